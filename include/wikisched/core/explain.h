@@ -1,0 +1,112 @@
+/* explain.h - questions put to a finished plan.
+ *
+ * The answers describe the cluster once the plan's starts are made. These calls leave the plan's
+ * decisions alone but use its scratch space, so only one thread at a time may ask. Each takes time
+ * in proportion to the nodes, not to the queue. Results live in `arena` or in the plan. */
+#ifndef WIKISCHED_CORE_EXPLAIN_H
+#define WIKISCHED_CORE_EXPLAIN_H
+
+#include <wikisched/core/plan.h>
+
+/* X(constant, name in JSON, wording). A node is counted under the first that applies. */
+#define NODE_VERDICT_TABLE(X)                                                                      \
+    X(USABLE, "usable", "usable now")                                                              \
+    X(PARTITION, "partition", "in another partition")                                              \
+    X(EXCLUDED, "excluded", "excluded by the job")                                                 \
+    X(FEATURES, "features", "without its features")                                                \
+    X(FEW_CPUS, "too_few_cpus", "with too few CPUs")                                               \
+    X(LITTLE_MEMORY, "too_little_memory", "with too little memory")                                \
+    X(LITTLE_DISK, "too_little_disk", "with too little disk")                                      \
+    X(FEW_GRES, "too_few_gres", "without its GRES")                                                \
+    X(DOWN, "down", "down or drained")                                                             \
+    X(LOAD, "load", "over their load limit")                                                       \
+    X(OUTSIDE_RESERVATION, "outside_reservation", "outside its reservation")                       \
+    X(RESERVED, "reserved", "reserved for others")                                                 \
+    X(CPUS_BUSY, "cpus_busy", "with their CPUs in use")                                            \
+    X(MEMORY_BUSY, "memory_busy", "with their memory in use")                                      \
+    X(GRES_BUSY, "gres_busy", "with their GRES in use")                                            \
+    X(SHARING, "sharing", "closed by a rule on sharing nodes")                                     \
+    X(CLAIMED, "claimed", "kept for a suspended job")                                              \
+    X(PROMISED, "promised", "promised to another job")
+
+enum node_verdict {
+#define X(constant, name, wording) NODE_IS_##constant,
+    NODE_VERDICT_TABLE(X)
+#undef X
+    NODE_VERDICTS
+};
+
+const char *node_verdict_name(enum node_verdict verdict);
+const char *node_verdict_wording(enum node_verdict verdict);
+
+enum advice_kind {
+    ADVICE_TIME_LIMIT, /* value: at most this many seconds */
+    ADVICE_NODES,      /* value: this many nodes, with `request.tasks` cut in proportion */
+    ADVICE_TASKS,      /* value: this many tasks */
+    ADVICE_MEMORY,     /* value: MB, per node or per CPU as the job asked */
+    ADVICE_PARTITION,  /* name */
+};
+
+/* One change that would start the job now. */
+struct advice {
+    enum advice_kind kind;
+    int64_t value;
+    const char *name;
+    struct request request; /* with the change made */
+    int64_t limit_seconds;  /* likewise */
+};
+
+struct explanation {
+    struct reason reason; /* the decision's, made more exact; REASON_NONE if it starts now */
+    const char *text;     /* the whole cause in printable words */
+    int64_t start_time;   /* 0: unknown */
+    bool promised;
+    struct task_map map; /* at start_time; may be empty for an estimate */
+    const char *partition;
+
+    const enum node_verdict *node_verdicts; /* for each node; NULL if room is not the question */
+    uint32_t verdict_counts[NODE_VERDICTS];
+    const job_id *limit_fillers; /* the first few jobs that fill the limit in `reason` */
+    uint32_t limit_filler_count;
+    const struct advice *advice;
+    uint32_t advice_count;
+};
+
+/* For the snapshot's job at this index. Advice costs about as much again as the rest. */
+struct explanation plan_explain(struct plan *plan, uint32_t job, bool with_advice,
+                                struct arena *arena);
+
+/* For a pending job that has not been submitted, as if it joined the end of the queue. Its names
+ * must be interned in the plan's snapshot, which is the one change that a snapshot may see. */
+struct explanation plan_try(struct plan *plan, const struct job *job, struct arena *arena);
+
+/* What one node could give now for up to `seconds`, which may be TIME_NEVER. */
+struct opening {
+    uint32_t node, cpus, memory_mb;
+    int64_t seconds;
+};
+
+struct openings {
+    const struct opening *items; /* by node; a node's later items offer less for longer */
+    uint32_t count;
+    int64_t cpus_allowed; /* by the asker's limits; INT64_MAX if there are none */
+    struct reason reason; /* the limit that sets cpus_allowed, or why nothing can start */
+};
+
+/* Room for jobs with the credentials, partitions and constraint of `asker`; see plan_try. */
+struct openings plan_openings(struct plan *plan, const struct job *asker, struct arena *arena);
+
+void plan_priority_detail(struct plan *plan, uint32_t job, struct priority_detail *detail);
+
+/* A set of limits and how full it is. */
+struct limit_use {
+    const struct credential *credential;
+    const struct credential *user; /* for a class's limits on one user; otherwise NULL */
+    const struct limits *limits;
+    int64_t running[MEASURES], waiting[MEASURES]; /* waiting is counted only under a limit */
+};
+
+/* One for each credential of an unfinished job, and each limited user in a class. Unordered. */
+const struct limit_use *plan_limit_uses(struct plan *plan, uint32_t *count, struct arena *arena);
+
+#endif

@@ -1,0 +1,65 @@
+/* plan.h - one scheduling pass: a snapshot and a policy in, a decision for every job out. */
+#ifndef WIKISCHED_CORE_PLAN_H
+#define WIKISCHED_CORE_PLAN_H
+
+#include <wikisched/core/priority.h>
+#include <wikisched/core/reason.h>
+
+enum verdict {
+    VERDICT_NONE,    /* a job that is not waiting, left as it is */
+    VERDICT_WAIT,    /* pending, or suspended with no time to resume */
+    VERDICT_PROMISE, /* waits, and holds `map` from `time`: a reservation or a victim's claim */
+    VERDICT_START,   /* on `map`, once its victims have made way */
+    VERDICT_RESUME,
+    VERDICT_PREEMPT, /* as the policy says; if by suspending, it should resume at `time` */
+};
+
+struct decision {
+    enum verdict verdict;
+    uint32_t position; /* in the queue, from 1; 0 for a job that is not in it */
+    bool backfilled;   /* started past a waiting job */
+    bool bypassed;     /* waits with a promise while a job behind it starts */
+    bool clock_held;   /* JOBPRIOACCRUALPOLICY: move its eligible_time to now */
+    double priority;
+    int64_t time;
+    struct task_map map;                         /* of a start or a promise */
+    const char *partition;                       /* that `map` lies in; "" if the job names none */
+    const struct credential *const *credentials; /* one of each kind; NULL once finished */
+    const struct job_size *size;                 /* NULL once finished */
+    struct reason reason;                        /* if it waits; plan_explain can say more */
+};
+
+enum action_kind {
+    ACTION_RESUME,
+    ACTION_START,
+};
+
+/* Jobs are given by their index in the snapshot. */
+struct action {
+    enum action_kind kind;
+    uint32_t job;
+    const uint32_t *victims; /* to preempt first */
+    uint32_t victim_count;
+};
+
+struct plan {
+    const struct snapshot *snapshot;
+    const struct policy *policy;
+    struct decision *decisions; /* one for each of the snapshot's jobs */
+    /* In the order to carry them out. Only actions that share a node depend on each other. */
+    struct action *actions;
+    uint32_t action_count;
+    uint32_t *queue; /* pending jobs, best first */
+    uint32_t queue_length;
+    /* When the passing of time alone may next change the plan; TIME_NEVER if it will not. Waiting
+     * also shifts priorities and overruns, which this leaves to the regular poll. */
+    int64_t next_change;
+    struct pass *pass; /* the planner's own */
+};
+
+/* Pure and deterministic. The snapshot and policy must outlive the plan, unchanged. */
+struct plan *plan_create(const struct snapshot *snapshot, const struct policy *policy);
+/* Accepts NULL. */
+void plan_destroy(struct plan *plan);
+
+#endif

@@ -1,0 +1,48 @@
+/* priority.h - the order of the queue and of backfill. */
+#ifndef WIKISCHED_CORE_PRIORITY_H
+#define WIKISCHED_CORE_PRIORITY_H
+
+#include <wikisched/core/policy.h>
+
+/* A credential as one pass sees it. */
+struct credential {
+    enum credential_kind kind;
+    const char *name; /* "" for a job that has none of this kind */
+    const struct credential_policy *policy;
+    double usage, usage_percent; /* fairshare */
+    int64_t running[MEASURES];   /* its running jobs' totals; starts add to them as they are made */
+};
+
+/* A job's totals: as allocated, or else the least that its request needs. */
+struct job_size {
+    uint32_t nodes, cpus;
+    int64_t memory_mb, disk_mb;
+    double pe;
+};
+
+struct priority_input {
+    int64_t now;
+    const struct job *job;
+    const struct job_size *size;
+    const struct credential *const *credentials; /* one of each kind */
+    int64_t waited_seconds;                      /* eligible waiting; up to its start, if started */
+    bool over_soft_limit;
+    uint32_t cluster_cpus;
+};
+
+struct priority_detail {
+    double values[PRIORITY_PARTS];          /* before cap and weight */
+    double points[PRIORITY_PARTS];          /* after them */
+    double components[PRIORITY_COMPONENTS]; /* after their cap and weight */
+    double adjustment;                      /* by an admin or --nice */
+    double total;                           /* before the floor and ceiling */
+};
+
+/* Higher starts sooner. `detail` may be NULL. */
+double priority_of(const struct priority_policy *policy, const struct fairshare_policy *fairshare,
+                   const struct priority_input *input, struct priority_detail *detail);
+
+/* Under BESTFIT, higher is tried first; ties keep queue order. */
+double backfill_rank(const struct priority_policy *policy, const struct priority_input *input);
+
+#endif

@@ -1,0 +1,263 @@
+/* snapshot.h - everything that one scheduling pass knows about the cluster, as plain data.
+ *
+ * Times are Unix seconds. Lists are comma-separated text, interned in the snapshot's names, which
+ * keeps a request flat: equal requests have equal bytes. Zero means "not given" unless stated. */
+#ifndef WIKISCHED_CORE_SNAPSHOT_H
+#define WIKISCHED_CORE_SNAPSHOT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <wikisched/base/alloc.h>
+#include <wikisched/base/names.h>
+#include <wikisched/base/text.h>
+
+/* Later than any real time, and far enough from overflow to add a duration to. */
+#define TIME_NEVER (INT64_C(1) << 60)
+/* The time limit of a job that has none, as Slurm reckons it: 365 days. */
+#define UNLIMITED_SECONDS INT64_C(31536000)
+#define LOAD_UNKNOWN (-1)
+
+/* The job number in the high half; in the low half 0, or an array task's index plus one. A task
+ * keeps this id when Slurm gives it a job number of its own. 0 is no job. */
+typedef uint64_t job_id;
+
+job_id job_id_plain(uint32_t number);
+job_id job_id_task(uint32_t array_number, uint32_t index);
+/* Reads "12" or "12_4"; 0 for anything else. */
+job_id job_id_parse(const char *text);
+struct short_text job_id_text(job_id id);
+
+enum credential_kind {
+    CRED_USER,
+    CRED_GROUP,
+    CRED_ACCOUNT,
+    CRED_CLASS, /* a Slurm partition */
+    CRED_QOS,
+    CRED_KINDS
+};
+
+/* "user", "group", "account", "class" or "qos". */
+const char *credential_kind_name(enum credential_kind kind);
+
+enum node_state {
+    NODE_UP,
+    NODE_COMPLETING, /* Slurm starts nothing here until a job has finished ending */
+    NODE_DRAINED,    /* running jobs go on; no new ones */
+    NODE_DOWN,
+};
+
+struct node {
+    name_id name;
+    enum node_state state;
+    name_id state_reason;
+    uint32_t cpus;
+    uint32_t threads_per_core; /* CPUs are given out in multiples of this; 0 counts as 1 */
+    uint32_t memory_mb;        /* 0: memory is not scheduled on this node */
+    uint32_t disk_mb;
+    int32_t load_percent; /* the load average times 100, or LOAD_UNKNOWN */
+    name_id features;     /* "a,b" */
+    name_id gres;         /* "gpu:a100:2,widget:4": name[:type]:count */
+};
+
+struct partition {
+    name_id name;
+    bool down;      /* starts no jobs */
+    bool exclusive; /* gives whole nodes */
+    int64_t max_seconds;
+    uint32_t min_nodes, max_nodes;
+    uint32_t max_cpus_per_node;
+    const uint32_t *nodes; /* indexes into the snapshot's nodes */
+    uint32_t node_count;
+};
+
+enum request_flag {
+    REQUEST_EXCLUSIVE = 1 << 0,
+    REQUEST_EXCLUSIVE_USER = 1 << 1,
+    REQUEST_ALL_MEMORY = 1 << 2, /* --mem=0 */
+    REQUEST_CONTIGUOUS = 1 << 3,
+    REQUEST_SPREAD = 1 << 4,      /* --spread-job */
+    REQUEST_SLURM_ORDER = 1 << 5, /* a fence was refused: plan a map that needs none */
+};
+
+/* What the user asked for. A job names its node count if max_nodes is set or min_nodes is over 1.
+ * With `tasks` 0, it runs tasks_per_node tasks (or one) on each node, and a range of nodes gets as
+ * many as are free. With `tasks` given, it gets the fewest nodes that hold them. */
+struct request {
+    uint32_t min_nodes, max_nodes;
+    uint32_t tasks;
+    uint32_t cpus_per_task;
+    uint32_t tasks_per_node; /* the most on a node when `tasks` is given */
+    uint32_t tasks_per_core;
+    uint32_t threads_per_core; /* threads of each core that the job will use */
+    uint32_t min_cpus_per_node;
+    uint32_t memory_per_node_mb, memory_per_cpu_mb;
+    uint32_t disk_mb;
+    uint32_t flags;                         /* enum request_flag */
+    name_id partitions;                     /* "a,b", tried in this order; none: any node */
+    name_id constraint;                     /* as given to -C */
+    name_id required_nodes, excluded_nodes; /* host lists */
+    name_id gres_per_node, gres_per_task;   /* "gpu:a100:2,widget": name[:type][:count] */
+    name_id licenses;                       /* "a:2,b", without the gate */
+    name_id reservation;                    /* --reservation */
+};
+
+/* A job's part of one node. */
+struct share {
+    uint32_t node; /* index into the snapshot's nodes */
+    uint32_t tasks;
+    uint32_t cpus;
+    uint32_t memory_mb;
+    name_id gres;  /* what it really holds; none: what the request implies */
+    name_id cores; /* "0-3,8", numbered within the node; none: unknown */
+};
+
+/* Shares are in ascending order of node, each node once. */
+struct task_map {
+    const struct share *shares;
+    uint32_t count;
+};
+
+enum job_state {
+    JOB_PENDING,
+    JOB_RUNNING, /* also from the moment that a start is sent */
+    JOB_SUSPENDED,
+    JOB_COMPLETING, /* still holds the nodes in its map */
+    JOB_FINISHED,   /* holds nothing; listed so that it can be looked up */
+};
+
+/* What keeps a pending job from starting, whatever is free. */
+enum job_block {
+    BLOCK_USER_HOLD = 1 << 0,  /* in Slurm */
+    BLOCK_ADMIN_HOLD = 1 << 1, /* in Slurm */
+    BLOCK_DEPENDENCY = 1 << 2,
+    BLOCK_DEPENDENCY_NEVER = 1 << 3,
+    BLOCK_ARRAY_THROTTLE = 1 << 4,
+    BLOCK_SLURM = 1 << 5,       /* another of Slurm's reasons, named in block_text */
+    BLOCK_UNREADABLE = 1 << 6,  /* its record cannot be trusted */
+    BLOCK_OWNER_HOLD = 1 << 7,  /* wikictl hold, by its owner */
+    BLOCK_SYSTEM_HOLD = 1 << 8, /* wikictl hold, by an admin */
+    BLOCK_BATCH_HOLD = 1 << 9,  /* deferred DEFERCOUNT times; block_text has the last refusal */
+};
+
+enum job_flag {
+    JOB_INTERACTIVE = 1 << 0,
+    JOB_REQUEUEABLE = 1 << 1,
+    JOB_PREEMPTED = 1 << 2,       /* suspended, and ours to resume; otherwise it stays suspended */
+    JOB_SPARED = 1 << 3,          /* not to be preempted now: starting, or it refused lately */
+    JOB_SYSTEM_PRIORITY = 1 << 4, /* admin_priority is absolute (setspri), not relative */
+    JOB_FORCED = 1 << 5,          /* wikictl run: first in the queue, whatever its limits */
+    JOB_IGNORES_RESERVATIONS = 1 << 6, /* wikictl run, into our reservations too */
+    JOB_SUSPEND_FAILED = 1 << 7,       /* its deferral comes from a victim that was not suspended */
+};
+
+struct job {
+    job_id id;
+    uint32_t slurm_number; /* a started array task's own job number */
+    uint32_t array_rest;   /* later waiting tasks of this array that the snapshot leaves out */
+    enum job_state state;
+    uint32_t flags;  /* enum job_flag */
+    uint32_t blocks; /* enum job_block */
+    name_id name;
+    name_id user, group, account;
+    name_id qos;        /* as asked for; the policy decides which it gets */
+    name_id dependency; /* as typed */
+    name_id block_text; /* Slurm's words for a block or a refusal; for a finished job, its end */
+    int32_t nice;
+    struct request request; /* once started, `partitions` is the one that it runs in */
+
+    int64_t limit_seconds;
+    int64_t submit_time;
+    int64_t begin_time; /* may not start before */
+    int64_t start_time;
+    int64_t end_time;          /* of a finished job */
+    int64_t suspend_time;      /* when it was last suspended */
+    int64_t suspended_seconds; /* in all suspensions that have ended */
+    struct task_map map;       /* of a started job; of a pending one, its last promise, if any */
+
+    /* What the scheduler remembers between passes. */
+    int64_t eligible_time;     /* when its waiting clock started; 0: submit or begin time */
+    int64_t deferred_until;    /* after a refusal, which is in block_text */
+    int64_t promised_time;     /* in the last pass */
+    int64_t predicted_seconds; /* may order jobs; never used to fit them */
+    int32_t admin_priority;
+    uint32_t bypass_count;
+    name_id avoided_nodes; /* host list; refused it lately, so used only if no others will do */
+};
+
+/* Seconds that a started job has run by `now`, suspensions left out. */
+int64_t job_run_seconds(const struct job *job, int64_t now);
+
+enum reservation_origin {
+    RESERVATION_SLURM,    /* only jobs that name it may enter, and Slurm has checked their right */
+    RESERVATION_STANDING, /* one period of an SRCFG */
+    RESERVATION_ADMIN,    /* wikictl reserve */
+};
+
+struct reservation_share {
+    uint32_t node;
+    uint32_t cpus; /* 0: the whole node */
+    uint32_t memory_mb;
+};
+
+struct reservation {
+    name_id name; /* "maint"; the periods of a standing one are "name.N.0" */
+    enum reservation_origin origin;
+    int64_t start_time, end_time; /* the end may be TIME_NEVER */
+    const struct reservation_share *shares;
+    uint32_t share_count;
+    name_id licenses; /* held for its jobs */
+    /* One match admits a job. A name may end in +, = or -: jobs prefer, are neutral to or avoid
+     * the reserved nodes; the default is +. */
+    name_id access[CRED_KINDS];
+    int64_t max_job_seconds; /* also admits any job this short */
+    bool by_name;            /* a job must also be tied to it */
+    bool flexible;           /* Slurm's FLEX or ANY_NODES: its jobs may also run outside it */
+};
+
+struct license {
+    name_id name;
+    uint32_t count;
+};
+
+/* A credential's decayed fairshare usage, in processor-seconds. */
+struct usage {
+    enum credential_kind kind;
+    name_id name;
+    double amount;
+};
+
+struct snapshot {
+    int64_t now;
+    bool needs_fences; /* Slurm lays out tasks itself, so other maps need the bridge's fences */
+    bool whole_nodes;  /* select/linear */
+    struct names *names;
+    struct arena arena; /* for shares and the other lists that the items below point to */
+
+    /* Grow these with APPEND. Nodes are in Slurm's order; the order of the rest has no effect. */
+    struct node *nodes;
+    struct partition *partitions;
+    struct job *jobs;
+    struct reservation *reservations;
+    struct license *licenses;
+    struct usage *usages;
+    uint32_t node_count, partition_count, job_count, reservation_count, license_count, usage_count;
+    double total_usage; /* of all jobs, on the scale of `usages` */
+};
+
+struct snapshot *snapshot_create(void);
+/* Accepts NULL. */
+void snapshot_destroy(struct snapshot *snapshot);
+
+static inline name_id snapshot_intern(struct snapshot *snapshot, const char *text)
+{
+    return names_intern(snapshot->names, text);
+}
+
+static inline const char *snapshot_text(const struct snapshot *snapshot, name_id id)
+{
+    return names_text(snapshot->names, id);
+}
+
+#endif
