@@ -10,6 +10,8 @@ AM_LDFLAGS = $(SANITIZER_FLAGS)
 TEST_CFLAGS = -std=c11 -Wall $(SANITIZER_FLAGS) $(CRITERION_CFLAGS) -I$(top_srcdir)/src \
 	-DSOURCE_DIR='"$(abs_top_srcdir)"' -DSHARED_DIR='"$(abs_top_srcdir)/../shared"'
 
+ARFLAGS = cr
+
 bin_PROGRAMS =
 sbin_PROGRAMS =
 check_PROGRAMS =
