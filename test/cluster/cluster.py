@@ -1,0 +1,314 @@
+"""A real, throwaway Slurm with wikisched in front of it. The tests and contrib/demo share it."""
+import contextlib
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import slurmconf
+from sandbox import Sandbox
+from slurmconf import CONTROL_PORT, EVENT_PORT, WIKI_PORT  # noqa: F401
+
+OTHER_USER = "nobody"
+THIRD_USER = "daemon"
+# Only a failing test waits this long, so it can be generous enough for an overloaded machine.
+DEADLINE_SECONDS = 60
+
+
+def wait_for(condition, what, seconds=DEADLINE_SECONDS):
+    """Returns the first true result of condition(); `what` names it if none comes."""
+    deadline, pause = time.monotonic() + seconds, 0.01
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s in vain for {what}"
+        time.sleep(pause)
+        pause = min(pause * 1.4, 0.25)
+    return result
+
+
+class Cluster:
+    """Nothing runs until start(). Everything ends, and the folder goes, at close().
+
+    nodes        {"n1": "CPUs=4", "g1": "Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 Gres=gpu:2"}
+    partitions   slurm.conf's PartitionName= lines, less those words
+    policy       more lines for wikisched.conf
+    settings     slurm.conf settings to add or replace; None as a value leaves one out
+    wiki_conf    more lines for wiki.conf
+    licenses     the site's own, such as "matlab:2"
+    wiki2        False leaves Slurm's own backfill in charge
+    scheduler    False starts no wikisched
+    slurm_prefix another Slurm than the system's; `stock` says that it has its own sched/wiki2
+    """
+
+    def __init__(self, prefix, nodes=None, *, partitions=("batch Nodes=ALL Default=YES",),
+                 policy="", settings=None, wiki_conf="", licenses="", wiki2=True, scheduler=True,
+                 slurm_prefix=None, stock=False):
+        self.nodes = nodes or {"n1": "CPUs=4", "n2": "CPUs=4"}
+        self.partitions, self.policy, self.settings = partitions, policy, settings or {}
+        self.wiki_conf, self.licenses, self.wiki2 = wiki_conf, licenses, wiki2
+        self.scheduler, self.slurm_prefix, self.stock = scheduler, slurm_prefix, stock
+        self.prefix = Path(prefix)
+        self.daemons = {}
+        self.sandbox = Sandbox()
+        self.dir = Path(tempfile.mkdtemp(prefix="wikisched-"))
+        self.dir.chmod(0o755)
+        for name in ("state", "spool", "scheduler", "devices", "prefix", "out"):
+            (self.dir / name).mkdir()
+        self.out = self.dir / "out"  # the working folder of commands and jobs
+        self.out.chmod(0o1777)
+        roots = [self.dir / "prefix", *filter(None, [slurm_prefix]), "/usr", ""]
+        self.env = {name: value for name, value in os.environ.items()
+                    if not name.startswith(("SLURM", "SBATCH_", "SALLOC_", "SQUEUE_", "SINFO_"))}
+        self.env.update(PATH=":".join(f"{root}/{sub}" for root in roots for sub in ("bin", "sbin")),
+                        SLURM_CONF=str(self.dir / "slurm.conf"),
+                        WIKISCHED_CONF=str(self.dir / "wikisched.conf"))
+
+    def close(self, keep_folder=False):
+        self.sandbox.close()
+        if not keep_folder:
+            shutil.rmtree(self.dir)
+
+    # Configuration
+
+    def configure(self):
+        """Writes every configuration file from the attributes, which may be changed first."""
+        settings = slurmconf.common_settings(self.dir)
+        settings.update(slurmconf.STOCK_SETTINGS if self.stock else slurmconf.MODERN_SETTINGS)
+        settings["Licenses"] = self.licenses or None
+        settings["GresTypes"] = ",".join(
+            sorted({item[1] for item in slurmconf.generic_resources(self.nodes)})) or None
+        if self.wiki2 and not self.stock:
+            settings.update(slurmconf.bridge_settings(self._plugin_folders(), self.licenses))
+        settings.update(self.settings)
+        self._write("slurm.conf",
+                    [f"{key}={value}" for key, value in settings.items() if value is not None]
+                    + slurmconf.node_lines(self.nodes)
+                    + [f"PartitionName={spec}" for spec in self.partitions])
+        self._write("gres.conf", slurmconf.gres_lines(self.nodes, self.dir / "devices"))
+        if self.slurm_prefix and not self.stock:
+            self._write("cgroup.conf", ["CgroupPlugin=disabled"])
+        self._write("wiki.conf", [*slurmconf.wiki_lines(self.stock), self.wiki_conf])
+        self.write_policy(self.policy)
+
+    def write_policy(self, policy):
+        """Rewrites wikisched.conf; it is up to the caller to have it reloaded."""
+        self.policy = policy
+        self._write("wikisched.conf", [*slurmconf.scheduler_lines(self.dir, self.stock), policy])
+
+    def _plugin_folders(self):
+        ours = next(path.parent for pattern in ("lib*", "lib/*")
+                    for path in self.prefix.glob(f"{pattern}/wikisched/sched_wiki2.so"))
+        return [str(self.dir / "prefix" / ours.relative_to(self.prefix)),
+                slurmconf.slurm_plugin_folder(self.slurm_prefix)]
+
+    def _write(self, name, lines):
+        (self.dir / name).write_text("".join(f"{line}\n" for line in lines))
+
+    # Daemons, named "munged", "slurmctld", "wikibridge", "wikisched", or by their node
+
+    def start(self):
+        # Mounted inside, the programs are within every user's reach wherever they were built.
+        self.run(["mount", "--bind", self.prefix, self.dir / "prefix"])
+        self.configure()
+        key = self.dir / "munge.key"
+        key.touch(0o600)
+        key.write_bytes(os.urandom(64))
+        self.start_daemon("munged")
+        self.start_daemon("slurmctld")
+        for node in self.nodes:
+            (self.dir / "spool" / node).mkdir()
+            self.start_daemon(node)
+        wait_for(lambda: set(self.attempt("sinfo -h -o %t").stdout.split()) == {"idle"},
+                 "the nodes to come up", DEADLINE_SECONDS + len(self.nodes))
+        if self.wiki2 and not self.stock:
+            self.wait_for_bridge()
+        if self.scheduler:
+            self.start_daemon("wikisched")
+        return self
+
+    def start_daemon(self, name, *options, wait=True, wrapper=(), user=None):
+        """Starts one, under `wrapper` if given, and waits until it serves.
+
+        Under sched/wiki2 it is slurmctld that starts wikibridge, also again after a kill."""
+        command, ready = self._daemon(name)
+        with open(self.dir / f"{name}.out", "ab") as log:
+            process = self.spawn([*wrapper, *command, *options], user=user, stdout=log, stderr=log)
+        self.daemons[name] = process
+        if wait:
+            wait_for(lambda: process.poll() is not None or ready(), f"{name} to start")
+            assert process.returncode is None, f"{name} ended:\n{self.log(name)[-2000:]}"
+        return process
+
+    def _daemon(self, name):
+        """Its command, and a test of whether it is ready."""
+        socket = self.dir / "munge.sock"
+        return {
+            "munged": (["munged", "--foreground", "--force", f"--socket={socket}",
+                        f"--key-file={self.dir}/munge.key", f"--pid-file={self.dir}/munged.pid",
+                        f"--seed-file={self.dir}/munge.seed"],
+                       lambda: self.succeeds(f"munge --no-input --socket={socket}")),
+            "slurmctld": (["slurmctld", "-D"],
+                          lambda: self.listens(slurmconf.SLURMCTLD_PORT)
+                          and "UP" in self.attempt("scontrol ping").stdout),
+            "wikibridge": (["wikibridge"], lambda: self.listens(WIKI_PORT)),
+            "wikisched": (["wikisched", "--foreground"], lambda: self.succeeds("wikiquery status")),
+        }.get(name, (["slurmd", "-D", "-N", name], lambda: True))
+
+    def wait_for_bridge(self):
+        """The bridge opens its port once the gate is in place."""
+        wait_for(lambda: self.listens(WIKI_PORT), "wikibridge to listen")
+
+    def pid(self, name):
+        if name in self.daemons and self.daemons[name].poll() is None:
+            return self.daemons[name].pid
+        return wait_for(lambda: self.sandbox.pids(name), f"{name} to be running")[0]
+
+    def send_signal(self, name, number):
+        os.kill(self.pid(name), number)
+
+    def kill(self, name, number=signal.SIGKILL):
+        """Signals a daemon and waits for its end. Returns its status, if it was started here."""
+        pid = self.pid(name)
+        os.kill(pid, number)
+        if name in self.daemons and self.daemons[name].pid == pid:
+            return self.daemons.pop(name).wait(DEADLINE_SECONDS)
+        wait_for(lambda: pid not in self.sandbox.pids(name), f"{name} to end")
+        return None
+
+    def stop(self, name):
+        return self.kill(name, signal.SIGTERM)
+
+    def restart(self, name, number=signal.SIGKILL):
+        self.kill(name, number)
+        if name == "wikibridge" and self.wiki2:
+            self.wait_for_bridge()
+        else:
+            self.start_daemon(name)
+
+    @contextlib.contextmanager
+    def frozen(self, name):
+        """A context in which the daemon hangs."""
+        pid = self.pid(name)
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGCONT)
+
+    def log(self, name="wikisched"):
+        """All that a daemon has logged. The bridge that slurmctld starts logs through it."""
+        if name == "wikibridge" and not (self.dir / "wikibridge.out").exists():
+            name = "slurmctld"
+        paths = (self.dir / f"{name}.log", self.dir / f"{name}.out")
+        return "".join(path.read_text(errors="replace") for path in paths if path.exists())
+
+    def wait_for_log(self, pattern, name="wikisched"):
+        return wait_for(lambda: re.search(pattern, self.log(name)), f"{name} to log {pattern!r}")
+
+    # Commands: a list of words, or a string that is split as a shell would
+
+    def spawn(self, command, user=None, env=None, **keywords):
+        argv = shlex.split(command) if isinstance(command, str) else command
+        keywords.setdefault("stdin", subprocess.DEVNULL)
+        keywords.setdefault("start_new_session", True)
+        return self.sandbox.popen(argv, self.out, user, env={**self.env, **(env or {})}, **keywords)
+
+    def attempt(self, command, user=None, env=None, input=None, seconds=DEADLINE_SECONDS):
+        """Runs a command to its end, and returns a subprocess.CompletedProcess."""
+        process = self.spawn(command, user, env, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                             stderr=subprocess.PIPE, text=True, errors="replace")
+        try:
+            output, errors = process.communicate(input, seconds)
+        finally:
+            process.kill()
+        return subprocess.CompletedProcess(command, process.returncode, output, errors)
+
+    def run(self, command, **keywords):
+        """The output of a command that must succeed."""
+        done = self.attempt(command, **keywords)
+        assert done.returncode == 0, f"{command}: status {done.returncode}: {done.stderr}"
+        return done.stdout.strip()
+
+    def succeeds(self, command, **keywords):
+        return self.attempt(command, **keywords).returncode == 0
+
+    def listens(self, port):
+        with contextlib.suppress(ConnectionError), self.sandbox.connect(port):
+            return True
+        return False
+
+    def query(self, words, user=None):
+        return json.loads(self.run(f"wikiquery {words} --json", user=user))
+
+    def wait_for_passes(self, count=2):
+        """Two passes ensure that one began after this call. Give RMPOLLINTERVAL a small value."""
+        wanted = self.query("status")["passes"] + count
+        wait_for(lambda: self.query("status")["passes"] >= wanted, f"{count} more passes")
+
+    # Jobs, by their ids as text: "12", "12_4"
+
+    def submit(self, options="", script="exec sleep 3600", user=None):
+        """The time limit is 10 minutes unless `options` gives another."""
+        words = ["sbatch", "-t", "10", *shlex.split(options), "--wrap", script]
+        return self.run(words, user=user).split()[-1]
+
+    def running(self, options="", **keywords):
+        job = self.submit(options, **keywords)
+        self.wait_for_state(job, "RUNNING")
+        return job
+
+    def field(self, job, form):
+        """One of squeue's formats, such as "%r"."""
+        return self.run(["squeue", "-h", "-r", "-t", "all", "-j", job, "-o", form])
+
+    def state(self, job):
+        return self.field(job, "%T")
+
+    def wait_for_state(self, job, *states):
+        wait_for(lambda: self.state(job) in states, f"job {job} to be {' or '.join(states)}")
+
+    def show(self, job):
+        """The fields of `scontrol show job`. A value ends at its first space."""
+        words = self.run(f"scontrol -o show job {job}").split()
+        return dict(word.split("=", 1) for word in reversed(words) if "=" in word)
+
+    def hosts(self, ranges):
+        return self.run(["scontrol", "show", "hostnames", ranges]).split() if ranges else []
+
+    def nodes_of(self, job):
+        return self.hosts(self.field(job, "%N"))
+
+    def cpus_of(self, job):
+        """Slurm's own account of a started job: {node: set of CPU numbers}."""
+        found = {}
+        detail = self.run(f"scontrol -d show job {job}")
+        for nodes, ids in re.findall(r"\sNodes=(\S+) CPU_IDs=(\S+)", detail):
+            spans = [[int(end) for end in span.split("-")] for span in ids.split(",")]
+            for node in self.hosts(nodes):
+                found[node] = {cpu for span in spans for cpu in range(span[0], span[-1] + 1)}
+        return found
+
+    def queue(self):
+        """{id: state} of all unfinished jobs."""
+        return dict(line.split() for line in self.run("squeue -h -r -o '%i %T'").splitlines())
+
+    def cancel(self, *jobs):
+        """Cancels the jobs, or all if none is named, and waits until they are gone."""
+        jobs = jobs or list(self.queue())
+        if jobs:
+            self.attempt(["scancel", *jobs])
+        wait_for(lambda: not any(job in jobs or job.split("_")[0] in jobs for job in self.queue()),
+                 "the cancelled jobs to end")
+
+    def task_map(self, options, user=None):
+        """Runs srun to its end and returns where its tasks were: {node: tasks}."""
+        output = self.run(f"srun -t 2 -J task-map {options} printenv SLURMD_NODENAME", user=user)
+        wait_for(lambda: not self.run("squeue -h -n task-map -o %i"), "srun's job to end")
+        return dict(Counter(output.split()))

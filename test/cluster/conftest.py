@@ -1,0 +1,91 @@
+"""Fixtures that give a test its own real Slurm. See Cluster in cluster.py for the arguments.
+
+    def test_something(make_cluster):
+        cluster = make_cluster({"n1": "CPUs=2", "n2": "CPUs=4"}, policy="BACKFILLPOLICY NONE")
+        assert cluster.task_map("-n6") == {"n1": 2, "n2": 4}
+"""
+import contextlib
+import os
+import re
+
+import pytest
+
+from cluster import Cluster
+
+_live_clusters = []
+_failed_clusters = set()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--prefix", default=os.environ.get("WIKISCHED_PREFIX"),
+                     help="where wikisched is installed (default: $WIKISCHED_PREFIX)")
+    parser.addoption("--slurm", metavar="PREFIX",
+                     help="the Slurm that the bridge was built for, if not the system's")
+    parser.addoption("--stock-slurm", metavar="PREFIX",
+                     help="a Slurm up to 16.05, for the tests of its own sched/wiki2")
+    parser.addoption("--long", action="store_true", help="run the long forms of tests too")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: runs only with --long")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not item.config.getoption("long"):
+        pytest.skip("a long test: give --long")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """A failed test shows the end of its clusters' logs, and their folders are kept."""
+    report = (yield).get_result()
+    for cluster in _live_clusters if report.failed else ():
+        _failed_clusters.add(cluster)
+        for name in ("slurmctld", "wikisched"):
+            tail = "\n".join(cluster.log(name).splitlines()[-25:])
+            report.sections.append((f"{name} in {cluster.dir}", tail))
+
+
+@pytest.fixture(scope="session")
+def prefix(pytestconfig):
+    if not pytestconfig.getoption("prefix"):
+        pytest.exit("say where wikisched is installed: --prefix=DIR", 2)
+    return os.path.abspath(pytestconfig.getoption("prefix"))
+
+
+def _close(cluster):
+    logs = cluster.log("slurmctld") + cluster.log("wikibridge") + cluster.log("wikisched")
+    finding = re.search(r"ERROR: \w+Sanitizer.*|\S+: runtime error: .*", logs)
+    _live_clusters.remove(cluster)
+    cluster.close(keep_folder=bool(finding) or cluster in _failed_clusters)
+    assert not finding, f"{finding[0]} (logs in {cluster.dir})"
+
+
+def _cluster_maker(config, prefix):
+    if os.geteuid() != 0:
+        pytest.skip("a throwaway cluster needs root")
+
+    def make(nodes=None, *, stock=False, start=True, **keywords):
+        slurm = config.getoption("stock_slurm" if stock else "slurm")
+        if stock and not slurm:
+            pytest.skip("needs a Slurm with its own sched/wiki2: give --stock-slurm")
+        cluster = Cluster(prefix, nodes, slurm_prefix=slurm and os.path.abspath(slurm),
+                          stock=stock, **keywords)
+        _live_clusters.append(cluster)
+        cleanup.callback(_close, cluster)
+        return cluster.start() if start else cluster
+
+    with contextlib.ExitStack() as cleanup:
+        yield make
+
+
+@pytest.fixture
+def make_cluster(pytestconfig, prefix):
+    """Makes clusters that end with the test."""
+    yield from _cluster_maker(pytestconfig, prefix)
+
+
+@pytest.fixture(scope="module")
+def make_shared_cluster(pytestconfig, prefix):
+    """The same, for a module-scoped fixture."""
+    yield from _cluster_maker(pytestconfig, prefix)
