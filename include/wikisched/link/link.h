@@ -1,0 +1,153 @@
+/* link.h - the daemon's whole view of Slurm: polls in, commands out.
+ *
+ * It finds out by itself whether it talks to wikibridge or to Slurm's own plugin. Everything runs
+ * on the loop's thread. Each handler is called exactly once, never from inside the call that was
+ * given it, and may call the link again; what it is passed lives only until it returns. */
+#ifndef WIKISCHED_LINK_LINK_H
+#define WIKISCHED_LINK_LINK_H
+
+#include <uv.h>
+
+#include <wikisched/core/snapshot.h>
+#include <wikisched/wiki/auth.h>
+#include <wikisched/wiki/message.h>
+
+enum link_suspend {
+    LINK_SUSPEND_AUTO, /* wiki2 commands to the bridge, scontrol with Slurm's own plugin */
+    LINK_SUSPEND_WIKI,
+    LINK_SUSPEND_SCONTROL,
+};
+
+enum link_log_level {
+    LINK_LOG_WARNING,
+    LINK_LOG_INFO,
+    LINK_LOG_WIRE, /* each request and reply, cut short; only if log_wire is set */
+};
+
+/* `text` is one printable line. Failed polls and commands are not logged: their callers are told.
+ */
+typedef void link_logger(void *context, enum link_log_level level, const char *text);
+
+struct link_settings {
+    const char *host;
+    const char *backup_host; /* may be NULL */
+    uint16_t port;
+    struct wiki_auth auth;   /* SlurmUser is trusted without being listed */
+    uint32_t timeout_ms;     /* of one request; 0: 30 s */
+    uint32_t resync_seconds; /* between full reads of the bridge; 0: 600 */
+    enum link_suspend suspend;
+    const char *scontrol; /* NULL: found on PATH */
+    bool log_wire;
+    link_logger *log; /* may be NULL */
+    void *log_context;
+};
+
+struct link;
+
+/* Copies the settings, and contacts nothing. */
+struct link *link_create(uv_loop_t *loop, const struct link_settings *settings);
+
+/* For a reload. What is under way ends under the old settings, and what is known is kept. */
+void link_configure(struct link *link, const struct link_settings *settings);
+
+/* Calls no more handlers, not even those that are owed a call. The memory is freed as the loop
+ * runs on. Accepts NULL. */
+void link_close(struct link *link);
+
+/* Polling */
+
+struct link_poll {
+    const char *error; /* NULL if it succeeded; else one printable line, the same for one cause */
+    bool changed;      /* since the last poll that succeeded */
+    bool unsettled;    /* something is starting or completing: poll again soon */
+};
+
+typedef void link_poll_handler(void *context, const struct link_poll *poll);
+
+/* One at a time. It reflects every command whose handler was called before this call. */
+void link_poll(struct link *link, link_poll_handler *done, void *context);
+
+/* The cluster as of the last poll that succeeded; NULL before the first. The caller owns it, and
+ * it shares nothing with the link. `now` is this machine's time, and the scheduler's own memory in
+ * each job is zero. A waiting array gives as many tasks as could start at once and a few more; the
+ * last has the number left out in array_rest. */
+struct snapshot *link_snapshot(const struct link *link);
+
+enum link_peer {
+    LINK_PEER_UNKNOWN,
+    LINK_PEER_BRIDGE,
+    LINK_PEER_STOCK,
+};
+
+/* Its texts are never NULL, and live until the loop runs on. */
+struct link_status {
+    enum link_peer peer;
+    const char *host; /* the one in use */
+    bool read_only;
+    const char *slurm_version;  /* from the bridge only */
+    const char *problem;        /* that the bridge wants an admin to mend */
+    int64_t clock_skew_seconds; /* Slurm's clock less ours */
+};
+
+struct link_status link_status(const struct link *link);
+
+/* Commands */
+
+enum link_action {
+    LINK_START,
+    LINK_SUSPEND,
+    LINK_RESUME, /* also gives back the time that Slurm's own plugin would take off the limit */
+    LINK_REQUEUE,
+    LINK_CANCEL,
+};
+
+struct link_share {
+    const char *node;
+    uint32_t tasks, cpus;
+};
+
+struct link_command {
+    enum link_action action;
+    job_id job;
+    /* To start: */
+    const struct link_share *shares;
+    uint32_t share_count;
+    const char *partition; /* may be NULL or empty */
+    bool no_fence;         /* the map is Slurm's own order, or may become it */
+    /* To cancel; may be NULL: */
+    const char *comment;
+};
+
+enum link_result {
+    LINK_DONE,
+    LINK_REFUSED, /* by Slurm, which changed nothing */
+    LINK_UNSENT,  /* Slurm or munged could not be reached: no fault of the job */
+    LINK_UNKNOWN, /* may have been done: poll instead of sending it again */
+};
+
+struct link_outcome {
+    enum link_result result;
+    enum wiki_refusal refusal; /* if refused; never WIKI_REFUSAL_UNSURE */
+    const char *text;          /* printable: Slurm's words or the cause; never NULL */
+    const char *nodes;         /* host list of those at fault; empty if not known */
+};
+
+typedef void link_outcome_handler(void *context, const struct link_outcome *outcome);
+
+/* Copies the command. Starts given in one turn of the loop travel together, and those that share a
+ * node are carried out in the order given. For any other order, wait for the first outcome. */
+void link_send(struct link *link, const struct link_command *command, link_outcome_handler *done,
+               void *context);
+
+struct link_note {
+    job_id job;         /* a task that still waits inside its array stands for all that do */
+    const char *reason; /* short; NULL or empty clears the note */
+    int64_t start_time; /* 0: unknown */
+};
+
+/* Puts notes in the jobs' admin_comment, in one request; the caller bounds the rate. Only a bridge
+ * that is not read-only takes them. `done` may be NULL. */
+void link_send_notes(struct link *link, const struct link_note *notes, size_t count,
+                     link_outcome_handler *done, void *context);
+
+#endif

@@ -1,0 +1,256 @@
+/* record.h - jobs, nodes and the rest as plain structs, and their stock and extended wire forms.
+ *
+ * Zero, NULL and "" all mean "not given". Times are Unix seconds. Lists are joined by commas, and
+ * host lists may hold ranges. Writers take any text and make it harmless. Parsers leave no text
+ * NULL. docs/protocol.md names each field on the wire. */
+#ifndef WIKISCHED_WIKI_RECORD_H
+#define WIKISCHED_WIKI_RECORD_H
+
+#include <wikisched/base/alloc.h>
+#include <wikisched/wiki/message.h>
+
+enum wiki_kind {
+    /* What GETSTATE reports, with the key of each. */
+    WIKI_CLUSTER,     /* its name; there is exactly one */
+    WIKI_NODE,        /* name */
+    WIKI_PARTITION,   /* name */
+    WIKI_RESERVATION, /* name; never the gate or a fence */
+    WIKI_LICENSE,     /* name; never the gate */
+    WIKI_JOB,         /* Slurm's own job number, also for an array task */
+    /* What batch commands carry. The key is "12", or "12_4" for an array task. */
+    WIKI_START,
+    WIKI_RESULT,
+    WIKI_NOTE,
+    WIKI_KINDS
+};
+
+/* The same part of each of some nodes. */
+struct wiki_share {
+    const char *hosts;
+    int64_t tasks;
+    int64_t cpus; /* in a reservation, 0 is the whole node */
+    int64_t memory_mb;
+    const char *cores; /* "0-3,8", numbered within the node */
+    const char *gres;  /* "gpu:a100:2" */
+};
+
+struct wiki_shares {
+    const struct wiki_share *items;
+    size_t count;
+};
+
+enum wiki_cluster_flag {
+    WIKI_CLUSTER_READ_ONLY = 1 << 0,
+    WIKI_CLUSTER_WHOLE_NODES = 1 << 1, /* select/linear */
+    WIKI_CLUSTER_NO_MEMORY = 1 << 2,   /* Slurm does not count memory as a resource */
+};
+
+struct wiki_cluster {
+    int64_t flags;
+    const char *slurm_version;
+    const char *problem; /* what an admin must mend, such as a setting in slurm.conf */
+};
+
+enum wiki_node_state {
+    WIKI_NODE_IDLE,
+    WIKI_NODE_RUNNING,
+    WIKI_NODE_BUSY, /* a job is completing; from the stock plugin, also allocated under linear */
+    WIKI_NODE_DRAINED,
+    WIKI_NODE_DOWN, /* from the bridge, also not responding */
+    WIKI_NODE_UNKNOWN,
+};
+
+enum wiki_node_flag {
+    WIKI_NODE_HAS_LOAD = 1 << 0,
+};
+
+struct wiki_node {
+    int64_t state; /* enum wiki_node_state */
+    int64_t flags;
+    int64_t index; /* its place in Slurm's order */
+    int64_t load_percent;
+    int64_t cpus;             /* that jobs can have */
+    int64_t threads_per_core; /* CPUs are given out in multiples of this */
+    int64_t memory_mb, disk_mb;
+    const char *reason;
+    const char *features;
+    const char *gres; /* "gpu:a100:2,widget:4": name[:type][:count], with no socket notes */
+    const char *arch, *os;
+    const char *partitions; /* in stock records only */
+};
+
+enum wiki_partition_flag {
+    WIKI_PARTITION_DOWN = 1 << 0, /* starts no jobs */
+    WIKI_PARTITION_EXCLUSIVE = 1 << 1,
+};
+
+struct wiki_partition {
+    int64_t flags;
+    int64_t max_seconds;
+    int64_t min_nodes, max_nodes;
+    int64_t max_cpus_per_node;
+    const char *nodes;
+};
+
+enum wiki_reservation_flag {
+    WIKI_RESERVATION_FLEXIBLE = 1 << 0, /* FLEX or ANY_NODES */
+};
+
+struct wiki_reservation {
+    int64_t flags;
+    int64_t start_time, end_time;
+    const char *licenses;
+    struct wiki_shares shares;
+};
+
+struct wiki_license {
+    int64_t count;
+};
+
+enum wiki_job_state {
+    WIKI_JOB_PENDING,
+    WIKI_JOB_RUNNING,
+    WIKI_JOB_SUSPENDED,
+    WIKI_JOB_COMPLETING, /* its shares are the nodes that it still holds */
+    WIKI_JOB_COMPLETED,  /* ended by itself, well or badly */
+    WIKI_JOB_REMOVED,    /* cancelled, timed out, or lost with its node */
+};
+
+enum wiki_job_flag {
+    WIKI_JOB_INTERACTIVE = 1 << 0,
+    WIKI_JOB_REQUEUEABLE = 1 << 1,
+    WIKI_JOB_EXCLUSIVE = 1 << 2,
+    WIKI_JOB_EXCLUSIVE_USER = 1 << 3,
+    WIKI_JOB_ALL_MEMORY = 1 << 4,
+    WIKI_JOB_CONTIGUOUS = 1 << 5,
+    WIKI_JOB_SPREAD = 1 << 6,
+    WIKI_JOB_STARTING = 1 << 7, /* pending, with a start under way on its shares */
+    /* What keeps it waiting. Array throttles and begin times need no flag. */
+    WIKI_JOB_USER_HOLD = 1 << 8,
+    WIKI_JOB_ADMIN_HOLD = 1 << 9,
+    WIKI_JOB_DEPENDENCY = 1 << 10,
+    WIKI_JOB_DEPENDENCY_NEVER = 1 << 11,
+    WIKI_JOB_BLOCKED = 1 << 12, /* by something else, which `reason` names */
+};
+
+/* The request is the user's own, as struct request in core/snapshot.h describes it, and not what
+ * Slurm or a start has since made of it. */
+struct wiki_job {
+    int64_t state; /* enum wiki_job_state */
+    int64_t flags;
+    const char *reason; /* Slurm's words for a block, or for its end */
+    int64_t exit_code;
+
+    int64_t array_number;    /* of the array that it belongs to */
+    const char *array_tasks; /* "4"; of a pending record, all that it stands for: "1-9:2,20" */
+    int64_t array_throttle;
+
+    const char *name, *user, *group, *account, *qos;
+    const char *dependency;
+    int64_t nice;
+
+    int64_t min_nodes, max_nodes;
+    int64_t tasks, cpus_per_task, tasks_per_node, tasks_per_core, threads_per_core;
+    int64_t min_cpus_per_node;
+    int64_t memory_per_node_mb, memory_per_cpu_mb, disk_mb;
+    const char *partitions; /* once started, the one that it runs in */
+    const char *constraint;
+    const char *required_nodes, *excluded_nodes;
+    const char *gres_per_node, *gres_per_task, *gres_per_job; /* name[:type][:count],... */
+    const char *licenses;                                     /* without the gate */
+    const char *reservation;
+
+    int64_t limit_seconds; /* 0: none */
+    int64_t submit_time;
+    int64_t begin_time;
+    int64_t start_time, end_time; /* real ones, never estimates */
+    int64_t suspend_time;         /* of a suspended job */
+    int64_t suspended_seconds;    /* in all suspensions that have ended */
+    struct wiki_shares shares;
+
+    /* In stock records only, where RMEM is read as memory_per_node_mb. */
+    const char *directory, *comment, *wckey, *submit_host;
+};
+
+enum wiki_start_flag {
+    WIKI_START_NO_FENCE = 1 << 0, /* use these nodes, however Slurm then lays out the tasks */
+};
+
+struct wiki_start {
+    int64_t flags;
+    const char *partition;
+    struct wiki_shares shares; /* one host each, with its tasks and CPUs */
+};
+
+struct wiki_result {
+    int64_t status;  /* enum wiki_status */
+    int64_t refusal; /* enum wiki_refusal */
+    const char *text;
+    const char *nodes; /* those at fault */
+};
+
+/* An empty one clears the job's note. */
+struct wiki_note {
+    const char *reason;
+    int64_t start_time;
+};
+
+struct wiki_record {
+    enum wiki_kind kind;
+    const char *key;
+    bool gone;
+    union {
+        struct wiki_cluster cluster;
+        struct wiki_node node;
+        struct wiki_partition partition;
+        struct wiki_reservation reservation;
+        struct wiki_license license;
+        struct wiki_job job;
+        struct wiki_start start;
+        struct wiki_result result;
+        struct wiki_note note;
+    };
+};
+
+/* Parsed records and all that they point to. Starts zeroed; each parse adds to it. */
+struct wiki_records {
+    struct wiki_record *items;
+    size_t count;
+    struct arena arena;
+};
+
+void wiki_records_clear(struct wiki_records *records);
+
+/* A list on the wire, the value of ARG, is "<count>#<record>#<record>". A list being written starts
+ * zeroed. */
+struct wiki_list {
+    struct text text;
+    size_t count;
+};
+
+/* `head`, then " ARG=" and the list, which is left empty. The caller frees the result. */
+char *wiki_list_take(struct wiki_list *list, const char *head);
+
+/* The extended form. The parser skips kinds, fields and flags that it does not know. It returns
+ * NULL, or a static string that says what is wrong, having added nothing. */
+void wiki_list_add(struct wiki_list *list, const struct wiki_record *record);
+const char *wiki_list_parse(const char *list, struct wiki_records *records);
+
+/* The stock form, which has only nodes and jobs. */
+struct wiki_stock_style {
+    bool brief;       /* states only, as when nothing has changed since the time in the request */
+    bool host_ranges; /* HostFormat 1 or 2 */
+    int64_t now;
+};
+
+void wiki_stock_add(struct wiki_list *list, const struct wiki_record *record,
+                    const struct wiki_stock_style *style);
+/* As wiki_list_parse, and strict: a list in which any text may have forged a field is refused.
+ * The key of a node may be a host list, and an unknown job id gives no record. */
+const char *wiki_stock_parse(const char *list, enum wiki_kind kind,
+                             const struct wiki_stock_style *style, struct wiki_records *records);
+/* From a list of one job that wiki_stock_parse refused, adds what no user can have forged: its
+ * key, state, shares, user and group. */
+const char *wiki_stock_salvage(const char *list, struct wiki_records *records);
+
+#endif
