@@ -82,6 +82,7 @@ struct wiki_node {
 enum wiki_partition_flag {
     WIKI_PARTITION_DOWN = 1 << 0, /* starts no jobs */
     WIKI_PARTITION_EXCLUSIVE = 1 << 1,
+    WIKI_PARTITION_DEFAULT = 1 << 2,
 };
 
 struct wiki_partition {
@@ -89,6 +90,8 @@ struct wiki_partition {
     int64_t max_seconds;
     int64_t min_nodes, max_nodes;
     int64_t max_cpus_per_node;
+    /* What a job gets if it does not ask, the cluster's defaults included. */
+    int64_t default_seconds, default_memory_per_cpu_mb, default_memory_per_node_mb;
     const char *nodes;
 };
 
