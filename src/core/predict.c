@@ -1,0 +1,143 @@
+#include <wikisched/core/predict.h>
+
+#include <stdlib.h>
+#include <string.h>
+#include <uthash.h>
+
+#include "cpus_asked.h"
+
+enum {
+    RUNS_KEPT = 8,
+    RUNS_AVERAGED = 2,
+};
+
+struct history {
+    const char *user;
+    struct past_run runs[RUNS_KEPT]; /* newest first */
+    uint32_t count;
+    bool unsaved;
+    struct history *next_unsaved;
+    UT_hash_handle hh;
+};
+
+struct predictor {
+    struct arena arena;
+    struct history *histories;
+    struct history *unsaved;
+};
+
+struct predictor *predictor_create(void)
+{
+    return xcalloc(1, sizeof(struct predictor));
+}
+
+void predictor_destroy(struct predictor *predictor)
+{
+    if (!predictor)
+        return;
+    HASH_CLEAR(hh, predictor->histories);
+    arena_clear(&predictor->arena);
+    free(predictor);
+}
+
+static struct history *find_history(const struct predictor *predictor, const char *user)
+{
+    struct history *history;
+    HASH_FIND(hh, predictor->histories, user, (unsigned)strlen(user), history);
+    return history;
+}
+
+static struct history *history_of(struct predictor *predictor, const char *user)
+{
+    struct history *history = find_history(predictor, user);
+    if (!history) {
+        history = arena_alloc(&predictor->arena, 1, sizeof *history);
+        history->user = arena_strdup(&predictor->arena, user);
+        HASH_ADD_KEYPTR(hh, predictor->histories, history->user, (unsigned)strlen(user), history);
+    }
+    return history;
+}
+
+static bool is_newer(const struct past_run *a, const struct past_run *b)
+{
+    return a->end_time != b->end_time ? a->end_time > b->end_time : a->id > b->id;
+}
+
+/* False if the run is already there, or is older than all that are kept. */
+static bool add_run(struct history *history, const struct past_run *run)
+{
+    uint32_t place = 0;
+    while (place < history->count && is_newer(&history->runs[place], run))
+        place++;
+    if (place == RUNS_KEPT || (place < history->count && !is_newer(run, &history->runs[place])))
+        return false;
+    if (history->count < RUNS_KEPT)
+        history->count++;
+    memmove(&history->runs[place + 1], &history->runs[place],
+            (history->count - 1 - place) * sizeof *run);
+    history->runs[place] = *run;
+    return true;
+}
+
+static void learn(struct predictor *predictor, const char *user, const struct job *job)
+{
+    struct past_run run = {job->id, job->end_time, job_run_seconds(job, job->end_time),
+                           job->limit_seconds, cpus_asked(&job->request)};
+    /* Slurm gives a job that was cancelled while it waited a start equal to its end. */
+    if (job->start_time <= 0 || run.run_seconds <= 0)
+        return;
+    struct history *history = history_of(predictor, user);
+    if (add_run(history, &run) && !history->unsaved) {
+        history->unsaved = true;
+        history->next_unsaved = predictor->unsaved;
+        predictor->unsaved = history;
+    }
+}
+
+static int64_t predict(const struct history *history, const struct job *job)
+{
+    int64_t seconds = job->limit_seconds;
+    if (history && history->count >= RUNS_AVERAGED) {
+        int64_t total = 0;
+        for (uint32_t i = 0; i < RUNS_AVERAGED; i++)
+            total += history->runs[i].run_seconds;
+        if (total / RUNS_AVERAGED < seconds)
+            seconds = total / RUNS_AVERAGED;
+    }
+    return seconds > 1 ? seconds : 1;
+}
+
+void predictor_update(struct predictor *predictor, struct snapshot *snapshot)
+{
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
+        const struct job *job = &snapshot->jobs[i];
+        if (job->state == JOB_FINISHED)
+            learn(predictor, snapshot_text(snapshot, job->user), job);
+    }
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
+        struct job *job = &snapshot->jobs[i];
+        if (job->state != JOB_FINISHED)
+            job->predicted_seconds =
+                predict(find_history(predictor, snapshot_text(snapshot, job->user)), job);
+    }
+}
+
+void predictor_each_unsaved(const struct predictor *predictor, history_visitor *visit,
+                            void *context)
+{
+    for (const struct history *history = predictor->unsaved; history;
+         history = history->next_unsaved)
+        visit(context, history->user, history->runs, history->count);
+}
+
+void predictor_mark_saved(struct predictor *predictor)
+{
+    for (struct history *history = predictor->unsaved; history; history = history->next_unsaved)
+        history->unsaved = false;
+    predictor->unsaved = NULL;
+}
+
+void predictor_restore(struct predictor *predictor, const char *user, const struct past_run *run)
+{
+    add_run(history_of(predictor, user), run);
+}
