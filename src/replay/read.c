@@ -1,0 +1,231 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "decode.h"
+
+/* Far above any real date, and far below TIME_NEVER. */
+#define LATEST_NOW (INT64_C(1) << 40)
+
+struct reader {
+    FILE *file;
+    struct replay *replay;
+    uint32_t records; /* read and accepted */
+    uint32_t decision_count;
+    bool ended;
+    struct text cause;
+};
+
+static bool refuse(struct reader *reader, const char *cause)
+{
+    text_add(&reader->cause, cause);
+    return false;
+}
+
+static bool has_more(FILE *file)
+{
+    int next;
+    while ((next = getc(file)) == ' ' || next == '\t' || next == '\r' || next == '\n')
+        continue;
+    return next != EOF && ungetc(next, file) != EOF;
+}
+
+static void skip_byte_order_mark(FILE *file)
+{
+    for (const char *mark = "\xEF\xBB\xBF"; *mark; mark++) {
+        int next = getc(file);
+        if (next != (unsigned char)*mark) {
+            ungetc(next, file);
+            return;
+        }
+    }
+}
+
+static bool decode(struct reader *reader, const struct layout *layout, json_t *json, void *item)
+{
+    memset(item, 0, layout->size);
+    return decode_item(reader->replay->snapshot, layout, json, item, &reader->cause);
+}
+
+static bool read_heading(struct reader *reader, json_t *json)
+{
+    const char *format;
+    json_int_t version;
+    if (json_unpack(json, "{sssI}", "format", &format, "version", &version) != 0 ||
+        strcmp(format, REPLAY_FORMAT) != 0 || version < 1)
+        return refuse(reader, "this is not a file that `wikiquery snapshot` saved");
+    if (version > REPLAY_VERSION) {
+        text_addf(&reader->cause,
+                  "the format's version is %" JSON_INTEGER_FORMAT
+                  ", and this release reads up to %d",
+                  version, REPLAY_VERSION);
+        return false;
+    }
+    json_object_del(json, "format");
+    json_object_del(json, "version");
+    struct heading heading;
+    if (!decode(reader, &heading_layout, json, &heading))
+        return false;
+    struct snapshot *snapshot = reader->replay->snapshot;
+    snapshot->now = heading.now;
+    snapshot->needs_fences = heading.needs_fences;
+    snapshot->whole_nodes = heading.whole_nodes;
+    snapshot->total_usage = heading.total_usage;
+    reader->replay->config_text = heading.config_text ? heading.config_text : "";
+    return (heading.now >= 0 && heading.now <= LATEST_NOW) ||
+           refuse(reader, "\"now\" is not a date");
+}
+
+static bool is_ascending(const struct task_map *map)
+{
+    for (uint32_t i = 1; i < map->count; i++)
+        if (map->shares[i - 1].node >= map->shares[i].node)
+            return false;
+    return true;
+}
+
+static bool read_job(struct reader *reader, json_t *json)
+{
+    struct replay *replay = reader->replay;
+    struct saved_job saved;
+    if (!decode(reader, &job_layout, json, &saved))
+        return false;
+    if (!saved.job.id)
+        return refuse(reader, "a job needs an \"id\"");
+    if (!is_ascending(&saved.job.map))
+        return refuse(reader, "\"map\" must list its nodes in ascending order, each once");
+    *APPEND(replay->snapshot->jobs, replay->snapshot->job_count) = saved.job;
+    *APPEND(replay->decisions, reader->decision_count) = saved.decision;
+    return true;
+}
+
+static bool read_ending(struct reader *reader, json_t *json)
+{
+    struct ending ending;
+    if (!decode(reader, &ending_layout, json, &ending))
+        return false;
+    if (ending.records_before != reader->records) {
+        text_addf(&reader->cause, "\"records_before\" is %u, but %u came before it",
+                  ending.records_before, reader->records);
+        return false;
+    }
+    reader->ended = true;
+    return true;
+}
+
+/* Whether the record is of this kind; if so, the key that says it is taken out. */
+static bool take_kind(json_t *json, const struct layout *layout)
+{
+    const char *kind = json_string_value(json_object_get(json, "record"));
+    return kind && strcmp(kind, layout->name) == 0 && json_object_del(json, "record") == 0;
+}
+
+static bool read_record(struct reader *reader, json_t *json)
+{
+    struct snapshot *all = reader->replay->snapshot;
+    if (reader->records == 0)
+        return read_heading(reader, json);
+    if (take_kind(json, &job_layout))
+        return read_job(reader, json);
+    if (take_kind(json, &node_layout))
+        return decode(reader, &node_layout, json, APPEND(all->nodes, all->node_count));
+    if (take_kind(json, &partition_layout))
+        return decode(reader, &partition_layout, json,
+                      APPEND(all->partitions, all->partition_count));
+    if (take_kind(json, &license_layout))
+        return decode(reader, &license_layout, json, APPEND(all->licenses, all->license_count));
+    if (take_kind(json, &reservation_layout))
+        return decode(reader, &reservation_layout, json,
+                      APPEND(all->reservations, all->reservation_count));
+    if (take_kind(json, &usage_layout))
+        return decode(reader, &usage_layout, json, APPEND(all->usages, all->usage_count));
+    if (take_kind(json, &ending_layout))
+        return read_ending(reader, json);
+    return refuse(reader, "\"record\" names no kind that this version knows");
+}
+
+static bool read_next(struct reader *reader)
+{
+    if (!has_more(reader->file))
+        return refuse(reader, ferror(reader->file) ? strerror(errno)
+                              : reader->records    ? "the file is cut short"
+                                                   : "the file is empty");
+    json_error_t error;
+    json_t *json =
+        json_loadf(reader->file, JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
+    if (!json) {
+        refuse(reader, feof(reader->file) ? "the file is cut short: " : "this is not JSON: ");
+        text_add_printable(&reader->cause, error.text);
+        return false;
+    }
+    bool accepted = read_record(reader, json);
+    json_decref(json);
+    reader->records += accepted;
+    return accepted;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* A key that occurs twice, or 0. */
+static uint64_t repeated_key(uint64_t *keys, uint32_t count)
+{
+    qsort(keys, count, sizeof *keys, compare_keys);
+    for (uint32_t i = 1; i < count; i++)
+        if (keys[i] == keys[i - 1])
+            return keys[i];
+    return 0;
+}
+
+static bool is_each_listed_once(const struct snapshot *snapshot, struct text *error)
+{
+    uint64_t *keys = xcalloc((size_t)snapshot->job_count + snapshot->node_count, sizeof *keys);
+    for (uint32_t i = 0; i < snapshot->job_count; i++)
+        keys[i] = snapshot->jobs[i].id;
+    job_id job = repeated_key(keys, snapshot->job_count);
+    for (uint32_t i = 0; i < snapshot->node_count; i++)
+        keys[i] = snapshot->nodes[i].name;
+    name_id node = (name_id)repeated_key(keys, snapshot->node_count);
+    free(keys);
+    if (!job && !node)
+        return true;
+    text_add(error, job ? "job " : "node ");
+    text_add_printable(error, job ? job_id_text(job).text : snapshot_text(snapshot, node));
+    text_add(error, " is listed twice");
+    return false;
+}
+
+static bool read_all(struct reader *reader)
+{
+    skip_byte_order_mark(reader->file);
+    while (!reader->ended)
+        if (!read_next(reader))
+            return false;
+    return !has_more(reader->file) || refuse(reader, "text follows the end");
+}
+
+struct replay *replay_read(FILE *file, struct text *error)
+{
+    struct replay *replay = xcalloc(1, sizeof *replay);
+    replay->snapshot = snapshot_create();
+    struct reader reader = {.file = file, .replay = replay};
+    if (!read_all(&reader))
+        text_addf(error, "record %u: %s", reader.records + 1, reader.cause.data);
+    else if (is_each_listed_once(replay->snapshot, error))
+        return replay;
+    free(reader.cause.data);
+    replay_destroy(replay);
+    return NULL;
+}
+
+void replay_destroy(struct replay *replay)
+{
+    if (!replay)
+        return;
+    snapshot_destroy(replay->snapshot);
+    free(replay->decisions);
+    free(replay);
+}
