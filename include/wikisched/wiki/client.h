@@ -38,6 +38,7 @@ struct wiki_answer {
     char *error; /* NULL if answered; else one printable line that names the cause */
     char *body;  /* NULL unless answered; ends in NUL */
     size_t length;
+    int status;          /* of a rejection: enum wiki_status */
     int64_t server_time; /* when the reply was signed, even a refused one; 0 if unknown */
 };
 

@@ -1,0 +1,151 @@
+#include "listener.h"
+
+#include <netdb.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <utlist.h>
+
+#include <wikisched/base/alloc.h>
+#include <wikisched/base/text.h>
+
+enum {
+    SWEEPS_PER_TIMEOUT = 10,
+    FILES_PER_CONNECTION = 3, /* so that one port takes at most a third of the process's files */
+    ORDINARY_FILE_LIMIT = 1024,
+};
+
+static void free_data(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+void connection_drop(struct connection *connection)
+{
+    if (uv_is_closing((uv_handle_t *)&connection->tcp))
+        return;
+    struct listener *listener = connection->listener;
+    DL_DELETE(listener->connections, connection);
+    listener->count--;
+    if (listener->settings.on_drop)
+        listener->settings.on_drop(connection);
+    uv_close((uv_handle_t *)&connection->tcp, free_data);
+}
+
+static void drop_overdue(uv_timer_t *timer)
+{
+    struct listener *listener = timer->data;
+    for (struct connection *connection = listener->connections, *next; connection;
+         connection = next) {
+        next = connection->next;
+        if (connection->deadline_ms && connection->deadline_ms <= uv_now(timer->loop))
+            connection_drop(connection);
+    }
+    if (!listener->connections)
+        uv_timer_stop(timer);
+}
+
+/* An honest caller sends its request at once, so the oldest stranger is the least likely to be one.
+ * With no other, that is the newcomer itself. */
+static void make_room(struct listener *listener)
+{
+    struct connection *oldest = listener->connections;
+    while (oldest->vouched)
+        oldest = oldest->next;
+    connection_drop(oldest);
+}
+
+static void on_connection(uv_stream_t *stream, int status)
+{
+    struct listener *listener = stream->data;
+    const struct listener_settings *settings = &listener->settings;
+    if (status < 0)
+        return;
+    struct connection *connection = xcalloc(1, settings->connection_size);
+    uv_tcp_init(stream->loop, &connection->tcp);
+    connection->tcp.data = connection;
+    if (uv_accept(stream, (uv_stream_t *)&connection->tcp) < 0) {
+        uv_close((uv_handle_t *)&connection->tcp, free_data);
+        return;
+    }
+    connection->listener = listener;
+    connection->deadline_ms = uv_now(stream->loop) + settings->timeout_ms;
+    DL_APPEND(listener->connections, connection);
+    settings->on_open(connection);
+    if (++listener->count > settings->most_connections)
+        make_room(listener);
+    uint64_t period_ms = settings->timeout_ms / SWEEPS_PER_TIMEOUT + 1;
+    if (!uv_is_active((uv_handle_t *)&listener->sweep))
+        uv_timer_start(&listener->sweep, drop_overdue, period_ms, period_ms);
+}
+
+static uint32_t affordable_connections(uint32_t wanted)
+{
+    rlim_t needed = (rlim_t)wanted * FILES_PER_CONNECTION;
+    struct rlimit limit = {ORDINARY_FILE_LIMIT, ORDINARY_FILE_LIMIT};
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < needed) {
+        struct rlimit raised = {needed < limit.rlim_max ? needed : limit.rlim_max, limit.rlim_max};
+        if (setrlimit(RLIMIT_NOFILE, &raised) == 0)
+            limit = raised;
+    }
+    return limit.rlim_cur < needed ? (uint32_t)(limit.rlim_cur / FILES_PER_CONNECTION) : wanted;
+}
+
+/* Of a name's addresses, the first IPv4 one is taken, as clients try those first. */
+static const char *bind_and_listen(struct listener *listener, const char *address)
+{
+    struct short_text port;
+    snprintf(port.text, sizeof port.text, "%u", listener->settings.port);
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM}, *found;
+    int error = getaddrinfo(address, port.text, &hints, &found);
+    if (error)
+        return gai_strerror(error);
+    const struct addrinfo *chosen = found;
+    while (chosen && chosen->ai_family != AF_INET)
+        chosen = chosen->ai_next;
+    error = uv_tcp_bind(&listener->tcp, (chosen ? chosen : found)->ai_addr, 0);
+    freeaddrinfo(found);
+    if (!error)
+        error = uv_listen((uv_stream_t *)&listener->tcp, SOMAXCONN, on_connection);
+
+    struct sockaddr_in6 bound = {0}; /* the port has the same place in both families */
+    int length = sizeof bound;
+    if (!error)
+        error = uv_tcp_getsockname(&listener->tcp, (struct sockaddr *)&bound, &length);
+    listener->settings.port = ntohs(bound.sin6_port);
+    return error ? uv_strerror(error) : NULL;
+}
+
+struct listener *listener_start(uv_loop_t *loop, const struct listener_settings *settings,
+                                char **error)
+{
+    struct listener *listener = xcalloc(1, sizeof *listener);
+    listener->settings = *settings;
+    listener->settings.address = NULL;
+    listener->settings.most_connections = affordable_connections(settings->most_connections);
+    uv_tcp_init(loop, &listener->tcp);
+    uv_timer_init(loop, &listener->sweep);
+    listener->tcp.data = listener->sweep.data = listener;
+
+    const char *address = settings->address && *settings->address ? settings->address : "127.0.0.1";
+    const char *problem = bind_and_listen(listener, address);
+    if (!problem)
+        return listener;
+    *error = xasprintf("cannot listen on %s port %u: %s", address, settings->port, problem);
+    listener_close(listener);
+    return NULL;
+}
+
+static void on_port_closed(uv_handle_t *handle)
+{
+    struct listener *listener = handle->data;
+    uv_close((uv_handle_t *)&listener->sweep, free_data);
+}
+
+void listener_close(struct listener *listener)
+{
+    while (listener->connections)
+        connection_drop(listener->connections);
+    uv_timer_stop(&listener->sweep);
+    uv_close((uv_handle_t *)&listener->tcp, on_port_closed);
+}

@@ -1,0 +1,48 @@
+/* listener.h - a TCP port whose connections are bounded in number and in time. */
+#ifndef WIKISCHED_WIKI_LISTENER_H
+#define WIKISCHED_WIKI_LISTENER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <uv.h>
+
+struct listener;
+
+/* The first member of its owner's own struct. */
+struct connection {
+    uv_tcp_t tcp;
+    struct listener *listener;
+    struct connection *prev, *next; /* oldest first */
+    uint64_t deadline_ms;           /* on the loop's clock; 0: none */
+    bool vouched;                   /* is not dropped to make room */
+};
+
+struct listener_settings {
+    const char *address;
+    uint16_t port;
+    uint32_t most_connections;
+    uint32_t timeout_ms; /* gives each connection its first deadline */
+    size_t connection_size;
+    void (*on_open)(struct connection *connection);
+    /* May be NULL. A write that is under way is called back after this, before the memory goes. */
+    void (*on_drop)(struct connection *connection);
+    void *owner;
+};
+
+struct listener {
+    struct listener_settings settings; /* with the port that was bound */
+    uv_tcp_t tcp;
+    uv_timer_t sweep;
+    struct connection *connections;
+    uint32_t count;
+};
+
+/* NULL with a message in *error, which the caller frees, if it cannot listen. */
+struct listener *listener_start(uv_loop_t *loop, const struct listener_settings *settings,
+                                char **error);
+void listener_close(struct listener *listener);
+
+/* Does nothing the second time. */
+void connection_drop(struct connection *connection);
+
+#endif
