@@ -1,0 +1,94 @@
+#include <wikisched/config/config.h>
+
+#include <ctype.h>
+#include <libgen.h>
+#include <pwd.h>
+#include <stdlib.h>
+
+#include "loader.h"
+
+const char *config_locate(const char *option)
+{
+    const char *from_environment = getenv("WIKISCHED_CONF");
+    if (option)
+        return option;
+    return from_environment && *from_environment ? from_environment : SYSCONFDIR "/wikisched.conf";
+}
+
+static struct loader begin(const char *path)
+{
+    struct config *config = xcalloc(1, sizeof *config);
+    config->private = xcalloc(1, sizeof *config->private);
+    config->path = arena_strdup(&config->private->arena, path);
+    return (struct loader){.config = config, .arena = &config->private->arena};
+}
+
+static struct config *finish(struct loader *loader, const char *folder)
+{
+    assignments_settle(loader);
+    store_defaults(loader, SCOPE_GLOBAL, loader->config);
+    store_group(assignments_group(loader, SCOPE_GLOBAL, ""), loader->config);
+    build_settings(loader, folder);
+    build_policy(loader);
+    /* A setting that failed would make others look idle. */
+    if (loader->config->error_count == 0)
+        review_effects(loader);
+    list_values(loader);
+    flatten(loader);
+    findings_publish(loader);
+    free(loader->assignments);
+    free(loader->findings);
+    return loader->config;
+}
+
+struct config *config_load(const char *path)
+{
+    struct loader loader = begin(path);
+    source_read_file(&loader, loader.config->path);
+    char *folder = realpath(dirname(arena_strdup(loader.arena, path)), NULL);
+    struct config *config = finish(&loader, folder ? folder : ".");
+    free(folder);
+    return config;
+}
+
+struct config *config_parse(const char *name, const char *text)
+{
+    struct loader loader = begin(name);
+    source_read_text(&loader, loader.config->path, text);
+    return finish(&loader, ".");
+}
+
+void config_destroy(struct config *config)
+{
+    if (!config)
+        return;
+    for (uint32_t i = 0; i < config->private->pattern_count; i++)
+        regfree(config->private->patterns[i]);
+    free(config->private->patterns);
+    arena_clear(&config->private->arena);
+    free(config->private);
+    free(config);
+}
+
+void config_print_findings(const struct config *config, bool warnings_too, FILE *out)
+{
+    for (uint32_t i = 0; i < config->finding_count; i++)
+        if (warnings_too || config->findings[i].is_error)
+            fprintf(out, "%s\n", config->findings[i].text);
+}
+
+bool settings_user_id(const char *user, uid_t *uid)
+{
+    char *end;
+    unsigned long number = strtoul(user, &end, 10);
+    if (isdigit((unsigned char)*user) && !*end && number < (uid_t)-1) {
+        *uid = (uid_t)number;
+        return true;
+    }
+    char buffer[16384];
+    struct passwd entry, *found = NULL;
+    if (getpwnam_r(user, &entry, buffer, sizeof buffer, &found) != 0 || !found)
+        return false;
+    *uid = found->pw_uid;
+    return true;
+}
