@@ -54,7 +54,9 @@ static const char *pattern_excess(const char *pattern)
             return "only ? may follow a group";
         } else if (*at == '{' || (*at == ',' && repeats > 0)) {
             long count = strtol(at + 1, NULL, 10);
-            repeats += count > 0 && count <= MOST_REPEATS ? count + 1 : count ? MOST_REPEATS + 1 : 1;
+            repeats += count > 0 && count <= MOST_REPEATS ? count + 1
+                       : count                            ? MOST_REPEATS + 1
+                                                          : 1;
         }
     }
     return repeats > MOST_REPEATS ? "its counts of repeats add up to more than 100" : NULL;
@@ -108,7 +110,8 @@ static void read_hosts(struct loader *loader, struct assignment *assignment)
     else if (names.length)
         choice->names = arena_strdup(loader->arena, names.data);
     if (patterns)
-        choice->patterns = arena_copy(loader->arena, patterns, choice->pattern_count, sizeof *patterns);
+        choice->patterns =
+            arena_copy(loader->arena, patterns, choice->pattern_count, sizeof *patterns);
     choice->given = true;
     free(patterns);
     free(names.data);

@@ -72,7 +72,8 @@ void list_values(struct loader *loader)
             add_value(&listing, assignment, assignment->text);
     }
     qsort(listing.values, listing.count, sizeof *listing.values, compare_values);
-    config->values = arena_copy(loader->arena, listing.values, listing.count, sizeof *listing.values);
+    config->values =
+        arena_copy(loader->arena, listing.values, listing.count, sizeof *listing.values);
     config->value_count = listing.count;
     free(listing.values);
 }

@@ -54,7 +54,8 @@ static bool read_size(struct loader *loader, struct assignment *assignment, cons
     static const char prefixes[] = "KMGT";
     char *end;
     double number = strtod(text, &end);
-    const char *prefix = end != text && *end ? strchr(prefixes, toupper((unsigned char)*end)) : NULL;
+    const char *prefix =
+        end != text && *end ? strchr(prefixes, toupper((unsigned char)*end)) : NULL;
     if (!prefix || !isfinite(number) || (end[1] && strcasecmp(end + 1, "B") != 0))
         return read_number(loader, assignment, text, size);
     *size = ldexp(number, 10 * (int)(prefix + 1 - prefixes)) / unit;

@@ -28,7 +28,9 @@ enum scope {
 #define IN(scope) (1U << (scope))
 #define IN_CREDENTIALS (IN(SCOPE_SYSTEM) - 1)
 
-enum { RESERVATION_BUCKETS = 256 };
+enum {
+    RESERVATION_BUCKETS = 256
+};
 
 /* "USERCFG"; NULL for a scope whose parameters have lines of their own. */
 const char *scope_header(enum scope scope);
@@ -108,9 +110,9 @@ struct parameter {
     uint32_t scopes; /* IN(scope) for each */
     const char *name;
     const struct value_type *type;
-    size_t offset, size;  /* of its field */
-    const char *initial;  /* the default, as it would be written; NULL: zero, or worked out */
-    double least, most;   /* of a number or duration; a `most` of 0 is the type's own bound */
+    size_t offset, size; /* of its field */
+    const char *initial; /* the default, as it would be written; NULL: zero, or worked out */
+    double least, most;  /* of a number or duration; a `most` of 0 is the type's own bound */
     const struct keyword *keywords;
     enum need need;
     enum priority_part part; /* for the needs that concern weights */

@@ -9,11 +9,11 @@
 struct layout {
     const struct policy *policy;
     struct snapshot *snapshot;
-    struct names *hosts;      /* the nodes' names, full and short */
-    uint32_t *node_of_host;   /* by id in `hosts` */
-    uint32_t *reserved_cpus;  /* by node: what the reservations so far hold */
-    bool *is_candidate;       /* by node, for the reservation in hand */
-    uint32_t *tasks;          /* likewise */
+    struct names *hosts;     /* the nodes' names, full and short */
+    uint32_t *node_of_host;  /* by id in `hosts` */
+    uint32_t *reserved_cpus; /* by node: what the reservations so far hold */
+    bool *is_candidate;      /* by node, for the reservation in hand */
+    uint32_t *tasks;         /* likewise */
 };
 
 static const char *node_name(const struct layout *layout, uint32_t node)
@@ -154,8 +154,8 @@ static void place_tasks(struct layout *layout, const struct standing *standing)
             if (!layout->is_candidate[node] || (!working && round != ROUND_ANY))
                 continue;
             uint32_t taken = round == ROUND_UNRESERVED ? layout->reserved_cpus[node] : 0;
-            uint32_t room = capacity(&snapshot->nodes[node], standing->task_size, taken) -
-                            layout->tasks[node];
+            uint32_t room =
+                capacity(&snapshot->nodes[node], standing->task_size, taken) - layout->tasks[node];
             uint32_t placed = room < left ? room : left;
             layout->tasks[node] += placed;
             left -= placed;

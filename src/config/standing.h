@@ -15,7 +15,9 @@ enum period {
     PERIOD_INFINITY,
 };
 
-enum { EVERY_DAY = (1 << 7) - 1 };
+enum {
+    EVERY_DAY = (1 << 7) - 1
+};
 
 enum standing_flag {
     STANDING_BY_NAME = 1 << 0,

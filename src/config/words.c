@@ -8,7 +8,11 @@
 #define LIST_SEPARATORS BLANKS ",:"
 
 /* In the lists of flags, a value is enum policy_flag or'ed with the limits that do not bind. */
-enum { KINDS_SHIFT = 16, MEASURES_SHIFT = 22, EVERY_MEASURE = (1 << MEASURES) - 1 };
+enum {
+    KINDS_SHIFT = 16,
+    MEASURES_SHIFT = 22,
+    EVERY_MEASURE = (1 << MEASURES) - 1
+};
 #define IGNORES(kinds, measures) ((kinds) << KINDS_SHIFT | (uint32_t)(measures) << MEASURES_SHIFT)
 
 const struct keyword job_flag_keywords[] = {
@@ -51,9 +55,9 @@ const struct keyword qos_flag_keywords[] = {
 };
 
 static const struct keyword truths[] = {
-    {"TRUE", true, NULL},   {"ON", true, NULL},   {"YES", true, NULL}, {"1", true, NULL},
-    {"FALSE", false, NULL}, {"OFF", false, NULL}, {"NO", false, NULL}, {"0", false, NULL},
-    {0},
+    {"TRUE", true, NULL}, {"ON", true, NULL},     {"YES", true, NULL},
+    {"1", true, NULL},    {"FALSE", false, NULL}, {"OFF", false, NULL},
+    {"NO", false, NULL},  {"0", false, NULL},     {0},
 };
 
 const struct keyword *keyword_find(const struct keyword *keywords, const char *word)
@@ -117,7 +121,8 @@ const char *keyword_word(const struct keyword *keywords, uint32_t value)
 }
 
 #define FOR_EACH_ITEM(item, loader, text, separators)                                              \
-    for (char *state_, *(item) = strtok_r(arena_strdup((loader)->arena, text), separators, &state_);   \
+    for (char *state_,                                                                             \
+         *(item) = strtok_r(arena_strdup((loader)->arena, text), separators, &state_);             \
          item; (item) = strtok_r(NULL, separators, &state_))
 
 static void read_boolean(struct loader *loader, struct assignment *assignment)
@@ -143,7 +148,7 @@ static void read_keyword(struct loader *loader, struct assignment *assignment)
 static void read_keyword_set(struct loader *loader, struct assignment *assignment)
 {
     FOR_EACH_ITEM(item, loader, assignment->text, LIST_SEPARATORS)
-        assignment->value.narrow |= item_value(loader, assignment, item);
+    assignment->value.narrow |= item_value(loader, assignment, item);
 }
 
 static void read_text(struct loader *loader, struct assignment *assignment)
@@ -155,7 +160,8 @@ static void read_text(struct loader *loader, struct assignment *assignment)
 static char *name_list(struct loader *loader, struct assignment *assignment, const char *text)
 {
     char *list = arena_alloc(loader->arena, strlen(text) + 1, 1), *end = list;
-    FOR_EACH_ITEM(item, loader, text, LIST_SEPARATORS) {
+    FOR_EACH_ITEM(item, loader, text, LIST_SEPARATORS)
+    {
         if (end > list)
             *end++ = ',';
         end = stpcpy(end, item);
@@ -209,9 +215,9 @@ static void read_fairshare_policy(struct loader *loader, struct assignment *assi
         return;
     assignment->value.fairshare.metric = found->value;
     assignment->value.fairshare.relative = relative;
-    assignment->text = loader_format(
-        loader, "%s%s", keyword_word(assignment->parameter->keywords, found->value),
-        relative ? "%" : "");
+    assignment->text =
+        loader_format(loader, "%s%s", keyword_word(assignment->parameter->keywords, found->value),
+                      relative ? "%" : "");
 }
 
 static void store_fairshare_policy(const struct assignment *assignment, void *field)
@@ -224,7 +230,8 @@ static void store_fairshare_policy(const struct assignment *assignment, void *fi
 /* "COMBINED", or one word for each resource: "DEDICATED:PROC UTILIZED:MEM". */
 static void read_availability(struct loader *loader, struct assignment *assignment)
 {
-    FOR_EACH_ITEM(item, loader, assignment->text, BLANKS ",") {
+    FOR_EACH_ITEM(item, loader, assignment->text, BLANKS ",")
+    {
         char *resource = item;
         const struct keyword *found = require_keyword(loader, assignment, strsep(&resource, ":"));
         if (!found)
@@ -244,7 +251,8 @@ static void read_qos_flags(struct loader *loader, struct assignment *assignment)
 {
     struct qos_flags *flags = &assignment->value.qos_flags;
     uint32_t previous = 0;
-    FOR_EACH_ITEM(item, loader, assignment->text, LIST_SEPARATORS) {
+    FOR_EACH_ITEM(item, loader, assignment->text, LIST_SEPARATORS)
+    {
         if (previous == FLAG_USE_RESERVED && !keyword_find(qos_flag_keywords, item)) {
             flags->reservation = item;
             previous = 0;
@@ -295,9 +303,9 @@ static bool replace_placeholder(struct loader *loader, struct assignment *assign
         return true;
     const char *word = arena_strndup(loader->arena, text + 1, length - 2);
     /* The safe reading of "no way of signing is set" is not "do not sign". */
-    bool means_itself = (keyword_find(parameter->keywords, word) &&
-                         strcmp(parameter->name, "AUTHTYPE") != 0) ||
-                        (parameter->type == &type_qos_bucket && strcasecmp(word, "ALL") == 0);
+    bool means_itself =
+        (keyword_find(parameter->keywords, word) && strcmp(parameter->name, "AUTHTYPE") != 0) ||
+        (parameter->type == &type_qos_bucket && strcasecmp(word, "ALL") == 0);
     if (means_itself) {
         warn_about(loader, assignment, "%s is a placeholder; %s is used instead", text, word);
         assignment->text = word;
