@@ -10,11 +10,15 @@ struct daemon;
 struct control;
 
 /* Listens on SERVERPORT, and on the metrics port if one is configured. Returns NULL, with the cause
- * in `error`, if it cannot. Rights are read from the daemon's configuration at each request, so a
- * reload needs no call here. */
+ * in `error`, if it cannot. */
 struct control *control_start(struct daemon *daemon, struct text *error);
 
-/* Stops listening, and frees everything once the loop has run on. Accepts NULL. */
+/* After a reload: moves the metrics port if it has changed. Rights are read at each request, and
+ * the control port keeps its address until a restart. */
+void control_reconfigure(struct control *control);
+
+/* Gives the last replies a moment to leave, and frees everything as the loop runs on. Accepts NULL.
+ */
 void control_stop(struct control *control);
 
 #endif

@@ -1,0 +1,204 @@
+#include "view.h"
+
+#include <stdlib.h>
+
+const char *view_text(const struct view *view, name_id id)
+{
+    return snapshot_text(view->snapshot, id);
+}
+
+enum standing view_standing(const struct view *view, uint32_t job)
+{
+    enum job_state state = view->snapshot->jobs[job].state;
+    if (state != JOB_PENDING)
+        return state == JOB_FINISHED ? STANDING_FINISHED : STANDING_ACTIVE;
+    enum reason_group group = reason_group(view->plan->decisions[job].reason.code);
+    return group == GROUP_BLOCKED || group == GROUP_NEVER ? STANDING_BLOCKED : STANDING_QUEUED;
+}
+
+static bool is_planned(const struct decision *decision)
+{
+    return decision->verdict == VERDICT_PROMISE || decision->verdict == VERDICT_START;
+}
+
+struct task_map view_job_map(const struct view *view, uint32_t job)
+{
+    const struct decision *decision = &view->plan->decisions[job];
+    if (view->snapshot->jobs[job].state != JOB_PENDING)
+        return view->snapshot->jobs[job].map;
+    return is_planned(decision) ? decision->map : (struct task_map){0};
+}
+
+struct span view_job_span(const struct view *view, uint32_t index)
+{
+    const struct job *job = &view->snapshot->jobs[index];
+    const struct decision *decision = &view->plan->decisions[index];
+    int64_t now = view->snapshot->now;
+    int64_t next = decision->verdict == VERDICT_PROMISE ? decision->time : now;
+    if (job->state == JOB_PENDING)
+        return is_planned(decision) ? (struct span){next, next + job->limit_seconds}
+                                    : (struct span){0};
+
+    int64_t left = job->limit_seconds - job_run_seconds(job, now);
+    if (job->state != JOB_SUSPENDED)
+        return (struct span){job->start_time, job->state == JOB_RUNNING ? now + left : now};
+    bool resumes = decision->verdict == VERDICT_PROMISE || decision->verdict == VERDICT_RESUME;
+    return resumes ? (struct span){next, next + left} : (struct span){0};
+}
+
+static void count_nodes(struct view *view, struct census *census)
+{
+    const struct node_use *uses = view_node_uses(view);
+    for (uint32_t i = 0; i < view->snapshot->node_count; i++) {
+        const struct node *node = &view->snapshot->nodes[i];
+        census->nodes[node->state]++;
+        census->busy_nodes += uses[i].jobs > 0;
+        census->cpus += node->cpus;
+        census->cpus_used += uses[i].cpus;
+        census->cpus_up += node->state < NODE_DRAINED ? node->cpus : uses[i].cpus;
+    }
+}
+
+const struct census *view_census(struct view *view)
+{
+    if (view->census)
+        return view->census;
+    struct census *census = view->census = arena_alloc(&view->arena, 1, sizeof *census);
+    for (uint32_t i = 0; i < view->snapshot->job_count; i++) {
+        enum job_state state = view->snapshot->jobs[i].state;
+        census->jobs[state]++;
+        census->standings[view_standing(view, i)]++;
+        census->waiting[view->plan->decisions[i].reason.code] += state == JOB_PENDING;
+    }
+    count_nodes(view, census);
+    return census;
+}
+
+struct ending {
+    int64_t time;
+    job_id id;
+    uint32_t job;
+};
+
+static int compare_endings(const void *left, const void *right)
+{
+    const struct ending *a = left, *b = right;
+    if (a->time != b->time)
+        return a->time < b->time ? -1 : 1;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static void sort_by_end(const struct view *view, uint32_t *jobs, uint32_t count)
+{
+    struct ending *endings = xcalloc(count + 1, sizeof *endings);
+    for (uint32_t i = 0; i < count; i++) {
+        int64_t end = view_job_span(view, jobs[i]).end_time;
+        endings[i] =
+            (struct ending){end ? end : TIME_NEVER, view->snapshot->jobs[jobs[i]].id, jobs[i]};
+    }
+    qsort(endings, count, sizeof *endings, compare_endings);
+    for (uint32_t i = 0; i < count; i++)
+        jobs[i] = endings[i].job;
+    free(endings);
+}
+
+const uint32_t *view_job_order(struct view *view, uint32_t *count)
+{
+    const uint32_t *sizes = view_census(view)->standings;
+    uint32_t next[] = {0, sizes[STANDING_ACTIVE], sizes[STANDING_ACTIVE] + sizes[STANDING_QUEUED]};
+    *count = next[STANDING_BLOCKED] + sizes[STANDING_BLOCKED];
+    if (view->job_order)
+        return view->job_order;
+
+    uint32_t *order = view->job_order = arena_alloc(&view->arena, *count + 1, sizeof *order);
+    for (uint32_t i = 0; i < view->plan->queue_length; i++)
+        order[next[view_standing(view, view->plan->queue[i])]++] = view->plan->queue[i];
+    for (uint32_t i = 0; i < view->snapshot->job_count; i++)
+        if (!view->plan->decisions[i].position && view_standing(view, i) != STANDING_FINISHED)
+            order[next[view_standing(view, i)]++] = i;
+    sort_by_end(view, order, sizes[STANDING_ACTIVE]);
+    return order;
+}
+
+/* Node uses are filled in two sweeps. The first, with no arrays yet, only counts. */
+static void book(struct node_use *use, struct booking booking)
+{
+    if (use->bookings)
+        use->bookings[use->booking_count] = booking;
+    use->booking_count++;
+}
+
+static void book_job(const struct view *view, uint32_t job, struct node_use *uses)
+{
+    enum job_state state = view->snapshot->jobs[job].state;
+    if (state == JOB_FINISHED)
+        return;
+    enum booking_kind kind = state == JOB_PENDING     ? BOOKING_PLANNED
+                             : state == JOB_SUSPENDED ? BOOKING_SUSPENDED
+                                                      : BOOKING_RUNNING;
+    struct task_map map = view_job_map(view, job);
+    for (const struct share *share = map.shares; share && share < map.shares + map.count; share++) {
+        struct node_use *use = &uses[share->node];
+        book(use, (struct booking){kind, job, share->cpus, share->memory_mb});
+        use->jobs += kind == BOOKING_RUNNING;
+        use->cpus += kind == BOOKING_RUNNING ? share->cpus : 0;
+        use->memory_mb += kind != BOOKING_PLANNED ? share->memory_mb : 0;
+    }
+}
+
+static void book_all(const struct view *view, struct node_use *uses)
+{
+    const struct snapshot *snapshot = view->snapshot;
+    for (uint32_t i = 0; i < snapshot->job_count; i++)
+        book_job(view, i, uses);
+    for (uint32_t i = 0; i < snapshot->reservation_count; i++) {
+        for (uint32_t k = 0; k < snapshot->reservations[i].share_count; k++) {
+            struct reservation_share share = snapshot->reservations[i].shares[k];
+            uint32_t cpus = share.cpus ? share.cpus : snapshot->nodes[share.node].cpus;
+            book(&uses[share.node],
+                 (struct booking){BOOKING_RESERVATION, i, cpus, share.memory_mb});
+        }
+    }
+    for (uint32_t i = 0; i < snapshot->partition_count; i++) {
+        for (uint32_t k = 0; k < snapshot->partitions[i].node_count; k++) {
+            struct node_use *use = &uses[snapshot->partitions[i].nodes[k]];
+            if (use->partitions)
+                use->partitions[use->partition_count] = i;
+            use->partition_count++;
+        }
+    }
+}
+
+const struct node_use *view_node_uses(struct view *view)
+{
+    if (view->node_uses)
+        return view->node_uses;
+    struct arena *arena = &view->arena;
+    struct node_use *uses = arena_alloc(arena, view->snapshot->node_count + 1, sizeof *uses);
+    book_all(view, uses);
+    for (uint32_t i = 0; i < view->snapshot->node_count; i++)
+        uses[i] = (struct node_use){
+            .bookings = arena_alloc(arena, uses[i].booking_count + 1, sizeof(struct booking)),
+            .partitions = arena_alloc(arena, uses[i].partition_count + 1, sizeof(uint32_t)),
+        };
+    book_all(view, uses);
+    return view->node_uses = uses;
+}
+
+bool view_find_node(struct view *view, const char *name, uint32_t *node)
+{
+    const struct snapshot *snapshot = view->snapshot;
+    if (!view->node_by_name) {
+        for (uint32_t i = 0; i < snapshot->node_count; i++)
+            if (snapshot->nodes[i].name > view->last_node_name)
+                view->last_node_name = snapshot->nodes[i].name;
+        view->node_by_name = arena_alloc(&view->arena, view->last_node_name + 1, sizeof(uint32_t));
+        for (uint32_t i = 0; i < snapshot->node_count; i++)
+            view->node_by_name[snapshot->nodes[i].name] = i + 1;
+    }
+    name_id id = names_find(snapshot->names, name);
+    if (id > view->last_node_name || !view->node_by_name[id])
+        return false;
+    *node = view->node_by_name[id] - 1;
+    return true;
+}

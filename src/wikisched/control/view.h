@@ -1,0 +1,99 @@
+/* view.h - a cycle, with the indexes that answers need. Each is built when first asked for. */
+#ifndef WIKISCHED_CONTROL_VIEW_H
+#define WIKISCHED_CONTROL_VIEW_H
+
+#include "../daemon.h"
+
+/* The parts of a job listing, in order. Maui calls the second "idle". */
+enum standing {
+    STANDING_ACTIVE,
+    STANDING_QUEUED,
+    STANDING_BLOCKED,
+    STANDING_FINISHED,
+};
+
+struct census {
+    uint32_t jobs[JOB_FINISHED + 1]; /* by state */
+    uint32_t waiting[REASON_CODES];  /* pending jobs by reason */
+    uint32_t standings[STANDING_FINISHED + 1];
+    uint32_t nodes[NODE_DOWN + 1]; /* by state */
+    uint32_t busy_nodes;
+    uint64_t cpus, cpus_up, cpus_used; /* up: on nodes that are not down or drained */
+};
+
+enum booking_kind {
+    BOOKING_RUNNING,
+    BOOKING_SUSPENDED,
+    BOOKING_PLANNED,
+    BOOKING_RESERVATION,
+};
+
+/* A job's or a reservation's part of one node. */
+struct booking {
+    enum booking_kind kind;
+    uint32_t owner; /* index of the job or the reservation */
+    uint32_t cpus, memory_mb;
+};
+
+struct node_use {
+    uint32_t cpus, jobs; /* of running and completing jobs */
+    uint64_t memory_mb;  /* suspended jobs' too */
+    struct booking *bookings;
+    uint32_t booking_count;
+    uint32_t *partitions;
+    uint32_t partition_count;
+};
+
+struct view {
+    struct cycle *cycle;
+    struct snapshot *snapshot;
+    struct plan *plan;
+    struct arena arena; /* for all that is cached below */
+
+    /* Cached by the answers that list them. */
+    const struct fairshare_row *fairshare_rows;
+    const struct limit_use *limit_uses;
+    uint32_t fairshare_row_count, limit_use_count;
+    size_t new_name_bytes; /* that trials have added to the snapshot */
+
+    /* Private. */
+    struct census *census;
+    struct node_use *node_uses;
+    uint32_t *job_order;
+    uint32_t *node_by_name; /* its index plus one */
+    name_id last_node_name;
+    uint32_t number;
+    bool kept, used;
+    struct view *next;
+};
+
+/* The views in use. An idle one is soon dropped, as it holds on to a whole cycle. */
+struct views;
+
+struct views *views_create(struct daemon *daemon);
+void views_destroy(struct views *views);
+/* The view that view_keep gave this number, if it is still there, or else that of the latest
+ * cycle; NULL if there is none yet. Valid until the caller returns to the loop. */
+struct view *views_get(struct views *views, int64_t number);
+/* Asks that the view outlive its cycle's turn as the latest, for the next page of a listing. */
+uint32_t view_keep(struct view *view);
+
+const char *view_text(const struct view *view, name_id id);
+enum standing view_standing(const struct view *view, uint32_t job);
+const struct census *view_census(struct view *view);
+/* Unfinished jobs by standing: active ones as they will end, the others in queue order. */
+const uint32_t *view_job_order(struct view *view, uint32_t *count);
+/* One for each node. */
+const struct node_use *view_node_uses(struct view *view);
+bool view_find_node(struct view *view, const char *name, uint32_t *node);
+
+struct span {
+    int64_t start_time, end_time;
+};
+
+/* When a job holds its nodes or is planned to; all zero if that is not known. */
+struct span view_job_span(const struct view *view, uint32_t job);
+/* Where it does. */
+struct task_map view_job_map(const struct view *view, uint32_t job);
+
+#endif
