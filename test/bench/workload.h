@@ -1,0 +1,24 @@
+/* workload.h - seeded clusters and queues of any size, in the mix that docs/performance.md lists.
+ */
+#ifndef TEST_BENCH_WORKLOAD_H
+#define TEST_BENCH_WORKLOAD_H
+
+#include <wikisched/core/snapshot.h>
+
+struct workload {
+    uint32_t nodes, jobs, reservations, users;
+    uint32_t seed;
+    bool empty;                        /* nothing runs yet */
+    uint32_t giant_nodes, giant_tasks; /* of one more job, at the head of the queue */
+};
+
+/* Reads --nodes, --jobs, --reservations, --users, --seed, --empty, --giant-nodes and --giant-tasks,
+ * and exits on any other option. Returns the index of the first operand. */
+int workload_read_options(struct workload *workload, int argc, char **argv);
+
+/* Text for wikisched.conf, which the caller frees. */
+char *workload_policy(const struct workload *workload);
+
+struct snapshot *workload_snapshot(const struct workload *workload, int64_t now);
+
+#endif
