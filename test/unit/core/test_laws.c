@@ -1,0 +1,383 @@
+/* What always holds, tried on every pass of seeded random sites.
+ *
+ * Besides the law that each test names, the driver has every plan checked, compares it with the
+ * naive planner's, and keeps its own account of cores. */
+#include "compare.h"
+#include "random_site.h"
+#include "trial.h"
+
+#include <stdlib.h>
+
+/* What the brute force of trial.h understands. */
+#define PLAIN (WITH_RESERVATIONS | WITH_LICENSES | WITH_BLOCKS | WITH_OVERTAKING | WITH_EARLY_ENDS)
+
+static int64_t now(void)
+{
+    return site.snapshot->now;
+}
+
+static bool waits(uint32_t job)
+{
+    return job_at(job)->state == JOB_PENDING && decision_of(job)->verdict != VERDICT_START;
+}
+
+static bool is_promised(uint32_t job)
+{
+    return waits(job) && decision_of(job)->verdict == VERDICT_PROMISE;
+}
+
+static bool fits(uint32_t job, int64_t time)
+{
+    return trial_fewest_nodes(job, time) > 0;
+}
+
+Test(laws, nothing_is_overcommitted_and_the_naive_planner_agrees)
+{
+    PLAY(WITH_EVERYTHING, .seeds = 400);
+}
+
+Test(laws, the_naive_planner_agrees_on_hundreds_of_nodes)
+{
+    PLAY(WITH_EVERYTHING, .seeds = 3, .nodes = 200);
+    PLAY(WITH_EVERYTHING, .seeds = 20, .nodes = 30);
+}
+
+static void no_waiting_job_fits(void)
+{
+    for (uint32_t job = 0; job < site.snapshot->job_count; job++) {
+        if (!waits(job))
+            continue;
+        trial_begin();
+        trial_drop(job);
+        REQUIRE(!fits(job, now()), "job %u fits now: %s", job + 1, outcome(job));
+    }
+}
+
+Test(laws, a_job_that_fits_now_starts_now)
+{
+    PLAY(PLAIN | WITH_OVERRUNS, .seeds = 60, .on_plan = no_waiting_job_fits);
+}
+
+static void maps_are_tight(void)
+{
+    for (uint32_t job = 0; job < site.snapshot->job_count; job++) {
+        const struct request *request = &job_at(job)->request;
+        struct task_map map = decision_of(job)->map;
+        if (job_at(job)->state != JOB_PENDING)
+            continue;
+        for (uint32_t i = 0; i < map.count; i++) {
+            struct share due = site_share(request, map.shares[i].node, map.shares[i].tasks);
+            REQUIRE(due.cpus == map.shares[i].cpus && due.memory_mb == map.shares[i].memory_mb,
+                    "job %u holds more than it needs", job + 1);
+        }
+        /* A reservation's nodes, or one of several features, may be tried before the others. */
+        if (waits(job) || site.snapshot->reservation_count || request->constraint == named("[a|b]"))
+            continue;
+        trial_begin();
+        trial_drop_behind(job);
+        trial_drop(job);
+        bool widest = !request->tasks && request->max_nodes;
+        uint32_t best = (widest ? trial_most_nodes : trial_fewest_nodes)(job, now());
+        REQUIRE(map.count == best, "job %u could have had %u nodes", job + 1, best);
+    }
+}
+
+Test(laws, a_map_has_the_right_number_of_nodes_and_holds_no_more_than_it_needs)
+{
+    PLAY(PLAIN, .seeds = 100, .on_plan = maps_are_tight);
+}
+
+static void promises_are_earliest(void)
+{
+    for (uint32_t job = 0; job < site.snapshot->job_count; job++) {
+        if (!is_promised(job) || decision_of(job)->position > 3)
+            continue;
+        trial_begin();
+        trial_drop_behind(job);
+        trial_drop(job);
+        for (int64_t time = now(); time < decision_of(job)->time; time += 10)
+            REQUIRE(!fits(job, time), "job %u fits in %lld s", job + 1, (long long)(time - now()));
+    }
+}
+
+Test(laws, a_promise_is_for_the_earliest_time_that_the_jobs_ahead_allow)
+{
+    PLAY(PLAIN, .seeds = 25, .on_plan = promises_are_earliest);
+}
+
+static void require_promise_kept(uint32_t job)
+{
+    int64_t promised = job_at(job)->promised_time;
+    if (promised && waits(job))
+        REQUIRE(is_promised(job) && decision_of(job)->time <= promised && promised > now(),
+                "job %u was promised %+lld", job + 1, (long long)(promised - now()));
+}
+
+static void all_promises_are_kept(void)
+{
+    for (uint32_t job = 0; job < site.snapshot->job_count; job++)
+        require_promise_kept(job);
+}
+
+static void the_first_promise_is_kept(void)
+{
+    for (uint32_t i = 0; i < site.plan->queue_length; i++)
+        if (reason_group(decision_of(site.plan->queue[i])->reason.code) != GROUP_NEVER &&
+            decision_of(site.plan->queue[i])->verdict != VERDICT_WAIT) {
+            require_promise_kept(site.plan->queue[i]);
+            return;
+        }
+}
+
+static void every_job_that_can_run_has_run(void)
+{
+    for (uint32_t job = 0; job < site.snapshot->job_count; job++) {
+        enum reason_code code = decision_of(job)->reason.code;
+        REQUIRE(job_at(job)->state == JOB_FINISHED ||
+                    (job_at(job)->state == JOB_PENDING &&
+                     (reason_group(code) == GROUP_NEVER || code == REASON_USER_HOLD ||
+                      code == REASON_NODES_UNAVAILABLE || code == REASON_NEEDS_RESERVATION)),
+                "job %u is left behind: %s", job + 1, outcome(job));
+    }
+}
+
+Test(laws, backfill_never_delays_a_promised_start)
+{
+    uint32_t steady = WITH_RESERVATIONS | WITH_LICENSES;
+    PLAY(steady, .seeds = 100, .on_plan = all_promises_are_kept,
+         .on_end = every_job_that_can_run_has_run);
+    /* When jobs end early, one that moves forward may displace the promises behind it. */
+    PLAY(steady | WITH_EARLY_ENDS, .seeds = 100, .on_plan = the_first_promise_is_kept,
+         .on_end = every_job_that_can_run_has_run);
+}
+
+Test(laws, no_job_starves_and_every_victim_resumes)
+{
+    PLAY(WITH_EVERYTHING & ~(WITH_NODE_RULES | WITH_LIMITS), .seeds = 200,
+         .on_end = every_job_that_can_run_has_run);
+}
+
+static void victims_are_necessary(void)
+{
+    for (uint32_t i = 0; i < site.plan->action_count; i++) {
+        const struct action *action = &site.plan->actions[i];
+        for (uint32_t v = 0; v < action->victim_count; v++) {
+            trial_begin();
+            trial_drop_behind(action->job);
+            trial_spare(action->victims[v]);
+            REQUIRE(!trial_is_sound(), "job %u need not preempt job %u", action->job + 1,
+                    action->victims[v] + 1);
+        }
+    }
+}
+
+Test(laws, every_victim_is_necessary)
+{
+    PLAY(PLAIN | WITH_PREEMPTION, .seeds = 400, .on_plan = victims_are_necessary);
+}
+
+static bool reason_is_true(uint32_t job, const struct reason *reason)
+{
+    const struct job *record = job_at(job);
+    trial_begin();
+    trial_drop_promises();
+    switch (reason->code) {
+    case REASON_USER_HOLD:
+        return record->blocks & BLOCK_USER_HOLD;
+    case REASON_BEGIN_TIME:
+        return record->begin_time > now();
+    case REASON_PRIORITY:
+        return fits(job, now());
+    case REASON_RESOURCES:
+        return !fits(job, now());
+    case REASON_LICENSES:
+        return record->request.licenses;
+    case REASON_NEEDS_RESERVATION:
+        return record->request.reservation && !fits(job, now());
+    case REASON_RESERVATION:
+        trial_drop_reservations();
+        return site.snapshot->reservation_count &&
+               (fits(job, now()) || record->request.reservation);
+    case REASON_NODES_UNAVAILABLE:
+    case REASON_NEVER_FITS:
+    case REASON_BAD_REQUEST:
+        trial_empty_cluster();
+        return !fits(job, now());
+    default:
+        return false;
+    }
+}
+
+static void reasons_are_true(void)
+{
+    for (uint32_t job = 0; job < site.snapshot->job_count; job++) {
+        if (!waits(job))
+            continue;
+        struct explanation told = plan_explain(site.plan, job, false, &site.snapshot->arena);
+        REQUIRE(reason_is_true(job, &told.reason), "job %u: %s", job + 1, outcome(job));
+        REQUIRE(told.promised == is_promised(job) && (!told.start_time || told.start_time > now()),
+                "job %u is given a wrong start time", job + 1);
+    }
+}
+
+Test(laws, every_waiting_job_has_a_true_reason)
+{
+    PLAY(PLAIN, .seeds = 40, .on_plan = reasons_are_true);
+}
+
+static void everything_is_explained(void)
+{
+    for (uint32_t job = 0; job < site.snapshot->job_count; job++)
+        if (waits(job) ||
+            (job_at(job)->state == JOB_SUSPENDED && decision_of(job)->verdict != VERDICT_RESUME))
+            REQUIRE(decision_of(job)->reason.code != REASON_NONE &&
+                        explain(job).reason.code != REASON_NONE && *explain(job).text,
+                    "job %u has no reason", job + 1);
+    require_same_plan(plan_create(site.snapshot, site.plan->policy),
+                      "a plan that was not questioned");
+}
+
+Test(laws, every_waiting_job_can_be_explained_without_changing_the_plan)
+{
+    PLAY(WITH_EVERYTHING, .seeds = 60, .on_plan = everything_is_explained);
+}
+
+/* The waiting job keeps its place in the queue, as it does when its owner runs scontrol update. */
+static void advice_works(void)
+{
+    for (uint32_t job = 0; job < site.snapshot->job_count; job++) {
+        struct explanation told = waits(job) ? explain(job) : (struct explanation){0};
+        for (uint32_t i = 0; i < told.advice_count; i++) {
+            struct job original = *job_at(job);
+            job_at(job)->request = told.advice[i].request;
+            job_at(job)->limit_seconds = told.advice[i].limit_seconds;
+            struct plan *changed = plan_create(site.snapshot, site.plan->policy);
+            *job_at(job) = original;
+            REQUIRE(changed->decisions[job].verdict == VERDICT_START,
+                    "job %u does not start on advice of kind %d, value %lld: %s", job + 1,
+                    told.advice[i].kind, (long long)told.advice[i].value,
+                    decision_text(&changed->decisions[job]));
+            plan_destroy(changed);
+        }
+    }
+}
+
+Test(laws, advice_starts_the_job)
+{
+    PLAY(WITH_EVERYTHING, .seeds = 100, .on_plan = advice_works);
+}
+
+static void *shuffled(const void *items, uint32_t count, size_t size)
+{
+    char *copy = arena_alloc(&site.snapshot->arena, count, size);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t place = random_below(i + 1);
+        memmove(copy + i * size, copy + place * size, size);
+        memcpy(copy + place * size, (const char *)items + i * size, size);
+    }
+    return copy;
+}
+
+static void order_does_not_matter(void)
+{
+    struct snapshot other = *site.snapshot;
+    other.jobs = shuffled(other.jobs, other.job_count, sizeof *other.jobs);
+    other.partitions = shuffled(other.partitions, other.partition_count, sizeof *other.partitions);
+    other.reservations =
+        shuffled(other.reservations, other.reservation_count, sizeof *other.reservations);
+    other.usages = shuffled(other.usages, other.usage_count, sizeof *other.usages);
+    require_same_plan(plan_create(&other, site.plan->policy), "the shuffled snapshot");
+}
+
+Test(laws, the_order_of_the_input_does_not_change_the_plan)
+{
+    PLAY(WITH_EVERYTHING, .seeds = 200, .on_plan = order_does_not_matter);
+}
+
+static bool runs_after_plan(uint32_t job)
+{
+    enum verdict verdict = decision_of(job)->verdict;
+    return verdict == VERDICT_START || verdict == VERDICT_RESUME ||
+           (job_at(job)->state == JOB_RUNNING && verdict != VERDICT_PREEMPT);
+}
+
+static struct task_map map_after_plan(uint32_t job)
+{
+    return job_at(job)->state == JOB_PENDING ? decision_of(job)->map : job_at(job)->map;
+}
+
+static void require_within_limits(const struct credential *credential)
+{
+    int64_t used[MEASURES] = {0};
+    for (uint32_t job = 0; job < site.snapshot->job_count; job++) {
+        if (!runs_after_plan(job) || decision_of(job)->credentials[credential->kind] != credential)
+            continue;
+        struct task_map map = map_after_plan(job);
+        used[MEASURE_JOBS]++;
+        used[MEASURE_NODES] += map.count;
+        for (uint32_t i = 0; i < map.count; i++) {
+            used[MEASURE_CPUS] += map.shares[i].cpus;
+            used[MEASURE_MEMORY_MB] += map.shares[i].memory_mb;
+        }
+    }
+    for (int measure = 0; measure < MEASURES; measure++) {
+        const struct limit *limit = &credential->policy->limits.running[measure];
+        REQUIRE(!limit->set || used[measure] <= limit->hard, "%s is over its %s", credential->name,
+                limit_parameter(measure, false));
+    }
+}
+
+static void limits_hold(void)
+{
+    for (uint32_t job = 0; job < site.snapshot->job_count; job++)
+        for (int kind = 0; decision_of(job)->verdict == VERDICT_START && kind < CRED_KINDS; kind++)
+            require_within_limits(decision_of(job)->credentials[kind]);
+}
+
+Test(laws, no_start_passes_a_hard_limit)
+{
+    PLAY(WITH_EVERYTHING & ~WITH_PREEMPTION, .seeds = 200, .on_plan = limits_hold);
+}
+
+static const struct share *share_on(uint32_t job, uint32_t node)
+{
+    struct task_map map = map_after_plan(job);
+    for (uint32_t i = 0; i < map.count; i++)
+        if (map.shares[i].node == node)
+            return &map.shares[i];
+    return NULL;
+}
+
+static void require_fair_sharing(uint32_t job, const struct share *share)
+{
+    const struct node *node = &site.snapshot->nodes[share->node];
+    const struct node_policy *rules =
+        policy_node(site.plan->policy, snapshot_text(site.snapshot, node->name));
+    uint32_t jobs = 0, own = 0, flags = 0;
+    for (uint32_t other = 0; other < site.snapshot->job_count; other++)
+        if (runs_after_plan(other) && share_on(other, share->node)) {
+            jobs++;
+            own += job_at(other)->user == job_at(job)->user;
+            flags |= job_at(other)->request.flags;
+        }
+    bool one_user = rules->access == ACCESS_SINGLE_USER || flags & REQUEST_EXCLUSIVE_USER;
+    REQUIRE((!one_user || own == jobs) && (rules->access < ACCESS_SINGLE_JOB || jobs == 1) &&
+                (rules->access != ACCESS_SINGLE_TASK || share->tasks == 1) &&
+                (!rules->max_jobs || jobs <= rules->max_jobs) &&
+                (!rules->max_jobs_per_user || own <= rules->max_jobs_per_user) &&
+                (!rules->max_load || node->load_percent < 100 * rules->max_load),
+            "job %u breaks a rule of node n%u", job + 1, share->node + 1);
+}
+
+static void node_rules_hold(void)
+{
+    for (uint32_t job = 0; job < site.snapshot->job_count; job++)
+        for (uint32_t i = 0;
+             decision_of(job)->verdict == VERDICT_START && i < decision_of(job)->map.count; i++)
+            require_fair_sharing(job, &decision_of(job)->map.shares[i]);
+}
+
+Test(laws, no_start_breaks_a_nodes_rules)
+{
+    PLAY(WITH_EVERYTHING, .seeds = 300, .on_plan = node_rules_hold);
+}
