@@ -1,0 +1,45 @@
+/* database.h - the open state file, and structs as rows of its tables. */
+#ifndef WIKISCHED_STORE_DATABASE_H
+#define WIKISCHED_STORE_DATABASE_H
+
+#include <sqlite3.h>
+
+#include <wikisched/store/store.h>
+
+struct prepared {
+    const char *sql;
+    sqlite3_stmt *statement;
+};
+
+struct store {
+    sqlite3 *db;
+    int lock;
+    char *path;
+    char *error;
+    struct prepared *prepared;
+    size_t prepared_count;
+};
+
+extern const char store_schema[];
+
+enum field_type {
+    FIELD_END,
+    FIELD_INTEGER, /* int64_t */
+    FIELD_REAL,    /* double */
+    FIELD_TEXT,    /* char *, or NULL */
+};
+
+/* Where a statement's parameters or results lie in a struct, in order. */
+struct field {
+    enum field_type type;
+    size_t offset;
+};
+
+/* In both, `sql` must be a constant, as its statement is kept under its address. Neither does
+ * anything after a failure. */
+void database_write(struct store *store, const char *sql, const struct field *fields,
+                    const void *row);
+/* Fills `row` with the next result, valid until the next call; false after the last. */
+bool database_read(struct store *store, const char *sql, const struct field *fields, void *row);
+
+#endif
