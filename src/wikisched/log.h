@@ -31,6 +31,8 @@ bool log_open(const struct log_settings *settings, struct text *error);
 void log_close(void);
 /* Writes out the counts of repeats that have waited long enough. */
 void log_flush_repeats(void);
+/* Writes out all of them, so that the next complaint shows even if it is an old one. */
+void log_forget_repeats(void);
 
 bool log_shows(enum log_level level);
 __attribute__((format(printf, 1, 2))) void log_error(const char *format, ...);

@@ -1,0 +1,173 @@
+#include "cycle.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <wikisched/config/config.h>
+
+/* A flat table, since one with an allocation per job would cost more than the plan. */
+struct slot {
+    job_id key; /* 0: empty */
+    uint32_t index;
+};
+
+struct whole_cycle {
+    struct cycle cycle;
+    uint32_t users;
+    uint64_t poll;
+    struct shared_config *config;
+    struct slot *slots;
+    unsigned slot_bits;
+    name_id *node_ids;
+    uint32_t *node_places; /* by id: the index plus one */
+    uint32_t node_place_count;
+};
+
+static const struct whole_cycle *whole(const struct cycle *cycle)
+{
+    return (const struct whole_cycle *)cycle;
+}
+
+struct shared_config *shared_config_create(struct config *config)
+{
+    struct shared_config *shared = xcalloc(1, sizeof *shared);
+    *shared = (struct shared_config){config, 1};
+    return shared;
+}
+
+void shared_config_release(struct shared_config *shared)
+{
+    if (!shared || --shared->users > 0)
+        return;
+    config_destroy(shared->config);
+    free(shared);
+}
+
+static struct slot *slot_for(const struct whole_cycle *self, job_id key)
+{
+    size_t mask = ((size_t)1 << self->slot_bits) - 1;
+    size_t at = (size_t)(((key ^ (key >> 29)) * UINT64_C(0x9e3779b97f4a7c15)) >> 32) & mask;
+    while (self->slots[at].key && self->slots[at].key != key)
+        at = (at + 1) & mask;
+    return &self->slots[at];
+}
+
+static bool stands_better_for_array(const struct job *job, const struct job *other)
+{
+    if ((job->state == JOB_FINISHED) != (other->state == JOB_FINISHED))
+        return other->state == JOB_FINISHED;
+    return job->id < other->id;
+}
+
+static void index_alias(struct whole_cycle *self, job_id alias, uint32_t index)
+{
+    const struct job *jobs = self->cycle.snapshot->jobs;
+    struct slot *slot = slot_for(self, alias);
+    if (!slot->key || stands_better_for_array(&jobs[index], &jobs[slot->index]))
+        *slot = (struct slot){alias, index};
+}
+
+static void index_jobs(struct whole_cycle *self)
+{
+    const struct snapshot *snapshot = self->cycle.snapshot;
+    size_t keys = 1;
+    for (uint32_t i = 0; i < snapshot->job_count; i++)
+        keys += job_is_task(snapshot->jobs[i].id) ? 3 : 1;
+    while (((size_t)1 << self->slot_bits) < keys + keys / 2 + 1)
+        self->slot_bits++;
+    self->slots = xcalloc((size_t)1 << self->slot_bits, sizeof *self->slots);
+
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
+        const struct job *job = &snapshot->jobs[i];
+        *slot_for(self, job->id) = (struct slot){job->id, i};
+        if (job_is_task(job->id))
+            index_alias(self, job_array(job->id), i);
+        if (job_is_task(job->id) && job->slurm_number)
+            index_alias(self, job_id_plain(job->slurm_number), i);
+    }
+}
+
+static void index_nodes(struct whole_cycle *self, struct names *node_names)
+{
+    const struct snapshot *snapshot = self->cycle.snapshot;
+    self->node_ids = xcalloc(snapshot->node_count + 1, sizeof *self->node_ids);
+    for (uint32_t i = 0; i < snapshot->node_count; i++)
+        self->node_ids[i] =
+            names_intern(node_names, snapshot_text(snapshot, snapshot->nodes[i].name));
+    self->node_place_count = names_count(node_names);
+    self->node_places = xcalloc(self->node_place_count, sizeof *self->node_places);
+    for (uint32_t i = 0; i < snapshot->node_count; i++)
+        self->node_places[self->node_ids[i]] = i + 1;
+}
+
+struct cycle *cycle_create(struct snapshot *snapshot, struct shared_config *config,
+                           struct names *node_names, uint64_t poll)
+{
+    struct whole_cycle *self = xcalloc(1, sizeof *self);
+    self->cycle = (struct cycle){.snapshot = snapshot, .config = config->config};
+    self->users = 1;
+    self->poll = poll;
+    self->config = config;
+    config->users++;
+    index_jobs(self);
+    index_nodes(self, node_names);
+    return &self->cycle;
+}
+
+struct cycle *cycle_retain(struct cycle *cycle)
+{
+    ((struct whole_cycle *)cycle)->users++;
+    return cycle;
+}
+
+void cycle_release(struct cycle *cycle)
+{
+    struct whole_cycle *self = (struct whole_cycle *)cycle;
+    if (!self || --self->users > 0)
+        return;
+    plan_destroy(cycle->plan);
+    snapshot_destroy(cycle->snapshot);
+    shared_config_release(self->config);
+    free(self->slots);
+    free(self->node_ids);
+    free(self->node_places);
+    free(self);
+}
+
+uint64_t cycle_poll(const struct cycle *cycle)
+{
+    return whole(cycle)->poll;
+}
+
+bool cycle_find_job(const struct cycle *cycle, job_id id, uint32_t *index)
+{
+    const struct slot *slot = slot_for(whole(cycle), id);
+    *index = slot->index;
+    return slot->key != 0;
+}
+
+struct job *cycle_job(const struct cycle *cycle, job_id id)
+{
+    uint32_t index;
+    bool found = cycle_find_job(cycle, id, &index) && cycle->snapshot->jobs[index].id == id;
+    return found ? &cycle->snapshot->jobs[index] : NULL;
+}
+
+name_id cycle_node_id(const struct cycle *cycle, uint32_t index)
+{
+    return whole(cycle)->node_ids[index];
+}
+
+bool cycle_find_node(const struct cycle *cycle, name_id id, uint32_t *index)
+{
+    uint32_t place = id < whole(cycle)->node_place_count ? whole(cycle)->node_places[id] : 0;
+    *index = place - 1;
+    return place != 0;
+}
+
+bool cycle_same_nodes(const struct cycle *a, const struct cycle *b)
+{
+    uint32_t count = a->snapshot->node_count;
+    return count == b->snapshot->node_count &&
+           memcmp(whole(a)->node_ids, whole(b)->node_ids, count * sizeof(name_id)) == 0;
+}

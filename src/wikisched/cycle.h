@@ -1,0 +1,44 @@
+/* cycle.h - the daemon's own side of a cycle: making one, and finding jobs and nodes in it. */
+#ifndef WIKISCHED_DAEMON_CYCLE_H
+#define WIKISCHED_DAEMON_CYCLE_H
+
+#include "daemon.h"
+
+/* A configuration lives until a reload has replaced it and no cycle uses it. */
+struct shared_config {
+    struct config *config;
+    uint32_t users;
+};
+
+/* Takes over `config`. */
+struct shared_config *shared_config_create(struct config *config);
+/* Accepts NULL. */
+void shared_config_release(struct shared_config *shared);
+
+/* Nodes keep their ids in `node_names` from one snapshot to the next, unlike their indexes. Takes
+ * over `snapshot`. `poll` counts polls as they begin. */
+struct cycle *cycle_create(struct snapshot *snapshot, struct shared_config *config,
+                           struct names *node_names, uint64_t poll);
+
+uint64_t cycle_poll(const struct cycle *cycle);
+
+/* The job with exactly this id, or NULL. */
+struct job *cycle_job(const struct cycle *cycle, job_id id);
+
+name_id cycle_node_id(const struct cycle *cycle, uint32_t index);
+bool cycle_find_node(const struct cycle *cycle, name_id id, uint32_t *index);
+/* Whether each node has the same index in both. */
+bool cycle_same_nodes(const struct cycle *a, const struct cycle *b);
+
+static inline bool job_is_task(job_id id)
+{
+    return (uint32_t)id != 0;
+}
+
+/* The id that stands for all the tasks of a job's array; a plain job's own. */
+static inline job_id job_array(job_id id)
+{
+    return job_id_plain((uint32_t)(id >> 32));
+}
+
+#endif

@@ -1,0 +1,138 @@
+/* wikisched - an external scheduler for Slurm. */
+#include <getopt.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "scheduler.h"
+#include "service.h"
+
+enum {
+    EXIT_USAGE = 2,
+};
+
+static const char usage[] =
+    "Usage: wikisched [--config FILE] [--foreground | --check]\n"
+    "Schedule the jobs of a Slurm that has SchedulerType=sched/wiki2.\n"
+    "\n"
+    "  -C, --config FILE  read FILE instead of $WIKISCHED_CONF or " SYSCONFDIR "/wikisched.conf\n"
+    "  -f, --foreground   do not go into the background\n"
+    "      --check        only read the configuration, and print what is wrong with it\n"
+    "  -h, --help         print this\n"
+    "  -V, --version      print the version\n"
+    "\n"
+    "SIGHUP reloads the configuration and reopens the log; SIGTERM stops. See wikisched(8).\n";
+
+struct options {
+    const char *config;
+    bool foreground, check;
+};
+
+static _Noreturn void wrong_usage(void)
+{
+    fputs("Try 'wikisched --help'.\n", stderr);
+    exit(EXIT_USAGE);
+}
+
+static struct options read_options(int argc, char **argv)
+{
+    static const struct option known[] = {
+        {"config", required_argument, NULL, 'C'}, {"foreground", no_argument, NULL, 'f'},
+        {"check", no_argument, NULL, 'k'},        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},      {0},
+    };
+    struct options options = {0};
+    for (int letter; (letter = getopt_long(argc, argv, "C:fhV", known, NULL)) != -1;) {
+        switch (letter) {
+        case 'C':
+            options.config = optarg;
+            break;
+        case 'f':
+            options.foreground = true;
+            break;
+        case 'k':
+            options.check = true;
+            break;
+        case 'h':
+            fputs(usage, stdout);
+            exit(EXIT_SUCCESS);
+        case 'V':
+            puts("wikisched " PACKAGE_VERSION);
+            exit(EXIT_SUCCESS);
+        default:
+            wrong_usage();
+        }
+    }
+    if (optind < argc) {
+        fputs("wikisched: takes no arguments; name a configuration with --config\n", stderr);
+        wrong_usage();
+    }
+    return options;
+}
+
+static int check(struct config *config)
+{
+    uint32_t errors = config->error_count, warnings = config->finding_count - errors;
+    config_print_findings(config, true, stdout);
+    printf("%s: %u error%s, %u warning%s\n", config->path, errors, errors == 1 ? "" : "s", warnings,
+           warnings == 1 ? "" : "s");
+    config_destroy(config);
+    return errors ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static void prepare_process(void)
+{
+    /* A closed connection or a file size limit is an error to handle, not a reason to die. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    /* The ports allow more connections than the usual soft limit does. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    /* Plans are made on any worker thread; with a heap each, every one would keep a plan's worth.
+     */
+    mallopt(M_ARENA_MAX, 1);
+}
+
+static int run(struct config *config, bool foreground)
+{
+    struct text error = {0};
+    struct daemon *daemon = NULL;
+    prepare_process();
+    if (!foreground && !config->settings.log_file)
+        text_add(&error, "the background needs a LOGFILE; set one, or give --foreground");
+    if (!error.length && service_settle_in(&config->settings, &error) &&
+        (foreground || service_detach(&error)))
+        daemon = daemon_create(config, foreground && isatty(STDERR_FILENO), &error);
+    else
+        config_destroy(config);
+    if (!daemon) {
+        fprintf(stderr, "wikisched: %s\n", error.data);
+        free(error.data);
+        return EXIT_FAILURE;
+    }
+    service_ready();
+    daemon_run(daemon);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    struct options options = read_options(argc, argv);
+    struct config *config = config_load(config_locate(options.config));
+    if (options.check)
+        return check(config);
+    /* With no LOGFILE, the log's copy of them goes to the same place. */
+    if (config->error_count ||
+        (config->settings.log_file && !(options.foreground && isatty(STDERR_FILENO))))
+        config_print_findings(config, true, stderr);
+    if (config->error_count) {
+        config_destroy(config);
+        return EXIT_FAILURE;
+    }
+    return run(config, options.foreground);
+}

@@ -1,0 +1,215 @@
+#include "observe.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pass.h"
+
+enum {
+    /* How long a job may go on running before a suspension that was sent counts as lost. */
+    SUSPEND_DOUBT_MS = 10000,
+    /* Slurm's own plugin gives a suspension's start only to within a second. */
+    SUSPEND_TIME_SLACK = 1,
+};
+
+struct observation {
+    struct daemon *daemon;
+    const struct cycle *cycle;
+    const struct snapshot *snapshot;
+    bool first; /* nothing in it is news */
+};
+
+/* Whether a command about the job may have come too late for this poll. */
+static bool too_early(const struct observation *seen, const struct record *record)
+{
+    return cycle_poll(seen->cycle) <= record->settled_poll;
+}
+
+static void set_suspension(const struct observation *seen, struct record *record,
+                           enum stored_suspension suspension)
+{
+    if (record->saved.suspension != suspension)
+        records_changed(&seen->daemon->records, record);
+    record->saved.suspension = suspension;
+}
+
+/* slurmctld saves its state every few seconds, so a crash can undo a resume. The suspension then
+ * has its old start; but so might an admin's that followed a very short one of ours. */
+static bool resume_was_lost(const struct observation *seen, const struct stored_job *saved,
+                            const struct job *job)
+{
+    return saved->suspension == SUSPENSION_ENDED &&
+           llabs(job->suspend_time - saved->suspend_time) <= SUSPEND_TIME_SLACK &&
+           (saved->resume_time > saved->suspend_sent_time + 3 * SUSPEND_TIME_SLACK ||
+            seen->daemon->outage_time >= saved->resume_time);
+}
+
+static void observe_suspended(const struct observation *seen, struct record *record,
+                              const struct job *job)
+{
+    struct history *history = &seen->daemon->history;
+    if (resume_was_lost(seen, &record->saved, job)) {
+        history_tell(history, job->id, "is suspended again, as Slurm has lost its resume");
+        set_suspension(seen, record, SUSPENSION_SEEN);
+    } else if (record_owns_suspension(record)) {
+        record->saved.suspend_time = job->suspend_time;
+        set_suspension(seen, record, SUSPENSION_SEEN);
+    } else {
+        if (record->state != JOB_SUSPENDED && !seen->first)
+            history_tell(history, job->id, "was suspended from outside, and is left so");
+        set_suspension(seen, record, SUSPENSION_NONE);
+    }
+}
+
+static void observe_running(const struct observation *seen, struct record *record,
+                            const struct job *job)
+{
+    if (record->saved.suspension == SUSPENSION_SENT) {
+        if (!record->doubt_until_ms)
+            record->doubt_until_ms = clock_ms() + SUSPEND_DOUBT_MS;
+        if (clock_ms() < record->doubt_until_ms) {
+            pass_replan_at_ms(seen->daemon, record->doubt_until_ms);
+            return;
+        }
+        const struct record *preemptor =
+            records_find(&seen->daemon->records, (job_id)record->saved.preemptor);
+        if (!preemptor || !preemptor->operation)
+            set_suspension(seen, record, SUSPENSION_NONE);
+        return;
+    }
+    if (record->state == JOB_SUSPENDED && record->saved.suspension != SUSPENSION_ENDED)
+        history_tell(&seen->daemon->history, job->id, "was resumed from outside");
+    if (record->saved.suspension == SUSPENSION_SEEN) {
+        record->saved.resume_time = seen->snapshot->now;
+        set_suspension(seen, record, SUSPENSION_ENDED);
+    }
+}
+
+static void observe_start(const struct observation *seen, struct record *record,
+                          const struct job *job)
+{
+    struct history *history = &seen->daemon->history;
+    history_note_map(history, seen->snapshot, job);
+    if (!record->start_sent && !seen->first)
+        history_tell(history, job->id, "was started by Slurm on %s%s: user %s",
+                     history_find(history, job->id)->task_map,
+                     daemon_in_shadow(seen->daemon) ? "" : ", not by the scheduler, and is adopted",
+                     snapshot_text(seen->snapshot, job->user))
+            ->start_count++;
+    record->start_sent = false;
+    job_memory_drop_promise(&record->memory);
+}
+
+static void observe_requeue(const struct observation *seen, struct record *record,
+                            const struct job *job)
+{
+    history_tell(&seen->daemon->history, job->id, "is back in the queue");
+    record->memory.eligible_time = 0;
+    record->memory.bypass_count = 0;
+    record->note_digest = 0;
+    record->logged_in_shadow = false;
+    record->logged_reason = REASON_NONE;
+    if (record->on_disk)
+        records_changed(&seen->daemon->records, record);
+}
+
+static void observe_unfinished(const struct observation *seen, struct record *record,
+                               const struct job *job)
+{
+    if (job->state == JOB_PENDING) {
+        if (record->state != JOB_PENDING)
+            observe_requeue(seen, record, job);
+        set_suspension(seen, record, SUSPENSION_NONE);
+    } else if (job->state == JOB_COMPLETING) {
+        /* One that is cancelled as it waits, or ends between polls, has no start worth telling. */
+        if (record->state == JOB_PENDING && job->map.count)
+            history_note_map(&seen->daemon->history, seen->snapshot, job);
+        record->start_sent = false;
+    } else {
+        if (record->state == JOB_PENDING || record->start_sent)
+            observe_start(seen, record, job);
+        if (job->state == JOB_SUSPENDED)
+            observe_suspended(seen, record, job);
+        else
+            observe_running(seen, record, job);
+    }
+    record->state = job->state;
+}
+
+static void observe_end(const struct observation *seen, const struct snapshot *snapshot,
+                        const struct job *job, const char *outcome)
+{
+    struct daemon *daemon = seen->daemon;
+    const struct job_history *past = history_finish(&daemon->history, snapshot, job, outcome);
+    daemon->job_ended = true;
+    if (!seen->first && *past->task_map)
+        log_info("job %s ended after %s: %s", job_id_text(job->id).text,
+                 duration_text(past->run_seconds).text, outcome);
+}
+
+static void forget(const struct observation *seen, struct record *record)
+{
+    history_drop(&seen->daemon->history, (job_id)record->saved.id);
+    records_forget(&seen->daemon->records, record);
+}
+
+static void observe_job(const struct observation *seen, const struct job *job)
+{
+    struct records *records = &seen->daemon->records;
+    struct record *record = records_find(records, job->id);
+    if (record && (record->operation || too_early(seen, record)))
+        return;
+    /* Slurm numbers jobs from 1 again when it loses its state. */
+    if (record && seen->first &&
+        strcmp(record->saved.user, snapshot_text(seen->snapshot, job->user)) != 0) {
+        forget(seen, record);
+        record = NULL;
+    }
+    if (job->state == JOB_FINISHED) {
+        if (history_lacks_end(&seen->daemon->history, job))
+            observe_end(seen, seen->snapshot, job,
+                        job->block_text ? snapshot_text(seen->snapshot, job->block_text)
+                                        : "finished");
+    } else if (record || job->state != JOB_PENDING) {
+        record = records_for_job(records, seen->snapshot, job);
+        record->seen_poll = cycle_poll(seen->cycle);
+        observe_unfinished(seen, record, job);
+    }
+}
+
+/* A snapshot lists only the first waiting tasks of an array, and never the array itself. */
+static bool may_be_unlisted(const struct cycle *cycle, job_id id)
+{
+    uint32_t index;
+    if (cycle_job(cycle, id) || !cycle_find_job(cycle, job_array(id), &index))
+        return false;
+    const struct job *task = &cycle->snapshot->jobs[index];
+    return job_is_task(task->id) && job_array(task->id) == job_array(id) &&
+           task->state != JOB_FINISHED;
+}
+
+static void forget_the_gone(const struct observation *seen)
+{
+    struct daemon *daemon = seen->daemon;
+    struct record *record, *next;
+    HASH_ITER(hh, daemon->records.table, record, next)
+    {
+        job_id id = (job_id)record->saved.id;
+        if (record->seen_poll == cycle_poll(seen->cycle) || record->operation ||
+            too_early(seen, record) ||
+            (record->state == JOB_PENDING && may_be_unlisted(seen->cycle, id)))
+            continue;
+        const struct job *last = daemon->cycle ? cycle_job(daemon->cycle, id) : NULL;
+        if (last && last->state != JOB_FINISHED && !cycle_job(seen->cycle, id))
+            observe_end(seen, daemon->cycle->snapshot, last, "no longer known to Slurm");
+        forget(seen, record);
+    }
+}
+
+void observe(struct daemon *daemon, const struct cycle *cycle)
+{
+    struct observation seen = {daemon, cycle, cycle->snapshot, !daemon->status.counters.plans};
+    for (uint32_t i = 0; i < cycle->snapshot->job_count; i++)
+        observe_job(&seen, &cycle->snapshot->jobs[i]);
+    forget_the_gone(&seen);
+}

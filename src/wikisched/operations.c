@@ -1,0 +1,432 @@
+#include "operations.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "journal.h"
+#include "nodeset.h"
+#include "pass.h"
+#include "placement.h"
+#include "preempt.h"
+#include "setbacks.h"
+
+enum {
+    MOST_UNDER_WAY = 512,
+    MOST_EXAMINED = 4096, /* at the head of the queue, in one turn of the loop */
+};
+
+struct operations {
+    struct operation *queue; /* in order, up to PHASE_SENT */
+    struct operation *settling;
+    uint32_t queue_length;
+    uv_idle_t dispatcher;
+    struct node_set spoiled; /* by a failure since the last dispatch */
+    struct node_set blocked, batched;
+};
+
+static struct record *record_of(const struct operation *operation)
+{
+    return records_find(&operation->daemon->records, operation->job);
+}
+
+void command_sent(struct daemon *daemon, job_id job)
+{
+    struct record *record = records_find(&daemon->records, job);
+    if (record)
+        record->settled_poll = POLL_NEVER;
+}
+
+void command_answered(struct daemon *daemon, job_id job)
+{
+    struct record *record = records_find(&daemon->records, job);
+    if (record)
+        record->settled_poll = daemon->polls_begun;
+}
+
+static void dispatch(uv_idle_t *dispatcher);
+
+/* Waiting for the loop's next turn lets a whole batch of answers arrive first. */
+static void dispatch_soon(struct daemon *daemon)
+{
+    uv_idle_start(&daemon->operations->dispatcher, dispatch);
+}
+
+struct operation *operation_create(struct daemon *daemon, enum action_kind kind,
+                                   struct record *record)
+{
+    struct operation *operation = xcalloc(1, sizeof *operation);
+    operation->daemon = daemon;
+    operation->kind = kind;
+    operation->job = (job_id)record->saved.id;
+    record->operation = operation;
+    DL_APPEND(daemon->operations->queue, operation);
+    daemon->operations->queue_length++;
+    return operation;
+}
+
+static void leave_queue(struct operation *operation)
+{
+    struct operations *operations = operation->daemon->operations;
+    DL_DELETE(operations->queue, operation);
+    operations->queue_length--;
+}
+
+static void destroy(struct operation *operation)
+{
+    if (operation->phase == PHASE_SETTLING)
+        DL_DELETE(operation->daemon->operations->settling, operation);
+    else
+        leave_queue(operation);
+    record_of(operation)->operation = NULL;
+    free(operation->words);
+    free(operation->nodes);
+    free(operation->shares);
+    free(operation->partition);
+    free(operation->victims);
+    free(operation);
+}
+
+static void spoil_nodes(struct operation *operation)
+{
+    node_set_add(&operation->daemon->operations->spoiled, operation);
+    dispatch_soon(operation->daemon);
+}
+
+void operation_abandon(struct operation *operation)
+{
+    spoil_nodes(operation);
+    journal_erase(operation);
+    pass_replan(operation->daemon);
+    destroy(operation);
+}
+
+static void settle(struct operation *operation, bool in_doubt)
+{
+    struct daemon *daemon = operation->daemon;
+    leave_queue(operation);
+    DL_APPEND(daemon->operations->settling, operation);
+    operation->phase = PHASE_SETTLING;
+    operation->settled_poll = daemon->polls_begun;
+    operation->in_doubt = in_doubt;
+    if (in_doubt)
+        spoil_nodes(operation);
+    journal_erase(operation);
+    dispatch_soon(daemon);
+    pass_replan(daemon);
+}
+
+static void announce_start(struct operation *operation)
+{
+    struct daemon *daemon = operation->daemon;
+    history_tell(&daemon->history, operation->job, "started %s", operation->words)->start_count++;
+    daemon->status.counters.starts++;
+    daemon->status.counters.backfilled_starts += operation->backfilled;
+    setback_lifted(operation);
+}
+
+static void on_start_outcome(void *context, const struct link_outcome *outcome)
+{
+    struct operation *operation = context;
+    struct daemon *daemon = operation->daemon;
+    command_answered(daemon, operation->job);
+    if (outcome->result == LINK_DONE) {
+        announce_start(operation);
+        settle(operation, false);
+    } else if (outcome->result == LINK_UNKNOWN) {
+        log_warning("a start had no answer, and polls will tell its outcome: %s", outcome->text);
+        settle(operation, true);
+    } else {
+        record_of(operation)->start_sent = false;
+        if (preempt_retry_start(operation, outcome))
+            return;
+        setback_start(operation, outcome);
+        operation_abandon(operation);
+    }
+}
+
+void operation_send_start(struct operation *operation)
+{
+    struct daemon *daemon = operation->daemon;
+    struct link_share *shares = xcalloc(operation->share_count, sizeof *shares);
+    for (uint32_t i = 0; i < operation->share_count; i++)
+        shares[i] = (struct link_share){names_text(daemon->node_names, operation->nodes[i]),
+                                        operation->shares[i].tasks, operation->shares[i].cpus};
+    struct link_command command = {
+        .action = LINK_START,
+        .job = operation->job,
+        .shares = shares,
+        .share_count = operation->share_count,
+        .partition = operation->partition,
+        .no_fence = operation->no_fence,
+    };
+    operation->phase = PHASE_SENT;
+    record_of(operation)->start_sent = true;
+    command_sent(daemon, operation->job);
+    link_send(daemon->link, &command, on_start_outcome, operation);
+    free(shares);
+}
+
+static void announce_resume(struct operation *operation)
+{
+    struct daemon *daemon = operation->daemon;
+    struct record *record = record_of(operation);
+    history_tell(&daemon->history, operation->job, "resumed %s", operation->words);
+    daemon->status.counters.resumes++;
+    record->setbacks.failed_resumes = 0;
+    record->saved.suspension = SUSPENSION_ENDED;
+    record->saved.resume_time = clock_wall();
+    records_changed(&daemon->records, record);
+}
+
+static void on_resume_outcome(void *context, const struct link_outcome *outcome)
+{
+    struct operation *operation = context;
+    command_answered(operation->daemon, operation->job);
+    if (outcome->result == LINK_DONE) {
+        announce_resume(operation);
+        settle(operation, false);
+    } else if (outcome->result == LINK_UNKNOWN) {
+        log_warning("a resume had no answer, and polls will tell its outcome: %s", outcome->text);
+        settle(operation, true);
+    } else {
+        setback_resume(operation, outcome);
+        operation_abandon(operation);
+    }
+}
+
+static void send_resume(struct operation *operation)
+{
+    operation->phase = PHASE_SENT;
+    command_sent(operation->daemon, operation->job);
+    link_send(operation->daemon->link,
+              &(struct link_command){.action = LINK_RESUME, .job = operation->job},
+              on_resume_outcome, operation);
+}
+
+/* An order may have come since the plan was made. */
+static bool still_wanted(const struct operation *operation)
+{
+    if (operation->kind == ACTION_RESUME)
+        return record_owns_suspension(record_of(operation));
+    return !operation->daemon->paused &&
+           !records_holds(&operation->daemon->records, operation->job);
+}
+
+static bool is_plain_start(const struct operation *operation)
+{
+    return operation->kind == ACTION_START && operation->victim_count == 0;
+}
+
+static void drop_spoiled(struct operations *operations)
+{
+    struct operation *operation, *next;
+    DL_FOREACH_SAFE(operations->queue, operation, next)
+    if (operation->phase == PHASE_QUEUED && node_set_meets(&operations->spoiled, operation))
+        operation_abandon(operation);
+    node_set_clear(&operations->spoiled);
+}
+
+/* Plain starts sent in one turn travel together and keep their order, so they may share nodes.
+ * Returns whether it is now under way. */
+static bool try_to_begin(struct operations *operations, struct operation *operation)
+{
+    bool plain = is_plain_start(operation);
+    if (node_set_meets(&operations->blocked, operation) ||
+        (!plain && node_set_meets(&operations->batched, operation))) {
+        node_set_add(&operations->blocked, operation);
+        return false;
+    }
+    bool wanted = still_wanted(operation);
+    node_set_add(plain && wanted ? &operations->batched : &operations->blocked, operation);
+    if (!wanted)
+        operation_abandon(operation);
+    else if (plain)
+        operation_send_start(operation);
+    else if (operation->kind == ACTION_RESUME)
+        send_resume(operation);
+    else
+        preempt_begin(operation);
+    return wanted;
+}
+
+static void dispatch(uv_idle_t *dispatcher)
+{
+    struct daemon *daemon = dispatcher->data;
+    struct operations *operations = daemon->operations;
+    drop_spoiled(operations);
+    uv_idle_stop(dispatcher);
+    if (daemon->stopping)
+        return;
+
+    node_set_clear(&operations->blocked);
+    node_set_clear(&operations->batched);
+    uint32_t under_way = 0, examined = 0;
+    struct operation *operation, *next;
+    DL_FOREACH_SAFE(operations->queue, operation, next)
+    {
+        if (under_way == MOST_UNDER_WAY || examined++ == MOST_EXAMINED)
+            break;
+        if (operation->phase == PHASE_QUEUED) {
+            under_way += try_to_begin(operations, operation);
+        } else {
+            node_set_add(&operations->blocked, operation);
+            under_way += operation->phase != PHASE_WATCHING;
+        }
+    }
+}
+
+/* Slurm resumes a job onto busy cores without complaint, and a plan cannot know which cores a start
+ * gets. So a resume waits until polls have shown every start on its nodes, including any that was
+ * sent before an outage or by an earlier run of the daemon. */
+static bool may_resume(const struct operation *operation, const struct node_set *uncertain)
+{
+    struct daemon *daemon = operation->daemon;
+    int64_t resume_after = record_of(operation)->setbacks.resume_after;
+    if (clock_ms() < daemon->contact_ms + DOUBT_MS)
+        pass_replan_at_ms(daemon, daemon->contact_ms + DOUBT_MS);
+    else if (clock_wall() < resume_after)
+        pass_replan_at(daemon, resume_after);
+    else
+        return !node_set_meets(uncertain, operation);
+    return false;
+}
+
+static void add_all(struct node_set *set, const struct operation *list)
+{
+    for (; list; list = list->next)
+        node_set_add(set, list);
+}
+
+void operations_submit(struct daemon *daemon, const struct cycle *cycle)
+{
+    struct operations *operations = daemon->operations;
+    const struct plan *plan = cycle->plan;
+    struct node_set uncertain = {0}, skipped = {0};
+    add_all(&uncertain, operations->queue);
+    add_all(&uncertain, operations->settling);
+
+    for (const struct action *action = plan->actions; action < plan->actions + plan->action_count;
+         action++) {
+        bool resume = action->kind == ACTION_RESUME;
+        if (!resume && daemon->paused)
+            continue;
+        const struct job *job = &cycle->snapshot->jobs[action->job];
+        struct operation *operation = operation_create(
+            daemon, action->kind, records_for_job(&daemon->records, cycle->snapshot, job));
+        if (resume)
+            placement_of_resume(operation, cycle, job);
+        else
+            placement_of_start(operation, cycle, action);
+
+        if (node_set_meets(&skipped, operation) || (resume && !may_resume(operation, &uncertain))) {
+            node_set_add(&skipped, operation);
+            destroy(operation);
+        } else if (!resume) {
+            node_set_add(&uncertain, operation);
+        }
+    }
+    free(uncertain.stamps);
+    free(skipped.stamps);
+    if (plan->action_count)
+        dispatch_soon(daemon);
+}
+
+void operations_drop_queued(struct daemon *daemon)
+{
+    struct operation *operation, *next;
+    DL_FOREACH_SAFE(daemon->operations->queue, operation, next)
+    if (operation->phase == PHASE_QUEUED)
+        destroy(operation);
+}
+
+static void review_settling(struct operation *operation, const struct cycle *cycle)
+{
+    const struct job *job = cycle_job(cycle, operation->job);
+    bool resume = operation->kind == ACTION_RESUME;
+    bool done = job && (resume ? job->state == JOB_RUNNING
+                               : job->state != JOB_PENDING && job->start_time != 0);
+    if (operation->in_doubt && job && !done) {
+        if (!operation->doubt_until_ms)
+            operation->doubt_until_ms = clock_ms() + DOUBT_MS;
+        if (clock_ms() < operation->doubt_until_ms)
+            return;
+        if (!resume)
+            setback_unanswered(operation);
+    } else if (operation->in_doubt && done) {
+        if (resume)
+            announce_resume(operation);
+        else
+            announce_start(operation);
+    }
+    if (done && !resume && job->state == JOB_RUNNING)
+        placement_compare(operation, cycle, job);
+    destroy(operation);
+}
+
+void operations_review(struct daemon *daemon, const struct cycle *cycle)
+{
+    struct operation *operation, *next;
+    DL_FOREACH_SAFE(daemon->operations->settling, operation, next)
+    if (cycle_poll(cycle) > operation->settled_poll)
+        review_settling(operation, cycle);
+    DL_FOREACH_SAFE(daemon->operations->queue, operation, next)
+    if (operation->phase == PHASE_WATCHING && cycle_poll(cycle) > operation->settled_poll)
+        preempt_review(operation, cycle);
+}
+
+void operations_overlay(struct daemon *daemon, struct cycle *cycle)
+{
+    const struct operation *operation;
+    DL_FOREACH(daemon->operations->queue, operation)
+    placement_overlay(operation, cycle);
+    DL_FOREACH(daemon->operations->settling, operation)
+    placement_overlay(operation, cycle);
+}
+
+uint32_t operations_count(const struct daemon *daemon)
+{
+    return daemon->operations->queue_length;
+}
+
+static bool any_in_phase(const struct daemon *daemon, enum phase phase)
+{
+    const struct operation *operation;
+    DL_SEARCH_SCALAR(daemon->operations->queue, operation, phase, phase);
+    return operation != NULL;
+}
+
+bool operations_await_answer(const struct daemon *daemon)
+{
+    return any_in_phase(daemon, PHASE_SENT) || any_in_phase(daemon, PHASE_PREEMPTING);
+}
+
+bool operations_await_poll(const struct daemon *daemon)
+{
+    return daemon->operations->settling || any_in_phase(daemon, PHASE_WATCHING);
+}
+
+void operations_open(struct daemon *daemon)
+{
+    daemon->operations = xcalloc(1, sizeof *daemon->operations);
+    uv_idle_init(&daemon->loop, &daemon->operations->dispatcher);
+    daemon->operations->dispatcher.data = daemon;
+}
+
+static void free_operations(uv_handle_t *dispatcher)
+{
+    struct operations *operations = ((struct daemon *)dispatcher->data)->operations;
+    free(operations->spoiled.stamps);
+    free(operations->blocked.stamps);
+    free(operations->batched.stamps);
+    free(operations);
+}
+
+void operations_close(struct daemon *daemon)
+{
+    struct operation *operation, *next;
+    DL_FOREACH_SAFE(daemon->operations->queue, operation, next)
+    destroy(operation);
+    DL_FOREACH_SAFE(daemon->operations->settling, operation, next)
+    destroy(operation);
+    uv_close((uv_handle_t *)&daemon->operations->dispatcher, free_operations);
+}

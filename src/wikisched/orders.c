@@ -1,0 +1,273 @@
+#include "orders.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "checkpoint.h"
+#include "errand.h"
+#include "pass.h"
+
+__attribute__((format(printf, 2, 0))) static void decide(struct item *item, const char *format,
+                                                         va_list arguments)
+{
+    char *words;
+    if (vasprintf(&words, format, arguments) < 0)
+        abort();
+    struct text text = {0};
+    text_add_printable(&text, words);
+    item->outcome.text = arena_strdup(&item->errand->arena, text.data ? text.data : "");
+    free(text.data);
+    free(words);
+}
+
+void item_done(struct item *item, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    decide(item, format, arguments);
+    va_end(arguments);
+    item->outcome.done = true;
+}
+
+void item_failed(struct item *item, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    decide(item, format, arguments);
+    va_end(arguments);
+    item->outcome.done = false;
+}
+
+void item_denied(struct item *item, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    decide(item, format, arguments);
+    va_end(arguments);
+    item->outcome.done = false;
+    item->outcome.denied = true;
+}
+
+static void answer(void *context)
+{
+    struct errand *errand = context;
+    struct outcome *outcomes = arena_alloc(&errand->arena, errand->item_count, sizeof *outcomes);
+    for (uint32_t i = 0; i < errand->item_count; i++) {
+        if (!errand->items[i].outcome.text)
+            item_failed(&errand->items[i], "the scheduler is stopping");
+        outcomes[i] = errand->items[i].outcome;
+    }
+    DL_DELETE(errand->daemon->errands, errand);
+    errand->done(errand->context, outcomes, errand->item_count);
+    arena_clear(&errand->arena);
+    free(errand);
+}
+
+void errands_close(struct daemon *daemon)
+{
+    struct errand *errand, *next;
+    DL_FOREACH_SAFE(daemon->errands, errand, next)
+    answer(errand);
+}
+
+void errand_conclude(struct errand *errand)
+{
+    for (uint32_t i = 0; i < errand->item_count; i++) {
+        if (errand->items[i].outcome.done) {
+            pass_replan(errand->daemon);
+            daemon_refresh(errand->daemon, answer, errand);
+            return;
+        }
+    }
+    answer(errand);
+}
+
+/* A task that waits far down its array is not listed, so the last that is stands in for it. */
+static const struct job *stand_in_for(const struct snapshot *snapshot, job_id id)
+{
+    for (const struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count; job++)
+        if (job->array_rest && job_array(job->id) == job_array(id) && job->id < id)
+            return job;
+    return NULL;
+}
+
+static const struct job *look_up(const struct cycle *cycle, struct item *item)
+{
+    job_id id = item->outcome.job;
+    uint32_t index;
+    item->target = id;
+    if (!cycle || !cycle_find_job(cycle, id, &index)) {
+        bool array_known = cycle && job_is_task(id) && cycle_find_job(cycle, job_array(id), &index);
+        return array_known ? stand_in_for(cycle->snapshot, id) : NULL;
+    }
+    const struct job *job = &cycle->snapshot->jobs[index];
+    item->whole_array = job_is_task(job->id) && job_array(job->id) == id;
+    if (!item->whole_array)
+        item->target = job->id;
+    return job;
+}
+
+static void admit(struct item *item)
+{
+    struct errand *errand = item->errand;
+    struct daemon *daemon = errand->daemon;
+    const struct job *job = look_up(daemon->cycle, item);
+    struct short_text id = job_id_text(item->outcome.job);
+    if (!job && !history_find(&daemon->history, item->target)) {
+        item_failed(item, "there is no job %s%s", id.text,
+                    pass_is_stale(daemon) ? ", as of the last time that Slurm answered" : "");
+    } else if (!job || job->state == JOB_FINISHED) {
+        item_failed(item, "job %s has finished", id.text);
+    } else {
+        item->owner =
+            arena_strdup(&errand->arena, snapshot_text(daemon->cycle->snapshot, job->user));
+        if (!errand->order.admin && strcmp(item->owner, errand->order.author) != 0)
+            item_denied(item, "job %s belongs to %s", id.text, item->owner);
+    }
+}
+
+static void set_paused(struct item *item, bool paused)
+{
+    struct daemon *daemon = item->errand->daemon;
+    store_begin(daemon->store, SURVIVES_POWER_LOSS);
+    store_put_setting(daemon->store, PAUSED_SETTING, paused);
+    if (!store_commit(daemon->store)) {
+        item_failed(item, "cannot save the change: %s", store_error(daemon->store));
+        return;
+    }
+    daemon->paused = paused;
+    item_done(item, paused ? "scheduling paused" : "scheduling continued");
+}
+
+static void change_reservations(struct item *item)
+{
+    struct daemon *daemon = item->errand->daemon;
+    const struct order *order = &item->errand->order;
+    struct text words = {0};
+    bool done = false;
+    if (!order->reservation.name || !*order->reservation.name)
+        text_add(&words, "a reservation needs a name");
+    else if (order->kind == ORDER_UNRESERVE)
+        done = reservations_remove(&daemon->reservations, daemon->store, order->reservation.name,
+                                   &words);
+    else if (!daemon->cycle)
+        text_add(&words, "the nodes are not known until Slurm has answered a poll");
+    else
+        done = reservations_make(&daemon->reservations, daemon->store, daemon->cycle,
+                                 &order->reservation, &words);
+    if (done) {
+        item_done(item, "%s", words.data);
+        pass_start_over(daemon);
+    } else {
+        item_failed(item, "%s", words.data);
+    }
+    free(words.data);
+}
+
+static void reload(struct item *item)
+{
+    struct text report = {0};
+    log_info("reload ordered by %s", item->errand->order.author);
+    item->outcome.done = daemon_reload(item->errand->daemon, &report);
+    item->outcome.text = arena_strdup(&item->errand->arena, report.data);
+    free(report.data);
+}
+
+static void carry_out_general(struct errand *errand)
+{
+    struct item *item = errand->items;
+    enum order_kind kind = errand->order.kind;
+    if (kind == ORDER_RELOAD) {
+        reload(item);
+    } else if (kind == ORDER_STOP) {
+        item_done(item, "the scheduler is stopping");
+        daemon_stop(errand->daemon);
+    } else if (kind == ORDER_PAUSE || kind == ORDER_CONTINUE) {
+        set_paused(item, kind == ORDER_PAUSE);
+    } else {
+        change_reservations(item);
+    }
+    if (item->outcome.done && kind != ORDER_RELOAD)
+        log_info("ordered by %s: %s", errand->order.author, item->outcome.text);
+    errand_conclude(errand);
+}
+
+static bool is_mark(enum order_kind kind)
+{
+    return kind == ORDER_HOLD || kind == ORDER_RELEASE || kind == ORDER_PRIORITY ||
+           kind == ORDER_QOS;
+}
+
+static void carry_out(void *context)
+{
+    struct errand *errand = context;
+    if (errand->daemon->stopping) {
+        answer(errand);
+    } else if (errand->order.kind >= ORDER_PAUSE) {
+        carry_out_general(errand);
+    } else {
+        for (uint32_t i = 0; i < errand->order.job_count; i++)
+            admit(&errand->items[i]);
+        if (is_mark(errand->order.kind))
+            errand_mark(errand);
+        else
+            errand_command(errand);
+    }
+}
+
+static void copy_text(struct errand *errand, const char **text)
+{
+    if (*text)
+        *text = arena_strdup(&errand->arena, *text);
+}
+
+static void copy_order(struct errand *errand, const struct order *order)
+{
+    struct order *copy = &errand->order;
+    *copy = *order;
+    copy->jobs = NULL;
+    if (order->all_jobs || order->kind >= ORDER_PAUSE)
+        copy->job_count = 0;
+    copy_text(errand, &copy->author);
+    copy_text(errand, &copy->qos);
+    copy_text(errand, &copy->nodes);
+    copy_text(errand, &copy->reservation.name);
+    copy_text(errand, &copy->reservation.nodes);
+    for (size_t kind = 0; kind < CRED_KINDS; kind++)
+        copy_text(errand, &copy->reservation.access[kind]);
+
+    errand->item_count = copy->job_count ? copy->job_count : 1;
+    errand->items = arena_alloc(&errand->arena, errand->item_count, sizeof *errand->items);
+    for (uint32_t i = 0; i < errand->item_count; i++)
+        errand->items[i] =
+            (struct item){.errand = errand, .outcome.job = copy->job_count ? order->jobs[i] : 0};
+    if (!copy->job_count && order->kind < ORDER_PAUSE &&
+        !(order->all_jobs && order->kind == ORDER_RELEASE))
+        item_failed(errand->items, "no job was named");
+}
+
+/* Commands depend on a job's present state, and any order may name a job that is brand new. */
+static bool needs_fresh_poll(struct errand *errand)
+{
+    if (errand->order.kind >= ORDER_PAUSE)
+        return false;
+    for (uint32_t i = 0; i < errand->order.job_count; i++)
+        if (!look_up(errand->daemon->cycle, &errand->items[i]))
+            return true;
+    return !is_mark(errand->order.kind);
+}
+
+void daemon_order(struct daemon *daemon, const struct order *order, order_callback *done,
+                  void *context)
+{
+    struct errand *errand = xcalloc(1, sizeof *errand);
+    *errand = (struct errand){.daemon = daemon, .done = done, .context = context};
+    copy_order(errand, order);
+    DL_APPEND(daemon->errands, errand);
+    if (needs_fresh_poll(errand))
+        daemon_refresh(daemon, carry_out, errand);
+    else
+        pass_call_soon(daemon, carry_out, errand);
+}

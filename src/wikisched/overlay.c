@@ -1,0 +1,162 @@
+#include "overlay.h"
+
+#include <stdlib.h>
+
+#include "operations.h"
+#include "pass.h"
+#include "rejection.h"
+#include "setbacks.h"
+
+/* What people have ordered, for the job or for its whole array. */
+static void overlay_orders(const struct stored_job *saved, struct snapshot *snapshot,
+                           struct job *job)
+{
+    if (saved->qos)
+        job->qos = snapshot_intern(snapshot, saved->qos);
+    if (saved->priority || saved->priority_is_absolute) {
+        job->admin_priority = (int32_t)saved->priority;
+        job->flags &= ~(uint32_t)JOB_SYSTEM_PRIORITY;
+        job->flags |= saved->priority_is_absolute ? JOB_SYSTEM_PRIORITY : 0;
+    }
+    if (job->state != JOB_PENDING)
+        return;
+    job->blocks |= (saved->holds & HOLD_OWNER ? BLOCK_OWNER_HOLD : 0) |
+                   (saved->holds & HOLD_ADMIN ? BLOCK_SYSTEM_HOLD : 0) |
+                   (saved->holds & HOLD_BATCH ? BLOCK_BATCH_HOLD : 0);
+}
+
+static void overlay_forced(const struct forced_start *forced, struct snapshot *snapshot,
+                           struct job *job)
+{
+    job->flags |= JOB_FORCED | (forced->in_reservations ? JOB_IGNORES_RESERVATIONS : 0);
+    if (!forced->nodes)
+        return;
+    bool *allowed = nodes_in_list(snapshot, forced->nodes, NULL);
+    bool *excluded =
+        nodes_in_list(snapshot, snapshot_text(snapshot, job->request.excluded_nodes), NULL);
+    for (uint32_t i = 0; i < snapshot->node_count; i++)
+        excluded[i] = excluded[i] || !allowed[i];
+    char *list = list_of_nodes(snapshot, excluded, true);
+    job->request.excluded_nodes = snapshot_intern(snapshot, list);
+    free(list);
+    free(excluded);
+    free(allowed);
+}
+
+static void overlay_waiting(struct daemon *daemon, const struct record *record,
+                            struct snapshot *snapshot, struct job *job)
+{
+    const struct setbacks *setbacks = &record->setbacks;
+    bool deferred = record->saved.deferred_until > snapshot->now;
+    if (deferred) {
+        job->deferred_until = record->saved.deferred_until;
+        job->flags |= setbacks->suspend_failed ? JOB_SUSPEND_FAILED : 0;
+        pass_replan_at(daemon, job->deferred_until);
+    }
+    if ((deferred || (record->saved.holds & HOLD_BATCH)) && !job->block_text)
+        job->block_text = snapshot_intern(snapshot, record->saved.refusal);
+    job->avoided_nodes = snapshot_intern(snapshot, setbacks->avoided_nodes);
+    job->request.flags |= setbacks->needs_slurm_order ? REQUEST_SLURM_ORDER : 0;
+    if (record->forced)
+        overlay_forced(record->forced, snapshot, job);
+}
+
+static void overlay_record(struct daemon *daemon, const struct record *record,
+                           const struct cycle *cycle, struct job *job)
+{
+    struct snapshot *snapshot = cycle->snapshot;
+    overlay_orders(&record->saved, snapshot, job);
+    job_memory_recall(&record->memory, job, &snapshot->arena);
+    if (job->state == JOB_PENDING)
+        overlay_waiting(daemon, record, snapshot, job);
+    if (job->state == JOB_SUSPENDED && record_owns_suspension(record))
+        job->flags |= JOB_PREEMPTED;
+    if (cycle_poll(cycle) <= record->settled_poll)
+        job->flags |= JOB_SPARED;
+    if (record->setbacks.spared_until > snapshot->now) {
+        job->flags |= JOB_SPARED;
+        pass_replan_at(daemon, record->setbacks.spared_until);
+    }
+    if (record->setbacks.sidelined_until)
+        rejection_overlay(daemon, record, snapshot, job);
+}
+
+static void overlay_jobs(struct daemon *daemon, const struct cycle *cycle)
+{
+    struct snapshot *snapshot = cycle->snapshot;
+    for (struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count; job++) {
+        const struct record *array =
+            job_is_task(job->id) ? records_find(&daemon->records, job_array(job->id)) : NULL;
+        if (array)
+            overlay_orders(&array->saved, snapshot, job);
+        const struct record *record = records_find(&daemon->records, job->id);
+        if (record && job->state != JOB_FINISHED)
+            overlay_record(daemon, record, cycle, job);
+    }
+}
+
+void overlay_memory(struct daemon *daemon, struct cycle *cycle)
+{
+    struct snapshot *snapshot = cycle->snapshot;
+    if (daemon->cycle && !cycle_same_nodes(daemon->cycle, cycle))
+        for (struct record *record = daemon->records.table; record; record = record->hh.next)
+            job_memory_drop_promise(&record->memory);
+
+    overlay_jobs(daemon, cycle);
+    operations_overlay(daemon, cycle);
+    reservations_overlay(&daemon->reservations, daemon->store, snapshot);
+    pass_replan_at(daemon, config_add_standing_reservations(cycle->config, snapshot));
+    setbacks_overlay_nodes(daemon, cycle);
+    predictor_update(daemon->predictor, snapshot);
+    fairshare_fill(daemon->fairshare, &cycle->config->policy.fairshare, snapshot);
+}
+
+static void log_reason(struct record *record, const struct plan *plan, const struct reason *reason)
+{
+    if (reason->code == record->logged_reason)
+        return;
+    record->logged_reason = reason->code;
+    struct text words = {0};
+    reason_describe(reason, plan->snapshot->now, &words);
+    log_info("job %s %s: %s", job_id_text((job_id)record->saved.id).text,
+             reason_group(reason->code) == GROUP_NEVER ? "cannot run" : "waits", words.data);
+    free(words.data);
+}
+
+static bool worth_logging(const struct reason *reason)
+{
+    return reason->code != REASON_NONE &&
+           (log_shows(LOG_REASONS) || reason_group(reason->code) == GROUP_NEVER);
+}
+
+/* A held clock is saved as a flag, since its time changes in every pass. */
+static void remember_decision(struct daemon *daemon, struct record *record,
+                              struct decision decision, int64_t now)
+{
+    if (decision.bypassed || decision.clock_held != record->saved.clock_is_held)
+        records_changed(&daemon->records, record);
+    record->saved.clock_is_held = decision.clock_held;
+    job_memory_note(&record->memory, &decision, now);
+}
+
+void remember_plan(struct daemon *daemon, const struct cycle *cycle, bool acting)
+{
+    const struct snapshot *snapshot = cycle->snapshot;
+    fairshare_track(daemon->fairshare, cycle->plan);
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
+        const struct job *job = &snapshot->jobs[i];
+        if (job->state != JOB_PENDING && job->state != JOB_SUSPENDED)
+            continue;
+        struct decision decision = cycle->plan->decisions[i];
+        decision.bypassed = decision.bypassed && acting;
+        bool logged = job->state == JOB_PENDING && worth_logging(&decision.reason);
+        bool memorable = decision.bypassed || decision.clock_held ||
+                         decision.verdict == VERDICT_PROMISE || logged;
+        struct record *record = memorable ? records_for_job(&daemon->records, snapshot, job)
+                                          : records_find(&daemon->records, job->id);
+        if (record)
+            remember_decision(daemon, record, decision, snapshot->now);
+        if (logged)
+            log_reason(record, cycle->plan, &decision.reason);
+    }
+}

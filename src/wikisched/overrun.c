@@ -1,0 +1,58 @@
+#include "overrun.h"
+
+#include <sys/param.h>
+
+#include "pass.h"
+
+enum {
+    RETRY_MS = 60 * 1000,
+};
+
+static void on_outcome(void *context, const struct link_outcome *outcome)
+{
+    struct daemon *daemon = context;
+    if (outcome->result == LINK_DONE)
+        daemon->status.counters.overrun_cancels++;
+    else
+        log_warning("cannot cancel a job that overran: %s", outcome->text);
+    pass_replan(daemon);
+}
+
+static void cancel(struct daemon *daemon, const struct snapshot *snapshot, const struct job *job,
+                   int64_t overrun)
+{
+    struct record *record = records_for_job(&daemon->records, snapshot, job);
+    if (clock_ms() < record->cancel_after_ms)
+        return;
+    record->cancel_after_ms = clock_ms() + RETRY_MS;
+    history_tell(&daemon->history, job->id,
+                 "is being cancelled: it has run %s past its limit of %s (JOBMAXOVERRUN)",
+                 duration_text(overrun).text, duration_text(job->limit_seconds).text);
+    struct link_command command = {
+        .action = LINK_CANCEL, .job = job->id, .comment = "ran past its time limit"};
+    link_send(daemon->link, &command, on_outcome, daemon);
+}
+
+/* A wrong clock must cost no job its life, so the earlier of Slurm's and ours decides, and neither
+ * does soon after a jump. */
+void overrun_cancel(struct daemon *daemon, const struct cycle *cycle)
+{
+    const struct snapshot *snapshot = cycle->snapshot;
+    int64_t allowed = cycle->config->settings.max_overrun_seconds;
+    if (allowed < 0 || clock_ms() < daemon->clock_trusted_ms)
+        return;
+    int64_t now = snapshot->now + MIN(link_status(daemon->link).clock_skew_seconds, 0);
+    int64_t soonest = TIME_NEVER;
+    for (const struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count;
+         job++) {
+        if (job->state != JOB_RUNNING || !job->start_time || job->limit_seconds <= 0 ||
+            job->limit_seconds >= UNLIMITED_SECONDS || (job->blocks & BLOCK_UNREADABLE))
+            continue;
+        int64_t overrun = job_run_seconds(job, now) - job->limit_seconds;
+        if (overrun > allowed)
+            cancel(daemon, snapshot, job, overrun);
+        else
+            soonest = MIN(soonest, snapshot->now + allowed - overrun + 1);
+    }
+    pass_replan_at(daemon, soonest);
+}

@@ -1,0 +1,464 @@
+#include "pass.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <utlist.h>
+
+#include <wikisched/core/check.h>
+
+#include "notes.h"
+#include "observe.h"
+#include "operations.h"
+#include "overlay.h"
+#include "overrun.h"
+#include "pacer.h"
+#include "rejection.h"
+#include "service.h"
+#include "shadow.h"
+
+enum {
+    MOST_REFRESH_MS = 2000,
+    OVERDUE_MS = 2000, /* on top of a few times what the last poll took */
+    /* With nothing changed, a plan is renewed when that costs a 300th of the time, or at this age.
+     */
+    IDLE_PLAN_SHARE = 300,
+    OLDEST_PLAN_MS = 60 * 1000,
+    SAVE_REJECTION_MS = 10 * 60 * 1000,
+    FURTHEST_WAKE_SECONDS = 24 * 3600,
+    NOTABLE_SKEW_SECONDS = 10,
+};
+
+enum stage {
+    STAGE_IDLE,
+    STAGE_POLLING,
+    STAGE_PLANNING,
+};
+
+struct waiter {
+    uint64_t after_poll;
+    int64_t deadline_ms;
+    void (*done)(void *context);
+    void *context;
+    struct waiter *prev, *next;
+};
+
+/* All that the worker thread touches. */
+struct planning {
+    uv_work_t work;
+    struct cycle *cycle;
+    bool save_if_rejected;
+    bool accepted;
+    uint32_t culprit;
+    struct text complaint;
+    char *saved;
+    double seconds, cpu_seconds;
+};
+
+struct passes {
+    uv_timer_t timer;
+    struct pacer pacer;
+    enum stage stage;
+    struct pass_result result;
+    double began;
+    uint64_t polls_ended;
+    char *poll_error, *problem;
+
+    int64_t replan_ms; /* when a plan is due although Slurm shows no change */
+    int64_t renew_ms;  /* from when a regular poll makes one anyway */
+    double prepare_seconds;
+    bool outdated; /* the plan being made must not be carried out */
+    struct planning planning;
+    uint32_t rejections; /* in a row */
+    int64_t next_save_ms;
+
+    struct waiter *waiters; /* oldest first */
+    struct waiter *due;
+};
+
+static void on_timer(uv_timer_t *timer);
+
+static bool waiter_is_due(const struct daemon *daemon, const struct waiter *waiter)
+{
+    return daemon->passes->polls_ended > waiter->after_poll || clock_ms() >= waiter->deadline_ms ||
+           daemon->passes->poll_error;
+}
+
+static void set_timer(struct daemon *daemon)
+{
+    struct passes *passes = daemon->passes;
+    if (uv_is_closing((uv_handle_t *)&passes->timer))
+        return;
+    int64_t when_ms = INT64_MAX;
+    if (passes->stage == STAGE_IDLE && !daemon->stopping) {
+        /* While polls fail, only their own retries and events set the pace. */
+        if (!passes->poll_error)
+            pacer_ask(&passes->pacer, passes->replan_ms);
+        when_ms = pacer_next_ms(&passes->pacer);
+    }
+    if (passes->waiters)
+        when_ms =
+            waiter_is_due(daemon, passes->waiters) ? 0 : MIN(when_ms, passes->waiters->deadline_ms);
+    if (passes->due)
+        when_ms = 0;
+    if (when_ms == INT64_MAX) {
+        uv_timer_stop(&passes->timer);
+        return;
+    }
+    uv_update_time(&daemon->loop);
+    uv_timer_start(&passes->timer, on_timer, (uint64_t)MAX(when_ms - clock_ms(), 0), 0);
+}
+
+void pass_poll(struct daemon *daemon)
+{
+    pacer_ask(&daemon->passes->pacer, clock_ms());
+    set_timer(daemon);
+}
+
+void pass_replan_at_ms(struct daemon *daemon, int64_t time_ms)
+{
+    if (time_ms >= daemon->passes->replan_ms)
+        return;
+    daemon->passes->replan_ms = time_ms;
+    set_timer(daemon);
+}
+
+/* A little late, since time() may lag the precise clock by a tick. */
+void pass_replan_at(struct daemon *daemon, int64_t time)
+{
+    int64_t wall_ms = clock_wall_ms();
+    if (time < wall_ms / 1000 + FURTHEST_WAKE_SECONDS)
+        pass_replan_at_ms(daemon, clock_ms() + time * 1000 - wall_ms + 20);
+}
+
+void pass_replan(struct daemon *daemon)
+{
+    pass_replan_at_ms(daemon, 0);
+}
+
+void pass_start_over(struct daemon *daemon)
+{
+    daemon->passes->outdated = true;
+    operations_drop_queued(daemon);
+    pass_replan(daemon);
+}
+
+static void call_first(struct waiter **list)
+{
+    struct waiter *waiter = *list;
+    DL_DELETE(*list, waiter);
+    waiter->done(waiter->context);
+    free(waiter);
+}
+
+static void add_waiter(struct daemon *daemon, struct waiter **list, void (*done)(void *context),
+                       void *context)
+{
+    struct waiter *waiter = xcalloc(1, sizeof *waiter);
+    *waiter = (struct waiter){
+        .after_poll = daemon->polls_begun,
+        .deadline_ms = clock_ms() + MOST_REFRESH_MS,
+        .done = done,
+        .context = context,
+    };
+    DL_APPEND(*list, waiter);
+}
+
+void pass_call_soon(struct daemon *daemon, void (*done)(void *context), void *context)
+{
+    add_waiter(daemon, &daemon->passes->due, done, context);
+    set_timer(daemon);
+}
+
+void daemon_refresh(struct daemon *daemon, void (*done)(void *context), void *context)
+{
+    struct passes *passes = daemon->passes;
+    bool hopeless = daemon->stopping || (pass_is_stale(daemon) && passes->polls_ended);
+    add_waiter(daemon, hopeless ? &passes->due : &passes->waiters, done, context);
+    /* Answers count from the plan's time, so an old plan is renewed if that is cheap. */
+    if (daemon->cycle && daemon->cycle->snapshot->now != clock_wall() &&
+        passes->prepare_seconds + passes->planning.seconds < 0.05)
+        passes->renew_ms = 0;
+    if (!passes->poll_error)
+        pacer_ask(&passes->pacer, clock_ms());
+    set_timer(daemon);
+}
+
+static void end_pass(struct daemon *daemon)
+{
+    struct passes *passes = daemon->passes;
+    if (!passes->result.failed) {
+        struct daemon_status *status = &daemon->status;
+        status->last_pass.cycle_seconds = clock_seconds() - passes->began;
+        status->counters.passes++;
+        status->counters.cycle_seconds += status->last_pass.cycle_seconds;
+    }
+    passes->result.unsettled = passes->result.unsettled || operations_await_poll(daemon);
+    pacer_end(&passes->pacer, clock_ms(), passes->result,
+              MIN(daemon_settings(daemon)->poll_seconds, FURTHEST_WAKE_SECONDS) * 1000);
+    passes->stage = STAGE_IDLE;
+    passes->polls_ended = daemon->polls_begun;
+    set_timer(daemon);
+}
+
+static double thread_cpu_seconds(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static void plan_and_check(uv_work_t *work)
+{
+    struct planning *planning = (struct planning *)work;
+    struct cycle *cycle = planning->cycle;
+    double began = clock_seconds(), cpu_before = thread_cpu_seconds();
+    cycle->plan = plan_create(cycle->snapshot, &cycle->config->policy);
+    planning->accepted = plan_check(cycle->plan, &planning->complaint, &planning->culprit);
+    planning->seconds = clock_seconds() - began;
+    planning->cpu_seconds = thread_cpu_seconds() - cpu_before;
+    if (!planning->accepted && planning->save_if_rejected)
+        planning->saved = rejection_save(cycle);
+}
+
+static void reject(struct daemon *daemon, struct planning *planning)
+{
+    struct passes *passes = daemon->passes;
+    daemon->status.counters.rejected_plans++;
+    log_error("the checker rejected a plan, which is a fault in wikisched: %s",
+              planning->complaint.data ? planning->complaint.data : "");
+    if (planning->saved) {
+        log_error("%s", planning->saved);
+        passes->next_save_ms = clock_ms() + SAVE_REJECTION_MS;
+    }
+    if (rejection_sideline(daemon, planning->cycle, planning->culprit, ++passes->rejections))
+        pass_replan(daemon);
+    else
+        pass_replan_at_ms(daemon, clock_ms() + backoff(1000, passes->rejections, OLDEST_PLAN_MS));
+    cycle_release(planning->cycle);
+}
+
+static void count_jobs(struct pass_timing *timing, const struct snapshot *snapshot)
+{
+    timing->nodes = snapshot->node_count;
+    timing->jobs = 0;
+    for (uint32_t i = 0; i < snapshot->job_count; i++)
+        timing->jobs += snapshot->jobs[i].state != JOB_FINISHED;
+}
+
+static void act(struct daemon *daemon, const struct cycle *cycle)
+{
+    bool current = !daemon->passes->outdated && !daemon->stopping;
+    if (daemon_in_shadow(daemon))
+        shadow_log(daemon, cycle);
+    else if (current)
+        operations_submit(daemon, cycle);
+
+    bool starting = current && !daemon->paused && !daemon_in_shadow(daemon);
+    remember_plan(daemon, cycle, starting);
+    if (starting)
+        overrun_cancel(daemon, cycle);
+}
+
+static void publish(struct daemon *daemon, struct cycle *cycle)
+{
+    struct passes *passes = daemon->passes;
+    const struct pass_timing *timing = &daemon->status.last_pass;
+    passes->rejections = 0;
+    cycle_release(daemon->cycle);
+    daemon->cycle = cycle;
+    count_jobs(&daemon->status.last_pass, cycle->snapshot);
+    act(daemon, cycle);
+    notes_new_plan(daemon);
+
+    pass_replan_at(daemon, MAX(cycle->plan->next_change, cycle->snapshot->now + 1));
+    double cost_ms = 1000 * (passes->prepare_seconds + timing->plan_cpu_seconds);
+    passes->renew_ms =
+        clock_ms() + MAX((int64_t)MIN(cost_ms * IDLE_PLAN_SHARE, OLDEST_PLAN_MS), 900);
+    log_detail(LOG_PASSES, "planned %u jobs on %u nodes in %.3f s: %u actions", timing->jobs,
+               timing->nodes, timing->plan_seconds, cycle->plan->action_count);
+}
+
+static void on_planned(uv_work_t *work, int status)
+{
+    (void)status;
+    struct daemon *daemon = work->data;
+    struct planning *planning = &daemon->passes->planning;
+    daemon->status.counters.plans++;
+    daemon->status.counters.plan_seconds += planning->seconds;
+    daemon->status.last_pass.plan_seconds = planning->seconds;
+    daemon->status.last_pass.plan_cpu_seconds = planning->cpu_seconds;
+    if (planning->accepted)
+        publish(daemon, planning->cycle);
+    else
+        reject(daemon, planning);
+    free(planning->complaint.data);
+    free(planning->saved);
+    end_pass(daemon);
+}
+
+static void begin_planning(struct daemon *daemon)
+{
+    struct passes *passes = daemon->passes;
+    double began = thread_cpu_seconds();
+    passes->stage = STAGE_PLANNING;
+    passes->replan_ms = INT64_MAX;
+    passes->outdated = false;
+
+    struct cycle *cycle = cycle_create(link_snapshot(daemon->link), daemon->config,
+                                       daemon->node_names, daemon->polls_begun);
+    operations_review(daemon, cycle);
+    observe(daemon, cycle);
+    overlay_memory(daemon, cycle);
+    passes->prepare_seconds = thread_cpu_seconds() - began;
+
+    passes->planning = (struct planning){
+        .work.data = daemon,
+        .cycle = cycle,
+        .save_if_rejected = clock_ms() >= passes->next_save_ms,
+        .culprit = UINT32_MAX,
+    };
+    uv_queue_work(&daemon->loop, &passes->planning.work, plan_and_check, on_planned);
+}
+
+static void note_failure(struct daemon *daemon, const char *error)
+{
+    struct passes *passes = daemon->passes;
+    daemon->status.counters.failed_polls++;
+    daemon->outage_time = clock_wall();
+    if (!passes->poll_error || strcmp(error, passes->poll_error) != 0) {
+        log_error("cannot poll Slurm, and will keep trying: %s", error);
+        service_notify("STATUS=cannot poll Slurm; see the log");
+    }
+    replace_text(&passes->poll_error, error);
+    daemon->status.poll_error = passes->poll_error;
+}
+
+static void note_contact(struct daemon *daemon, const struct link_status *link)
+{
+    struct passes *passes = daemon->passes;
+    log_forget_repeats();
+    if (daemon->status.last_good_poll_time)
+        log_info("Slurm answers again on %s; failed polls: %u", link->host, passes->pacer.failures);
+    else if (link->peer == LINK_PEER_STOCK)
+        log_info("connected to Slurm's own wiki2 plugin on %s", link->host);
+    else
+        log_info("connected to wikibridge and Slurm %s on %s", link->slurm_version, link->host);
+    service_notify("STATUS=scheduling");
+    replace_text(&passes->poll_error, NULL);
+    daemon->status.poll_error = NULL;
+    daemon->contact_ms = clock_ms();
+    passes->replan_ms = 0;
+}
+
+static void note_problem(struct daemon *daemon, const struct link_status *link)
+{
+    struct passes *passes = daemon->passes;
+    const char *problem = link->problem;
+    if (!*problem && link->read_only && !daemon_in_shadow(daemon))
+        problem = "the bridge is read-only, so no job can start; set SERVERMODE TEST to only watch";
+    if (!*problem && llabs(link->clock_skew_seconds) >= NOTABLE_SKEW_SECONDS)
+        problem = "the clocks of this host and of Slurm's disagree; keep both in step with NTP";
+    if (*problem && (!passes->problem || strcmp(problem, passes->problem) != 0))
+        log_warning("%s", problem);
+    replace_text(&passes->problem, problem);
+}
+
+static void note_success(struct daemon *daemon)
+{
+    struct passes *passes = daemon->passes;
+    struct daemon_status *status = &daemon->status;
+    struct link_status link = link_status(daemon->link);
+    if (passes->poll_error || !status->last_good_poll_time)
+        note_contact(daemon, &link);
+    note_problem(daemon, &link);
+    status->last_good_poll_time = clock_wall();
+    status->last_pass.poll_seconds = clock_seconds() - passes->began;
+    status->counters.poll_seconds += status->last_pass.poll_seconds;
+}
+
+static void on_polled(void *context, const struct link_poll *poll)
+{
+    struct daemon *daemon = context;
+    struct passes *passes = daemon->passes;
+    passes->result = (struct pass_result){poll->error != NULL, !poll->error && poll->changed,
+                                          !poll->error && poll->unsettled};
+    if (poll->error)
+        note_failure(daemon, poll->error);
+    else
+        note_success(daemon);
+
+    if (!poll->error && !daemon->stopping &&
+        (poll->changed || clock_ms() >= MIN(passes->replan_ms, passes->renew_ms) ||
+         operations_await_poll(daemon)))
+        begin_planning(daemon);
+    else
+        end_pass(daemon);
+}
+
+static void begin_pass(struct daemon *daemon)
+{
+    struct passes *passes = daemon->passes;
+    passes->stage = STAGE_POLLING;
+    passes->began = clock_seconds();
+    pacer_begin(&passes->pacer, clock_ms());
+    daemon->polls_begun++;
+    link_poll(daemon->link, on_polled, daemon);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct daemon *daemon = timer->data;
+    struct passes *passes = daemon->passes;
+    while (passes->waiters && waiter_is_due(daemon, passes->waiters))
+        call_first(&passes->waiters);
+    struct waiter *due = passes->due;
+    passes->due = NULL;
+    while (due)
+        call_first(&due);
+
+    if (passes->stage == STAGE_IDLE && !daemon->stopping &&
+        clock_ms() >= pacer_next_ms(&passes->pacer))
+        begin_pass(daemon);
+    set_timer(daemon);
+}
+
+bool pass_is_planning(const struct daemon *daemon)
+{
+    return daemon->passes->stage == STAGE_PLANNING;
+}
+
+bool pass_is_stale(const struct daemon *daemon)
+{
+    const struct passes *passes = daemon->passes;
+    double usual_ms = MIN(3000 * daemon->status.last_pass.poll_seconds, 5 * OVERDUE_MS);
+    return passes->poll_error || !daemon->cycle ||
+           (passes->stage == STAGE_POLLING &&
+            clock_ms() > passes->pacer.began_ms + OVERDUE_MS + (int64_t)usual_ms);
+}
+
+void passes_open(struct daemon *daemon)
+{
+    daemon->passes = xcalloc(1, sizeof *daemon->passes);
+    uv_timer_init(&daemon->loop, &daemon->passes->timer);
+    daemon->passes->timer.data = daemon;
+    daemon->outage_time = clock_wall();
+    set_timer(daemon);
+}
+
+void passes_close(struct daemon *daemon)
+{
+    uv_close((uv_handle_t *)&daemon->passes->timer, NULL);
+    while (daemon->passes->waiters)
+        call_first(&daemon->passes->waiters);
+    while (daemon->passes->due)
+        call_first(&daemon->passes->due);
+}
+
+void passes_free(struct daemon *daemon)
+{
+    cycle_release(daemon->cycle);
+    free(daemon->passes->poll_error);
+    free(daemon->passes->problem);
+    free(daemon->passes);
+}

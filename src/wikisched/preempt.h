@@ -1,0 +1,18 @@
+/* preempt.h - the steps of a start that has victims: journal, make way, confirm, start.
+ *
+ * There is no step that undoes. A suspended victim's record says that it is the scheduler's to
+ * resume, so once the operation is abandoned the next plan resumes it. */
+#ifndef WIKISCHED_DAEMON_PREEMPT_H
+#define WIKISCHED_DAEMON_PREEMPT_H
+
+#include "operations.h"
+
+/* Both may free the operation. */
+void preempt_begin(struct operation *operation);
+/* For one in PHASE_WATCHING. */
+void preempt_review(struct operation *operation, const struct cycle *cycle);
+
+/* After a start that failed: whether it will be tried again on the room that its victims left. */
+bool preempt_retry_start(struct operation *operation, const struct link_outcome *outcome);
+
+#endif

@@ -1,0 +1,105 @@
+/* records.h - what the scheduler remembers about jobs, and Slurm does not.
+ *
+ * A job has a record only once there is something to remember, and loses it when it finishes. A
+ * record under an array's number applies to all its tasks. */
+#ifndef WIKISCHED_DAEMON_RECORDS_H
+#define WIKISCHED_DAEMON_RECORDS_H
+
+#include <uthash.h>
+
+#include <wikisched/core/memory.h>
+#include <wikisched/store/store.h>
+
+/* For `settled_poll`, while a command is on its way. */
+#define POLL_NEVER UINT64_MAX
+
+/* Why a job is being kept from its turn, and for how long. Times are on the wall clock. */
+struct setbacks {
+    uint32_t passing_refusals, lasting_refusals; /* since its last start or deferral */
+    uint32_t failed_preemptions, failed_resumes, rejections;
+    bool needs_slurm_order;
+    bool suspend_failed; /* the cause of its deferral */
+    char *avoided_nodes;
+    int64_t spared_until;
+    int64_t resume_after;
+    int64_t sidelined_until; /* since the checker rejected what was planned for it */
+};
+
+/* An admin's order to start the job now. */
+struct forced_start {
+    bool in_reservations;
+    char *nodes; /* or NULL */
+};
+
+struct record {
+    struct stored_job saved; /* owns its text; call records_changed after a change */
+    bool unsaved, on_disk;
+    struct job_memory memory;
+
+    /* As last observed. */
+    enum job_state state;
+    uint64_t seen_poll;
+
+    struct operation *operation; /* that starts or resumes it */
+    uint64_t settled_poll;       /* only later polls show the effect of the last command */
+    bool start_sent;
+    int64_t doubt_until_ms; /* when to stop expecting a suspension that had no answer */
+    int64_t cancel_after_ms;
+    struct setbacks setbacks;
+    struct forced_start *forced;
+
+    /* What people have been told. */
+    enum reason_code logged_reason;
+    bool logged_in_shadow;
+    uint32_t decision_digest, note_digest; /* 0: no note */
+    int64_t noted_ms;
+
+    UT_hash_handle hh;
+};
+
+/* A zeroed one is empty. */
+struct records {
+    struct record *table;
+    job_id *unsaved;
+    uint32_t unsaved_count;
+};
+
+void records_load(struct records *records, struct store *store, int64_t now);
+void records_clear(struct records *records);
+
+struct record *records_find(const struct records *records, job_id id);
+/* Makes one if there is none. */
+struct record *records_get(struct records *records, job_id id, const char *user);
+struct record *records_for_job(struct records *records, const struct snapshot *snapshot,
+                               const struct job *job);
+void records_forget(struct records *records, struct record *record);
+
+/* Has records_save write it soon. */
+void records_changed(struct records *records, struct record *record);
+/* Writes it as part of the caller's transaction. */
+void record_put(struct record *record, struct store *store);
+/* Writes up to `most` changed records in a transaction of its own. */
+void records_save(struct records *records, struct store *store, uint32_t most);
+
+/* The holds on a job, its array's included. */
+int64_t records_holds(const struct records *records, job_id id);
+
+/* Whether the scheduler is to resume the job. */
+static inline bool record_owns_suspension(const struct record *record)
+{
+    return record->saved.suspension == SUSPENSION_SENT ||
+           record->saved.suspension == SUSPENSION_SEEN;
+}
+
+/* Lifts a deferral, and forgets the refusals behind it. */
+void record_clear_setbacks(struct record *record);
+void record_clear_forced(struct record *record);
+
+/* Frees the old text, and copies the new unless it is NULL. */
+void replace_text(char **field, const char *text);
+
+/* A copy with its own text. */
+struct stored_job stored_job_copy(const struct stored_job *job);
+void stored_job_clear(struct stored_job *job);
+
+#endif

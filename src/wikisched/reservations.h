@@ -1,0 +1,36 @@
+/* reservations.h - the reservations that admins make with wikictl. */
+#ifndef WIKISCHED_DAEMON_RESERVATIONS_H
+#define WIKISCHED_DAEMON_RESERVATIONS_H
+
+#include <wikisched/store/store.h>
+
+#include "orders.h"
+
+/* A zeroed one is empty. */
+struct reservations {
+    struct stored_reservation *items;
+    uint32_t count;
+};
+
+void reservations_load(struct reservations *reservations, struct store *store);
+void reservations_clear(struct reservations *reservations);
+
+/* Both change the disk first, and add to `outcome` what was done or why not. `cycle` gives the
+ * nodes. */
+bool reservations_make(struct reservations *reservations, struct store *store,
+                       const struct cycle *cycle, const struct reservation_order *order,
+                       struct text *outcome);
+bool reservations_remove(struct reservations *reservations, struct store *store, const char *name,
+                         struct text *outcome);
+
+/* Adds those that have not ended to the snapshot, and drops those that ended long ago. */
+void reservations_overlay(struct reservations *reservations, struct store *store,
+                          struct snapshot *snapshot);
+
+/* For each of the snapshot's nodes, whether the host list names it; the caller frees the result.
+ * What is wrong with the list, if anything, is added to `fault` unless that is NULL. */
+bool *nodes_in_list(const struct snapshot *snapshot, const char *list, struct text *fault);
+/* The nodes whose flag equals `wanted`, as a host list, which the caller frees. */
+char *list_of_nodes(const struct snapshot *snapshot, const bool *flags, bool wanted);
+
+#endif

@@ -1,0 +1,79 @@
+/* scheduler.h - the state that the daemon's modules share. Each names the part that it owns. */
+#ifndef WIKISCHED_DAEMON_SCHEDULER_H
+#define WIKISCHED_DAEMON_SCHEDULER_H
+
+#include <wikisched/config/config.h>
+#include <wikisched/link/link.h>
+
+#include "clock.h"
+#include "cycle.h"
+#include "history.h"
+#include "log.h"
+#include "records.h"
+#include "reservations.h"
+
+struct daemon {
+    /* daemon.c */
+    uv_loop_t loop;
+    uv_signal_t signals[4];
+    uv_timer_t tick;
+    struct shared_config *config;
+    struct link *link;
+    struct wiki_event_port *event_port;
+    struct control *control;
+    bool echo_log, stopping;
+    int64_t stop_by_ms;
+    int64_t clock_offset_ms; /* the wall clock less the steady one */
+    int64_t clock_trusted_ms;
+
+    /* What is remembered. */
+    struct store *store;
+    struct records records;
+    struct history history;
+    struct reservations reservations;
+    struct fairshare *fairshare;
+    struct predictor *predictor;
+    struct names *node_names;
+    bool paused;
+
+    /* checkpoint.c */
+    int64_t checkpoint_ms, usage_saved_ms;
+    bool job_ended; /* since usage was saved */
+    bool store_failing;
+
+    /* pass.c */
+    struct passes *passes;
+    struct cycle *cycle;
+    uint64_t polls_begun;
+    int64_t outage_time;         /* when Slurm was last out of sight; 0: never */
+    int64_t contact_ms;          /* when it came back into sight */
+    struct daemon_status status; /* what daemon_status does not work out */
+
+    struct operations *operations;   /* operations.c */
+    struct node_health *node_health; /* setbacks.c */
+    uint32_t node_health_count;
+    struct notes *notes;    /* notes.c */
+    struct errand *errands; /* orders.c */
+};
+
+static inline const struct settings *daemon_settings(const struct daemon *daemon)
+{
+    return &daemon->config->config->settings;
+}
+
+static inline bool daemon_in_shadow(const struct daemon *daemon)
+{
+    return daemon_settings(daemon)->mode == MODE_TEST;
+}
+
+/* Returns NULL, with the cause in `error`, if it cannot start. Takes over `config`. */
+struct daemon *daemon_create(struct config *config, bool echo_log, struct text *error);
+/* Runs until it is stopped, then frees everything. */
+void daemon_run(struct daemon *daemon);
+
+/* Adds the findings and the result to `report`, a line each. A bad file changes nothing. */
+bool daemon_reload(struct daemon *daemon, struct text *report);
+/* Lets commands that are on their way finish, for a short while. */
+void daemon_stop(struct daemon *daemon);
+
+#endif
