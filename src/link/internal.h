@@ -1,0 +1,84 @@
+/* internal.h - the link's state, and how its parts call each other. */
+#ifndef WIKISCHED_LINK_INTERNAL_H
+#define WIKISCHED_LINK_INTERNAL_H
+
+#include "channel.h"
+#include "mirror.h"
+#include "stock_jobs.h"
+
+/* A command, from link_send until its outcome. */
+struct order {
+    struct link *link;
+    struct order *prev, *next;
+    struct order **list; /* the link's list that it is in */
+    struct link_command command;
+    char *notes; /* instead of a command: the whole request */
+    struct order *next_in_batch;
+    struct scontrol *scontrol; /* while it runs */
+    char *refusal;             /* kept while a further question is asked */
+    int64_t refusal_status;
+    int64_t extension_seconds; /* being added to the time limit */
+    link_outcome_handler *done;
+    void *context;
+};
+
+struct link {
+    uv_timer_t dispatch; /* sends the orders of one turn of the loop together */
+    bool closed;
+    struct channel *channel;
+    bool uses_munge;
+    uint32_t timeout_ms;
+    uint64_t resync_ms;
+    enum link_suspend suspend;
+    char *scontrol;
+
+    enum link_peer peer;
+    struct mirror *mirror; /* as of the last poll that succeeded */
+    uint64_t mirror_made_ms;
+    bool unsettled;
+    char *cursor; /* the bridge's, for that mirror */
+    struct stock_jobs *stock_jobs;
+
+    /* The poll under way. */
+    link_poll_handler *poll_done;
+    void *poll_context;
+    struct bridge_poll *bridge_poll;
+    struct stock_poll *stock_poll;
+    bool tried_other_host, was_on_backup;
+    char *primary_error;
+    bool last_poll_failed;
+
+    struct order *waiting, *under_way;
+    unsigned batches; /* of starts, under way */
+};
+
+/* link.c. An attempt to poll one host ends in one of the first three. */
+void poll_succeeded(struct link *link, enum link_peer peer);
+__attribute__((format(printf, 2, 3))) void poll_failed(struct link *link, const char *format, ...);
+void poll_refused(struct link *link, const char *command, const struct reply *reply);
+bool resync_is_due(const struct link *link);
+void replace_mirror(struct link *link, struct mirror *mirror);
+
+/* poll_bridge.c and poll_stock.c. Freeing accepts NULL. */
+void bridge_poll_start(struct link *link);
+void bridge_poll_free(struct bridge_poll *poll);
+void stock_poll_start(struct link *link);
+void stock_poll_free(struct stock_poll *poll);
+
+/* orders.c */
+void orders_dispatch(uv_timer_t *timer);
+void orders_free_all(struct link *link);
+void order_take_up(struct order *order);
+void order_finish(struct order *order, struct link_outcome outcome);
+/* What a reply means, as far as both kinds of peer agree. */
+struct link_outcome outcome_of(const struct reply *reply);
+/* Finishes the order that is its context with outcome_of. */
+void order_on_reply(void *order, const struct reply *reply);
+/* Carries out a suspend, resume, requeue or cancel, and finishes the order. */
+void order_send_plain(struct order *order);
+
+/* orders_bridge.c and orders_stock.c take up as many waiting orders as may go now. */
+void bridge_send_orders(struct link *link);
+void stock_send_orders(struct link *link);
+
+#endif

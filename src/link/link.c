@@ -1,0 +1,205 @@
+/* The link's life, and the course of a poll: which host, which dialect, and what came of it. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "internal.h"
+
+enum {
+    DEFAULT_RESYNC_SECONDS = 600,
+    LONGEST_ERROR = 1024,
+};
+
+static void take_settings(struct link *link, const struct link_settings *settings)
+{
+    uint64_t resync_seconds =
+        settings->resync_seconds ? settings->resync_seconds : DEFAULT_RESYNC_SECONDS;
+    link->uses_munge = settings->auth.type == WIKI_AUTH_MUNGE;
+    link->timeout_ms = settings->timeout_ms ? settings->timeout_ms : WIKI_DEFAULT_TIMEOUT_MS;
+    link->resync_ms = resync_seconds * 1000;
+    link->suspend = settings->suspend;
+    free(link->scontrol);
+    link->scontrol = xstrdup(settings->scontrol ? settings->scontrol : "scontrol");
+}
+
+struct link *link_create(uv_loop_t *loop, const struct link_settings *settings)
+{
+    struct link *link = xcalloc(1, sizeof *link);
+    uv_timer_init(loop, &link->dispatch);
+    link->dispatch.data = link;
+    link->channel = channel_create(loop, settings);
+    link->stock_jobs = stock_jobs_create();
+    take_settings(link, settings);
+    return link;
+}
+
+void link_configure(struct link *link, const struct link_settings *settings)
+{
+    channel_configure(link->channel, settings);
+    take_settings(link, settings);
+    link->last_poll_failed = true; /* the peer may be another now */
+}
+
+static void end_attempt(struct link *link)
+{
+    bridge_poll_free(link->bridge_poll);
+    stock_poll_free(link->stock_poll);
+    link->bridge_poll = NULL;
+    link->stock_poll = NULL;
+}
+
+static void free_link(uv_handle_t *handle)
+{
+    struct link *link = handle->data;
+    channel_close(link->channel);
+    end_attempt(link);
+    orders_free_all(link);
+    mirror_destroy(link->mirror);
+    stock_jobs_destroy(link->stock_jobs);
+    free(link->cursor);
+    free(link->primary_error);
+    free(link->scontrol);
+    free(link);
+}
+
+void link_close(struct link *link)
+{
+    if (!link)
+        return;
+    link->closed = true;
+    channel_silence(link->channel);
+    uv_close((uv_handle_t *)&link->dispatch, free_link);
+}
+
+/* Slurm's own plugin logs an error for the bridge's request, so it is asked again only after a
+ * failure, when the bridge may have taken its place. */
+static void start_attempt(struct link *link)
+{
+    if (link->peer == LINK_PEER_STOCK && !link->last_poll_failed)
+        stock_poll_start(link);
+    else
+        bridge_poll_start(link);
+}
+
+void link_poll(struct link *link, link_poll_handler *done, void *context)
+{
+    link->poll_done = done;
+    link->poll_context = context;
+    link->tried_other_host = false;
+    link->was_on_backup = channel_on_backup(link->channel);
+    start_attempt(link);
+}
+
+static void report(struct link *link, struct link_poll result)
+{
+    char *error = link->primary_error;
+    link->primary_error = NULL;
+    if (!link->closed)
+        link->poll_done(link->poll_context, &result);
+    free(error);
+}
+
+static void announce_peer(const struct link *link)
+{
+    if (link->peer == LINK_PEER_BRIDGE)
+        return;
+    channel_log(
+        link->channel, LINK_LOG_INFO,
+        "%s runs Slurm's own wiki2 plugin, which hides holds, QOS, licences and reservations",
+        channel_host(link->channel));
+    if (link->suspend == LINK_SUSPEND_WIKI)
+        channel_log(link->channel, LINK_LOG_WARNING,
+                    "with SUSPEND=WIKI, a suspension frees no CPUs, and crashes the slurmctld of "
+                    "Slurm 14.11 to 16.05");
+}
+
+void poll_succeeded(struct link *link, enum link_peer peer)
+{
+    end_attempt(link);
+    if (link->was_on_backup != channel_on_backup(link->channel))
+        channel_log(link->channel, LINK_LOG_WARNING, "now using the %s controller, %s",
+                    link->was_on_backup ? "primary" : "backup", channel_host(link->channel));
+    if (link->peer != peer) {
+        link->peer = peer;
+        announce_peer(link);
+    }
+    link->last_poll_failed = false;
+    bool changed = link->mirror->changed;
+    link->mirror->changed = false;
+    if (changed)
+        link->unsettled = mirror_unsettled(link->mirror);
+    report(link, (struct link_poll){.changed = changed, .unsettled = link->unsettled});
+}
+
+/* If both hosts fail, the primary's error is the one reported, whichever was tried first. */
+void poll_failed(struct link *link, const char *format, ...)
+{
+    char error[LONGEST_ERROR];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error, sizeof error, format, arguments);
+    va_end(arguments);
+    end_attempt(link);
+    link->last_poll_failed = true;
+    bool on_backup = channel_on_backup(link->channel);
+    if (!on_backup || !link->primary_error) {
+        free(link->primary_error);
+        link->primary_error = xstrdup(error);
+    }
+    if (channel_has_backup(link->channel) && !link->tried_other_host) {
+        link->tried_other_host = true;
+        channel_use_backup(link->channel, !on_backup);
+        start_attempt(link);
+        return;
+    }
+    channel_use_backup(link->channel, false);
+    report(link, (struct link_poll){.error = link->primary_error});
+}
+
+void poll_refused(struct link *link, const char *command, const struct reply *reply)
+{
+    if (reply->failure != WIKI_ANSWERED)
+        poll_failed(link, "%s", reply->words);
+    else
+        poll_failed(link, "%s refused %s: %s (SC=%" PRId64 ")", channel_host(link->channel),
+                    command, reply->words, reply->status);
+}
+
+bool resync_is_due(const struct link *link)
+{
+    return !link->mirror || uv_now(link->dispatch.loop) - link->mirror_made_ms >= link->resync_ms;
+}
+
+void replace_mirror(struct link *link, struct mirror *mirror)
+{
+    mirror_destroy(link->mirror);
+    link->mirror = mirror;
+    link->mirror_made_ms = uv_now(link->dispatch.loop);
+    free(link->cursor);
+    link->cursor = NULL;
+}
+
+struct snapshot *link_snapshot(const struct link *link)
+{
+    return link->mirror ? mirror_snapshot(link->mirror, time(NULL)) : NULL;
+}
+
+struct link_status link_status(const struct link *link)
+{
+    struct link_status status = {
+        .peer = link->peer,
+        .host = channel_host(link->channel),
+        .slurm_version = "",
+        .problem = "",
+        .clock_skew_seconds = channel_clock_skew(link->channel),
+    };
+    if (link->mirror) {
+        struct mirrored_cluster cluster = mirror_cluster(link->mirror);
+        status.read_only = cluster.flags & WIKI_CLUSTER_READ_ONLY;
+        status.slurm_version = names_text(link->mirror->names, cluster.slurm_version);
+        status.problem = names_text(link->mirror->names, cluster.problem);
+    }
+    return status;
+}

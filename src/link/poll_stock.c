@@ -1,0 +1,280 @@
+/* A poll of Slurm's own plugin: list the jobs, read some in batches, then read the nodes.
+ *
+ * One reply with every job takes quadratic time under Slurm's job lock. A batch that does not parse
+ * is read again in halves, until the job whose text broke it is alone. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <wikisched/base/hostlist.h>
+
+#include "internal.h"
+
+enum {
+    JOBS_IN_BATCH = 200
+};
+
+struct span {
+    size_t first, count;
+};
+
+struct stock_poll {
+    bool full;
+    struct wiki_records listed, readable, unreadable, nodes;
+    uint32_t *numbers;    /* to read */
+    struct span *batches; /* of `numbers`; the last is being read */
+    size_t batch_count, batch_room;
+};
+
+static void read_next(struct link *link);
+
+/* The list in a successful reply; otherwise the poll fails, and the result is NULL. */
+static const char *list_of(struct link *link, const char *command, const struct reply *reply)
+{
+    const char *list = wiki_value(&reply->message, "ARG");
+    if (!reply_is_success(reply))
+        poll_refused(link, command, reply);
+    else if (!list)
+        poll_failed(link, "the reply to %s is garbled: it lacks ARG", command);
+    else
+        return list;
+    return NULL;
+}
+
+/* Nodes and partitions */
+
+struct node_reader {
+    struct mirror *mirror;
+    const struct names *held_whole; /* nodes of running exclusive jobs */
+    struct wiki_record record;
+    int64_t state, count;
+    struct names *partitions;
+    struct text *members; /* by id in `partitions` */
+    uint32_t member_count;
+};
+
+static void join_partitions(struct node_reader *reader, const char *host)
+{
+    char *copy = xstrdup(reader->record.node.partitions), *list = copy;
+    for (const char *name; (name = strsep(&list, ","));) {
+        name_id id = names_intern(reader->partitions, name);
+        while (reader->member_count <= id)
+            *APPEND(reader->members, reader->member_count) = (struct text){0};
+        text_addf(&reader->members[id], "%s,", host);
+    }
+    free(copy);
+}
+
+static void put_node(void *context, const char *host, uint32_t count)
+{
+    struct node_reader *reader = context;
+    (void)count;
+    /* Under select/linear, where every job is exclusive, Busy does not mean completing. */
+    bool only_allocated = reader->state == WIKI_NODE_BUSY && names_find(reader->held_whole, host);
+    reader->record.key = host;
+    reader->record.node.state = only_allocated ? WIKI_NODE_RUNNING : reader->state;
+    reader->record.node.index = reader->count++;
+    mirror_put(reader->mirror, &reader->record);
+    join_partitions(reader, host);
+}
+
+static void add_nodes_held_whole(struct names *nodes, const struct wiki_records *jobs, bool all)
+{
+    for (size_t i = 0; i < jobs->count; i++) {
+        const struct wiki_job *job = &jobs->items[i].job;
+        if (job->state == WIKI_JOB_RUNNING && (all || job->flags & WIKI_JOB_EXCLUSIVE))
+            for (size_t j = 0; j < job->shares.count; j++)
+                names_intern(nodes, job->shares.items[j].hosts);
+    }
+}
+
+static void put_nodes_and_partitions(const struct stock_poll *poll, struct mirror *mirror)
+{
+    struct names *held_whole = names_create();
+    add_nodes_held_whole(held_whole, &poll->readable, false);
+    add_nodes_held_whole(held_whole, &poll->unreadable, true);
+    struct node_reader reader = {
+        .mirror = mirror, .held_whole = held_whole, .partitions = names_create()};
+    for (size_t i = 0; i < poll->nodes.count; i++) {
+        reader.record = poll->nodes.items[i];
+        reader.state = reader.record.node.state;
+        hostlist_each(poll->nodes.items[i].key, put_node, &reader);
+    }
+    for (name_id id = 0; id < reader.member_count; id++) {
+        char *members = text_take(&reader.members[id]);
+        mirror_put(mirror, &(struct wiki_record){.kind = WIKI_PARTITION,
+                                                 .key = names_text(reader.partitions, id),
+                                                 .partition.nodes = members});
+        free(members);
+    }
+    mirror_sweep(mirror, WIKI_NODE);
+    mirror_sweep(mirror, WIKI_PARTITION);
+    free(reader.members);
+    names_destroy(reader.partitions);
+    names_destroy(held_whole);
+}
+
+static int64_t least_memory_per_cpu_mb(const struct wiki_records *nodes)
+{
+    int64_t least = INT64_MAX;
+    for (size_t i = 0; i < nodes->count; i++) {
+        const struct wiki_node *node = &nodes->items[i].node;
+        if (node->cpus && node->memory_mb / node->cpus < least)
+            least = node->memory_mb / node->cpus;
+    }
+    return least;
+}
+
+static void commit(struct link *link, int64_t server_time)
+{
+    const struct stock_poll *poll = link->stock_poll;
+    if (poll->full)
+        replace_mirror(link, mirror_create(true));
+    struct stock_reading reading = {link->mirror, least_memory_per_cpu_mb(&poll->nodes),
+                                    server_time, uv_now(link->dispatch.loop)};
+    put_nodes_and_partitions(poll, link->mirror);
+    for (size_t i = 0; i < poll->readable.count; i++)
+        stock_jobs_take(link->stock_jobs, &reading, &poll->readable.items[i], false);
+    for (size_t i = 0; i < poll->unreadable.count; i++) {
+        const struct wiki_record *record = &poll->unreadable.items[i];
+        if (stock_jobs_take(link->stock_jobs, &reading, record, true))
+            channel_log(link->channel, LINK_LOG_WARNING,
+                        "job %s of user %s has an unreadable record and will not be started: look "
+                        "for a quote or ; in its comment, account, GRES or constraint",
+                        record->key, record->job.user);
+    }
+    stock_jobs_settle(link->stock_jobs, &reading, &poll->listed);
+    poll_succeeded(link, LINK_PEER_STOCK);
+}
+
+static void on_nodes(void *context, const struct reply *reply)
+{
+    struct link *link = context;
+    const char *list = list_of(link, "GETNODES", reply);
+    if (!list)
+        return;
+    struct wiki_records *nodes = &link->stock_poll->nodes;
+    const char *problem = wiki_stock_parse(list, WIKI_NODE, &(struct wiki_stock_style){0}, nodes);
+    if (problem)
+        poll_failed(link, "the reply to GETNODES is garbled: %s", problem);
+    else if (nodes->count == 0)
+        poll_failed(link, "Slurm reports no nodes");
+    else
+        commit(link, reply->server_time);
+}
+
+/* Jobs */
+
+static void push_batch(struct stock_poll *poll, size_t first, size_t count)
+{
+    if (poll->batch_count == poll->batch_room)
+        *APPEND(poll->batches, poll->batch_room) = (struct span){0};
+    poll->batches[poll->batch_count++] = (struct span){first, count};
+}
+
+/* Whether the records from `start` on are those asked for, in order, less any that Slurm purged. */
+static bool are_asked_for(const struct wiki_records *records, size_t start, const uint32_t *numbers,
+                          size_t count)
+{
+    for (size_t i = 0; i < count && start < records->count; i++)
+        start += job_id_parse(records->items[start].key) == job_id_plain(numbers[i]);
+    return start == records->count;
+}
+
+static bool take_batch(struct stock_poll *poll, struct span batch, const char *list, int64_t now)
+{
+    size_t before = poll->readable.count;
+    if (!wiki_stock_parse(list, WIKI_JOB, &(struct wiki_stock_style){.now = now},
+                          &poll->readable) &&
+        are_asked_for(&poll->readable, before, poll->numbers + batch.first, batch.count))
+        return true;
+    poll->readable.count = before;
+    if (batch.count > 1) {
+        push_batch(poll, batch.first, batch.count / 2);
+        push_batch(poll, batch.first + batch.count / 2, batch.count - batch.count / 2);
+        return true;
+    }
+    before = poll->unreadable.count;
+    return !wiki_stock_salvage(list, &poll->unreadable) &&
+           are_asked_for(&poll->unreadable, before, poll->numbers + batch.first, 1);
+}
+
+static void on_batch(void *context, const struct reply *reply)
+{
+    struct link *link = context;
+    const char *list = list_of(link, "GETJOBS", reply);
+    if (!list)
+        return;
+    struct stock_poll *poll = link->stock_poll;
+    if (take_batch(poll, poll->batches[--poll->batch_count], list, reply->server_time))
+        read_next(link);
+    else
+        poll_failed(link, "the reply to GETJOBS is garbled: it is not about the job asked for");
+}
+
+static void read_next(struct link *link)
+{
+    const struct stock_poll *poll = link->stock_poll;
+    if (poll->batch_count == 0) {
+        channel_ask(link->channel, xstrdup("CMD=GETNODES ARG=0:ALL"), on_nodes, link);
+        return;
+    }
+    struct span batch = poll->batches[poll->batch_count - 1];
+    struct text body = {0};
+    text_add(&body, "CMD=GETJOBS ARG=0");
+    for (size_t i = 0; i < batch.count; i++)
+        text_addf(&body, ":%" PRIu32, poll->numbers[batch.first + i]);
+    channel_ask(link->channel, text_take(&body), on_batch, link);
+}
+
+/* A job that was unreadable before gets a batch of its own, so that it is searched for only once.
+ */
+static void plan_batches(struct link *link)
+{
+    struct stock_poll *poll = link->stock_poll;
+    size_t count;
+    poll->numbers = stock_jobs_to_read(link->stock_jobs, &poll->listed, poll->full, &count);
+    bool open = false;
+    for (size_t i = 0; i < count; i++) {
+        bool alone = stock_jobs_was_unreadable(link->stock_jobs, poll->numbers[i]);
+        if (!open || alone)
+            push_batch(poll, i, 0);
+        open = ++poll->batches[poll->batch_count - 1].count < JOBS_IN_BATCH && !alone;
+    }
+}
+
+static void on_listed(void *context, const struct reply *reply)
+{
+    struct link *link = context;
+    const char *list = list_of(link, "GETJOBS", reply);
+    if (!list)
+        return;
+    const char *problem = wiki_stock_parse(
+        list, WIKI_JOB, &(struct wiki_stock_style){.brief = true}, &link->stock_poll->listed);
+    if (problem) {
+        poll_failed(link, "the reply to GETJOBS is garbled: %s", problem);
+        return;
+    }
+    plan_batches(link);
+    read_next(link);
+}
+
+void stock_poll_start(struct link *link)
+{
+    link->stock_poll = xcalloc(1, sizeof *link->stock_poll);
+    link->stock_poll->full = resync_is_due(link) || !link->mirror->from_stock;
+    channel_ask(link->channel, xstrdup(STOCK_LIST_JOBS), on_listed, link);
+}
+
+void stock_poll_free(struct stock_poll *poll)
+{
+    if (!poll)
+        return;
+    wiki_records_clear(&poll->listed);
+    wiki_records_clear(&poll->readable);
+    wiki_records_clear(&poll->unreadable);
+    wiki_records_clear(&poll->nodes);
+    free(poll->numbers);
+    free(poll->batches);
+    free(poll);
+}
