@@ -42,16 +42,32 @@ static void collect_named_users(struct group group, struct named_assignment **na
                 (struct named_assignment){group.first[i].user, &group.first[i]};
 }
 
-/* A class with users of its own has only those; otherwise it has [DEFAULT]'s. */
+static int compare_named_users(const void *left, const void *right)
+{
+    const struct named_assignment *a = left, *b = right;
+    int order = strcmp(a->name, b->name);
+    bool a_inherited = strcmp(a->assignment->index, "DEFAULT") == 0;
+    bool b_inherited = strcmp(b->assignment->index, "DEFAULT") == 0;
+    return order                        ? order
+           : a_inherited != b_inherited ? b_inherited - a_inherited
+                                        : compare_named(a, b);
+}
+
+/* A named user has the class's limits for any user, then [DEFAULT]'s for that name, then its own.
+ */
 static void build_named_users(struct loader *loader, struct group group,
                               struct credential_policy *class)
 {
     struct named_assignment *named = NULL;
     size_t count = 0;
+    if (group.count == 0 || group.first->scope != SCOPE_CLASS)
+        return;
     collect_named_users(group, &named, &count);
+    if (!is_default(group))
+        collect_named_users(assignments_group(loader, SCOPE_CLASS, "DEFAULT"), &named, &count);
     if (count == 0)
         return;
-    qsort(named, count, sizeof *named, compare_named);
+    qsort(named, count, sizeof *named, compare_named_users);
 
     struct user_limits *users = NULL;
     class->named_user_count = 0;
