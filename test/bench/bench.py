@@ -1,0 +1,43 @@
+"""Prints the figures of docs/performance.md. `make bench` runs it."""
+import argparse
+import os
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cluster"))
+
+import made_up  # noqa: E402
+import real_slurm  # noqa: E402
+
+PARTS = {
+    "planner": made_up.planner,
+    "daemon": made_up.daemon,
+    "queries": made_up.queries,
+    "idle": real_slurm.idle,
+    "race": real_slurm.race,
+}
+USUAL_PARTS = ["planner", "daemon", "queries", "idle"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--prefix", required=True, type=os.path.abspath,
+                        help="where wikisched is installed")
+    parser.add_argument("--programs", required=True, type=lambda path: Path(path).resolve(),
+                        help="the build's test/bench folder")
+    parser.add_argument("parts", nargs="*", metavar="PART", default=USUAL_PARTS,
+                        help=f"any of {', '.join(PARTS)} (default: all but race)")
+    setup = parser.parse_args()
+    for name in set(setup.parts) - set(PARTS):
+        parser.error(f"there is no part called {name}")
+    sys.stdout.reconfigure(line_buffering=True)
+    for name in setup.parts:
+        print(f"\n{PARTS[name].__doc__}\n")
+        if name != "planner" and os.geteuid() != 0:
+            print("Skipped: a throwaway cluster needs root.")
+        else:
+            PARTS[name](setup)
+
+
+if __name__ == "__main__":
+    main()

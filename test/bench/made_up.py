@@ -1,0 +1,97 @@
+"""Benchmarks on the seeded workloads of workload.c, at sizes that no test cluster reaches."""
+import contextlib
+import json
+import statistics
+import subprocess
+import time
+
+from cluster import CONTROL_PORT, WIKI_PORT
+from measure import cpu_seconds, duration, heading, peak_mb, row, running_cluster, seconds_taken
+
+SMALL = {"nodes": 1000, "jobs": 3000, "reservations": 100}
+LARGE = {"nodes": 10000, "jobs": 100000, "reservations": 1000}
+HUGE = {**LARGE, "jobs": 1000000}
+STATES = {"full": {}, "empty": {"empty": None}}
+EXTREMES = {
+    "a job of 10,000 nodes": {"giant-nodes": 10000},
+    "a job of 1,000,000 tasks": {"giant-tasks": 1000000},
+    "50,000 users": {"users": 50000},
+}
+CLIENTS, CLIENT_SECONDS = 200, 8
+PATIENCE_SECONDS = 300
+
+
+def options(workload):
+    return [f"--{name}" if value is None else f"--{name}={value}"
+            for name, value in workload.items()]
+
+
+def planner(setup):
+    """The planner alone, in CPU time"""
+    heading("Nodes", "Waiting", "Reservations", "Cluster", "Running", "Starts", "Plan", "Check",
+            "Slowest explanation")
+    cases = [(size, state, more) for size in (SMALL, LARGE, HUGE) for state, more in STATES.items()]
+    cases += [(LARGE, f"{state}, {name}", {**more, **extreme})
+              for name, extreme in EXTREMES.items() for state, more in STATES.items()]
+    for size, state, more in cases:
+        passes = 1 if size is HUGE else 3
+        figures = json.loads(subprocess.check_output(
+            [setup.programs / "planner", *options({**size, **more}), str(passes)]))
+        assert figures["last_job"] == "placed" or not any("giant" in name for name in more)
+        row(*size.values(), state, figures["running"], figures["starts"],
+            *(duration(figures[f"{stage}_seconds"]) for stage in ("plan", "check", "explain")))
+
+
+@contextlib.contextmanager
+def daemon_on_mock(setup, workload):
+    """In shadow mode, so that the mock's queue stays the same."""
+    with running_cluster(setup, {"n1": "CPUs=1"}, wiki2=False, scheduler=False) as cluster:
+        bridge = cluster.spawn([setup.programs / "bridge", *options(workload), WIKI_PORT,
+                                cluster.dir / "munge.sock"], stdout=subprocess.PIPE, text=True)
+        cluster.write_policy(bridge.stdout.read() + "SERVERMODE TEST\nRMPOLLINTERVAL 1\n")
+        cluster.start_daemon("wikisched", wait=False)
+        yield cluster
+
+
+def after_pass(cluster, number):
+    """The passes that the daemon has made, and its CPU time, once it has made that many."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        time.sleep(0.2)
+        status = cluster.attempt("wikiquery status --json")
+        if status.returncode == 0 and (passes := json.loads(status.stdout)["passes"]) >= number:
+            return passes, cpu_seconds(cluster.pid("wikisched"))
+    raise TimeoutError(f"no pass number {number}:\n{cluster.log()[-2000:]}")
+
+
+def daemon(setup):
+    """The daemon against a mock bridge, in CPU time"""
+    heading("Nodes", "Waiting", "Reservations", "Cluster", "Start-up and first pass", "Later pass",
+            "Peak memory")
+    for size in (SMALL, LARGE, HUGE):
+        for state, more in STATES.items():
+            with daemon_on_mock(setup, {**size, **more}) as cluster:
+                first, first_cpu = after_pass(cluster, 1)
+                last, last_cpu = after_pass(cluster, first + (2 if size is HUGE else 3))
+                row(*size.values(), state, duration(first_cpu),
+                    duration((last_cpu - first_cpu) / (last - first)),
+                    f"{peak_mb(cluster.pid('wikisched')):,} MB")
+
+
+def queries(setup):
+    """Questions about waiting jobs, with 200 clients asking and a pass every second"""
+    heading("Asked by", "Median", "99th percentile", "Longest")
+    with daemon_on_mock(setup, LARGE) as cluster:
+        after_pass(cluster, 1)
+        last = cluster.query("status")["last_pass"]["jobs"]
+        first = last - LARGE["jobs"] + 1
+        crowd = cluster.spawn([setup.programs / "clients", CONTROL_PORT, cluster.dir / "munge.sock",
+                               CLIENTS, CLIENT_SECONDS, first, last], stdout=subprocess.PIPE)
+        waits = []
+        while crowd.poll() is None:
+            job = first + 997 * len(waits) % LARGE["jobs"]
+            waits.append(seconds_taken(lambda: cluster.run(f"wikiquery job {job}")))
+            time.sleep(0.05)
+        row("the 200 clients", *(duration(ms / 1000) for ms in json.load(crowd.stdout).values()))
+        row("`wikiquery job`, start to exit", duration(statistics.median(waits)),
+            duration(sorted(waits)[len(waits) * 99 // 100]), duration(max(waits)))

@@ -1,0 +1,177 @@
+"""Seeded random srun requests on uneven, threaded and partly busy nodes run where they were
+planned."""
+import random
+import re
+import subprocess
+from collections import Counter
+
+import pytest
+
+from cluster import wait_for
+
+NODES = {
+    "n1": "CPUs=2 RealMemory=4000 Features=old",
+    "n2": "Sockets=1 CoresPerSocket=4 RealMemory=8000 Features=old,ib Gres=gpu:v100:2",
+    "n3": "Sockets=2 CoresPerSocket=4 RealMemory=16000 Features=new,ib",
+    "n4": "Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=8000 Features=new",
+    "n5": "Sockets=2 CoresPerSocket=3 ThreadsPerCore=2 RealMemory=16000 Features=new,ib"
+          " Gres=gpu:a100:2,gpu:v100:1",
+    "n6": "Sockets=1 CoresPerSocket=6 RealMemory=6000 Features=old,ssd Gres=gpu:a100:1",
+}
+PARTITIONS = {"all": set(NODES), "low": {"n1", "n2", "n3"}, "high": {"n3", "n4", "n5", "n6"}}
+CONSTRAINTS = {
+    "ib": {"n2", "n3", "n5"},
+    "new": {"n3", "n4", "n5"},
+    "new&ib": {"n3", "n5"},
+    "ib|ssd": {"n2", "n3", "n5", "n6"},
+}
+GRES = {
+    "gpu:1": {"n2", "n5", "n6"},
+    "gpu:2": {"n2", "n5"},
+    "gpu:a100:1": {"n5", "n6"},
+    "gpu:v100:1": {"n2", "n5"},
+}
+AT_ONCE = 4
+
+
+def random_size(dice):
+    request, least = {}, dice.choice((1, 2, 2, 2, 3, 3, 4))
+    most = least + dice.choice((0, 0, 0, 1, 2))
+    if dice.random() < 0.6:
+        request["nodes"] = f"{least}-{most}"
+    if dice.random() < 0.75:
+        request["ntasks"] = most + dice.randrange(3 * least + 1)
+    if dice.random() < 0.2:
+        request["ntasks-per-node"] = dice.randint(1, 3)
+        if "ntasks" in request and "nodes" in request:
+            request["ntasks"] = least * request["ntasks-per-node"] - dice.randrange(2) or 1
+            request["ntasks"] = max(request["ntasks"], least)
+    if dice.random() < 0.3:
+        request["cpus-per-task"] = dice.randint(2, 3)
+    if dice.random() < 0.12:
+        request["mincpus"] = dice.randint(2, 5)
+    return request
+
+
+def random_request(dice):
+    """srun's long options and their values."""
+    request = random_size(dice)
+    if dice.random() < 0.12:
+        request["exclusive"] = None
+    if dice.random() < 0.35:
+        request.update([dice.choice((("mem", dice.choice((500, 3000, 5000))),
+                                     ("mem-per-cpu", dice.choice((300, 900, 1900)))))])
+    named = dice.sample(sorted(NODES), 3)
+    if dice.random() < 0.15:
+        several = "nodes" in request and not request["nodes"].startswith("1") and dice.randrange(2)
+        request["nodelist"] = ",".join(named[:2 if several else 1])
+    if dice.random() < 0.15:
+        request["exclude"] = named[2]
+    if dice.random() < 0.15:
+        request["gres"] = dice.choice(sorted(GRES))
+    if dice.random() < 0.2:
+        request["constraint"] = dice.choice(sorted(CONSTRAINTS))
+    if dice.random() < 0.25:
+        request["partition"] = dice.choice(("low", "high", "low,high", "high,low"))
+    return request
+
+
+def options(request):
+    return [f"--{name}" if value is None else f"--{name}={value}"
+            for name, value in request.items()]
+
+
+def breaches(request, ran):
+    """The options that the nodes and tasks in `ran` do not honour."""
+    nodes = set(ran)
+    least, most = map(int, request.get("nodes", f"1-{len(NODES)}").split("-"))
+    honoured = {
+        "nodes": least <= len(nodes) <= most,
+        "ntasks": sum(ran.values()) == request.get("ntasks"),
+        "ntasks-per-node": max(ran.values()) <= request.get("ntasks-per-node", 0),
+        "nodelist": nodes >= set(request.get("nodelist", "").split(",")),
+        "exclude": request.get("exclude") not in nodes,
+        "gres": nodes <= GRES.get(request.get("gres"), nodes),
+        "constraint": nodes <= CONSTRAINTS.get(request.get("constraint"), nodes),
+        "partition": any(nodes <= PARTITIONS[name]
+                         for name in request.get("partition", "all").split(",")),
+    }
+    return [name for name in request if not honoured.get(name, True)]
+
+
+def planned_map(cluster, job):
+    text = cluster.wait_for_log(rf"job {job} started on (\S+)")[1]
+    return {f"n{number}": int(tasks)
+            for hosts, tasks in re.findall(r"n\[?([-,\d]+)]?\*(\d+)", text)
+            for span in hosts.split(",")
+            for number in range(int(span.split("-")[0]), int(span.split("-")[-1]) + 1)}
+
+
+def occupy(cluster, dice):
+    """Takes some CPUs and memory of three nodes, and returns the jobs that do."""
+    outputs = [cluster.attempt(f"salloc --no-shell -t 30 -w {node} -c {dice.randint(1, 2)}"
+                               f" --mem={dice.choice((100, 2000))}").stderr
+               for node in dice.sample(sorted(NODES), 3)]
+    return [re.search(r"Granted job allocation (\d+)", output)[1] for output in outputs]
+
+
+def all_that_remain_wait(cluster, sruns):
+    """Whether each srun has ended, or waits for a reason that the scheduler has given."""
+    alive = sum(srun.poll() is None for srun in sruns)
+    if not alive:
+        return True
+    states = cluster.run("squeue -h -n random -o %T").split()
+    return (states == ["PENDING"] * alive
+            and sum(cluster.query("status")["reasons"].values()) == alive)
+
+
+def run_together(cluster, requests, dice):
+    """Yields each request that Slurm accepts, with its srun's output and errors."""
+    occupants = occupy(cluster, dice)
+    sruns = [cluster.spawn(["srun", "-t", "2", "-J", "random", *options(request),
+                            "printenv", "SLURM_JOB_ID", "SLURMD_NODENAME"],
+                           stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+             for request in requests]
+    wait_for(lambda: all_that_remain_wait(cluster, sruns), f"{requests} to run or wait")
+    cluster.cancel(*occupants)
+    wait_for(lambda: all_that_remain_wait(cluster, sruns), f"{requests} to run on idle nodes")
+    for request, srun in zip(requests, sruns):
+        try:
+            output, errors = srun.communicate(timeout=20)
+        except subprocess.TimeoutExpired:
+            output, errors = "", "never started:\n" + cluster.run("wikiquery jobs")
+            cluster.cancel()
+        if "Unable to allocate resources" not in errors:
+            yield request, output, errors
+
+
+def fault_of(cluster, request, output, errors):
+    job = re.search(r"^\d+$", output, re.M)
+    if not job:
+        return f"did not run: {errors}"
+    ran, planned = dict(Counter(re.findall(r"^n\d$", output, re.M))), planned_map(cluster, job[0])
+    if ran != planned:
+        return f"job {job[0]} was planned on {planned} but ran on {ran}"
+    if breaches(request, ran):
+        return f"job {job[0]} ran on {ran}, against its {breaches(request, ran)}"
+    return None
+
+
+@pytest.mark.parametrize("seed, count, policy", [
+    (1, 70, "NODEALLOCATIONPOLICY FIRSTAVAILABLE"),
+    (2, 40, "NODEALLOCATIONPOLICY MINRESOURCE\nTASKLAYOUT PACKED"),
+    pytest.param(3, 400, "NODEALLOCATIONPOLICY LASTAVAILABLE", marks=pytest.mark.long),
+], ids=["balanced", "packed", "many"])
+def test_random_requests_run_where_they_were_planned(make_cluster, seed, count, policy):
+    partitions = [f"{name} Nodes={','.join(sorted(nodes))}" + " Default=YES" * (name == "all")
+                  for name, nodes in PARTITIONS.items()]
+    cluster = make_cluster(NODES, partitions=partitions, policy=policy)
+    dice, faults, tried = random.Random(seed), [], 0
+    while tried < count:
+        requests = [random_request(dice) for _ in range(AT_ONCE)]
+        for request, output, errors in run_together(cluster, requests, dice):
+            tried += 1
+            if fault := fault_of(cluster, request, output, errors):
+                faults.append(f"{' '.join(options(request))}: {fault}")
+    faults += re.findall(r".*\b(?:warning|error)\b.*", cluster.log())
+    assert not faults, "\n".join(faults)
