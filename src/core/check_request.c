@@ -181,13 +181,20 @@ static uint64_t cpus_needed(const struct placement *placement, const struct node
     return larger(cpus, placement->exclusive ? node->cpus - node->cpus % threads : 0);
 }
 
-static uint64_t memory_needed_mb(const struct request *request, const struct node *node,
+static uint64_t memory_needed_mb(const struct placement *placement, const struct node *node,
                                  uint32_t cpus)
 {
+    const struct request *request = placement->request;
     if (node->memory_mb == 0 || request->flags & REQUEST_ALL_MEMORY)
         return node->memory_mb;
-    return request->memory_per_node_mb ? request->memory_per_node_mb
-                                       : (uint64_t)request->memory_per_cpu_mb * cpus;
+    if (request->memory_per_node_mb)
+        return request->memory_per_node_mb;
+    /* select/linear does not charge for every CPU of a node, nor any plugin for idle threads. */
+    if (placement->checker->snapshot->whole_nodes)
+        cpus = 1;
+    else if (request->threads_per_core && request->threads_per_core < node->threads_per_core)
+        cpus = cpus / node->threads_per_core * request->threads_per_core;
+    return (uint64_t)request->memory_per_cpu_mb * cpus;
 }
 
 /* How many the node has is a matter of load; here, only that it has the kind at all. */
@@ -215,7 +222,7 @@ static bool check_share(const struct placement *placement, const struct share *s
                      check_node_name(checker, share->node));
     if (share->cpus < cpus_needed(placement, node, share->tasks))
         lack = "too few CPUs";
-    else if (share->memory_mb < memory_needed_mb(request, node, share->cpus))
+    else if (share->memory_mb < memory_needed_mb(placement, node, share->cpus))
         lack = "too little memory";
     else if (request->disk_mb > node->disk_mb)
         lack = "too little disk";
