@@ -23,7 +23,7 @@ enum reason_group {
     X(BACKFILL_DEPTH, "backfill_depth", QUEUED, "it is beyond BACKFILLDEPTH")                      \
     X(PREEMPT_MEMORY, "preempt_memory", QUEUED, "suspending would free no memory")                 \
     X(PREEMPT_GRES, "preempt_gres", QUEUED, "suspending would free no GPUs or other GRES")         \
-    X(PREEMPTING, "preempting", QUEUED, "the jobs that it preempted are still ending")             \
+    X(PREEMPTING, "preempting", QUEUED, "jobs in its way are still ending")                        \
     X(SUSPENDED, "suspended", QUEUED, "it was suspended, and its CPUs are still in use")           \
     X(ADMIN_SUSPENDED, "admin_suspended", BLOCKED, "an admin suspended it")                        \
     X(USER_HOLD, "user_hold", BLOCKED, "its owner holds it")                                       \

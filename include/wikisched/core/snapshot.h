@@ -68,6 +68,10 @@ struct partition {
     int64_t max_seconds;
     uint32_t min_nodes, max_nodes;
     uint32_t max_cpus_per_node;
+    /* What Slurm fills in at submission; the planner does not read these. */
+    bool is_default;
+    int64_t default_seconds;
+    uint32_t default_memory_per_cpu_mb, default_memory_per_node_mb;
     const uint32_t *nodes; /* indexes into the snapshot's nodes */
     uint32_t node_count;
 };
@@ -150,6 +154,8 @@ enum job_flag {
     JOB_FORCED = 1 << 5,          /* wikictl run: first in the queue, whatever its limits */
     JOB_IGNORES_RESERVATIONS = 1 << 6, /* wikictl run, into our reservations too */
     JOB_SUSPEND_FAILED = 1 << 7,       /* its deferral comes from a victim that was not suspended */
+    JOB_PREEMPTING = 1 << 8,           /* shown as running to keep its room while its victims end */
+    JOB_QOS_GRANTED = 1 << 9,          /* an admin set its QOS, so QLIST does not apply */
 };
 
 struct job {

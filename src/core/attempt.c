@@ -1,0 +1,146 @@
+#include "attempt.h"
+
+#include "intake.h"
+#include "obstacle.h"
+
+bool attempt_within_limits(const struct pass *pass, const struct attempt *attempt,
+                           const struct option *option, const struct job_size *size,
+                           struct reason *why)
+{
+    const struct meters *meters = &option->identity->meters;
+    if (meters->bound_count == 0 || attempt->job->flags & JOB_FORCED)
+        return true;
+    struct charge charge =
+        charge_of(attempt->index, size, pass->cluster.now, job_seconds(attempt->job));
+    return meters_allow_running(meters, &charge, attempt->hard_limits, why) &&
+           (attempt->in_line || meters_allow_waiting(meters, &charge, why)) &&
+           meters_keep_promises(meters, &charge, why);
+}
+
+static bool has_licenses(const struct pass *pass, const struct need *need, struct reason *why)
+{
+    const struct license_need *lacking =
+        licenses_lacking(need->shape->licenses, pass->cluster.now, need->seconds);
+    if (lacking)
+        *why = (struct reason){.code = REASON_LICENSES,
+                               .name = lacking->stock->name,
+                               .wanted = lacking->count,
+                               .allowed = lacking->stock->total,
+                               .used = lacking->stock->total - license_free_now(lacking->stock)};
+    return !lacking;
+}
+
+static bool keeps_off_held_nodes(struct pass *pass, const struct job *job, const struct need *need,
+                                 struct task_map *map, struct reason *why)
+{
+    const uint64_t *held = place_held_nodes(pass);
+    for (uint32_t i = 0; held && i < map->count; i++) {
+        if (!bitmap_has(held, map->shares[i].node))
+            continue;
+        *why = (struct reason){
+            .code = REASON_NO_BACKFILL,
+            .parameter =
+                pass->cluster.policy->backfill == BACKFILL_NONE ? "BACKFILLPOLICY NONE" : "NOBF",
+            .other_job = pass_job(pass, pass->holder_of[map->shares[i].node])->id,
+        };
+        return place_now(pass, job, need, held, map);
+    }
+    return true;
+}
+
+static bool find_room(struct pass *pass, const struct job *job, const struct option *option,
+                      struct task_map *map, struct reason *why)
+{
+    struct need need = need_of(job, option);
+    if (!has_licenses(pass, &need, why))
+        return false;
+    /* Keeping to a promise that is due keeps the promises that were made around it. */
+    bool due = job->promised_time && job->promised_time <= pass->cluster.now &&
+               !job->avoided_nodes && !need.shape->widest;
+    if (!(due && place_as_promised(pass, job, &need, pass->cluster.now, map)) &&
+        !place_now(pass, job, &need, NULL, map)) {
+        *why = obstacle_find(pass, job, &need);
+        return false;
+    }
+    bool may_backfill = pass->cluster.policy->backfill != BACKFILL_NONE &&
+                        !(option->identity->flags & FLAG_NO_BACKFILL);
+    return may_backfill || keeps_off_held_nodes(pass, job, &need, map, why);
+}
+
+/* A map may be larger than the least that the request needs. */
+static bool map_within_limits(struct pass *pass, const struct attempt *attempt,
+                              const struct option *option, struct task_map map, struct reason *why)
+{
+    struct job_size size = size_of_map(&pass->cluster, attempt->job, map);
+    return attempt_within_limits(pass, attempt, option, &size, why) &&
+           intake_within_job_limits(pass, attempt->job, option->identity, &size, why);
+}
+
+/* Drops nodes from a job that takes as many as it can, until it is within its limits. */
+static bool trim_to_limits(struct pass *pass, const struct attempt *attempt,
+                           const struct option *option, struct task_map *map, struct reason *why)
+{
+    const struct shape *shape = option->shape;
+    struct share *shares = pass->space.shares;
+    bool contiguous = shape->key.request.flags & REQUEST_CONTIGUOUS;
+    while (!map_within_limits(pass, attempt, option, *map, why)) {
+        /* Other nodes may suit it, so the limit is not final. */
+        if (why->code == REASON_JOB_LIMIT)
+            why->code = REASON_LIMIT;
+        if (shape->tasks || map->count == shape->min_nodes)
+            return false;
+        uint32_t dropped = map->count - 1;
+        while (dropped > 0 && shape_requires(shape, shares[dropped].node))
+            dropped = contiguous ? 0 : dropped - 1;
+        if (shape_requires(shape, shares[dropped].node))
+            return false;
+        for (map->count--; dropped < map->count; dropped++)
+            shares[dropped] = shares[dropped + 1];
+    }
+    return true;
+}
+
+bool attempt_start(struct pass *pass, const struct attempt *attempt, struct place *place,
+                   struct reason *why)
+{
+    for (const struct option *option = attempt->options; option; option = option->next) {
+        struct reason own;
+        if (attempt_within_limits(pass, attempt, option, &option->shape->size, &own) &&
+            find_room(pass, attempt->job, option, &place->map, &own) &&
+            trim_to_limits(pass, attempt, option, &place->map, &own)) {
+            place->option = option;
+            place->time = pass->cluster.now;
+            return true;
+        }
+        if (option == attempt->options || reason_group(own.code) < reason_group(why->code))
+            *why = own;
+    }
+    return false;
+}
+
+void attempt_record_start(struct pass *pass, uint32_t job, const struct place *place,
+                          const uint32_t *victims, uint32_t victim_count)
+{
+    struct cluster *cluster = &pass->cluster;
+    struct plan *plan = pass->plan;
+    const struct identity *identity = place->option->identity;
+    struct job_size size = size_of_map(cluster, pass_job(pass, job), place->map);
+    struct charge charge = charge_of(job, &size, cluster->now, job_seconds(pass_job(pass, job)));
+    meters_count_running(&identity->meters, &charge, &cluster->arena);
+    for (uint32_t i = 0; i < place->map.count; i++) {
+        cluster->hosts[place->map.shares[i].node].recent_cpus += place->map.shares[i].cpus;
+        node_order_update(&pass->order, cluster, place->map.shares[i].node);
+    }
+
+    struct decision *decision = pass_decision(pass, job);
+    decision->verdict = VERDICT_START;
+    decision->reason = (struct reason){0};
+    decision->time = cluster->now;
+    decision->map = place->map;
+    decision->partition = option_partition(place->option);
+    decision->credentials = identity->credentials;
+    decision->size = arena_copy(&cluster->arena, &size, 1, sizeof size);
+    *APPEND(plan->actions, plan->action_count) =
+        (struct action){ACTION_START, job, victims, victim_count};
+    pass->entries[job].action = plan->action_count;
+}

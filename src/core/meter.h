@@ -1,0 +1,83 @@
+/* meter.h - limits on credentials, and how full they are. */
+#ifndef WIKISCHED_CORE_METER_H
+#define WIKISCHED_CORE_METER_H
+
+#include <wikisched/core/reason.h>
+
+#include "cluster.h"
+
+/* One job's count towards each measure, and when it counts. */
+struct charge {
+    int64_t amounts[MEASURES];
+    int64_t start, end;
+    uint32_t job;
+};
+
+struct charge charge_of(uint32_t job, const struct job_size *size, int64_t start, int64_t seconds);
+
+struct meter {
+    struct credential credential;  /* with the running totals */
+    const struct credential *user; /* for a class's limits on each user */
+    const struct limits *limits;
+    uint32_t limited_running, limited_waiting; /* a bit for each measure with a limit */
+    int64_t waiting[MEASURES], promised[MEASURES];
+
+    /* Kept only under a running limit, so that a start cannot use up what a promise will need. */
+    struct charge_link {
+        const struct charge *charge;
+        struct charge_link *next;
+    } * charges;
+    struct checkpoint {
+        int64_t time;
+        uint32_t job;
+        int64_t used[MEASURES]; /* at that time, the promised job included */
+        struct checkpoint *next;
+    } * checkpoints;
+
+    struct meter *next;
+};
+
+struct meter_list {
+    struct meter *first;
+    uint32_t count;
+};
+
+/* All that one job counts towards, and the limits among them that bind it. */
+struct meters {
+    struct meter *items[CRED_KINDS + 1]; /* the last, which may be NULL, is its user in its class */
+    struct bound {
+        struct meter *meter;
+        const struct limit *limit;
+        enum measure measure;
+        bool waiting;
+    } * bounds;
+    uint32_t bound_count;
+};
+
+bool limits_any(const struct limits *limits);
+void meter_set_limits(struct meter *meter, const struct limits *limits);
+
+/* Fills in the bounds, allowing for the QOS's overrides and exemptions. */
+void meters_bind(struct meters *meters, struct arena *arena);
+
+/* Each of these is true if the job passes, and otherwise fills in `why`. */
+bool meters_allow_ever(const struct meters *meters, const struct charge *charge,
+                       struct reason *why);
+bool meters_allow_waiting(const struct meters *meters, const struct charge *charge,
+                          struct reason *why);
+bool meters_allow_running(const struct meters *meters, const struct charge *charge, bool hard,
+                          struct reason *why);
+/* Whether promised jobs could still start within their soft limits; sets `why->time` to when. */
+bool meters_keep_promises(const struct meters *meters, const struct charge *charge,
+                          struct reason *why);
+
+/* Whether the job could run with all the promised ones, and those still running at its start. */
+bool meters_allow_promise(const struct meters *meters, const struct charge *charge, int64_t now);
+
+void meters_count_waiting(const struct meters *meters, const struct charge *charge);
+void meters_count_running(const struct meters *meters, const struct charge *charge,
+                          struct arena *arena);
+void meters_count_promise(const struct meters *meters, const struct charge *charge,
+                          struct arena *arena);
+
+#endif

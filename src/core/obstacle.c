@@ -1,0 +1,88 @@
+#include "obstacle.h"
+
+#include <string.h>
+
+#include "place.h"
+
+static struct reason closed_reservation(const struct cluster *cluster, const struct need *need,
+                                        const struct host *host, bool whole)
+{
+    struct reason first = {0};
+    for (const struct hold *hold = host->holds; hold; hold = hold->next) {
+        if (hold->whole != whole ||
+            !hold_overlaps(hold, cluster->now, cluster->now + need->seconds) ||
+            access_admits(need->shape->key.access, hold, need->seconds))
+            continue;
+        const struct reservation *reservation = hold->reservation;
+        const char *name = cluster_text(cluster, reservation->name);
+        if (!first.code || reservation->start_time < first.time ||
+            (reservation->start_time == first.time && strcmp(name, first.name) < 0))
+            first = (struct reason){
+                .code = REASON_RESERVATION, .name = name, .time = reservation->start_time};
+    }
+    return first;
+}
+
+static struct reason first_booking(const struct pass *pass, const struct need *need,
+                                   const struct host *host, enum booking_kind kind,
+                                   enum reason_code code)
+{
+    struct reason first = {0};
+    for (const struct booking *booking = host->bookings; booking; booking = booking->next) {
+        if (booking->kind != kind || booking->start >= pass->cluster.now + need->seconds)
+            continue;
+        job_id id = pass_job(pass, booking->job)->id;
+        if (!first.code || booking->start < first.time ||
+            (booking->start == first.time && id < first.other_job))
+            first = (struct reason){.code = code, .time = booking->start, .other_job = id};
+    }
+    return first;
+}
+
+struct reason obstacle_on_node(const struct pass *pass, const struct need *need, uint32_t node)
+{
+    const struct host *host = &pass->cluster.hosts[node];
+    struct reason reason = closed_reservation(&pass->cluster, need, host, true);
+    if (!reason.code && host->suspended_jobs)
+        reason = first_booking(pass, need, host, BOOKED_CLAIM, REASON_VICTIM_CLAIM);
+    if (!reason.code)
+        reason = first_booking(pass, need, host, BOOKED_PROMISED, REASON_PRIORITY);
+    if (!reason.code)
+        reason = closed_reservation(&pass->cluster, need, host, false);
+    return reason;
+}
+
+/* One map serves all the jobs of a shape for as long as it fits. */
+static bool fits_for_an_instant(struct pass *pass, const struct job *job, const struct need *need)
+{
+    struct need instant = need_for_an_instant(need);
+    struct task_map *known = &need->shape->instant_map, map;
+    if (known->count && room_holds(&pass->cluster, &instant, *known, pass->cluster.now))
+        return true;
+    bool fits = place_now(pass, job, &instant, NULL, &map);
+    *known = fits ? place_keep(pass, map) : (struct task_map){0};
+    return fits;
+}
+
+struct reason obstacle_find(struct pass *pass, const struct job *job, const struct need *need)
+{
+    struct cluster *cluster = &pass->cluster;
+    const struct shape *shape = need->shape;
+    struct reason reason = {0};
+    if (fits_for_an_instant(pass, job, need)) {
+        for (uint32_t i = 0; i < shape->instant_map.count && !reason.code; i++) {
+            const struct share *share = &shape->instant_map.shares[i];
+            if (room_at(cluster, need, share->node, cluster->now).tasks < share->tasks)
+                reason = obstacle_on_node(pass, need, share->node);
+        }
+        if (!reason.code && shape->key.access->tied)
+            reason = (struct reason){.code = REASON_RESERVATION,
+                                     .parameter = "tied",
+                                     .name = shape->key.access->tied_name};
+    }
+    if (!reason.code)
+        reason.code = REASON_RESOURCES;
+    reason.measure = MEASURE_CPUS;
+    reason.wanted = shape->size.cpus;
+    return reason;
+}

@@ -1,0 +1,115 @@
+#include <wikisched/core/plan.h>
+
+#include <stdlib.h>
+
+#include "claims.h"
+#include "intake.h"
+#include "preempt.h"
+#include "turns.h"
+
+static void prepare(struct pass *pass)
+{
+    struct cluster *cluster = &pass->cluster;
+    struct plan *plan = pass->plan;
+    const struct snapshot *snapshot = plan->snapshot;
+    cluster_init(cluster, snapshot, plan->policy);
+    shapes_init(&pass->shapes, cluster);
+    access_rules_init(&pass->access_rules, cluster);
+    identities_init(&pass->identities, cluster);
+    taskmap_space_init(&pass->space, cluster);
+
+    struct arena *arena = &cluster->arena;
+    plan->decisions = arena_alloc(arena, snapshot->job_count, sizeof *plan->decisions);
+    pass->entries = arena_alloc(arena, snapshot->job_count, sizeof *pass->entries);
+    pass->scratch_nodes = cluster_new_bitmap(cluster);
+    pass->scratch_offers = arena_alloc(arena, cluster->node_count, sizeof *pass->scratch_offers);
+
+    for (uint32_t i = 0; i < snapshot->reservation_count; i++) {
+        pass_expect_change(pass, snapshot->reservations[i].start_time);
+        pass_expect_change(pass, snapshot->reservations[i].end_time);
+    }
+    for (uint32_t node = 0; node < cluster->node_count; node++)
+        pass->has_completing |= snapshot->nodes[node].state == NODE_COMPLETING;
+}
+
+static bool has_started(const struct job *job)
+{
+    return job->state != JOB_PENDING && job->state != JOB_FINISHED;
+}
+
+static void book_started_jobs(struct pass *pass)
+{
+    for (uint32_t job = 0; job < pass->plan->snapshot->job_count; job++) {
+        if (has_started(pass_job(pass, job)))
+            intake_started(pass, job);
+        pass->has_completing |= pass_job(pass, job)->state == JOB_COMPLETING;
+    }
+    bookings_settle(&pass->cluster);
+    access_rules_split_profiles(&pass->cluster);
+}
+
+static void take_in_pending(struct pass *pass, uint32_t job)
+{
+    struct option *option = &pass->entries[job].option;
+    struct decision *decision = pass_decision(pass, job);
+    decision->verdict = VERDICT_WAIT;
+    decision->reason = intake_pending(pass, pass_job(pass, job), option);
+    decision->credentials = option->identity->credentials;
+    decision->size = &option->shape->size;
+    decision->partition = option_partition(option);
+}
+
+static void weigh_jobs(struct pass *pass)
+{
+    const struct policy *policy = pass->plan->policy;
+    for (uint32_t index = 0; index < pass->plan->snapshot->job_count; index++) {
+        const struct job *job = pass_job(pass, index);
+        struct decision *decision = pass_decision(pass, index);
+        if (job->state == JOB_FINISHED) {
+            decision->partition = cluster_text(&pass->cluster, job->request.partitions);
+            continue;
+        }
+        if (job->state == JOB_PENDING)
+            take_in_pending(pass, index);
+        struct priority_input input =
+            intake_priority_input(pass, job, pass->entries[index].option.identity, decision->size);
+        decision->priority = priority_of(&policy->priority, &policy->fairshare, &input, NULL);
+        if (has_started(job))
+            preempt_consider(pass, index, input.over_soft_limit);
+        else if (policy->priority.reject_negative && decision->priority < 0 &&
+                 !decision->reason.code && !(job->flags & JOB_FORCED))
+            decision->reason = (struct reason){.code = REASON_NEGATIVE_PRIORITY,
+                                               .used = (int64_t)(decision->priority - 0.999)};
+    }
+}
+
+struct plan *plan_create(const struct snapshot *snapshot, const struct policy *policy)
+{
+    struct plan *plan = xcalloc(1, sizeof *plan);
+    struct pass *pass = xcalloc(1, sizeof *pass);
+    *plan = (struct plan){
+        .snapshot = snapshot, .policy = policy, .next_change = TIME_NEVER, .pass = pass};
+    pass->plan = plan;
+
+    prepare(pass);
+    book_started_jobs(pass);
+    weigh_jobs(pass);
+    claims_init(pass);
+    node_order_init(&pass->order, &pass->cluster);
+    pass->search = search_create(&pass->cluster, &pass->order, &pass->space);
+    turns_form_queue(pass);
+    turns_take(pass);
+    return plan;
+}
+
+void plan_destroy(struct plan *plan)
+{
+    if (!plan)
+        return;
+    free(plan->actions);
+    free(plan->pass->blocked);
+    free(plan->pass->claims);
+    cluster_free(&plan->pass->cluster);
+    free(plan->pass);
+    free(plan);
+}

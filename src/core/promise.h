@@ -1,0 +1,27 @@
+/* promise.h - priority reservations: a start time, and the nodes held for it. */
+#ifndef WIKISCHED_CORE_PROMISE_H
+#define WIKISCHED_CORE_PROMISE_H
+
+#include "place.h"
+
+void promises_init(struct pass *pass);
+
+/* Under RESERVATIONPOLICY HIGHEST: books last pass's promises before any job has its turn. */
+void promises_restore(struct pass *pass);
+
+/* At the job's turn: frees its restored promise, for it to take again or better. */
+void promise_lift(struct pass *pass, uint32_t job);
+
+/* Whether the policy would give the job a promise if it cannot start. */
+bool promise_is_open_to(const struct pass *pass, uint32_t job);
+
+/* Promises the earliest start that the limits allow, if there is one. */
+bool promise_make(struct pass *pass, uint32_t job);
+
+/* Promises the job the next second, whatever the depth, if only completing jobs are in its way. */
+bool promise_after_completing(struct pass *pass, uint32_t job);
+
+/* The promise in the job's decision. */
+struct place promise_of(const struct pass *pass, uint32_t job);
+
+#endif

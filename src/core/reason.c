@@ -1,0 +1,237 @@
+#include <wikisched/core/reason.h>
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct {
+    const char *name, *summary;
+    enum reason_group group;
+} reasons[] = {
+#define X(constant, name, group, summary) {name, summary, GROUP_##group},
+    REASON_TABLE(X)
+#undef X
+};
+
+const char *reason_name(enum reason_code code)
+{
+    return reasons[code].name;
+}
+
+const char *reason_summary(enum reason_code code)
+{
+    return reasons[code].summary;
+}
+
+enum reason_group reason_group(enum reason_code code)
+{
+    return reasons[code].group;
+}
+
+static const struct {
+    const char *running, *waiting, *unit;
+} measures[MEASURES] = {
+    [MEASURE_JOBS] = {"MAXJOB", "MAXIJOB", "job"},
+    [MEASURE_CPUS] = {"MAXPROC", "MAXIPROC", "CPU"},
+    [MEASURE_NODES] = {"MAXNODE", "MAXINODE", "node"},
+    [MEASURE_PE] = {"MAXPE", "MAXIPE", "PE"},
+    [MEASURE_MEMORY_MB] = {"MAXMEM", "MAXIMEM", "MB"},
+    [MEASURE_CPU_SECONDS] = {"MAXPS", "MAXIPS", "CPU-second"},
+    [MEASURE_SECONDS] = {"MAXWC", "MAXIWC", NULL},
+};
+
+const char *limit_parameter(enum measure measure, bool waiting)
+{
+    return waiting ? measures[measure].waiting : measures[measure].running;
+}
+
+static struct short_text amount(enum measure measure, int64_t count)
+{
+    if (measure == MEASURE_SECONDS)
+        return duration_text(count);
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%" PRId64 " %s%s", count, measures[measure].unit,
+             count == 1 || measure == MEASURE_MEMORY_MB ? "" : "s");
+    return out;
+}
+
+static void add_name(struct text *out, const char *before, const char *name)
+{
+    if (!name || !*name)
+        return;
+    text_add(out, before);
+    text_add_printable(out, name);
+}
+
+static void add_credential(struct text *out, const struct reason *reason)
+{
+    if (!reason->name)
+        return;
+    bool by_slurm = reason->parameter && reason->parameter[1] >= 'a';
+    text_addf(out, " for %s%s", reason->per_user ? "each user in " : "",
+              by_slurm ? "partition" : credential_kind_name(reason->kind));
+    add_name(out, " ", reason->name);
+}
+
+static void describe_limit(const struct reason *reason, int64_t now, struct text *out)
+{
+    bool waiting = reason->code == REASON_WAITING_LIMIT;
+    text_addf(out, "%s%s", reason->soft ? "the soft limit " : "",
+              reason->parameter ? reason->parameter : limit_parameter(reason->measure, waiting));
+    add_credential(out, reason);
+    text_addf(out, " allows %s", amount(reason->measure, reason->allowed).text);
+    if (reason->code == REASON_JOB_LIMIT || reason->parameter) {
+        text_addf(out, ", and it needs %s", amount(reason->measure, reason->wanted).text);
+        return;
+    }
+    text_addf(out, ", with %s %s", amount(reason->measure, reason->used).text,
+              waiting        ? "waiting"
+              : reason->time ? "running or promised"
+                             : "running");
+    if (reason->time)
+        text_addf(out, " in %s", duration_text(reason->time - now).text);
+    if (reason->measure != MEASURE_JOBS)
+        text_addf(out, ", and it needs %s", amount(reason->measure, reason->wanted).text);
+}
+
+static void describe_shortfall(const struct reason *reason, struct text *out)
+{
+    if (reason->parameter && strcmp(reason->parameter, "-L") == 0) {
+        text_addf(out, "it can never run: it needs %" PRId64, reason->wanted);
+        add_name(out, " of licence ", reason->name);
+        text_addf(out, ", and there are %" PRId64, reason->allowed);
+        return;
+    }
+    bool for_now = reason->code == REASON_NODES_UNAVAILABLE;
+    text_add(out,
+             reason->code == REASON_NEVER_FITS ? "it can never run" : reason_summary(reason->code));
+    if (reason->parameter)
+        text_addf(out, ": a node named with -w %s",
+                  for_now ? "is down or drained" : "cannot hold it");
+    else
+        text_addf(out, ": it needs %s, and %" PRId64 " that suit it %s",
+                  amount(reason->measure, reason->wanted).text, reason->allowed,
+                  for_now ? "are up" : "exist");
+    add_name(out, " in reservation ", reason->name);
+}
+
+static void describe_reservation(const struct reason *reason, int64_t now, struct text *out)
+{
+    if (reason->parameter) {
+        text_add(out, "it may run only inside a reservation, and waits for room there");
+        add_name(out, ": ", reason->name);
+    } else if (reason->time > now) {
+        add_name(out, "it would run into reservation ", reason->name);
+        text_addf(out, ", which starts in %s", duration_text(reason->time - now).text);
+    } else {
+        add_name(out, "the free nodes that suit it are in reservation ", reason->name);
+    }
+}
+
+static void describe_queued(const struct reason *reason, int64_t now, struct text *out)
+{
+    struct short_text other = job_id_text(reason->other_job);
+    struct short_text wait = duration_text(reason->time - now);
+    switch (reason->code) {
+    case REASON_RESOURCES:
+        text_addf(out, "it needs %s, and too little that suits it is free",
+                  amount(MEASURE_CPUS, reason->wanted).text);
+        if (reason->used)
+            text_addf(out, "; %s ahead of it", amount(MEASURE_JOBS, reason->used).text);
+        break;
+    case REASON_PRIORITY:
+        text_addf(out, "it would delay job %s, which is promised a start in %s", other.text,
+                  wait.text);
+        break;
+    case REASON_RESERVATION:
+        describe_reservation(reason, now, out);
+        break;
+    case REASON_VICTIM_CLAIM:
+        text_addf(out, "it would keep suspended job %s from resuming in %s", other.text, wait.text);
+        break;
+    case REASON_LICENSES:
+        text_addf(out, "it needs %" PRId64, reason->wanted);
+        add_name(out, " of licence ", reason->name);
+        text_addf(out, "; %" PRId64 " of %" PRId64 " are in use%s", reason->used, reason->allowed,
+                  reason->used + reason->wanted <= reason->allowed ? ", and more are promised"
+                                                                   : "");
+        break;
+    case REASON_NO_BACKFILL:
+        text_addf(out, "job %s waits for the same nodes, and %s keeps it from passing", other.text,
+                  reason->parameter);
+        break;
+    case REASON_BACKFILL_DEPTH:
+        text_addf(out, "BACKFILLDEPTH lets only %s be tried for backfill, and it is further back",
+                  amount(MEASURE_JOBS, reason->allowed).text);
+        break;
+    case REASON_PREEMPT_MEMORY:
+        text_addf(out, "it needs %s of memory, which jobs keep when they are suspended",
+                  amount(MEASURE_MEMORY_MB, reason->wanted).text);
+        break;
+    case REASON_PREEMPT_GRES:
+        text_add(out, "it needs GRES");
+        add_name(out, " ", reason->name);
+        text_add(out, ", which jobs keep when they are suspended");
+        break;
+    case REASON_SUSPENDED:
+        text_add(out, "it was suspended, and resumes when its CPUs are free");
+        if (reason->other_job)
+            text_addf(out, ": job %s has them for up to %s", other.text, wait.text);
+        break;
+    default:
+        text_add(out, reason_summary(reason->code));
+    }
+}
+
+void reason_describe(const struct reason *reason, int64_t now, struct text *out)
+{
+    const char *summary = reason_summary(reason->code);
+    switch (reason->code) {
+    case REASON_JOB_LIMIT:
+        text_add(out, "it can never run: ");
+        describe_limit(reason, now, out);
+        break;
+    case REASON_LIMIT:
+    case REASON_WAITING_LIMIT:
+        describe_limit(reason, now, out);
+        break;
+    case REASON_NEVER_FITS:
+    case REASON_NODES_UNAVAILABLE:
+    case REASON_NEEDS_RESERVATION:
+        describe_shortfall(reason, out);
+        break;
+    case REASON_BAD_REQUEST:
+        add_name(out, "it can never run: ", reason->name);
+        break;
+    case REASON_FAIRSHARE_CAP:
+        text_addf(out, "the fairshare cap of %s", credential_kind_name(reason->kind));
+        add_name(out, " ", reason->name);
+        text_addf(out,
+                  " is %" PRId64 "%s; usage is %" PRId64 "%s, and would be %" PRId64 "%s with it",
+                  reason->allowed, reason->parameter, reason->used, reason->parameter,
+                  reason->wanted, reason->parameter);
+        break;
+    case REASON_NEGATIVE_PRIORITY:
+        text_addf(out, "its priority is %" PRId64 ", and REJECTNEGPRIOJOBS is set", reason->used);
+        break;
+    case REASON_USER_HOLD:
+    case REASON_ADMIN_HOLD:
+        text_addf(out, "%s; %s release lifts the hold", summary, reason->parameter);
+        break;
+    case REASON_BEGIN_TIME:
+        text_addf(out, "its begin time is in %s", duration_text(reason->time - now).text);
+        break;
+    case REASON_ARRAY_THROTTLE:
+        text_add(out, summary);
+        break;
+    default:
+        if (reason_group(reason->code) == GROUP_QUEUED) {
+            describe_queued(reason, now, out);
+            break;
+        }
+        text_add(out, summary);
+        add_name(out, ": ", reason->name);
+        if (reason->time)
+            text_addf(out, "; the next try is in %s", duration_text(reason->time - now).text);
+    }
+}

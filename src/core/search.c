@@ -1,0 +1,208 @@
+#include "search.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "gauge.h"
+#include "sweep.h"
+
+/* With fewer candidates than one node in this many, sorting them beats walking all the nodes. */
+enum {
+    SORTING_RATIO = 64
+};
+
+struct search {
+    struct cluster *cluster;
+    const struct node_order *order;
+    struct taskmap_space *space;
+    struct memo gauges;
+    struct sweep sweep;
+    uint64_t *candidates;
+    uint32_t *sorted;
+    struct offer *offers, *accepted;
+};
+
+struct search *search_create(struct cluster *cluster, const struct node_order *order,
+                             struct taskmap_space *space)
+{
+    struct arena *arena = &cluster->arena;
+    struct search *search = arena_alloc(arena, 1, sizeof *search);
+    search->cluster = cluster;
+    search->order = order;
+    search->space = space;
+    search->candidates = cluster_new_bitmap(cluster);
+    search->sorted = arena_alloc(arena, cluster->node_count, sizeof *search->sorted);
+    search->offers = arena_alloc(arena, cluster->node_count, sizeof *search->offers);
+    search->accepted = arena_alloc(arena, cluster->node_count, sizeof *search->accepted);
+    sweep_init(&search->sweep, cluster);
+    return search;
+}
+
+void search_note_failure(struct search *search, const struct need *need, enum question question)
+{
+    need->shape->failures[question] = finding_about(search->cluster, need);
+}
+
+bool search_known_to_fail(const struct search *search, const struct need *need,
+                          enum question question)
+{
+    return finding_applies(search->cluster, &need->shape->failures[question], need);
+}
+
+/* Returns how many nodes are left. */
+static uint32_t narrow(struct search *search, const struct shape *shape, const uint64_t *nodes,
+                       const struct gauge_set *open)
+{
+    uint32_t words = search->cluster->words;
+    memcpy(search->candidates, nodes, words * sizeof *nodes);
+    if (shape->required_count == shape->max_nodes)
+        bitmap_and(search->candidates, shape->required, words);
+    for (uint32_t i = 0; open && i < open->count; i++)
+        bitmap_and(search->candidates, open->items[i]->open, words);
+    return bitmap_count(search->candidates, words);
+}
+
+static int compare_nodes(const void *left, const void *right, void *search)
+{
+    return node_order_compare(((struct search *)search)->order, *(const uint32_t *)left,
+                              *(const uint32_t *)right);
+}
+
+/* A list that holds all the candidates, best first, perhaps among other nodes. */
+static const uint32_t *in_order(struct search *search, uint32_t candidates)
+{
+    if (candidates > search->cluster->node_count / SORTING_RATIO)
+        return search->order->best_first;
+    uint32_t count = 0;
+    BITMAP_EACH (node, search->candidates, search->cluster->words)
+        search->sorted[count++] = node;
+    qsort_r(search->sorted, count, sizeof *search->sorted, compare_nodes, search);
+    return search->sorted;
+}
+
+/* taskmap_build's choice, made early on the hope that later nodes hold the most that any can. If
+ * the hope is borne out, the choice is the same, and the remaining nodes need no look. */
+struct early_choice {
+    uint32_t most_tasks;
+    uint32_t nodes, accepted; /* `nodes` is 0 if no early choice is to be made */
+    int64_t slack;
+};
+
+static struct early_choice hope(const struct search *search, const struct need *need)
+{
+    const struct shape *shape = need->shape;
+    struct early_choice choice = {.most_tasks = shape->most_tasks};
+    if (!need->ignores_reservations &&
+        finding_applies(search->cluster, &shape->largest_offer, need))
+        choice.most_tasks = shape->largest_offer.most_tasks;
+    if (choice.most_tasks == 0 || taskmap_is_particular(search->cluster, shape))
+        return choice;
+    choice.nodes = shape->widest ? shape->max_nodes
+                                 : max32(shape->min_nodes,
+                                         clamp32(divide_up(shape->tasks, choice.most_tasks)));
+    choice.slack = product(choice.nodes, choice.most_tasks) - shape->tasks;
+    return choice;
+}
+
+static bool completes(struct search *search, struct early_choice *choice, struct offer offer)
+{
+    if (choice->accepted == choice->nodes || choice->most_tasks - offer.tasks > choice->slack)
+        return false;
+    choice->slack -= choice->most_tasks - offer.tasks;
+    search->accepted[choice->accepted++] = offer;
+    return choice->accepted == choice->nodes;
+}
+
+static void note_largest_offer(struct search *search, const struct need *need,
+                               const uint64_t *nodes, uint32_t count)
+{
+    struct shape *shape = need->shape;
+    if (need->ignores_reservations || shape->pool->domain_count != 1 ||
+        nodes != shape->pool->domains[0].nodes)
+        return;
+    struct finding finding = finding_about(search->cluster, need);
+    for (uint32_t i = 0; i < count; i++)
+        finding.most_tasks = max32(finding.most_tasks, search->offers[i].tasks);
+    shape->largest_offer = finding;
+}
+
+enum placement search_now(struct search *search, const struct need *need, const uint64_t *nodes,
+                          struct task_map *map)
+{
+    struct cluster *cluster = search->cluster;
+    const struct shape *shape = need->shape;
+    struct early_choice choice = hope(search, need);
+    struct gauge_set gauges = gauges_for(&search->gauges, cluster, need);
+    uint32_t unseen = narrow(search, shape, nodes, &gauges);
+    if (unseen < shape->min_nodes ||
+        product(min32(unseen, shape->max_nodes), choice.most_tasks) < shape_tasks(shape))
+        return NO_ROOM;
+
+    uint32_t count = 0;
+    for (const uint32_t *node = in_order(search, unseen); unseen > 0; node++) {
+        if (!bitmap_has(search->candidates, *node))
+            continue;
+        unseen--;
+        struct offer offer = {*node, room_at(cluster, need, *node, cluster->now).tasks};
+        if (offer.tasks == 0) {
+            for (uint32_t i = 0; i < gauges.count; i++)
+                gauge_refresh(gauges.items[i], cluster, *node);
+            continue;
+        }
+        search->offers[count++] = offer;
+        if (completes(search, &choice, offer) &&
+            taskmap_build(search->space, cluster, need, cluster->now, search->accepted,
+                          choice.accepted, map) == PLACED)
+            return PLACED;
+    }
+    note_largest_offer(search, need, nodes, count);
+    return taskmap_build(search->space, cluster, need, cluster->now, search->offers, count, map);
+}
+
+static int compare_for_later(const void *left, const void *right, void *context)
+{
+    const struct search *search = context;
+    uint64_t a =
+        node_order_later_key(search->order, search->cluster, ((const struct offer *)left)->node);
+    uint64_t b =
+        node_order_later_key(search->order, search->cluster, ((const struct offer *)right)->node);
+    return COMPARE(a, b);
+}
+
+static void start_sweep(struct search *search, const struct need *need, const uint64_t *nodes,
+                        int64_t before)
+{
+    struct cluster *cluster = search->cluster;
+    struct gauge_set gauges = gauges_for(&search->gauges, cluster, need);
+    (void)narrow(search, need->shape, nodes, NULL);
+    sweep_begin(&search->sweep, need);
+    BITMAP_EACH (node, search->candidates, cluster->words) {
+        uint32_t wait = 0;
+        for (uint32_t i = gauges.count; i-- > 0 && wait != GAUGE_NEVER;) {
+            gauge_refresh(gauges.items[i], cluster, node);
+            wait = max32(wait, gauges.items[i]->wait[node]);
+        }
+        if (wait != GAUGE_NEVER && cluster->now + wait < before)
+            sweep_add(&search->sweep, node, cluster->now + wait);
+    }
+}
+
+int64_t search_earliest(struct search *search, const struct need *need, const uint64_t *nodes,
+                        int64_t from, int64_t before, struct task_map *map)
+{
+    struct sweep *sweep = &search->sweep;
+    start_sweep(search, need, nodes, before);
+    for (int64_t time = from;; time = sweep_next_change(sweep)) {
+        time = licenses_earliest(need->shape->licenses, time, need->seconds);
+        if (time >= before)
+            return TIME_NEVER;
+        sweep_advance(sweep, time);
+        if (!sweep_may_hold_job(sweep))
+            continue;
+        uint32_t count = sweep_offers(sweep, search->offers);
+        qsort_r(search->offers, count, sizeof *search->offers, compare_for_later, search);
+        if (taskmap_build(search->space, search->cluster, need, time, search->offers, count, map) ==
+            PLACED)
+            return time;
+    }
+}

@@ -1,0 +1,32 @@
+/* search.h - finding room for a job among many nodes, quickly.
+ *
+ * Everything that makes the planner fast without changing its answers lies behind this header. The
+ * tests link a version with no index and no memory, and require the same plans of both. */
+#ifndef WIKISCHED_CORE_SEARCH_H
+#define WIKISCHED_CORE_SEARCH_H
+
+#include "node_order.h"
+#include "taskmap.h"
+
+/* Lives in the cluster's arena. */
+struct search *search_create(struct cluster *cluster, const struct node_order *order,
+                             struct taskmap_space *space);
+
+/* taskmap_build on every one of `nodes` that has room now, in the order of best_first. Licences
+ * are the caller's business. */
+enum placement search_now(struct search *search, const struct need *need, const uint64_t *nodes,
+                          struct task_map *map);
+
+/* The first time from `from`, which is after now, and before `before` at which the job's licences
+ * are free and taskmap_build places it on those of `nodes` that have room then, in the order of
+ * node_order_later_key. TIME_NEVER if there is none. */
+int64_t search_earliest(struct search *search, const struct need *need, const uint64_t *nodes,
+                        int64_t from, int64_t before, struct task_map *map);
+
+/* The caller notes that a question failed on all the shape's nodes, for want of room. It then also
+ * fails for longer jobs of that shape, until room is given back. False is always a safe answer. */
+void search_note_failure(struct search *search, const struct need *need, enum question question);
+bool search_known_to_fail(const struct search *search, const struct need *need,
+                          enum question question);
+
+#endif

@@ -1,0 +1,242 @@
+#include "turns.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "intake.h"
+#include "preempt.h"
+#include "promise.h"
+
+struct ranked_job {
+    double rank;
+    int64_t since; /* first tie-break */
+    job_id id;
+    uint32_t job;
+};
+
+struct ranked_jobs {
+    struct ranked_job *items;
+    uint32_t count;
+};
+
+static inline bool comes_before(const struct ranked_job *a, const struct ranked_job *b)
+{
+    if (a->rank != b->rank)
+        return a->rank > b->rank;
+    return a->since != b->since ? a->since < b->since : a->id < b->id;
+}
+
+static int compare_ranked(const void *left, const void *right)
+{
+    return comes_before(left, right) ? -1 : comes_before(right, left);
+}
+
+static void sort_ranked(struct ranked_jobs *list)
+{
+    for (uint32_t i = 1; i < list->count; i++) {
+        if (comes_before(&list->items[i], &list->items[i - 1])) {
+            qsort(list->items, list->count, sizeof *list->items, compare_ranked);
+            return;
+        }
+    }
+}
+
+void turns_form_queue(struct pass *pass)
+{
+    struct plan *plan = pass->plan;
+    struct ranked_jobs list = {xrealloc(NULL, plan->snapshot->job_count, sizeof *list.items), 0};
+    for (uint32_t index = 0; index < plan->snapshot->job_count; index++) {
+        const struct job *job = pass_job(pass, index);
+        double rank = job->flags & JOB_FORCED ? HUGE_VAL : plan->decisions[index].priority;
+        if (job->state == JOB_PENDING)
+            list.items[list.count++] = (struct ranked_job){rank, job->submit_time, job->id, index};
+    }
+    sort_ranked(&list);
+    plan->queue = arena_alloc(&pass->cluster.arena, list.count, sizeof *plan->queue);
+    plan->queue_length = list.count;
+    for (uint32_t i = 0; i < list.count; i++) {
+        plan->queue[i] = list.items[i].job;
+        plan->decisions[plan->queue[i]].position = i + 1;
+    }
+    free(list.items);
+}
+
+struct job_list {
+    uint32_t *jobs;
+    uint32_t count;
+};
+
+static struct attempt attempt_for(const struct pass *pass, uint32_t job)
+{
+    return (struct attempt){pass_job(pass, job), job, &pass->entries[job].option, false, false};
+}
+
+static bool start_if_possible(struct pass *pass, const struct attempt *attempt)
+{
+    struct place place;
+    if (!attempt_start(pass, attempt, &place, &pass_decision(pass, attempt->index)->reason))
+        return false;
+    place.map = place_keep(pass, place.map);
+    place_book(pass, attempt->index, &place, BOOKED_STARTED);
+    attempt_record_start(pass, attempt->index, &place, NULL, 0);
+    return true;
+}
+
+static bool competes(const struct decision *decision)
+{
+    return decision->verdict == VERDICT_PROMISE ||
+           reason_group(decision->reason.code) == GROUP_QUEUED;
+}
+
+/* `over_soft` gets the job if it may yet start under the hard limits. */
+static void leave_waiting(struct pass *pass, uint32_t job, struct job_list *over_soft)
+{
+    struct decision *decision = pass_decision(pass, job);
+    struct option *first = &pass->entries[job].option;
+    if (!competes(decision)) {
+        if (decision->reason.code == REASON_LIMIT && decision->reason.soft)
+            *APPEND(over_soft->jobs, over_soft->count) = job;
+        return;
+    }
+    pass->someone_waits = true;
+    if (first->identity->meters.bound_count) {
+        struct charge charge = charge_of(job, &first->shape->size, pass->cluster.now,
+                                         job_seconds(pass_job(pass, job)));
+        meters_count_waiting(&first->identity->meters, &charge);
+    }
+    /* Draining nodes brings neither licences nor the end of a reservation any nearer. */
+    if (decision->reason.code == REASON_LICENSES || decision->reason.code == REASON_RESERVATION)
+        return;
+    for (struct option *option = first; option; option = option->next)
+        place_hold_nodes(pass, job, option->shape);
+}
+
+static bool may_preempt(const struct pass *pass, uint32_t job)
+{
+    for (const struct option *option = &pass->entries[job].option; option; option = option->next)
+        if (option->identity->flags & FLAG_PREEMPTOR)
+            return pass->preemptible_count > 0;
+    return false;
+}
+
+static void take_priority_turn(struct pass *pass, uint32_t job, struct job_list *over_soft)
+{
+    struct attempt attempt = attempt_for(pass, job);
+    struct reason *why = &pass_decision(pass, job)->reason;
+    promise_lift(pass, job);
+    if (start_if_possible(pass, &attempt))
+        return;
+    bool promised = false;
+    if (may_preempt(pass, job) && reason_group(why->code) == GROUP_QUEUED) {
+        promised = promise_after_completing(pass, job);
+        if (promised)
+            *why = (struct reason){.code = REASON_PREEMPTING};
+        else if (why->code != REASON_NO_BACKFILL && preempt_for(pass, &attempt, why))
+            return;
+    }
+    if (!promised && promise_is_open_to(pass, job))
+        (void)promise_make(pass, job);
+    leave_waiting(pass, job, over_soft);
+}
+
+static void rank_for_backfill(const struct pass *pass, struct job_list *list)
+{
+    struct ranked_jobs ranked = {xrealloc(NULL, list->count, sizeof *ranked.items), list->count};
+    for (uint32_t i = 0; i < list->count; i++) {
+        const struct option *option = &pass->entries[list->jobs[i]].option;
+        struct priority_input input = intake_priority_input(pass, pass_job(pass, list->jobs[i]),
+                                                            option->identity, &option->shape->size);
+        ranked.items[i] = (struct ranked_job){
+            .rank = backfill_rank(&pass->cluster.policy->priority, &input),
+            .since = pass_decision(pass, list->jobs[i])->position,
+            .job = list->jobs[i],
+        };
+    }
+    sort_ranked(&ranked);
+    for (uint32_t i = 0; i < list->count; i++)
+        list->jobs[i] = ranked.items[i].job;
+    free(ranked.items);
+}
+
+static void backfill(struct pass *pass, struct job_list *rest, struct job_list *over_soft)
+{
+    const struct policy *policy = pass->cluster.policy;
+    if (policy->backfill == BACKFILL_BESTFIT)
+        rank_for_backfill(pass, rest);
+    uint32_t tried = 0;
+    for (uint32_t i = 0; i < rest->count; i++) {
+        struct attempt attempt = attempt_for(pass, rest->jobs[i]);
+        struct decision *decision = pass_decision(pass, attempt.index);
+        if (policy->backfill_depth && tried >= policy->backfill_depth) {
+            if (attempt_within_limits(pass, &attempt, attempt.options, decision->size,
+                                      &decision->reason))
+                decision->reason = (struct reason){.code = REASON_BACKFILL_DEPTH,
+                                                   .allowed = policy->backfill_depth};
+        } else if (start_if_possible(pass, &attempt)) {
+            tried++;
+            continue;
+        }
+        tried += competes(decision);
+        leave_waiting(pass, attempt.index, over_soft);
+    }
+    pass->backfill_is_spent = policy->backfill_depth && tried >= policy->backfill_depth;
+}
+
+/* With backfill off, the soft limits are final. */
+static void backfill_to_hard_limits(struct pass *pass, const struct job_list *over_soft)
+{
+    for (uint32_t i = 0; pass->cluster.policy->backfill != BACKFILL_NONE && i < over_soft->count;
+         i++) {
+        struct attempt attempt = attempt_for(pass, over_soft->jobs[i]);
+        struct reason *why = &pass_decision(pass, attempt.index)->reason, soft = *why;
+        attempt.hard_limits = true;
+        /* If there is no room, the soft limit is still what keeps it from a promise. */
+        if (!start_if_possible(pass, &attempt) && reason_group(why->code) == GROUP_QUEUED)
+            *why = soft;
+    }
+}
+
+/* Who passed whom, and whose waiting clock stands still. */
+static void review(struct pass *pass)
+{
+    struct plan *plan = pass->plan;
+    enum accrual_policy accrual = plan->policy->priority.accrual;
+    uint32_t last_started = 0;
+    for (uint32_t i = 0; i < plan->action_count; i++)
+        last_started = max32(last_started, plan->decisions[plan->actions[i].job].position);
+    uint32_t ahead = 0;
+    for (uint32_t i = 0; i < plan->queue_length; i++) {
+        struct decision *decision = &plan->decisions[plan->queue[i]];
+        enum reason_code code = decision->reason.code;
+        decision->backfilled = decision->verdict == VERDICT_START && ahead > 0;
+        decision->bypassed = competes(decision) && decision->position < last_started;
+        decision->clock_held =
+            (accrual != ACCRUE_ALWAYS && code == REASON_WAITING_LIMIT) ||
+            (accrual == ACCRUE_FULL_POLICY && pass_job(pass, plan->queue[i])->blocks);
+        if (code == REASON_RESOURCES)
+            decision->reason.used = ahead;
+        ahead += competes(decision);
+    }
+}
+
+void turns_take(struct pass *pass)
+{
+    struct job_list rest = {0}, over_soft = {0};
+    promises_init(pass);
+    promises_restore(pass);
+    for (uint32_t i = 0; i < pass->plan->queue_length; i++) {
+        uint32_t job = pass->plan->queue[i];
+        if (pass_decision(pass, job)->reason.code)
+            continue;
+        if (!pass->someone_waits || pass->cluster.policy->backfill == BACKFILL_NONE ||
+            promise_is_open_to(pass, job) || may_preempt(pass, job))
+            take_priority_turn(pass, job, &over_soft);
+        else
+            *APPEND(rest.jobs, rest.count) = job;
+    }
+    backfill(pass, &rest, &over_soft);
+    backfill_to_hard_limits(pass, &over_soft);
+    review(pass);
+    free(rest.jobs);
+    free(over_soft.jobs);
+}
