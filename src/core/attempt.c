@@ -62,9 +62,7 @@ static bool find_room(struct pass *pass, const struct job *job, const struct opt
         *why = obstacle_find(pass, job, &need);
         return false;
     }
-    bool may_backfill = pass->cluster.policy->backfill != BACKFILL_NONE &&
-                        !(option->identity->flags & FLAG_NO_BACKFILL);
-    return may_backfill || keeps_off_held_nodes(pass, job, &need, map, why);
+    return attempt_may_backfill(pass, option) || keeps_off_held_nodes(pass, job, &need, map, why);
 }
 
 /* A map may be larger than the least that the request needs. */
@@ -127,6 +125,8 @@ void attempt_record_start(struct pass *pass, uint32_t job, const struct place *p
     struct job_size size = size_of_map(cluster, pass_job(pass, job), place->map);
     struct charge charge = charge_of(job, &size, cluster->now, job_seconds(pass_job(pass, job)));
     meters_count_running(&identity->meters, &charge, &cluster->arena);
+    identity->meters.items[CRED_USER]->started_jobs++;
+    identity->meters.items[CRED_USER]->started_cpus += size.cpus;
     for (uint32_t i = 0; i < place->map.count; i++) {
         cluster->hosts[place->map.shares[i].node].recent_cpus += place->map.shares[i].cpus;
         node_order_update(&pass->order, cluster, place->map.shares[i].node);

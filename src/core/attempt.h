@@ -22,6 +22,12 @@ bool attempt_within_limits(const struct pass *pass, const struct attempt *attemp
                            const struct option *option, const struct job_size *size,
                            struct reason *why);
 
+static inline bool attempt_may_backfill(const struct pass *pass, const struct option *option)
+{
+    return pass->cluster.policy->backfill != BACKFILL_NONE &&
+           !(option->identity->flags & FLAG_NO_BACKFILL);
+}
+
 /* Records the start of a job that has been booked at `place`. */
 void attempt_record_start(struct pass *pass, uint32_t job, const struct place *place,
                           const uint32_t *victims, uint32_t victim_count);

@@ -23,6 +23,7 @@ enum booking_part {
 struct tenant {
     const struct credential *user;
     const struct access *access;
+    name_id partition;
     bool alone;    /* with no other job */
     bool own_user; /* only with its user's jobs */
 };

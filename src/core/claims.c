@@ -160,12 +160,17 @@ static void resume(struct pass *pass, const struct claim *claim)
     pass->entries[claim->job].action = plan->action_count;
 }
 
+/* Claims are met from the end of the list. A job may have started on the cores of one that was
+ * suspended before it, so the last to be suspended resumes first. */
 static int compare_claims(const void *left, const void *right, void *pass)
 {
     uint32_t a = ((const struct claim *)left)->job, b = ((const struct claim *)right)->job;
-    double first = pass_decision(pass, a)->priority, second = pass_decision(pass, b)->priority;
-    return first != second ? COMPARE(second, first)
-                           : COMPARE(pass_job(pass, a)->id, pass_job(pass, b)->id);
+    const struct job *first = pass_job(pass, a), *second = pass_job(pass, b);
+    if (first->suspend_time != second->suspend_time)
+        return COMPARE(first->suspend_time, second->suspend_time);
+    if (first->start_time != second->start_time)
+        return COMPARE(first->start_time, second->start_time);
+    return COMPARE(second->id, first->id);
 }
 
 static void list_suspended(struct pass *pass)
@@ -196,21 +201,23 @@ void claims_init(struct pass *pass)
     list_suspended(pass);
     if (pass->claim_count > 1)
         qsort_r(pass->claims, pass->claim_count, sizeof *pass->claims, compare_claims, pass);
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < pass->claim_count; i++) {
-        struct claim claim = pass->claims[i];
-        uint32_t in_its_way = wait_for_cores(pass, &claim);
-        wait_for_cpus(pass, &claim);
-        if (claim.resume_time == pass->cluster.now) {
-            resume(pass, &claim);
+    for (uint32_t i = pass->claim_count; i-- > 0;) {
+        struct claim *claim = &pass->claims[i];
+        uint32_t in_its_way = wait_for_cores(pass, claim);
+        wait_for_cpus(pass, claim);
+        if (claim->resume_time == pass->cluster.now) {
+            resume(pass, claim);
             continue;
         }
-        claim.not_before = max64(claim.not_before, pass->cluster.now + 1);
-        count_suspended(pass, claim.job, 1);
-        book_claim(pass, &claim, in_its_way);
-        pass->claims[kept++] = claim;
+        claim->not_before = max64(claim->not_before, pass->cluster.now + 1);
+        count_suspended(pass, claim->job, 1);
+        book_claim(pass, claim, in_its_way);
     }
-    pass->claim_count = kept;
+    uint32_t waiting = 0;
+    for (uint32_t i = 0; i < pass->claim_count; i++)
+        if (pass->claims[i].booked)
+            pass->claims[waiting++] = pass->claims[i];
+    pass->claim_count = waiting;
 }
 
 void claims_add(struct pass *pass, uint32_t job)
@@ -264,7 +271,7 @@ uint32_t claims_settle(struct pass *pass)
         before[i] = pass->claims[i].resume_time;
         unbook_claim(pass, &pass->claims[i]);
     }
-    for (uint32_t i = 0; i < pass->claim_count; i++)
+    for (uint32_t i = pass->claim_count; i-- > 0;)
         book_claim(pass, &pass->claims[i], wait_for_cores(pass, &pass->claims[i]));
     pass->preemption_work += pass->claim_count;
 

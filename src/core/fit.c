@@ -6,15 +6,22 @@ static uint32_t threads_used(const struct shape *shape, const struct host *host)
     return asked ? min32(asked, host->threads) : host->threads;
 }
 
+static uint32_t cores_per_task(const struct shape *shape, const struct host *host)
+{
+    return (uint32_t)divide_up(shape->cpus_per_task, threads_used(shape, host));
+}
+
 uint32_t fit_in_cpus(const struct shape *shape, const struct host *host, uint32_t cpus)
 {
     uint32_t cores = host->threads == 1 ? cpus : cpus / host->threads;
-    if (cores * host->threads < shape->key.request.min_cpus_per_node)
+    if (cores * host->threads < shape->least_cpus)
         return 0;
     uint32_t tasks = cores * threads_used(shape, host);
     if (shape->cpus_per_task > 1)
         tasks /= shape->cpus_per_task;
-    if (shape->key.request.tasks_per_core)
+    if (shape->key.request.tasks_per_core == 1)
+        tasks = cores / cores_per_task(shape, host);
+    else if (shape->key.request.tasks_per_core)
         tasks = min32(tasks, clamp32(product(cores, shape->key.request.tasks_per_core)));
     return min32(tasks, host->single_task ? 1 : shape->most_tasks);
 }
@@ -25,6 +32,9 @@ static int64_t memory_for(const struct cluster *cluster, const struct shape *sha
     const struct request *request = &shape->key.request;
     if (request->flags & REQUEST_ALL_MEMORY)
         return host->memory_mb;
+    /* Threads that --threads-per-core leaves unused need no memory. */
+    if (request->threads_per_core)
+        cpus = cpus / host->threads * threads_used(shape, host);
     int64_t by_cpu = product(cpus, request->memory_per_cpu_mb);
     /* select/linear hands out a node even if its memory does not cover every CPU. */
     if (cluster->snapshot->whole_nodes && host->memory_mb >= request->memory_per_cpu_mb)
@@ -38,9 +48,10 @@ static uint32_t cpus_with_memory(const struct cluster *cluster, const struct sha
 {
     if (host->memory_mb == 0 || memory_for(cluster, shape, host, cpus) <= free_mb)
         return cpus;
-    if (shape->exclusive || memory_for(cluster, shape, host, 1) > free_mb)
+    if (shape->exclusive || memory_for(cluster, shape, host, host->threads) > free_mb)
         return 0;
-    return clamp32(free_mb) / shape->key.request.memory_per_cpu_mb;
+    uint32_t served = clamp32(free_mb) / shape->key.request.memory_per_cpu_mb;
+    return min32(cpus, served / threads_used(shape, host) * host->threads);
 }
 
 static uint32_t tasks_with_gres(const struct shape *shape, const struct host *host, uint32_t tasks,
@@ -63,9 +74,9 @@ uint32_t fit_in(const struct cluster *cluster, const struct shape *shape, const 
     if (free[STEP_CPUS] < (shape->alone ? host->cpus : 1) ||
         free[STEP_SLOTS] < (shape->alone ? host->slots : 1))
         return 0;
-    uint32_t cpus = (uint32_t)free[STEP_CPUS];
-    if (!shape->exclusive)
-        cpus = min32(cpus, shape->most_cpus);
+    if (shape->exclusive && host->cpus > shape->most_cpus)
+        return 0;
+    uint32_t cpus = min32((uint32_t)free[STEP_CPUS], shape->most_cpus);
     cpus = cpus_with_memory(cluster, shape, host, cpus, free[STEP_MEMORY]);
     uint32_t tasks = tasks_with_gres(shape, host, fit_in_cpus(shape, host, cpus), free);
     return tasks >= shape->least_tasks ? tasks : 0;
@@ -90,10 +101,12 @@ struct share fit_share(const struct cluster *cluster, const struct shape *shape,
     struct share share = {.node = node, .tasks = tasks, .cpus = host->cpus};
     if (!shape->exclusive) {
         int64_t cores = divide_up(product(tasks, shape->cpus_per_task), threads_used(shape, host));
-        if (request->tasks_per_core)
+        if (request->tasks_per_core == 1)
+            cores = product(tasks, cores_per_task(shape, host));
+        else if (request->tasks_per_core)
             cores = max64(cores, divide_up(tasks, request->tasks_per_core));
-        if (request->min_cpus_per_node)
-            cores = max64(cores, divide_up(request->min_cpus_per_node, host->threads));
+        if (shape->least_cpus)
+            cores = max64(cores, divide_up(shape->least_cpus, host->threads));
         share.cpus = clamp32(cores * host->threads);
     }
     share.memory_mb = clamp32(memory_for(cluster, shape, host, share.cpus));

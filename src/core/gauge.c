@@ -79,8 +79,7 @@ struct gauge_set gauges_for(struct memo *gauges, struct cluster *cluster, const 
         return set;
     const struct shape *shape = need->shape;
     const struct request *request = &shape->key.request;
-    int64_t cpus =
-        max64(product(shape->least_tasks, shape->cpus_per_task), request->min_cpus_per_node);
+    int64_t cpus = max64(product(shape->least_tasks, shape->cpus_per_task), shape->least_cpus);
     set.items[set.count++] = gauge_for(
         gauges, cluster,
         (struct gauge_key){
@@ -92,7 +91,8 @@ struct gauge_set gauges_for(struct memo *gauges, struct cluster *cluster, const 
 
     int64_t memory_mb = request->memory_per_node_mb;
     if (!cluster->snapshot->whole_nodes)
-        memory_mb = max64(memory_mb, product(cpus, request->memory_per_cpu_mb));
+        memory_mb = max64(
+            memory_mb, product(request->threads_per_core ? 1 : cpus, request->memory_per_cpu_mb));
     if (request->flags & REQUEST_ALL_MEMORY)
         memory_mb = 0;
     if (memory_mb || request->flags & REQUEST_ALL_MEMORY)

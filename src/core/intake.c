@@ -75,6 +75,7 @@ void intake_started(struct pass *pass, uint32_t index)
     tenure->tenant = (struct tenant){
         .user = identity->credentials[CRED_USER],
         .access = access_of(pass, job, identity),
+        .partition = request->partitions,
         .alone = request->flags & REQUEST_EXCLUSIVE || identity->flags & FLAG_DEDICATED ||
                  cluster->snapshot->whole_nodes,
         .own_user = request->flags & REQUEST_EXCLUSIVE_USER,

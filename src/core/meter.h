@@ -21,6 +21,7 @@ struct meter {
     const struct limits *limits;
     uint32_t limited_running, limited_waiting; /* a bit for each measure with a limit */
     int64_t waiting[MEASURES], promised[MEASURES];
+    int64_t started_jobs, started_cpus; /* by a user, in this pass */
 
     /* Kept only under a running limit, so that a start cannot use up what a promise will need. */
     struct charge_link {

@@ -39,6 +39,7 @@ struct entry {
     struct tenure *tenure; /* NULL while pending */
     uint32_t action;       /* one more than the index of the action that concerns it */
     bool keeps_promise;    /* its last promise is booked ahead of its turn */
+    bool over_soft_limit;  /* when its priority was worked out */
 };
 
 struct pass {
@@ -53,12 +54,12 @@ struct pass {
     struct memo partition_lists;
     struct entry *entries; /* by job */
 
-    uint32_t *promises_left; /* by bucket */
-    bool someone_waits;      /* for room, so that any later start is backfill */
-    bool backfill_is_spent;  /* BACKFILLDEPTH jobs have been tried */
+    uint32_t *promises_left, *last_promised; /* by bucket */
+    bool someone_waits;                      /* for room, so that any later start is backfill */
+    bool backfill_is_spent;                  /* BACKFILLDEPTH jobs have been tried */
 
     /* For jobs that may not backfill: the nodes that those ahead could use. */
-    uint64_t *held_nodes;
+    uint64_t *held_nodes, *held_ahead;
     uint32_t *holder_of; /* by node, the first job to hold it */
     struct blocked {
         const struct shape *shape;
@@ -78,6 +79,7 @@ struct pass {
 
     uint64_t *scratch_nodes;
     struct offer *scratch_offers;
+    uint32_t explained;      /* the job that is being explained, or NO_JOB */
     struct backlog *backlog; /* estimate.h's own */
 };
 
@@ -89,6 +91,13 @@ static inline const struct job *pass_job(const struct pass *pass, uint32_t job)
 static inline struct decision *pass_decision(const struct pass *pass, uint32_t job)
 {
     return &pass->plan->decisions[job];
+}
+
+/* Whether a pending job waits for room, and so counts towards the limits on waiting jobs. */
+static inline bool decision_competes(const struct decision *decision)
+{
+    return decision->verdict == VERDICT_PROMISE ||
+           reason_group(decision->reason.code) == GROUP_QUEUED;
 }
 
 static inline int64_t job_seconds(const struct job *job)

@@ -151,8 +151,8 @@ void place_book(struct pass *pass, uint32_t job, const struct place *place, enum
         .kind = kind,
         .parts = PART_BOTH,
         .gres = shape->gres,
-        .tenant = {need.user, shape->key.access, shape->alone,
-                   shape->key.request.flags & REQUEST_EXCLUSIVE_USER},
+        .tenant = {need.user, shape->key.access, place->option->identity->key.names[CRED_CLASS],
+                   shape->alone, shape->key.request.flags & REQUEST_EXCLUSIVE_USER},
     };
     for (uint32_t i = 0; i < place->map.count; i++) {
         booking.share = &place->map.shares[i];
@@ -198,15 +198,29 @@ static void add_held_nodes(struct pass *pass, struct blocked blocked)
     }
 }
 
+/* After the pass, the explained job and those behind it have held nodes too. */
+static const uint64_t *held_by_jobs_ahead(struct pass *pass)
+{
+    struct cluster *cluster = &pass->cluster;
+    uint32_t position = pass_decision(pass, pass->explained)->position;
+    memcpy(pass->held_ahead, pass->held_nodes, cluster->words * sizeof *pass->held_nodes);
+    BITMAP_EACH (node, pass->held_nodes, cluster->words)
+        if (pass_decision(pass, pass->holder_of[node])->position >= position)
+            bitmap_remove(pass->held_ahead, node);
+    return pass->held_ahead;
+}
+
 const uint64_t *place_held_nodes(struct pass *pass)
 {
     if (pass->blocked_count && !pass->held_nodes) {
         pass->held_nodes = cluster_new_bitmap(&pass->cluster);
+        pass->held_ahead = cluster_new_bitmap(&pass->cluster);
         pass->holder_of =
             arena_alloc(&pass->cluster.arena, pass->cluster.node_count, sizeof(uint32_t));
     }
     for (uint32_t i = 0; i < pass->blocked_count; i++)
         add_held_nodes(pass, pass->blocked[i]);
     pass->blocked_count = 0;
-    return pass->held_nodes;
+    return pass->held_nodes && pass->explained != NO_JOB ? held_by_jobs_ahead(pass)
+                                                         : pass->held_nodes;
 }

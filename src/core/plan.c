@@ -74,6 +74,7 @@ static void weigh_jobs(struct pass *pass)
         struct priority_input input =
             intake_priority_input(pass, job, pass->entries[index].option.identity, decision->size);
         decision->priority = priority_of(&policy->priority, &policy->fairshare, &input, NULL);
+        pass->entries[index].over_soft_limit = input.over_soft_limit;
         if (has_started(job))
             preempt_consider(pass, index, input.over_soft_limit);
         else if (policy->priority.reject_negative && decision->priority < 0 &&
@@ -90,6 +91,7 @@ struct plan *plan_create(const struct snapshot *snapshot, const struct policy *p
     *plan = (struct plan){
         .snapshot = snapshot, .policy = policy, .next_change = TIME_NEVER, .pass = pass};
     pass->plan = plan;
+    pass->explained = NO_JOB;
 
     prepare(pass);
     book_started_jobs(pass);

@@ -126,10 +126,6 @@ static void fill_pool(const struct pools *pools, struct cluster *cluster, struct
     struct domain *domains = pool->domains;
     pool->domains = arena_copy(&cluster->arena, domains, pool->domain_count, sizeof *domains);
     free(domains);
-
-    BITMAP_EACH (node, pool->nodes, cluster->words)
-        if (cluster->hosts[node].closed_until < TIME_NEVER)
-            pool->cpus_up += cluster->hosts[node].cpus;
 }
 
 struct pool *pool_for(struct pools *pools, struct cluster *cluster, const struct pool_key *key)

@@ -30,8 +30,7 @@ struct pool {
     uint32_t domain_count;
     uint64_t *nodes; /* of them all */
     uint64_t *in_partition, *excluded, *featured;
-    int64_t cpus_up;
-    int64_t queued_cpu_seconds; /* of the jobs met so far in the queue */
+    int64_t queued_cpu_seconds; /* estimate.h's own */
 };
 
 struct pools {

@@ -7,8 +7,12 @@ void promises_init(struct pass *pass)
     const struct policy *policy = pass->cluster.policy;
     pass->promises_left =
         arena_alloc(&pass->cluster.arena, policy->bucket_count + 1, sizeof(uint32_t));
-    for (uint32_t i = 0; i < policy->bucket_count; i++)
-        pass->promises_left[i] = policy->buckets[i].depth;
+    pass->last_promised =
+        arena_alloc(&pass->cluster.arena, policy->bucket_count + 1, sizeof(uint32_t));
+    for (uint32_t i = 0; i <= policy->bucket_count; i++) {
+        pass->promises_left[i] = i < policy->bucket_count ? policy->buckets[i].depth : 0;
+        pass->last_promised[i] = NO_JOB;
+    }
 }
 
 static bool past_threshold(const struct pass *pass, uint32_t index)
@@ -44,8 +48,10 @@ bool promise_is_open_to(const struct pass *pass, uint32_t job)
 static void use_depth(struct pass *pass, uint32_t job)
 {
     const struct identity *identity = pass->entries[job].option.identity;
-    if (pass->promises_left[identity->bucket] > 0 && !(identity->flags & FLAG_RESERVE_ALWAYS))
-        pass->promises_left[identity->bucket]--;
+    if (pass->promises_left[identity->bucket] == 0 || identity->flags & FLAG_RESERVE_ALWAYS)
+        return;
+    pass->promises_left[identity->bucket]--;
+    pass->last_promised[identity->bucket] = job;
 }
 
 static void note_place(struct pass *pass, uint32_t job, const struct place *place)

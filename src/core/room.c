@@ -152,6 +152,22 @@ bool room_refuses_user(const struct host *host, const struct need *need, int64_t
     return host->policy->max_jobs_per_user && own_jobs >= host->policy->max_jobs_per_user;
 }
 
+/* MaxCPUsPerNode. Jobs that overlap the run count as if they all ran at once. */
+static void lower_to_partition_cap(const struct window *window, int64_t *least)
+{
+    const struct shape *shape = window->need->shape;
+    if (shape->most_cpus >= window->host->cpus)
+        return;
+    int64_t cpus = shape->most_cpus;
+    for (const struct booking *booking = window->host->bookings; booking; booking = booking->next)
+        if (booking->parts & PART_COMPUTE &&
+            booking_overlaps(booking, window->start, window->end) &&
+            booking->tenant.partition == shape->key.partition->name)
+            cpus -= booking->share->cpus;
+    if (cpus < shape->most_cpus)
+        least[STEP_CPUS] = min64(least[STEP_CPUS], cpus);
+}
+
 static bool judge(struct window *window, int64_t *least)
 {
     const struct host *host = window->host;
@@ -161,6 +177,7 @@ static bool judge(struct window *window, int64_t *least)
         return false;
     if (!find_least(window, least))
         return false;
+    lower_to_partition_cap(window, least);
     if (window->start < host->load_until) {
         least[STEP_CPUS] = min64(least[STEP_CPUS], host->load_room);
         window->until = min64(window->until, host->load_until);
@@ -206,6 +223,8 @@ uint32_t room_in_slurm(struct cluster *cluster, const struct need *need, uint32_
         (void)passes_holds(&window);
         lower_by_partial_holds(&window, step, true, free);
     }
+    window.end = window.start + 1;
+    lower_to_partition_cap(&window, free);
     return fit_in(cluster, need->shape, host, free);
 }
 

@@ -63,6 +63,11 @@ static void normalise(const struct cluster *cluster, struct shape *shape)
     const struct partition *partition = shape->key.partition;
     count_nodes_and_tasks(cluster, shape);
     shape->cpus_per_task = max32(request->cpus_per_task, 1);
+    shape->least_cpus = request->min_cpus_per_node;
+    /* Slurm gives each node the CPUs for --ntasks-per-node, even if it gets fewer tasks. */
+    if (cluster->snapshot->needs_fences && request->tasks > 1)
+        shape->least_cpus = max32(shape->least_cpus,
+                                  clamp32(product(request->tasks_per_node, shape->cpus_per_task)));
     shape->most_cpus =
         partition && partition->max_cpus_per_node ? partition->max_cpus_per_node : UINT32_MAX;
     shape->exclusive = request->flags & REQUEST_EXCLUSIVE || cluster->snapshot->whole_nodes ||
@@ -178,13 +183,16 @@ static void set_size(const struct cluster *cluster, struct shape *shape, const s
     const struct request *request = &shape->key.request;
     struct job_size *size = &shape->size;
     size->nodes = reach->enough ? reach->nodes_needed : shape->min_nodes;
-    uint32_t node_cpus = request->min_cpus_per_node;
+    uint32_t node_cpus = shape->least_cpus;
     if (shape->exclusive && reach->enough)
         node_cpus = reach->least_cpus;
     size->cpus = clamp32(
         max64(product(shape_tasks(shape), shape->cpus_per_task), product(size->nodes, node_cpus)));
-    size->memory_mb = max64(product(size->nodes, request->memory_per_node_mb),
-                            product(size->cpus, request->memory_per_cpu_mb));
+    size->memory_mb =
+        max64(product(size->nodes, request->memory_per_node_mb),
+              product(request->threads_per_core ? product(shape_tasks(shape), shape->cpus_per_task)
+                                                : size->cpus,
+                      request->memory_per_cpu_mb));
     size->disk_mb = product(size->nodes, request->disk_mb);
     cluster_weigh(cluster, size);
 }

@@ -40,12 +40,13 @@ struct shape {
     uint32_t least_tasks; /* a node that holds fewer is of no use */
     uint32_t most_tasks;  /* on one node */
     uint32_t cpus_per_task;
-    uint32_t most_cpus; /* on one node */
-    bool exclusive;     /* Slurm gives it all of a node's CPUs */
-    bool alone;         /* shares its nodes with no other job */
-    bool balanced;      /* spread evenly rather than filling nodes in turn */
-    bool widest;        /* takes as many nodes as it can, not as few */
-    bool slurm_order;   /* no fence can be had for it */
+    uint32_t least_cpus; /* that it is given on each node */
+    uint32_t most_cpus;  /* that its partition's jobs may have on one node, together */
+    bool exclusive;      /* Slurm gives it all of a node's CPUs */
+    bool alone;          /* shares its nodes with no other job */
+    bool balanced;       /* spread evenly rather than filling nodes in turn */
+    bool widest;         /* takes as many nodes as it can, not as few */
+    bool slurm_order;    /* no fence can be had for it */
     const struct resources *gres;
     const struct license_needs *licenses;
     const uint64_t *required; /* NULL if none */

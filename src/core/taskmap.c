@@ -140,12 +140,19 @@ static uint32_t choose(const struct cluster *cluster, const struct shape *shape,
 
 /* Each of these turns what nodes can hold into what they get. */
 
-/* Slurm's own rule: each node takes all it can, leaving one task for each later node. */
-static void fill_in_turn(uint32_t *tasks, uint32_t count, uint32_t total)
+/* Slurm's own rule: each node takes all it can, leaving one task for each later node, or as many as
+ * the CPUs that such a node gets anyway will run. */
+static void fill_in_turn(const struct shape *shape, const struct offer *chosen, uint32_t *tasks,
+                         uint32_t count)
 {
+    uint32_t floor = max32(shape->least_cpus / shape->cpus_per_task, 1);
+    int64_t left = shape->tasks, kept_back = 0;
+    for (uint32_t i = 0; i < count; i++)
+        kept_back += min32(floor, chosen[i].tasks);
     for (uint32_t i = 0; i < count; i++) {
-        tasks[i] = min32(tasks[i], total - (count - 1 - i));
-        total -= tasks[i];
+        kept_back -= min32(floor, chosen[i].tasks);
+        tasks[i] = min32(tasks[i], clamp32(max64(left - kept_back, 1)));
+        left -= tasks[i];
     }
 }
 
@@ -189,7 +196,7 @@ static bool fill_as_slurm_will(struct taskmap_space *space, struct cluster *clus
     for (uint32_t i = 0; i < count; i++)
         space->tasks[i] =
             max32(room_in_slurm(cluster, need, space->chosen[i].node), space->chosen[i].tasks);
-    fill_in_turn(space->tasks, count, need->shape->tasks);
+    fill_in_turn(need->shape, space->chosen, space->tasks, count);
     for (uint32_t i = 0; i < count; i++)
         if (space->tasks[i] > space->chosen[i].tasks)
             return false;
@@ -237,7 +244,7 @@ static bool lay_out(struct taskmap_space *space, struct cluster *cluster, const 
     } else if (shape->balanced && count > 1 && !(by_slurm && shape->slurm_order)) {
         spread_evenly(space->tasks, count, shape->tasks);
     } else {
-        fill_in_turn(space->tasks, count, shape->tasks);
+        fill_in_turn(shape, space->chosen, space->tasks, count);
     }
     if (by_slurm)
         deal_as_srun_will(space, cluster, shape, count, !unfenced);

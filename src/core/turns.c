@@ -82,18 +82,12 @@ static bool start_if_possible(struct pass *pass, const struct attempt *attempt)
     return true;
 }
 
-static bool competes(const struct decision *decision)
-{
-    return decision->verdict == VERDICT_PROMISE ||
-           reason_group(decision->reason.code) == GROUP_QUEUED;
-}
-
 /* `over_soft` gets the job if it may yet start under the hard limits. */
 static void leave_waiting(struct pass *pass, uint32_t job, struct job_list *over_soft)
 {
     struct decision *decision = pass_decision(pass, job);
     struct option *first = &pass->entries[job].option;
-    if (!competes(decision)) {
+    if (!decision_competes(decision)) {
         if (decision->reason.code == REASON_LIMIT && decision->reason.soft)
             *APPEND(over_soft->jobs, over_soft->count) = job;
         return;
@@ -176,7 +170,7 @@ static void backfill(struct pass *pass, struct job_list *rest, struct job_list *
             tried++;
             continue;
         }
-        tried += competes(decision);
+        tried += decision_competes(decision);
         leave_waiting(pass, attempt.index, over_soft);
     }
     pass->backfill_is_spent = policy->backfill_depth && tried >= policy->backfill_depth;
@@ -209,13 +203,13 @@ static void review(struct pass *pass)
         struct decision *decision = &plan->decisions[plan->queue[i]];
         enum reason_code code = decision->reason.code;
         decision->backfilled = decision->verdict == VERDICT_START && ahead > 0;
-        decision->bypassed = competes(decision) && decision->position < last_started;
+        decision->bypassed = decision_competes(decision) && decision->position < last_started;
         decision->clock_held =
             (accrual != ACCRUE_ALWAYS && code == REASON_WAITING_LIMIT) ||
             (accrual == ACCRUE_FULL_POLICY && pass_job(pass, plan->queue[i])->blocks);
         if (code == REASON_RESOURCES)
             decision->reason.used = ahead;
-        ahead += competes(decision);
+        ahead += decision_competes(decision);
     }
 }
 

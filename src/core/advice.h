@@ -1,0 +1,17 @@
+/* advice.h - changes to a waiting job that would start it now. */
+#ifndef WIKISCHED_CORE_ADVICE_H
+#define WIKISCHED_CORE_ADVICE_H
+
+#include <wikisched/core/explain.h>
+
+#include "place.h"
+
+/* Any promise to the job must have been unbooked. `index` may be NO_JOB. */
+void advice_find(struct pass *pass, const struct job *job, uint32_t index,
+                 struct explanation *explanation, struct arena *arena);
+
+/* Whether the job, or a changed copy of it, would start with the plan's starts made. */
+bool advice_starts_now(struct pass *pass, const struct job *job, uint32_t index,
+                       struct option *options, struct place *place, struct reason *why);
+
+#endif
