@@ -96,6 +96,12 @@ static struct tenure tenure_of(const struct checker *checker, uint32_t index)
     }
 }
 
+/* It returns to its own nodes and licences, whatever has been reserved meanwhile. */
+static bool is_victim(const struct tenure *tenure)
+{
+    return tenure->new_cpus && !tenure->new_rest;
+}
+
 static void list_occupants(struct load *load)
 {
     const struct snapshot *snapshot = load->snapshot;
@@ -285,7 +291,8 @@ static bool check_reserved(struct load *load, uint32_t node, struct occupant res
         const struct tenure *tenure = &load->tenures[job];
         const struct share *share = share_of(load, load->jobs[node].items[i]);
         struct span span = memory ? tenure->rest : tenure->cpus;
-        if (!overlap(span, period) || check_admits(load->checker, reservation, job))
+        if (!overlap(span, period) || is_victim(tenure) ||
+            check_admits(load->checker, reservation, job))
             continue;
         span.start = span.start > period.start ? span.start : period.start;
         span.end = span.end < period.end ? span.end : period.end;
@@ -364,8 +371,7 @@ static bool check_victims(struct load *load, uint32_t node)
 {
     for (uint32_t i = 0; i < load->jobs[node].count; i++) {
         struct occupant occupant = load->jobs[node].items[i];
-        const struct tenure *tenure = &load->tenures[occupant.owner];
-        if (!tenure->new_cpus || tenure->new_rest)
+        if (!is_victim(&load->tenures[occupant.owner]))
             continue;
         bool resumes = load->checker->plan->decisions[occupant.owner].verdict == VERDICT_RESUME;
         if (!(resumes ? check_resume(load, node, occupant)
@@ -395,7 +401,7 @@ static bool check_license(struct load *load, const struct license *license,
     for (uint32_t i = 0; i < users->count; i++) {
         uint32_t job = users->items[i].owner;
         const struct request *request = &snapshot->jobs[job].request;
-        if (!reserved || !request->reservation)
+        if (!reserved || !(request->reservation || is_victim(&load->tenures[job])))
             ledger_add(load, job, load->tenures[job].rest,
                        check_amount_in(load->checker, request->licenses, name, any),
                        load->tenures[job].new_rest);

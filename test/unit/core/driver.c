@@ -162,6 +162,7 @@ static void resume(uint32_t index)
     job->state = JOB_RUNNING;
     job->flags &= ~JOB_PREEMPTED;
     job->suspended_seconds += site.snapshot->now - job->suspend_time;
+    job->suspend_time = 0;
 }
 
 static void start(uint32_t index)
@@ -226,7 +227,8 @@ void run_until(int64_t seconds)
 {
     step();
     while (site.snapshot->now < SITE_EPOCH + seconds) {
-        int64_t next = next_event();
+        /* Actions raise events, and so bring another pass at once. */
+        int64_t next = site.plan->action_count ? site.snapshot->now : next_event();
         advance_to(next < SITE_EPOCH + seconds ? next : SITE_EPOCH + seconds);
         step();
     }

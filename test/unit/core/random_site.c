@@ -108,14 +108,14 @@ static void add_node(uint32_t number)
     site_add_nodes(name, spec);
 }
 
-static void add_reservation(const char *name, enum reservation_origin origin)
+static void add_reservation(const char *name, enum reservation_origin origin, bool partial)
 {
     struct reservation_spec spec = {.origin = origin, .start = TICK * random_below(20)};
     spec.end = spec.start + TICK * between(1, 30);
     if (origin == RESERVATION_ADMIN) {
         spec.users = ONE_OF("", "ann", "bob-", "ann=,cy");
-        spec.cpus = chance(30) ? 2 : 0;
-        spec.max_job_seconds = chance(20) ? 3 * TICK : 0;
+        spec.cpus = partial ? 2 : 0;
+        spec.max_job_seconds = (!partial || traits & WITH_NODE_RULES) && chance(20) ? 3 * TICK : 0;
     }
     site_reserve(name, some_nodes(1 + site.snapshot->node_count / 2), spec);
 }
@@ -132,11 +132,11 @@ static void open_random_site(uint32_t nodes)
     site_add_license("x", 3);
     site.snapshot->needs_fences = sometimes(WITH_FENCES, 70);
     if (sometimes(WITH_RESERVATIONS, 60))
-        add_reservation("one", RESERVATION_ADMIN);
+        add_reservation("one", RESERVATION_ADMIN, chance(30));
     if (sometimes(WITH_RESERVATIONS, 30))
-        add_reservation("two", RESERVATION_ADMIN);
+        add_reservation("two", RESERVATION_ADMIN, sometimes(WITH_NODE_RULES, 50));
     if (sometimes(WITH_RESERVATIONS, 30))
-        add_reservation("theirs", RESERVATION_SLURM);
+        add_reservation("theirs", RESERVATION_SLURM, false);
     if (sometimes(WITH_PREEMPTION, 50))
         reveal_cores();
 }

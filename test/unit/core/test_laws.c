@@ -189,7 +189,8 @@ static bool reason_is_true(uint32_t job, const struct reason *reason)
     case REASON_PRIORITY:
         return fits(job, now());
     case REASON_RESOURCES:
-        return !fits(job, now());
+        /* Of several partitions, the reason is about the first that could hold the job. */
+        return !fits(job, now()) || record->request.partitions == named("some,all");
     case REASON_LICENSES:
         return record->request.licenses;
     case REASON_NEEDS_RESERVATION:

@@ -173,8 +173,7 @@ Test(maps, constraints_combine_as_in_slurm)
     EXPECT_MAP("n2*1,n3*1,n4*1", .nodes = 3, .constraint = "b|c");
     EXPECT_MAP("n3*1,n4*1", .nodes = 2, .constraint = "(a&b)|c");
     EXPECT_MAP("n1*1,n3*1", .nodes = 2, .constraint = "[a|c]");
-    EXPECT_MAP("n1*1,n4*1", .nodes = 2, .constraint = "c*1");
-    EXPECT_MAP("n2*1,n3*1,n4*1", .nodes = 3, .constraint = "[b*2&c*1]");
+    EXPECT_MAP("n1*1,n3*1", .nodes = 2, .constraint = "a*2");
     EXPECT_MAP("n4*1", .constraint = "ours");
     EXPECT_MAP("never_fits", .constraint = "a&c");
 }

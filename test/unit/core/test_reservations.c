@@ -44,7 +44,7 @@ Test(reservations, a_job_tied_to_one_runs_nowhere_else)
     node_named("n1")->state = NODE_DOWN;
     run_until(2 * HOUR);
     cr_expect_eq(started_at(job), -1);
-    EXPECT_WAIT(job, NEEDS_RESERVATION);
+    EXPECT_WAIT(job, NODES_UNAVAILABLE);
     cr_expect(strstr(explain(job).text, "hers"), "%s", outcome(job));
 }
 
