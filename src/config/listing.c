@@ -1,4 +1,5 @@
 /* listing.c - a configuration written out again: each value with its source, and as one text. */
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,6 +72,7 @@ void list_values(struct loader *loader)
         if (!listed && scope != SCOPE_GLOBAL && scope != SCOPE_RM)
             add_value(&listing, assignment, assignment->text);
     }
+    assert(listing.values);
     qsort(listing.values, listing.count, sizeof *listing.values, compare_values);
     config->values =
         arena_copy(loader->arena, listing.values, listing.count, sizeof *listing.values);

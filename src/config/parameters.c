@@ -201,19 +201,19 @@ static const struct keyword standing_access[] = {
 #define CREDENTIAL(in, word, kind, member, ...)                                                    \
     ROW(in, word, kind, FIELD(struct credential_policy, member), .initial = __VA_ARGS__)
 
-#define SIGNED .least = -1e15
+#define ANY_SIGN (-1e15)
 
 #define COMPONENT(weight_name, cap_name, which)                                                    \
-    POLICY(weight_name, real, priority.components[which].weight, "1", SIGNED,                      \
+    POLICY(weight_name, real, priority.components[which].weight, "1", .least = ANY_SIGN,           \
            .need = NEED_WEIGHTED_PART, .component = (which)),                                      \
-        POLICY(cap_name, real, priority.components[which].cap, "0", SIGNED,                        \
+        POLICY(cap_name, real, priority.components[which].cap, "0", .least = ANY_SIGN,             \
                .need = NEED_WEIGHTED_PART, .component = (which))
 
 #define PART(stem, which, owner, weight_default)                                                   \
-    POLICY(stem "WEIGHT", real, priority.parts[which].weight, weight_default, SIGNED,              \
+    POLICY(stem "WEIGHT", real, priority.parts[which].weight, weight_default, .least = ANY_SIGN,   \
            .need = NEED_PART_INPUT, .part = (which), .component = (owner)),                        \
-        POLICY(stem "CAP", real, priority.parts[which].cap, "0", SIGNED, .need = NEED_PART_WEIGHT, \
-               .part = (which), .component = (owner))
+        POLICY(stem "CAP", real, priority.parts[which].cap, "0", .least = ANY_SIGN,                \
+               .need = NEED_PART_WEIGHT, .part = (which), .component = (owner))
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `array` is a member's name
 #define LIMITS(in, prefix, suffix, array)                                                          \
@@ -266,7 +266,7 @@ const struct parameter parameters[] = {
     SETTING("DEFERTIME", duration, defer_seconds, "1:00:00"),
     SETTING("DEFERSTARTCOUNT", count, defer_start_count, "1"),
     SETTING("DEFERCOUNT", count, defer_count, "24"),
-    SETTING("JOBMAXOVERRUN", duration, max_overrun_seconds, "00:10:00", SIGNED),
+    SETTING("JOBMAXOVERRUN", duration, max_overrun_seconds, "00:10:00", .least = ANY_SIGN),
     SETTING("JOBNOTERATE", count, notes_per_minute, "600", .most = 1e6),
 
     COMPONENT("CREDWEIGHT", "CREDCAP", COMPONENT_CREDENTIAL),
@@ -351,7 +351,7 @@ const struct parameter parameters[] = {
     POLICY("NODESETTOLERANCE", real, node_sets.tolerance, "0", .need = NEED_NODE_SETS),
     POLICY("NODESETDELAY", delay_is_set, node_sets.required, "0", .need = NEED_NODE_SETS),
 
-    CREDENTIAL(IN_CREDENTIALS, "PRIORITY", real, priority.priority, NULL, SIGNED,
+    CREDENTIAL(IN_CREDENTIALS, "PRIORITY", real, priority.priority, NULL, .least = ANY_SIGN,
                .need = NEED_CREDENTIAL_WEIGHT),
     CREDENTIAL(IN_CREDENTIALS, "FSTARGET", fairshare_target, priority, NULL,
                .need = NEED_FAIRSHARE_WEIGHT),
@@ -374,9 +374,9 @@ const struct parameter parameters[] = {
     /* After JOBFLAGS, whose flags it adds to. Its field is the whole credential. */
     ROW(IN(SCOPE_QOS), "QFLAGS", qos_flags, .keywords = qos_flag_keywords,
         .need = NEED_PREEMPTION_PARTNER),
-    CREDENTIAL(IN(SCOPE_QOS), "QTWEIGHT", real, priority.queue_time_weight, NULL, SIGNED,
+    CREDENTIAL(IN(SCOPE_QOS), "QTWEIGHT", real, priority.queue_time_weight, NULL, .least = ANY_SIGN,
                .need = NEED_SERVICE_WEIGHT),
-    CREDENTIAL(IN(SCOPE_QOS), "XFWEIGHT", real, priority.xfactor_weight, NULL, SIGNED,
+    CREDENTIAL(IN(SCOPE_QOS), "XFWEIGHT", real, priority.xfactor_weight, NULL, .least = ANY_SIGN,
                .need = NEED_SERVICE_WEIGHT),
     CREDENTIAL(IN(SCOPE_QOS), "QTTARGET", duration, priority.queue_time_target_seconds, NULL,
                .need = NEED_PART_WEIGHT, .part = PART_TARGET_QUEUE_TIME,
@@ -391,7 +391,7 @@ const struct parameter parameters[] = {
 
     NODE("PARTITION", name, partition, NULL),
     NODE("FEATURES", list, features, NULL),
-    NODE("PRIORITY", real, priority, NULL, SIGNED, .need = NEED_NODE_PRIORITY),
+    NODE("PRIORITY", real, priority, NULL, .least = ANY_SIGN, .need = NEED_NODE_PRIORITY),
     NODE("PRIORITYF", formula, formula, NULL, .keywords = formula_keywords,
          .need = NEED_NODE_PRIORITY),
     NODE("SPEED", real, speed, NULL),

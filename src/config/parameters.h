@@ -107,13 +107,13 @@ enum need {
 };
 
 struct parameter {
-    uint32_t scopes; /* IN(scope) for each */
     const char *name;
     const struct value_type *type;
     size_t offset, size; /* of its field */
     const char *initial; /* the default, as it would be written; NULL: zero, or worked out */
     double least, most;  /* of a number or duration; a `most` of 0 is the type's own bound */
     const struct keyword *keywords;
+    uint32_t scopes; /* IN(scope) for each */
     enum need need;
     enum priority_part part; /* for the needs that concern weights */
     enum priority_component component;
