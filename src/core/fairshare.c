@@ -242,7 +242,11 @@ static void list_usages(const struct fairshare *ledger, const struct fairshare_p
         for (struct account *account = ledger->accounts[kind]; account;
              account = account->hh.next) {
             double amount = decayed_usage(account, policy, current_start);
-            name_id name = amount > 0 ? names_find(snapshot->names, account->name) : NO_NAME;
+            if (amount <= 0)
+                continue;
+            /* The policy can give a job a QOS that the snapshot does not name. */
+            name_id name = kind == CRED_QOS ? snapshot_intern(snapshot, account->name)
+                                            : names_find(snapshot->names, account->name);
             if (name != NO_NAME)
                 *APPEND(snapshot->usages, snapshot->usage_count) =
                     (struct usage){kind, name, amount};

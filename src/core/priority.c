@@ -179,6 +179,11 @@ double priority_of(const struct priority_policy *policy, const struct fairshare_
     return add_up((struct sum){policy, input, detail}, fairshare);
 }
 
+bool priority_uses_predictions(const struct priority_policy *policy)
+{
+    return policy->parts[PART_SMALLNESS].weight != 0;
+}
+
 double backfill_rank(const struct priority_policy *policy, const struct priority_input *input)
 {
     double cpus = input->size->cpus, limit = (double)input->job->limit_seconds;

@@ -63,6 +63,10 @@ static const struct field partition_fields[] = {
     {PLAIN(min_nodes, U32)},
     {PLAIN(max_nodes, U32)},
     {PLAIN(max_cpus_per_node, U32)},
+    {PLAIN(is_default, BOOL)},
+    {PLAIN(default_seconds, TIME)},
+    {PLAIN(default_memory_per_cpu_mb, U32)},
+    {PLAIN(default_memory_per_node_mb, U32)},
     {LIST("nodes", nodes, node_count, node_index_layout)},
 };
 const struct layout partition_layout = LAYOUT("partition", partition_fields);
@@ -190,7 +194,7 @@ static const struct field job_fields[] = {
     {JOB(state, ENUM), WORDS("pending", "running", "suspended", "completing", "finished")},
     {JOB(flags, FLAGS),
      WORDS("interactive", "requeueable", "preempted", "spared", "system_priority", "forced",
-           "ignores_reservations", "suspend_failed")},
+           "ignores_reservations", "suspend_failed", "preempting", "qos_granted")},
     {JOB(blocks, FLAGS),
      WORDS("user_hold", "admin_hold", "dependency", "dependency_never", "array_throttle", "slurm",
            "unreadable", "owner_hold", "system_hold", "batch_hold")},

@@ -19,7 +19,7 @@ struct fairshare *fairshare_create(void);
 void fairshare_destroy(struct fairshare *ledger);
 
 /* Charges the jobs that it tracks up to snapshot->now, then replaces the snapshot's usages and
- * total_usage. Credentials whose names the snapshot has not interned are left out. */
+ * total_usage. Users and the like whose names the snapshot lacks are left out. */
 void fairshare_fill(struct fairshare *ledger, const struct fairshare_policy *policy,
                     struct snapshot *snapshot);
 

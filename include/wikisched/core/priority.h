@@ -45,4 +45,7 @@ double priority_of(const struct priority_policy *policy, const struct fairshare_
 /* Under BESTFIT, higher is tried first; ties keep queue order. */
 double backfill_rank(const struct priority_policy *policy, const struct priority_input *input);
 
+/* Whether the order depends on predicted_seconds. */
+bool priority_uses_predictions(const struct priority_policy *policy);
+
 #endif

@@ -45,6 +45,7 @@ enum priority_part {
     PART_PE,
     PART_USER_CPUS,
     PART_USER_JOBS,
+    PART_SMALLNESS,
     PRIORITY_PARTS
 };
 

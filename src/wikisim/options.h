@@ -1,0 +1,30 @@
+/* options.h - wikisim's command line, and the two commands that it selects. */
+#ifndef WIKISIM_OPTIONS_H
+#define WIKISIM_OPTIONS_H
+
+#include <wikisched/config/config.h>
+
+enum {
+    EXIT_USAGE = 2
+};
+
+struct options {
+    const char **config_paths;
+    uint32_t config_count;
+    const char *trace_path, *replay_path; /* exactly one */
+    const char *slurm_conf_path, *csv_path, *svg_path;
+    uint32_t procs;
+    int64_t poll_seconds;
+    bool json, all_users, check;
+};
+
+/* `configs` has one for each of config_paths. Both return the exit status. */
+int run_trace(const struct options *options, struct config *const *configs);
+int run_replay(const struct options *options, struct config *const *configs);
+
+/* Prints the message and frees it. Returns EXIT_FAILURE. */
+int fail_with(struct text *error);
+/* The same for what errno says of a file. */
+int fail_on_file(const char *path);
+
+#endif
