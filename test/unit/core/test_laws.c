@@ -171,6 +171,30 @@ static void victims_are_necessary(void)
     }
 }
 
+/* On a site with no victim yet, the head of the queue owes nothing to anyone. */
+static void the_first_preemptor_starts_if_it_can(void)
+{
+    uint32_t first = site.plan->queue_length ? site.plan->queue[0] : 0;
+    if (!site.plan->queue_length || !waits(first) || job_at(first)->qos != named("hi"))
+        return;
+    trial_begin();
+    trial_drop_behind(first);
+    trial_drop(first);
+    for (uint32_t job = 0; job < site.snapshot->job_count; job++) {
+        if (job_at(job)->state == JOB_SUSPENDED)
+            return;
+        if (job_at(job)->state == JOB_RUNNING && job_at(job)->qos == named("lo"))
+            trial_remove(job, site.plan->policy->preempt == PREEMPT_SUSPEND);
+    }
+    REQUIRE(!fits(first, now()), "job %u could preempt: %s", first + 1, outcome(first));
+}
+
+Test(laws, a_preemptor_starts_if_it_would_fit_with_every_victim_gone)
+{
+    PLAY(WITH_PREEMPTION | WITH_EARLY_ENDS, .seeds = 300,
+         .on_plan = the_first_preemptor_starts_if_it_can);
+}
+
 Test(laws, every_victim_is_necessary)
 {
     PLAY(PLAIN | WITH_PREEMPTION, .seeds = 400, .on_plan = victims_are_necessary);
@@ -266,6 +290,62 @@ static void advice_works(void)
 Test(laws, advice_starts_the_job)
 {
     PLAY(WITH_EVERYTHING, .seeds = 100, .on_plan = advice_works);
+}
+
+/* Whether `job` would start if it were submitted now, and on what map. */
+static const char *start_of_newcomer(const struct job *job)
+{
+    struct snapshot larger = *site.snapshot;
+    larger.jobs = xcalloc(larger.job_count + 1, sizeof *job);
+    for (uint32_t i = 0; i < larger.job_count; i++)
+        larger.jobs[i] = *job_at(i);
+    larger.jobs[larger.job_count++] = *job;
+    struct plan *plan = plan_create(&larger, site.plan->policy);
+    const struct decision *decision = &plan->decisions[larger.job_count - 1];
+    const char *map = decision->verdict == VERDICT_START ? map_text(decision->map) : "";
+    plan_destroy(plan);
+    free(larger.jobs);
+    return map;
+}
+
+static void trying_matches_submitting(void)
+{
+    for (uint32_t i = 0; i < site.snapshot->job_count; i += 3) {
+        struct job copy = site_job((struct job_spec){.limit = 10 + 10 * random_below(20)});
+        copy.request = job_at(i)->request;
+        struct explanation told = plan_try(site.plan, &copy, &site.snapshot->arena);
+        const char *tried = told.reason.code ? "" : map_text(told.map);
+        const char *real = start_of_newcomer(&copy);
+        REQUIRE(!strcmp(tried, real), "a %lld s copy of job %u is tried on '%s' but starts on '%s'",
+                (long long)copy.limit_seconds, i + 1, tried, real);
+    }
+}
+
+Test(laws, trying_a_job_gives_what_submitting_it_would)
+{
+    PLAY(WITH_RESERVATIONS | WITH_LICENSES | WITH_NODE_RULES | WITH_FENCES, .seeds = 60,
+         .on_plan = trying_matches_submitting);
+}
+
+static void openings_are_real(void)
+{
+    struct job job = site_job((struct job_spec){.partition = "all"});
+    struct openings room = plan_openings(site.plan, &job, &site.snapshot->arena);
+    for (uint32_t i = 0; i < room.count; i++) {
+        const struct opening *opening = &room.items[i];
+        job.request.required_nodes = site.snapshot->nodes[opening->node].name;
+        job.request.cpus_per_task = opening->cpus;
+        job.request.memory_per_node_mb = opening->memory_mb;
+        job.limit_seconds = opening->seconds < TIME_NEVER ? opening->seconds : UNLIMITED_SECONDS;
+        REQUIRE(*start_of_newcomer(&job), "n%u does not have %u CPUs for %lld s", opening->node + 1,
+                opening->cpus, (long long)job.limit_seconds);
+    }
+}
+
+Test(laws, a_job_that_fills_an_opening_starts)
+{
+    PLAY(WITH_RESERVATIONS | WITH_NODE_RULES | WITH_PREEMPTION, .seeds = 60,
+         .on_plan = openings_are_real);
 }
 
 static void *shuffled(const void *items, uint32_t count, size_t size)

@@ -70,6 +70,11 @@ void trial_spare(uint32_t victim)
     trial.plan.decisions[victim].verdict = VERDICT_NONE;
 }
 
+void trial_remove(uint32_t job, bool only_suspended)
+{
+    trial.snapshot.jobs[job].state = only_suspended ? JOB_SUSPENDED : JOB_FINISHED;
+}
+
 void trial_drop_reservations(void)
 {
     trial.snapshot.reservation_count = 0;

@@ -14,6 +14,8 @@ void trial_drop_promises(void);
 /* Takes back all that the plan gives to the jobs behind this one. */
 void trial_drop_behind(uint32_t job);
 void trial_spare(uint32_t victim);
+/* Takes a running job off its CPUs, and off all else unless it is only suspended. */
+void trial_remove(uint32_t job, bool only_suspended);
 /* As if no job had ever started, and nothing were reserved. */
 void trial_empty_cluster(void);
 void trial_drop_reservations(void);
