@@ -1,0 +1,139 @@
+"""Mixed jobs with preemption, while the three daemons are killed at random.
+
+The verdict comes from Slurm alone. At debug3 its select plugin logs, under its locks, each time
+that a job takes or gives up its cores, and `scontrol -d show job` says which those are."""
+import os
+import random
+import re
+import signal
+import time
+from collections import Counter
+
+import pytest
+
+from cluster import wait_for
+from preemption import PARTITIONS, preempting_policy, reservations
+
+NODES = {"n1": "CPUs=2", "n2": "CPUs=4", "n3": "CPUs=4 Gres=gpu:2", "n4": "CPUs=8",
+         "n5": "Sockets=1 CoresPerSocket=4 ThreadsPerCore=2", "n6": "CPUs=8 Gres=gpu:1"}
+POLICY = preempting_policy("SUSPEND") + """RESERVATIONDEPTH 3
+FSPOLICY DEDICATEDPS
+FSUSERWEIGHT 1
+USERCFG[DEFAULT] FSTARGET=30
+LOGFILEMAXSIZE 0"""
+SHAPES = ["-n1", "-n1", "-n1", "-n2", "-n3", "-n2 -c2", "-N2", "-N2 -n5", "-N3 --ntasks-per-node=2",
+          "-n7", "-N1 -n2 --mem=6000", "-n1 --gres=gpu:1", "-N1 -n1 --exclusive", "-N2-3 -n4",
+          "-n2 -x n4,n6", "-n2 -w n2"]
+QUEUE_DEPTH = 40
+SEED = int(os.environ.get("SOAK_SEED", 1))
+
+
+class Soak:
+    def __init__(self, cluster):
+        self.cluster, self.dice = cluster, random.Random(SEED)
+        self.jobs, self.cores, self.ends = [], {}, {}
+        self.unfinished = 0
+
+    def submit(self):
+        dice = self.dice
+        partition = dice.choices(["batch", "plain", "urgent"], [6, 2, 2])[0]
+        seconds = dice.uniform(0.1, 0.6) if partition == "urgent" else dice.uniform(0.1, 1.5)
+        options = f"-p {partition} -t {dice.choice([5, 10, 30])} {dice.choice(SHAPES)} -o /dev/null"
+        if self.jobs and dice.random() < 0.05:
+            options += f" -d afterany:{self.jobs[-1]}"
+        script = f"echo $SLURM_JOB_ID >>began; sleep {seconds:.2f}; echo $SLURM_JOB_ID >>ended"
+        self.jobs.append(self.cluster.submit(options, script,
+                                             user=dice.choice([None, "nobody", "daemon"])))
+        self.unfinished += 1
+
+    def look(self):
+        """Notes each job's cores and end. Slurm lists a finished job for MinJobAge."""
+        self.unfinished = 0
+        for line in self.cluster.run("scontrol -d -o show job").splitlines():
+            if not (found := re.match(r"JobId=(\d+).* JobState=(\S+)", line)):
+                continue
+            job, state = found.groups()
+            if state in ("PENDING", "RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING"):
+                self.unfinished += 1
+            else:
+                self.ends[job] = state
+            if shares := re.findall(r" Nodes=(\S+) CPU_IDs=(\S+)", line):
+                self.cores[job] = {(node, cpu) for nodes, cpus in shares
+                                   for node in numbers(nodes.strip("n[]")) for cpu in numbers(cpus)}
+
+    def kill(self):
+        """After SIGKILL slurmctld itself forgets its last few seconds, and would rerun jobs."""
+        daemon = self.dice.choice(["wikisched", "wikibridge", "slurmctld"])
+        time.sleep(self.dice.random() / 10)
+        self.cluster.restart(daemon, signal.SIGTERM if daemon == "slurmctld" else signal.SIGKILL)
+        return daemon
+
+    def wait_for_room(self, most):
+        """Fails only if no job at all ends for a long time."""
+        while self.unfinished > most:
+            ended = len(self.ends)
+
+            def moved():
+                time.sleep(0.3)
+                self.look()
+                return len(self.ends) > ended or self.unfinished <= most
+            wait_for(moved, "any job to end", 180)
+
+
+def numbers(ranges):
+    spans = [[int(end) for end in span.split("-")] for span in ranges.split(",")]
+    return [number for span in spans for number in range(span[0], span[-1] + 1)]
+
+
+def replay_cores(slurm_log, cores):
+    """Returns how often each job took its cores, having checked that they were free."""
+    holders, takings = {}, Counter()
+    for verb, job in re.findall(r"(adding|removed) JobId=(\d+) (?:to|from) part", slurm_log):
+        if verb == "removed":
+            holders = {core: holder for core, holder in holders.items() if holder != job}
+        elif job not in holders.values():  # a restart adds the running jobs again
+            takings[job] += 1
+            clashes = {core: holders[core] for core in cores[job] if core in holders}
+            assert not clashes, f"job {job} was given cores that others had: {clashes}"
+            holders.update(dict.fromkeys(cores[job], job))
+    return takings
+
+
+def test_the_judge_sees_a_shared_core():
+    cores = {"1": {(1, 0), (1, 1)}, "2": {(1, 1)}}
+    apart = "adding JobId=1 to part\nremoved JobId=1 from part\nadding JobId=2 to part\n"
+    assert replay_cores(apart, cores) == {"1": 1, "2": 1}
+    with pytest.raises(AssertionError, match="others had"):
+        replay_cores(apart + "adding JobId=1 to part\n", cores)
+
+
+@pytest.mark.parametrize("job_count, kill_count", [
+    pytest.param(100, 6, id="short"), pytest.param(2000, 50, id="long", marks=pytest.mark.long)])
+def test_soak(make_cluster, job_count, kill_count):
+    cluster = make_cluster(NODES, partitions=PARTITIONS, policy=POLICY,
+                           settings={"SlurmctldDebug": "debug3", "MinJobAge": 60})
+    for name in ("began", "ended"):
+        (cluster.out / name).touch()
+        (cluster.out / name).chmod(0o666)
+    gate, soak, kills = reservations(cluster), Soak(cluster), Counter()
+    kill_points = soak.dice.sample(range(QUEUE_DEPTH // 2, job_count), kill_count)
+
+    for number in range(job_count):
+        soak.wait_for_room(QUEUE_DEPTH)
+        soak.submit()
+        if number in kill_points:
+            kills[soak.kill()] += 1
+    soak.wait_for_room(0)
+
+    once = Counter(soak.jobs)
+    assert {job: end for job, end in soak.ends.items() if end != "COMPLETED"} == {}
+    assert Counter((cluster.out / "began").read_text().split()) == once
+    assert Counter((cluster.out / "ended").read_text().split()) == once
+    takings = replay_cores(cluster.log("slurmctld"), soak.cores)
+    assert set(takings) == set(soak.jobs)
+    resumes = sum(takings.values()) - len(takings)
+    assert resumes > 0, "nothing was preempted"
+    assert reservations(cluster) == gate
+    assert "checker rejected" not in cluster.log()
+    assert cluster.stop("wikisched") == 0
+    print(f"seed {SEED}: {job_count} jobs, {resumes} suspended and resumed, kills {dict(kills)}")

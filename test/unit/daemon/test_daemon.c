@@ -1,0 +1,305 @@
+/* The daemon against a fake Slurm, for orders of events that a real one cannot be made to give. */
+#include <wikisched/core/check.h>
+
+#include "fake_slurm.h"
+#include "folder.h"
+#include "wikisched/pass.h"
+#include "wikisched/rejection.h"
+
+#define JOB(number) job_id_plain(number)
+#define PREEMPTING(method)                                                                         \
+    "PREEMPTPOLICY " method "\nQOSWEIGHT 1\nSYSCFG QLIST=hi:lo\n"                                  \
+    "QOSCFG[hi] PRIORITY=1000 QFLAGS=PREEMPTOR\nQOSCFG[lo] QFLAGS=PREEMPTEE\n"
+
+static struct daemon *the_daemon;
+static uint32_t cursed_cpus; /* the checker rejects the start of any job this large */
+
+bool __real_plan_check(const struct plan *plan, struct text *complaint, uint32_t *job);
+
+bool __wrap_plan_check(const struct plan *plan, struct text *complaint, uint32_t *job)
+{
+    for (uint32_t i = 0; i < plan->action_count; i++) {
+        *job = plan->actions[i].job;
+        if (plan->snapshot->jobs[*job].request.tasks == cursed_cpus) {
+            text_add(complaint, "cursed");
+            return false;
+        }
+    }
+    return __real_plan_check(plan, complaint, job);
+}
+
+static void set_flag(void *flag)
+{
+    *(bool *)flag = true;
+}
+
+static void run_until(const bool *flag)
+{
+    while (!*flag)
+        uv_run(daemon_loop(the_daemon), UV_RUN_ONCE);
+}
+
+/* One more whole pass, and the commands that follow from it. */
+static void pass(void)
+{
+    uint64_t polls = the_daemon->polls_begun;
+    fake.changed = true;
+    while (!the_daemon->cycle || cycle_poll(the_daemon->cycle) <= polls) {
+        bool done = false;
+        daemon_refresh(the_daemon, set_flag, &done);
+        run_until(&done);
+    }
+    uv_run(daemon_loop(the_daemon), UV_RUN_NOWAIT);
+}
+
+static void start(uint32_t node_count, const char *policy)
+{
+    char *text = xasprintf("STATEDIR %s\nLOGFILE %s/log\nRMCFG[x] TYPE=WIKI EPORT=0\n%s", folder,
+                           folder, policy);
+    struct text error = {0};
+    fake.node_count = node_count;
+    the_daemon = daemon_create(config_parse("test", text), false, &error);
+    cr_assert_not_null(the_daemon, "%s", error.data);
+    free(text);
+    pass();
+}
+
+static void stop(void)
+{
+    daemon_stop(the_daemon);
+    the_daemon->stop_by_ms = 0;
+    daemon_run(the_daemon);
+}
+
+static void tear_down(void)
+{
+    stop();
+    folder_remove();
+}
+
+TestSuite(daemon, .init = folder_make, .fini = tear_down, .timeout = 60);
+
+/* The commands that have had no answer: "start 1, suspend 2". */
+static void expect_open(const char *wanted)
+{
+    static const char *const verbs[] = {"start", "suspend", "resume", "requeue", "cancel"};
+    struct text seen = {0};
+    for (uint32_t i = 0; i < fake.command_count; i++)
+        if (fake.commands[i].done)
+            text_addf(&seen, "%s%s %s", seen.length ? ", " : "", verbs[fake.commands[i].action],
+                      job_id_text(fake.commands[i].job).text);
+    char *text = text_take(&seen);
+    cr_assert_str_eq(text, wanted, "open: \"%s\", not \"%s\"\n%s", text, wanted,
+                     folder_read("log"));
+    free(text);
+}
+
+static void answer_oldest(enum link_result result, enum wiki_refusal refusal)
+{
+    uint32_t index = 0;
+    while (!fake.commands[index].done)
+        index++;
+    fake_answer(index, result, refusal);
+    uv_run(daemon_loop(the_daemon), UV_RUN_NOWAIT);
+}
+
+static void succeed(void)
+{
+    answer_oldest(LINK_DONE, 0);
+}
+
+static void running_victim(job_id id, uint32_t cpus, uint32_t node)
+{
+    struct fake_job *job = fake_submit(id, cpus, node);
+    job->state = JOB_RUNNING;
+    job->start_time = clock_wall() - 10;
+    job->qos = "lo";
+}
+
+struct reply {
+    bool answered;
+    struct outcome outcome;
+};
+
+static void take_reply(void *context, const struct outcome *outcomes, uint32_t count)
+{
+    *(struct reply *)context = (struct reply){true, outcomes[0]};
+}
+
+static struct outcome order(enum order_kind kind, const char *author, job_id job)
+{
+    struct reply reply = {0};
+    struct order order = {kind, author, strcmp(author, "root") == 0, &job, 1};
+    daemon_order(the_daemon, &order, take_reply, &reply);
+    run_until(&reply.answered);
+    return reply.outcome;
+}
+
+Test(daemon, plain_starts_go_together_and_hold_their_room_until_answered)
+{
+    for (uint32_t number = 1; number <= 3; number++)
+        fake_submit(JOB(number), 2, 0);
+    start(1, "");
+    expect_open("start 1, start 2");
+    pass();
+    expect_open("start 1, start 2");
+}
+
+Test(daemon, a_slow_preemption_holds_up_only_its_own_nodes)
+{
+    running_victim(JOB(1), 4, 0);
+    fake_submit(JOB(2), 2, 0)->qos = "hi";
+    start(2, PREEMPTING("SUSPEND"));
+    fake_submit(JOB(3), 1, 1);
+    pass();
+    expect_open("suspend 1, start 3");
+    succeed();
+    expect_open("start 3, start 2");
+}
+
+Test(daemon, a_suspend_that_is_refused_spares_the_later_victims_and_resumes_the_earlier)
+{
+    for (uint32_t number = 1; number <= 4; number++)
+        running_victim(JOB(number), 1, 0);
+    fake_submit(JOB(9), 4, 0)->qos = "hi";
+    start(1, PREEMPTING("SUSPEND"));
+    job_id first = fake.commands[0].job;
+    succeed();
+    answer_oldest(LINK_REFUSED, WIKI_REFUSAL_JOB);
+    while (fake.command_count < 3)
+        pass();
+    cr_assert_eq(fake.commands[2].action, LINK_RESUME);
+    cr_assert_eq(fake.commands[2].job, first);
+    succeed();
+    pass();
+    expect_open("");
+}
+
+Test(daemon, no_resume_is_sent_until_the_starts_on_its_node_are_known)
+{
+    running_victim(JOB(1), 2, 0);
+    fake_submit(JOB(2), 3, 0)->qos = "hi";
+    start(1, PREEMPTING("SUSPEND"));
+    the_daemon->contact_ms = 0;
+    succeed();
+    succeed();
+    fake_submit(JOB(3), 1, 0)->limit_seconds = 60;
+    pass();
+    expect_open("start 3");
+
+    fake.jobs[1].state = JOB_FINISHED;
+    pass();
+    expect_open("start 3");
+    answer_oldest(LINK_REFUSED, WIKI_REFUSAL_JOB);
+    pass();
+    expect_open("resume 1");
+}
+
+Test(daemon, the_start_waits_for_requeued_victims_to_end_also_across_a_restart)
+{
+    running_victim(JOB(1), 4, 0);
+    fake_submit(JOB(2), 4, 0)->qos = "hi";
+    start(1, PREEMPTING("REQUEUE"));
+    expect_open("requeue 1");
+    succeed();
+    stop();
+    start(1, PREEMPTING("REQUEUE") "USERCFG[boss] PRIORITY=9999\nUSERWEIGHT 1");
+    fake_submit(JOB(3), 1, 0)->user = "boss";
+    pass();
+    expect_open("");
+    fake.jobs[0].state = JOB_PENDING;
+    pass();
+    expect_open("start 2");
+}
+
+Test(daemon, a_hold_stops_a_start_that_is_still_queued)
+{
+    fake_submit(JOB(1), 1, 0);
+    start(1, "");
+    fake_submit(JOB(2), 1, 0);
+    pass();
+    expect_open("start 1");
+    cr_assert(order(ORDER_HOLD, "ann", JOB(2)).done);
+    succeed();
+    pass();
+    expect_open("");
+}
+
+Test(daemon, owners_may_lift_only_their_own_holds)
+{
+    running_victim(JOB(1), 4, 0);
+    fake_submit(JOB(2), 1, 0);
+    start(1, "");
+    cr_assert(order(ORDER_HOLD, "bob", JOB(2)).denied);
+    cr_assert(order(ORDER_HOLD, "root", JOB(2)).done);
+    cr_assert(order(ORDER_RELEASE, "ann", JOB(2)).denied);
+    cr_assert(order(ORDER_RELEASE, "root", JOB(2)).done);
+    cr_assert_not(order(ORDER_HOLD, "root", JOB(3)).done);
+}
+
+Test(daemon, a_hold_on_a_task_far_down_an_array_waits_for_it)
+{
+    running_victim(JOB(1), 4, 0);
+    fake_submit(job_id_task(2, 0), 1, 0)->array_rest = 99;
+    start(1, "");
+    cr_assert(order(ORDER_HOLD, "ann", job_id_task(2, 50)).done);
+    pass();
+    fake_submit(job_id_task(2, 50), 1, 0);
+    fake.jobs[0].state = JOB_FINISHED;
+    pass();
+    expect_open("start 2_0");
+}
+
+Test(daemon, a_job_that_reuses_a_number_does_not_inherit_a_hold)
+{
+    running_victim(JOB(1), 4, 0);
+    fake_submit(JOB(2), 1, 0);
+    start(1, "");
+    cr_assert(order(ORDER_HOLD, "root", JOB(2)).done);
+    stop();
+    fake.jobs[0].state = JOB_FINISHED;
+    fake.jobs[1].user = "bob";
+    start(1, "");
+    expect_open("start 2");
+}
+
+Test(daemon, jobs_whose_plans_are_rejected_do_not_stop_the_others)
+{
+    cursed_cpus = 3;
+    for (uint32_t number = 1; number <= 200; number++)
+        fake_submit(JOB(number), 3, 0);
+    fake_submit(JOB(201), 2, 0);
+    start(1, "");
+    expect_open("start 201");
+    cr_assert_eq(daemon_status(the_daemon).counters.rejected_plans, 2);
+    cr_assert(strstr(folder_read("log"), "checker rejected a plan"));
+    cr_assert(strstr(folder_read(REJECTED_PLAN_FILE), "wikisched"));
+}
+
+Test(daemon, a_job_started_from_outside_is_adopted_and_its_end_is_remembered)
+{
+    start(1, "");
+    running_victim(JOB(1), 4, 0);
+    fake_submit(JOB(2), 1, 0);
+    pass();
+    expect_open("");
+    cr_assert(strstr(folder_read("log"), "job 1 was started by Slurm on n0*4, not by the"));
+
+    fake.jobs[0].state = JOB_FINISHED;
+    pass();
+    expect_open("start 2");
+    const struct job_history *past = daemon_job_history(the_daemon, JOB(1));
+    cr_assert(past->finished);
+    cr_assert_str_eq(past->task_map, "n0*4");
+}
+
+Test(daemon, only_a_job_past_its_overrun_is_cancelled_and_only_once)
+{
+    running_victim(JOB(1), 1, 0);
+    running_victim(JOB(2), 1, 0);
+    fake.jobs[0].start_time = clock_wall() - 3600 - 500;
+    fake.jobs[1].start_time = clock_wall() - 3600 - 700;
+    start(1, "JOBMAXOVERRUN 600");
+    pass();
+    expect_open("cancel 2");
+}
