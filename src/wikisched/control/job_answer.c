@@ -93,11 +93,13 @@ static json_t *job_row(const struct query *query, uint32_t index)
 struct job_filter {
     const uint32_t *order;
     const char *standing;
+    bool booked; /* only jobs that hold nodes or are promised them */
     const char *credentials[CRED_KINDS];
 };
 
 static void read_filter(struct query *query, struct job_filter *filter)
 {
+    filter->booked = argument_flag(query, "booked");
     filter->standing = argument_text(query, "standing");
     for (enum credential_kind kind = 0; kind < CRED_KINDS; kind++)
         filter->credentials[kind] = argument_text(query, credential_keys[kind]);
@@ -112,6 +114,8 @@ static json_t *listed_job(struct page *page, uint32_t position)
         if (filter->credentials[kind] &&
             !list_contains(job_credential(view, job, kind), filter->credentials[kind]))
             return NULL;
+    if (filter->booked && !view_job_span(view, job).end_time)
+        return NULL;
     page->effort += view_job_map(view, job).count;
     return job_row(page->query, job);
 }

@@ -143,6 +143,9 @@ void add_page(struct query *query, json_t *answer, const char *key, uint32_t cou
             json_array_append_new(rows, row);
     }
     json_object_set_new(answer, key, rows);
+    if (asked && query->view &&
+        json_integer_value(json_object_get(asked, "view")) != query->view->number)
+        json_object_set_new(answer, "shifted", json_true());
     if (index == count)
         return;
 

@@ -71,7 +71,8 @@ enum {
 typedef json_t *row_maker(struct page *page, uint32_t index);
 
 /* Sets `key` in `answer` to the rows of the page that the query asks for, out of `count` items. If
- * more remain, "next_page" is the "page" argument that fetches them from the same view. */
+ * more remain, "next_page" is the "page" argument that fetches them from the same view. A page
+ * that had to come from another is marked "shifted". */
 void add_page(struct query *query, json_t *answer, const char *key, uint32_t count,
               row_maker *make_row, const void *context);
 

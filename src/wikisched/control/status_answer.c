@@ -1,4 +1,6 @@
 /* status_answer.c - the daemon itself: how it is doing, and what it is configured to do. */
+#include <string.h>
+
 #include <wikisched/config/config.h>
 
 #include "answers.h"
@@ -75,7 +77,12 @@ void answer_status(struct query *query)
 
 static json_t *setting_row(struct page *page, uint32_t index)
 {
-    const struct config_value *value = &((const struct config *)page->context)->values[index];
+    struct query *query = page->query;
+    const struct config_value *value = &daemon_config(query->daemon)->values[index];
+    const char *match = argument_text(query, "match");
+    if ((match && !strcasestr(value->name, match)) ||
+        (argument_flag(query, "changed") && !value->file))
+        return NULL;
     json_t *row = json_object();
     put_text(row, "name", value->name);
     put_text(row, "value", value->value);
@@ -90,6 +97,6 @@ void answer_config(struct query *query)
     json_t *answer = json_object();
     put_text(answer, "file", config->path);
     put_integer(answer, "warning_count", config->finding_count);
-    add_page(query, answer, "settings", config->value_count, setting_row, config);
+    add_page(query, answer, "settings", config->value_count, setting_row, NULL);
     query_finish(query, answer);
 }

@@ -45,6 +45,7 @@ struct node_use {
 };
 
 struct view {
+    uint32_t number;
     struct cycle *cycle;
     struct snapshot *snapshot;
     struct plan *plan;
@@ -62,7 +63,6 @@ struct view {
     uint32_t *job_order;
     uint32_t *node_by_name; /* its index plus one */
     name_id last_node_name;
-    uint32_t number;
     bool kept, used;
     struct view *next;
 };

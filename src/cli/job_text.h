@@ -1,0 +1,15 @@
+/* job_text.h - the parts of a job's answer that several commands put into words. */
+#ifndef WIKISCHED_CLI_JOB_TEXT_H
+#define WIKISCHED_CLI_JOB_TEXT_H
+
+#include "client.h"
+
+json_t *job_request(const char *id, bool name_nodes);
+
+/* A "request" as sbatch's options. The caller frees the result. */
+char *request_options_text(const json_t *request);
+
+/* For a job that waits: why, when and where it will start, and what would start it now. */
+void print_prospects(const json_t *job);
+
+#endif
