@@ -73,7 +73,10 @@ void meters_bind(struct meters *meters, struct arena *arena)
 }
 
 #define EACH_BOUND(bound, meters)                                                                  \
-    for (const struct bound *bound = (meters)->bounds; (bound) != (meters)->bounds_end; (bound)++)
+    for (const struct bound *bound = (meters)->bounds,                                             \
+                            *past = (meters)->bound_count ? (bound) + (meters)->bound_count        \
+                                                          : NULL;                                  \
+         (bound) != past; (bound)++)
 
 static bool within(const struct bound *bound, const struct charge *charge, int64_t used, bool hard,
                    enum reason_code code, struct reason *why)
