@@ -211,6 +211,14 @@ static void read_real(struct loader *loader, struct assignment *assignment)
         assignment->value.real = bounded(loader, assignment, number, LARGEST_NUMBER);
 }
 
+static void read_real_or_duration(struct loader *loader, struct assignment *assignment)
+{
+    double number;
+    quantity_reader *read = parse_number(assignment->text, &number) ? read_number : read_seconds;
+    if (read(loader, assignment, assignment->text, &number))
+        assignment->value.real = bounded(loader, assignment, number, LARGEST_NUMBER);
+}
+
 static void read_port(struct loader *loader, struct assignment *assignment)
 {
     double number;
@@ -352,6 +360,7 @@ static void read_task_size(struct loader *loader, struct assignment *assignment)
 }
 
 const struct value_type type_count = {.read = read_count}, type_real = {.read = read_real},
+                        type_real_or_duration = {.read = read_real_or_duration},
                         type_port = {.read = read_port}, type_bytes = {.read = read_bytes},
                         type_duration = {.read = read_duration},
                         type_time_of_period = {.read = read_duration},

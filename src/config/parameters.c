@@ -327,7 +327,8 @@ const struct parameter parameters[] = {
     BUCKET("RESERVATIONQOSLIST", qos_bucket, qos_list, "ALL", .need = NEED_RESERVATIONS),
     POLICY("RESERVATIONTHRESHOLDTYPE", keyword, threshold, "NONE", .keywords = threshold_types,
            .need = NEED_RESERVATIONS),
-    POLICY("RESERVATIONTHRESHOLDVALUE", real, threshold_value, "0", .need = NEED_THRESHOLD),
+    POLICY("RESERVATIONTHRESHOLDVALUE", real_or_duration, threshold_value, "0",
+           .need = NEED_THRESHOLD),
 
     POLICY("PREEMPTPOLICY", keyword, preempt, "REQUEUE", .keywords = preempt_policies,
            .need = NEED_PREEMPTION),
@@ -359,9 +360,8 @@ const struct parameter parameters[] = {
     LIMITS(IN_CREDENTIALS, "MAXI", "", limits.waiting),
     CREDENTIAL(NOT_QOS, "QLIST", access_list, qos_list, NULL),
     CREDENTIAL(NOT_QOS, "QDEF", name, default_qos, NULL),
-    CREDENTIAL(ANY_CREDENTIAL, "PLIST", access_list, partition_list, NULL,
-               .need = NEED_NODE_PARTITION),
-    CREDENTIAL(ANY_CREDENTIAL, "PDEF", name, default_partition, NULL, .need = NEED_NODE_PARTITION),
+    CREDENTIAL(NOT_QOS, "PLIST", access_list, partition_list, NULL, .need = NEED_NODE_PARTITION),
+    CREDENTIAL(NOT_QOS, "PDEF", name, default_partition, NULL, .need = NEED_NODE_PARTITION),
     CREDENTIAL(ANY_CREDENTIAL, "JOBFLAGS", keyword_set, flags, NULL, .keywords = job_flag_keywords,
                .need = NEED_PREEMPTION_PARTNER),
 

@@ -159,14 +159,13 @@ static const char *no_preemption(const struct survey *survey)
     return NULL;
 }
 
+/* A list that names none of the partitions still closes them all. */
 static const char *no_such_partition(const struct survey *survey, const struct assignment *setting)
 {
-    const char *list = setting->parameter->type == &type_access_list ? setting->value.access.names
-                                                                     : setting->value.text;
-    for (char *rest = arena_strdup(survey->loader->arena, list); rest;)
-        if (names_find(survey->node_partitions, strsep(&rest, ",")) != NO_NAME)
-            return NULL;
-    return "no NODECFG has such a PARTITION";
+    bool matters = setting->parameter->type == &type_access_list
+                       ? names_count(survey->node_partitions) > 1
+                       : names_find(survey->node_partitions, setting->value.text) != NO_NAME;
+    return matters ? NULL : "no NODECFG has such a PARTITION";
 }
 
 static const char *unless(bool holds, const char *why)
@@ -178,7 +177,8 @@ static const char *unless(bool holds, const char *why)
 static bool is_zero(const struct assignment *assignment)
 {
     const struct value_type *type = assignment->parameter->type;
-    return (type == &type_real && assignment->value.real == 0) ||
+    return ((type == &type_real || type == &type_real_or_duration) &&
+            assignment->value.real == 0) ||
            (type == &type_duration && assignment->value.wide == 0) ||
            (type == &type_fairshare_policy && assignment->value.fairshare.metric == FAIRSHARE_OFF);
 }
@@ -250,6 +250,8 @@ static void review_flags(const struct survey *survey, const struct assignment *a
 
 static void review_qos_access(const struct survey *survey)
 {
+    if (names_find(survey->granted_qos, "ALL") != NO_NAME)
+        return;
     for (struct group qos = {0}; assignments_next_group(survey->loader, SCOPE_QOS, &qos);)
         if (names_find(survey->granted_qos, qos.first->index) == NO_NAME)
             warn_at(survey->loader, qos.first->place,

@@ -8,9 +8,9 @@
 
 /* numbers.c */
 
-extern const struct value_type type_count, type_real, type_port, type_bytes, type_duration,
-    type_time_of_period, type_delay_is_set, type_limit, type_limit_seconds, type_limit_megabytes,
-    type_fairshare_target, type_task_size;
+extern const struct value_type type_count, type_real, type_real_or_duration, type_port, type_bytes,
+    type_duration, type_time_of_period, type_delay_is_set, type_limit, type_limit_seconds,
+    type_limit_megabytes, type_fairshare_target, type_task_size;
 
 /* words.c */
 

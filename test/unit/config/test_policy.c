@@ -156,6 +156,10 @@ Test(policy, reservation_buckets)
     cr_expect(policy->buckets[1].depth == 1 && strcmp(policy->buckets[1].qos_list, "c") == 0);
     cr_expect(policy->buckets[2].depth == 7 && !policy->buckets[2].qos_list);
 
+    policy = &parse_clean("RESERVATIONTHRESHOLDTYPE QUEUETIME\nRESERVATIONTHRESHOLDVALUE 1:30:00")
+                  ->policy;
+    cr_expect_eq(policy->threshold_value, 5400);
+
     policy = &parse_clean("RESERVATIONQOSLIST a")->policy;
     cr_expect(policy->bucket_count == 2 && policy->buckets[1].depth == 0);
 }
