@@ -168,6 +168,8 @@ static void judge_run(struct item *item, const struct job *job)
     const struct record *record = records_find(&errand->daemon->records, item->watched);
     if (!job || (job->state == JOB_FINISHED && !job->start_time)) {
         item_failed(item, "job %s ended before it could start", id.text);
+    } else if (job->flags & JOB_PREEMPTING) {
+        item_done(item, "will start as soon as the jobs that it preempted have ended");
     } else if (job->state != JOB_PENDING) {
         const struct job_history *past = history_find(&errand->daemon->history, job->id);
         item_done(item, "started%s%s", past && past->task_map ? " on " : "",

@@ -133,7 +133,7 @@ static void set_qos(struct item *item, struct changes *changes)
     if (clear)
         item_done(item, "given its own QOS back");
     else
-        item_done(item, "set to ask for QOS %s", qos);
+        item_done(item, "given QOS %s", qos);
 }
 
 static void announce(struct item *item)

@@ -281,13 +281,9 @@ static void dispatch(uv_idle_t *dispatcher)
 static bool may_resume(const struct operation *operation, const struct node_set *uncertain)
 {
     struct daemon *daemon = operation->daemon;
-    int64_t resume_after = record_of(operation)->setbacks.resume_after;
-    if (clock_ms() < daemon->contact_ms + DOUBT_MS)
-        pass_replan_at_ms(daemon, daemon->contact_ms + DOUBT_MS);
-    else if (clock_wall() < resume_after)
-        pass_replan_at(daemon, resume_after);
-    else
+    if (clock_ms() >= daemon->contact_ms + DOUBT_MS)
         return !node_set_meets(uncertain, operation);
+    pass_replan_at_ms(daemon, daemon->contact_ms + DOUBT_MS);
     return false;
 }
 

@@ -48,7 +48,7 @@ struct order {
     bool batch_hold;      /* ORDER_HOLD by an admin: sethold -b */
     int32_t priority;     /* ORDER_PRIORITY */
     bool absolute;        /* setspri without -r; a relative 0 clears either */
-    const char *qos;      /* ORDER_QOS: as if the job had asked for it; "" clears it */
+    const char *qos;      /* ORDER_QOS: whatever its QLIST allows; "" clears it */
     const char *nodes;    /* ORDER_RUN: a host list that it must run within */
     bool in_reservations; /* ORDER_RUN: runjob -x */
 

@@ -11,8 +11,10 @@
 static void overlay_orders(const struct stored_job *saved, struct snapshot *snapshot,
                            struct job *job)
 {
-    if (saved->qos)
+    if (saved->qos) {
         job->qos = snapshot_intern(snapshot, saved->qos);
+        job->flags |= JOB_QOS_GRANTED;
+    }
     if (saved->priority || saved->priority_is_absolute) {
         job->admin_priority = (int32_t)saved->priority;
         job->flags &= ~(uint32_t)JOB_SYSTEM_PRIORITY;
@@ -69,8 +71,12 @@ static void overlay_record(struct daemon *daemon, const struct record *record,
     job_memory_recall(&record->memory, job, &snapshot->arena);
     if (job->state == JOB_PENDING)
         overlay_waiting(daemon, record, snapshot, job);
-    if (job->state == JOB_SUSPENDED && record_owns_suspension(record))
+    if (job->state == JOB_SUSPENDED && record_owns_suspension(record)) {
         job->flags |= JOB_PREEMPTED;
+        job->deferred_until = record->setbacks.resume_after;
+        if (job->deferred_until > snapshot->now)
+            pass_replan_at(daemon, job->deferred_until);
+    }
     if (cycle_poll(cycle) <= record->settled_poll)
         job->flags |= JOB_SPARED;
     if (record->setbacks.spared_until > snapshot->now) {

@@ -117,6 +117,8 @@ void placement_overlay(const struct operation *operation, struct cycle *cycle)
         job->suspended_seconds = job->promised_time = 0;
         job->map = map_in(cycle, operation);
         job->request.partitions = snapshot_intern(snapshot, operation->partition);
+        if (operation->victim_count && operation->phase < PHASE_SENT)
+            job->flags |= JOB_PREEMPTING;
     } else if (operation->kind == ACTION_START && job->state == JOB_RUNNING && !job->map.count) {
         job->map = map_in(cycle, operation);
     }

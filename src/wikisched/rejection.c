@@ -77,8 +77,8 @@ void rejection_overlay(struct daemon *daemon, const struct record *record,
     if (until <= snapshot->now)
         return;
     pass_replan_at(daemon, until);
-    job->flags = (job->flags | JOB_SPARED) & ~(uint32_t)(JOB_PREEMPTED | JOB_FORCED);
-    if (job->state == JOB_PENDING && job->deferred_until < until) {
+    job->flags = (job->flags | JOB_SPARED) & ~(uint32_t)JOB_FORCED;
+    if (job->state != JOB_RUNNING && job->deferred_until < until) {
         job->deferred_until = until;
         job->block_text = snapshot_intern(
             snapshot, "not sent, as wikisched's own check rejected the plan for it; see the log");

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <libgen.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,10 +18,36 @@
 
 static int waiting_parent = -1;
 
-static bool become(const struct passwd *user, const char *new_folder, struct text *error)
+/* With its parents. Only a folder that is new goes to `owner`, which may be NULL. */
+static bool make_folder(const char *path, const struct passwd *owner, struct text *error)
 {
-    if ((!new_folder || lchown(new_folder, user->pw_uid, user->pw_gid) == 0) &&
-        initgroups(user->pw_name, user->pw_gid) == 0 && setgid(user->pw_gid) == 0 &&
+    char *parents = xstrdup(path);
+    for (char *slash = parents; (slash = strchr(slash + 1, '/')) && slash[1];) {
+        *slash = '\0';
+        mkdir(parents, 0755);
+        *slash = '/';
+    }
+    free(parents);
+    if (mkdir(path, 0750) == 0 ? !owner || lchown(path, owner->pw_uid, owner->pw_gid) == 0
+                               : errno == EEXIST)
+        return true;
+    text_addf(error, "cannot make the folder %s: %s", path, strerror(errno));
+    return false;
+}
+
+static bool make_folders(const struct settings *settings, const struct passwd *owner,
+                         struct text *error)
+{
+    char *log_file = xstrdup(settings->log_file ? settings->log_file : "");
+    bool made = make_folder(settings->state_dir, owner, error) &&
+                make_folder(dirname(log_file), owner, error);
+    free(log_file);
+    return made;
+}
+
+static bool become(const struct passwd *user, struct text *error)
+{
+    if (initgroups(user->pw_name, user->pw_gid) == 0 && setgid(user->pw_gid) == 0 &&
         setuid(user->pw_uid) == 0)
         return true;
     text_addf(error, "cannot become user %s: %s", user->pw_name, strerror(errno));
@@ -29,22 +56,14 @@ static bool become(const struct passwd *user, const char *new_folder, struct tex
 
 bool service_settle_in(const struct settings *settings, struct text *error)
 {
-    bool made = mkdir(settings->state_dir, 0750) == 0;
-    if (!made && errno != EEXIST) {
-        text_addf(error, "cannot make STATEDIR %s: %s", settings->state_dir, strerror(errno));
-        return false;
-    }
     uid_t uid;
     bool known = settings_user_id(settings->server_user, &uid);
-    if (known && uid == geteuid())
-        return true;
-    const struct passwd *user = known ? getpwuid(uid) : NULL;
-    if (user && geteuid() == 0)
-        return become(user, made ? settings->state_dir : NULL, error);
-    log_warning(
-        "running as uid %u, not as %s: set SERVERUSER so that all clients trust the answers",
-        (unsigned)geteuid(), settings->server_user);
-    return true;
+    const struct passwd *user = known && uid != 0 && geteuid() == 0 ? getpwuid(uid) : NULL;
+    if (!user && !(known && uid == geteuid()))
+        log_warning(
+            "running as uid %u, not as %s: set SERVERUSER so that clients trust the answers",
+            (unsigned)geteuid(), settings->server_user);
+    return make_folders(settings, user, error) && (!user || become(user, error));
 }
 
 bool service_detach(struct text *error)

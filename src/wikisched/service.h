@@ -5,7 +5,8 @@
 #include <wikisched/base/text.h>
 #include <wikisched/config/settings.h>
 
-/* Makes STATEDIR if there is none. Root then becomes SERVERUSER, whom clients expect to answer. */
+/* Makes STATEDIR and LOGFILE's folder if need be. Root then becomes SERVERUSER, whom clients expect
+ * to answer. */
 bool service_settle_in(const struct settings *settings, struct text *error);
 
 /* Returns in a new process with no terminal. The old one exits with 0 once service_ready is called,

@@ -164,9 +164,14 @@ Test(store, predictions_come_back)
 {
     struct predictor *before = predictor_create(), *after = predictor_create();
     int64_t unlearnt = prediction_of(before);
-    struct snapshot *snapshot = snapshot_with((struct job){
-        .id = job_id_plain(1), .state = JOB_FINISHED, .start_time = 99000, .end_time = 99100});
-    predictor_update(before, snapshot);
+    for (uint32_t number = 10; number < 20; number++) {
+        struct snapshot *snapshot = snapshot_with((struct job){.id = job_id_plain(number),
+                                                               .state = JOB_FINISHED,
+                                                               .start_time = 99000,
+                                                               .end_time = 99100 + number});
+        predictor_update(before, snapshot);
+        snapshot_destroy(snapshot);
+    }
 
     struct store *store = open_store();
     store_begin(store, SURVIVES_CRASH);
@@ -179,7 +184,6 @@ Test(store, predictions_come_back)
     cr_assert_lt(prediction_of(after), unlearnt);
 
     store_close(store);
-    snapshot_destroy(snapshot);
     predictor_destroy(before);
     predictor_destroy(after);
 }
