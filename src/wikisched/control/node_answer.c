@@ -149,6 +149,7 @@ static json_t *partition_row(struct page *page, uint32_t index)
     json_t *row = json_object();
     put_text(row, "name", view_text(view, partition->name));
     put_text(row, "state", partition->down ? "down" : "up");
+    put_flag(row, "default", partition->is_default);
     put_time(row, "max_seconds", partition->max_seconds);
     put_integer(row, "nodes", partition->node_count);
     put(row, "node_list", node_list_value(view, partition->nodes, partition->node_count));

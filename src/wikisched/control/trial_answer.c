@@ -68,14 +68,31 @@ static struct job read_job(struct query *query)
     return job;
 }
 
-/* What Slurm would fill in at submission. */
+static const struct partition *default_partition(const struct snapshot *snapshot)
+{
+    for (uint32_t i = 0; i < snapshot->partition_count; i++)
+        if (snapshot->partitions[i].is_default)
+            return &snapshot->partitions[i];
+    return NULL;
+}
+
+/* What Slurm would fill in at submission, as far as it has told us. */
 static void apply_defaults(struct query *query, struct job *job)
 {
+    struct request *request = &job->request;
     const struct partition *partition = first_partition(query, job);
-    if (!job->limit_seconds && partition)
-        job->limit_seconds = partition->max_seconds;
+    partition = partition ? partition : default_partition(query->view->snapshot);
+    if (partition && !request->partitions)
+        request->partitions = partition->name;
+    if (partition && !job->limit_seconds)
+        job->limit_seconds = partition->default_seconds ? partition->default_seconds : partition->max_seconds;
     if (!job->limit_seconds || job->limit_seconds >= TIME_NEVER)
         job->limit_seconds = UNLIMITED_SECONDS;
+    if (partition && !request->memory_per_node_mb && !request->memory_per_cpu_mb &&
+        !(request->flags & REQUEST_ALL_MEMORY)) {
+        request->memory_per_cpu_mb = partition->default_memory_per_cpu_mb;
+        request->memory_per_node_mb = partition->default_memory_per_node_mb;
+    }
 }
 
 void answer_try(struct query *query)
