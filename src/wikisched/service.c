@@ -13,6 +13,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <wikisched/base/alloc.h>
+
 #include "clock.h"
 #include "log.h"
 
