@@ -173,7 +173,10 @@ static void observe_job(const struct observation *seen, const struct job *job)
     } else if (record || job->state != JOB_PENDING) {
         record = records_for_job(records, seen->snapshot, job);
         record->seen_poll = cycle_poll(seen->cycle);
-        observe_unfinished(seen, record, job);
+        if (job_is_starting(job))
+            record->start_sent = true;
+        else
+            observe_unfinished(seen, record, job);
     }
 }
 

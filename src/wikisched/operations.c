@@ -338,6 +338,8 @@ void operations_drop_queued(struct daemon *daemon)
 static void review_settling(struct operation *operation, const struct cycle *cycle)
 {
     const struct job *job = cycle_job(cycle, operation->job);
+    if (job && job_is_starting(job))
+        return;
     bool resume = operation->kind == ACTION_RESUME;
     bool done = job && (resume ? job->state == JOB_RUNNING
                                : job->state != JOB_PENDING && job->start_time != 0);

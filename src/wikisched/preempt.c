@@ -185,6 +185,9 @@ static void give_up(struct operation *operation, uint32_t victim, const char *wh
 
 void preempt_review(struct operation *operation, const struct cycle *cycle)
 {
+    const struct job *job = cycle_job(cycle, operation->job);
+    if (job && job_is_starting(job))
+        return;
     if (!could_still_start(operation, cycle)) {
         /* After a restart it is not known who was told, so polls must decide about them all. */
         abandon(operation,
