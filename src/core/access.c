@@ -42,9 +42,18 @@ static uint32_t rule_of(struct access_rules *rules, struct cluster *cluster, str
     } *entry = memo_get(known, &cluster->arena, key, sizeof key, sizeof *entry, &is_new);
     if (is_new) {
         entry->rule = rules->count++;
-        rules->rules[entry->rule] = (struct access_rule){
-            reservation, name, cluster_new_bitmap(cluster), cluster_new_bitmap(cluster)};
+        rules->rules[entry->rule] =
+            (struct access_rule){.first = reservation,
+                                 .name = name,
+                                 .nodes = cluster_new_bitmap(cluster),
+                                 .nodes_held_now = cluster_new_bitmap(cluster)};
     }
+    struct access_rule *rule = &rules->rules[entry->rule];
+    rule->periods++;
+    rule->last_start = max64(rule->last_start, reservation->start_time);
+    rule->longest_seconds =
+        max64(rule->longest_seconds,
+              reservation->end_time - max64(reservation->start_time, cluster->now));
     return entry->rule;
 }
 
@@ -63,6 +72,9 @@ static void lay_holds(struct cluster *cluster, const struct reservation *reserva
             .memory_mb = share->memory_mb,
             .next = host->holds,
         };
+        /* More periods will follow the last one listed, so nothing is promised beyond it. */
+        bool last = rule->periods > 1 && reservation->start_time == rule->last_start;
+        holds[i].closed_until = last && holds[i].whole ? TIME_NEVER : reservation->end_time;
         host->holds = &holds[i];
         cluster->has_holds = true;
         bitmap_add(rule->nodes, share->node);
@@ -71,19 +83,26 @@ static void lay_holds(struct cluster *cluster, const struct reservation *reserva
     }
 }
 
+static bool is_to_come(const struct reservation *reservation, int64_t now)
+{
+    return reservation->end_time > max64(now, reservation->start_time);
+}
+
 void access_rules_init(struct access_rules *rules, struct cluster *cluster)
 {
     const struct snapshot *snapshot = cluster->snapshot;
     *rules = (struct access_rules){0};
     rules->rules = arena_alloc(&cluster->arena, snapshot->reservation_count, sizeof *rules->rules);
     struct memo known = {0};
-    for (uint32_t i = 0; i < snapshot->reservation_count; i++) {
-        const struct reservation *reservation = &snapshot->reservations[i];
-        if (reservation->end_time <= max64(cluster->now, reservation->start_time))
-            continue;
-        uint32_t rule = rule_of(rules, cluster, &known, reservation);
-        lay_holds(cluster, reservation, &rules->rules[rule], rule);
-    }
+    uint32_t *rule_by_reservation =
+        arena_alloc(&cluster->arena, snapshot->reservation_count, sizeof(uint32_t));
+    for (uint32_t i = 0; i < snapshot->reservation_count; i++)
+        if (is_to_come(&snapshot->reservations[i], cluster->now))
+            rule_by_reservation[i] = rule_of(rules, cluster, &known, &snapshot->reservations[i]);
+    for (uint32_t i = 0; i < snapshot->reservation_count; i++)
+        if (is_to_come(&snapshot->reservations[i], cluster->now))
+            lay_holds(cluster, &snapshot->reservations[i], &rules->rules[rule_by_reservation[i]],
+                      rule_by_reservation[i]);
     rules->scratch = arena_alloc(&cluster->arena, 1, key_size(rules));
 }
 
@@ -199,6 +218,11 @@ const struct access *access_for(struct access_rules *rules, struct cluster *clus
         access->tied = key->tied;
         access->in_slurm_reservation = request->reservation;
         access->tied_name = name;
+        access->longest_tied_seconds = tied_by_us ? 0 : TIME_NEVER;
+        for (uint32_t i = 0; i < rules->count; i++)
+            if (key->stances[i] == STANCE_TIED)
+                access->longest_tied_seconds =
+                    max64(access->longest_tied_seconds, rules->rules[i].longest_seconds);
         if (access->tied)
             access->tied_nodes = nodes_with_stance(rules, cluster, key->stances, STANCE_TIED);
         access->preferred_nodes = nodes_with_stance(rules, cluster, key->stances, STANCE_PREFERRED);

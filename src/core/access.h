@@ -18,6 +18,7 @@ struct access {
     bool tied;
     bool in_slurm_reservation;
     const char *tied_name;                           /* NULL if any that admits it will do */
+    int64_t longest_tied_seconds;                    /* that a job could run for inside them */
     const uint64_t *tied_nodes;                      /* NULL unless tied */
     const uint64_t *preferred_nodes, *avoided_nodes; /* NULL if none */
 };
@@ -28,6 +29,8 @@ struct access_rules {
         const struct reservation *first;
         struct span name; /* without the period */
         uint64_t *nodes, *nodes_held_now;
+        uint32_t periods;
+        int64_t last_start, longest_seconds;
     } * rules;
     uint32_t count;
     struct memo accesses;
@@ -59,7 +62,7 @@ static inline bool access_admits(const struct access *access, const struct hold 
 
 static inline bool hold_overlaps(const struct hold *hold, int64_t start, int64_t end)
 {
-    return hold->reservation->start_time < end && start < hold->reservation->end_time;
+    return hold->reservation->start_time < end && start < hold->closed_until;
 }
 
 #endif

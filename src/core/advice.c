@@ -9,6 +9,21 @@ enum {
     SECONDS_PER_MINUTE = 60
 };
 
+/* Whether the change would put the job behind one that now waits behind it. */
+static bool loses_its_place(const struct pass *pass, const struct job *job, uint32_t index,
+                            const struct option *option)
+{
+    const struct plan *plan = pass->plan;
+    const struct decision *own = &plan->decisions[index];
+    if (own->position == plan->queue_length)
+        return false;
+    struct priority_input input =
+        intake_priority_input(pass, job, option->identity, &option->shape->size);
+    double priority = priority_of(&plan->policy->priority, &plan->policy->fairshare, &input, NULL);
+    return priority < own->priority &&
+           priority <= plan->decisions[plan->queue[own->position]].priority;
+}
+
 bool advice_starts_now(struct pass *pass, const struct job *job, uint32_t index,
                        struct option *options, struct place *place, struct reason *why)
 {
@@ -17,12 +32,16 @@ bool advice_starts_now(struct pass *pass, const struct job *job, uint32_t index,
     if (why->code)
         return false;
     bool promised = index != NO_JOB && pass_decision(pass, index)->verdict == VERDICT_PROMISE;
+    bool demoted = index != NO_JOB && loses_its_place(pass, job, index, options);
+    /* Its promise would pass to other jobs, with effects that only a whole pass could tell. */
+    if (promised && demoted)
+        return false;
     struct attempt attempt = {
         .job = job,
         .index = index,
         .options = options,
         .hard_limits = policy->backfill != BACKFILL_NONE,
-        .in_line = index != NO_JOB && decision_competes(pass_decision(pass, index)) &&
+        .in_line = index != NO_JOB && !demoted && decision_competes(pass_decision(pass, index)) &&
                    options->identity == pass->entries[index].option.identity,
     };
     if (!attempt_start(pass, &attempt, place, why))

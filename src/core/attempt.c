@@ -1,5 +1,7 @@
 #include "attempt.h"
 
+#include <stdlib.h>
+
 #include "intake.h"
 #include "obstacle.h"
 
@@ -8,7 +10,7 @@ bool attempt_within_limits(const struct pass *pass, const struct attempt *attemp
                            struct reason *why)
 {
     const struct meters *meters = &option->identity->meters;
-    if (meters->bound_count == 0 || attempt->job->flags & JOB_FORCED)
+    if (!meters->bounds || attempt->job->flags & JOB_FORCED)
         return true;
     struct charge charge =
         charge_of(attempt->index, size, pass->cluster.now, job_seconds(attempt->job));
@@ -98,6 +100,48 @@ static bool trim_to_limits(struct pass *pass, const struct attempt *attempt,
     return true;
 }
 
+/* The kind of node on which whole cores or nodes waste the most CPUs; UINT32_MAX if none does. */
+static uint32_t most_wasteful_kind(const struct cluster *cluster, const struct shape *shape,
+                                   struct task_map map)
+{
+    int64_t most = 0;
+    uint32_t kind = UINT32_MAX;
+    for (const struct share *share = map.shares; share < map.shares + map.count; share++) {
+        int64_t spare =
+            share->cpus - max64(product(share->tasks, shape->cpus_per_task), shape->least_cpus);
+        if (spare > most) {
+            most = spare;
+            kind = cluster->hosts[share->node].kind;
+        }
+    }
+    return kind;
+}
+
+/* A job that is over a limit on one kind of node may be within it on another. */
+static bool try_smaller_nodes(struct pass *pass, const struct attempt *attempt,
+                              const struct option *option, struct task_map *map)
+{
+    const struct cluster *cluster = &pass->cluster;
+    struct need need = need_of(attempt->job, option);
+    const uint64_t *held = attempt_may_backfill(pass, option) ? NULL : place_held_nodes(pass);
+    uint64_t *shunned = xcalloc(cluster->words, sizeof *shunned);
+    if (held)
+        bitmap_or(shunned, held, cluster->words);
+    bool placed = false;
+    struct reason why;
+    for (uint32_t kind;
+         !placed && (kind = most_wasteful_kind(cluster, need.shape, *map)) != UINT32_MAX;) {
+        for (uint32_t node = 0; node < cluster->node_count; node++)
+            if (cluster->hosts[node].kind == kind)
+                bitmap_add(shunned, node);
+        if (!place_now(pass, attempt->job, &need, shunned, map))
+            break;
+        placed = trim_to_limits(pass, attempt, option, map, &why);
+    }
+    free(shunned);
+    return placed;
+}
+
 bool attempt_start(struct pass *pass, const struct attempt *attempt, struct place *place,
                    struct reason *why)
 {
@@ -105,7 +149,8 @@ bool attempt_start(struct pass *pass, const struct attempt *attempt, struct plac
         struct reason own;
         if (attempt_within_limits(pass, attempt, option, &option->shape->size, &own) &&
             find_room(pass, attempt->job, option, &place->map, &own) &&
-            trim_to_limits(pass, attempt, option, &place->map, &own)) {
+            (trim_to_limits(pass, attempt, option, &place->map, &own) ||
+             try_smaller_nodes(pass, attempt, option, &place->map))) {
             place->option = option;
             place->time = pass->cluster.now;
             return true;

@@ -24,12 +24,14 @@ static bool cores_overlap(const char *a, const char *b)
     return false;
 }
 
-/* Whether `job` started, and was then suspended, while `other` may have been suspended. */
-static bool ran_in_place_of(const struct job *job, const struct job *other)
+/* Whether a suspended job may have done all its running while an older one was suspended. */
+static bool ran_in_place_of(const struct job *job, const struct job *other, int64_t now)
 {
-    return other->suspend_time && job->start_time >= other->suspend_time &&
-           (other->state == JOB_SUSPENDED ||
-            other->suspend_time + other->suspended_seconds >= job->suspend_time);
+    int64_t suspended = other->suspended_seconds;
+    if (other->state == JOB_SUSPENDED)
+        suspended += max64(now - other->suspend_time, 1);
+    return other->start_time <= job->start_time && suspended > 0 &&
+           suspended >= job_run_seconds(job, now);
 }
 
 /* Slurm resumes a job on its old cores whoever has them, and picks cores for new jobs itself. Two
@@ -49,7 +51,7 @@ static bool may_hold_cores_of(const struct pass *pass, const struct booking *boo
     if (own->state == JOB_RUNNING)
         return other->state == JOB_SUSPENDED && own->start_time >= other->suspend_time;
     return (own->suspend_time && other->start_time >= own->suspend_time) ||
-           ran_in_place_of(own, other);
+           ran_in_place_of(own, other, pass->cluster.now);
 }
 
 /* Moves the claim past the jobs that may hold its cores. Returns the last of them, or NO_JOB. */
@@ -252,13 +254,36 @@ static bool is_broken(const struct host *host, const struct booking *promise)
     return false;
 }
 
+/* A preemptor that waits for what its victims keep must not shield them from other preemptors. */
+static bool gives_way(const struct pass *pass, uint32_t job)
+{
+    enum reason_code code = pass_decision(pass, job)->reason.code;
+    return code == REASON_PREEMPT_MEMORY || code == REASON_PREEMPT_GRES;
+}
+
+uint32_t claims_displaced_promise(const struct pass *pass)
+{
+    for (uint32_t claim = 0; claim < pass->claim_count; claim++) {
+        struct task_map map = pass_job(pass, pass->claims[claim].job)->map;
+        for (uint32_t i = 0; i < map.count; i++) {
+            const struct host *host = &pass->cluster.hosts[map.shares[i].node];
+            for (const struct booking *booking = host->bookings; booking; booking = booking->next)
+                if (booking->kind == BOOKED_PROMISED && gives_way(pass, booking->job) &&
+                    is_broken(host, booking))
+                    return booking->job;
+        }
+    }
+    return NO_JOB;
+}
+
 static bool breaks_a_promise(const struct pass *pass, uint32_t job)
 {
     struct task_map map = pass_job(pass, job)->map;
     for (uint32_t i = 0; i < map.count; i++) {
         const struct host *host = &pass->cluster.hosts[map.shares[i].node];
         for (const struct booking *booking = host->bookings; booking; booking = booking->next)
-            if (booking->kind == BOOKED_PROMISED && is_broken(host, booking))
+            if (booking->kind == BOOKED_PROMISED && !gives_way(pass, booking->job) &&
+                is_broken(host, booking))
                 return true;
     }
     return licenses_overdrawn(pass->entries[job].tenure->licenses);

@@ -15,4 +15,7 @@ void claims_drop_last(struct pass *pass);
  * promise, or NO_JOB. */
 uint32_t claims_settle(struct pass *pass);
 
+/* A job whose promise gave way to a claim and must be made again, or NO_JOB. */
+uint32_t claims_displaced_promise(const struct pass *pass);
+
 #endif

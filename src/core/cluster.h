@@ -38,7 +38,8 @@ struct resources {
 /* A reservation's part of one node. */
 struct hold {
     const struct reservation *reservation;
-    uint32_t rule; /* who may enter; see access.h */
+    int64_t closed_until; /* to outsiders */
+    uint32_t rule;        /* who may enter; see access.h */
     bool whole;
     uint32_t cpus, memory_mb;
     const struct hold *next;

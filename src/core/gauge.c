@@ -17,7 +17,7 @@ static int64_t past_closed_holds(const struct gauge_key *key, const struct host 
     for (const struct hold *hold = host->holds; hold; hold = hold->next)
         if (hold->whole && hold_overlaps(hold, time, time + key->seconds) &&
             !access_admits(key->access, hold, key->seconds))
-            reopens = max64(reopens, hold->reservation->end_time);
+            reopens = max64(reopens, hold->closed_until);
     return reopens;
 }
 

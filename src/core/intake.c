@@ -228,6 +228,13 @@ static struct reason option_obstacle(struct pass *pass, const struct job *job,
         return shape->obstacle;
     struct charge charge = charge_of(NO_JOB, &shape->size, cluster->now, job_seconds(job));
     struct reason why = shape->obstacle;
+    const struct access *access = shape->key.access;
+    if (!why.code && access->tied && job_seconds(job) > access->longest_tied_seconds)
+        why = (struct reason){.code = REASON_NEEDS_RESERVATION,
+                              .measure = MEASURE_SECONDS,
+                              .name = access->tied_name,
+                              .wanted = job_seconds(job),
+                              .allowed = access->longest_tied_seconds};
     if (partition && !within(&charge, MEASURE_SECONDS, partition->max_seconds, "MaxTime",
                              option->identity->credentials[CRED_CLASS], &why))
         return why;
@@ -323,7 +330,7 @@ struct priority_input intake_priority_input(const struct pass *pass, const struc
         .waited_seconds = max64((pending ? cluster->now : job->start_time) - since, 0),
         .cluster_cpus = clamp32(cluster->total_cpus),
     };
-    if (identity->meters.bound_count) {
+    if (identity->meters.bounds) {
         struct charge charge =
             pending ? charge_of(NO_JOB, size, cluster->now, job_seconds(job)) : (struct charge){0};
         struct reason why;

@@ -50,7 +50,7 @@ static void bind(struct meters *meters, struct meter *meter, bool waiting)
     for (enum measure measure = 0; binding >> measure; measure++) {
         bool overridden = overrides[measure].set && kind != CRED_QOS;
         if (binding >> measure & 1)
-            meters->bounds[meters->bound_count++] =
+            *meters->bounds_end++ =
                 (struct bound){meter, &(overridden ? overrides : own)[measure], measure, waiting};
     }
 }
@@ -65,7 +65,7 @@ void meters_bind(struct meters *meters, struct arena *arena)
             most++;
     if (most == 0)
         return;
-    meters->bounds = arena_alloc(arena, most, sizeof *meters->bounds);
+    meters->bounds = meters->bounds_end = arena_alloc(arena, most, sizeof *meters->bounds);
     for (size_t i = 0; i < COUNT_OF(meters->items) && meters->items[i]; i++) {
         bind(meters, meters->items[i], false);
         bind(meters, meters->items[i], true);
@@ -73,10 +73,7 @@ void meters_bind(struct meters *meters, struct arena *arena)
 }
 
 #define EACH_BOUND(bound, meters)                                                                  \
-    for (const struct bound *bound = (meters)->bounds,                                             \
-                            *past = (meters)->bound_count ? (bound) + (meters)->bound_count        \
-                                                          : NULL;                                  \
-         (bound) != past; (bound)++)
+    for (const struct bound *bound = (meters)->bounds; (bound) != (meters)->bounds_end; (bound)++)
 
 static bool within(const struct bound *bound, const struct charge *charge, int64_t used, bool hard,
                    enum reason_code code, struct reason *why)
@@ -144,16 +141,32 @@ static bool is_far_from(const struct bound *bound, const struct charge *charge)
            bound->limit->soft;
 }
 
+static void add(int64_t *totals, const struct charge *charge)
+{
+    for (int measure = 0; measure < MEASURES; measure++)
+        totals[measure] += charge->amounts[measure];
+}
+
+static const int64_t *used_at(struct meter *meter, struct checkpoint *point)
+{
+    if (!point->counted)
+        for (const struct charge_link *link = meter->charges; link; link = link->next)
+            if (covers(link->charge, point->time))
+                add(point->used, link->charge);
+    point->counted = meter->has_counted = true;
+    return point->used;
+}
+
 bool meters_keep_promises(const struct meters *meters, const struct charge *charge,
                           struct reason *why)
 {
     EACH_BOUND (bound, meters) {
         if (bound->waiting || is_far_from(bound, charge))
             continue;
-        for (const struct checkpoint *point = bound->meter->checkpoints; point;
-             point = point->next) {
+        for (struct checkpoint *point = bound->meter->checkpoints; point; point = point->next) {
             if (point->job != charge->job && covers(charge, point->time) &&
-                !within(bound, charge, point->used[bound->measure], false, REASON_LIMIT, why)) {
+                !within(bound, charge, used_at(bound->meter, point)[bound->measure], false,
+                        REASON_LIMIT, why)) {
                 why->time = point->time;
                 return false;
             }
@@ -179,12 +192,6 @@ bool meters_allow_promise(const struct meters *meters, const struct charge *char
     return true;
 }
 
-static void add(int64_t *totals, const struct charge *charge)
-{
-    for (int measure = 0; measure < MEASURES; measure++)
-        totals[measure] += charge->amounts[measure];
-}
-
 void meters_count_waiting(const struct meters *meters, const struct charge *charge)
 {
     for (size_t i = 0; i < COUNT_OF(meters->items) && meters->items[i]; i++)
@@ -202,8 +209,9 @@ static void remember(const struct meters *meters, const struct charge *charge, s
         kept = kept ? kept : arena_copy(arena, charge, 1, sizeof *charge);
         meter->charges = arena_copy(arena, &(struct charge_link){kept, meter->charges}, 1,
                                     sizeof *meter->charges);
-        for (struct checkpoint *point = meter->checkpoints; point; point = point->next)
-            if (covers(charge, point->time))
+        for (struct checkpoint *point = meter->has_counted ? meter->checkpoints : NULL; point;
+             point = point->next)
+            if (point->counted && covers(charge, point->time))
                 add(point->used, charge);
     }
 }
@@ -226,10 +234,8 @@ void meters_count_promise(const struct meters *meters, const struct charge *char
             continue;
         add(meter->promised, charge);
         struct checkpoint *point = arena_alloc(arena, 1, sizeof *point);
-        *point = (struct checkpoint){charge->start, charge->job, {0}, meter->checkpoints};
-        for (const struct charge_link *link = meter->charges; link; link = link->next)
-            if (covers(link->charge, point->time))
-                add(point->used, link->charge);
+        *point = (struct checkpoint){
+            .time = charge->start, .job = charge->job, .next = meter->checkpoints};
         meter->checkpoints = point;
     }
 }

@@ -31,9 +31,12 @@ struct meter {
     struct checkpoint {
         int64_t time;
         uint32_t job;
+        bool counted;           /* only once a limit is near */
         int64_t used[MEASURES]; /* at that time, the promised job included */
         struct checkpoint *next;
     } * checkpoints;
+
+    bool has_counted; /* any of them */
 
     struct meter *next;
 };
@@ -51,8 +54,7 @@ struct meters {
         const struct limit *limit;
         enum measure measure;
         bool waiting;
-    } * bounds;
-    uint32_t bound_count;
+    } * bounds, *bounds_end;
 };
 
 bool limits_any(const struct limits *limits);

@@ -28,7 +28,9 @@ static struct reason first_booking(const struct pass *pass, const struct need *n
                                    enum reason_code code)
 {
     struct reason first = {0};
-    for (const struct booking *booking = host->bookings; booking; booking = booking->next) {
+    /* The list is newest first, and the running jobs were booked before all else. */
+    for (const struct booking *booking = host->bookings; booking && booking->kind != BOOKED_RUNNING;
+         booking = booking->next) {
         if (booking->kind != kind || booking->start >= pass->cluster.now + need->seconds)
             continue;
         job_id id = pass_job(pass, booking->job)->id;

@@ -21,6 +21,7 @@ static struct opening opening_for(struct cluster *cluster, struct need need, uin
     struct opening opening = {.node = node, .seconds = seconds};
     if (free && fit_in(cluster, need.shape, &cluster->hosts[node], free)) {
         opening.cpus = min32(clamp32(free[STEP_CPUS]), need.shape->most_cpus);
+        opening.cpus -= opening.cpus % cluster->hosts[node].threads;
         opening.memory_mb = clamp32(free[STEP_MEMORY]);
     }
     return opening;

@@ -4,6 +4,7 @@
 
 #include "claims.h"
 #include "intake.h"
+#include "promise.h"
 #include "victims.h"
 
 /* Each search for victims looks at every running job. After one has succeeded and this many have
@@ -104,6 +105,10 @@ static void record(struct pass *pass, uint32_t job, const struct place *place,
         }
     }
     attempt_record_start(pass, job, place, taken, count);
+    for (uint32_t i = 0, displaced;
+         i < pass->plan->queue_length && (displaced = claims_displaced_promise(pass)) != NO_JOB;
+         i++)
+        promise_again(pass, displaced);
     pass->has_preempted = true;
     free(victims->jobs);
 }

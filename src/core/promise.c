@@ -124,7 +124,7 @@ static int64_t allowed_from(const struct pass *pass, uint32_t index, const struc
     const struct job *job = pass_job(pass, index);
     const struct meters *meters = &option->identity->meters;
     int64_t now = pass->cluster.now;
-    if (meters->bound_count == 0 || job->flags & JOB_FORCED)
+    if (!meters->bounds || job->flags & JOB_FORCED)
         return now + 1;
     struct charge charge = charge_of(index, &option->shape->size, now, job_seconds(job));
     struct reason why;
@@ -138,14 +138,33 @@ static int64_t allowed_from(const struct pass *pass, uint32_t index, const struc
     return meters_allow_promise(meters, &charge, now) ? job->promised_time : TIME_NEVER;
 }
 
+/* A job that takes as many nodes as it can is trimmed to its limits when it starts. */
+static struct job_size size_at(const struct pass *pass, uint32_t job, const struct place *place)
+{
+    const struct shape *shape = place->option->shape;
+    return shape->tasks || !shape->widest
+               ? size_of_map(&pass->cluster, pass_job(pass, job), place->map)
+               : shape->size;
+}
+
+/* The map may be larger than the least that the request needs. */
+static bool is_within_limits(const struct pass *pass, uint32_t index, const struct place *place)
+{
+    const struct job *job = pass_job(pass, index);
+    struct job_size size = size_at(pass, index, place);
+    struct charge charge = charge_of(index, &size, place->time, job_seconds(job));
+    struct reason why;
+    return job->flags & JOB_FORCED ||
+           (intake_within_job_limits(pass, job, place->option->identity, &size, &why) &&
+            meters_allow_promise(&place->option->identity->meters, &charge, pass->cluster.now));
+}
+
 static void record(struct pass *pass, uint32_t job, const struct place *place)
 {
     place_book(pass, job, place, BOOKED_PROMISED);
     note_place(pass, job, place);
     pass_decision(pass, job)->verdict = VERDICT_PROMISE;
-    struct job_size size = size_of_map(&pass->cluster, pass_job(pass, job), place->map);
-    if (place->option->shape->widest)
-        size = place->option->shape->size;
+    struct job_size size = size_at(pass, job, place);
     struct charge charge = charge_of(job, &size, place->time, job_seconds(pass_job(pass, job)));
     meters_count_promise(&place->option->identity->meters, &charge, &pass->cluster.arena);
 }
@@ -161,12 +180,26 @@ bool promise_make(struct pass *pass, uint32_t index)
         try_last_promise(pass, job, option, from, &best);
         place_earliest(pass, job, option, from, &best);
     }
-    if (!best.option)
+    if (!best.option || !is_within_limits(pass, index, &best))
         return false;
     record(pass, index, &best);
     if (!pass->entries[index].keeps_promise)
         use_depth(pass, index);
     return true;
+}
+
+void promise_again(struct pass *pass, uint32_t job)
+{
+    struct place old = promise_of(pass, job), place = {.option = old.option, .time = TIME_NEVER};
+    place_unbook(pass, job, &old, BOOKED_PROMISED);
+    place_earliest(pass, pass_job(pass, job), old.option, old.time, &place);
+    if (place.time < TIME_NEVER) {
+        place_book(pass, job, &place, BOOKED_PROMISED);
+    } else {
+        place.time = 0;
+        pass_decision(pass, job)->verdict = VERDICT_WAIT;
+    }
+    note_place(pass, job, &place);
 }
 
 bool promise_after_completing(struct pass *pass, uint32_t index)

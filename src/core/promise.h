@@ -21,6 +21,9 @@ bool promise_make(struct pass *pass, uint32_t job);
 /* Promises the job the next second, whatever the depth, if only completing jobs are in its way. */
 bool promise_after_completing(struct pass *pass, uint32_t job);
 
+/* Moves a promise that no longer fits to the first time that does, or withdraws it. */
+void promise_again(struct pass *pass, uint32_t job);
+
 /* The promise in the job's decision. */
 struct place promise_of(const struct pass *pass, uint32_t job);
 

@@ -105,7 +105,12 @@ static void describe_shortfall(const struct reason *reason, struct text *out)
     bool for_now = reason->code == REASON_NODES_UNAVAILABLE;
     text_add(out,
              reason->code == REASON_NEVER_FITS ? "it can never run" : reason_summary(reason->code));
-    if (reason->parameter)
+    if (reason->parameter && strcmp(reason->parameter, "--contiguous") == 0)
+        text_addf(out, ": too few adjacent nodes %s", for_now ? "are up" : "suit it");
+    else if (reason->measure == MEASURE_SECONDS)
+        text_addf(out, ": it needs %s, and at most %s is to be had",
+                  duration_text(reason->wanted).text, duration_text(reason->allowed).text);
+    else if (reason->parameter)
         text_addf(out, ": a node named with -w %s",
                   for_now ? "is down or drained" : "cannot hold it");
     else

@@ -57,7 +57,7 @@ static bool passes_holds(struct window *window)
         } else if (!hold_overlaps(hold, window->start, window->end)) {
             note_boundary(window, reservation->start_time);
         } else if (hold->whole) {
-            reopens = max64(reopens, reservation->end_time);
+            reopens = max64(reopens, hold->closed_until);
         } else {
             window->partly_reserved = true;
         }

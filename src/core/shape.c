@@ -134,6 +134,35 @@ static void reach_largest(const struct shape *shape, const struct idle_offer *of
     reach->enough = taken >= shape->min_nodes && reach->tasks >= wanted;
 }
 
+static bool has_adjacent_run(struct cluster *cluster, const struct shape *shape,
+                             const struct domain *domain, bool up_only)
+{
+    uint32_t *tasks = xcalloc(cluster->node_count, sizeof *tasks), length = 0, required = 0;
+    int64_t total = 0;
+    bool found = false;
+    for (uint32_t node = 0; node < cluster->node_count && !found; node++) {
+        const struct host *host = &cluster->hosts[node];
+        if (bitmap_has(domain->nodes, node) && (!up_only || host->closed_until < TIME_NEVER))
+            tasks[node] = fit_when_idle(cluster, shape, host);
+        if (tasks[node] == 0) {
+            total = length = required = 0;
+            continue;
+        }
+        total += tasks[node];
+        required += shape_requires(shape, node);
+        if (length == shape->max_nodes) {
+            total -= tasks[node - length];
+            required -= shape_requires(shape, node - length);
+        } else {
+            length++;
+        }
+        found = length >= shape->min_nodes && total >= shape->tasks &&
+                required == shape->required_count;
+    }
+    free(tasks);
+    return found;
+}
+
 static struct reach reach_in(struct cluster *cluster, const struct shape *shape,
                              const struct domain *domain, bool up_only)
 {
@@ -156,6 +185,8 @@ static struct reach reach_in(struct cluster *cluster, const struct shape *shape,
         reach_largest(shape, offers, domain->kind_count, &reach);
     }
     free(offers);
+    if (reach.enough && shape->key.request.flags & REQUEST_CONTIGUOUS)
+        reach.enough = has_adjacent_run(cluster, shape, domain, up_only);
     return reach;
 }
 
@@ -207,6 +238,9 @@ static struct reason shortfall(enum reason_code code, const struct shape *shape,
         reason.allowed = reach->nodes_usable;
     } else if (shape->required && reach->tasks == 0) {
         reason.parameter = "-w";
+    } else if (reach->tasks >= shape_tasks(shape) &&
+               shape->key.request.flags & REQUEST_CONTIGUOUS) {
+        reason.parameter = "--contiguous";
     } else {
         reason.measure = MEASURE_CPUS;
         reason.wanted = product(shape_tasks(shape), shape->cpus_per_task);

@@ -93,7 +93,7 @@ static void leave_waiting(struct pass *pass, uint32_t job, struct job_list *over
         return;
     }
     pass->someone_waits = true;
-    if (first->identity->meters.bound_count) {
+    if (first->identity->meters.bounds) {
         struct charge charge = charge_of(job, &first->shape->size, pass->cluster.now,
                                          job_seconds(pass_job(pass, job)));
         meters_count_waiting(&first->identity->meters, &charge);
