@@ -200,6 +200,7 @@ Test(laws, every_victim_is_necessary)
     PLAY(PLAIN | WITH_PREEMPTION, .seeds = 400, .on_plan = victims_are_necessary);
 }
 
+/* A reason describes the job's turn: jobs behind it may since have taken what it could not use. */
 static bool reason_is_true(uint32_t job, const struct reason *reason)
 {
     const struct job *record = job_at(job);
@@ -211,6 +212,7 @@ static bool reason_is_true(uint32_t job, const struct reason *reason)
     case REASON_BEGIN_TIME:
         return record->begin_time > now();
     case REASON_PRIORITY:
+        trial_drop_behind(job);
         return fits(job, now());
     case REASON_RESOURCES:
         /* Of several partitions, the reason is about the first that could hold the job. */
@@ -220,6 +222,7 @@ static bool reason_is_true(uint32_t job, const struct reason *reason)
     case REASON_NEEDS_RESERVATION:
         return record->request.reservation && !fits(job, now());
     case REASON_RESERVATION:
+        trial_drop_behind(job);
         trial_drop_reservations();
         return site.snapshot->reservation_count &&
                (fits(job, now()) || record->request.reservation);
