@@ -40,6 +40,7 @@ STOCK_SETTINGS = {
 MODERN_SETTINGS = {
     "SlurmctldHost": "localhost(127.0.0.1)",
     "SlurmdParameters": "config_overrides",
+    "CommunicationParameters": "disable_http",
     "SelectType": "select/cons_tres",
     "SelectTypeParameters": "CR_Core_Memory",
     "SchedulerType": "sched/backfill",

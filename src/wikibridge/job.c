@@ -1,0 +1,156 @@
+#include "job.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "controller.h"
+#include "plugins/gate.h"
+#include "tres.h"
+
+static bool read_index(const char **cursor, uint32_t *index)
+{
+    char *end;
+    unsigned long long number = strtoull(*cursor, &end, 10);
+    bool valid = isdigit((unsigned char)**cursor) && number < NO_VAL;
+    *index = (uint32_t)number;
+    *cursor = end;
+    return valid;
+}
+
+static bool read_index_after(const char **cursor, char mark, uint32_t *index)
+{
+    return **cursor == mark && (++*cursor, read_index(cursor, index));
+}
+
+bool job_name_parse(const char *text, struct job_name *name)
+{
+    name->task = NO_TASK;
+    return read_index(&text, &name->number) && name->number &&
+           (!*text || (read_index_after(&text, '_', &name->task) && !*text));
+}
+
+bool tasks_contain(const char *tasks, uint32_t task)
+{
+    for (uint32_t first; read_index(&tasks, &first); tasks += *tasks == ',') {
+        uint32_t last = first, step = 1;
+        if (read_index_after(&tasks, '-', &last))
+            read_index_after(&tasks, ':', &step);
+        if (first <= task && task <= last && step && (task - first) % step == 0)
+            return true;
+    }
+    return false;
+}
+
+static void read_identity(struct arena *arena, const job_info_t *job, struct job_entry *entry)
+{
+    const char *tasks = or_empty(job->array_task_str);
+    size_t length = strcspn(tasks, "%"), room = length + sizeof "4294967295_4294967295";
+    char *id = arena_alloc(arena, room, 1);
+    entry->number = job->job_id;
+    entry->name = (struct job_name){job->job_id, NO_TASK};
+    entry->waiting_tasks = "";
+    entry->id = id;
+    if (length) {
+        snprintf(id, room, "%u_%.*s", job->array_job_id, (int)length, tasks);
+        entry->waiting_tasks = strchr(id, '_') + 1;
+    } else if (job->array_job_id && job->array_task_id != NO_VAL) {
+        snprintf(id, room, "%u_%u", job->array_job_id, job->array_task_id);
+        entry->name = (struct job_name){job->array_job_id, job->array_task_id};
+    } else {
+        snprintf(id, room, "%u", job->job_id);
+    }
+}
+
+static struct shape current_shape(struct arena *arena, const job_info_t *job)
+{
+    return (struct shape){
+        /* num_nodes is only Slurm's guess at what the job will get. */
+        .min_nodes = MAX(tres_count(job->tres_req_str, "node"), 1),
+        .max_nodes = job->bitflags & JOB_IMPLICIT_MAX_NODES ? 0 : given32(job->max_nodes),
+        .tasks = given32(job->num_tasks),
+        .cpus =
+            job->job_state == JOB_PENDING ? job->num_cpus : tres_count(job->tres_req_str, "cpu"),
+        .cpus_per_node = MAX(given16(job->pn_min_cpus), 1),
+        .nice = (int32_t)((int64_t)job->nice - NICE_OFFSET),
+        .nodes = arena_strdup(arena, or_empty(job->req_nodes)),
+        .partitions = arena_strdup(arena, or_empty(job->partition)),
+    };
+}
+
+/* Once a job has run, Slurm no longer tells its most nodes. A changed least moves it along. */
+static uint32_t hidden_max_nodes(const struct shape *saved, uint32_t min_nodes)
+{
+    if (!saved->max_nodes)
+        return 0;
+    return saved->max_nodes == saved->min_nodes ? min_nodes : MAX(saved->max_nodes, min_nodes);
+}
+
+static struct shape asked_shape(const struct job_entry *entry)
+{
+    const struct shape *saved = &entry->comment.saved;
+    if (entry->comment.stage == COMMENT_STARTED)
+        return *saved;
+    struct shape shape = entry->current;
+    if (entry->comment.stage == COMMENT_RESTORED) {
+        if (entry->restart_count && !shape.max_nodes)
+            shape.max_nodes = hidden_max_nodes(saved, shape.min_nodes);
+        shape.nice = shape.nice ? shape.nice : saved->nice;
+    }
+    return shape;
+}
+
+void job_entry_read(struct arena *arena, const job_info_t *job, struct job_entry *entry)
+{
+    read_identity(arena, job, entry);
+    entry->state = job->job_state & JOB_STATE_BASE;
+    entry->reason = job->state_reason;
+    entry->priority = job->priority;
+    entry->restart_count = job->restart_cnt;
+    entry->gated = gate_copies(job->licenses) > 0;
+    entry->cron = job->bitflags & CRON_JOB;
+    entry->counts_tasks = job->bitflags & JOB_NTASKS_SET || given16(job->ntasks_per_node);
+    char *licenses = gate_rewrite(job->licenses, false);
+    if (!licenses)
+        abort();
+    entry->licenses = *licenses ? arena_strdup(arena, licenses) : "";
+    free(licenses);
+    entry->comment = comment_parse(arena, job->admin_comment);
+    entry->current = current_shape(arena, job);
+    entry->asked = asked_shape(entry);
+}
+
+bool job_entry_covers(const struct job_entry *entry, struct job_name name)
+{
+    if (name.task == NO_TASK)
+        return entry->number == name.number;
+    return entry->name.number == name.number &&
+           (entry->name.task == name.task || tasks_contain(entry->waiting_tasks, name.task));
+}
+
+bool job_entry_is_exempt(const struct job_entry *entry, const struct settings *settings)
+{
+    return entry->cron || entry->comment.stage == COMMENT_RELEASED || settings->slurm_starts_jobs ||
+           list_covers(settings->excluded_partitions, entry->asked.partitions);
+}
+
+int job_entry_load(struct arena *arena, struct job_name name, struct job_entry *entry,
+                   job_info_msg_t **message, const job_info_t **job)
+{
+    job_info_msg_t *jobs = NULL;
+    int error = controller_error(slurm_load_job(&jobs, name.number, SHOW_ALL | SHOW_LOCAL));
+    if (error)
+        return error;
+    error = ESLURM_INVALID_JOB_ID;
+    for (uint32_t i = 0; i < jobs->record_count && error; i++) {
+        job_entry_read(arena, &jobs->job_array[i], entry);
+        error = job_entry_covers(entry, name) ? 0 : error;
+        if (job)
+            *job = &jobs->job_array[i];
+    }
+    if (message && !error)
+        *message = jobs;
+    else
+        slurm_free_job_info_msg(jobs);
+    return error;
+}

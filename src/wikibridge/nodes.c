@@ -1,0 +1,113 @@
+#include "nodes.h"
+
+#include <sys/param.h>
+
+#include <wikisched/base/names.h>
+
+static enum wiki_node_state node_state(uint32_t state)
+{
+    uint32_t base = state & NODE_STATE_BASE;
+    if (base == NODE_STATE_DOWN || base == NODE_STATE_FUTURE || state & NODE_STATE_NO_RESPOND)
+        return WIKI_NODE_DOWN;
+    if (state & (NODE_STATE_DRAIN | NODE_STATE_FAIL | NODE_STATE_INVALID_REG |
+                 NODE_STATE_POWERING_DOWN | NODE_STATE_REBOOT_ISSUED))
+        return WIKI_NODE_DRAINED;
+    if (base == NODE_STATE_UNKNOWN)
+        return WIKI_NODE_UNKNOWN;
+    if (state & NODE_STATE_COMPLETING)
+        return WIKI_NODE_BUSY;
+    return base == NODE_STATE_IDLE ? WIKI_NODE_IDLE : WIKI_NODE_RUNNING;
+}
+
+static void read_allocation(const node_info_t *node, struct node_entry *entry)
+{
+#if SLURM_SINCE(25, 5)
+    entry->allocated_cpus = node->alloc_cpus;
+    entry->allocated_memory_mb = node->alloc_memory;
+#else
+    uint16_t cpus = 0;
+    slurm_get_select_nodeinfo(node->select_nodeinfo, SELECT_NODEDATA_SUBCNT, NODE_STATE_ALLOCATED,
+                              &cpus);
+    slurm_get_select_nodeinfo(node->select_nodeinfo, SELECT_NODEDATA_MEM_ALLOC,
+                              NODE_STATE_ALLOCATED, &entry->allocated_memory_mb);
+    entry->allocated_cpus = cpus;
+#endif
+}
+
+static void describe(struct arena *arena, const node_info_t *node, const struct site *site,
+                     struct node_entry *entry)
+{
+    /* A site may count cores as its CPUs, whatever threads they have. */
+    uint32_t sockets = MAX(node->sockets, 1), cores = sockets * MAX(node->cores, 1);
+    entry->threads_per_core = MAX(node->cpus / cores, 1);
+    read_allocation(node, entry);
+
+    bool has_load = node->cpu_load != NO_VAL;
+    entry->record = (struct wiki_record){
+        .kind = WIKI_NODE,
+        .key = arena_strdup(arena, node->name),
+        .node = {
+            .state = node_state(node->node_state),
+            .flags = has_load ? WIKI_NODE_HAS_LOAD : 0,
+            .load_percent = has_load ? node->cpu_load : 0,
+            .cpus = node->cpus_efctv ? node->cpus_efctv : node->cpus,
+            .threads_per_core =
+                site->whole_sockets ? node->cpus / sockets : entry->threads_per_core,
+            .memory_mb =
+                (int64_t)(node->real_memory - MIN(node->mem_spec_limit, node->real_memory)),
+            .disk_mb = node->tmp_disk,
+            .reason = arena_strdup(arena, or_empty(node->reason)),
+            .features = arena_strdup(arena, or_empty(node->features)),
+            .gres = gres_format(arena, gres_parse(arena, node->gres)),
+            .arch = arena_strdup(arena, or_empty(node->arch)),
+            .os = arena_strndup(arena, or_empty(node->os), strcspn(or_empty(node->os), " ")),
+        }};
+}
+
+static void add_to_kind(struct node_table *table, struct names *kinds, const struct wiki_node *node)
+{
+    name_id kind = names_intern(kinds, node->gres);
+    if (kind == NO_NAME)
+        return;
+    if (kind > table->kind_count)
+        *APPEND(table->kinds, table->kind_count) =
+            (struct node_kind){.gres = gres_parse(&table->arena, node->gres)};
+    table->kinds[kind - 1].most_cpus = MAX(table->kinds[kind - 1].most_cpus, (uint32_t)node->cpus);
+}
+
+struct node_table *node_table_create(const node_info_msg_t *nodes, const struct site *site)
+{
+    struct node_table *table = xcalloc(1, sizeof *table);
+    struct names *kinds = names_create();
+    table->updated = nodes->last_update;
+    table->count = nodes->record_count;
+    table->entries = arena_alloc(&table->arena, table->count, sizeof *table->entries);
+    for (size_t i = 0; i < table->count; i++) {
+        struct node_entry *entry = &table->entries[i];
+        if (!nodes->node_array[i].name)
+            continue;
+        describe(&table->arena, &nodes->node_array[i], site, entry);
+        entry->record.node.index = (int64_t)i;
+        HASH_ADD_KEYPTR(hh, table->by_name, entry->record.key, strlen(entry->record.key), entry);
+        add_to_kind(table, kinds, &entry->record.node);
+    }
+    names_destroy(kinds);
+    return table;
+}
+
+void node_table_destroy(struct node_table *table)
+{
+    if (!table)
+        return;
+    HASH_CLEAR(hh, table->by_name);
+    free(table->kinds);
+    arena_clear(&table->arena);
+    free(table);
+}
+
+const struct node_entry *node_table_find(const struct node_table *table, const char *name)
+{
+    struct node_entry *entry;
+    HASH_FIND_STR(table->by_name, name, entry);
+    return entry;
+}

@@ -1,0 +1,43 @@
+/* nodes.h - Slurm's nodes at one moment. */
+#ifndef WIKIBRIDGE_NODES_H
+#define WIKIBRIDGE_NODES_H
+
+#include <uthash.h>
+
+#include <wikisched/wiki/record.h>
+
+#include "site.h"
+#include "tres.h"
+
+struct node_entry {
+    struct wiki_record record; /* its key is NULL where Slurm's table has a gap */
+    uint32_t threads_per_core; /* the record has the unit of allocation, which may be a socket */
+    uint32_t allocated_cpus;
+    uint64_t allocated_memory_mb;
+    UT_hash_handle hh;
+};
+
+/* Nodes that have the same generic resources. */
+struct node_kind {
+    struct gres_list gres;
+    uint32_t most_cpus;
+};
+
+struct node_table {
+    time_t updated;
+    struct node_entry *entries; /* by Slurm's index */
+    size_t count;
+    struct node_entry *by_name;
+    struct node_kind *kinds;
+    size_t kind_count;
+    struct arena arena;
+};
+
+struct node_table *node_table_create(const node_info_msg_t *nodes, const struct site *site);
+/* Accepts NULL. */
+void node_table_destroy(struct node_table *table);
+
+/* NULL if there is none. */
+const struct node_entry *node_table_find(const struct node_table *table, const char *name);
+
+#endif

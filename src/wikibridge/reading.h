@@ -1,0 +1,42 @@
+/* reading.h - one look at slurmctld. */
+#ifndef WIKIBRIDGE_READING_H
+#define WIKIBRIDGE_READING_H
+
+#include "jobs.h"
+#include "tables.h"
+
+struct view {
+    struct site *site;
+    struct node_table *nodes;
+    struct table *partitions, *reservations, *licenses;
+    struct job_table *jobs;
+};
+
+void view_clear(struct view *view);
+
+/* Nodes are always read. */
+enum reading_scope {
+    READ_ALL_JOBS = 1 << 0,
+    READ_TABLES = 1 << 1, /* partitions and reservations */
+    READ_SITE = 1 << 2,   /* slurm.conf and licences; if it changed, then everything */
+};
+
+struct reading {
+    unsigned scope;
+    const uint32_t *job_numbers; /* to read singly, unless the scope has all jobs */
+    size_t job_count;
+    const struct settings *settings;
+    const struct view *known; /* must not change during the reading */
+
+    /* The outcome: Slurm's error number, or the parts that changed. */
+    int error;
+    struct view fresh;
+};
+
+#define LATEST(reading, part)                                                                      \
+    ((reading)->fresh.part ? (reading)->fresh.part : (reading)->known->part)
+
+/* Blocks. Only one thread at a time may call it. It may widen the scope. */
+void reading_take(struct reading *reading);
+
+#endif

@@ -1,0 +1,214 @@
+#include "settings.h"
+
+#include <errno.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include <wikisched/base/text.h>
+
+enum {
+    DEFAULT_PORT = 7321,
+    LONGEST_FILE = 1 << 20,
+};
+
+static const char blanks[] = " \t\r";
+
+static const struct key {
+    const char *name;
+    enum {
+        TEXT,
+        NUMBER,
+        CHOICE
+    } type;
+    size_t offset;
+    uint32_t least, most;
+    const char *no, *yes;
+} keys[] = {
+#define FIELD(name) .offset = offsetof(struct settings, name)
+    {"AllowCronJobs", CHOICE, FIELD(allows_cron), .no = "no", .yes = "yes"},
+    {"AuthKey", TEXT, FIELD(auth_key)},
+    {"AuthUsers", TEXT, FIELD(auth_users)},
+    {"BindAddress", TEXT, FIELD(bind_address)},
+    {"EHost", TEXT, FIELD(event_host)},
+    {"EHostBackup", TEXT, FIELD(backup_event_host)},
+    {"EPort", NUMBER, FIELD(event_port), .most = UINT16_MAX},
+    {"ExcludePartitions", TEXT, FIELD(excluded_partitions)},
+    {"HidePartitionJobs", TEXT, FIELD(partitions_hiding_jobs)},
+    {"HidePartitionNodes", TEXT, FIELD(partitions_hiding_nodes)},
+    {"HostFormat", NUMBER, FIELD(host_format), .most = 2},
+    {"JobAggregationTime", NUMBER, FIELD(aggregation_seconds), .most = UINT16_MAX},
+    {"JobPriority", CHOICE, FIELD(slurm_starts_jobs), .no = "hold", .yes = "run"},
+    {"Port", NUMBER, FIELD(port), .least = 1, .most = UINT16_MAX},
+#undef FIELD
+};
+
+struct parser {
+    struct settings *settings;
+    const char *path;
+    unsigned line;
+};
+
+/* Frees `message`. */
+static const char *finding(const struct parser *parser, char *message)
+{
+    char *placed = xasprintf("%s:%u: %s", parser->path, parser->line, message);
+    const char *kept = arena_strdup(&parser->settings->arena, placed);
+    free(placed);
+    free(message);
+    return kept;
+}
+
+static void warn_of_unknown_key(const struct parser *parser, const char *name)
+{
+    const char *names[COUNT_OF(keys)];
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        names[i] = keys[i].name;
+    const char *likely = closest_word(name, names, COUNT_OF(names));
+    const char *warning =
+        finding(parser, likely ? xasprintf("unknown setting %s; is it %s?", name, likely)
+                               : xasprintf("unknown setting %s", name));
+    *APPEND(parser->settings->warnings, parser->settings->warning_count) = warning;
+}
+
+/* Returns NULL, or what is wrong, which the caller frees. */
+static char *assign(struct settings *settings, const struct key *key, const char *value)
+{
+    void *field = (char *)settings + key->offset;
+    if (key->type == TEXT) {
+        *(const char **)field = value;
+    } else if (key->type == CHOICE) {
+        if (strcasecmp(value, key->no) != 0 && strcasecmp(value, key->yes) != 0)
+            return xasprintf("%s must be %s or %s, not '%s'", key->name, key->no, key->yes, value);
+        *(bool *)field = !strcasecmp(value, key->yes);
+    } else {
+        char *end;
+        long long number = strtoll(value, &end, 10);
+        if (end == value || *end || number < key->least || number > key->most)
+            return xasprintf("%s must be a number from %u to %u, not '%s'", key->name, key->least,
+                             key->most, value);
+        *(uint32_t *)field = (uint32_t)number;
+    }
+    return NULL;
+}
+
+static char *apply(const struct parser *parser, const char *name, const char *value)
+{
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (!strcasecmp(name, keys[i].name))
+            return assign(parser->settings, &keys[i], value);
+    }
+    warn_of_unknown_key(parser, name);
+    return NULL;
+}
+
+/* A value is quoted, or ends at a blank that is not beside a comma. */
+static const char *take_value(struct arena *arena, const char **cursor)
+{
+    const char *from = *cursor;
+    if (*from == '"') {
+        size_t length = strcspn(++from, "\"");
+        *cursor = from + length + (from[length] == '"');
+        return arena_strndup(arena, from, length);
+    }
+    struct text value = {0};
+    do {
+        size_t length = strcspn(from, blanks);
+        text_add_bytes(&value, from, length);
+        from += length + strspn(from + length, blanks);
+    } while (*from && (*from == ',' || value.data[value.length - 1] == ','));
+    *cursor = from;
+    const char *kept = arena_strndup(arena, value.length ? value.data : "", value.length);
+    free(value.data);
+    return kept;
+}
+
+/* As in slurm.conf, a line may hold several settings. */
+static char *parse_line(const struct parser *parser, const char *line)
+{
+    struct arena *arena = &parser->settings->arena;
+    while (*(line += strspn(line, blanks))) {
+        size_t length = strcspn(line, "= \t\r");
+        const char *name = arena_strndup(arena, line, length);
+        line += length + strspn(line + length, blanks);
+        if (*line != '=')
+            return xasprintf("expected NAME=VALUE, not '%s'", name);
+        line += 1 + strspn(line + 1, blanks);
+        char *error = apply(parser, name, take_value(arena, &line));
+        if (error)
+            return error;
+    }
+    return NULL;
+}
+
+struct settings *settings_parse(const char *path, const char *text)
+{
+    struct settings *settings = xcalloc(1, sizeof *settings);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (keys[i].type == TEXT)
+            free(assign(settings, &keys[i], ""));
+    }
+    settings->bind_address = settings->event_host = "127.0.0.1";
+    settings->port = DEFAULT_PORT;
+    settings->source = arena_strdup(&settings->arena, text);
+
+    struct parser parser = {settings, path, 0};
+    char *rest = arena_strdup(&settings->arena, text + (strncmp(text, "\xEF\xBB\xBF", 3) ? 0 : 3));
+    while (rest && !settings->error) {
+        char *line = strsep(&rest, "\n");
+        line[strcspn(line, "#")] = '\0';
+        parser.line++;
+        char *error = parse_line(&parser, line);
+        if (error)
+            settings->error = finding(&parser, error);
+    }
+    return settings;
+}
+
+struct settings *settings_load(const char *path, bool required)
+{
+    char *text = xcalloc(LONGEST_FILE + 2, 1);
+    const char *problem = NULL;
+    FILE *file = fopen(path, "re");
+    size_t length = file ? fread(text, 1, LONGEST_FILE + 1, file) : 0;
+    if (file ? ferror(file) : required || errno != ENOENT)
+        problem = strerror(errno);
+    else if (length > LONGEST_FILE)
+        problem = "longer than 1 MiB";
+    else if (strlen(text) != length)
+        problem = "holds NUL bytes; save it as UTF-8";
+    if (file)
+        fclose(file);
+
+    struct settings *settings = settings_parse(path, problem ? "" : text);
+    if (problem) {
+        char *error = xasprintf("%s: %s", path, problem);
+        settings->error = arena_strdup(&settings->arena, error);
+        free(error);
+    }
+    free(text);
+    return settings;
+}
+
+void settings_destroy(struct settings *settings)
+{
+    if (!settings)
+        return;
+    free(settings->warnings);
+    arena_clear(&settings->arena);
+    free(settings);
+}
+
+bool list_covers(const char *list, const char *items)
+{
+    if (!*list || !items || !*items)
+        return false;
+    char *copy = xstrdup(items), *rest = copy;
+    bool covered = true;
+    while (rest && covered)
+        covered = list_contains(list, strsep(&rest, ","));
+    free(copy);
+    return covered;
+}

@@ -1,0 +1,369 @@
+#include "start.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include <wikisched/base/hostlist.h>
+
+#include "controller.h"
+
+/* Each fence costs slurmctld two calls and a record in accounting. */
+enum {
+    MOST_FENCES = 128
+};
+
+bool start_refuse(struct start *start, int status, enum wiki_refusal refusal, const char *format,
+                  ...)
+{
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    start->result = (struct wiki_result){
+        .status = status, .refusal = refusal, .text = arena_strdup(start->arena, text)};
+    return false;
+}
+
+/* Frees `text`. */
+static char *adopt(struct arena *arena, char *text)
+{
+    char *kept = arena_strdup(arena, text);
+    free(text);
+    return kept;
+}
+
+struct gathering {
+    struct arena *arena;
+    int64_t tasks;
+    struct wiki_share *shares;
+    size_t count;
+};
+
+static void gather_host(void *context, const char *host, uint32_t count)
+{
+    struct gathering *gathering = context;
+    if (gathering->count <= HOSTLIST_MOST_HOSTS)
+        *APPEND(gathering->shares, gathering->count) = (struct wiki_share){
+            .hosts = arena_strdup(gathering->arena, host), .tasks = gathering->tasks * count};
+}
+
+static int compare_hosts(const void *a, const void *b)
+{
+    return strcmp(((const struct wiki_share *)a)->hosts, ((const struct wiki_share *)b)->hosts);
+}
+
+/* Sorts the shares by host, and adds up those of one host. */
+static size_t merge_shares(struct wiki_share *shares, size_t count)
+{
+    size_t kept = 0;
+    qsort(shares, count, sizeof *shares, compare_hosts);
+    for (size_t i = 0; i < count; i++) {
+        if (kept && !compare_hosts(&shares[kept - 1], &shares[i]))
+            shares[kept - 1].tasks += shares[i].tasks;
+        else
+            shares[kept++] = shares[i];
+    }
+    return kept;
+}
+
+bool start_read_order(struct start *start, const struct wiki_record *order)
+{
+    if (!job_name_parse(order->key, &start->name))
+        return start_refuse(start, WIKI_SC_BAD_REQUEST, WIKI_REFUSAL_JOB, "Invalid job id");
+    start->partition = arena_strdup(start->arena, or_empty(order->start.partition));
+    start->may_fence = !(order->start.flags & WIKI_START_NO_FENCE);
+
+    struct gathering gathering = {.arena = start->arena};
+    const char *problem = NULL;
+    for (size_t i = 0; i < order->start.shares.count && !problem; i++) {
+        const struct wiki_share *share = &order->start.shares.items[i];
+        gathering.tasks = share->tasks;
+        problem = share->tasks < 1 || share->tasks > UINT16_MAX
+                      ? "a node's tasks must be from 1 to 65535"
+                      : hostlist_each(or_empty(share->hosts), gather_host, &gathering);
+        if (gathering.count > HOSTLIST_MOST_HOSTS)
+            problem = "too many hosts";
+    }
+    if (!problem && gathering.count) {
+        start->share_count = merge_shares(gathering.shares, gathering.count);
+        start->shares =
+            arena_copy(start->arena, gathering.shares, start->share_count, sizeof *start->shares);
+    }
+    free(gathering.shares);
+    return start->share_count || start_refuse(start, WIKI_SC_FAILED, WIKI_REFUSAL_JOB,
+                                              "Invalid TASKLIST: %s", problem ? problem : "empty");
+}
+
+struct overlap {
+    const struct start *start;
+    size_t listed, shared;
+};
+
+static void count_host(void *context, const char *host, __attribute__((unused)) uint32_t count)
+{
+    struct overlap *overlap = context;
+    const struct start *start = overlap->start;
+    overlap->listed++;
+    overlap->shared += bsearch(&(struct wiki_share){.hosts = host}, start->shares,
+                               start->share_count, sizeof *start->shares, compare_hosts) != NULL;
+}
+
+static struct overlap overlap_with(const struct start *start, const char *hosts)
+{
+    struct overlap overlap = {.start = start};
+    hostlist_each(hosts, count_host, &overlap);
+    return overlap;
+}
+
+static bool refuse_for(struct start *start, enum job_state_reason reason, enum wiki_refusal refusal,
+                       const char *detail)
+{
+    return start_refuse(start, WIKI_SC_NOT_STARTED - (int)reason, refusal,
+                        "Could not start job %s: %s%s%s", start->id,
+                        slurm_job_state_reason_string(reason), *detail ? ": " : "", detail);
+}
+
+static bool check_state(struct start *start, const struct job_entry *job,
+                        const struct settings *settings)
+{
+    const struct wiki_job *record = &job->record.job;
+    if (record->state != WIKI_JOB_PENDING)
+        return start_refuse(start, WIKI_SC_FAILED, WIKI_REFUSAL_STATE,
+                            "Job not pending, can't start");
+    if (job_entry_is_exempt(job, settings))
+        return start_refuse(start, WIKI_SC_FAILED, WIKI_REFUSAL_STATE,
+                            "Slurm schedules this job itself");
+    if (!job->priority)
+        return refuse_for(start, (enum job_state_reason)job->reason, WIKI_REFUSAL_STATE, "");
+    if (record->begin_time > time(NULL))
+        return refuse_for(start, WAIT_TIME, WIKI_REFUSAL_STATE, "");
+    return true;
+}
+
+/* The request may have changed since the plan was made. */
+static bool check_request(struct start *start, const struct wiki_job *job)
+{
+    int64_t nodes = (int64_t)start->share_count, tasks = 0, most = 0;
+    for (size_t i = 0; i < start->share_count; i++) {
+        tasks += start->shares[i].tasks;
+        most = MAX(most, start->shares[i].tasks);
+    }
+    struct overlap required = overlap_with(start, job->required_nodes);
+    int64_t wanted = job->tasks ? job->tasks : nodes * MAX(job->tasks_per_node, 1);
+    const char *problem = NULL;
+    if (nodes < job->min_nodes || (job->max_nodes && nodes > job->max_nodes))
+        problem = "the list has a number of nodes that the job did not ask for";
+    else if (tasks != wanted || (job->tasks_per_node && most > job->tasks_per_node))
+        problem = "the list has a number of tasks that the job did not ask for";
+    else if (required.shared != required.listed)
+        problem = "the list lacks a node that the job requires";
+    else if (overlap_with(start, job->excluded_nodes).shared)
+        problem = "the list has a node that the job excludes";
+    return !problem || refuse_for(start, FAIL_BAD_CONSTRAINTS, WIKI_REFUSAL_JOB, problem);
+}
+
+/* A job with several partitions only starts in the first, so it is narrowed to one. */
+static bool choose_partition(struct start *start, const struct job_entry *job,
+                             const struct table *partitions)
+{
+    if (!strchr(job->asked.partitions, ',') && !*start->partition)
+        return true;
+    char *rest = arena_strdup(start->arena, job->asked.partitions);
+    for (char *name; (name = strsep(&rest, ","));) {
+        bool fits = !strcmp(name, start->partition);
+        for (size_t i = 0; i < partitions->count && !*start->partition; i++) {
+            const struct wiki_record *record = &partitions->records[i];
+            fits |= !strcmp(record->key, name) &&
+                    !(record->partition.flags & WIKI_PARTITION_DOWN) &&
+                    overlap_with(start, record->partition.nodes).shared == start->share_count;
+        }
+        if (fits) {
+            start->change.partition = name;
+            return true;
+        }
+    }
+    return refuse_for(start, FAIL_BAD_CONSTRAINTS, WIKI_REFUSAL_JOB,
+                      "none of the job's partitions fits");
+}
+
+struct placed {
+    const struct node_entry *node;
+    uint32_t tasks;
+};
+
+static int compare_places(const void *a, const void *b)
+{
+    const struct node_entry *left = ((const struct placed *)a)->node;
+    const struct node_entry *right = ((const struct placed *)b)->node;
+    return (left > right) - (left < right);
+}
+
+/* Puts the map in Slurm's order. */
+static bool find_nodes(struct start *start, const struct node_table *nodes, struct placed *places)
+{
+    for (size_t i = 0; i < start->share_count; i++) {
+        const char *host = start->shares[i].hosts;
+        const struct node_entry *node = node_table_find(nodes, host);
+        if (!node || node->record.node.state > WIKI_NODE_BUSY) {
+            start_refuse(start, WIKI_SC_FAILED, WIKI_REFUSAL_NODE,
+                         node ? "TASKLIST includes non-responsive node %s"
+                              : "Invalid TASKLIST: no node %s",
+                         host);
+            start->result.nodes = host;
+            return false;
+        }
+        places[i] = (struct placed){node, (uint32_t)MIN(start->shares[i].tasks, UINT16_MAX)};
+    }
+    qsort(places, start->share_count, sizeof *places, compare_places);
+
+    const char **names = xcalloc(start->share_count, sizeof *names);
+    for (size_t i = 0; i < start->share_count; i++)
+        names[i] = places[i].node->record.key;
+    start->nodes = adopt(start->arena, hostlist_compress(names, start->share_count));
+    free(names);
+    return true;
+}
+
+static struct layout_node offer(const struct placed *place, const struct wiki_job *job,
+                                const struct view *view)
+{
+    const struct node_entry *node = place->node;
+    int64_t cpus = node->record.node.cpus - node->allocated_cpus;
+    int64_t memory_mb = node->record.node.memory_mb - (int64_t)node->allocated_memory_mb;
+    if (!*job->reservation)
+        cpus -= reserved_cpus(view->reservations, node->record.key, time(NULL));
+    return (struct layout_node){
+        .tasks = place->tasks,
+        .threads_per_core = node->threads_per_core,
+        .free_cores = (uint32_t)MAX(cpus, 0) / node->threads_per_core,
+        .free_memory_mb = view->site->counts_memory ? (uint64_t)MAX(memory_mb, 0) : UINT64_MAX,
+    };
+}
+
+static bool plan_fences(struct start *start, const struct placed *places,
+                        const struct layout_node *offers)
+{
+    static unsigned serial;
+    if (start->layout.fence_count > MOST_FENCES)
+        return start_refuse(start, WIKI_SC_NOT_STARTED, WIKI_REFUSAL_FENCE,
+                            "The map would need more than %d fences", MOST_FENCES);
+    start->fences = arena_alloc(start->arena, start->layout.fence_count, sizeof *start->fences);
+    for (size_t i = 0, count = 0; count < start->layout.fence_count; i++) {
+        if (offers[i].fenced_cores)
+            start->fences[count++] = (struct fence){
+                adopt(start->arena, xasprintf(FENCE_PREFIX "%d-%u", getpid(), ++serial)),
+                arena_strdup(start->arena, places[i].node->record.key), offers[i].fenced_cores};
+    }
+    return true;
+}
+
+static bool decide_layout(struct start *start, const struct wiki_job *job, const struct view *view,
+                          const struct placed *places, struct layout_node *offers)
+{
+    struct layout_request request = {
+        .cpus_per_task = (uint32_t)job->cpus_per_task,
+        .min_cpus_per_node = (uint32_t)job->min_cpus_per_node,
+        .tasks_per_node = (uint32_t)job->tasks_per_node,
+        .tasks_per_core = (uint32_t)job->tasks_per_core,
+        .threads_per_core = (uint32_t)job->threads_per_core,
+        .memory_per_cpu_mb = (uint64_t)job->memory_per_cpu_mb,
+    };
+    for (size_t i = 0; i < start->share_count; i++)
+        offers[i] = offer(&places[i], job, view);
+    start->layout = layout_decide(&request, offers, start->share_count);
+    for (size_t i = 0; i < start->share_count; i++) {
+        const struct node_entry *node = places[i].node;
+        if (offers[i].cores > offers[i].free_cores && node->record.node.state != WIKI_NODE_BUSY)
+            return refuse_for(
+                start, WAIT_RESOURCES, WIKI_REFUSAL_PASSING,
+                adopt(start->arena,
+                      xasprintf("%s has %u free cores", node->record.key, offers[i].free_cores)));
+    }
+    if (job->flags & WIKI_JOB_EXCLUSIVE || view->site->whole_nodes || view->site->whole_sockets)
+        start->layout = (struct layout){0};
+    if (!start->may_fence || *job->reservation)
+        start->layout.fence_count = 0;
+    return plan_fences(start, places, offers);
+}
+
+/* One update saves the request, names the nodes and opens the gate. Slurm applies it in that
+ * order, and stops at a refusal. */
+static void build_change(struct start *start, const struct job_entry *job)
+{
+    job_desc_msg_t *change = &start->change;
+    const struct shape *asked = &job->asked;
+    struct comment comment = {job->comment.other, "", COMMENT_STARTED, *asked};
+    bool pristine = job->comment.stage != COMMENT_STARTED;
+    uint32_t nodes = (uint32_t)start->share_count;
+    change->admin_comment = adopt(start->arena, comment_format(&comment));
+    change->req_nodes = (char *)start->nodes;
+    change->max_nodes = nodes;
+    if (nodes != asked->min_nodes || !pristine)
+        change->min_nodes = nodes;
+    if (!job->record.job.tasks && job->record.job.tasks_per_node && nodes != asked->min_nodes)
+        change->num_tasks = nodes * (uint32_t)job->record.job.tasks_per_node;
+    if (start->layout.cpus || !pristine)
+        change->min_cpus = MAX(start->layout.cpus, asked->cpus);
+    if (start->layout.cpus_per_node || !pristine)
+        change->pn_min_cpus = (uint16_t)MAX(start->layout.cpus_per_node, asked->cpus_per_node);
+    change->licenses = arena_strdup(start->arena, job->licenses);
+}
+
+/* An array's own number stands for its first waiting task. */
+static void name_exactly(struct start *start, const struct job_entry *job)
+{
+    if (start->name.task == NO_TASK)
+        start->name = job->name;
+    if (start->name.task == NO_TASK && *job->waiting_tasks)
+        start->name.task = (uint32_t)strtoul(job->waiting_tasks, NULL, 10);
+    start->id = adopt(start->arena, start->name.task == NO_TASK
+                                        ? xstrdup(job->id)
+                                        : xasprintf("%u_%u", start->name.number, start->name.task));
+    start->restart_count = job->restart_count;
+    start->change = controller_change(start->id);
+}
+
+bool start_prepare(struct start *start, const struct view *view, const struct settings *settings)
+{
+    const struct job_entry *job = job_table_find(view->jobs, start->name);
+    if (!job)
+        return start_refuse(start, WIKI_SC_FAILED, WIKI_REFUSAL_STATE, "No such job");
+    start->result = (struct wiki_result){0};
+    name_exactly(start, job);
+    struct placed *places = xcalloc(start->share_count, sizeof *places);
+    struct layout_node *offers = xcalloc(start->share_count, sizeof *offers);
+    bool ready = check_state(start, job, settings) && find_nodes(start, view->nodes, places) &&
+                 check_request(start, &job->record.job) &&
+                 choose_partition(start, job, view->partitions) &&
+                 decide_layout(start, &job->record.job, view, places, offers);
+    if (ready)
+        build_change(start, job);
+    free(places);
+    free(offers);
+    return ready;
+}
+
+void start_release(struct start *start, uint32_t priority)
+{
+    while (!start->error && start->fences_tried < start->layout.fence_count) {
+        const struct fence *fence = &start->fences[start->fences_tried++];
+        start->error = controller_create_fence(fence->name, fence->node, fence->cores);
+    }
+    if (start->error)
+        return;
+    start->change.priority = priority;
+    start->change_sent = true;
+    start->error = controller_update(&start->change);
+}
+
+void start_remove_fences(struct start *start)
+{
+    /* Any that stay are swept up once this start has let go of them. */
+    for (size_t i = 0; i < start->fences_tried; i++) {
+        if (controller_was_silent(controller_delete_reservation(start->fences[i].name)))
+            break;
+    }
+}

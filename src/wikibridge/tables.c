@@ -1,0 +1,161 @@
+#include "tables.h"
+
+#include "controller.h"
+#include "plugins/gate.h"
+
+enum {
+    RENEW_GATE_WITHIN_SECONDS = 180 * 24 * 3600
+};
+
+static struct table *table_create(time_t updated, size_t capacity)
+{
+    struct table *table = xcalloc(1, sizeof *table);
+    table->updated = updated;
+    table->records = arena_alloc(&table->arena, capacity, sizeof *table->records);
+    return table;
+}
+
+static struct wiki_record *add_record(struct table *table, enum wiki_kind kind, const char *key)
+{
+    struct wiki_record *record = &table->records[table->count++];
+    record->kind = kind;
+    record->key = arena_strdup(&table->arena, key);
+    return record;
+}
+
+void table_destroy(struct table *table)
+{
+    if (table)
+        arena_clear(&table->arena);
+    free(table);
+}
+
+static struct wiki_partition describe_partition(struct arena *arena, const partition_info_t *from,
+                                                const struct site *site)
+{
+    uint64_t memory =
+        from->def_mem_per_cpu & ~MEM_PER_CPU ? from->def_mem_per_cpu : site->default_memory;
+    return (struct wiki_partition){
+        .flags = (from->state_up & PARTITION_SCHED ? 0 : WIKI_PARTITION_DOWN) |
+                 (from->max_share ? 0 : WIKI_PARTITION_EXCLUSIVE) |
+                 (from->flags & PART_FLAG_DEFAULT ? WIKI_PARTITION_DEFAULT : 0),
+        .max_seconds = given32(from->max_time) * INT64_C(60),
+        .min_nodes = given32(from->min_nodes),
+        .max_nodes = given32(from->max_nodes),
+        .max_cpus_per_node = given32(from->max_cpus_per_node),
+        .default_seconds = given32(from->default_time) * INT64_C(60),
+        .default_memory_per_cpu_mb = memory & MEM_PER_CPU ? (int64_t)(memory & ~MEM_PER_CPU) : 0,
+        .default_memory_per_node_mb = memory & MEM_PER_CPU ? 0 : (int64_t)memory,
+        .nodes = arena_strdup(arena, or_empty(from->nodes)),
+    };
+}
+
+struct table *partition_table_create(const partition_info_msg_t *partitions,
+                                     const struct site *site)
+{
+    struct table *table = table_create(partitions->last_update, partitions->record_count);
+    for (size_t i = 0; i < partitions->record_count; i++) {
+        const partition_info_t *partition = &partitions->partition_array[i];
+        if (partition->name)
+            add_record(table, WIKI_PARTITION, partition->name)->partition =
+                describe_partition(&table->arena, partition, site);
+    }
+    return table;
+}
+
+/* How many numbers a list such as "0-3,8" holds. */
+static int64_t count_numbers(const char *list)
+{
+    int64_t count = 0;
+    for (char *end; *list; list = end + (*end != '\0')) {
+        long first = strtol(list, &end, 10);
+        if (end != list)
+            count += *end == '-' ? strtol(end + 1, &end, 10) - first + 1 : 1;
+    }
+    return count;
+}
+
+static struct wiki_shares reserved_shares(struct arena *arena, const reserve_info_t *from,
+                                          const struct node_table *nodes)
+{
+    struct wiki_share *items = arena_alloc(arena, from->core_spec_cnt + 1, sizeof *items);
+    size_t count = 0;
+    for (uint32_t i = 0; i < from->core_spec_cnt; i++) {
+        const resv_core_spec_t *part = &from->core_spec[i];
+        const struct node_entry *node = node_table_find(nodes, or_empty(part->node_name));
+        int64_t cores = count_numbers(or_empty(part->core_id));
+        if (node && cores)
+            items[count++] = (struct wiki_share){.hosts = arena_strdup(arena, part->node_name),
+                                                 .cpus = cores * node->threads_per_core,
+                                                 .cores = arena_strdup(arena, part->core_id)};
+    }
+    if (!from->core_spec_cnt && *or_empty(from->node_list))
+        items[count++].hosts = arena_strdup(arena, from->node_list);
+    return (struct wiki_shares){items, count};
+}
+
+static enum gate_state gate_state(const reserve_info_t *gate, time_t now)
+{
+    if (gate_copies(gate->licenses) < 1 || gate->start_time > now || gate->end_time <= now)
+        return GATE_WRONG;
+    return gate->end_time < now + RENEW_GATE_WITHIN_SECONDS ? GATE_EXPIRING : GATE_CLOSED;
+}
+
+static void add_reservation(struct table *table, const reserve_info_t *from,
+                            const struct node_table *nodes)
+{
+    char *licenses = gate_rewrite(from->licenses, false);
+    add_record(table, WIKI_RESERVATION, from->name)->reservation = (struct wiki_reservation){
+        .flags = from->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES)
+                     ? WIKI_RESERVATION_FLEXIBLE
+                     : 0,
+        .start_time = from->start_time,
+        .end_time = from->end_time,
+        .licenses = arena_strdup(&table->arena, or_empty(licenses)),
+        .shares = reserved_shares(&table->arena, from, nodes),
+    };
+    free(licenses);
+}
+
+struct table *reservation_table_create(const reserve_info_msg_t *reservations,
+                                       const struct node_table *nodes)
+{
+    struct table *table = table_create(reservations->last_update, reservations->record_count);
+    table->fences = arena_alloc(&table->arena, reservations->record_count, sizeof *table->fences);
+    for (size_t i = 0; i < reservations->record_count; i++) {
+        const reserve_info_t *from = &reservations->reservation_array[i];
+        if (!strcmp(or_empty(from->name), GATE_RESERVATION))
+            table->gate = gate_state(from, reservations->last_update);
+        else if (!strncmp(or_empty(from->name), FENCE_PREFIX, strlen(FENCE_PREFIX)))
+            table->fences[table->fence_count++] = arena_strdup(&table->arena, from->name);
+        else if (from->name)
+            add_reservation(table, from, nodes);
+    }
+    return table;
+}
+
+struct table *license_table_create(const license_info_msg_t *licenses)
+{
+    struct table *table = table_create(0, licenses->num_lic);
+    for (size_t i = 0; i < licenses->num_lic; i++) {
+        const slurm_license_info_t *license = &licenses->lic_array[i];
+        if (license->name && !gate_copies(license->name))
+            add_record(table, WIKI_LICENSE, license->name)->license.count = license->total;
+    }
+    return table;
+}
+
+uint32_t reserved_cpus(const struct table *reservations, const char *node, time_t now)
+{
+    int64_t cpus = 0;
+    for (size_t i = 0; i < reservations->count; i++) {
+        const struct wiki_reservation *reservation = &reservations->records[i].reservation;
+        if (reservation->start_time > now || reservation->end_time <= now)
+            continue;
+        for (size_t j = 0; j < reservation->shares.count; j++) {
+            const struct wiki_share *share = &reservation->shares.items[j];
+            cpus += strcmp(share->hosts, node) ? 0 : share->cpus;
+        }
+    }
+    return (uint32_t)cpus;
+}
