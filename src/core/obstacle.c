@@ -88,3 +88,20 @@ struct reason obstacle_find(struct pass *pass, const struct job *job, const stru
     reason.wanted = shape->size.cpus;
     return reason;
 }
+
+void obstacle_review(struct pass *pass, uint32_t index)
+{
+    struct reason *reason = &pass_decision(pass, index)->reason;
+    if (reason->code != REASON_PRIORITY && reason->code != REASON_RESERVATION &&
+        reason->code != REASON_VICTIM_CLAIM)
+        return;
+    const struct job *job = pass_job(pass, index);
+    for (const struct option *option = &pass->entries[index].option; option;
+         option = option->next) {
+        struct need need = need_of(job, option);
+        if (fits_for_an_instant(pass, job, &need))
+            return;
+    }
+    *reason = (struct reason){
+        .code = REASON_RESOURCES, .measure = MEASURE_CPUS, .wanted = reason->wanted};
+}

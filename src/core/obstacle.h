@@ -7,6 +7,9 @@
 /* For a job that place_now could not place. */
 struct reason obstacle_find(struct pass *pass, const struct job *job, const struct need *need);
 
+/* At the end of a pass: room that was free but for an obstacle may have gone to later jobs. */
+void obstacle_review(struct pass *pass, uint32_t job);
+
 /* What lies in the way on one node where the job's tasks would fit for a moment: a reservation, a
  * suspended job's claim or a promise. REASON_NONE if it is none of these. */
 struct reason obstacle_on_node(const struct pass *pass, const struct need *need, uint32_t node);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "intake.h"
+#include "obstacle.h"
 #include "preempt.h"
 #include "promise.h"
 
@@ -201,6 +202,8 @@ static void review(struct pass *pass)
     uint32_t ahead = 0;
     for (uint32_t i = 0; i < plan->queue_length; i++) {
         struct decision *decision = &plan->decisions[plan->queue[i]];
+        if (plan->action_count)
+            obstacle_review(pass, plan->queue[i]);
         enum reason_code code = decision->reason.code;
         decision->backfilled = decision->verdict == VERDICT_START && ahead > 0;
         decision->bypassed = decision_competes(decision) && decision->position < last_started;
