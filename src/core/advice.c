@@ -41,8 +41,9 @@ bool advice_starts_now(struct pass *pass, const struct job *job, uint32_t index,
         .index = index,
         .options = options,
         .hard_limits = policy->backfill != BACKFILL_NONE,
-        .in_line = index != NO_JOB && !demoted && decision_competes(pass_decision(pass, index)) &&
-                   options->identity == pass->entries[index].option.identity,
+        .in_line = index != NO_JOB && !demoted && decision_competes(pass_decision(pass, index))
+                       ? pass->entries[index].option.identity
+                       : NULL,
     };
     if (!attempt_start(pass, &attempt, place, why))
         return false;

@@ -15,7 +15,7 @@ bool attempt_within_limits(const struct pass *pass, const struct attempt *attemp
     struct charge charge =
         charge_of(attempt->index, size, pass->cluster.now, job_seconds(attempt->job));
     return meters_allow_running(meters, &charge, attempt->hard_limits, why) &&
-           (attempt->in_line || meters_allow_waiting(meters, &charge, why)) &&
+           (attempt->in_line == option->identity || meters_allow_waiting(meters, &charge, why)) &&
            meters_keep_promises(meters, &charge, why);
 }
 

@@ -9,7 +9,7 @@ struct attempt {
     uint32_t index; /* or NO_JOB */
     const struct option *options;
     bool hard_limits;
-    bool in_line; /* it counts towards the limits on waiting jobs already */
+    const struct identity *in_line; /* as which it is already counted among the waiting, if it is */
 };
 
 /* True with a place to start at now, whose map is not kept; otherwise with the reason in `why`.

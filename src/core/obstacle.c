@@ -2,16 +2,29 @@
 
 #include <string.h>
 
+#include "fit.h"
 #include "place.h"
 
-static struct reason closed_reservation(const struct cluster *cluster, const struct need *need,
-                                        const struct host *host, bool whole)
+static bool shuts_out(struct cluster *cluster, const struct need *need, const struct host *host,
+                      const struct hold *hold, uint32_t tasks)
+{
+    if (!hold_overlaps(hold, cluster->now, cluster->now + need->seconds) ||
+        access_admits(need->shape->key.access, hold, need->seconds))
+        return false;
+    if (hold->whole)
+        return true;
+    int64_t *left = memcpy(cluster->row, host->profile.cells, host->profile.width * sizeof *left);
+    left[STEP_CPUS] -= hold->cpus;
+    left[STEP_MEMORY] -= hold->memory_mb;
+    return fit_in(cluster, need->shape, host, left) < tasks;
+}
+
+static struct reason closed_reservation(struct cluster *cluster, const struct need *need,
+                                        const struct host *host, uint32_t tasks)
 {
     struct reason first = {0};
     for (const struct hold *hold = host->holds; hold; hold = hold->next) {
-        if (hold->whole != whole ||
-            !hold_overlaps(hold, cluster->now, cluster->now + need->seconds) ||
-            access_admits(need->shape->key.access, hold, need->seconds))
+        if (!shuts_out(cluster, need, host, hold, tasks))
             continue;
         const struct reservation *reservation = hold->reservation;
         const char *name = cluster_text(cluster, reservation->name);
@@ -41,16 +54,18 @@ static struct reason first_booking(const struct pass *pass, const struct need *n
     return first;
 }
 
-struct reason obstacle_on_node(const struct pass *pass, const struct need *need, uint32_t node)
+struct reason obstacle_on_node(struct pass *pass, const struct need *need, uint32_t node,
+                               uint32_t tasks)
 {
     const struct host *host = &pass->cluster.hosts[node];
-    struct reason reason = closed_reservation(&pass->cluster, need, host, true);
+    struct reason reason = closed_reservation(&pass->cluster, need, host, tasks);
     if (!reason.code && host->suspended_jobs)
         reason = first_booking(pass, need, host, BOOKED_CLAIM, REASON_VICTIM_CLAIM);
     if (!reason.code)
         reason = first_booking(pass, need, host, BOOKED_PROMISED, REASON_PRIORITY);
+    /* Several partial reservations may shut it out together. */
     if (!reason.code)
-        reason = closed_reservation(&pass->cluster, need, host, false);
+        reason = closed_reservation(&pass->cluster, need, host, UINT32_MAX);
     return reason;
 }
 
@@ -72,10 +87,16 @@ struct reason obstacle_find(struct pass *pass, const struct job *job, const stru
     const struct shape *shape = need->shape;
     struct reason reason = {0};
     if (fits_for_an_instant(pass, job, need)) {
-        for (uint32_t i = 0; i < shape->instant_map.count && !reason.code; i++) {
+        /* A promise is to blame only if no reservation is in the way as well. */
+        for (uint32_t i = 0; i < shape->instant_map.count && reason.code != REASON_RESERVATION;
+             i++) {
             const struct share *share = &shape->instant_map.shares[i];
-            if (room_at(cluster, need, share->node, cluster->now).tasks < share->tasks)
-                reason = obstacle_on_node(pass, need, share->node);
+            if ((reason.code && !cluster->hosts[share->node].holds) ||
+                room_at(cluster, need, share->node, cluster->now).tasks >= share->tasks)
+                continue;
+            struct reason own = obstacle_on_node(pass, need, share->node, share->tasks);
+            if (!reason.code || own.code == REASON_RESERVATION)
+                reason = own;
         }
         if (!reason.code && shape->key.access->tied)
             reason = (struct reason){.code = REASON_RESERVATION,

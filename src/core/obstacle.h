@@ -12,7 +12,8 @@ void obstacle_review(struct pass *pass, uint32_t job);
 
 /* What lies in the way on one node where the job's tasks would fit for a moment: a reservation, a
  * suspended job's claim or a promise. REASON_NONE if it is none of these. */
-struct reason obstacle_on_node(const struct pass *pass, const struct need *need, uint32_t node);
+struct reason obstacle_on_node(struct pass *pass, const struct need *need, uint32_t node,
+                               uint32_t tasks);
 
 /* The same need, for one second and whatever is reserved. */
 static inline struct need need_for_an_instant(const struct need *need)

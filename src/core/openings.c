@@ -60,7 +60,7 @@ static int64_t most_allowed(struct pass *pass, struct job job, const struct opti
                             bool of_seconds, int64_t most, struct reason *why)
 {
     struct attempt attempt = {&job, NO_JOB, option, pass->cluster.policy->backfill != BACKFILL_NONE,
-                              false};
+                              NULL};
     int64_t low = 0;
     for (int64_t high = most; low < high;) {
         int64_t middle = high - (high - low) / 2;

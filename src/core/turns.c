@@ -69,7 +69,7 @@ struct job_list {
 
 static struct attempt attempt_for(const struct pass *pass, uint32_t job)
 {
-    return (struct attempt){pass_job(pass, job), job, &pass->entries[job].option, false, false};
+    return (struct attempt){pass_job(pass, job), job, &pass->entries[job].option, false, NULL};
 }
 
 static bool start_if_possible(struct pass *pass, const struct attempt *attempt)
@@ -83,16 +83,26 @@ static bool start_if_possible(struct pass *pass, const struct attempt *attempt)
     return true;
 }
 
+static bool is_over_a_soft_limit(const struct pass *pass, uint32_t job)
+{
+    struct attempt attempt = attempt_for(pass, job);
+    struct reason why = pass_decision(pass, job)->reason;
+    /* With several partitions, the reason speaks of only one. */
+    const struct option *option = attempt.options->next ? attempt.options : NULL;
+    for (; option && !why.soft; option = option->next)
+        (void)attempt_within_limits(pass, &attempt, option, &option->shape->size, &why);
+    return why.soft;
+}
+
 /* `over_soft` gets the job if it may yet start under the hard limits. */
 static void leave_waiting(struct pass *pass, uint32_t job, struct job_list *over_soft)
 {
     struct decision *decision = pass_decision(pass, job);
     struct option *first = &pass->entries[job].option;
-    if (!decision_competes(decision)) {
-        if (decision->reason.code == REASON_LIMIT && decision->reason.soft)
-            *APPEND(over_soft->jobs, over_soft->count) = job;
+    if (is_over_a_soft_limit(pass, job))
+        *APPEND(over_soft->jobs, over_soft->count) = job;
+    if (!decision_competes(decision))
         return;
-    }
     pass->someone_waits = true;
     if (first->identity->meters.bounds) {
         struct charge charge = charge_of(job, &first->shape->size, pass->cluster.now,
@@ -177,18 +187,25 @@ static void backfill(struct pass *pass, struct job_list *rest, struct job_list *
     pass->backfill_is_spent = policy->backfill_depth && tried >= policy->backfill_depth;
 }
 
-/* With backfill off, the soft limits are final. */
-static void backfill_to_hard_limits(struct pass *pass, const struct job_list *over_soft)
+static void try_under_hard_limits(struct pass *pass, uint32_t job)
 {
-    for (uint32_t i = 0; pass->cluster.policy->backfill != BACKFILL_NONE && i < over_soft->count;
-         i++) {
-        struct attempt attempt = attempt_for(pass, over_soft->jobs[i]);
-        struct reason *why = &pass_decision(pass, attempt.index)->reason, soft = *why;
-        attempt.hard_limits = true;
-        /* If there is no room, the soft limit is still what keeps it from a promise. */
-        if (!start_if_possible(pass, &attempt) && reason_group(why->code) == GROUP_QUEUED)
-            *why = soft;
+    struct decision *decision = pass_decision(pass, job);
+    struct reason before = decision->reason;
+    struct attempt attempt = attempt_for(pass, job);
+    attempt.hard_limits = true;
+    attempt.in_line = decision_competes(decision) ? attempt.options->identity : NULL;
+    struct place promise = {0};
+    if (decision->verdict == VERDICT_PROMISE) {
+        promise = promise_of(pass, job);
+        place_unbook(pass, job, &promise, BOOKED_PROMISED);
     }
+    if (start_if_possible(pass, &attempt))
+        return;
+    if (promise.option)
+        place_book(pass, job, &promise, BOOKED_PROMISED);
+    /* If there is no room, the soft limit is still what keeps it from a promise. */
+    if (attempt.in_line || reason_group(decision->reason.code) == GROUP_QUEUED)
+        decision->reason = before;
 }
 
 /* Who passed whom, and whose waiting clock stands still. */
@@ -232,7 +249,10 @@ void turns_take(struct pass *pass)
             *APPEND(rest.jobs, rest.count) = job;
     }
     backfill(pass, &rest, &over_soft);
-    backfill_to_hard_limits(pass, &over_soft);
+    /* With backfill off, the soft limits are final. */
+    for (uint32_t i = 0; pass->cluster.policy->backfill != BACKFILL_NONE && i < over_soft.count;
+         i++)
+        try_under_hard_limits(pass, over_soft.jobs[i]);
     review(pass);
     free(rest.jobs);
     free(over_soft.jobs);

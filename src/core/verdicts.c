@@ -76,7 +76,7 @@ static enum node_verdict passing_verdict(struct pass *pass, const struct need *n
     const struct host *host = &cluster->hosts[node];
     if (room_at(cluster, need, node, cluster->now).tasks)
         return NODE_IS_USABLE;
-    struct reason obstacle = obstacle_on_node(pass, need, node);
+    struct reason obstacle = obstacle_on_node(pass, need, node, 1);
     if (obstacle.code == REASON_RESERVATION && obstacle.time <= cluster->now)
         return NODE_IS_RESERVED;
     if (host->closed_until > cluster->now)
