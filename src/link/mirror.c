@@ -169,6 +169,10 @@ static void draft_partition(struct draft *draft, name_id name, const struct wiki
     partition->min_nodes = to_count(from->min_nodes);
     partition->max_nodes = to_count(from->max_nodes);
     partition->max_cpus_per_node = to_count(from->max_cpus_per_node);
+    partition->is_default = from->flags & WIKI_PARTITION_DEFAULT;
+    partition->default_seconds = to_time(from->default_seconds);
+    partition->default_memory_per_cpu_mb = to_count(from->default_memory_per_cpu_mb);
+    partition->default_memory_per_node_mb = to_count(from->default_memory_per_node_mb);
     hostlist_each(from->nodes, add_share, draft);
 }
 

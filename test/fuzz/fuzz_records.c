@@ -1,0 +1,84 @@
+/* Any list is read in each form or refused. What is read can be written and read back, and makes a
+ * snapshot whose maps are in order. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "link/dependency.h"
+#include "link/mirror.h"
+
+static char *write_all(const struct wiki_records *records)
+{
+    struct wiki_list list = {0};
+    for (size_t i = 0; i < records->count; i++)
+        wiki_list_add(&list, &records->items[i]);
+    return wiki_list_take(&list, "");
+}
+
+static void write_and_read_back(const struct wiki_records *records)
+{
+    struct wiki_records copies = {0};
+    char *first = write_all(records);
+    if (wiki_list_parse(first + strlen(" ARG="), &copies))
+        abort();
+    char *second = write_all(&copies);
+    if (strcmp(first, second) != 0)
+        abort();
+    free(first);
+    free(second);
+    wiki_records_clear(&copies);
+}
+
+static enum parent_state any_parent(void *context, uint32_t number)
+{
+    (void)context;
+    return (enum parent_state)(number % (PARENT_FAILED + 1));
+}
+
+static bool never_first(void *context)
+{
+    (void)context;
+    return false;
+}
+
+static void make_snapshot(const struct wiki_records *records, bool from_stock)
+{
+    struct mirror *mirror = mirror_create(from_stock);
+    for (size_t i = 0; i < records->count; i++)
+        mirror_put(mirror, &records->items[i]);
+    struct snapshot *snapshot = mirror_snapshot(mirror, 1800000000);
+    mirror_destroy(mirror);
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
+        const struct job *job = &snapshot->jobs[i];
+        const struct share *shares = job->map.shares;
+        for (uint32_t j = 0; j < job->map.count; j++)
+            if (shares[j].node >= snapshot->node_count ||
+                (j && shares[j].node <= shares[j - 1].node))
+                abort();
+        if (job->id == 0 || job->limit_seconds <= 0)
+            abort();
+        dependency_judge(snapshot_text(snapshot, job->dependency),
+                         &(struct dependency_facts){any_parent, never_first, NULL});
+    }
+    snapshot_destroy(snapshot);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *text = xstrndup((const char *)data, size);
+    /* Ranges that are within the limits take seconds to expand under the sanitizers. */
+    for (char *at = text; (at = strchr(at, '-')); at++)
+        if (strspn(at + 1, "0123456789") > 1 && strspn(at + 1, "0123456789") < 8)
+            *at = '_';
+
+    struct wiki_records records = {0};
+    wiki_stock_parse(text, WIKI_NODE, &(struct wiki_stock_style){.brief = true}, &records);
+    wiki_stock_parse(text, WIKI_JOB, &(struct wiki_stock_style){.brief = size % 2}, &records);
+    wiki_stock_salvage(text, &records);
+    bool from_stock = records.count > 0;
+    wiki_list_parse(text, &records);
+    write_and_read_back(&records);
+    make_snapshot(&records, from_stock);
+    wiki_records_clear(&records);
+    free(text);
+    return 0;
+}
