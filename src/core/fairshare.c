@@ -27,7 +27,7 @@ struct account {
 };
 
 /* A started job, and how much of its run has been charged. */
-struct meter {
+struct tab {
     job_id id;
     int64_t start_time; /* 0 until it is seen running */
     int64_t charged_seconds;
@@ -41,7 +41,7 @@ struct fairshare {
     struct arena arena; /* accounts and their names */
     struct account *accounts[LEDGER_KINDS];
     struct account *unsaved;
-    struct meter *meters;
+    struct tab *tabs;
     uint64_t pass;
     int64_t charged_until; /* 0: nothing has been charged yet */
 };
@@ -51,14 +51,14 @@ struct fairshare *fairshare_create(void)
     return xcalloc(1, sizeof(struct fairshare));
 }
 
-static void drop_meters_before(struct fairshare *ledger, uint64_t pass)
+static void drop_tabs_before(struct fairshare *ledger, uint64_t pass)
 {
-    struct meter *meter, *next;
-    HASH_ITER(hh, ledger->meters, meter, next)
+    struct tab *tab, *next;
+    HASH_ITER(hh, ledger->tabs, tab, next)
     {
-        if (meter->last_pass < pass) {
-            HASH_DEL(ledger->meters, meter); // NOLINT(clang-analyzer-unix.Malloc): uthash
-            free(meter);
+        if (tab->last_pass < pass) {
+            HASH_DEL(ledger->tabs, tab); // NOLINT(clang-analyzer-unix.Malloc): uthash
+            free(tab);
         }
     }
 }
@@ -67,7 +67,7 @@ void fairshare_destroy(struct fairshare *ledger)
 {
     if (!ledger)
         return;
-    drop_meters_before(ledger, UINT64_MAX);
+    drop_tabs_before(ledger, UINT64_MAX);
     for (unsigned kind = 0; kind < LEDGER_KINDS; kind++) {
         for (struct account *account = ledger->accounts[kind]; account; account = account->hh.next)
             free(account->windows);
@@ -175,18 +175,18 @@ static void charge_account(struct fairshare *ledger, struct account *account, in
 
 /* Charges the `seconds` that end at `until`. */
 static void charge(struct fairshare *ledger, const struct fairshare_policy *policy,
-                   const struct meter *meter, int64_t until, int64_t seconds)
+                   const struct tab *tab, int64_t until, int64_t seconds)
 {
     int64_t horizon = fairshare_horizon(policy, until);
     int64_t from = until - seconds > horizon ? until - seconds : horizon;
-    while (from < until && meter->rate > 0) {
+    while (from < until && tab->rate > 0) {
         int64_t start = window_start(policy, from), end = start + policy->interval_seconds;
         int64_t to = end < until ? end : until;
         for (unsigned kind = 0; kind < LEDGER_KINDS; kind++) {
-            if (!meter->accounts[kind])
+            if (!tab->accounts[kind])
                 continue;
-            charge_account(ledger, meter->accounts[kind], start, meter->rate * (double)(to - from));
-            drop_old_windows(meter->accounts[kind], policy->depth, horizon);
+            charge_account(ledger, tab->accounts[kind], start, tab->rate * (double)(to - from));
+            drop_old_windows(tab->accounts[kind], policy->depth, horizon);
         }
         from = to;
     }
@@ -215,23 +215,23 @@ static int64_t seconds_run(const struct job *job, int64_t now)
     return seconds > 0 ? seconds : 0;
 }
 
-static void read_meter(struct fairshare *ledger, const struct fairshare_policy *policy,
-                       struct meter *meter, const struct job *job, int64_t now)
+static void update_tab(struct fairshare *ledger, const struct fairshare_policy *policy,
+                       struct tab *tab, const struct job *job, int64_t now)
 {
-    bool is_new_run = job->start_time >= meter->start_time + meter->charged_seconds;
+    bool is_new_run = job->start_time >= tab->start_time + tab->charged_seconds;
     if (is_new_run)
-        meter->charged_seconds = 0;
-    meter->start_time = job->start_time;
+        tab->charged_seconds = 0;
+    tab->start_time = job->start_time;
     int64_t seconds = seconds_run(job, now);
-    charge(ledger, policy, meter, last_moment_running(job, now), seconds - meter->charged_seconds);
-    meter->charged_seconds = seconds;
+    charge(ledger, policy, tab, last_moment_running(job, now), seconds - tab->charged_seconds);
+    tab->charged_seconds = seconds;
 }
 
-static struct meter *find_meter(const struct fairshare *ledger, job_id id)
+static struct tab *find_tab(const struct fairshare *ledger, job_id id)
 {
-    struct meter *meter;
-    HASH_FIND(hh, ledger->meters, &id, sizeof id, meter);
-    return meter;
+    struct tab *tab;
+    HASH_FIND(hh, ledger->tabs, &id, sizeof id, tab);
+    return tab;
 }
 
 static void list_usages(const struct fairshare *ledger, const struct fairshare_policy *policy,
@@ -266,9 +266,9 @@ void fairshare_fill(struct fairshare *ledger, const struct fairshare_policy *pol
         return;
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         const struct job *job = &snapshot->jobs[i];
-        struct meter *meter = has_run(job) ? find_meter(ledger, job->id) : NULL;
-        if (meter)
-            read_meter(ledger, policy, meter, job, snapshot->now);
+        struct tab *tab = has_run(job) ? find_tab(ledger, job->id) : NULL;
+        if (tab)
+            update_tab(ledger, policy, tab, job, snapshot->now);
     }
     list_usages(ledger, policy, snapshot);
 }
@@ -311,28 +311,28 @@ static double undiscounted_rate(const struct plan *plan, uint32_t index)
     return by_pe && decision->size->pe > cpus ? decision->size->pe : cpus;
 }
 
-static void connect_meter(struct fairshare *ledger, struct meter *meter, const struct plan *plan,
-                          uint32_t index)
+static void connect_tab(struct fairshare *ledger, struct tab *tab, const struct plan *plan,
+                        uint32_t index)
 {
     const char *names[CRED_KINDS];
     name_credentials(plan, index, names);
     for (unsigned kind = 0; kind < CRED_KINDS; kind++) {
-        struct account **account = &meter->accounts[kind];
+        struct account **account = &tab->accounts[kind];
         if (!*names[kind])
             *account = NULL;
         else if (!*account || strcmp((*account)->name, names[kind]) != 0)
             *account = account_of(ledger, kind, names[kind]);
     }
-    if (!meter->accounts[FAIRSHARE_TOTAL])
-        meter->accounts[FAIRSHARE_TOTAL] = account_of(ledger, FAIRSHARE_TOTAL, "");
+    if (!tab->accounts[FAIRSHARE_TOTAL])
+        tab->accounts[FAIRSHARE_TOTAL] = account_of(ledger, FAIRSHARE_TOTAL, "");
     const struct decision *decision = &plan->decisions[index];
     const struct credential_policy *qos =
         decision->credentials ? decision->credentials[CRED_QOS]->policy
                               : policy_credential(plan->policy, CRED_QOS, names[CRED_QOS]);
-    meter->rate = undiscounted_rate(plan, index) * (1 - qos->priority.usage_discount);
+    tab->rate = undiscounted_rate(plan, index) * (1 - qos->priority.usage_discount);
 }
 
-/* Of a job that has no meter. When its suspensions happened is not known, so they are taken to lie
+/* Of a job that has no tab. When its suspensions happened is not known, so they are taken to lie
  * in the gap: better to miss some running than to charge for being suspended. */
 static int64_t seconds_uncharged(const struct fairshare *ledger, const struct job *job, int64_t now)
 {
@@ -343,33 +343,32 @@ static int64_t seconds_uncharged(const struct fairshare *ledger, const struct jo
     return last_moment_running(job, now) - from - job->suspended_seconds;
 }
 
-static struct meter *add_meter(struct fairshare *ledger, const struct job *job, int64_t now)
+static struct tab *add_tab(struct fairshare *ledger, const struct job *job, int64_t now)
 {
-    struct meter *meter = xcalloc(1, sizeof *meter);
-    meter->id = job->id;
+    struct tab *tab = xcalloc(1, sizeof *tab);
+    tab->id = job->id;
     if (has_run(job)) {
-        meter->start_time = job->start_time;
-        meter->charged_seconds = seconds_run(job, now);
+        tab->start_time = job->start_time;
+        tab->charged_seconds = seconds_run(job, now);
     }
-    HASH_ADD(hh, ledger->meters, id, sizeof meter->id, meter);
-    return meter;
+    HASH_ADD(hh, ledger->tabs, id, sizeof tab->id, tab);
+    return tab;
 }
 
 static void track_job(struct fairshare *ledger, const struct plan *plan, uint32_t index)
 {
     const struct job *job = &plan->snapshot->jobs[index];
     int64_t now = plan->snapshot->now;
-    struct meter *meter = find_meter(ledger, job->id);
-    int64_t owed_seconds = meter ? 0 : seconds_uncharged(ledger, job, now);
+    struct tab *tab = find_tab(ledger, job->id);
+    int64_t owed_seconds = tab ? 0 : seconds_uncharged(ledger, job, now);
     if (job->state == JOB_FINISHED && owed_seconds <= 0)
         return;
-    if (!meter)
-        meter = add_meter(ledger, job, now);
-    meter->last_pass = ledger->pass;
-    connect_meter(ledger, meter, plan, index);
+    if (!tab)
+        tab = add_tab(ledger, job, now);
+    tab->last_pass = ledger->pass;
+    connect_tab(ledger, tab, plan, index);
     if (owed_seconds > 0)
-        charge(ledger, &plan->policy->fairshare, meter, last_moment_running(job, now),
-               owed_seconds);
+        charge(ledger, &plan->policy->fairshare, tab, last_moment_running(job, now), owed_seconds);
 }
 
 void fairshare_track(struct fairshare *ledger, const struct plan *plan)
@@ -380,7 +379,7 @@ void fairshare_track(struct fairshare *ledger, const struct plan *plan)
     for (uint32_t i = 0; on && i < snapshot->job_count; i++)
         if (has_run(&snapshot->jobs[i]) || plan->decisions[i].verdict == VERDICT_START)
             track_job(ledger, plan, i);
-    drop_meters_before(ledger, ledger->pass);
+    drop_tabs_before(ledger, ledger->pass);
     ledger->charged_until = snapshot->now;
 }
 

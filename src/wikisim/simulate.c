@@ -185,17 +185,21 @@ static void preempt(struct engine *engine, uint32_t index)
     engine->next_pass = earlier(engine->next_pass, engine->snapshot->now + 1);
 }
 
+/* Keeps the order of submission, which often spares the planner a sort. */
 static void remove_finished(struct engine *engine)
 {
     struct snapshot *snapshot = engine->snapshot;
-    for (uint32_t i = snapshot->job_count; i-- > 0;) {
-        if (snapshot->jobs[i].state != JOB_FINISHED)
-            continue;
-        free(engine->companions[i].shares);
-        job_memory_drop_promise(&engine->companions[i].memory);
-        snapshot->jobs[i] = snapshot->jobs[--snapshot->job_count];
-        engine->companions[i] = engine->companions[snapshot->job_count];
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
+        if (snapshot->jobs[i].state == JOB_FINISHED) {
+            free(engine->companions[i].shares);
+            job_memory_drop_promise(&engine->companions[i].memory);
+        } else if (kept++ != i) {
+            snapshot->jobs[kept - 1] = snapshot->jobs[i];
+            engine->companions[kept - 1] = engine->companions[i];
+        }
     }
+    snapshot->job_count = kept;
 }
 
 /* A pass */

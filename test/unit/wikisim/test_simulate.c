@@ -1,0 +1,193 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "support.h"
+
+/* The third job is short enough to pass the second, and the fourth is not. */
+#define BACKFILL_TRACE                                                                             \
+    SWF(1, 0, 100, 3, 100, 1)                                                                      \
+    SWF(2, 10, 50, 4, 50, 2) SWF(3, 20, 5, 1, 80, 1) SWF(4, 30, 50, 1, 200, 1)
+
+Test(simulate, backfills_around_a_promise_and_sums_it_up)
+{
+    read_trace(BACKFILL_TRACE);
+    use_pool(4);
+    run_policy("");
+    cr_expect(start_of(0) == 0 && start_of(1) == 100 && start_of(2) == 20 && start_of(3) == 150);
+    cr_expect_eq(figure(FIGURE_MEAN_WAIT), (90 + 120) / 4.0);
+    cr_expect(figure(FIGURE_MEDIAN_WAIT) == 0 && figure(FIGURE_P95_WAIT) == 120 &&
+              figure(FIGURE_MAX_WAIT) == 120);
+    cr_expect_float_eq(figure(FIGURE_SLOWDOWN), (1 + 2.8 + 1 + 3.4) / 4, 1e-9);
+    cr_expect_float_eq(figure(FIGURE_UTILIZATION), (300 + 200 + 5 + 50) / 800.0, 1e-9);
+    cr_expect(figure(FIGURE_BACKFILLED) == 1 && figure(FIGURE_LATE) == 0);
+
+    const struct summary *summary = &result.summary;
+    cr_assert(summary->size_count == 2 && summary->user_count == 2);
+    cr_expect(size_class_least(summary->sizes[1].key) == 3 &&
+              summary->sizes[1].figures[FIGURE_MEAN_WAIT] == 45);
+    cr_expect_str_eq(text_of(summary->users[0].key), "1");
+    cr_expect_eq(summary->users[0].figures[FIGURE_MEAN_WAIT], 40);
+
+    run_policy("BACKFILLPOLICY NONE\n");
+    cr_expect_eq(start_of(2), 150);
+}
+
+static const struct outcome *victim_under(const char *how)
+{
+    read_trace(SWF(1, 0, 300, 4, 300, 1) SWF(2, 100, 50, 2, 50, 2));
+    use_pool(4);
+    char *policy =
+        xasprintf("PREEMPTPOLICY %s\nQOSWEIGHT 1\nUSERCFG[1] QDEF=lo\nUSERCFG[2] QDEF=hi\n"
+                  "QOSCFG[hi] PRIORITY=1000 QFLAGS=PREEMPTOR\nQOSCFG[lo] QFLAGS=PREEMPTEE\n",
+                  how);
+    run_policy(policy);
+    free(policy);
+    cr_expect(start_of(1) == 100 && figure(FIGURE_PREEMPTIONS) == 1, "%s", how);
+    return &result.simulation.outcomes[0];
+}
+
+Test(simulate, preempts_in_each_way)
+{
+    const struct outcome *victim = victim_under("SUSPEND");
+    cr_expect(victim->end_time - workload.epoch == 350 && victim->run_seconds == 300);
+    cr_expect_eq(figure(FIGURE_MAX_WAIT), 50);
+    victim = victim_under("REQUEUE");
+    cr_expect(start_of(0) == 150 && victim->end_time - workload.epoch == 450);
+    victim = victim_under("CANCEL");
+    cr_expect(victim->fate == FATE_CANCELLED && victim->run_seconds == 100);
+}
+
+Test(simulate, fairshare_counts_a_job_that_is_still_running_or_just_ended)
+{
+    read_trace(SWF(1, 0, 1000, 4, 1000, 1) SWF(2, 10, 10, 4, 10, 1) SWF(3, 20, 10, 4, 10, 2));
+    use_pool(4);
+    run_policy("");
+    cr_expect_lt(start_of(1), start_of(2));
+    run_config(
+        config_parse("policy",
+                     "FSPOLICY DEDICATEDPS\nFSUSERWEIGHT 10\nUSERCFG[DEFAULT] FSTARGET=50\n"),
+        (struct simulation_options){0});
+    cr_expect_gt(start_of(1), start_of(2));
+}
+
+Test(simulate, time_alone_frees_a_job_from_a_reservation_or_a_cap)
+{
+    read_trace(SWF(1, 100, 10, 1, 10, 1));
+    use_pool(4);
+    run_policy("SRCFG[night] HOSTLIST=pool STARTTIME=0:00:00 ENDTIME=6:00:00 USERLIST=root\n");
+    cr_expect_eq(start_of(0), 6 * 3600);
+
+    read_trace(SWF(1, 0, 90, 1, 90, 1) SWF(2, 100, 90, 1, 90, 1));
+    use_pool(4);
+    run_policy("FSPOLICY DEDICATEDPS\nFSINTERVAL 1:00:00\nFSDEPTH 2\nUSERCFG[1] FSTARGET=100^\n");
+    cr_expect_eq(start_of(1), 2 * 3600);
+}
+
+Test(simulate, jobs_that_can_never_start_are_counted_and_stop_nothing)
+{
+    read_trace(SWF(1, 0, 10, 3, 10, 1) SWF(2, 0, 10, 1, 90000, 1) SWF(3, 5, 10, 1, 10, 1));
+    use_pool(4);
+    run_policy("SYSTEMMAXPROCPERJOB 2\nSRCFG[daily] HOSTLIST=pool STARTTIME=12:00:00 "
+               "ENDTIME=13:00:00 USERLIST=root\n");
+    cr_expect(figure(FIGURE_JOBS) == 1 && start_of(2) == 5);
+    cr_expect_eq(result.summary.never_started[REASON_JOB_LIMIT], 1);
+    cr_expect_eq(result.simulation.outcomes[1].fate, FATE_NEVER_STARTED);
+}
+
+Test(simulate, a_history_runs_on_real_nodes)
+{
+    read_trace("JobID|Partition|Submit|ElapsedRaw|Timelimit|AllocTRES\n"
+               "1|p|1000|100|10:00|cpu=6,node=2,mem=6G\n"
+               "2|p|1001|100|10:00|cpu=1,node=1,mem=7G\n"
+               "3|p|1002|100|10:00|cpu=1,node=1,gres/gpu=1\n"
+               "4|gone|1003|100|10:00|cpu=1,node=1\n");
+    cr_assert(
+        use_slurm_conf("NodeName=n[1-2] CPUs=4 RealMemory=8192\nPartitionName=p Nodes=ALL\n"));
+    run_policy("");
+    cr_expect(start_of(0) == 1000 && start_of(1) == 1100, "the second waits for memory");
+    cr_expect_eq(result.summary.never_started[REASON_NEVER_FITS], 1);
+    cr_expect_eq(workload.skipped[SKIP_UNKNOWN_PARTITION], 1);
+}
+
+/* About as much work as 32 CPUs can do, from five users, with limits that are mostly too long. */
+static void make_busy_workload(unsigned seed)
+{
+    struct text trace = {0};
+    for (int job = 1, time = 0; job <= 600; job++, time += rand_r(&seed) % 4000) {
+        int user = rand_r(&seed) % 5, run = 1 + rand_r(&seed) % (30 << (5 * user / 2));
+        text_addf(&trace, "%d %d -1 %d %d -1 -1 -1 %d -1 1 %d 1 -1 1 -1 -1 -1\n", job, time, run,
+                  1 << rand_r(&seed) % 6, run * (1 + rand_r(&seed) % 4), user);
+    }
+    read_trace(trace.data);
+    free(trace.data);
+    use_pool(32);
+}
+
+Test(simulate, skipped_passes_change_no_start)
+{
+    static const char *const policies[] = {
+        "",
+        "XFACTORWEIGHT 100\nBYPASSWEIGHT 50\nBACKFILLPOLICY BESTFIT\nRESERVATIONDEPTH 1\n",
+        "FSPOLICY DEDICATEDPS\nFSUSERWEIGHT 100\nUSERCFG[DEFAULT] FSTARGET=20\n",
+        "RESERVATIONDEPTH 100\n",
+    };
+    for (unsigned i = 0; i < COUNT_OF(policies); i++) {
+        make_busy_workload(i);
+        run_policy(policies[i]);
+        struct simulation thorough = result.simulation;
+        result.simulation = (struct simulation){0};
+        run_config(config_parse("policy", policies[i]), (struct simulation_options){0});
+        cr_expect_leq(result.simulation.passes, thorough.passes - (i == 0));
+        for (uint32_t job = 0; job < workload.job_count; job++)
+            cr_assert_eq(result.simulation.outcomes[job].start_time,
+                         thorough.outcomes[job].start_time, "job %u under: %s", job, policies[i]);
+        simulation_clear(&thorough);
+    }
+}
+
+Test(simulate, easy_agrees_with_the_reference_on_a_real_trace)
+{
+    const char *path = SHARED_DIR "/traces/KTH-SP2-1996-2.1-cln.swf.gz";
+    if (access(path, R_OK) != 0)
+        cr_skip_test("the KTH-SP2 trace is not in ../shared/traces");
+    cr_assert(read_trace_file(path));
+    use_pool(100);
+    run_config(config_load(SOURCE_DIR "/conf/easy.conf"), (struct simulation_options){0});
+    cr_expect_eq(figure(FIGURE_JOBS), 28467);
+    cr_expect_float_eq(figure(FIGURE_MEAN_WAIT) / 6892.9, 1, 0.03);
+    cr_expect_float_eq(figure(FIGURE_SLOWDOWN) / 92.72, 1, 0.03);
+    cr_expect_eq(figure(FIGURE_LATE), 0);
+}
+
+Test(report, each_form_gives_the_figures)
+{
+    read_trace(BACKFILL_TRACE SWF(5, 0, 0, 1, 1, 1));
+    use_pool(4);
+    run_policy("");
+    json_t *json = json_loads(output_of(report_json), 0, NULL);
+    int jobs, longest, skipped;
+    double wait, slowdown, utilization;
+    cr_assert_eq(json_unpack(json, "{si sf sf si sf s{si}}", "jobs", &jobs, "mean_wait_seconds",
+                             &wait, "mean_bounded_slowdown", &slowdown, "max_wait_seconds",
+                             &longest, "utilization", &utilization, "skipped", "never_ran",
+                             &skipped),
+                 0);
+    cr_expect(jobs == 4 && wait == 52.5 && longest == 120 && skipped == 1);
+    json_decref(json);
+    EXPECT_MENTION(output_of(report_csv),
+                   "\npolicy,2,2,4,50,10,100,150,90,50,2.800,0,0,completed\n");
+    EXPECT_MENTION(output_of(report_table), "Skipped 1: it has no run time\n");
+    EXPECT_MENTION(output_of(report_table), " 52.5\n");
+    EXPECT_MENTION(output_of(report_svg), "<polyline");
+}
+
+Test(report, text_from_a_trace_stays_text)
+{
+    read_trace("JobID|User|Submit|Elapsed|Timelimit|NCPUS\n1|=a,\"b\033[2J\xff|1000|1:00|2:00|1\n");
+    use_pool(1);
+    run_policy("");
+    EXPECT_MENTION(output_of(report_csv), ",\"'=a,\"\"b\\x1");
+    cr_expect_null(strpbrk(output_of(report_table), "\033\xff"));
+    EXPECT_MENTION(output_of(report_json), "\"user\": \"=a,\\\"b\\\\x1");
+    EXPECT_MENTION(output_of(report_svg), "&lt;trace&gt;");
+}
