@@ -184,15 +184,15 @@ static const char *expand_item(struct expansion *expansion, const char *text, si
     return end;
 }
 
-static const char *walk(const char *list, struct expansion *expansion)
+static const char *walk(const char *list, struct expansion *expansion, uint64_t *hosts)
 {
-    uint64_t hosts = 0;
+    *hosts = 0;
     struct group group;
     for (list = skip_separators(list); *list; list = skip_separators(group.next)) {
         const char *problem = check_group(list, &group);
         if (problem)
             return problem;
-        if ((hosts += group.hosts) > HOSTLIST_MOST_HOSTS)
+        if ((*hosts += group.hosts) > HOSTLIST_MOST_HOSTS)
             return too_many_hosts;
         while (expansion && list < group.end) {
             expansion->count = group.count;
@@ -204,10 +204,17 @@ static const char *walk(const char *list, struct expansion *expansion)
 
 const char *hostlist_each(const char *list, hostlist_visitor *visit, void *context)
 {
-    const char *problem = walk(list, NULL);
+    uint64_t hosts;
+    const char *problem = walk(list, NULL, &hosts);
     if (problem || !visit)
         return problem;
-    return walk(list, &(struct expansion){.visit = visit, .context = context});
+    return walk(list, &(struct expansion){.visit = visit, .context = context}, &hosts);
+}
+
+uint64_t hostlist_count(const char *list)
+{
+    uint64_t hosts;
+    return walk(list, NULL, &hosts) ? 0 : hosts;
 }
 
 /* The length of a name without the number that ends it, if it has one that a range can hold. */

@@ -20,6 +20,9 @@ typedef void hostlist_visitor(void *context, const char *host, uint32_t count);
  * Returns NULL, or a static string that says what is wrong. */
 const char *hostlist_each(const char *list, hostlist_visitor *visit, void *context);
 
+/* How many visits the list would cause, found without expanding it; 0 if it is bad. */
+uint64_t hostlist_count(const char *list);
+
 /* The hosts in range notation, in the order given. The caller frees the result. */
 char *hostlist_compress(const char *const *hosts, size_t count);
 

@@ -62,7 +62,8 @@ Test(hostlist, a_bad_list_causes_no_visit)
 
 Test(hostlist, limits_are_exact)
 {
-    cr_expect_null(hostlist_each("n[1-1000000]", NULL, NULL));
+    cr_expect_eq(hostlist_count("n[1-999999]*2:a"), 1000000);
+    cr_expect_eq(hostlist_count("a,n["), 0);
     cr_expect_not_null(hostlist_each("n[0-1000000]", NULL, NULL));
     char name[HOSTLIST_LONGEST_NAME + 16] = {0};
     memset(name, 'n', HOSTLIST_LONGEST_NAME - 1);
