@@ -257,7 +257,6 @@ static void draft_job(struct draft *draft, uint32_t number, const struct wiki_jo
     mirrored->array_number = (uint32_t)clamp(from->array_number, 0, UINT32_MAX - 1);
     mirrored->array_throttle = to_count(from->array_throttle);
     mirrored->array_tasks = intern(draft, from->array_tasks);
-    mirrored->gres_per_job = intern(draft, from->gres_per_job);
     mirrored->starting = job->state == JOB_PENDING && from->flags & WIKI_JOB_STARTING;
     if (job->state != JOB_PENDING || mirrored->starting)
         draft_shares(draft, from->shares);

@@ -11,7 +11,6 @@ struct mirrored_job {
     struct job job; /* with no map */
     uint32_t array_number, array_throttle;
     name_id array_tasks;
-    name_id gres_per_job;
     bool starting;
 };
 

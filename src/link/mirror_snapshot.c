@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "arrays.h"
-#include "job_gres.h"
 #include "mirror.h"
 
 struct copy {
@@ -122,7 +121,6 @@ static void show_as_started(struct snapshot *snapshot, struct job *job)
 static void copy_jobs(struct copy *copy)
 {
     struct snapshot *snapshot = copy->snapshot;
-    struct node_maxima maxima = {0};
     struct array_record *arrays = NULL;
     size_t array_count = 0;
     for (const struct item *item = copy->mirror->items[WIKI_JOB]; item; item = item->hh.next) {
@@ -134,8 +132,6 @@ static void copy_jobs(struct copy *copy)
             if (from->starting)
                 show_as_started(snapshot, &job);
         }
-        if (from->gres_per_job)
-            job_gres_spread(snapshot, &maxima, from->gres_per_job, &job.request);
         if (from->array_number)
             *APPEND(arrays, array_count) =
                 (struct array_record){job, from->array_number, from->array_throttle, tasks};
@@ -144,7 +140,6 @@ static void copy_jobs(struct copy *copy)
     }
     arrays_expand(snapshot, arrays, array_count);
     free(arrays);
-    node_maxima_clear(&maxima);
 }
 
 struct snapshot *mirror_snapshot(const struct mirror *mirror, int64_t now)

@@ -104,7 +104,6 @@ static const struct field job_fields[] = {
     {"EXCLUDE", FIELD_TEXT, AT(job.excluded_nodes), NULL},
     {"GRES", FIELD_TEXT, AT(job.gres_per_node), NULL},
     {"GRESPERTASK", FIELD_TEXT, AT(job.gres_per_task), NULL},
-    {"GRESPERJOB", FIELD_TEXT, AT(job.gres_per_job), NULL},
     {"LICENSES", FIELD_TEXT, AT(job.licenses), NULL},
     {"RESERVATION", FIELD_TEXT, AT(job.reservation), NULL},
     {"LIMIT", FIELD_NUMBER, AT(job.limit_seconds), NULL},

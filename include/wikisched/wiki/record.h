@@ -159,8 +159,8 @@ struct wiki_job {
     const char *partitions; /* once started, the one that it runs in */
     const char *constraint;
     const char *required_nodes, *excluded_nodes;
-    const char *gres_per_node, *gres_per_task, *gres_per_job; /* name[:type][:count],... */
-    const char *licenses;                                     /* without the gate */
+    const char *gres_per_node, *gres_per_task; /* name[:type][:count],... */
+    const char *licenses;                      /* without the gate */
     const char *reservation;
 
     int64_t limit_seconds; /* 0: none */

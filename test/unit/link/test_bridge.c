@@ -227,17 +227,6 @@ Test(bridge, a_throttle_counts_started_and_split_tasks)
     cr_expect_eq(mock_job("10")->blocks, BLOCK_UNREADABLE);
 }
 
-Test(bridge, gpus_of_a_whole_job_take_the_fewest_nodes)
-{
-    show("#node=g;CPUS=8;GRES=gpu:a100:4;#job=1;GRESPERJOB=gpu:7;GRES=nic;"
-         "#job=2;GRESPERJOB=gpu:a100:4;#job=3;GRESPERJOB=gpu:2;TASKS=9;");
-    const struct request *request = &mock_job("1")->request;
-    cr_expect(request->min_nodes == 2 && request->max_nodes == 2);
-    cr_expect_str_eq(mock_text(request->gres_per_node), "nic,gpu:4");
-    cr_expect_eq(mock_job("2")->request.max_nodes, 1);
-    cr_expect_str_eq(mock_text(mock_job("3")->request.gres_per_node), "gpu:1");
-}
-
 Test(bridge, starts_travel_together_and_keep_their_order_on_a_node)
 {
     holds_next_start = true;
