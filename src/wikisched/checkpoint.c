@@ -1,7 +1,6 @@
 #include "checkpoint.h"
 
 #include "journal.h"
-#include "pass.h"
 
 enum {
     RECORDS_PER_TICK = 2000,
@@ -31,7 +30,7 @@ static void save_usage(struct daemon *daemon, enum durability durability)
 {
     const struct fairshare_policy *policy = &daemon->config->config->policy.fairshare;
     /* Usage is dropped for good, so not on the word of a clock that has just jumped. */
-    bool prune = policy->metric != FAIRSHARE_OFF && clock_ms() >= daemon->clock_trusted_ms;
+    bool prune = policy->metric != FAIRSHARE_OFF && !daemon_doubts_clock(daemon);
     store_begin(daemon->store, durability);
     store_put_usage(daemon->store, daemon->fairshare,
                     prune ? fairshare_horizon(policy, clock_wall()) : 0);
@@ -61,8 +60,8 @@ void checkpoint_tick(struct daemon *daemon)
     report(daemon);
     records_save(&daemon->records, daemon->store, RECORDS_PER_TICK);
     int64_t now_ms = clock_ms();
-    /* In mid-pass the ledger has charged the jobs that it knew, but not yet the new ones. */
-    if (pass_is_planning(daemon))
+    /* The ledger and the predictor may be in use on the worker thread. */
+    if (daemon->planning)
         return;
     if ((now_ms - daemon->checkpoint_ms) / 1000 >= daemon_settings(daemon)->checkpoint_seconds)
         save_usage(daemon, SURVIVES_POWER_LOSS);

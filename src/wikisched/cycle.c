@@ -67,9 +67,10 @@ static void index_alias(struct whole_cycle *self, job_id alias, uint32_t index)
         *slot = (struct slot){alias, index};
 }
 
-static void index_jobs(struct whole_cycle *self)
+void cycle_take_snapshot(struct cycle *cycle, struct snapshot *snapshot)
 {
-    const struct snapshot *snapshot = self->cycle.snapshot;
+    struct whole_cycle *self = (struct whole_cycle *)cycle;
+    cycle->snapshot = snapshot;
     size_t keys = 1;
     for (uint32_t i = 0; i < snapshot->job_count; i++)
         keys += job_is_task(snapshot->jobs[i].id) ? 3 : 1;
@@ -87,8 +88,9 @@ static void index_jobs(struct whole_cycle *self)
     }
 }
 
-static void index_nodes(struct whole_cycle *self, struct names *node_names)
+void cycle_index_nodes(struct cycle *cycle, struct names *node_names)
 {
+    struct whole_cycle *self = (struct whole_cycle *)cycle;
     const struct snapshot *snapshot = self->cycle.snapshot;
     self->node_ids = xcalloc(snapshot->node_count + 1, sizeof *self->node_ids);
     for (uint32_t i = 0; i < snapshot->node_count; i++)
@@ -100,17 +102,15 @@ static void index_nodes(struct whole_cycle *self, struct names *node_names)
         self->node_places[self->node_ids[i]] = i + 1;
 }
 
-struct cycle *cycle_create(struct snapshot *snapshot, struct shared_config *config,
-                           struct names *node_names, uint64_t poll)
+struct cycle *cycle_create(struct shared_config *config, uint64_t poll)
 {
     struct whole_cycle *self = xcalloc(1, sizeof *self);
-    self->cycle = (struct cycle){.snapshot = snapshot, .config = config->config};
+    self->cycle = (struct cycle){.config = config->config};
     self->users = 1;
     self->poll = poll;
     self->config = config;
     config->users++;
-    index_jobs(self);
-    index_nodes(self, node_names);
+
     return &self->cycle;
 }
 

@@ -15,10 +15,12 @@ struct shared_config *shared_config_create(struct config *config);
 /* Accepts NULL. */
 void shared_config_release(struct shared_config *shared);
 
-/* Nodes keep their ids in `node_names` from one snapshot to the next, unlike their indexes. Takes
- * over `snapshot`. `poll` counts polls as they begin. */
-struct cycle *cycle_create(struct snapshot *snapshot, struct shared_config *config,
-                           struct names *node_names, uint64_t poll);
+/* `poll` counts polls as they begin. The two calls below complete it. */
+struct cycle *cycle_create(struct shared_config *config, uint64_t poll);
+/* Takes over `snapshot`. Any thread may call it. */
+void cycle_take_snapshot(struct cycle *cycle, struct snapshot *snapshot);
+/* Nodes keep their ids in `node_names` from one snapshot to the next, unlike their indexes. */
+void cycle_index_nodes(struct cycle *cycle, struct names *node_names);
 
 uint64_t cycle_poll(const struct cycle *cycle);
 

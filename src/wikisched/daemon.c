@@ -54,6 +54,16 @@ const struct fairshare *daemon_fairshare(const struct daemon *daemon)
     return daemon->fairshare;
 }
 
+const struct fairshare_row *daemon_fairshare_rows(struct daemon *daemon,
+                                                  const struct fairshare_policy *policy,
+                                                  int64_t now, uint32_t *count, struct arena *arena)
+{
+    uv_mutex_lock(&daemon->fairshare_lock);
+    const struct fairshare_row *rows = fairshare_rows(daemon->fairshare, policy, now, count, arena);
+    uv_mutex_unlock(&daemon->fairshare_lock);
+    return rows;
+}
+
 const struct job_history *daemon_job_history(const struct daemon *daemon, job_id id)
 {
     return history_find(&daemon->history, id);
@@ -218,6 +228,12 @@ static void watch_clock(struct daemon *daemon)
     pass_replan(daemon);
 }
 
+bool daemon_doubts_clock(struct daemon *daemon)
+{
+    watch_clock(daemon);
+    return clock_ms() < daemon->clock_trusted_ms;
+}
+
 static void close_handles(struct daemon *daemon)
 {
     link_close(daemon->link);
@@ -234,8 +250,7 @@ static void close_handles(struct daemon *daemon)
 static void on_stop_tick(uv_timer_t *timer)
 {
     struct daemon *daemon = timer->data;
-    if (pass_is_planning(daemon) ||
-        (operations_await_answer(daemon) && clock_ms() < daemon->stop_by_ms))
+    if (daemon->planning || (operations_await_answer(daemon) && clock_ms() < daemon->stop_by_ms))
         return;
     checkpoint_save_all(daemon);
     close_handles(daemon);
@@ -320,6 +335,7 @@ struct daemon *daemon_create(struct config *config, bool echo_log, struct text *
     daemon->config = shared_config_create(config);
     daemon->echo_log = echo_log;
     daemon->fairshare = fairshare_create();
+    uv_mutex_init(&daemon->fairshare_lock);
     daemon->predictor = predictor_create();
     daemon->node_names = names_create();
     daemon->status.start_time = clock_wall();
@@ -343,6 +359,7 @@ void daemon_run(struct daemon *daemon)
     history_clear(&daemon->history);
     reservations_clear(&daemon->reservations);
     fairshare_destroy(daemon->fairshare);
+    uv_mutex_destroy(&daemon->fairshare_lock);
     predictor_destroy(daemon->predictor);
     names_destroy(daemon->node_names);
     shared_config_release(daemon->config);

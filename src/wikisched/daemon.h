@@ -7,11 +7,10 @@
 
 #include <uv.h>
 
-#include <wikisched/core/plan.h>
+#include <wikisched/core/fairshare.h>
 
 struct config;
 struct daemon;
-struct fairshare;
 
 /* One poll and what was planned from it. The snapshot has the scheduler's memory laid over it, and
  * shows the cluster before the plan's actions; another cycle follows soon after any action. */
@@ -67,6 +66,11 @@ struct daemon_status daemon_status(const struct daemon *daemon);
 /* The latest, which may be stale; NULL until a poll has succeeded. */
 struct cycle *daemon_cycle(struct daemon *daemon);
 const struct fairshare *daemon_fairshare(const struct daemon *daemon);
+/* As fairshare_rows, on the daemon's ledger. */
+const struct fairshare_row *daemon_fairshare_rows(struct daemon *daemon,
+                                                  const struct fairshare_policy *policy,
+                                                  int64_t now, uint32_t *count,
+                                                  struct arena *arena);
 
 /* Calls `done` once, later: when a poll begun after now has been planned or has failed, or after
  * two seconds, or at once while polls are failing. For a job too new to be in the latest cycle.

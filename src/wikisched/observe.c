@@ -20,9 +20,9 @@ struct observation {
 };
 
 /* Whether a command about the job may have come too late for this poll. */
-static bool too_early(const struct observation *seen, const struct record *record)
+static bool is_in_flux(const struct observation *seen, const struct record *record)
 {
-    return cycle_poll(seen->cycle) <= record->settled_poll;
+    return record->operation || cycle_poll(seen->cycle) <= record->settled_poll;
 }
 
 static void set_suspension(const struct observation *seen, struct record *record,
@@ -147,39 +147,6 @@ static void observe_end(const struct observation *seen, const struct snapshot *s
                  duration_text(past->run_seconds).text, outcome);
 }
 
-static void forget(const struct observation *seen, struct record *record)
-{
-    history_drop(&seen->daemon->history, (job_id)record->saved.id);
-    records_forget(&seen->daemon->records, record);
-}
-
-static void observe_job(const struct observation *seen, const struct job *job)
-{
-    struct records *records = &seen->daemon->records;
-    struct record *record = records_find(records, job->id);
-    if (record && (record->operation || too_early(seen, record)))
-        return;
-    /* Slurm numbers jobs from 1 again when it loses its state. */
-    if (record && seen->first &&
-        strcmp(record->saved.user, snapshot_text(seen->snapshot, job->user)) != 0) {
-        forget(seen, record);
-        record = NULL;
-    }
-    if (job->state == JOB_FINISHED) {
-        if (history_lacks_end(&seen->daemon->history, job))
-            observe_end(seen, seen->snapshot, job,
-                        job->block_text ? snapshot_text(seen->snapshot, job->block_text)
-                                        : "finished");
-    } else if (record || job->state != JOB_PENDING) {
-        record = records_for_job(records, seen->snapshot, job);
-        record->seen_poll = cycle_poll(seen->cycle);
-        if (job_is_starting(job))
-            record->start_sent = true;
-        else
-            observe_unfinished(seen, record, job);
-    }
-}
-
 /* A snapshot lists only the first waiting tasks of an array, and never the array itself. */
 static bool may_be_unlisted(const struct cycle *cycle, job_id id)
 {
@@ -191,28 +158,57 @@ static bool may_be_unlisted(const struct cycle *cycle, job_id id)
            task->state != JOB_FINISHED;
 }
 
-static void forget_the_gone(const struct observation *seen)
+static struct observation observation_of(struct daemon *daemon, const struct cycle *cycle)
 {
-    struct daemon *daemon = seen->daemon;
-    struct record *record, *next;
-    HASH_ITER(hh, daemon->records.table, record, next)
-    {
-        job_id id = (job_id)record->saved.id;
-        if (record->seen_poll == cycle_poll(seen->cycle) || record->operation ||
-            too_early(seen, record) ||
-            (record->state == JOB_PENDING && may_be_unlisted(seen->cycle, id)))
-            continue;
-        const struct job *last = daemon->cycle ? cycle_job(daemon->cycle, id) : NULL;
-        if (last && last->state != JOB_FINISHED && !cycle_job(seen->cycle, id))
-            observe_end(seen, daemon->cycle->snapshot, last, "no longer known to Slurm");
-        forget(seen, record);
-    }
+    return (struct observation){daemon, cycle, cycle->snapshot, !daemon->status.counters.plans};
 }
 
-void observe(struct daemon *daemon, const struct cycle *cycle)
+static const char *outcome_of(const struct snapshot *snapshot, const struct job *job)
 {
-    struct observation seen = {daemon, cycle, cycle->snapshot, !daemon->status.counters.plans};
-    for (uint32_t i = 0; i < cycle->snapshot->job_count; i++)
-        observe_job(&seen, &cycle->snapshot->jobs[i]);
-    forget_the_gone(&seen);
+    return job->block_text ? snapshot_text(snapshot, job->block_text) : "finished";
+}
+
+const struct job *observe_record(struct daemon *daemon, const struct cycle *cycle,
+                                 struct record *record)
+{
+    struct observation seen = observation_of(daemon, cycle);
+    job_id id = (job_id)record->saved.id;
+    const struct job *job = cycle_job(cycle, id);
+    if (is_in_flux(&seen, record))
+        return job;
+    /* Slurm numbers jobs from 1 again when it loses its state. */
+    bool reused = job && seen.first &&
+                  strcmp(record->saved.user, snapshot_text(cycle->snapshot, job->user)) != 0;
+    if (job ? job->state != JOB_FINISHED && !reused
+            : record->state == JOB_PENDING && may_be_unlisted(cycle, id))
+        return job;
+
+    const struct job *last = daemon->cycle ? cycle_job(daemon->cycle, id) : NULL;
+    if (job && !reused && history_lacks_end(&daemon->history, job))
+        observe_end(&seen, cycle->snapshot, job, outcome_of(cycle->snapshot, job));
+    else if (!job && last && last->state != JOB_FINISHED)
+        observe_end(&seen, daemon->cycle->snapshot, last, "no longer known to Slurm");
+    history_drop(&daemon->history, id);
+    records_forget(&daemon->records, record);
+    return NULL;
+}
+
+struct record *observe_job(struct daemon *daemon, const struct cycle *cycle, const struct job *job,
+                           struct record *record)
+{
+    struct observation seen = observation_of(daemon, cycle);
+    if (job->state == JOB_FINISHED) {
+        if (!record && history_lacks_end(&daemon->history, job))
+            observe_end(&seen, cycle->snapshot, job, outcome_of(cycle->snapshot, job));
+        return record;
+    }
+    if (!record && job->state != JOB_PENDING)
+        record = records_for_job(&daemon->records, cycle->snapshot, job);
+    if (!record || is_in_flux(&seen, record))
+        return record;
+    if (job_is_starting(job))
+        record->start_sent = true;
+    else
+        observe_unfinished(&seen, record, job);
+    return record;
 }

@@ -4,8 +4,14 @@
 
 #include "scheduler.h"
 
-/* Logs what happened without the scheduler, settles whose each suspension is, and forgets jobs
- * that are gone. The snapshot must be as Slurm gave it. */
-void observe(struct daemon *daemon, const struct cycle *cycle);
+/* Both log what happened without the scheduler. Jobs must be as Slurm gave them. */
+
+/* Forgets a record whose job is gone. Returns the record's job otherwise, if that is listed. */
+const struct job *observe_record(struct daemon *daemon, const struct cycle *cycle,
+                                 struct record *record);
+
+/* Settles whose a suspension is. `record` is the job's, or NULL; returns it, or the one it made. */
+struct record *observe_job(struct daemon *daemon, const struct cycle *cycle, const struct job *job,
+                           struct record *record);
 
 #endif

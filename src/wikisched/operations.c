@@ -20,8 +20,12 @@ struct operations {
     struct operation *settling;
     uint32_t queue_length;
     uv_idle_t dispatcher;
-    struct node_set spoiled; /* by a failure since the last dispatch */
-    struct node_set blocked, batched;
+    struct node_set spoiled;          /* by a failure since the last dispatch */
+    struct node_set blocked, batched; /* in one dispatch */
+
+    bool submitting;
+    struct node_set uncertain; /* with starts that the plan's snapshot did not show */
+    struct node_set skipped;   /* with actions of the plan that were left out */
 };
 
 static struct record *record_of(const struct operation *operation)
@@ -253,9 +257,10 @@ static void dispatch(uv_idle_t *dispatcher)
 {
     struct daemon *daemon = dispatcher->data;
     struct operations *operations = daemon->operations;
-    drop_spoiled(operations);
+    if (!operations->submitting)
+        drop_spoiled(operations);
     uv_idle_stop(dispatcher);
-    if (daemon->stopping)
+    if (operations->submitting || daemon->stopping)
         return;
 
     node_set_clear(&operations->blocked);
@@ -293,38 +298,44 @@ static void add_all(struct node_set *set, const struct operation *list)
         node_set_add(set, list);
 }
 
-void operations_submit(struct daemon *daemon, const struct cycle *cycle)
+void operations_begin_plan(struct daemon *daemon)
 {
     struct operations *operations = daemon->operations;
-    const struct plan *plan = cycle->plan;
-    struct node_set uncertain = {0}, skipped = {0};
-    add_all(&uncertain, operations->queue);
-    add_all(&uncertain, operations->settling);
+    operations->submitting = true;
+    node_set_clear(&operations->skipped);
+    node_set_clear(&operations->uncertain);
+    add_all(&operations->uncertain, operations->queue);
+    add_all(&operations->uncertain, operations->settling);
+}
 
-    for (const struct action *action = plan->actions; action < plan->actions + plan->action_count;
-         action++) {
-        bool resume = action->kind == ACTION_RESUME;
-        if (!resume && daemon->paused)
-            continue;
-        const struct job *job = &cycle->snapshot->jobs[action->job];
-        struct operation *operation = operation_create(
-            daemon, action->kind, records_for_job(&daemon->records, cycle->snapshot, job));
-        if (resume)
-            placement_of_resume(operation, cycle, job);
-        else
-            placement_of_start(operation, cycle, action);
+void operations_submit(struct daemon *daemon, const struct cycle *cycle,
+                       const struct action *action)
+{
+    struct operations *operations = daemon->operations;
+    const struct job *job = &cycle->snapshot->jobs[action->job];
+    bool resume = action->kind == ACTION_RESUME;
+    if (!resume && daemon->paused)
+        return;
+    struct operation *operation = operation_create(
+        daemon, action->kind, records_for_job(&daemon->records, cycle->snapshot, job));
+    if (resume)
+        placement_of_resume(operation, cycle, job);
+    else
+        placement_of_start(operation, cycle, action);
 
-        if (node_set_meets(&skipped, operation) || (resume && !may_resume(operation, &uncertain))) {
-            node_set_add(&skipped, operation);
-            destroy(operation);
-        } else if (!resume) {
-            node_set_add(&uncertain, operation);
-        }
+    if (node_set_meets(&operations->skipped, operation) ||
+        (resume && !may_resume(operation, &operations->uncertain))) {
+        node_set_add(&operations->skipped, operation);
+        destroy(operation);
+    } else if (!resume) {
+        node_set_add(&operations->uncertain, operation);
     }
-    free(uncertain.stamps);
-    free(skipped.stamps);
-    if (plan->action_count)
-        dispatch_soon(daemon);
+}
+
+void operations_end_plan(struct daemon *daemon)
+{
+    daemon->operations->submitting = false;
+    dispatch_soon(daemon);
 }
 
 void operations_drop_queued(struct daemon *daemon)
@@ -416,6 +427,8 @@ static void free_operations(uv_handle_t *dispatcher)
     free(operations->spoiled.stamps);
     free(operations->blocked.stamps);
     free(operations->batched.stamps);
+    free(operations->uncertain.stamps);
+    free(operations->skipped.stamps);
     free(operations);
 }
 

@@ -60,8 +60,11 @@ void operations_open(struct daemon *daemon);
 /* After the link is closed. The journal is left for the next run. */
 void operations_close(struct daemon *daemon);
 
-/* Queues the actions of a checked plan. */
-void operations_submit(struct daemon *daemon, const struct cycle *cycle);
+/* Queue the actions of a checked plan, in its order. Nothing is sent until the end. */
+void operations_begin_plan(struct daemon *daemon);
+void operations_submit(struct daemon *daemon, const struct cycle *cycle,
+                       const struct action *action);
+void operations_end_plan(struct daemon *daemon);
 /* For when something has changed that no plan so far knew of. */
 void operations_drop_queued(struct daemon *daemon);
 

@@ -87,34 +87,23 @@ static void overlay_record(struct daemon *daemon, const struct record *record,
         rejection_overlay(daemon, record, snapshot, job);
 }
 
-static void overlay_jobs(struct daemon *daemon, const struct cycle *cycle)
+void overlay_job(struct daemon *daemon, const struct cycle *cycle, struct job *job,
+                 const struct record *record)
 {
-    struct snapshot *snapshot = cycle->snapshot;
-    for (struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count; job++) {
-        const struct record *array =
-            job_is_task(job->id) ? records_find(&daemon->records, job_array(job->id)) : NULL;
-        if (array)
-            overlay_orders(&array->saved, snapshot, job);
-        const struct record *record = records_find(&daemon->records, job->id);
-        if (record && job->state != JOB_FINISHED)
-            overlay_record(daemon, record, cycle, job);
-    }
+    const struct record *array =
+        job_is_task(job->id) ? records_find(&daemon->records, job_array(job->id)) : NULL;
+    if (array)
+        overlay_orders(&array->saved, cycle->snapshot, job);
+    if (record && job->state != JOB_FINISHED)
+        overlay_record(daemon, record, cycle, job);
 }
 
-void overlay_memory(struct daemon *daemon, struct cycle *cycle)
+void overlay_cluster(struct daemon *daemon, struct cycle *cycle)
 {
-    struct snapshot *snapshot = cycle->snapshot;
-    if (daemon->cycle && !cycle_same_nodes(daemon->cycle, cycle))
-        for (struct record *record = daemon->records.table; record; record = record->hh.next)
-            job_memory_drop_promise(&record->memory);
-
-    overlay_jobs(daemon, cycle);
     operations_overlay(daemon, cycle);
-    reservations_overlay(&daemon->reservations, daemon->store, snapshot);
-    pass_replan_at(daemon, config_add_standing_reservations(cycle->config, snapshot));
+    reservations_overlay(&daemon->reservations, daemon->store, cycle->snapshot);
+    pass_replan_at(daemon, config_add_standing_reservations(cycle->config, cycle->snapshot));
     setbacks_overlay_nodes(daemon, cycle);
-    predictor_update(daemon->predictor, snapshot);
-    fairshare_fill(daemon->fairshare, &cycle->config->policy.fairshare, snapshot);
 }
 
 static void log_reason(struct record *record, const struct plan *plan, const struct reason *reason)
@@ -135,34 +124,26 @@ static bool worth_logging(const struct reason *reason)
            (log_shows(LOG_REASONS) || reason_group(reason->code) == GROUP_NEVER);
 }
 
-/* A held clock is saved as a flag, since its time changes in every pass. */
-static void remember_decision(struct daemon *daemon, struct record *record,
-                              struct decision decision, int64_t now)
+void remember_job(struct daemon *daemon, const struct plan *plan, uint32_t index,
+                  struct record *record, bool acting)
 {
+    const struct job *job = &plan->snapshot->jobs[index];
+    if (job->state != JOB_PENDING && job->state != JOB_SUSPENDED)
+        return;
+    struct decision decision = plan->decisions[index];
+    decision.bypassed = decision.bypassed && acting;
+    bool logged = job->state == JOB_PENDING && worth_logging(&decision.reason);
+    if (!record &&
+        (decision.bypassed || decision.clock_held || decision.verdict == VERDICT_PROMISE || logged))
+        record = records_for_job(&daemon->records, plan->snapshot, job);
+    if (!record)
+        return;
+
+    /* A held clock is saved as a flag, since its time changes in every pass. */
     if (decision.bypassed || decision.clock_held != record->saved.clock_is_held)
         records_changed(&daemon->records, record);
     record->saved.clock_is_held = decision.clock_held;
-    job_memory_note(&record->memory, &decision, now);
-}
-
-void remember_plan(struct daemon *daemon, const struct cycle *cycle, bool acting)
-{
-    const struct snapshot *snapshot = cycle->snapshot;
-    fairshare_track(daemon->fairshare, cycle->plan);
-    for (uint32_t i = 0; i < snapshot->job_count; i++) {
-        const struct job *job = &snapshot->jobs[i];
-        if (job->state != JOB_PENDING && job->state != JOB_SUSPENDED)
-            continue;
-        struct decision decision = cycle->plan->decisions[i];
-        decision.bypassed = decision.bypassed && acting;
-        bool logged = job->state == JOB_PENDING && worth_logging(&decision.reason);
-        bool memorable = decision.bypassed || decision.clock_held ||
-                         decision.verdict == VERDICT_PROMISE || logged;
-        struct record *record = memorable ? records_for_job(&daemon->records, snapshot, job)
-                                          : records_find(&daemon->records, job->id);
-        if (record)
-            remember_decision(daemon, record, decision, snapshot->now);
-        if (logged)
-            log_reason(record, cycle->plan, &decision.reason);
-    }
+    job_memory_note(&record->memory, &decision, plan->snapshot->now);
+    if (logged)
+        log_reason(record, plan, &decision.reason);
 }

@@ -4,10 +4,16 @@
 
 #include "scheduler.h"
 
-/* Also asks for a pass at the first time that any of it runs out. */
-void overlay_memory(struct daemon *daemon, struct cycle *cycle);
+/* Both also ask for a pass at the first time that what they add runs out. */
 
-/* For a checked plan. `acting` says that its starts are being carried out. */
-void remember_plan(struct daemon *daemon, const struct cycle *cycle, bool acting);
+/* `record` is the job's own, or NULL. */
+void overlay_job(struct daemon *daemon, const struct cycle *cycle, struct job *job,
+                 const struct record *record);
+/* After the jobs: operations, reservations and resting nodes. */
+void overlay_cluster(struct daemon *daemon, struct cycle *cycle);
+
+/* For the job at `index` of a checked plan. `acting` says that its starts are being carried out. */
+void remember_job(struct daemon *daemon, const struct plan *plan, uint32_t index,
+                  struct record *record, bool acting);
 
 #endif

@@ -35,24 +35,17 @@ static void cancel(struct daemon *daemon, const struct snapshot *snapshot, const
 
 /* A wrong clock must cost no job its life, so the earlier of Slurm's and ours decides, and neither
  * does soon after a jump. */
-void overrun_cancel(struct daemon *daemon, const struct cycle *cycle)
+void overrun_check(struct daemon *daemon, const struct cycle *cycle, const struct job *job)
 {
     const struct snapshot *snapshot = cycle->snapshot;
     int64_t allowed = cycle->config->settings.max_overrun_seconds;
-    if (allowed < 0 || clock_ms() < daemon->clock_trusted_ms)
+    if (allowed < 0 || job->state != JOB_RUNNING || !job->start_time || job->limit_seconds <= 0 ||
+        job->limit_seconds >= UNLIMITED_SECONDS || (job->blocks & BLOCK_UNREADABLE))
         return;
-    int64_t now = snapshot->now + MIN(link_status(daemon->link).clock_skew_seconds, 0);
-    int64_t soonest = TIME_NEVER;
-    for (const struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count;
-         job++) {
-        if (job->state != JOB_RUNNING || !job->start_time || job->limit_seconds <= 0 ||
-            job->limit_seconds >= UNLIMITED_SECONDS || (job->blocks & BLOCK_UNREADABLE))
-            continue;
-        int64_t overrun = job_run_seconds(job, now) - job->limit_seconds;
-        if (overrun > allowed)
-            cancel(daemon, snapshot, job, overrun);
-        else
-            soonest = MIN(soonest, snapshot->now + allowed - overrun + 1);
-    }
-    pass_replan_at(daemon, soonest);
+    int64_t now = snapshot->now + MIN(daemon->clock_skew_seconds, 0);
+    int64_t overrun = job_run_seconds(job, now) - job->limit_seconds;
+    if (overrun <= allowed)
+        pass_replan_at(daemon, snapshot->now + allowed - overrun + 1);
+    else if (!daemon_doubts_clock(daemon))
+        cancel(daemon, snapshot, job, overrun);
 }

@@ -4,7 +4,7 @@
 
 #include "scheduler.h"
 
-/* Also asks for a pass at the time that the next job would be due. */
-void overrun_cancel(struct daemon *daemon, const struct cycle *cycle);
+/* Cancels the job if it is due, or else asks for a pass at the time that it will be. */
+void overrun_check(struct daemon *daemon, const struct cycle *cycle, const struct job *job);
 
 #endif

@@ -5,17 +5,10 @@
 #include <sys/param.h>
 #include <utlist.h>
 
-#include <wikisched/core/check.h>
-
-#include "notes.h"
-#include "observe.h"
 #include "operations.h"
-#include "overlay.h"
-#include "overrun.h"
 #include "pacer.h"
-#include "rejection.h"
+#include "planning.h"
 #include "service.h"
-#include "shadow.h"
 
 enum {
     MOST_REFRESH_MS = 2000,
@@ -24,7 +17,8 @@ enum {
      */
     IDLE_PLAN_SHARE = 300,
     OLDEST_PLAN_MS = 60 * 1000,
-    SAVE_REJECTION_MS = 10 * 60 * 1000,
+    YOUNGEST_PLAN_MS = 900,
+    CHEAP_PLAN_MS = 50,
     FURTHEST_WAKE_SECONDS = 24 * 3600,
     NOTABLE_SKEW_SECONDS = 10,
 };
@@ -43,18 +37,6 @@ struct waiter {
     struct waiter *prev, *next;
 };
 
-/* All that the worker thread touches. */
-struct planning {
-    uv_work_t work;
-    struct cycle *cycle;
-    bool save_if_rejected;
-    bool accepted;
-    uint32_t culprit;
-    struct text complaint;
-    char *saved;
-    double seconds, cpu_seconds;
-};
-
 struct passes {
     uv_timer_t timer;
     struct pacer pacer;
@@ -66,11 +48,6 @@ struct passes {
 
     int64_t replan_ms; /* when a plan is due although Slurm shows no change */
     int64_t renew_ms;  /* from when a regular poll makes one anyway */
-    double prepare_seconds;
-    bool outdated; /* the plan being made must not be carried out */
-    struct planning planning;
-    uint32_t rejections; /* in a row */
-    int64_t next_save_ms;
 
     struct waiter *waiters; /* oldest first */
     struct waiter *due;
@@ -138,7 +115,7 @@ void pass_replan(struct daemon *daemon)
 
 void pass_start_over(struct daemon *daemon)
 {
-    daemon->passes->outdated = true;
+    planning_outdate(daemon);
     operations_drop_queued(daemon);
     pass_replan(daemon);
 }
@@ -177,7 +154,7 @@ void daemon_refresh(struct daemon *daemon, void (*done)(void *context), void *co
     add_waiter(daemon, hopeless ? &passes->due : &passes->waiters, done, context);
     /* Answers count from the plan's time, so an old plan is renewed if that is cheap. */
     if (daemon->cycle && daemon->cycle->snapshot->now != clock_wall() &&
-        passes->prepare_seconds + passes->planning.seconds < 0.05)
+        1000 * daemon->planning_cost < CHEAP_PLAN_MS)
         passes->renew_ms = 0;
     if (!passes->poll_error)
         pacer_ask(&passes->pacer, clock_ms());
@@ -201,124 +178,18 @@ static void end_pass(struct daemon *daemon)
     set_timer(daemon);
 }
 
-static double thread_cpu_seconds(void)
+static void on_planned(struct daemon *daemon)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
-static void plan_and_check(uv_work_t *work)
-{
-    struct planning *planning = (struct planning *)work;
-    struct cycle *cycle = planning->cycle;
-    double began = clock_seconds(), cpu_before = thread_cpu_seconds();
-    cycle->plan = plan_create(cycle->snapshot, &cycle->config->policy);
-    planning->accepted = plan_check(cycle->plan, &planning->complaint, &planning->culprit);
-    planning->seconds = clock_seconds() - began;
-    planning->cpu_seconds = thread_cpu_seconds() - cpu_before;
-    if (!planning->accepted && planning->save_if_rejected)
-        planning->saved = rejection_save(cycle);
-}
-
-static void reject(struct daemon *daemon, struct planning *planning)
-{
-    struct passes *passes = daemon->passes;
-    daemon->status.counters.rejected_plans++;
-    log_error("the checker rejected a plan, which is a fault in wikisched: %s",
-              planning->complaint.data ? planning->complaint.data : "");
-    if (planning->saved) {
-        log_error("%s", planning->saved);
-        passes->next_save_ms = clock_ms() + SAVE_REJECTION_MS;
-    }
-    if (rejection_sideline(daemon, planning->cycle, planning->culprit, ++passes->rejections))
-        pass_replan(daemon);
-    else
-        pass_replan_at_ms(daemon, clock_ms() + backoff(1000, passes->rejections, OLDEST_PLAN_MS));
-    cycle_release(planning->cycle);
-}
-
-static void count_jobs(struct pass_timing *timing, const struct snapshot *snapshot)
-{
-    timing->nodes = snapshot->node_count;
-    timing->jobs = 0;
-    for (uint32_t i = 0; i < snapshot->job_count; i++)
-        timing->jobs += snapshot->jobs[i].state != JOB_FINISHED;
-}
-
-static void act(struct daemon *daemon, const struct cycle *cycle)
-{
-    bool current = !daemon->passes->outdated && !daemon->stopping;
-    if (daemon_in_shadow(daemon))
-        shadow_log(daemon, cycle);
-    else if (current)
-        operations_submit(daemon, cycle);
-
-    bool starting = current && !daemon->paused && !daemon_in_shadow(daemon);
-    remember_plan(daemon, cycle, starting);
-    if (starting)
-        overrun_cancel(daemon, cycle);
-}
-
-static void publish(struct daemon *daemon, struct cycle *cycle)
-{
-    struct passes *passes = daemon->passes;
-    const struct pass_timing *timing = &daemon->status.last_pass;
-    passes->rejections = 0;
-    cycle_release(daemon->cycle);
-    daemon->cycle = cycle;
-    count_jobs(&daemon->status.last_pass, cycle->snapshot);
-    act(daemon, cycle);
-    notes_new_plan(daemon);
-
-    pass_replan_at(daemon, MAX(cycle->plan->next_change, cycle->snapshot->now + 1));
-    double cost_ms = 1000 * (passes->prepare_seconds + timing->plan_cpu_seconds);
-    passes->renew_ms =
-        clock_ms() + MAX((int64_t)MIN(cost_ms * IDLE_PLAN_SHARE, OLDEST_PLAN_MS), 900);
-    log_detail(LOG_PASSES, "planned %u jobs on %u nodes in %.3f s: %u actions", timing->jobs,
-               timing->nodes, timing->plan_seconds, cycle->plan->action_count);
-}
-
-static void on_planned(uv_work_t *work, int status)
-{
-    (void)status;
-    struct daemon *daemon = work->data;
-    struct planning *planning = &daemon->passes->planning;
-    daemon->status.counters.plans++;
-    daemon->status.counters.plan_seconds += planning->seconds;
-    daemon->status.last_pass.plan_seconds = planning->seconds;
-    daemon->status.last_pass.plan_cpu_seconds = planning->cpu_seconds;
-    if (planning->accepted)
-        publish(daemon, planning->cycle);
-    else
-        reject(daemon, planning);
-    free(planning->complaint.data);
-    free(planning->saved);
+    int64_t age_ms = (int64_t)MIN(1000 * daemon->planning_cost * IDLE_PLAN_SHARE, OLDEST_PLAN_MS);
+    daemon->passes->renew_ms = clock_ms() + MAX(age_ms, YOUNGEST_PLAN_MS);
     end_pass(daemon);
 }
 
 static void begin_planning(struct daemon *daemon)
 {
-    struct passes *passes = daemon->passes;
-    double began = thread_cpu_seconds();
-    passes->stage = STAGE_PLANNING;
-    passes->replan_ms = INT64_MAX;
-    passes->outdated = false;
-
-    struct cycle *cycle = cycle_create(link_snapshot(daemon->link), daemon->config,
-                                       daemon->node_names, daemon->polls_begun);
-    operations_review(daemon, cycle);
-    observe(daemon, cycle);
-    overlay_memory(daemon, cycle);
-    passes->prepare_seconds = thread_cpu_seconds() - began;
-
-    passes->planning = (struct planning){
-        .work.data = daemon,
-        .cycle = cycle,
-        .save_if_rejected = clock_ms() >= passes->next_save_ms,
-        .culprit = UINT32_MAX,
-    };
-    uv_queue_work(&daemon->loop, &passes->planning.work, plan_and_check, on_planned);
+    daemon->passes->stage = STAGE_PLANNING;
+    daemon->passes->replan_ms = INT64_MAX;
+    planning_begin(daemon, on_planned);
 }
 
 static void note_failure(struct daemon *daemon, const char *error)
@@ -372,6 +243,7 @@ static void note_success(struct daemon *daemon)
     if (passes->poll_error || !status->last_good_poll_time)
         note_contact(daemon, &link);
     note_problem(daemon, &link);
+    daemon->clock_skew_seconds = link.clock_skew_seconds;
     status->last_good_poll_time = clock_wall();
     status->last_pass.poll_seconds = clock_seconds() - passes->began;
     status->counters.poll_seconds += status->last_pass.poll_seconds;
@@ -421,11 +293,6 @@ static void on_timer(uv_timer_t *timer)
         clock_ms() >= pacer_next_ms(&passes->pacer))
         begin_pass(daemon);
     set_timer(daemon);
-}
-
-bool pass_is_planning(const struct daemon *daemon)
-{
-    return daemon->passes->stage == STAGE_PLANNING;
 }
 
 bool pass_is_stale(const struct daemon *daemon)

@@ -1,4 +1,4 @@
-/* pass.h - the daemon's round: poll, observe, overlay, plan and check off the loop, publish, act.
+/* pass.h - when Slurm is polled, and when what it shows is planned.
  *
  * One pass runs at a time. A poll that shows no change ends its pass, unless a plan was asked for.
  */
@@ -14,7 +14,6 @@ void passes_close(struct daemon *daemon);
 /* After the loop has ended. */
 void passes_free(struct daemon *daemon);
 
-bool pass_is_planning(const struct daemon *daemon);
 /* Whether the latest cycle may be out of date by more than a pass. */
 bool pass_is_stale(const struct daemon *daemon);
 

@@ -38,7 +38,6 @@ struct record {
 
     /* As last observed. */
     enum job_state state;
-    uint64_t seen_poll;
 
     struct operation *operation; /* that starts or resumes it */
     uint64_t settled_poll;       /* only later polls show the effect of the last command */

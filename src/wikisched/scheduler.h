@@ -32,6 +32,7 @@ struct daemon {
     struct history history;
     struct reservations reservations;
     struct fairshare *fairshare;
+    uv_mutex_t fairshare_lock; /* for reading it while a plan is being made */
     struct predictor *predictor;
     struct names *node_names;
     bool paused;
@@ -45,9 +46,16 @@ struct daemon {
     struct passes *passes;
     struct cycle *cycle;
     uint64_t polls_begun;
+    int64_t clock_skew_seconds;  /* Slurm's clock less ours */
     int64_t outage_time;         /* when Slurm was last out of sight; 0: never */
     int64_t contact_ms;          /* when it came back into sight */
     struct daemon_status status; /* what daemon_status does not work out */
+
+    /* planning.c */
+    struct planning *planning; /* NULL between plans */
+    double planning_cost;      /* seconds of work in the last one */
+    uint32_t rejections;       /* in a row */
+    int64_t next_rejection_save_ms;
 
     struct operations *operations;   /* operations.c */
     struct node_health *node_health; /* setbacks.c */
@@ -65,6 +73,9 @@ static inline bool daemon_in_shadow(const struct daemon *daemon)
 {
     return daemon_settings(daemon)->mode == MODE_TEST;
 }
+
+/* For a while after it has jumped, which is noticed here even before the next tick. */
+bool daemon_doubts_clock(struct daemon *daemon);
 
 /* Returns NULL, with the cause in `error`, if it cannot start. Takes over `config`. */
 struct daemon *daemon_create(struct config *config, bool echo_log, struct text *error);

@@ -18,18 +18,15 @@ static void log_start(struct daemon *daemon, const struct plan *plan, const stru
     free(words);
 }
 
-void shadow_log(struct daemon *daemon, const struct cycle *cycle)
+void shadow_log(struct daemon *daemon, const struct plan *plan, const struct action *action)
 {
-    for (uint32_t i = 0; i < cycle->plan->action_count; i++) {
-        const struct action *action = &cycle->plan->actions[i];
-        const struct job *job = &cycle->snapshot->jobs[action->job];
-        struct record *record = records_for_job(&daemon->records, cycle->snapshot, job);
-        if (record->logged_in_shadow)
-            continue;
-        record->logged_in_shadow = true;
-        if (action->kind == ACTION_RESUME)
-            history_tell(&daemon->history, job->id, "would resume");
-        else
-            log_start(daemon, cycle->plan, action);
-    }
+    const struct job *job = &plan->snapshot->jobs[action->job];
+    struct record *record = records_for_job(&daemon->records, plan->snapshot, job);
+    if (record->logged_in_shadow)
+        return;
+    record->logged_in_shadow = true;
+    if (action->kind == ACTION_RESUME)
+        history_tell(&daemon->history, job->id, "would resume");
+    else
+        log_start(daemon, plan, action);
 }

@@ -5,6 +5,6 @@
 #include "scheduler.h"
 
 /* Each job's start is logged once, however many plans have it. */
-void shadow_log(struct daemon *daemon, const struct cycle *cycle);
+void shadow_log(struct daemon *daemon, const struct plan *plan, const struct action *action);
 
 #endif
