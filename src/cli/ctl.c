@@ -93,8 +93,7 @@ const struct command ctl_qos = {
     .name = "qos",
     .operands = "QOS ID...",
     .summary = "give jobs another QOS",
-    .details =
-        "It is as if they had asked for it, so their owner must have access to it (QLIST).\n",
+    .details = "Their owner needs no access to it (QLIST).\n",
     .options =
         (const struct option_spec[]){{"clear", 0, NULL, "go back to their own; give no QOS"}, {0}},
     .least_operands = 1,

@@ -44,8 +44,7 @@ static void check_key(struct checkup *checkup, const struct wiki_answer *answer,
         report(checkup, "key", HEALTH_SKIPPED, NULL, "the clocks must agree first");
     else if (status == WIKI_SC_FORBIDDEN)
         report(checkup, "key", HEALTH_WARNING,
-               "run this as the daemon's user; if you did, name that user in wiki.conf (see "
-               "wikibridge(8))",
+               "run this as the daemon's user; if you did, add that user to AuthUsers in wiki.conf",
                "the signature is good, but the bridge does not obey this user");
     else if (answer->failure || status == WIKI_SC_BAD_SIGNATURE)
         report(checkup, "key", HEALTH_FAILED, key_fix(rm), "%s",

@@ -14,8 +14,10 @@ static bool print_outcome(const json_t *outcome)
 {
     const char *id = text_at(outcome, "id");
     bool done = flag_at(outcome, "done");
-    char *line =
-        xasprintf("%s%s%s%s", *id ? "job " : "", id, *id ? ": " : "", text_at(outcome, "text"));
+    const char *text = text_at(outcome, "text");
+    char *job = xasprintf("job %s", id);
+    char *line = *id && !strstr(text, job) ? xasprintf("%s: %s", job, text) : xstrdup(text);
+    free(job);
     if (done)
         puts(line);
     else

@@ -20,6 +20,13 @@ static bool take(const char **text, const char *format, struct tm *fields)
     return rest != NULL;
 }
 
+static bool take_word(const char **text, const char *word)
+{
+    bool found = strncasecmp(*text, word, strlen(word)) == 0;
+    *text += found ? strlen(word) : 0;
+    return found;
+}
+
 static bool take_clock(const char **text, struct tm *fields)
 {
     return take(text, "%H:%M:%S", fields) || take(text, "%H:%M", fields);
@@ -56,8 +63,8 @@ static bool parse_calendar_time(const char *text, int64_t now, int64_t *time)
     localtime_r(&(time_t){now}, &fields);
     fields.tm_hour = fields.tm_min = fields.tm_sec = 0;
 
-    bool tomorrow = take(&text, "tomorrow", &fields), dated = true;
-    if (tomorrow || take(&text, "today", &fields) || take(&text, "%Y-%m-%d", &fields)) {
+    bool tomorrow = take_word(&text, "tomorrow"), dated = true;
+    if (tomorrow || take_word(&text, "today") || take(&text, "%Y-%m-%d", &fields)) {
         text += *text == 'T' || *text == ' ';
         take_clock(&text, &fields);
     } else {
@@ -80,9 +87,9 @@ static bool is_bare_number(const char *text)
 
 bool parse_time(const char *text, int64_t now, int64_t *time)
 {
-    const char *rest = strncasecmp(text, "now", 3) == 0 ? text + 3 : text;
+    const char *rest = text;
     int64_t seconds = 0;
-    if (rest == text && *rest != '+')
+    if (!take_word(&rest, "now") && *rest != '+')
         return parse_calendar_time(text, now, time);
     if (*rest && (*rest != '+' || !config_parse_duration(rest + 1, &seconds) || seconds < 0 ||
                   seconds >= TIME_NEVER))

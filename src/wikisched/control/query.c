@@ -11,6 +11,7 @@ enum {
     LONGEST_REFUSAL = 512, /* it may quote an argument */
     LONGEST_ARGUMENT = 64 << 10,
     MOST_JOBS_NAMED = 1000,
+    SPARE_NAMES = 1000,
 };
 
 void query_refuse(struct query *query, const char *code, const char *format, ...)
@@ -121,7 +122,10 @@ bool *argument_nodes(struct query *query, const char *key)
         .query = query,
         .marks = arena_alloc(&query->arena, query->view->snapshot->node_count + 1, sizeof(bool)),
     };
-    const char *fault = hostlist_each(list, mark_node, &marking);
+    /* Checked first, as expanding a million names would hold up the loop. */
+    if (hostlist_count(list) > 2 * (uint64_t)query->view->snapshot->node_count + SPARE_NAMES)
+        query_refuse(query, "not_found", "the list names more nodes than the cluster has");
+    const char *fault = query_refused(query) ? NULL : hostlist_each(list, mark_node, &marking);
     if (fault)
         query_refuse(query, "bad_request", "bad list of nodes: %s", fault);
     return marking.marks;

@@ -111,7 +111,7 @@ void answer_snapshot(struct query *query)
 {
     struct saved_pass *saved = query->saved_pass;
     json_t *piece = json_object_get(query->arguments, "piece");
-    if (piece) {
+    if (json_is_object(piece)) {
         continue_file(query, piece);
     } else if (saved->cycle || saved->text) {
         query_refuse(query, "busy", "another snapshot is being saved; try again shortly");

@@ -85,7 +85,8 @@ static void apply_defaults(struct query *query, struct job *job)
     if (partition && !request->partitions)
         request->partitions = partition->name;
     if (partition && !job->limit_seconds)
-        job->limit_seconds = partition->default_seconds ? partition->default_seconds : partition->max_seconds;
+        job->limit_seconds =
+            partition->default_seconds ? partition->default_seconds : partition->max_seconds;
     if (!job->limit_seconds || job->limit_seconds >= TIME_NEVER)
         job->limit_seconds = UNLIMITED_SECONDS;
     if (partition && !request->memory_per_node_mb && !request->memory_per_cpu_mb &&
