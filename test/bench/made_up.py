@@ -29,7 +29,7 @@ def options(workload):
 def planner(setup):
     """The planner alone, in CPU time"""
     heading("Nodes", "Waiting", "Reservations", "Cluster", "Running", "Starts", "Plan", "Check",
-            "Slowest explanation")
+            "Explanation")
     cases = [(size, state, more) for size in (SMALL, LARGE, HUGE) for state, more in STATES.items()]
     cases += [(LARGE, f"{state}, {name}", {**more, **extreme})
               for name, extreme in EXTREMES.items() for state, more in STATES.items()]

@@ -17,7 +17,7 @@
 #define SOME_TIME INT64_C(1800000000)
 
 enum {
-    JOBS_EXPLAINED = 50
+    JOBS_EXPLAINED = 100
 };
 
 static double cpu_seconds(void)
@@ -37,18 +37,16 @@ static double time_check(const struct plan *plan)
     return cpu_seconds() - begun;
 }
 
-/* The slowest of jobs from all along the queue. */
+/* The mean over jobs from all along the queue. */
 static double time_explanations(struct plan *plan)
 {
-    double slowest = 0;
+    double begun = cpu_seconds();
     for (uint64_t i = 0; plan->queue_length && i < JOBS_EXPLAINED; i++) {
         struct arena arena = {0};
-        double begun = cpu_seconds();
         plan_explain(plan, plan->queue[i * plan->queue_length / JOBS_EXPLAINED], true, &arena);
-        slowest = fmax(slowest, cpu_seconds() - begun);
         arena_clear(&arena);
     }
-    return slowest;
+    return (cpu_seconds() - begun) / JOBS_EXPLAINED;
 }
 
 static void print_outcome(const struct plan *plan)

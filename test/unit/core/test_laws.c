@@ -213,6 +213,7 @@ static bool reason_is_true(uint32_t job, const struct reason *reason)
         return record->begin_time > now();
     case REASON_PRIORITY:
         trial_drop_behind(job);
+        trial_drop_reservations();
         return fits(job, now());
     case REASON_RESOURCES:
         /* Of several partitions, the reason is about the first that could hold the job. */
