@@ -83,15 +83,14 @@ static void print_start(const json_t *job)
     free(map);
 }
 
-static void print_verdicts(const json_t *job)
+/* The reason has their counts already. */
+static void print_named_verdicts(const json_t *job)
 {
     const json_t *verdict;
-    EACH_ITEM (verdict, field(job, "node_verdicts")) {
-        const char *names = text_at(verdict, "node_list");
-        print_field(verdict_index ? "" : "Nodes", PLAIN, "%" PRId64 " %s%s%s",
-                    integer_at(verdict, "nodes"), text_at(verdict, "text"), *names ? ": " : "",
-                    names);
-    }
+    EACH_ITEM (verdict, field(job, "node_verdicts"))
+        if (field(verdict, "node_list"))
+            print_field(verdict_index ? "" : "Nodes", PLAIN, "%s: %s", text_at(verdict, "text"),
+                        text_at(verdict, "node_list"));
 }
 
 static void print_advice(const json_t *job)
@@ -110,6 +109,6 @@ void print_prospects(const json_t *job)
         print_field("Why", flag_at(job, "reason.never") ? RED : YELLOW, "%s",
                     text_at(job, "reason.text"));
     print_start(job);
-    print_verdicts(job);
+    print_named_verdicts(job);
     print_advice(job);
 }

@@ -49,11 +49,6 @@ struct cycle *daemon_cycle(struct daemon *daemon)
     return daemon->cycle;
 }
 
-const struct fairshare *daemon_fairshare(const struct daemon *daemon)
-{
-    return daemon->fairshare;
-}
-
 const struct fairshare_row *daemon_fairshare_rows(struct daemon *daemon,
                                                   const struct fairshare_policy *policy,
                                                   int64_t now, uint32_t *count, struct arena *arena)

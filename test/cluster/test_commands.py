@@ -97,7 +97,7 @@ def test_why_a_job_waits_and_the_advice_works(cluster):
     answer = cluster.query(f"job {late}")
     assert wide in answer["reason"]["text"] and not answer["start"]["promised"]
     has_lines(cluster.run(f"wikiquery job {late}"), f"Why .*{wide}.*", r"Start .*\(an estimate\)",
-              r"Advice +it would start now with --time=0:5\d:00 or less")
+              r"Advice +it would start now with --time=\d:\d\d:00 or less")
     minutes = answer["would_start_now_if"][0]["time_limit_seconds"] // 60
     cluster.run(f"scontrol update JobId={late} TimeLimit={minutes - 1}")
     cluster.wait_for_state(late, "RUNNING")
@@ -182,9 +182,8 @@ def test_holds_and_who_may(cluster):
 
 def test_boosting_running_and_suspending(cluster):
     narrow, wide = wide_job_behind_a_narrow_one(cluster)
-    second, third = cluster.submit("-t 300 -n4"), cluster.submit("-t 300 -n4")
+    second, third = cluster.submit("-t 300 -n4"), cluster.submit("-t 600 -n4")
     cluster.run(f"wikictl qos high {second}")
-    assert queue_order(cluster)[0] == second or cluster.state(second) == "RUNNING"
     cluster.wait_for_state(second, "RUNNING")
     cluster.run(f"wikictl priority {third} --top")
     assert queue_order(cluster) == [third, wide]
@@ -193,7 +192,7 @@ def test_boosting_running_and_suspending(cluster):
 
     refused(cluster, f"wikictl run {third}", "cannot start now")
     cluster.run(f"wikictl suspend {narrow}")
-    assert cluster.state(narrow) == "SUSPENDED"
+    assert cluster.state(narrow) == "SUSPENDED" and reason(cluster, third) == "priority"
     cluster.run(f"wikictl run {third} --nodes n1")
     assert cluster.nodes_of(third) == ["n1"]
     assert "once its CPUs are free" in cluster.run(f"wikictl resume {narrow}")
@@ -226,7 +225,7 @@ def test_reload_keeps_the_policy_when_the_file_is_bad(cluster):
 
 def test_mauis_layouts(cluster):
     narrow, wide = wide_job_behind_a_narrow_one(cluster)
-    held = wait_for_reason(cluster, cluster.submit("--hold"), "admin_hold")
+    held = wait_for_reason(cluster, cluster.submit("--hold"), "user_hold")
     has_lines(cluster.run("showq"),
               "JOBNAME            USERNAME      STATE  PROC   REMAINING            STARTTIME",
               rf"{narrow:18}     root    Running     4 +[\d:]+  {DATE}",
@@ -237,7 +236,7 @@ def test_mauis_layouts(cluster):
     for command, *lines in [
         ("showq -r", f" +{narrow}  R .* n1"),
         ("showq -i", rf" +{wide}\* .*"),
-        ("showq -b", f" +{held} +root SystemHold .*"),
+        ("showq -b", f" +{held} +root +UserHold .*"),
         (f"showq -u {OTHER_USER}", "Total Jobs: 0 .*"),
         (f"checkjob -v {wide}", "State: Idle", "Total Tasks: 8", "n2 +accepted",
          rf"Reservation '{wide}' \([\d:]+ -> [\d:]+  Duration: 2:00:00\)",

@@ -61,6 +61,8 @@ query_handler answer_order, answer_snapshot;
 
 /* Adds the reason, start, task map, advice and verdicts on nodes. */
 void add_explanation(struct query *query, json_t *answer, const struct explanation *explanation);
+/* A window of time that the plan found has shrunk since, by the plan's age. */
+int64_t window_left(const struct query *query, int64_t seconds);
 void add_request(const struct view *view, json_t *answer, const struct request *request);
 /* NULL, with the query refused, if there is none of this name. */
 const struct partition *find_partition(struct query *query, const char *name);

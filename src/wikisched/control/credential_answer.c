@@ -135,9 +135,8 @@ static void cache_shares(struct query *query)
         return;
     cache_limit_uses(view);
     uint32_t charged = 0;
-    const struct fairshare_row *found =
-        fairshare_rows(daemon_fairshare(query->daemon), &view->plan->policy->fairshare,
-                       view->snapshot->now, &charged, &view->arena);
+    const struct fairshare_row *found = daemon_fairshare_rows(
+        query->daemon, &view->plan->policy->fairshare, view->snapshot->now, &charged, &view->arena);
     struct fairshare_row *rows =
         arena_alloc(&view->arena, (size_t)charged + view->limit_use_count, sizeof *rows);
     memcpy(rows, found, charged * sizeof *rows);

@@ -24,12 +24,23 @@ void add_request(const struct view *view, json_t *answer, const struct request *
 #undef X
 }
 
-/* One key for scripts, and "options": the same change as sbatch takes it. */
-static void add_advice(json_t *list, const struct advice *advice)
+int64_t window_left(const struct query *query, int64_t seconds)
 {
+    int64_t age = query->now - query->view->snapshot->now;
+    if (age <= 0 || seconds >= TIME_NEVER || daemon_status(query->daemon).stale)
+        return seconds;
+    return seconds > age ? seconds - age : 1;
+}
+
+/* One key for scripts, and "options": the same change as sbatch takes it. */
+static void add_advice(const struct query *query, json_t *list, const struct advice *advice)
+{
+    bool is_time = advice->kind == ADVICE_TIME_LIMIT;
+    int64_t value = is_time ? window_left(query, advice->value) : advice->value;
+    if (is_time && value < 60)
+        return;
     json_t *item = append_object(list);
     struct text options = {0};
-    int64_t value = advice->value;
     bool per_cpu = advice->request.memory_per_cpu_mb > 0;
     switch (advice->kind) {
     case ADVICE_TIME_LIMIT:
@@ -100,7 +111,7 @@ void add_explanation(struct query *query, json_t *answer, const struct explanati
 
     json_t *advice = put_array(answer, "would_start_now_if");
     for (uint32_t i = 0; i < explanation->advice_count; i++)
-        add_advice(advice, &explanation->advice[i]);
+        add_advice(query, advice, &explanation->advice[i]);
     json_t *fillers = put_array(answer, "limit_filled_by");
     for (uint32_t i = 0; i < explanation->limit_filler_count; i++)
         json_array_append_new(fillers, text_value(job_id_text(explanation->limit_fillers[i]).text));

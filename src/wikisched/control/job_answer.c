@@ -54,7 +54,7 @@ static void add_times(const struct query *query, json_t *row, uint32_t index)
 {
     const struct job *job = &query->view->snapshot->jobs[index];
     struct span span = view_job_span(query->view, index);
-    bool pending = job->state == JOB_PENDING;
+    bool pending = view_job_state(query->view, index) == JOB_PENDING;
     put_integer(row, "time_limit_seconds", job->limit_seconds);
     put_integer(row, "run_seconds", pending ? 0 : job_run_seconds(job, query->now));
     put_time(row, "submit_time", job->submit_time);
@@ -69,10 +69,11 @@ static json_t *job_row(const struct query *query, uint32_t index)
     const struct view *view = query->view;
     const struct job *job = &view->snapshot->jobs[index];
     const struct decision *decision = &view->plan->decisions[index];
+    struct reason reason = view_job_reason(view, index);
     json_t *row = json_object();
     put_text(row, "id", job_id_text(job->id).text);
     put_text(row, "name", view_text(view, job->name));
-    put_text(row, "state", state_names[job->state]);
+    put_text(row, "state", state_names[view_job_state(view, index)]);
     put_text(row, "standing", standing_names[view_standing(view, index)]);
     for (enum credential_kind kind = 0; kind < CRED_KINDS; kind++)
         put_text(row, credential_keys[kind], job_credential(view, index, kind));
@@ -86,7 +87,7 @@ static json_t *job_row(const struct query *query, uint32_t index)
         put_integer(row, "later_array_tasks", job->array_rest);
     put(row, "reason",
         decision->verdict == VERDICT_START ? starting_reason(query)
-                                           : reason_value(&decision->reason, NULL, query->now));
+                                           : reason_value(&reason, NULL, query->now));
     return row;
 }
 

@@ -146,7 +146,7 @@ static void add_window(struct query *query, json_t *list, const struct openings 
         cpus += opening->cpus;
     }
     json_t *window = append_object(list);
-    put_time(window, "seconds", seconds);
+    put_time(window, "seconds", window_left(query, seconds));
     put_integer(window, "cpus", cpus < openings->cpus_allowed ? cpus : openings->cpus_allowed);
     put_integer(window, "nodes", count);
     put(window, "node_list", node_list_value(query->view, nodes, count));
@@ -181,7 +181,7 @@ static json_t *opening_row(struct page *page, uint32_t index)
     put_text(row, "node", view_text(view, view->snapshot->nodes[opening->node].name));
     put_integer(row, "cpus", opening->cpus);
     put_integer(row, "memory_mb", opening->memory_mb);
-    put_time(row, "seconds", opening->seconds);
+    put_time(row, "seconds", window_left(page->query, opening->seconds));
     return row;
 }
 

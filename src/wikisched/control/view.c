@@ -7,12 +7,25 @@ const char *view_text(const struct view *view, name_id id)
     return snapshot_text(view->snapshot, id);
 }
 
+enum job_state view_job_state(const struct view *view, uint32_t index)
+{
+    const struct job *job = &view->snapshot->jobs[index];
+    return job->flags & JOB_PREEMPTING ? JOB_PENDING : job->state;
+}
+
+struct reason view_job_reason(const struct view *view, uint32_t job)
+{
+    return view->snapshot->jobs[job].flags & JOB_PREEMPTING
+               ? (struct reason){.code = REASON_PREEMPTING}
+               : view->plan->decisions[job].reason;
+}
+
 enum standing view_standing(const struct view *view, uint32_t job)
 {
-    enum job_state state = view->snapshot->jobs[job].state;
+    enum job_state state = view_job_state(view, job);
     if (state != JOB_PENDING)
         return state == JOB_FINISHED ? STANDING_FINISHED : STANDING_ACTIVE;
-    enum reason_group group = reason_group(view->plan->decisions[job].reason.code);
+    enum reason_group group = reason_group(view_job_reason(view, job).code);
     return group == GROUP_BLOCKED || group == GROUP_NEVER ? STANDING_BLOCKED : STANDING_QUEUED;
 }
 
@@ -65,10 +78,10 @@ const struct census *view_census(struct view *view)
         return view->census;
     struct census *census = view->census = arena_alloc(&view->arena, 1, sizeof *census);
     for (uint32_t i = 0; i < view->snapshot->job_count; i++) {
-        enum job_state state = view->snapshot->jobs[i].state;
+        enum job_state state = view_job_state(view, i);
         census->jobs[state]++;
         census->standings[view_standing(view, i)]++;
-        census->waiting[view->plan->decisions[i].reason.code] += state == JOB_PENDING;
+        census->waiting[view_job_reason(view, i).code] += state == JOB_PENDING;
     }
     count_nodes(view, census);
     return census;
@@ -130,7 +143,7 @@ static void book(struct node_use *use, struct booking booking)
 
 static void book_job(const struct view *view, uint32_t job, struct node_use *uses)
 {
-    enum job_state state = view->snapshot->jobs[job].state;
+    enum job_state state = view_job_state(view, job);
     if (state == JOB_FINISHED)
         return;
     enum booking_kind kind = state == JOB_PENDING     ? BOOKING_PLANNED

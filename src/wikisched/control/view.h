@@ -79,6 +79,9 @@ struct view *views_get(struct views *views, int64_t number);
 uint32_t view_keep(struct view *view);
 
 const char *view_text(const struct view *view, name_id id);
+/* As users know it: a job that waits for its victims to end is pending. */
+enum job_state view_job_state(const struct view *view, uint32_t job);
+struct reason view_job_reason(const struct view *view, uint32_t job);
 enum standing view_standing(const struct view *view, uint32_t job);
 const struct census *view_census(struct view *view);
 /* Unfinished jobs by standing: active ones as they will end, the others in queue order. */

@@ -176,9 +176,11 @@ struct cycle *daemon_cycle(struct daemon *daemon)
     return daemon->cycle;
 }
 
-const struct fairshare *daemon_fairshare(const struct daemon *daemon)
+const struct fairshare_row *daemon_fairshare_rows(struct daemon *daemon,
+                                                  const struct fairshare_policy *policy,
+                                                  int64_t now, uint32_t *count, struct arena *arena)
 {
-    return daemon->fairshare;
+    return fairshare_rows(daemon->fairshare, policy, now, count, arena);
 }
 
 void daemon_refresh(struct daemon *daemon, void (*done)(void *context), void *context)

@@ -120,6 +120,17 @@ Test(control, a_job_that_could_start_says_what_stops_it)
     cr_expect_str_eq(text_at(ask("job", "'id':'2'"), "reason.code"), "shadow");
 }
 
+Test(control, a_job_whose_victims_are_ending_is_pending)
+{
+    struct snapshot *snapshot = fake_snapshot(2, 1);
+    snapshot->jobs[0].flags = JOB_PREEMPTING;
+    start("", snapshot);
+    json_t *job = ask("job", "'id':'1'");
+    cr_expect_str_eq(text_at(job, "state"), "pending");
+    cr_expect_str_eq(text_at(job, "reason.code"), "preempting");
+    cr_expect_eq(json_array_size(field(ask("jobs", "'standing':'queued'"), "jobs")), 2);
+}
+
 Test(control, an_unknown_job_costs_one_poll_and_a_finished_one_none)
 {
     start("", fake_snapshot(2, 0));
@@ -142,7 +153,9 @@ Test(control, try_gets_slurms_defaults_and_advice)
 
     trial = ask("try", "'user':'cy','tasks':5,'time_limit_seconds':3660");
     cr_expect_not(flag_at(trial, "starts_now"));
-    cr_expect_str_eq(text_at(item(trial, "would_start_now_if", 0), "options"), "--time=1:00:00");
+    bool at_once = integer_at(trial, "now") == server->cycle->snapshot->now;
+    cr_expect_str_eq(text_at(item(trial, "would_start_now_if", 0), "options"),
+                     at_once ? "--time=1:00:00" : "--time=0:59:00");
 }
 
 Test(control, free_reports_the_window_before_a_promised_start)
@@ -151,7 +164,8 @@ Test(control, free_reports_the_window_before_a_promised_start)
     json_t *free = ask("free", "'user':'cy'");
     cr_assert_eq(json_array_size(field(free, "windows")), 1);
     cr_expect_eq(integer_at(item(free, "windows", 0), "cpus"), 8);
-    cr_expect_eq(integer_at(item(free, "windows", 0), "seconds"), 3600);
+    cr_expect_eq(integer_at(free, "now") + integer_at(item(free, "windows", 0), "seconds"),
+                 server->cycle->snapshot->now + 3600);
     cr_expect_str_eq(text_at(item(free, "windows", 0), "node_list"), "n[3-4]");
     cr_expect_eq(json_array_size(field(ask("free", "'time_limit_seconds':3660"), "windows")), 0);
 }
