@@ -36,10 +36,13 @@ static void mark_claims(struct host *host)
             profile_step(profile, profile_find(profile, booking->start))[STEP_CLAIMS]++;
 }
 
-static void count_allocation(struct host *host, const struct booking *booking, int sign)
+static void count_allocation(struct cluster *cluster, const struct booking *booking, int sign)
 {
+    struct host *host = &cluster->hosts[booking->share->node];
     host->allocated_cpus += (uint32_t)sign * booking->share->cpus;
     host->running_jobs += (uint32_t)sign;
+    if (booking->tenant.own_user || host->policy->access == ACCESS_SINGLE_USER)
+        cluster->owners[booking->share->node] = sign > 0 ? booking->tenant.user : NULL;
 }
 
 static void change(struct cluster *cluster, const struct booking *booking, unsigned parts, int sign)
@@ -50,7 +53,7 @@ static void change(struct cluster *cluster, const struct booking *booking, unsig
     profile_change(&host->profile, &cluster->arena, booking->start, booking->end,
                    amounts_of(cluster, booking, parts), sign);
     if (parts & PART_COMPUTE && booking->kind <= BOOKED_STARTED)
-        count_allocation(host, booking, -sign);
+        count_allocation(cluster, booking, -sign);
     if (host->suspended_jobs)
         mark_claims(host);
     cluster->versions[booking->share->node]++;
@@ -76,7 +79,7 @@ void booking_add(struct cluster *cluster, const struct booking *booking)
     if (booking->kind == BOOKED_RUNNING) {
         profile_take_until(&host->profile, &cluster->arena, booking->end,
                            amounts_of(cluster, booking, booking->parts));
-        count_allocation(host, booking, 1);
+        count_allocation(cluster, booking, 1);
     } else {
         change(cluster, copy, copy->parts, -1);
     }

@@ -82,6 +82,7 @@ struct cluster {
      * room is given back anywhere. */
     uint32_t *versions;
     uint32_t growth;
+    const struct credential **owners; /* by node: if known, the only user who may start a job now */
     bool has_user_rules, has_holds;
     int64_t *row; /* scratch, as wide as any profile */
 

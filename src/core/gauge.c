@@ -5,6 +5,12 @@ enum {
     MOST_READINGS = 4 * 1000 * 1000
 };
 
+/* Bits that rounding keeps. Finer gauges turn down more nodes, but each has to be read. */
+enum {
+    AMOUNT_BITS = 2,
+    DURATION_BITS = 1
+};
+
 static int64_t round_down(int64_t value, int bits)
 {
     int dropped = 64 - __builtin_clzll((unsigned long long)value | 1) - bits;
@@ -51,6 +57,23 @@ void gauge_read(struct gauge *gauge, const struct cluster *cluster, uint32_t nod
         bitmap_add(gauge->open, node);
 }
 
+/* A node that fails for one second fails for longer, so most need no reading of their own yet. */
+static void start_gauge(struct gauge *gauge, struct cluster *cluster, struct gauge *instant)
+{
+    struct arena *arena = &cluster->arena;
+    gauge->wait = arena_alloc(arena, cluster->node_count, sizeof *gauge->wait);
+    gauge->versions = arena_alloc(arena, cluster->node_count, sizeof *gauge->versions);
+    gauge->open = cluster_new_bitmap(cluster);
+    for (uint32_t node = 0; node < cluster->node_count; node++) {
+        if (instant)
+            gauge_refresh(instant, cluster, node);
+        if (instant && instant->wait[node])
+            gauge->wait[node] = instant->wait[node];
+        else
+            gauge_read(gauge, cluster, node);
+    }
+}
+
 static struct gauge *gauge_for(struct memo *gauges, struct cluster *cluster, struct gauge_key key)
 {
     if (key.access && (uint64_t)gauges->count * cluster->node_count > MOST_READINGS &&
@@ -60,9 +83,9 @@ static struct gauge *gauge_for(struct memo *gauges, struct cluster *cluster, str
     struct gauge *gauge =
         memo_get(gauges, &cluster->arena, &key, sizeof key, sizeof *gauge, &is_new);
     if (is_new) {
-        gauge->wait = arena_alloc(&cluster->arena, cluster->node_count, sizeof *gauge->wait);
-        gauge->versions = arena_alloc(&cluster->arena, cluster->node_count, sizeof(uint32_t));
-        gauge->open = cluster_copy_bitmap(cluster, cluster->all_nodes);
+        struct gauge_key instant = {NULL, key.amount, 1, key.column, key.gres};
+        start_gauge(gauge, cluster,
+                    key.access || key.seconds > 1 ? gauge_for(gauges, cluster, instant) : NULL);
     } else if (gauge->growth != cluster->growth) {
         for (uint32_t node = 0; node < cluster->node_count; node++)
             if (gauge->wait[node])
@@ -72,20 +95,21 @@ static struct gauge *gauge_for(struct memo *gauges, struct cluster *cluster, str
     return gauge;
 }
 
-struct gauge_set gauges_for(struct memo *gauges, struct cluster *cluster, const struct need *need)
+struct gauge_set gauges_for(struct memo *gauges, struct cluster *cluster, const struct need *need,
+                            uint32_t tasks)
 {
     struct gauge_set set = {0};
     if (cluster->node_count == 1)
         return set;
     const struct shape *shape = need->shape;
     const struct request *request = &shape->key.request;
-    int64_t cpus = max64(product(shape->least_tasks, shape->cpus_per_task), shape->least_cpus);
+    int64_t cpus = max64(product(tasks, shape->cpus_per_task), shape->least_cpus);
     set.items[set.count++] = gauge_for(
         gauges, cluster,
         (struct gauge_key){
             .access = cluster->has_holds && !need->ignores_reservations ? shape->key.access : NULL,
-            .amount = shape->alone ? 0 : round_down(cpus, 2),
-            .seconds = round_down(need->seconds, 1),
+            .amount = shape->alone ? 0 : round_down(cpus, AMOUNT_BITS),
+            .seconds = round_down(need->seconds, DURATION_BITS),
             .column = STEP_CPUS,
         });
 
@@ -96,19 +120,20 @@ struct gauge_set gauges_for(struct memo *gauges, struct cluster *cluster, const 
     if (request->flags & REQUEST_ALL_MEMORY)
         memory_mb = 0;
     if (memory_mb || request->flags & REQUEST_ALL_MEMORY)
-        set.items[set.count++] =
-            gauge_for(gauges, cluster,
-                      (struct gauge_key){
-                          .amount = round_down(memory_mb, 3), .seconds = 1, .column = STEP_MEMORY});
+        set.items[set.count++] = gauge_for(
+            gauges, cluster,
+            (struct gauge_key){
+                .amount = round_down(memory_mb, AMOUNT_BITS), .seconds = 1, .column = STEP_MEMORY});
 
     for (uint32_t i = 0; i < shape->gres->count && set.count < COUNT_OF(set.items); i++) {
         const struct resource *gres = &shape->gres->items[i];
-        int64_t count = gres->count + product(gres->count_per_task, shape->least_tasks);
-        set.items[set.count++] = gauge_for(gauges, cluster,
-                                           (struct gauge_key){.amount = round_down(count, 2),
-                                                              .seconds = 1,
-                                                              .column = STEP_GRES,
-                                                              .gres = gres->word});
+        int64_t count = gres->count + product(gres->count_per_task, tasks);
+        set.items[set.count++] =
+            gauge_for(gauges, cluster,
+                      (struct gauge_key){.amount = round_down(count, AMOUNT_BITS),
+                                         .seconds = 1,
+                                         .column = STEP_GRES,
+                                         .gres = gres->word});
     }
     return set;
 }

@@ -29,7 +29,9 @@ struct gauge_set {
     uint32_t count;
 };
 
-struct gauge_set gauges_for(struct memo *gauges, struct cluster *cluster, const struct need *need);
+/* For a node to hold `tasks` of the job's. */
+struct gauge_set gauges_for(struct memo *gauges, struct cluster *cluster, const struct need *need,
+                            uint32_t tasks);
 
 void gauge_read(struct gauge *gauge, const struct cluster *cluster, uint32_t node);
 

@@ -6,27 +6,35 @@
 #include "fit.h"
 
 /* `wanted` and `shunned` may be NULL. */
+static enum placement search_domain(struct pass *pass, const struct need *need,
+                                    const struct domain *domain, const uint64_t *wanted,
+                                    const uint64_t *shunned, struct task_map *map)
+{
+    const uint64_t *nodes = domain->nodes;
+    uint32_t words = pass->cluster.words;
+    if (wanted || shunned) {
+        nodes = memcpy(pass->scratch_nodes, nodes, words * sizeof *nodes);
+        if (wanted)
+            bitmap_and(pass->scratch_nodes, wanted, words);
+        if (shunned)
+            bitmap_and_not(pass->scratch_nodes, shunned, words);
+    }
+    return search_now(pass->search, need, nodes, map);
+}
+
 static enum placement search_domains(struct pass *pass, const struct need *need,
                                      const uint64_t *wanted, const uint64_t *shunned,
                                      struct task_map *map)
 {
     const struct pool *pool = need->shape->pool;
-    uint32_t words = pass->cluster.words;
+    /* One look at all the nodes saves one at each of hundreds of node sets. */
+    if (pool->domain_count > 2 && search_domain(pass, need, &(struct domain){.nodes = pool->nodes},
+                                                wanted, shunned, map) == NO_ROOM)
+        return NO_ROOM;
     enum placement result = NO_ROOM;
-    for (uint32_t i = 0; i < pool->domain_count; i++) {
-        const uint64_t *nodes = pool->domains[i].nodes;
-        if (wanted || shunned) {
-            nodes = memcpy(pass->scratch_nodes, nodes, words * sizeof *nodes);
-            if (wanted)
-                bitmap_and(pass->scratch_nodes, wanted, words);
-            if (shunned)
-                bitmap_and_not(pass->scratch_nodes, shunned, words);
-        }
-        enum placement own = search_now(pass->search, need, nodes, map);
-        if (own == PLACED)
-            return PLACED;
-        if (own == NO_FENCE)
-            result = NO_FENCE;
+    for (uint32_t i = 0; i < pool->domain_count && result != PLACED; i++) {
+        enum placement own = search_domain(pass, need, &pool->domains[i], wanted, shunned, map);
+        result = own == NO_ROOM ? result : own;
     }
     return result;
 }

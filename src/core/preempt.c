@@ -10,7 +10,7 @@
 /* Each search for victims looks at every running job. After one has succeeded and this many have
  * been looked at, the rest wait for the next pass, which follows as soon as this one has acted. */
 enum {
-    MOST_PREEMPTION_WORK = 2 * 1000 * 1000
+    MOST_PREEMPTION_WORK = 500 * 1000
 };
 
 void preempt_consider(struct pass *pass, uint32_t index, bool over_soft_limit)

@@ -53,13 +53,18 @@ bool search_known_to_fail(const struct search *search, const struct need *need,
 static uint32_t narrow(struct search *search, const struct shape *shape, const uint64_t *nodes,
                        const struct gauge_set *open)
 {
-    uint32_t words = search->cluster->words;
-    memcpy(search->candidates, nodes, words * sizeof *nodes);
-    if (shape->required_count == shape->max_nodes)
-        bitmap_and(search->candidates, shape->required, words);
-    for (uint32_t i = 0; open && i < open->count; i++)
-        bitmap_and(search->candidates, open->items[i]->open, words);
-    return bitmap_count(search->candidates, words);
+    const uint64_t *required = shape->required_count == shape->max_nodes ? shape->required : nodes;
+    uint64_t *candidates = search->candidates;
+    uint32_t count = 0;
+    for (uint32_t i = 0, words = search->cluster->words; i < words; i++) {
+        uint64_t word = nodes[i] & required[i];
+        for (uint32_t gauge = 0; word && gauge < open->count; gauge++)
+            word &= open->items[gauge]->open[i];
+        candidates[i] = word;
+        if (word)
+            count += (uint32_t)__builtin_popcountll(word);
+    }
+    return count;
 }
 
 static int compare_nodes(const void *left, const void *right, void *search)
@@ -126,37 +131,57 @@ static void note_largest_offer(struct search *search, const struct need *need,
     shape->largest_offer = finding;
 }
 
-enum placement search_now(struct search *search, const struct need *need, const uint64_t *nodes,
-                          struct task_map *map)
+/* Lists the offers of the nodes that could hold `least_tasks`, stopping if the early choice can be
+ * placed. Returns false, with `*count` offers, if it cannot. */
+static bool walk(struct search *search, const struct need *need, const uint64_t *nodes,
+                 uint32_t least_tasks, struct early_choice choice, uint32_t *count,
+                 struct task_map *map)
 {
     struct cluster *cluster = search->cluster;
     const struct shape *shape = need->shape;
-    struct early_choice choice = hope(search, need);
-    struct gauge_set gauges = gauges_for(&search->gauges, cluster, need);
+    struct gauge_set gauges = gauges_for(&search->gauges, cluster, need, least_tasks);
     uint32_t unseen = narrow(search, shape, nodes, &gauges);
-    if (unseen < shape->min_nodes ||
+    *count = 0;
+    if (unseen < max32(shape->min_nodes, shape->widest ? 0 : choice.nodes) ||
         product(min32(unseen, shape->max_nodes), choice.most_tasks) < shape_tasks(shape))
-        return NO_ROOM;
+        return false;
 
-    uint32_t count = 0;
     for (const uint32_t *node = in_order(search, unseen); unseen > 0; node++) {
         if (!bitmap_has(search->candidates, *node))
             continue;
         unseen--;
-        struct offer offer = {*node, room_at(cluster, need, *node, cluster->now).tasks};
-        if (offer.tasks == 0) {
-            for (uint32_t i = 0; i < gauges.count; i++)
-                gauge_refresh(gauges.items[i], cluster, *node);
+        if (cluster->has_user_rules && cluster->owners[*node] &&
+            cluster->owners[*node] != need->user)
             continue;
-        }
-        search->offers[count++] = offer;
+        struct offer offer = {*node, room_at(cluster, need, *node, cluster->now).tasks};
+        for (uint32_t i = 0; offer.tasks < least_tasks && i < gauges.count; i++)
+            gauge_refresh(gauges.items[i], cluster, *node);
+        if (offer.tasks == 0)
+            continue;
+        search->offers[(*count)++] = offer;
         if (completes(search, &choice, offer) &&
             taskmap_build(search->space, cluster, need, cluster->now, search->accepted,
                           choice.accepted, map) == PLACED)
-            return PLACED;
+            return true;
     }
-    note_largest_offer(search, need, nodes, count);
-    return taskmap_build(search->space, cluster, need, cluster->now, search->offers, count, map);
+    if (least_tasks == shape->least_tasks)
+        note_largest_offer(search, need, nodes, *count);
+    return false;
+}
+
+enum placement search_now(struct search *search, const struct need *need, const uint64_t *nodes,
+                          struct task_map *map)
+{
+    struct early_choice choice = hope(search, need);
+    uint32_t count, least_tasks = need->shape->least_tasks;
+    /* Only large offers can be in the early choice, and the gauges find those quickly. */
+    int64_t large = choice.nodes ? choice.most_tasks - choice.slack : 0;
+    if (large > least_tasks && walk(search, need, nodes, (uint32_t)large, choice, &count, map))
+        return PLACED;
+    if (walk(search, need, nodes, least_tasks, choice, &count, map))
+        return PLACED;
+    return taskmap_build(search->space, search->cluster, need, search->cluster->now, search->offers,
+                         count, map);
 }
 
 static int compare_for_later(const void *left, const void *right, void *context)
@@ -173,8 +198,8 @@ static void start_sweep(struct search *search, const struct need *need, const ui
                         int64_t before)
 {
     struct cluster *cluster = search->cluster;
-    struct gauge_set gauges = gauges_for(&search->gauges, cluster, need);
-    (void)narrow(search, need->shape, nodes, NULL);
+    struct gauge_set gauges = gauges_for(&search->gauges, cluster, need, need->shape->least_tasks);
+    (void)narrow(search, need->shape, nodes, &(struct gauge_set){0});
     sweep_begin(&search->sweep, need);
     BITMAP_EACH (node, search->candidates, cluster->words) {
         uint32_t wait = 0;

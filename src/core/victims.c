@@ -141,6 +141,7 @@ static void survey(struct hunt *hunt, const uint64_t *nodes)
             hunt->prospects[hunt->prospect_count++] = prospect;
     }
     cluster->growth = growth;
+    hunt->pass->preemption_work += cluster->node_count;
     qsort_r(hunt->prospects, hunt->prospect_count, sizeof *hunt->prospects, compare_prospects,
             &hunt->pass->order);
 }
