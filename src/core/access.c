@@ -123,7 +123,7 @@ void access_rules_split_profiles(struct cluster *cluster)
 static enum stance stance_in_list(const char *list, const char *name)
 {
     for (struct span item; list_next(&list, &item);) {
-        if (span_equals(item, name))
+        if (span_equals(item, name) || span_equals(item, "ALL"))
             return STANCE_PREFERRED;
         char last = item.text[--item.length];
         if ((last == '+' || last == '=' || last == '-') && item.length && span_equals(item, name))

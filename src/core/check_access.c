@@ -5,6 +5,8 @@
 
 static bool on_access_list(const char *list, const char *name)
 {
+    if (list_contains(list, "ALL"))
+        return true;
     size_t wanted = strlen(name);
     while (wanted && *list) {
         size_t length = strcspn(list, ",");
