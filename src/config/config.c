@@ -45,6 +45,9 @@ struct config *config_load(const char *path)
 {
     struct loader loader = begin(path);
     source_read_file(&loader, loader.config->path);
+    if (loader.assignment_count == 0 && loader.finding_count == 0)
+        warn_at(&loader, (struct place){.file = loader.config->path},
+                "the file sets nothing, so every default is used");
     char *folder = realpath(dirname(arena_strdup(loader.arena, path)), NULL);
     struct config *config = finish(&loader, folder ? folder : ".");
     free(folder);

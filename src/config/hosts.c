@@ -25,16 +25,23 @@ static size_t item_length(const char *text)
     return length;
 }
 
+bool range_is_too_large(const char *problem)
+{
+    return strstr(problem, "names more than");
+}
+
 /* Alone, [0-13] is Slurm's range of fourteen numbers. It is a set of three digits only in an item
  * that could not be a list of hosts. */
-static bool is_pattern(const char *item)
+static bool is_pattern(struct loader *loader, const struct assignment *assignment, const char *item)
 {
     if (strpbrk(item, "^$*+?|(\\{"))
         return true;
-    for (; (item = strchr(item, '[')); item++)
-        if (isalpha((unsigned char)item[1 + strspn(item + 1, "0123456789,-")]))
-            return true;
-    return false;
+    const char *problem = hostlist_each(item, NULL, NULL);
+    if (!problem || range_is_too_large(problem))
+        return false;
+    warn_about(loader, assignment, "%.80s is read as a regular expression, since as a range %s",
+               item, problem);
+    return true;
 }
 
 /* regcomp copies what is repeated, so nested repeats can take any amount of time and memory. */
@@ -98,7 +105,7 @@ static void read_hosts(struct loader *loader, struct assignment *assignment)
         at += length;
         if (strcasecmp(item, "ALL") == 0)
             choice->all = true;
-        else if (!is_pattern(item))
+        else if (!is_pattern(loader, assignment, item))
             text_addf(&names, "%s%s", names.length ? "," : "", item);
         else if ((pattern = compile(loader, assignment, item)))
             *APPEND(patterns, choice->pattern_count) = pattern;

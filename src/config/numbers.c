@@ -247,6 +247,35 @@ static void read_duration(struct loader *loader, struct assignment *assignment)
         set_integer(loader, assignment, seconds, LONGEST_SECONDS);
 }
 
+/* Also "MON:08:00:00", for a week. */
+static void read_time_of_period(struct loader *loader, struct assignment *assignment)
+{
+    const char *text = assignment->text;
+    size_t length = strcspn(text, ":");
+    const struct keyword *day =
+        keyword_find(day_keywords, arena_strndup(loader->arena, text, length));
+    double seconds;
+    if (!day || day->value == EVERY_DAY || !text[length])
+        read_duration(loader, assignment);
+    else if (read_seconds(loader, assignment, text + length + 1, &seconds))
+        set_integer(loader, assignment, seconds + (double)((day - day_keywords) * DAY_SECONDS), 0);
+}
+
+/* A duration in an access list, where Maui lets a mark follow it. */
+static void read_admitted_duration(struct loader *loader, struct assignment *assignment)
+{
+    const char *text = assignment->text;
+    size_t length = strlen(text) - 1;
+    if (length > 0 && strchr("*+=-", text[length])) {
+        warn_about(loader, assignment,
+                   "a %c after it is not supported: any job this short is admitted, as is any job "
+                   "in the other lists",
+                   text[length]);
+        assignment->text = arena_strndup(loader->arena, text, length);
+    }
+    read_duration(loader, assignment);
+}
+
 static void read_delay_is_set(struct loader *loader, struct assignment *assignment)
 {
     double seconds = LONGEST_SECONDS;
@@ -363,7 +392,8 @@ const struct value_type type_count = {.read = read_count}, type_real = {.read = 
                         type_real_or_duration = {.read = read_real_or_duration},
                         type_port = {.read = read_port}, type_bytes = {.read = read_bytes},
                         type_duration = {.read = read_duration},
-                        type_time_of_period = {.read = read_duration},
+                        type_time_of_period = {.read = read_time_of_period},
+                        type_admitted_duration = {.read = read_admitted_duration},
                         type_delay_is_set = {.read = read_delay_is_set},
                         type_limit = {.read = read_limit_count},
                         type_limit_seconds = {.read = read_limit_seconds},

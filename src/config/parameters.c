@@ -157,7 +157,7 @@ static const struct keyword periods[] = {
     {0},
 };
 
-static const struct keyword days[] = {
+const struct keyword day_keywords[] = {
     {"SUN", 1 << 0, NULL}, {"MON", 1 << 1, NULL},    {"TUE", 1 << 2, NULL},
     {"WED", 1 << 3, NULL}, {"THU", 1 << 4, NULL},    {"FRI", 1 << 5, NULL},
     {"SAT", 1 << 6, NULL}, {"ALL", EVERY_DAY, NULL}, {0},
@@ -402,7 +402,7 @@ const struct parameter parameters[] = {
     NODE("ACCESS", keyword, access, NULL, .keywords = access_policies),
 
     STANDING("PERIOD", keyword, period, "DAY", .keywords = periods),
-    STANDING("DAYS", keyword_set, days, "ALL", .keywords = days),
+    STANDING("DAYS", keyword_set, days, "ALL", .keywords = day_keywords),
     STANDING("STARTTIME", time_of_period, start_seconds, NULL, .most = WEEK_SECONDS),
     STANDING("ENDTIME", time_of_period, end_seconds, NULL, .most = WEEK_SECONDS),
     STANDING("DEPTH", count, depth, "2", .most = 366),
@@ -411,12 +411,12 @@ const struct parameter parameters[] = {
     STANDING("PARTITION", name, partition, NULL),
     STANDING("TASKCOUNT", count, task_count, NULL),
     STANDING("RESOURCES", task_size, task_size, NULL),
-    STANDING("USERLIST", list, access[CRED_USER], NULL),
-    STANDING("GROUPLIST", list, access[CRED_GROUP], NULL),
-    STANDING("ACCOUNTLIST", list, access[CRED_ACCOUNT], NULL),
-    STANDING("CLASSLIST", list, access[CRED_CLASS], NULL),
-    STANDING("QOSLIST", list, access[CRED_QOS], NULL),
-    STANDING("MAXTIME", duration, max_job_seconds, NULL),
+    STANDING("USERLIST", access_names, access[CRED_USER], NULL),
+    STANDING("GROUPLIST", access_names, access[CRED_GROUP], NULL),
+    STANDING("ACCOUNTLIST", access_names, access[CRED_ACCOUNT], NULL),
+    STANDING("CLASSLIST", access_names, access[CRED_CLASS], NULL),
+    STANDING("QOSLIST", access_names, access[CRED_QOS], NULL),
+    STANDING("MAXTIME", admitted_duration, max_job_seconds, NULL),
     STANDING("FLAGS", keyword_set, flags, NULL, .keywords = standing_flags),
     ROW(IN(SCOPE_STANDING), "ACCESS", keyword, .keywords = standing_access),
 };

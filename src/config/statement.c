@@ -151,20 +151,23 @@ static const char *settle_index(struct loader *loader, enum scope scope, const c
         *index = loader_format(loader, "RM:%s", given + 3);
         return NULL;
     default:
+        if (scope != SCOPE_NODE && strchr(given, ','))
+            return "each name needs a line of its own";
         return *given ? NULL : "it needs a name in brackets, or [DEFAULT]";
     }
 }
 
-/* A range that is malformed or too large is an error, like any other bad number. */
 static bool admit_index(struct loader *loader, struct place place, enum scope scope,
                         struct head *head)
 {
     const char *given = head->index ? head->index : "";
     const char *problem = settle_index(loader, scope, &head->index);
-    if (problem)
-        warn_at(loader, place, "%s[%s] is ignored: %s", head->name, given, problem);
-    else if (scope == SCOPE_NODE && (problem = hostlist_each(given, NULL, NULL)))
+    if (!problem && scope == SCOPE_NODE)
+        problem = hostlist_each(given, NULL, NULL);
+    if (problem && range_is_too_large(problem))
         fail_at(loader, place, "%s[%.100s]: %s", head->name, given, problem);
+    else if (problem)
+        warn_at(loader, place, "%s[%.100s] is ignored: %s", head->name, given, problem);
     return !problem;
 }
 

@@ -9,16 +9,16 @@
 /* numbers.c */
 
 extern const struct value_type type_count, type_real, type_real_or_duration, type_port, type_bytes,
-    type_duration, type_time_of_period, type_delay_is_set, type_limit, type_limit_seconds,
-    type_limit_megabytes, type_fairshare_target, type_task_size;
+    type_duration, type_time_of_period, type_admitted_duration, type_delay_is_set, type_limit,
+    type_limit_seconds, type_limit_megabytes, type_fairshare_target, type_task_size;
 
 /* words.c */
 
 extern const struct value_type type_boolean, type_keyword, type_keyword_set, type_name, type_path,
     type_key, type_list, type_qos_bucket, type_access_list, type_fairshare_policy,
-    type_availability, type_admins, type_qos_flags;
+    type_availability, type_access_names, type_admins, type_qos_flags;
 
-extern const struct keyword job_flag_keywords[], qos_flag_keywords[];
+extern const struct keyword day_keywords[], job_flag_keywords[], qos_flag_keywords[];
 
 /* Rejects an empty or placeholder text, and otherwise has the parameter's type read it. */
 void value_read(struct loader *loader, struct assignment *assignment);
@@ -31,6 +31,9 @@ extern const struct keyword formula_keywords[];
 /* hosts.c */
 
 extern const struct value_type type_hosts;
+
+/* Of a problem that hostlist_each names. Only this one is an error: Maui ran with the others. */
+bool range_is_too_large(const char *problem);
 
 /* Finds `word`, ignoring case; NULL if it is not in the list. */
 const struct keyword *keyword_find(const struct keyword *keywords, const char *word);

@@ -176,6 +176,16 @@ static void read_list(struct loader *loader, struct assignment *assignment)
     assignment->value.text = name_list(loader, assignment, assignment->text);
 }
 
+/* Maui and Moab can require or refuse a name with * and !. Read as plain names, they match nobody.
+ */
+static void read_access_names(struct loader *loader, struct assignment *assignment)
+{
+    read_list(loader, assignment);
+    if (strpbrk(assignment->text, "*!"))
+        warn_about(loader, assignment,
+                   "* and ! are not supported: a name with either admits no job");
+}
+
 /* A QOS or feature may well be called "all", but among admins it means everyone. */
 static void read_admins(struct loader *loader, struct assignment *assignment)
 {
@@ -281,6 +291,7 @@ const struct value_type type_boolean = {.read = read_boolean},
 const struct value_type type_path = {.read = read_text, .takes_blanks = true},
                         type_key = {.read = read_text, .takes_blanks = true},
                         type_list = {.read = read_list, .takes_blanks = true},
+                        type_access_names = {.read = read_access_names, .takes_blanks = true},
                         type_admins = {.read = read_admins, .takes_blanks = true},
                         type_qos_bucket = {.read = read_qos_bucket, .takes_blanks = true},
                         type_access_list = {.read = read_access_list, .takes_blanks = true},
@@ -299,9 +310,10 @@ static bool replace_placeholder(struct loader *loader, struct assignment *assign
     const struct parameter *parameter = assignment->parameter;
     const char *text = assignment->text;
     size_t length = strlen(text);
-    if (length < 2 || text[0] != '[' || strcspn(text, "]") != length - 1)
+    bool bracketed = length >= 2 && text[0] == '[' && strcspn(text, "]") == length - 1;
+    if (!bracketed && (strcasecmp(text, "NONE") != 0 || keyword_find(parameter->keywords, text)))
         return true;
-    const char *word = arena_strndup(loader->arena, text + 1, length - 2);
+    const char *word = bracketed ? arena_strndup(loader->arena, text + 1, length - 2) : text;
     /* The safe reading of "no way of signing is set" is not "do not sign". */
     bool means_itself =
         (keyword_find(parameter->keywords, word) && strcmp(parameter->name, "AUTHTYPE") != 0) ||

@@ -83,6 +83,8 @@ Test(files, only_the_main_file_must_be_readable)
 {
     expect_error(load("main.conf"), 0, "No such file");
     expect_error(load("."), 0, "Is a directory");
+    write_file("main.conf", "");
+    expect_warning(load("main.conf"), 0, "sets nothing");
     write_file("main.conf", "\n#INCLUDE more.conf");
     expect_warning(load("main.conf"), 2, "more.conf cannot be read");
 }

@@ -110,7 +110,8 @@ Test(standing, times_that_are_skipped_or_come_twice)
 
 Test(standing, weeks_wrap_and_whole_days_join)
 {
-    lay_out("2027-01-03 12:00", "HOSTLIST=n1 PERIOD=WEEK STARTTIME=5:18:00:00 ENDTIME=1:08:00:00");
+    lay_out("2027-01-03 12:00",
+            "HOSTLIST=n1 PERIOD=WEEK STARTTIME=5:18:00:00 ENDTIME=Mon:08:00:00");
     expect_period(0, "2027-01-01 17:00", "2027-01-04 07:00");
     lay_out("2027-01-03 12:00", "HOSTLIST=n1 DAYS=SAT,SUN");
     expect_period(0, "2027-01-01 23:00", "2027-01-03 23:00");
