@@ -16,10 +16,9 @@ const struct command ctl_hold = {
     .name = "hold",
     .operands = "ID...",
     .summary = "keep waiting jobs from starting",
-    .details =
-        "You may hold your own jobs. An admin may hold any, and only an admin lifts that hold.\n"
-        "An array's number stands for all its tasks. This hold is wikisched's own: 'scontrol\n"
-        "release' does not lift it.\n",
+    .details = "You may hold your own jobs. An admin may hold any, and only an admin lifts that\n"
+               "hold. An array's number stands for all its tasks. This hold is wikisched's own:\n"
+               "'scontrol release' does not lift it.\n",
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .run = run_on_jobs,
@@ -39,9 +38,9 @@ const struct command ctl_release = {
     .name = "release",
     .operands = "ID...",
     .summary = "lift holds",
-    .details =
-        "An admin's release also ends the deferral or batch hold that follows a refused start.\n"
-        "A hold made with sbatch or scontrol is Slurm's: lift it with 'scontrol release'.\n",
+    .details = "An admin's release also ends the deferral or batch hold that follows a refused\n"
+               "start. A hold made with sbatch or scontrol is Slurm's: lift it with 'scontrol\n"
+               "release'.\n",
     .options =
         (const struct option_spec[]){{"all", 'a', NULL, "every job that you may release"}, {0}},
     .most_operands = ANY_NUMBER,
@@ -66,8 +65,11 @@ const struct command ctl_priority = {
     .name = "priority",
     .operands = "ID...",
     .summary = "boost or lower waiting jobs",
-    .details = "Each use replaces the one before. 'wikiquery priority' shows the result.\n\n"
-               "Examples:\n  wikictl priority 12 --top\n  wikictl priority 12 13 --add -500\n",
+    .details = "Each use replaces the one before. 'wikiquery priority' shows the result.\n"
+               "\n"
+               "Examples:\n"
+               "  wikictl priority 12 --top\n"
+               "  wikictl priority 12 13 --add -500\n",
     .options =
         (const struct option_spec[]){{"top", 0, NULL, "put them ahead of all ordinary jobs"},
                                      {"set", 0, "N", "likewise, in order of N; --top is --set 1"},
@@ -113,8 +115,8 @@ const struct command ctl_run = {
     .name = "run",
     .operands = "ID...",
     .summary = "start jobs now, past the queue and the limits",
-    .details =
-        "The nodes must have room. If a job cannot start, it says why and waits as before.\n",
+    .details = "The nodes must have room. If a job cannot start, it says why and waits as\n"
+               "before.\n",
     .options = (const struct option_spec[]){{"nodes", 'w', "LIST", "use only these nodes"},
                                             {"in-reservations", 'x', NULL,
                                              "also use nodes that wikisched has reserved"},
@@ -128,9 +130,8 @@ const struct command ctl_cancel = {
     .name = "cancel",
     .operands = "ID...",
     .summary = "cancel jobs",
-    .details =
-        "You may cancel your own jobs, and an admin any. An array's number stands for all its\n"
-        "tasks.\n",
+    .details = "You may cancel your own jobs, and an admin any. An array's number stands for\n"
+               "all its tasks.\n",
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .run = run_on_jobs,
@@ -181,13 +182,14 @@ const struct command ctl_reserve = {
     .name = "reserve",
     .operands = "NAME",
     .summary = "keep nodes free for maintenance, or for some users",
-    .details =
-        "With no list of who may enter, nobody may. Running jobs are left alone. A TIME is now,\n"
-        "+1:00:00, 18:00, 'tomorrow 8:00' or 2027-01-31T18:00. A LENGTH is 2:00:00, 90m, 8h, 2d\n"
-        "or INFINITY. 'wikiquery reservations' and 'wikiquery timeline' show the result.\n\n"
-        "Examples:\n"
-        "  wikictl reserve maint --nodes ALL --start 'tomorrow 8:00' --duration 4h\n"
-        "  wikictl reserve course --count 2 --end 18:00 --groups students\n",
+    .details = "With no list of who may enter, nobody may. Running jobs are left alone. A TIME\n"
+               "is now, +1:00:00, 18:00, 'tomorrow 8:00' or 2027-01-31T18:00. A LENGTH is\n"
+               "2:00:00, 90m, 8h, 2d or INFINITY. 'wikiquery reservations' and 'wikiquery\n"
+               "timeline' show the result.\n"
+               "\n"
+               "Examples:\n"
+               "  wikictl reserve maint --nodes ALL --start 'tomorrow 8:00' --duration 4h\n"
+               "  wikictl reserve course --count 2 --end 18:00 --groups students\n",
     .options =
         (const struct option_spec[]){{"nodes", 'w', "LIST", "these nodes, such as n[1-4], or ALL"},
                                      {"count", 'N', "N", "only N of them, the least busy"},

@@ -143,10 +143,9 @@ static int run_doctor(struct call *call)
 const struct command query_doctor = {
     .name = "doctor",
     .summary = "check the set-up, and say how to mend it",
-    .details =
-        "Checks the configuration, MUNGE, the daemon, Slurm's wiki port, the key, the clocks, the\n"
-        "event port, slurm.conf and wiki.conf. Needs no daemon, and changes nothing. Run it on "
-        "the\n"
-        "daemon's host, as its user or as root. Exits with status 1 if a check fails.\n",
+    .details = "Checks the configuration, MUNGE, the daemon, Slurm's wiki port, the key, the\n"
+               "clocks, the event port, slurm.conf and wiki.conf. Needs no daemon, and changes\n"
+               "nothing. Run it on the daemon's host, as its user or as root. Exits with status\n"
+               "1 if a check fails.\n",
     .run = run_doctor,
 };

@@ -77,7 +77,8 @@ static void print_start(const json_t *job)
         print_field("Start", promised ? GREEN : PLAIN, "%s, in %s (%s)", time_text(time, now).text,
                     duration_text(time - now).text, promised ? "promised" : "an estimate");
     else
-        print_field("Start", GREEN, "%s", promised ? "now" : "at any moment (an estimate)");
+        print_field("Start", GREEN, "%s",
+                    promised || flag_at(job, "starts_now") ? "now" : "at any moment (an estimate)");
     char *map = task_map_text(field(job, "task_map"));
     print_field("Tasks", PLAIN, "%s", map);
     free(map);

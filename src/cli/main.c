@@ -21,9 +21,8 @@ static const struct suite wikiquery = {
 static const struct suite wikictl = {
     .name = "wikictl",
     .summary = "Change what wikisched does. Each change is logged with its author.",
-    .details =
-        "Anyone may hold, release and cancel their own jobs. ADMIN2 may do all that concerns\n"
-        "jobs, and ADMIN1 everything. To look, use wikiquery.\n",
+    .details = "Anyone may hold, release and cancel their own jobs. ADMIN2 may do all that\n"
+               "concerns jobs, and ADMIN1 everything. To look, use wikiquery.\n",
     .commands = (const struct command *const[]){&ctl_hold, &ctl_release, &ctl_priority, &ctl_qos,
                                                 &ctl_run, &ctl_cancel, &ctl_suspend, &ctl_resume,
                                                 &ctl_reserve, &ctl_unreserve, &ctl_pause,

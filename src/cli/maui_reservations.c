@@ -231,9 +231,9 @@ const struct command maui_setres = {
     .name = "setres",
     .operands = "ALL|REGEX...|TASKS==N",
     .summary = "reserve nodes; see also 'wikictl reserve'",
-    .details =
-        "A TIME is HH:MM:SS_MO/DD/YY or +DURATION. With no end, the reservation has none. A\n"
-        "REGEX matches anywhere in a name, so n1 also takes n10: write '^n1$'. A task is a node.\n",
+    .details = "A TIME is HH:MM:SS_MO/DD/YY or +DURATION. With no end, the reservation has\n"
+               "none. A REGEX matches anywhere in a name, so n1 also takes n10: write '^n1$'. A\n"
+               "task is a node.\n",
     .options =
         (const struct option_spec[]){{"start", 's', "TIME", "from this time instead of now"},
                                      {"end", 'e', "TIME", "until this time"},

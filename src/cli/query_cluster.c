@@ -129,7 +129,7 @@ static int run_node(struct call *call)
 const struct command query_node = {
     .name = "node",
     .operands = "NAME",
-    .summary = "show one node, with its jobs, planned starts and reservations",
+    .summary = "show one node, and all that is booked on it",
     .least_operands = 1,
     .most_operands = 1,
     .run = run_node,
@@ -158,7 +158,7 @@ static int run_partitions(struct call *call)
 
 const struct command query_partitions = {
     .name = "partitions",
-    .summary = "list Slurm's partitions, which are classes in wikisched.conf",
+    .summary = "list Slurm's partitions, which are our classes",
     .details = "CPUS is used/in service. A * marks the default partition.\n",
     .run = run_partitions,
 };
@@ -179,7 +179,7 @@ static void add_access_cell(struct table *table, const json_t *reservation)
                   duration_text(integer_at(reservation, "max_job_seconds")).text);
     table_text(table, text.length                               ? text.data
                       : text_is(reservation, "origin", "slurm") ? "jobs that name it"
-                                                                : "nobody");
+                                                                : "no jobs");
     free(text.data);
 }
 
@@ -271,9 +271,8 @@ static int run_free(struct call *call)
 const struct command query_free = {
     .name = "free",
     .summary = "show what could start now, and for how long",
-    .details =
-        "Allows for your limits, for reservations and for the starts promised to waiting jobs.\n"
-        "To ask about one particular job, use 'wikiquery try'.\n",
+    .details = "Allows for your limits, for reservations and for the starts promised to waiting\n"
+               "jobs. To ask about one particular job, use 'wikiquery try'.\n",
     .options =
         (const struct option_spec[]){
             {"partition", 'p', "NAME", "in this partition"},

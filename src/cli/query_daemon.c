@@ -44,7 +44,7 @@ static void print_reasons(json_t *reasons)
 static void print_load(const json_t *status)
 {
     print_field("Nodes", PLAIN,
-                "%" PRId64 " up, %" PRId64 " drained, %" PRId64 " down; %" PRId64 " running jobs",
+                "%" PRId64 " up, %" PRId64 " drained, %" PRId64 " down; %" PRId64 " with jobs",
                 integer_at(status, "nodes.up"), integer_at(status, "nodes.drained"),
                 integer_at(status, "nodes.down"), integer_at(status, "nodes.busy"));
     print_field("CPUs", PLAIN, "%" PRId64 " of %" PRId64 " in use (%.0f%%)",
@@ -90,7 +90,7 @@ static int run_status(struct call *call)
 
 const struct command query_status = {
     .name = "status",
-    .summary = "show whether the scheduler works, and how full the cluster is",
+    .summary = "show the scheduler's health and the cluster's load",
     .details = "Exits with status 1 unless the last poll of Slurm succeeded.\n",
     .run = run_status,
 };
@@ -125,9 +125,8 @@ const struct command query_config = {
     .name = "config",
     .operands = "[WORD]",
     .summary = "show each setting in force, and where it came from",
-    .details =
-        "With WORD, only the settings whose names contain it. These are the running daemon's\n"
-        "values; after editing the file, use 'wikictl reload'.\n",
+    .details = "With WORD, only the settings whose names contain it. These are the running\n"
+               "daemon's values; after editing the file, use 'wikictl reload'.\n",
     .options = (const struct option_spec[]){{"changed", 'c', NULL, "leave out defaults"}, {0}},
     .most_operands = 1,
     .run = run_config,
@@ -186,10 +185,9 @@ static int run_snapshot(struct call *call)
 const struct command query_snapshot = {
     .name = "snapshot",
     .operands = "FILE",
-    .summary = "save all that the last pass used, for wikisim --replay",
-    .details =
-        "For ADMIN1, ADMIN2 and ADMIN3. The file has the policy, the nodes and every job, but\n"
-        "no keys. FILE may be - for standard output.\n",
+    .summary = "save the last pass, for wikisim --replay",
+    .details = "For ADMIN1, ADMIN2 and ADMIN3. The file has the policy, the nodes and every\n"
+               "job, but no keys. FILE may be - for standard output.\n",
     .least_operands = 1,
     .most_operands = 1,
     .run = run_snapshot,
@@ -233,8 +231,10 @@ const struct command query_raw = {
     .name = "raw",
     .operands = "'CMD=...'",
     .summary = "send one signed wiki2 request straight to Slurm",
-    .details = "Needs no daemon. Prints the reply, and exits with status 1 unless that is SC=0.\n\n"
-               "Example:\n  wikiquery raw 'CMD=GETNODES ARG=0:ALL'\n",
+    .details = "Needs no daemon. Prints the reply, and exits with status 1 unless that is SC=0.\n"
+               "\n"
+               "Example:\n"
+               "  wikiquery raw 'CMD=GETNODES ARG=0:ALL'\n",
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .run = run_raw,

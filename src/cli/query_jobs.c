@@ -87,10 +87,9 @@ static int run_jobs(struct call *call)
 const struct command query_jobs = {
     .name = "jobs",
     .summary = "list running jobs, then the queue in order",
-    .details =
-        "A queued job waits for room; a blocked one for something else, such as a hold or a\n"
-        "limit. A waiting job's START is promised. 'wikiquery job ID' also has an estimate for\n"
-        "the others, and says in full why each waits.\n",
+    .details = "A queued job waits for room; a blocked one for something else, such as a hold\n"
+               "or a limit. A waiting job's START is promised. 'wikiquery job ID' also has an\n"
+               "estimate for the others, and says in full why each waits.\n",
     .options =
         (const struct option_spec[]){{"active", 'r', NULL, "only running and suspended jobs"},
                                      {"queued", 'i', NULL, "only queued jobs"},
@@ -193,11 +192,10 @@ static int run_job(struct call *call)
 const struct command query_job = {
     .name = "job",
     .operands = "ID",
-    .summary = "say why a job waits, when it will start, and what would start it now",
-    .details =
-        "Also for a job that runs, or finished lately. A promised start has nodes kept for it,\n"
-        "which only a job of higher priority can take; an estimate is a guess. In a task map,\n"
-        "n[1-2]*3 means three tasks on each of n1 and n2.\n",
+    .summary = "say why a job waits, until when, and what would help",
+    .details = "Also for a job that runs, or finished lately. A promised start has nodes kept\n"
+               "for it, which only a job of higher priority can take; an estimate is a guess.\n"
+               "In a task map, n[1-2]*3 means three tasks on each of n1 and n2.\n",
     .options =
         (const struct option_spec[]){{"verbose", 'v', NULL, "name the nodes that were turned down"},
                                      {0}},
@@ -239,7 +237,7 @@ static void add_parts_text(struct text *text, const char *component_name, json_t
 
 static void print_priorities(struct call *call, struct listing *jobs)
 {
-    (void)call;
+    bool verbose = option_given(call, "verbose"), floored = false;
     json_t *weights = field(jobs->head, "weights");
     struct table *table = priority_table(weights);
     for (const json_t *job; (job = listing_next(jobs));) {
@@ -260,10 +258,13 @@ static void print_priorities(struct call *call, struct listing *jobs)
             table_format(table, "%.1f", real_at(component, "points"));
             add_parts_text(&parts, name, weight, component);
         }
-        table_painted(table, DIM, parts.data ? parts.data : "");
+        table_painted(table, DIM, verbose && parts.data ? parts.data : "");
+        floored |= real_at(job, "total") < 0 && real_at(job, "priority") == 1;
         free(parts.data);
     }
     table_finish(table, "No jobs are waiting.");
+    if (floored)
+        puts("\nTotals below 1 all count as 1. Set ENABLENEGJOBPRIORITY to keep their order.");
 }
 
 static int run_priority(struct call *call)
@@ -278,11 +279,12 @@ const struct command query_priority = {
     .name = "priority",
     .operands = "[ID]...",
     .summary = "show how each waiting job's priority is made up",
-    .details =
-        "There is a column of points for each component that has a weight, after its caps.\n"
-        "ADJUSTED is from --nice or 'wikictl priority'. A priority below 1 counts as 1 unless\n"
-        "ENABLENEGJOBPRIORITY is set.\n",
-    .options = (const struct option_spec[]){{"user", 'u', "NAME", "only this user's jobs"},
+    .details = "There is a column of points for each component that has a weight, after its\n"
+               "caps. ADJUSTED is from --nice or 'wikictl priority'. A priority below 1 counts\n"
+               "as 1 unless ENABLENEGJOBPRIORITY is set.\n",
+    .options = (const struct option_spec[]){{"verbose", 'v', NULL,
+                                             "add the values and weights behind the points"},
+                                            {"user", 'u', "NAME", "only this user's jobs"},
                                             {"limit", 'n', "N", "only the first N"},
                                             {0}},
     .most_operands = ANY_NUMBER,

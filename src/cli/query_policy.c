@@ -79,9 +79,9 @@ static int run_fairshare(struct call *call)
 const struct command query_fairshare = {
     .name = "fairshare",
     .summary = "show recent usage against fairshare targets",
-    .details =
-        "SHARE is of the work that was done, not of the cluster's size. 'wikiquery priority'\n"
-        "shows what it adds to each waiting job, and 'diagnose -f' shows each window.\n",
+    .details = "SHARE is of the work that was done, not of the cluster's size. 'wikiquery\n"
+               "priority' shows what it adds to each waiting job, and 'diagnose -f' shows each\n"
+               "window.\n",
     .options = credential_options,
     .run = run_fairshare,
 };
@@ -123,10 +123,9 @@ static int run_limits(struct call *call)
 
 const struct command query_limits = {
     .name = "limits",
-    .summary = "show the limits on users, groups and the rest, and how full each is",
-    .details =
-        "Lists those who have jobs, or settings of their own. MAXI... limits count waiting jobs.\n"
-        "Memory is in MB, and time in seconds.\n",
+    .summary = "show the limits in force, and how full each is",
+    .details = "Lists those who have jobs, or settings of their own. MAXI... limits count\n"
+               "waiting jobs. Memory is in MB, and time in seconds.\n",
     .options = credential_options,
     .run = run_limits,
 };

@@ -59,10 +59,10 @@ static int run_timeline(struct call *call)
 const struct command query_timeline = {
     .name = "timeline",
     .operands = "[LIST]",
-    .summary = "draw nodes against time: running jobs, planned starts, reservations",
-    .details =
-        "LIST names the nodes to draw, such as n[1-8]. Jobs are drawn to their time limits. Only\n"
-        "promised starts appear; RESERVATIONDEPTH sets how many of those there are.\n",
+    .summary = "draw jobs, planned starts and reservations over time",
+    .details = "LIST names the nodes to draw, such as n[1-8]. Jobs are drawn to their time\n"
+               "limits. Only promised starts appear; RESERVATIONDEPTH sets how many of those\n"
+               "there are.\n",
     .options =
         (const struct option_spec[]){
             {"svg", 0, "FILE", "write a picture instead; - is standard output"},

@@ -284,11 +284,12 @@ static int run_try(struct call *call)
 const struct command query_try = {
     .name = "try",
     .operands = "[SCRIPT]",
-    .summary = "show where and when a job would start, without submitting it",
-    .details =
-        "The options are sbatch's own, and a SCRIPT's #SBATCH lines are read too. Those that do\n"
-        "not bear on scheduling, such as -J and -o, are accepted.\n\n"
-        "Example:\n  wikiquery try -N2 -n5 -t 1:00:00\n",
+    .summary = "show where and when a job would start, if submitted",
+    .details = "The options are sbatch's own, and a SCRIPT's #SBATCH lines are read too. Those\n"
+               "that do not bear on scheduling, such as -J and -o, are accepted.\n"
+               "\n"
+               "Example:\n"
+               "  wikiquery try -N2 -n5 -t 1:00:00\n",
     .options = options,
     .most_operands = ANY_NUMBER,
     .options_first = true,

@@ -13,7 +13,7 @@ static void print_suite_help(const struct suite *suite, FILE *out)
     for (const struct command *const *each = suite->commands; *each; each++) {
         int width =
             fprintf(out, "  %s %s", (*each)->name, (*each)->operands ? (*each)->operands : "");
-        fprintf(out, "%*s%s\n", width < 22 ? 24 - width : 2, "", (*each)->summary);
+        fprintf(out, "%*s%s\n", width < 20 ? 22 - width : 2, "", (*each)->summary);
     }
     fprintf(out, "\n%s'%s COMMAND --help' tells more.\n", suite->details, suite->name);
 }

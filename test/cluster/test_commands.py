@@ -140,7 +140,7 @@ def test_listings(cluster):
         ("nodes", r"n1 +full +4/4 +400M/16000M .* batch", "n2 +mixed +1/4 .* fast"),
         ("node n2", f"running +{own} +wrap +{OTHER_USER} +1 .*", f"planned +{wide} .*"),
         ("partitions", r"batch\* +up +unlimited +5/8 +2 +n\[1-2\]"),
-        ("priority", " *PLACE +JOB +USER +PRIORITY +CREDENTIAL +FAIRSHARE +SERVICE .*",
+        ("priority -v", " *PLACE +JOB +USER +PRIORITY +CREDENTIAL +FAIRSHARE +SERVICE .*",
          f".* {wide} +root .* fairshare.user -[0-9.]+ x 10.*"),
         ("fairshare", "user +root .* 25% +lowers priority"),
         ("limits", f"user +{OTHER_USER} +MAXJOB +1 +1 +full"),
@@ -204,7 +204,7 @@ def test_reserving_for_maintenance(cluster):
     cluster.run("wikictl reserve maint --nodes n[1-2] --start +1:00:00 --duration 2:00:00")
     row, = cluster.query("reservations")["reservations"]
     assert (row["node_list"], row["end_time"] - row["start_time"]) == ("n[1-2]", 7200)
-    has_lines(cluster.run("wikiquery reservations"), r"maint +wikictl +in .* n\[1-2\] +nobody")
+    has_lines(cluster.run("wikiquery reservations"), r"maint +wikictl +in .* n\[1-2\] +no jobs")
     job = wait_for_reason(cluster, cluster.submit("-t 90"), "reservation")
     assert cluster.query(f"job {job}")["start"]["time"] == row["end_time"]
     refused(cluster, "wikictl reserve x --nodes n9 -d 1h", "no node n9")

@@ -4,6 +4,7 @@
 
 #include <wikisched/base/hostlist.h>
 
+#include "../cycle.h"
 #include "answers.h"
 
 static const char *const state_names[] = {
@@ -124,7 +125,7 @@ static json_t *listed_job(struct page *page, uint32_t position)
 /* The order is sorted by standing, so one standing is a slice of it. */
 static uint32_t narrow_to_standing(struct query *query, struct job_filter *filter)
 {
-    const uint32_t *sizes = view_census(query->view)->standings;
+    const uint32_t *sizes = view_census(query->view)->listed;
     for (enum standing standing = 0; standing < STANDING_FINISHED; standing++) {
         if (strcmp(filter->standing, standing_names[standing]) == 0)
             return sizes[standing];
@@ -253,6 +254,40 @@ static json_t *unfinished_job(struct query *query, uint32_t index)
     return answer;
 }
 
+/* The snapshot lists only the first few waiting tasks of an array. */
+static bool find_last_listed_task(const struct view *view, job_id id, uint32_t *index)
+{
+    if (!cycle_find_job(view->cycle, job_array(id), index))
+        return false;
+    for (*index = 0; *index < view->snapshot->job_count; ++*index) {
+        const struct job *job = &view->snapshot->jobs[*index];
+        if (job->array_rest && job_array(job->id) == job_array(id) && job->id < id)
+            return true;
+    }
+    return false;
+}
+
+static json_t *later_task(struct query *query, job_id id, uint32_t last_listed)
+{
+    const struct job *last = &query->view->snapshot->jobs[last_listed];
+    json_t *answer = unfinished_job(query, last_listed),
+           *reason = json_object_get(answer, "reason");
+    char *text = xasprintf("the array's %u later tasks wait behind task %s; as for that, %s",
+                           last->array_rest, job_id_text(last->id).text,
+                           json_string_value(json_object_get(reason, "text")));
+    put_text(reason, "text", text);
+    free(text);
+    put_text(answer, "id", job_id_text(id).text);
+    put(answer, "position", json_null());
+    put_start(answer, 0, false);
+    put_time(answer, "end_time", 0);
+    put_text(answer, "node_list", "");
+    put_object(answer, "task_map");
+    put_array(answer, "would_start_now_if");
+    json_object_del(answer, "later_array_tasks");
+    return answer;
+}
+
 void answer_job(struct query *query)
 {
     const char *text = argument_text(query, "id");
@@ -271,6 +306,8 @@ void answer_job(struct query *query)
         answer = finished_job(history);
     } else if (listed) {
         answer = unfinished_job(query, index);
+    } else if (find_last_listed_task(query->view, id, &index)) {
+        answer = later_task(query, id, index);
     } else if (!query->refreshed) {
         query_retry_refreshed(query);
         return;

@@ -103,7 +103,9 @@ void answer_try(struct query *query)
     json_t *answer = json_object();
     if (!query_refused(query)) {
         struct explanation explanation = plan_try(query->view->plan, &job, &query->arena);
-        put_flag(answer, "starts_now", explanation.reason.code == REASON_NONE);
+        bool starts_now = explanation.reason.code == REASON_NONE;
+        explanation.start_time = starts_now ? query->now : explanation.start_time;
+        put_flag(answer, "starts_now", starts_now);
         put_integer(answer, "time_limit_seconds", job.limit_seconds);
         add_request(query->view, answer, &job.request);
         add_explanation(query, answer, &explanation);

@@ -79,9 +79,12 @@ const struct census *view_census(struct view *view)
     struct census *census = view->census = arena_alloc(&view->arena, 1, sizeof *census);
     for (uint32_t i = 0; i < view->snapshot->job_count; i++) {
         enum job_state state = view_job_state(view, i);
-        census->jobs[state]++;
-        census->standings[view_standing(view, i)]++;
-        census->waiting[view_job_reason(view, i).code] += state == JOB_PENDING;
+        enum standing standing = view_standing(view, i);
+        uint32_t count = 1 + view->snapshot->jobs[i].array_rest;
+        census->jobs[state] += count;
+        census->standings[standing] += count;
+        census->listed[standing]++;
+        census->waiting[view_job_reason(view, i).code] += state == JOB_PENDING ? count : 0;
     }
     count_nodes(view, census);
     return census;
@@ -117,7 +120,7 @@ static void sort_by_end(const struct view *view, uint32_t *jobs, uint32_t count)
 
 const uint32_t *view_job_order(struct view *view, uint32_t *count)
 {
-    const uint32_t *sizes = view_census(view)->standings;
+    const uint32_t *sizes = view_census(view)->listed;
     uint32_t next[] = {0, sizes[STANDING_ACTIVE], sizes[STANDING_ACTIVE] + sizes[STANDING_QUEUED]};
     *count = next[STANDING_BLOCKED] + sizes[STANDING_BLOCKED];
     if (view->job_order)

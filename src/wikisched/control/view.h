@@ -16,7 +16,8 @@ struct census {
     uint32_t jobs[JOB_FINISHED + 1]; /* by state */
     uint32_t waiting[REASON_CODES];  /* pending jobs by reason */
     uint32_t standings[STANDING_FINISHED + 1];
-    uint32_t nodes[NODE_DOWN + 1]; /* by state */
+    uint32_t listed[STANDING_FINISHED + 1]; /* without the array tasks that a snapshot leaves out */
+    uint32_t nodes[NODE_DOWN + 1];          /* by state */
     uint32_t busy_nodes;
     uint64_t cpus, cpus_up, cpus_used; /* up: on nodes that are not down or drained */
 };

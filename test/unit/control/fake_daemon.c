@@ -6,6 +6,7 @@
 #include <wikisched/config/config.h>
 #include <wikisched/core/fairshare.h>
 
+#include "wikisched/cycle.h"
 #include "wikisched/log.h"
 
 struct counted_cycle {
@@ -134,7 +135,8 @@ json_t *fake_daemon_ask(struct daemon *daemon, uid_t uid, const char *body, size
 bool cycle_find_job(const struct cycle *cycle, job_id id, uint32_t *index)
 {
     for (*index = 0; *index < cycle->snapshot->job_count; ++*index)
-        if (cycle->snapshot->jobs[*index].id == id)
+        if (cycle->snapshot->jobs[*index].id == id ||
+            job_array(cycle->snapshot->jobs[*index].id) == id)
             return true;
     return false;
 }

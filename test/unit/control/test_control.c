@@ -131,6 +131,20 @@ Test(control, a_job_whose_victims_are_ending_is_pending)
     cr_expect_eq(json_array_size(field(ask("jobs", "'standing':'queued'"), "jobs")), 2);
 }
 
+Test(control, array_tasks_that_the_snapshot_leaves_out_are_counted_and_explained)
+{
+    struct snapshot *snapshot = fake_snapshot(2, 1);
+    snapshot->jobs[1].id = job_id_task(2, 1);
+    snapshot->jobs[1].array_rest = 999;
+    start("", snapshot);
+    cr_expect_eq(integer_at(ask("status", ""), "jobs.queued"), 1000);
+    cr_expect_eq(json_array_size(field(ask("jobs", ""), "jobs")), 2);
+    json_t *task = ask("job", "'id':'2_900'");
+    cr_expect_str_eq(text_at(task, "id"), "2_900");
+    cr_expect_not_null(strstr(text_at(task, "reason.text"), "behind task 2_1"));
+    cr_expect_null(field(task, "start"));
+}
+
 Test(control, an_unknown_job_costs_one_poll_and_a_finished_one_none)
 {
     start("", fake_snapshot(2, 0));
