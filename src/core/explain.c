@@ -90,7 +90,9 @@ static void describe_missing_promise(const struct pass *pass, const struct subje
     if (pass->promises_left[bucket] == 0 && pass->last_promised[bucket] != NO_JOB)
         taker = pass_job(pass, pass->last_promised[bucket])->id;
     if (taker && subject->job->promised_time)
-        text_addf(out, "; it lost its promised start to job %s", job_id_text(taker).text);
+        text_addf(out, "; it lost its %s start to job %s",
+                  promise_is_firm(pass, subject->index) ? "promised" : "provisional",
+                  job_id_text(taker).text);
     else if (taker)
         text_addf(out, "; promised starts go only as far as job %s", job_id_text(taker).text);
 }
@@ -165,6 +167,7 @@ struct explanation plan_explain(struct plan *plan, uint32_t job, bool with_advic
     pass->explained = job;
     explain_waiting(pass, &subject, with_advice, &explanation, arena);
     pass->explained = NO_JOB;
+    explanation.promised &= !(promise.option && decision->provisional);
     if (promise.option)
         place_book(pass, job, &promise, BOOKED_PROMISED);
     return explanation;

@@ -8,8 +8,14 @@
 
 enum {
     RUNS_KEPT = 8,
-    RUNS_AVERAGED = 2,
+    SHORTEST_RUN_SECONDS = 10,
 };
+
+/* Relative to the run after it. */
+#define OLDER_RUN_WEIGHT (2.0 / 3)
+/* The job's own limit counts as one faint run. That is the whole prediction for a new user, and it
+ * bounds what a user can gain by sending a few trivial jobs ahead of a long one. */
+#define LIMIT_WEIGHT 0.02
 
 struct history {
     const char *user;
@@ -96,15 +102,17 @@ static void learn(struct predictor *predictor, const char *user, const struct jo
 
 static int64_t predict(const struct history *history, const struct job *job)
 {
-    int64_t seconds = job->limit_seconds;
-    if (history && history->count >= RUNS_AVERAGED) {
-        int64_t total = 0;
-        for (uint32_t i = 0; i < RUNS_AVERAGED; i++)
-            total += history->runs[i].run_seconds;
-        if (total / RUNS_AVERAGED < seconds)
-            seconds = total / RUNS_AVERAGED;
+    double limit = (double)(job->limit_seconds > 0 ? job->limit_seconds : UNLIMITED_SECONDS);
+    double weights = LIMIT_WEIGHT, total = LIMIT_WEIGHT * limit, weight = 1;
+    for (uint32_t i = 0; history && i < history->count; i++) {
+        double seconds = (double)history->runs[i].run_seconds;
+        if (seconds < SHORTEST_RUN_SECONDS)
+            seconds = SHORTEST_RUN_SECONDS;
+        total += weight * (seconds < limit ? seconds : limit);
+        weights += weight;
+        weight *= OLDER_RUN_WEIGHT;
     }
-    return seconds > 1 ? seconds : 1;
+    return (int64_t)(total / weights + 0.5);
 }
 
 void predictor_update(struct predictor *predictor, struct snapshot *snapshot)

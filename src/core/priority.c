@@ -1,5 +1,7 @@
 #include <wikisched/core/priority.h>
 
+#include <math.h>
+
 #define PRIORITY_CEILING 1e9
 /* How near to its target a job counts as being once it has reached it. */
 #define NEAREST_TO_TARGET 0.0001
@@ -101,11 +103,25 @@ INLINE double expansion_factor(struct sum sum)
     return ((double)sum.input->waited_seconds + limit) / divisor;
 }
 
+INLINE double share_of_cluster(struct sum sum)
+{
+    double pe = at_least(sum.input->size->pe, at_least(sum.input->size->cpus, 1));
+    return pe / at_least(sum.input->cluster_cpus, pe);
+}
+
+INLINE bool is_wanted(struct sum sum, enum priority_part part)
+{
+    return sum.detail || sum.policy->parts[part].weight != 0;
+}
+
 INLINE double service_parts(struct sum sum)
 {
     const struct credential_priority *qos = &sum.input->credentials[CRED_QOS]->policy->priority;
     return points_with(sum, PART_QUEUE_TIME, qos->queue_time_weight, waited_minutes(sum)) +
            points_with(sum, PART_XFACTOR, qos->xfactor_weight, expansion_factor(sum)) +
+           (is_wanted(sum, PART_WIDTH_TIME)
+                ? points(sum, PART_WIDTH_TIME, waited_minutes(sum) * share_of_cluster(sum))
+                : 0) +
            points(sum, PART_BYPASS, sum.input->job->bypass_count) +
            points(sum, PART_SOFT_LIMIT_VIOLATION, sum.input->over_soft_limit);
 }
@@ -129,6 +145,18 @@ INLINE double target_parts(struct sum sum)
     return total;
 }
 
+/* A logarithm, so that the order depends on how jobs compare and not on the size of the site. */
+INLINE double smallness(struct sum sum)
+{
+    const struct job *job = sum.input->job;
+    int64_t seconds = UNLIMITED_SECONDS;
+    if (job->limit_seconds > 0 && job->limit_seconds < seconds)
+        seconds = job->limit_seconds;
+    if (job->predicted_seconds > 0 && job->predicted_seconds < seconds)
+        seconds = job->predicted_seconds;
+    return log2((double)UNLIMITED_SECONDS / (share_of_cluster(sum) * (double)seconds));
+}
+
 INLINE double resource_parts(struct sum sum)
 {
     const struct job_size *size = sum.input->size;
@@ -139,7 +167,8 @@ INLINE double resource_parts(struct sum sum)
            points(sum, PART_DISK, (double)size->disk_mb) + points(sum, PART_WALLTIME, limit) +
            points(sum, PART_CPU_SECONDS, size->cpus * limit) + points(sum, PART_PE, size->pe) +
            points(sum, PART_USER_CPUS, (double)running[MEASURE_CPUS]) +
-           points(sum, PART_USER_JOBS, (double)running[MEASURE_JOBS]);
+           points(sum, PART_USER_JOBS, (double)running[MEASURE_JOBS]) +
+           (is_wanted(sum, PART_SMALLNESS) ? points(sum, PART_SMALLNESS, smallness(sum)) : 0);
 }
 
 /* The floor must not cancel --nice, and --nice alone must not get a job rejected. */

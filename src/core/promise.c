@@ -15,15 +15,26 @@ void promises_init(struct pass *pass)
     }
 }
 
+static int64_t waited_seconds(const struct pass *pass, uint32_t job)
+{
+    const struct option *option = &pass->entries[job].option;
+    return intake_priority_input(pass, pass_job(pass, job), option->identity, &option->shape->size)
+        .waited_seconds;
+}
+
+bool promise_is_firm(const struct pass *pass, uint32_t job)
+{
+    int64_t firm_after = pass->cluster.policy->firm_after_seconds;
+    return firm_after == 0 || waited_seconds(pass, job) >= firm_after;
+}
+
 static bool past_threshold(const struct pass *pass, uint32_t index)
 {
     const struct policy *policy = pass->cluster.policy;
     if (policy->threshold == THRESHOLD_NONE)
         return true;
     const struct job *job = pass_job(pass, index);
-    const struct option *option = &pass->entries[index].option;
-    int64_t waited =
-        intake_priority_input(pass, job, option->identity, &option->shape->size).waited_seconds;
+    int64_t waited = waited_seconds(pass, index);
     double value = (double)waited;
     if (policy->threshold == THRESHOLD_BYPASS)
         value = job->bypass_count;
@@ -88,7 +99,8 @@ void promises_restore(struct pass *pass)
         return;
     for (uint32_t i = 0; i < pass->plan->queue_length; i++) {
         uint32_t job = pass->plan->queue[i];
-        if (!pass_job(pass, job)->promised_time || pass_decision(pass, job)->reason.code)
+        if (!pass_job(pass, job)->promised_time || pass_decision(pass, job)->reason.code ||
+            !promise_is_firm(pass, job))
             continue;
         struct place place = {.time = TIME_NEVER};
         for (const struct option *option = &pass->entries[job].option; option;
@@ -103,9 +115,15 @@ void promises_restore(struct pass *pass)
             continue;
         place_book(pass, job, &place, BOOKED_PROMISED);
         note_place(pass, job, &place);
-        use_depth(pass, job);
         pass->entries[job].keeps_promise = true;
     }
+}
+
+void promise_keep(struct pass *pass, uint32_t job, const struct place *place)
+{
+    place_book(pass, job, place, BOOKED_PROMISED);
+    note_place(pass, job, place);
+    use_depth(pass, job);
 }
 
 void promise_lift(struct pass *pass, uint32_t job)
@@ -164,6 +182,7 @@ static void record(struct pass *pass, uint32_t job, const struct place *place)
     place_book(pass, job, place, BOOKED_PROMISED);
     note_place(pass, job, place);
     pass_decision(pass, job)->verdict = VERDICT_PROMISE;
+    pass_decision(pass, job)->provisional = !promise_is_firm(pass, job);
     struct job_size size = size_at(pass, job, place);
     struct charge charge = charge_of(job, &size, place->time, job_seconds(pass_job(pass, job)));
     meters_count_promise(&place->option->identity->meters, &charge, &pass->cluster.arena);

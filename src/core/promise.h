@@ -9,6 +9,12 @@ void promises_init(struct pass *pass);
 /* Under RESERVATIONPOLICY HIGHEST: books last pass's promises before any job has its turn. */
 void promises_restore(struct pass *pass);
 
+/* Books a restored promise again after it was lifted, and counts it against the depth. */
+void promise_keep(struct pass *pass, uint32_t job, const struct place *place);
+
+/* Whether the job has waited for RESERVATIONFIRMAFTER. */
+bool promise_is_firm(const struct pass *pass, uint32_t job);
+
 /* At the job's turn: frees its restored promise, for it to take again or better. */
 void promise_lift(struct pass *pass, uint32_t job);
 

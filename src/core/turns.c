@@ -233,14 +233,34 @@ static void review(struct pass *pass)
     }
 }
 
+/* Ahead of their turn, so that the depth which they give up goes to the head of the queue. */
+static void start_kept_promises(struct pass *pass)
+{
+    if (pass->cluster.policy->reservation != RESERVE_HIGHEST)
+        return;
+    for (uint32_t i = 0; i < pass->plan->queue_length; i++) {
+        uint32_t job = pass->plan->queue[i];
+        if (!pass->entries[job].keeps_promise)
+            continue;
+        struct attempt attempt = attempt_for(pass, job);
+        struct place promise = promise_of(pass, job);
+        promise_lift(pass, job);
+        if (!start_if_possible(pass, &attempt))
+            promise_keep(pass, job, &promise);
+        pass_decision(pass, job)->reason = (struct reason){0};
+    }
+}
+
 void turns_take(struct pass *pass)
 {
     struct job_list rest = {0}, over_soft = {0};
     promises_init(pass);
     promises_restore(pass);
+    start_kept_promises(pass);
     for (uint32_t i = 0; i < pass->plan->queue_length; i++) {
         uint32_t job = pass->plan->queue[i];
-        if (pass_decision(pass, job)->reason.code)
+        if (pass_decision(pass, job)->reason.code ||
+            pass_decision(pass, job)->verdict == VERDICT_START)
             continue;
         if (!pass->someone_waits || pass->cluster.policy->backfill == BACKFILL_NONE ||
             promise_is_open_to(pass, job) || may_preempt(pass, job))

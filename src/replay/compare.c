@@ -24,8 +24,9 @@ static bool same_reason(const struct reason *a, const struct reason *b)
 
 bool replay_same_outcome(const struct decision *a, const struct decision *b)
 {
-    return a->verdict == b->verdict && a->time == b->time && same_map(&a->map, &b->map) &&
-           same_text(a->partition, b->partition) && a->reason.code == b->reason.code;
+    return a->verdict == b->verdict && a->provisional == b->provisional && a->time == b->time &&
+           same_map(&a->map, &b->map) && same_text(a->partition, b->partition) &&
+           a->reason.code == b->reason.code;
 }
 
 bool replay_same_decision(const struct decision *a, const struct decision *b)

@@ -175,6 +175,7 @@ static const struct layout reason_layout = LAYOUT("reason", reason_fields);
 #define OWNER struct decision
 static const struct field decision_fields[] = {
     {PLAIN(verdict, ENUM), WORDS("none", "wait", "promise", "start", "resume", "preempt")},
+    {PLAIN(provisional, BOOL)},
     {PLAIN(position, U32)},
     {PLAIN(priority, REAL)},
     {PLAIN(time, TIME)},

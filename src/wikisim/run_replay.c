@@ -83,6 +83,7 @@ static json_t *decision_json(const struct snapshot *snapshot, const struct decis
         (json_int_t)decision->position, "priority", json_real(decision->priority), "time",
         decision->time ? json_integer(decision->time) : NULL, "task_map", map, "reason", "code",
         reason_name(decision->reason.code), "text", text);
+    json_object_set_new(json, "provisional", json_boolean(decision->provisional));
     free(text);
     return json;
 }
@@ -113,7 +114,7 @@ static void print_decision(const struct snapshot *snapshot, const char *label, c
         NODES_SHOWN = 8
     };
     struct text line = {0};
-    text_addf(&line, "%-12s %s%s", label, side,
+    text_addf(&line, "%-12s %s%s%s", label, side, decision->provisional ? "provisional " : "",
               decision->verdict == VERDICT_NONE ? "left alone" : verdict_names[decision->verdict]);
     if (decision->time > snapshot->now && decision->time < TIME_NEVER)
         text_addf(&line, decision->verdict == VERDICT_PREEMPT ? " for %s" : " in %s",

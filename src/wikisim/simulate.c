@@ -211,7 +211,7 @@ static void note_waiting_job(struct engine *engine, uint32_t index, const struct
     job_memory_note(memory, decision, engine->snapshot->now);
     job_memory_recall(memory, &engine->snapshot->jobs[index], NULL);
     outcome->reason = decision->reason.code;
-    if (decision->verdict == VERDICT_PROMISE && !outcome->first_promise)
+    if (decision->verdict == VERDICT_PROMISE && !decision->provisional && !outcome->first_promise)
         outcome->first_promise = decision->time;
     if (decision->verdict == VERDICT_WAIT && reason_group(decision->reason.code) == GROUP_NEVER)
         finish(engine, index, FATE_NEVER_STARTED);

@@ -18,6 +18,7 @@ struct decision {
     enum verdict verdict;
     uint32_t position; /* in the queue, from 1; 0 for a job that is not in it */
     bool backfilled;   /* started past a waiting job */
+    bool provisional;  /* a promise that is not firm yet; tell users that it is an estimate */
     bool bypassed;     /* waits for room while a job behind it starts */
     bool clock_held;   /* JOBPRIOACCRUALPOLICY: move its eligible_time to now */
     double priority;

@@ -224,6 +224,7 @@ struct policy {
     enum backfill_policy backfill;
     uint32_t backfill_depth;
     enum reservation_policy reservation;
+    int64_t firm_after_seconds; /* of waiting; until then a job's promise is provisional */
     const struct reservation_bucket *buckets;
     uint32_t bucket_count;
     enum reservation_threshold threshold;

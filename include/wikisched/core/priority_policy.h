@@ -30,6 +30,7 @@ enum priority_part {
 
     PART_QUEUE_TIME,
     PART_XFACTOR,
+    PART_WIDTH_TIME,
     PART_BYPASS,
     PART_SOFT_LIMIT_VIOLATION,
 

@@ -21,8 +21,8 @@ char *replay_encode(const struct plan *plan, const char *config_text);
 struct replay {
     struct snapshot *snapshot;
     const char *config_text;
-    /* For each job, what the saved pass decided: verdict, position, priority, time, map, partition
-     * and reason. */
+    /* For each job, what the saved pass decided: verdict, provisional, position, priority, time,
+     * map, partition and reason. */
     struct decision *decisions;
 };
 

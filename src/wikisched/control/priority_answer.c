@@ -23,6 +23,7 @@ static const struct {
     [PART_FS_QOS] = {"qos", COMPONENT_FAIRSHARE},
     [PART_QUEUE_TIME] = {"queue_time", COMPONENT_SERVICE},
     [PART_XFACTOR] = {"xfactor", COMPONENT_SERVICE},
+    [PART_WIDTH_TIME] = {"width_time", COMPONENT_SERVICE},
     [PART_BYPASS] = {"bypass", COMPONENT_SERVICE},
     [PART_SOFT_LIMIT_VIOLATION] = {"soft_limit", COMPONENT_SERVICE},
     [PART_TARGET_QUEUE_TIME] = {"queue_time", COMPONENT_TARGET},
@@ -36,6 +37,7 @@ static const struct {
     [PART_PE] = {"pe", COMPONENT_RESOURCE},
     [PART_USER_CPUS] = {"user_cpus", COMPONENT_RESOURCE},
     [PART_USER_JOBS] = {"user_jobs", COMPONENT_RESOURCE},
+    [PART_SMALLNESS] = {"smallness", COMPONENT_RESOURCE},
     [PART_SMALLNESS] = {"smallness", COMPONENT_RESOURCE},
 };
 

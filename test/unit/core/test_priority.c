@@ -149,6 +149,26 @@ Test(priority, resources_are_the_jobs_totals)
     }
 }
 
+Test(priority, each_halving_of_the_expected_area_is_worth_the_same)
+{
+    given("SMALLNESSWEIGHT 60\n");
+    double whole = priority();
+    cr_expect_float_eq(whole, 60 * log2(365 * 24 * 16), 1e-6);
+    it.job.predicted_seconds = HOUR / 2;
+    EXPECT_PRIORITY(whole + 60);
+    it.size.pe = 16;
+    EXPECT_PRIORITY(whole - 60);
+    it.job.predicted_seconds = DAY;
+    EXPECT_PRIORITY(whole - 120);
+}
+
+Test(priority, a_wide_job_ages_faster)
+{
+    given("WIDTHTIMEWEIGHT 2\n");
+    it.input.waited_seconds = 160 * MINUTE;
+    EXPECT_PRIORITY(160 + 2 * 160 / 16);
+}
+
 Test(priority, an_admin_adds_to_it_or_overrules_it)
 {
     given("");

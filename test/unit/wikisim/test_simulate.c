@@ -145,6 +145,19 @@ Test(simulate, skipped_passes_change_no_start)
     }
 }
 
+Test(simulate, the_recommended_policy_shortens_waits_and_keeps_its_promises)
+{
+    for (unsigned seed = 0; seed < 3; seed++) {
+        make_busy_workload(seed);
+        run_policy("");
+        double easy_wait = figure(FIGURE_MEAN_WAIT);
+        run_config(config_load(SOURCE_DIR "/conf/recommended.conf"),
+                   (struct simulation_options){.check = true});
+        cr_expect_lt(figure(FIGURE_MEAN_WAIT), easy_wait, "seed %u", seed);
+        cr_expect(figure(FIGURE_PROMISES) > 0 && figure(FIGURE_LATE) == 0, "seed %u", seed);
+    }
+}
+
 Test(simulate, easy_agrees_with_the_reference_on_a_real_trace)
 {
     const char *path = SHARED_DIR "/traces/KTH-SP2-1996-2.1-cln.swf.gz";
