@@ -38,8 +38,8 @@ build() {
 unit_tests() {
     local status=0 lines passed failed skipped
     find "$1" -name 'unit.log' -delete
-    CRITERION_ENABLE_TAP=1 make -s --no-print-directory -C "$1" -j"$(nproc)" check V=0 |
-        grep -E '^(PASS|FAIL|SKIP|ERROR):'
+    CRITERION_ENABLE_TAP=1 make -s --no-print-directory -C "$1" -j"$(nproc)" check 2>&1 |
+        grep -E '^(PASS|FAIL|SKIP|ERROR):|error|undefined'
     [ "${PIPESTATUS[0]}" -eq 0 ] || status=1
     lines=$(find "$1" -name unit.log -exec cat {} +)
     skipped=$(grep -c '^ok .*# SKIP' <<<"$lines")
