@@ -3,7 +3,8 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from cluster import OTHER_USER, wait_for
+from cluster import OTHER_USER
+from test_policy import wait_for_reason
 
 TOP = Path(__file__).parents[2]
 
@@ -12,13 +13,6 @@ def recipe(word):
     blocks = re.findall(r"```\n(.*?)```", (TOP / "docs/recipes.md").read_text(), re.DOTALL)
     (found,) = [block for block in blocks if word in block]
     return found
-
-
-def waits_for(cluster, job, code):
-    def reason():
-        return cluster.succeeds(f"wikiquery job {job}") and cluster.query(f"job {job}")["reason"]
-    wait_for(lambda: (reason() or {}).get("code") == code, f"job {job} to wait for {code}")
-    assert cluster.state(job) == "PENDING"
 
 
 def test_the_sample_spreads_a_burst_of_jobs(make_cluster):
@@ -36,7 +30,7 @@ def test_the_sample_spreads_a_burst_of_jobs(make_cluster):
 
 def test_weekly_maintenance_keeps_out_a_job_that_would_meet_it_on_any_day(make_cluster):
     cluster = make_cluster({"n1": "CPUs=2"}, policy=recipe("SRCFG[patching]"))
-    waits_for(cluster, cluster.submit("-t 8-0", user=OTHER_USER), "reservation")
+    wait_for_reason(cluster, cluster.submit("-t 8-0", user=OTHER_USER), "reservation")
     cluster.running("-t 8-0")
 
 
@@ -44,7 +38,7 @@ def test_a_groups_nodes_are_lent_only_to_short_jobs(make_cluster):
     cluster = make_cluster({"chem01": "CPUs=2"}, policy=recipe("SRCFG[chemistry]"))
     too_long = cluster.submit("-t 121")
     cluster.running("-t 120")
-    waits_for(cluster, too_long, "reservation")
+    wait_for_reason(cluster, too_long, "reservation")
 
 
 def test_jobs_stay_on_one_switch(make_cluster):
