@@ -207,12 +207,13 @@ static void send_resume(struct operation *operation)
               on_resume_outcome, operation);
 }
 
-/* An order may have come since the plan was made. */
+/* An order or a refusal may have come since the plan was made. */
 static bool still_wanted(const struct operation *operation)
 {
     if (operation->kind == ACTION_RESUME)
         return record_owns_suspension(record_of(operation));
     return !operation->daemon->paused &&
+           record_of(operation)->saved.deferred_until <= clock_wall() &&
            !records_holds(&operation->daemon->records, operation->job);
 }
 

@@ -29,7 +29,7 @@ def cases():
 
 @pytest.fixture(scope="module")
 def shared(make_shared_cluster):
-    with proxied(make_shared_cluster, {"n1": "CPUs=4", "n2": "CPUs=4"},
+    with proxied(make_shared_cluster, {f"n{i}": "CPUs=4" for i in (1, 2, 3)},
                  partitions=PARTITIONS) as cluster:
         yield cluster
 
@@ -103,12 +103,12 @@ def test_a_kill_at_any_step(cluster, method, daemon, command, nth, moment):
     gate = reservations(cluster)
     crash = Crash(cluster, command, nth, moment)
 
-    urgent = submit_counted(cluster, "-p urgent -N2 -n6")  # 3+3 needs a fence
+    urgent = submit_counted(cluster, "-p urgent -N3 -n8")  # 3+3+2, where Slurm would give 4+3+1
     if command != "RESUMEJOB":
         crash.kill(daemon, number)
     wait_for(lambda: runs(cluster, urgent), "the urgent job to run")
     wait_for_all(cluster, victims, FATES[method])
-    assert [len(cpus) for cpus in cluster.cpus_of(urgent).values()] == [3, 3]
+    assert [len(cpus) for cpus in cluster.cpus_of(urgent).values()] == [3, 3, 2]
     wait_for(lambda: "wiki2" in cluster.show(urgent)["Licenses"], "the gate to be put back")
 
     cluster.cancel(urgent)
@@ -137,7 +137,7 @@ def wait_until_saved(cluster):
 @pytest.mark.long
 def test_a_resume_that_slurmctld_forgets_is_sent_again(cluster):
     victims = start_victims(cluster, "SUSPEND")
-    urgent = cluster.running("-p urgent -N2 -n8")
+    urgent = cluster.running("-p urgent -N3 -n12")
     wait_until_saved(cluster)
     cluster.cancel(urgent)
     wait_for_all(cluster, victims, "RUNNING")
@@ -151,7 +151,7 @@ def test_a_resume_that_slurmctld_forgets_is_sent_again(cluster):
 def test_victims_resume_if_the_preemptor_goes_while_the_daemon_is_down(cluster):
     victims = start_victims(cluster, "SUSPEND")
     cluster.proxy.spoil("STARTJOBS", lambda exchange: None)
-    urgent = cluster.submit("-p urgent -N2 -n8")
+    urgent = cluster.submit("-p urgent -N3 -n12")
     wait_for_all(cluster, victims, "SUSPENDED")
     cluster.kill("wikisched")
     cluster.cancel(urgent)

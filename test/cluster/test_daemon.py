@@ -28,6 +28,10 @@ def cluster(shared):
     shared.run("wikictl reload")
 
 
+def notes(cluster, *jobs):
+    return cluster.run(f"squeue -h -j {','.join(jobs)} -O admin_comment:200")
+
+
 def test_a_start_is_one_line_of_the_log(cluster):
     job = cluster.running("-N2 -n6 -t 90", user=OTHER_USER)
     cluster.wait_for_log(
@@ -40,7 +44,7 @@ def test_a_start_is_one_line_of_the_log(cluster):
 def test_polls_that_show_nothing_new_are_silent_and_not_planned(cluster):
     cluster.running("-n6")
     waiting = cluster.submit()
-    wait_for(lambda: "resources" in cluster.show(waiting).get("AdminComment", ""), "its note")
+    wait_for(lambda: "resources" in notes(cluster, waiting), "its note")
     settle(cluster)
     log, before = cluster.log(), cluster.query("status")
 
@@ -65,8 +69,8 @@ def test_what_was_acknowledged_survives_a_kill(cluster):
     held, boosted, plain = (cluster.submit("-n2") for _ in range(3))
     array = cluster.submit("--array=1-500")
     cluster.run(f"wikictl hold {held} {array}")
-    cluster.run(f"wikictl priority {plain} -5")
-    cluster.run(f"wikictl priority {boosted} +5000")
+    cluster.run(f"wikictl priority --add=-5 {plain}")
+    cluster.run(f"wikictl priority --add=5000 {boosted}")
     cluster.run("wikictl reserve maint --nodes n2 --start +0:01:00 --duration 2:00:00")
     cluster.run("wikictl pause")
     cluster.restart("wikisched")
@@ -113,6 +117,7 @@ def test_sighup_reloads_and_a_bad_file_changes_nothing(cluster):
     cluster.write_policy("RMPOLLINTERVAL soon")
     cluster.send_signal("wikisched", signal.SIGHUP)
     cluster.wait_for_log("the old settings stay in force")
+    cluster.write_policy("")
 
     cluster.running()
     assert reason(cluster, cluster.submit())["code"] == "limit"
@@ -162,12 +167,12 @@ def test_without_foreground_it_returns_once_it_serves(cluster):
     cluster.stop("wikisched")
     cluster.run("wikisched")
     cluster.running()
-    cluster.run("wikictl stop")
+    cluster.run("schedctl -k")
     wait_for(lambda: not cluster.sandbox.pids("wikisched"), "the daemon to end")
 
 
 def test_root_hands_over_to_the_configured_user(make_cluster):
-    cluster = make_cluster({"n1": "CPUs=1"}, wiki_conf=f"SchedulerUsers={OTHER_USER}",
+    cluster = make_cluster({"n1": "CPUs=1"}, wiki_conf=f"AuthUsers={OTHER_USER}",
                            scheduler=False)
     cluster.write_policy(f"SERVERUSER {OTHER_USER}\nSTATEDIR {cluster.out}/state\n"
                          f"LOGFILE {cluster.out}/wikisched.log")
@@ -186,10 +191,10 @@ def test_notes_keep_to_their_rate(cluster):
     jobs = [cluster.submit("-n6") for _ in range(20)]
 
     def noted():
-        return cluster.run("squeue -h -t PD -O admin_comment:200").count("resources")
+        return notes(cluster, *jobs).count("waits:")
     wait_for(lambda: noted() >= 2, "two notes")
     assert noted() <= time.monotonic() - began + 1
-    wait_for(lambda: "resources" in cluster.show(jobs[0]).get("AdminComment", ""), "the first's")
+    wait_for(lambda: "resources" in notes(cluster, jobs[0]), "the first job's note")
 
 
 def test_shadow_mode_logs_each_start_once_and_changes_nothing(cluster):

@@ -91,7 +91,7 @@ def test_clients_are_answered_while_slurm_hangs(cluster, daemon):
     with cluster.frozen(daemon):
         wait_for(lambda: not cluster.succeeds("wikiquery status"), "a poll to time out")
         assert cluster.query(f"job {first}")["stale"]
-        cluster.run(f"wikictl priority {second} +5")
+        cluster.run(f"wikictl priority --add=5 {second}")
     cluster.cancel(first)
     cluster.wait_for_state(second, "RUNNING")
 
