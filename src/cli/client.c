@@ -11,14 +11,20 @@ enum {
     BUSY_PAUSE_MICROSECONDS = 200000,
 };
 
+/* The daemon carries on after a slip in the file, so its clients do too. */
 const struct settings *call_settings(struct call *call)
 {
-    if (!call->config)
-        call->config = config_load(config_locate(call->config_path));
-    if (call->config->error_count) {
-        config_print_findings(call->config, false, stderr);
-        fail("cannot use the configuration; name another with --config or WIKISCHED_CONF");
+    if (call->config)
+        return &call->config->settings;
+    call->config = config_load(config_locate(call->config_path));
+    for (uint32_t i = 0; i < call->config->finding_count; i++) {
+        const struct config_finding *finding = &call->config->findings[i];
+        if (finding->is_error && !finding->line)
+            fail("%s; name another file with --config or WIKISCHED_CONF", finding->text);
     }
+    if (call->config->error_count)
+        complain("%s has %s; 'wikisched --check' tells more", call->config->path,
+                 count_text(call->config->error_count, "error").text);
     return &call->config->settings;
 }
 

@@ -9,7 +9,8 @@ extern const struct command query_status, query_jobs, query_job, query_try, quer
     query_reservations, query_config, query_snapshot, query_raw, query_doctor;
 
 extern const struct command ctl_hold, ctl_release, ctl_priority, ctl_qos, ctl_run, ctl_cancel,
-    ctl_suspend, ctl_resume, ctl_reserve, ctl_unreserve, ctl_pause, ctl_continue, ctl_reload;
+    ctl_suspend, ctl_resume, ctl_reserve, ctl_unreserve, ctl_pause, ctl_continue, ctl_reload,
+    ctl_stop;
 
 extern const struct command maui_showq, maui_checkjob, maui_checknode, maui_showstart, maui_showbf,
     maui_showres, maui_setres, maui_releaseres, maui_diagnose, maui_sethold, maui_releasehold,

@@ -237,6 +237,13 @@ const struct command ctl_continue = {
     .run = run_on_scheduler,
 };
 
+const struct command ctl_stop = {
+    .name = "stop",
+    .summary = "end the daemon",
+    .details = "Running jobs go on, but none starts until wikisched is started again.\n",
+    .run = run_on_scheduler,
+};
+
 const struct command ctl_reload = {
     .name = "reload",
     .summary = "read wikisched.conf again",

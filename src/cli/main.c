@@ -26,7 +26,7 @@ static const struct suite wikictl = {
     .commands = (const struct command *const[]){&ctl_hold, &ctl_release, &ctl_priority, &ctl_qos,
                                                 &ctl_run, &ctl_cancel, &ctl_suspend, &ctl_resume,
                                                 &ctl_reserve, &ctl_unreserve, &ctl_pause,
-                                                &ctl_continue, &ctl_reload, NULL},
+                                                &ctl_continue, &ctl_reload, &ctl_stop, NULL},
 };
 
 static const struct command *const maui_commands[] = {

@@ -1,10 +1,15 @@
 /* query_cluster.c - wikiquery nodes, node, partitions, reservations and free. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "commands.h"
 #include "identity.h"
 #include "table.h"
 #include "when.h"
+
+enum {
+    LONGEST_NODE_LIST = 50
+};
 
 static enum colour node_colour(const json_t *node)
 {
@@ -221,8 +226,13 @@ const struct command query_reservations = {
 
 static void print_free_limit(const json_t *answer)
 {
-    if (!text_is(answer, "reason.code", "none"))
-        printf("\nLimited: %s.\n", text_at(answer, "reason.text"));
+    int64_t allowed = integer_at(answer, "cpus_allowed");
+    if (text_is(answer, "reason.code", "none"))
+        return;
+    if (allowed > 0)
+        printf("\nLimits allow %s more.\n", count_text(allowed, "CPU").text);
+    else
+        printf("Why: %s.\n", text_at(answer, "reason.text"));
 }
 
 static void print_windows(struct call *call, const json_t *answer)
@@ -234,7 +244,8 @@ static void print_windows(struct call *call, const json_t *answer)
         table_text(table, limit_text(integer_at(window, "seconds")).text);
         table_format(table, "%" PRId64, integer_at(window, "cpus"));
         table_format(table, "%" PRId64, integer_at(window, "nodes"));
-        table_text(table, text_at(window, "node_list"));
+        const char *nodes = text_at(window, "node_list");
+        table_text(table, strlen(nodes) <= LONGEST_NODE_LIST ? nodes : "(see --per-node)");
     }
     table_finish(table, "Nothing could start now.");
     print_free_limit(answer);

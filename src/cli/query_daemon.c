@@ -21,7 +21,7 @@ static void print_health(const json_t *status)
     if (field(status, "poll_error"))
         print_field("Slurm", RED, "cannot be read: %s", text_at(status, "poll_error"));
     else if (!field(status, "poll_time"))
-        print_field("Slurm", YELLOW, "has not answered the first poll yet");
+        print_field("Slurm", YELLOW, "has not been read yet");
     else
         print_field("Slurm", flag_at(status, "stale") ? YELLOW : GREEN, "last read %s ago",
                     duration_text(now - integer_at(status, "poll_time")).text);

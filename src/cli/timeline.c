@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include <wikisched/core/snapshot.h>
@@ -58,27 +59,64 @@ void timeline_add_node(struct timeline *timeline, const json_t *node)
     *APPEND(timeline->lanes, timeline->lane_count) = lane;
 }
 
+struct ending {
+    int64_t time, cpus;
+};
+
+static int latest_first(const void *left, const void *right)
+{
+    int64_t a = ((const struct ending *)left)->time, b = ((const struct ending *)right)->time;
+    return (a < b) - (a > b);
+}
+
+/* When all but a tenth of the booked CPUs are free, so that a few long jobs do not squeeze the
+ * rest. Of a job that outlasts `latest`, it is enough to see that it has begun. */
+static int64_t end_of_most_jobs(const struct timeline *timeline, int64_t latest)
+{
+    struct ending *endings = NULL;
+    size_t count = 0, index = 0;
+    int64_t cpus = 0;
+    for (const struct lane *lane = timeline->lanes; lane < timeline->lanes + timeline->lane_count;
+         lane++) {
+        for (const struct bar *bar = lane->bars; bar < lane->bars + lane->bar_count; bar++) {
+            if (bar->kind == BAR_RESERVED)
+                continue;
+            int64_t end = bar->end_time <= latest ? bar->end_time : bar->start_time + HOUR;
+            *APPEND(endings, count) = (struct ending){end, bar->cpus};
+            cpus += bar->cpus;
+        }
+    }
+    if (!endings)
+        return 0;
+    qsort(endings, count, sizeof *endings, latest_first);
+    for (int64_t spare = cpus / 10; index + 1 < count && endings[index].cpus <= spare; index++)
+        spare -= endings[index].cpus;
+    int64_t end = endings[index].time;
+    free(endings);
+    return end;
+}
+
+/* `latest` + 1 if none ends by then. */
+static int64_t end_of_next_reservation(const struct timeline *timeline, int64_t latest)
+{
+    int64_t end = latest + 1;
+    for (const struct lane *lane = timeline->lanes; lane < timeline->lanes + timeline->lane_count;
+         lane++)
+        for (const struct bar *bar = lane->bars; bar < lane->bars + lane->bar_count; bar++)
+            if (bar->kind == BAR_RESERVED)
+                end = MIN(end, bar->end_time);
+    return end;
+}
+
 int64_t timeline_natural_end(const struct timeline *timeline)
 {
     int64_t now = timeline->start_time, latest = now + LONGEST_NATURAL_SPAN;
-    int64_t end = now + SHORTEST_SPAN;
-    const struct bar *next_reservation = NULL;
-    for (size_t i = 0; i < timeline->lane_count; i++) {
-        for (size_t k = 0; k < timeline->lanes[i].bar_count; k++) {
-            const struct bar *bar = &timeline->lanes[i].bars[k];
-            /* What outlasts the picture should not stretch it: that it has begun is enough. */
-            int64_t shown = bar->end_time <= latest ? bar->end_time : bar->start_time + HOUR;
-            if (bar->kind != BAR_RESERVED && shown > end)
-                end = shown;
-            if (bar->kind == BAR_RESERVED && bar->end_time <= latest &&
-                (!next_reservation || bar->end_time < next_reservation->end_time))
-                next_reservation = bar;
-        }
-    }
-    if (next_reservation && next_reservation->end_time > end)
-        end = next_reservation->end_time;
-    end += (end - now) / 20;
-    return end < latest ? end : latest;
+    int64_t jobs = end_of_most_jobs(timeline, latest);
+    int64_t reservation = end_of_next_reservation(timeline, latest);
+    int64_t end = MAX(now + SHORTEST_SPAN, jobs);
+    if (reservation <= latest)
+        end = MAX(end, reservation);
+    return MIN(latest, end + (end - now) / 20);
 }
 
 void timeline_clear(struct timeline *timeline)

@@ -40,7 +40,7 @@ struct timeline {
 
 /* Adds a row of the "nodes" answer, with its bookings. */
 void timeline_add_node(struct timeline *timeline, const json_t *node);
-/* An end that shows the jobs and the next reservation, but is at most three days off. */
+/* An end that shows most jobs and the next reservation, but is at most three days off. */
 int64_t timeline_natural_end(const struct timeline *timeline);
 void timeline_clear(struct timeline *timeline);
 

@@ -161,7 +161,7 @@ def test_holds_and_who_may(cluster):
         refused(cluster, f"wikictl {command} {ours}", "belongs to root", user=OTHER_USER)
     for command in ("priority --top", "qos high", "run", "suspend", "resume"):
         refused(cluster, f"wikictl {command} {theirs}", "ADMIN2", user=OTHER_USER)
-    for command in ("wikictl reserve x --nodes ALL -d 1h", "wikictl reload", "schedctl -k",
+    for command in ("wikictl reserve x --nodes ALL -d 1h", "wikictl reload", "wikictl stop",
                     "wikiquery snapshot saved"):
         refused(cluster, command, "ADMIN1", user=OTHER_USER)
 
@@ -216,6 +216,7 @@ def test_reserving_for_maintenance(cluster):
 def test_reload_keeps_the_policy_when_the_file_is_bad(cluster):
     cluster.write_policy(POLICY + "RESERVATIONDEPTH many\n")
     refused(cluster, "wikictl reload", "RESERVATIONDEPTH")
+    assert cluster.query("config reservationdepth")["settings"][0]["value"] == "1"
     cluster.write_policy(POLICY + "BACKFILPOLICY NONE\nBACKFILLDEPTH 50\n")
     assert "BACKFILLPOLICY" in cluster.run("wikictl reload")
     assert cluster.query("config backfilldepth")["settings"][0]["value"] == "50"

@@ -80,7 +80,7 @@ static void add_freshness(const struct query *query, json_t *answer)
     if (status.stale)
         put_text(answer, "stale_reason",
                  status.poll_error ? status.poll_error : "Slurm has not answered the present poll");
-    put_time(answer, "poll_time", status.last_good_poll_time);
+    put_time(answer, "poll_time", daemon_cycle(query->daemon) ? status.last_good_poll_time : 0);
 }
 
 static json_t *refusal_value(const struct query *query)

@@ -61,7 +61,7 @@ void answer_status(struct query *query)
     struct daemon_status status = daemon_status(query->daemon);
     json_t *answer = json_object();
     put_text(answer, "version", PACKAGE_VERSION);
-    put_flag(answer, "ok", status.last_good_poll_time && !status.poll_error);
+    put_flag(answer, "ok", query->view && status.counters.passes && !status.poll_error);
     put_flag(answer, "shadow", status.shadow);
     put_flag(answer, "paused", status.paused);
     put_time(answer, "start_time", status.start_time);

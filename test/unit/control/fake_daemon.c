@@ -85,7 +85,8 @@ static struct job *add_job(struct snapshot *snapshot, uint32_t id, uint32_t node
 
 struct snapshot *fake_snapshot(uint32_t first_id, uint32_t waiting)
 {
-    static const struct share shares[] = {{0, 4, 4}, {1, 4, 4}};
+    static const struct share shares[] = {{.node = 0, .tasks = 4, .cpus = 4},
+                                          {.node = 1, .tasks = 4, .cpus = 4}};
     struct snapshot *snapshot = snapshot_create();
     snapshot->now = time(NULL);
     add_cluster(snapshot);
@@ -205,6 +206,7 @@ static const struct job_history finished = {
 
 const struct job_history *daemon_job_history(const struct daemon *daemon, job_id id)
 {
+    (void)daemon;
     return id == finished.id ? &finished : NULL;
 }
 
@@ -212,6 +214,7 @@ void daemon_each_finished_job(const struct daemon *daemon,
                               void (*visit)(void *context, const struct job_history *job),
                               void *context)
 {
+    (void)daemon;
     visit(context, &finished);
 }
 
@@ -226,8 +229,10 @@ void daemon_order(struct daemon *daemon, const struct order *order, order_callba
 
 void log_warning(const char *format, ...)
 {
+    (void)format;
 }
 
 void log_detail(enum log_level level, const char *format, ...)
 {
+    (void)level, (void)format;
 }
