@@ -4,8 +4,6 @@
 #include <string.h>
 #include <uthash.h>
 
-#include "cpus_asked.h"
-
 enum {
     RUNS_KEPT = 8,
     SHORTEST_RUN_SECONDS = 10,
@@ -87,8 +85,7 @@ static bool add_run(struct history *history, const struct past_run *run)
 
 static void learn(struct predictor *predictor, const char *user, const struct job *job)
 {
-    struct past_run run = {job->id, job->end_time, job_run_seconds(job, job->end_time),
-                           job->limit_seconds, cpus_asked(&job->request)};
+    struct past_run run = {job->id, job->end_time, job_run_seconds(job, job->end_time)};
     /* Slurm gives a job that was cancelled while it waited a start equal to its end. */
     if (job->start_time <= 0 || run.run_seconds <= 0)
         return;

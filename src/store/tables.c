@@ -24,7 +24,7 @@ const char store_schema[] =
     "CREATE TABLE usage (start_time INTEGER, kind TEXT, name TEXT, amount REAL,"
     " PRIMARY KEY (start_time, kind, name)) WITHOUT ROWID;"
     "CREATE TABLE runs (user TEXT, job INTEGER, end_time INTEGER, run_seconds INTEGER,"
-    " limit_seconds INTEGER, cpus INTEGER, PRIMARY KEY (user, job, end_time)) WITHOUT ROWID;";
+    " PRIMARY KEY (user, job, end_time)) WITHOUT ROWID;";
 
 static const struct field one_integer[] = {{FIELD_INTEGER, 0}, END};
 static const struct field one_text[] = {{FIELD_TEXT, 0}, END};
@@ -189,27 +189,19 @@ void store_load_usage(struct store *store, struct fairshare *ledger)
 
 struct run_row {
     const char *user;
-    int64_t job, end_time, run_seconds, limit_seconds, cpus;
+    struct past_run run;
 };
 
-static const struct field run_fields[] = {
-    TEXT(run_row, user),
-    INTEGER(run_row, job),
-    INTEGER(run_row, end_time),
-    INTEGER(run_row, run_seconds),
-    INTEGER(run_row, limit_seconds),
-    INTEGER(run_row, cpus),
-    END,
-};
+static const struct field run_fields[] = {TEXT(run_row, user), INTEGER(run_row, run.id),
+                                          INTEGER(run_row, run.end_time),
+                                          INTEGER(run_row, run.run_seconds), END};
 
 static void put_runs(void *store, const char *user, const struct past_run *runs, uint32_t count)
 {
     database_write(store, "DELETE FROM runs WHERE user = ?", one_text, &user);
-    for (const struct past_run *run = runs; run < runs + count; run++) {
-        struct run_row row = {
-            user, (int64_t)run->id, run->end_time, run->run_seconds, run->limit_seconds, run->cpus};
-        database_write(store, "REPLACE INTO runs VALUES (?,?,?,?,?,?)", run_fields, &row);
-    }
+    for (uint32_t i = 0; i < count; i++)
+        database_write(store, "REPLACE INTO runs VALUES (?,?,?,?)", run_fields,
+                       &(struct run_row){user, runs[i]});
 }
 
 void store_put_runs(struct store *store, const struct predictor *predictor)
@@ -221,10 +213,5 @@ void store_load_runs(struct store *store, struct predictor *predictor)
 {
     struct run_row row;
     while (database_read(store, "SELECT * FROM runs", run_fields, &row))
-        predictor_restore(predictor, row.user,
-                          &(struct past_run){.id = (job_id)row.job,
-                                             .end_time = row.end_time,
-                                             .run_seconds = row.run_seconds,
-                                             .limit_seconds = row.limit_seconds,
-                                             .cpus = (uint32_t)row.cpus});
+        predictor_restore(predictor, row.user, &row.run);
 }

@@ -7,6 +7,7 @@
 #include "errand.h"
 #include "operations.h"
 #include "pass.h"
+#include "wording.h"
 
 enum {
     MOST_WATCH_MS = 20000,
@@ -171,9 +172,9 @@ static void judge_run(struct item *item, const struct job *job)
     } else if (job->flags & JOB_PREEMPTING) {
         item_done(item, "will start as soon as the jobs that it preempted have ended");
     } else if (job->state != JOB_PENDING) {
-        const struct job_history *past = history_find(&errand->daemon->history, job->id);
-        item_done(item, "started%s%s", past && past->task_map ? " on " : "",
-                  past && past->task_map ? past->task_map : "");
+        char *map = word_map(cycle->snapshot, job->map);
+        item_done(item, "started%s%s", *map ? " on " : "", map);
+        free(map);
     } else if (record && record->saved.refusal) {
         item_failed(item, "job %s did not start: %s", id.text, record->saved.refusal);
     } else {

@@ -76,6 +76,10 @@ const struct fairshare_row *daemon_fairshare_rows(struct daemon *daemon,
  * Requests share polls, at a bounded rate. */
 void daemon_refresh(struct daemon *daemon, void (*done)(void *context), void *context);
 
+/* As daemon_refresh, but if the job's number is higher than any seen, it waits out the two seconds
+ * for the job to appear: the bridge may be a moment behind sbatch. */
+void daemon_await_job(struct daemon *daemon, job_id id, void (*done)(void *context), void *context);
+
 struct job_event {
     int64_t time;
     const char *text; /* printable: "suspended for job 14", "held by alice" */

@@ -113,7 +113,9 @@ void history_note_map(struct history *history, const struct snapshot *snapshot,
                       const struct job *job)
 {
     struct job_history *past = &unfinished_entry(history, job->id)->job;
-    set_text(&past->task_map, word_map(snapshot, job->map));
+    char *map = word_map(snapshot, job->map);
+    set_text(&past->task_map, xstrdup(map));
+    free(map);
     past->nodes = job->map.count;
     past->tasks = past->cpus = 0;
     for (uint32_t i = 0; i < job->map.count; i++) {

@@ -72,7 +72,7 @@ static void examine(struct daemon *daemon, uint32_t index)
         !has_own_record(snapshot, index))
         return;
 
-    bool promised = decision->verdict == VERDICT_PROMISE;
+    bool promised = decision->verdict == VERDICT_PROMISE && !decision->provisional;
     uint32_t decided =
         digest_of(&decision->reason, promised ? decision->time / PROMISE_GRAIN_SECONDS : 0);
     struct record *record = records_find(&daemon->records, job->id);

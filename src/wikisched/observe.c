@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "pass.h"
+#include "wording.h"
 
 enum {
     /* How long a job may go on running before a suspension that was sent counts as lost. */
@@ -88,22 +89,34 @@ static void observe_running(const struct observation *seen, struct record *recor
 static void observe_start(const struct observation *seen, struct record *record,
                           const struct job *job)
 {
-    struct history *history = &seen->daemon->history;
-    history_note_map(history, seen->snapshot, job);
-    if (!record->start_sent && !seen->first)
-        history_tell(history, job->id, "was started by Slurm on %s%s: user %s",
-                     history_find(history, job->id)->task_map,
+    if (!record->start_sent) {
+        char *map = word_map(seen->snapshot, job->map);
+        history_tell(&seen->daemon->history, job->id, "was started by Slurm on %s%s: user %s", map,
                      daemon_in_shadow(seen->daemon) ? "" : ", not by the scheduler, and is adopted",
                      snapshot_text(seen->snapshot, job->user))
             ->start_count++;
+        free(map);
+    }
     record->start_sent = false;
     job_memory_drop_promise(&record->memory);
+}
+
+/* Slurm lists less of a job's map, or none, once it begins to end. */
+static void keep_map(const struct observation *seen, const struct job *job)
+{
+    const struct cycle *before = seen->daemon->cycle;
+    const struct job *last = before ? cycle_job(before, job->id) : NULL;
+    if (last && (last->state == JOB_RUNNING || last->state == JOB_SUSPENDED))
+        history_note_map(&seen->daemon->history, before->snapshot, last);
+    else if (job->state == JOB_COMPLETING)
+        history_note_map(&seen->daemon->history, seen->snapshot, job);
 }
 
 static void observe_requeue(const struct observation *seen, struct record *record,
                             const struct job *job)
 {
     history_tell(&seen->daemon->history, job->id, "is back in the queue");
+    record->start_sent = false;
     record->memory.eligible_time = 0;
     record->memory.bypass_count = 0;
     record->note_digest = 0;
@@ -117,13 +130,12 @@ static void observe_unfinished(const struct observation *seen, struct record *re
                                const struct job *job)
 {
     if (job->state == JOB_PENDING) {
-        if (record->state != JOB_PENDING)
+        if (record->state != JOB_PENDING || record->start_sent)
             observe_requeue(seen, record, job);
         set_suspension(seen, record, SUSPENSION_NONE);
     } else if (job->state == JOB_COMPLETING) {
-        /* One that is cancelled as it waits, or ends between polls, has no start worth telling. */
-        if (record->state == JOB_PENDING && job->map.count)
-            history_note_map(&seen->daemon->history, seen->snapshot, job);
+        if (record->state != JOB_COMPLETING)
+            keep_map(seen, job);
         record->start_sent = false;
     } else {
         if (record->state == JOB_PENDING || record->start_sent)
@@ -140,6 +152,8 @@ static void observe_end(const struct observation *seen, const struct snapshot *s
                         const struct job *job, const char *outcome)
 {
     struct daemon *daemon = seen->daemon;
+    if (job->state == JOB_FINISHED)
+        keep_map(seen, job);
     const struct job_history *past = history_finish(&daemon->history, snapshot, job, outcome);
     daemon->job_ended = true;
     if (!seen->first && *past->task_map)
@@ -204,11 +218,11 @@ struct record *observe_job(struct daemon *daemon, const struct cycle *cycle, con
     }
     if (!record && job->state != JOB_PENDING)
         record = records_for_job(&daemon->records, cycle->snapshot, job);
-    if (!record || is_in_flux(&seen, record))
-        return record;
-    if (job_is_starting(job))
+    if (!record)
+        return NULL;
+    if (job_is_starting(job) || (seen.first && job->state != JOB_PENDING))
         record->start_sent = true;
-    else
+    if (!job_is_starting(job) && !is_in_flux(&seen, record))
         observe_unfinished(&seen, record, job);
     return record;
 }

@@ -248,15 +248,14 @@ static void copy_order(struct errand *errand, const struct order *order)
         item_failed(errand->items, "no job was named");
 }
 
-/* Commands depend on a job's present state, and any order may name a job that is brand new. */
-static bool needs_fresh_poll(struct errand *errand)
+/* The highest of the jobs named that the latest cycle lacks; 0 if it has them all. */
+static job_id newest_unknown_job(struct errand *errand)
 {
-    if (errand->order.kind >= ORDER_PAUSE)
-        return false;
-    for (uint32_t i = 0; i < errand->order.job_count; i++)
-        if (!look_up(errand->daemon->cycle, &errand->items[i]))
-            return true;
-    return !is_mark(errand->order.kind);
+    job_id newest = 0;
+    for (struct item *item = errand->items; item < errand->items + errand->order.job_count; item++)
+        if (item->outcome.job > newest && !look_up(errand->daemon->cycle, item))
+            newest = item->outcome.job;
+    return newest;
 }
 
 void daemon_order(struct daemon *daemon, const struct order *order, order_callback *done,
@@ -266,8 +265,10 @@ void daemon_order(struct daemon *daemon, const struct order *order, order_callba
     *errand = (struct errand){.daemon = daemon, .done = done, .context = context};
     copy_order(errand, order);
     DL_APPEND(daemon->errands, errand);
-    if (needs_fresh_poll(errand))
-        daemon_refresh(daemon, carry_out, errand);
+    /* Commands depend on a job's present state, and any order may name a job that is brand new. */
+    job_id unknown = newest_unknown_job(errand);
+    if (unknown || (order->kind < ORDER_PAUSE && !is_mark(order->kind)))
+        daemon_await_job(daemon, unknown, carry_out, errand);
     else
         pass_call_soon(daemon, carry_out, errand);
 }

@@ -31,6 +31,7 @@ enum stage {
 
 struct waiter {
     uint64_t after_poll;
+    job_id job; /* that it also waits for; or 0 */
     int64_t deadline_ms;
     void (*done)(void *context);
     void *context;
@@ -57,8 +58,21 @@ static void on_timer(uv_timer_t *timer);
 
 static bool waiter_is_due(const struct daemon *daemon, const struct waiter *waiter)
 {
-    return daemon->passes->polls_ended > waiter->after_poll || clock_ms() >= waiter->deadline_ms ||
-           daemon->passes->poll_error;
+    bool job_seen = job_array(waiter->job) <= daemon->newest_job;
+    return (daemon->passes->polls_ended > waiter->after_poll && job_seen) ||
+           clock_ms() >= waiter->deadline_ms || daemon->passes->poll_error;
+}
+
+static void move_due_waiters(struct daemon *daemon)
+{
+    struct waiter *waiter, *next;
+    DL_FOREACH_SAFE(daemon->passes->waiters, waiter, next)
+    {
+        if (waiter_is_due(daemon, waiter)) {
+            DL_DELETE(daemon->passes->waiters, waiter);
+            DL_APPEND(daemon->passes->due, waiter);
+        }
+    }
 }
 
 static void set_timer(struct daemon *daemon)
@@ -74,8 +88,7 @@ static void set_timer(struct daemon *daemon)
         when_ms = pacer_next_ms(&passes->pacer);
     }
     if (passes->waiters)
-        when_ms =
-            waiter_is_due(daemon, passes->waiters) ? 0 : MIN(when_ms, passes->waiters->deadline_ms);
+        when_ms = MIN(when_ms, passes->waiters->deadline_ms);
     if (passes->due)
         when_ms = 0;
     if (when_ms == INT64_MAX) {
@@ -128,12 +141,13 @@ static void call_first(struct waiter **list)
     free(waiter);
 }
 
-static void add_waiter(struct daemon *daemon, struct waiter **list, void (*done)(void *context),
-                       void *context)
+static void add_waiter(struct daemon *daemon, struct waiter **list, job_id job,
+                       void (*done)(void *context), void *context)
 {
     struct waiter *waiter = xcalloc(1, sizeof *waiter);
     *waiter = (struct waiter){
         .after_poll = daemon->polls_begun,
+        .job = job,
         .deadline_ms = clock_ms() + MOST_REFRESH_MS,
         .done = done,
         .context = context,
@@ -143,15 +157,15 @@ static void add_waiter(struct daemon *daemon, struct waiter **list, void (*done)
 
 void pass_call_soon(struct daemon *daemon, void (*done)(void *context), void *context)
 {
-    add_waiter(daemon, &daemon->passes->due, done, context);
+    add_waiter(daemon, &daemon->passes->due, 0, done, context);
     set_timer(daemon);
 }
 
-void daemon_refresh(struct daemon *daemon, void (*done)(void *context), void *context)
+void daemon_await_job(struct daemon *daemon, job_id id, void (*done)(void *context), void *context)
 {
     struct passes *passes = daemon->passes;
     bool hopeless = daemon->stopping || (pass_is_stale(daemon) && passes->polls_ended);
-    add_waiter(daemon, hopeless ? &passes->due : &passes->waiters, done, context);
+    add_waiter(daemon, hopeless ? &passes->due : &passes->waiters, id, done, context);
     /* Answers count from the plan's time, so an old plan is renewed if that is cheap. */
     if (daemon->cycle && daemon->cycle->snapshot->now != clock_wall() &&
         1000 * daemon->planning_cost < CHEAP_PLAN_MS)
@@ -159,6 +173,11 @@ void daemon_refresh(struct daemon *daemon, void (*done)(void *context), void *co
     if (!passes->poll_error)
         pacer_ask(&passes->pacer, clock_ms());
     set_timer(daemon);
+}
+
+void daemon_refresh(struct daemon *daemon, void (*done)(void *context), void *context)
+{
+    daemon_await_job(daemon, 0, done, context);
 }
 
 static void end_pass(struct daemon *daemon)
@@ -175,6 +194,7 @@ static void end_pass(struct daemon *daemon)
               MIN(daemon_settings(daemon)->poll_seconds, FURTHEST_WAKE_SECONDS) * 1000);
     passes->stage = STAGE_IDLE;
     passes->polls_ended = daemon->polls_begun;
+    move_due_waiters(daemon);
     set_timer(daemon);
 }
 
@@ -282,8 +302,7 @@ static void on_timer(uv_timer_t *timer)
 {
     struct daemon *daemon = timer->data;
     struct passes *passes = daemon->passes;
-    while (passes->waiters && waiter_is_due(daemon, passes->waiters))
-        call_first(&passes->waiters);
+    move_due_waiters(daemon);
     struct waiter *due = passes->due;
     passes->due = NULL;
     while (due)

@@ -42,6 +42,8 @@ struct planning {
     struct record *next_record;
     struct record **records; /* by job; only match_record frees any, so these stay valid */
     bool nodes_moved, outdated;
+    uint32_t unfinished_jobs;
+    job_id newest_job;
 
     bool save_if_rejected, accepted;
     uint32_t culprit;
@@ -101,6 +103,8 @@ static enum progress prepare_job(struct planning *planning)
     struct record **record = &planning->records[planning->item];
     *record = observe_job(planning->daemon, cycle, job, *record);
     overlay_job(planning->daemon, cycle, job, *record);
+    planning->unfinished_jobs += job->state != JOB_FINISHED;
+    planning->newest_job = MAX(planning->newest_job, MAX(job->id, job_id_plain(job->slurm_number)));
     return AGAIN;
 }
 
@@ -160,9 +164,8 @@ static enum progress publish(struct planning *planning)
     cycle_release(daemon->cycle);
     daemon->cycle = cycle_retain(cycle);
     timing->nodes = cycle->snapshot->node_count;
-    timing->jobs = 0;
-    for (uint32_t i = 0; i < cycle->snapshot->job_count; i++)
-        timing->jobs += cycle->snapshot->jobs[i].state != JOB_FINISHED;
+    timing->jobs = planning->unfinished_jobs;
+    daemon->newest_job = MAX(daemon->newest_job, planning->newest_job);
 
     log_detail(LOG_PASSES, "planned %u jobs on %u nodes in %.3f s: %u actions", timing->jobs,
                timing->nodes, timing->plan_seconds, cycle->plan->action_count);

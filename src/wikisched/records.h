@@ -41,8 +41,8 @@ struct record {
 
     struct operation *operation; /* that starts or resumes it */
     uint64_t settled_poll;       /* only later polls show the effect of the last command */
-    bool start_sent;
-    int64_t doubt_until_ms; /* when to stop expecting a suspension that had no answer */
+    bool start_sent;             /* or made before this daemon ran, so that it is no news */
+    int64_t doubt_until_ms;      /* when to stop expecting a suspension that had no answer */
     int64_t cancel_after_ms;
     struct setbacks setbacks;
     struct forced_start *forced;

@@ -54,6 +54,7 @@ struct daemon {
     /* planning.c */
     struct planning *planning; /* NULL between plans */
     double planning_cost;      /* seconds of work in the last one */
+    job_id newest_job;         /* the highest number in a published cycle */
     uint32_t rejections;       /* in a row */
     int64_t next_rejection_save_ms;
 

@@ -10,6 +10,8 @@ from proxy import PROXY_POLICY, proxied
 
 COMMANDS = {"SUSPEND": "SUSPENDJOB", "REQUEUE": "REQUEUEJOB", "CANCEL": "CANCELJOB"}
 FATES = {"SUSPEND": "SUSPENDED", "REQUEUE": "PENDING", "CANCEL": "CANCELLED"}
+# An even map of 8 tasks needs a fence, which cannot be put over suspended jobs.
+MAPS = {"SUSPEND": [4, 3, 1], "REQUEUE": [3, 3, 2], "CANCEL": [3, 3, 2]}
 REQUEST_FIELDS = ("ReqNodeList", "NumNodes", "NumTasks", "Partition", "TimeLimit")
 
 
@@ -103,12 +105,12 @@ def test_a_kill_at_any_step(cluster, method, daemon, command, nth, moment):
     gate = reservations(cluster)
     crash = Crash(cluster, command, nth, moment)
 
-    urgent = submit_counted(cluster, "-p urgent -N3 -n8")  # 3+3+2, where Slurm would give 4+3+1
+    urgent = submit_counted(cluster, "-p urgent -N3 -n8")
     if command != "RESUMEJOB":
         crash.kill(daemon, number)
     wait_for(lambda: runs(cluster, urgent), "the urgent job to run")
     wait_for_all(cluster, victims, FATES[method])
-    assert [len(cpus) for cpus in cluster.cpus_of(urgent).values()] == [3, 3, 2]
+    assert [len(cpus) for cpus in cluster.cpus_of(urgent).values()] == MAPS[method]
     wait_for(lambda: "wiki2" in cluster.show(urgent)["Licenses"], "the gate to be put back")
 
     cluster.cancel(urgent)
@@ -122,6 +124,7 @@ def test_a_kill_at_any_step(cluster, method, daemon, command, nth, moment):
         assert all("wiki2" in cluster.show(job)["Licenses"] for job in victims)
     assert [runs(cluster, job) for job in (*victims, urgent)] == [1, 1, 1]
     wait_for(lambda: reservations(cluster) == gate, "the fences to go")
+    assert "is adopted" not in cluster.log(), "a job started past the scheduler"
     assert "job overflow" not in cluster.log("slurmctld"), "Slurm gave a core to two jobs"
 
 

@@ -60,7 +60,7 @@ def test_polls_that_show_nothing_new_are_silent_and_not_planned(cluster):
 
     passes = after["passes"] - before["passes"]
     assert 2 <= passes <= 15 + 8 * seconds, f"for {events} events"
-    assert after["plans"] - before["plans"] <= 2 + seconds
+    assert after["counters"]["plans"] - before["counters"]["plans"] <= 2 + seconds
     assert cluster.log() == log
 
 

@@ -41,7 +41,8 @@ def wait_until_well(cluster):
 
 def wait_for_failed_polls(cluster, count):
     def failed_polls():
-        return json.loads(cluster.attempt("wikiquery status --json").stdout)["failed_polls"]
+        status = json.loads(cluster.attempt("wikiquery status --json").stdout)
+        return status["counters"]["failed_polls"]
     wanted = failed_polls() + count
     wait_for(lambda: failed_polls() >= wanted, f"{count} polls to fail")
 

@@ -18,8 +18,7 @@ void predictor_update(struct predictor *predictor, struct snapshot *snapshot);
 
 struct past_run {
     job_id id;
-    int64_t end_time, run_seconds, limit_seconds;
-    uint32_t cpus;
+    int64_t end_time, run_seconds;
 };
 
 /* `runs` is all that is kept for the user, and replaces what was stored. */

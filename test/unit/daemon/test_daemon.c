@@ -234,7 +234,7 @@ Test(daemon, owners_may_lift_only_their_own_holds)
     cr_assert(order(ORDER_HOLD, "root", JOB(2)).done);
     cr_assert(order(ORDER_RELEASE, "ann", JOB(2)).denied);
     cr_assert(order(ORDER_RELEASE, "root", JOB(2)).done);
-    cr_assert_not(order(ORDER_HOLD, "root", JOB(3)).done);
+    cr_assert_not(order(ORDER_HOLD, "root", job_id_task(2, 0)).done);
 }
 
 Test(daemon, a_hold_on_a_task_far_down_an_array_waits_for_it)
