@@ -17,6 +17,7 @@ struct order {
     struct scontrol *scontrol; /* while it runs */
     char *refusal;             /* kept while a further question is asked */
     int64_t refusal_status;
+    uint64_t new_starts;       /* counted before a start was sent */
     int64_t extension_seconds; /* being added to the time limit */
     link_outcome_handler *done;
     void *context;
@@ -35,7 +36,6 @@ struct link {
     enum link_peer peer;
     struct mirror *mirror; /* as of the last poll that succeeded */
     uint64_t mirror_made_ms;
-    bool unsettled;
     char *cursor; /* the bridge's, for that mirror */
     struct stock_jobs *stock_jobs;
 

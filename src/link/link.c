@@ -128,9 +128,7 @@ void poll_succeeded(struct link *link, enum link_peer peer)
     link->last_poll_failed = false;
     bool changed = link->mirror->changed;
     link->mirror->changed = false;
-    if (changed)
-        link->unsettled = mirror_unsettled(link->mirror);
-    report(link, (struct link_poll){.changed = changed, .unsettled = link->unsettled});
+    report(link, (struct link_poll){.changed = changed, .unsettled = link->mirror->unsettled > 0});
 }
 
 /* If both hosts fail, the primary's error is the one reported, whichever was tried first. */

@@ -3,52 +3,51 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <wikisched/base/hostlist.h>
+_Static_assert(DATA_WORDS <= UINT8_MAX && DATA_WORDS * sizeof(uint32_t) == sizeof(union item_data),
+               "an item must be able to keep every word of its data");
 
-struct flag_pair {
-    int64_t wire;
-    uint32_t ours;
-};
-
-static const struct flag_pair request_flags[] = {
-    {WIKI_JOB_EXCLUSIVE, REQUEST_EXCLUSIVE},   {WIKI_JOB_EXCLUSIVE_USER, REQUEST_EXCLUSIVE_USER},
-    {WIKI_JOB_ALL_MEMORY, REQUEST_ALL_MEMORY}, {WIKI_JOB_CONTIGUOUS, REQUEST_CONTIGUOUS},
-    {WIKI_JOB_SPREAD, REQUEST_SPREAD},
-};
-
-static const struct flag_pair job_flags[] = {
-    {WIKI_JOB_INTERACTIVE, JOB_INTERACTIVE},
-    {WIKI_JOB_REQUEUEABLE, JOB_REQUEUEABLE},
-};
-
-static const struct flag_pair job_blocks[] = {
-    {WIKI_JOB_USER_HOLD, BLOCK_USER_HOLD},   {WIKI_JOB_ADMIN_HOLD, BLOCK_ADMIN_HOLD},
-    {WIKI_JOB_DEPENDENCY, BLOCK_DEPENDENCY}, {WIKI_JOB_DEPENDENCY_NEVER, BLOCK_DEPENDENCY_NEVER},
-    {WIKI_JOB_BLOCKED, BLOCK_SLURM},
-};
-
-static uint32_t translate(int64_t flags, const struct flag_pair *pairs, size_t count)
+const struct share *item_shares(const struct item *item)
 {
-    uint32_t ours = 0;
-    for (size_t i = 0; i < count; i++)
-        ours |= flags & pairs[i].wire ? pairs[i].ours : 0;
-    return ours;
+    return (const struct share *)(item->words + item->word_count);
 }
 
-static int64_t clamp(int64_t number, int64_t least, int64_t most)
+union item_data item_data(const struct item *item)
 {
-    return number < least ? least : number > most ? most : number;
+    union item_data data = {{0}};
+    for (size_t i = 0, kept = 0; item && i < COUNT_OF(item->present); i++)
+        for (uint32_t bits = item->present[i]; bits; bits &= bits - 1)
+            data.words[32 * i + (size_t)__builtin_ctz(bits)] = item->words[kept++];
+    return data;
 }
 
-static uint32_t to_count(int64_t number)
+static size_t content_bytes(const struct item *item)
 {
-    return (uint32_t)clamp(number, 0, INT32_MAX);
+    return item->word_count * sizeof *item->words + item->share_count * sizeof(struct share);
 }
 
-/* Far enough below TIME_NEVER that a sum of times and durations never reaches it. */
-static int64_t to_time(int64_t seconds)
+static struct item *pack(const union item_data *data, const struct share *shares,
+                         uint32_t share_count)
 {
-    return clamp(seconds, 0, INT64_C(1) << 40);
+    uint32_t words[DATA_WORDS];
+    struct item head = {.share_count = share_count};
+    for (size_t i = 0; i < DATA_WORDS; i++)
+        if (data->words[i]) {
+            head.present[i / 32] |= UINT32_C(1) << i % 32;
+            words[head.word_count++] = data->words[i];
+        }
+    struct item *item = xrealloc(NULL, 1, sizeof *item + content_bytes(&head));
+    *item = head;
+    memcpy(item->words, words, head.word_count * sizeof *words);
+    if (share_count)
+        memcpy(item->words + head.word_count, shares, share_count * sizeof *shares);
+    return item;
+}
+
+static bool same_content(const struct item *a, const struct item *b)
+{
+    return a->share_count == b->share_count &&
+           memcmp(a->present, b->present, sizeof a->present) == 0 &&
+           memcmp(a->words, b->words, content_bytes(a)) == 0;
 }
 
 struct mirror *mirror_create(bool from_stock)
@@ -60,23 +59,6 @@ struct mirror *mirror_create(bool from_stock)
     return mirror;
 }
 
-static struct item *find(const struct mirror *mirror, enum wiki_kind kind, uint32_t key)
-{
-    struct item *item;
-    HASH_FIND(hh, mirror->items[kind], &key, sizeof key, item);
-    return item;
-}
-
-static void remove_item(struct mirror *mirror, enum wiki_kind kind, struct item *item)
-{
-    if (!item)
-        return;
-    HASH_DEL(mirror->items[kind], item);
-    free(item->shares);
-    free(item);
-    mirror->changed = true;
-}
-
 void mirror_destroy(struct mirror *mirror)
 {
     if (!mirror)
@@ -86,7 +68,6 @@ void mirror_destroy(struct mirror *mirror)
         HASH_CLEAR(hh, mirror->items[kind]);
         for (struct item *next; item; item = next) {
             next = item->hh.next;
-            free(item->shares);
             free(item);
         }
     }
@@ -94,206 +75,46 @@ void mirror_destroy(struct mirror *mirror)
     free(mirror);
 }
 
-/* An item being made from a record. */
-struct draft {
-    struct names *names;
-    union item_data data;
-    struct share *shares, model;
-    uint32_t share_count;
-};
-
-static name_id intern(struct draft *draft, const char *text)
+static struct item *find(const struct mirror *mirror, enum wiki_kind kind, uint32_t key)
 {
-    return names_intern(draft->names, text);
+    struct item *item;
+    HASH_FIND_BYHASHVALUE(hh, mirror->items[kind], &key, sizeof key, key, item);
+    return item;
 }
 
-static void add_share(void *context, const char *host, uint32_t count)
+static void remove_item(struct mirror *mirror, enum wiki_kind kind, struct item *item)
 {
-    struct draft *draft = context;
-    (void)count;
-    draft->model.node = intern(draft, host);
-    *APPEND(draft->shares, draft->share_count) = draft->model;
-}
-
-static void draft_shares(struct draft *draft, struct wiki_shares shares)
-{
-    for (size_t i = 0; i < shares.count && draft->share_count < HOSTLIST_MOST_HOSTS; i++) {
-        const struct wiki_share *share = &shares.items[i];
-        draft->model = (struct share){
-            .tasks = to_count(share->tasks),
-            .cpus = to_count(share->cpus),
-            .memory_mb = to_count(share->memory_mb),
-            .gres = intern(draft, share->gres),
-            .cores = intern(draft, share->cores),
-        };
-        hostlist_each(share->hosts, add_share, draft);
-    }
-}
-
-static void draft_cluster(struct draft *draft, const struct wiki_cluster *from)
-{
-    draft->data.cluster.flags = from->flags;
-    draft->data.cluster.slurm_version = intern(draft, from->slurm_version);
-    draft->data.cluster.problem = intern(draft, from->problem);
-}
-
-static void draft_node(struct draft *draft, name_id name, const struct wiki_node *from)
-{
-    static const enum node_state states[] = {
-        [WIKI_NODE_IDLE] = NODE_UP,         [WIKI_NODE_RUNNING] = NODE_UP,
-        [WIKI_NODE_BUSY] = NODE_COMPLETING, [WIKI_NODE_DRAINED] = NODE_DRAINED,
-        [WIKI_NODE_DOWN] = NODE_DOWN,       [WIKI_NODE_UNKNOWN] = NODE_DOWN,
-    };
-    struct node *node = &draft->data.node.node;
-    draft->data.node.index = from->index;
-    node->name = name;
-    node->state = states[from->state];
-    node->state_reason = intern(draft, from->reason);
-    node->cpus = to_count(from->cpus);
-    node->threads_per_core = to_count(from->threads_per_core);
-    node->memory_mb = to_count(from->memory_mb);
-    node->disk_mb = to_count(from->disk_mb);
-    node->load_percent =
-        from->flags & WIKI_NODE_HAS_LOAD ? (int32_t)to_count(from->load_percent) : LOAD_UNKNOWN;
-    node->features = intern(draft, from->features);
-    node->gres = intern(draft, from->gres);
-}
-
-static void draft_partition(struct draft *draft, name_id name, const struct wiki_partition *from)
-{
-    struct partition *partition = &draft->data.partition;
-    partition->name = name;
-    partition->down = from->flags & WIKI_PARTITION_DOWN;
-    partition->exclusive = from->flags & WIKI_PARTITION_EXCLUSIVE;
-    partition->max_seconds = to_time(from->max_seconds);
-    partition->min_nodes = to_count(from->min_nodes);
-    partition->max_nodes = to_count(from->max_nodes);
-    partition->max_cpus_per_node = to_count(from->max_cpus_per_node);
-    partition->is_default = from->flags & WIKI_PARTITION_DEFAULT;
-    partition->default_seconds = to_time(from->default_seconds);
-    partition->default_memory_per_cpu_mb = to_count(from->default_memory_per_cpu_mb);
-    partition->default_memory_per_node_mb = to_count(from->default_memory_per_node_mb);
-    hostlist_each(from->nodes, add_share, draft);
-}
-
-static void draft_reservation(struct draft *draft, name_id name,
-                              const struct wiki_reservation *from)
-{
-    struct reservation *reservation = &draft->data.reservation;
-    reservation->name = name;
-    reservation->origin = RESERVATION_SLURM;
-    reservation->start_time = to_time(from->start_time);
-    reservation->end_time = from->end_time ? to_time(from->end_time) : TIME_NEVER;
-    reservation->licenses = intern(draft, from->licenses);
-    reservation->flexible = from->flags & WIKI_RESERVATION_FLEXIBLE;
-    draft_shares(draft, from->shares);
-}
-
-static void draft_request(struct draft *draft, const struct wiki_job *from)
-{
-    struct request *request = &draft->data.job.job.request;
-    request->min_nodes = to_count(from->min_nodes);
-    request->max_nodes = to_count(from->max_nodes);
-    request->tasks = to_count(from->tasks);
-    request->cpus_per_task = to_count(from->cpus_per_task);
-    request->tasks_per_node = to_count(from->tasks_per_node);
-    request->tasks_per_core = to_count(from->tasks_per_core);
-    request->threads_per_core = to_count(from->threads_per_core);
-    request->min_cpus_per_node = to_count(from->min_cpus_per_node);
-    request->memory_per_node_mb = to_count(from->memory_per_node_mb);
-    request->memory_per_cpu_mb = to_count(from->memory_per_cpu_mb);
-    request->disk_mb = to_count(from->disk_mb);
-    request->flags = translate(from->flags, request_flags, COUNT_OF(request_flags));
-    request->partitions = intern(draft, from->partitions);
-    request->constraint = intern(draft, from->constraint);
-    request->required_nodes = intern(draft, from->required_nodes);
-    request->excluded_nodes = intern(draft, from->excluded_nodes);
-    request->gres_per_node = intern(draft, from->gres_per_node);
-    request->gres_per_task = intern(draft, from->gres_per_task);
-    request->licenses = intern(draft, from->licenses);
-    request->reservation = intern(draft, from->reservation);
-}
-
-static void draft_times(struct job *job, const struct wiki_job *from)
-{
-    job->limit_seconds = from->limit_seconds > 0 ? to_time(from->limit_seconds) : UNLIMITED_SECONDS;
-    job->submit_time = to_time(from->submit_time);
-    /* Otherwise every job would wait for as long as Slurm's clock is ahead of ours. */
-    job->begin_time = from->begin_time > from->submit_time ? to_time(from->begin_time) : 0;
-    if (job->state == JOB_PENDING)
+    if (!item)
         return;
-    job->start_time = to_time(from->start_time);
-    job->end_time = job->state >= JOB_COMPLETING ? to_time(from->end_time) : 0;
-    job->suspend_time = to_time(from->suspend_time);
-    job->suspended_seconds = to_time(from->suspended_seconds);
+    HASH_DEL(mirror->items[kind], item);
+    mirror->unsettled -= item->unsettled;
+    mirror->changed = true;
+    free(item);
 }
 
-static void draft_job(struct draft *draft, uint32_t number, const struct wiki_job *from)
+static bool is_unsettled(enum wiki_kind kind, const union item_data *data)
 {
-    static const enum job_state states[] = {
-        [WIKI_JOB_PENDING] = JOB_PENDING,     [WIKI_JOB_RUNNING] = JOB_RUNNING,
-        [WIKI_JOB_SUSPENDED] = JOB_SUSPENDED, [WIKI_JOB_COMPLETING] = JOB_COMPLETING,
-        [WIKI_JOB_COMPLETED] = JOB_FINISHED,  [WIKI_JOB_REMOVED] = JOB_FINISHED,
-    };
-    struct mirrored_job *mirrored = &draft->data.job;
-    struct job *job = &mirrored->job;
-    job->id = job_id_plain(number);
-    job->state = states[from->state];
-    job->flags = translate(from->flags, job_flags, COUNT_OF(job_flags));
-    if (job->state == JOB_PENDING)
-        job->blocks = translate(from->flags, job_blocks, COUNT_OF(job_blocks));
-    job->name = intern(draft, from->name);
-    job->user = intern(draft, from->user);
-    job->group = intern(draft, from->group);
-    job->account = intern(draft, from->account);
-    job->qos = intern(draft, from->qos);
-    job->dependency = intern(draft, from->dependency);
-    if (job->blocks || job->state >= JOB_COMPLETING)
-        job->block_text = intern(draft, from->reason);
-    job->nice = (int32_t)clamp(from->nice, -INT32_MAX, INT32_MAX);
-    draft_request(draft, from);
-    draft_times(job, from);
-
-    mirrored->array_number = (uint32_t)clamp(from->array_number, 0, UINT32_MAX - 1);
-    mirrored->array_throttle = to_count(from->array_throttle);
-    mirrored->array_tasks = intern(draft, from->array_tasks);
-    mirrored->starting = job->state == JOB_PENDING && from->flags & WIKI_JOB_STARTING;
-    if (job->state != JOB_PENDING || mirrored->starting)
-        draft_shares(draft, from->shares);
+    if (kind == WIKI_NODE)
+        return data->node.unknown || data->node.node.state == NODE_COMPLETING;
+    return kind == WIKI_JOB && (data->job.starting || data->job.job.state == JOB_COMPLETING);
 }
 
-static void draft_record(struct draft *draft, uint32_t key, const struct wiki_record *record)
+static void store(struct mirror *mirror, enum wiki_kind kind, uint32_t key,
+                  const union item_data *data, const struct share *shares, uint32_t share_count)
 {
-    switch (record->kind) {
-    case WIKI_CLUSTER:
-        draft_cluster(draft, &record->cluster);
-        break;
-    case WIKI_NODE:
-        draft_node(draft, key, &record->node);
-        break;
-    case WIKI_PARTITION:
-        draft_partition(draft, key, &record->partition);
-        break;
-    case WIKI_RESERVATION:
-        draft_reservation(draft, key, &record->reservation);
-        break;
-    case WIKI_LICENSE:
-        draft->data.license = (struct license){key, to_count(record->license.count)};
-        break;
-    default:
-        draft_job(draft, key, &record->job);
-    }
-}
-
-static void replace_shares(struct mirror *mirror, struct item *item, const struct draft *draft)
-{
-    size_t bytes = draft->share_count * sizeof *draft->shares;
-    if (item->share_count == draft->share_count &&
-        (bytes == 0 || memcmp(item->shares, draft->shares, bytes) == 0))
+    struct item *item = pack(data, shares, share_count), *old = find(mirror, kind, key);
+    if (old && same_content(old, item)) {
+        old->seen = true;
+        free(item);
         return;
-    free(item->shares);
-    item->shares = bytes ? memcpy(xcalloc(bytes, 1), draft->shares, bytes) : NULL;
-    item->share_count = draft->share_count;
+    }
+    remove_item(mirror, kind, old);
+    item->key = key;
+    item->seen = true;
+    item->unsettled = is_unsettled(kind, data);
+    /* Keys count up, so they are their own best hash. */
+    HASH_ADD_BYHASHVALUE(hh, mirror->items[kind], key, sizeof key, key, item);
+    mirror->unsettled += item->unsettled;
     mirror->changed = true;
 }
 
@@ -305,38 +126,36 @@ static uint32_t key_of(struct mirror *mirror, const struct wiki_record *record)
     return (uint32_t)id ? 0 : (uint32_t)(id >> 32);
 }
 
+/* Keeps what the stock plugin's record does not say: what blocks the job, or where it completes. */
+static void store_stock_job(struct mirror *mirror, const struct item *old, struct draft *draft)
+{
+    struct job *job = &draft->data.job.job;
+    if (job->state == JOB_PENDING) {
+        struct job before = mirror_job(mirror, old->key);
+        job->blocks = before.blocks;
+        job->block_text = before.block_text;
+    }
+    bool keeps_shares = job->state == JOB_COMPLETING;
+    store(mirror, WIKI_JOB, old->key, &draft->data, keeps_shares ? item_shares(old) : draft->shares,
+          keeps_shares ? old->share_count : draft->share_count);
+}
+
 void mirror_put(struct mirror *mirror, const struct wiki_record *record)
 {
     uint32_t key = record->kind <= WIKI_JOB ? key_of(mirror, record) : 0;
     if (key == 0 && record->kind != WIKI_CLUSTER)
         return;
-    struct item *item = find(mirror, record->kind, key);
+    struct item *old = find(mirror, record->kind, key);
     if (record->gone) {
-        remove_item(mirror, record->kind, item);
+        remove_item(mirror, record->kind, old);
         return;
     }
-    if (!item) {
-        item = xcalloc(1, sizeof *item);
-        item->key = key;
-        HASH_ADD(hh, mirror->items[record->kind], key, sizeof key, item);
-        mirror->changed = true;
-    }
-    item->seen = true;
-
-    /* Zeroed as bytes and filled member by member, so that it can be compared as bytes. */
     struct draft draft;
-    memset(&draft, 0, sizeof draft);
-    draft.names = mirror->names;
-    draft_record(&draft, key, record);
-    if (record->kind == WIKI_JOB && mirror->from_stock && record->job.state == WIKI_JOB_PENDING) {
-        draft.data.job.job.blocks = item->data.job.job.blocks; /* as mirror_set_blocks left them */
-        draft.data.job.job.block_text = item->data.job.job.block_text;
-    }
-    mirror->changed |= memcmp((char *)&item->data, (char *)&draft.data, sizeof draft.data) != 0;
-    memcpy(&item->data, &draft.data, sizeof draft.data);
-    if (draft.share_count || record->kind != WIKI_JOB || record->job.state != WIKI_JOB_COMPLETING ||
-        !mirror->from_stock)
-        replace_shares(mirror, item, &draft);
+    draft_record(&draft, mirror->names, key, record);
+    if (old && mirror->from_stock && record->kind == WIKI_JOB)
+        store_stock_job(mirror, old, &draft);
+    else
+        store(mirror, record->kind, key, &draft.data, draft.shares, draft.share_count);
     free(draft.shares);
 }
 
@@ -358,35 +177,21 @@ void mirror_remove_job(struct mirror *mirror, uint32_t number)
 
 void mirror_set_blocks(struct mirror *mirror, uint32_t number, uint32_t blocks, const char *text)
 {
-    struct item *item = find(mirror, WIKI_JOB, number);
+    const struct item *item = find(mirror, WIKI_JOB, number);
     if (!item)
         return;
-    struct job *job = &item->data.job.job;
-    name_id block_text = names_intern(mirror->names, text);
-    mirror->changed |= job->blocks != blocks || job->block_text != block_text;
-    job->blocks = blocks;
-    job->block_text = block_text;
+    union item_data data = item_data(item);
+    data.job.job.blocks = blocks;
+    data.job.job.block_text = names_intern(mirror->names, text);
+    store(mirror, WIKI_JOB, number, &data, item_shares(item), item->share_count);
 }
 
-const struct job *mirror_job(const struct mirror *mirror, uint32_t number)
+struct job mirror_job(const struct mirror *mirror, uint32_t number)
 {
-    const struct item *item = find(mirror, WIKI_JOB, number);
-    return item ? &item->data.job.job : NULL;
-}
-
-bool mirror_unsettled(const struct mirror *mirror)
-{
-    for (const struct item *item = mirror->items[WIKI_NODE]; item; item = item->hh.next)
-        if (item->data.node.node.state == NODE_COMPLETING)
-            return true;
-    for (const struct item *item = mirror->items[WIKI_JOB]; item; item = item->hh.next)
-        if (item->data.job.starting || item->data.job.job.state == JOB_COMPLETING)
-            return true;
-    return false;
+    return item_data(find(mirror, WIKI_JOB, number)).job.job;
 }
 
 struct mirrored_cluster mirror_cluster(const struct mirror *mirror)
 {
-    const struct item *item = mirror->items[WIKI_CLUSTER];
-    return item ? item->data.cluster : (struct mirrored_cluster){0};
+    return item_data(mirror->items[WIKI_CLUSTER]).cluster;
 }

@@ -4,46 +4,27 @@
 
 #include <uthash.h>
 
-#include <wikisched/core/snapshot.h>
-#include <wikisched/wiki/record.h>
+#include "draft.h"
 
-struct mirrored_job {
-    struct job job; /* with no map */
-    uint32_t array_number, array_throttle;
-    name_id array_tasks;
-    bool starting;
-};
-
-struct mirrored_node {
-    struct node node;
-    int64_t index;
-};
-
-struct mirrored_cluster {
-    int64_t flags;
-    name_id slurm_version, problem;
-};
-
-/* One record. Until a snapshot is made, a share's node is the id of the node's name. */
+/* One record. Most of a job is zero, so only the other words of its data are kept. */
 struct item {
-    uint32_t key; /* a job's number; otherwise the id of its name */
-    uint32_t share_count;
-    struct share *shares; /* also a partition's nodes */
-    bool seen;
     UT_hash_handle hh;
-    union item_data {
-        struct mirrored_cluster cluster;
-        struct mirrored_node node;
-        struct partition partition;
-        struct reservation reservation;
-        struct license license;
-        struct mirrored_job job;
-    } data;
+    uint32_t key; /* as for draft_record */
+    uint32_t share_count;
+    bool seen, unsettled;
+    uint8_t word_count;
+    uint32_t present[(DATA_WORDS + 31) / 32]; /* a bit for each word that is kept */
+    uint32_t words[];                         /* and after them, the shares */
 };
+
+/* Zeroed for NULL. */
+union item_data item_data(const struct item *item);
+const struct share *item_shares(const struct item *item);
 
 struct mirror {
     bool from_stock;
     bool changed;        /* set by any change; the owner clears it */
+    size_t unsettled;    /* items that will change soon, perhaps with no event */
     struct names *names; /* only grows, so a mirror is replaced from time to time */
     struct item *items[WIKI_KINDS];
 };
@@ -61,11 +42,12 @@ void mirror_sweep(struct mirror *mirror, enum wiki_kind kind);
 /* For what Slurm's own plugin leaves its client to work out. A job that is absent is ignored. */
 void mirror_remove_job(struct mirror *mirror, uint32_t number);
 void mirror_set_blocks(struct mirror *mirror, uint32_t number, uint32_t blocks, const char *text);
-const struct job *mirror_job(const struct mirror *mirror, uint32_t number);
+/* Zeroed if it is absent. */
+struct job mirror_job(const struct mirror *mirror, uint32_t number);
 
-bool mirror_unsettled(const struct mirror *mirror);
 struct mirrored_cluster mirror_cluster(const struct mirror *mirror);
 
+/* Only reads the mirror. */
 struct snapshot *mirror_snapshot(const struct mirror *mirror, int64_t now);
 
 #endif

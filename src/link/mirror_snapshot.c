@@ -25,7 +25,7 @@ static void copy_nodes(struct copy *copy, bool counts_memory)
     struct mirrored_node *nodes = xcalloc(HASH_COUNT(item), sizeof *nodes);
     size_t count = 0;
     for (; item; item = item->hh.next)
-        nodes[count++] = item->data.node;
+        nodes[count++] = item_data(item).node;
     qsort(nodes, count, sizeof *nodes, by_slurm_order);
     for (size_t i = 0; i < count; i++) {
         if (!counts_memory)
@@ -49,10 +49,11 @@ static struct share *place_shares(struct copy *copy, const struct item *item, ui
     if (item->share_count == 0)
         return NULL;
     struct share *shares =
-        arena_copy(&copy->snapshot->arena, item->shares, item->share_count, sizeof *shares);
+        arena_copy(&copy->snapshot->arena, item_shares(item), item->share_count, sizeof *shares);
     for (uint32_t i = 0; i < item->share_count; i++)
         shares[i].node = copy->places[shares[i].node];
-    qsort(shares, item->share_count, sizeof *shares, by_node);
+    if (item->share_count > 1)
+        qsort(shares, item->share_count, sizeof *shares, by_node);
     for (uint32_t i = 0; i < item->share_count; i++) {
         struct share share = shares[i];
         if (share.node-- == 0)
@@ -71,7 +72,7 @@ static struct share *place_shares(struct copy *copy, const struct item *item, ui
 static void copy_partition(struct copy *copy, const struct item *item)
 {
     struct snapshot *snapshot = copy->snapshot;
-    struct partition partition = item->data.partition;
+    struct partition partition = item_data(item).partition;
     const struct share *shares = place_shares(copy, item, &partition.node_count);
     uint32_t *nodes = arena_alloc(&snapshot->arena, partition.node_count, sizeof *nodes);
     for (uint32_t i = 0; i < partition.node_count; i++)
@@ -83,7 +84,7 @@ static void copy_partition(struct copy *copy, const struct item *item)
 static void copy_reservation(struct copy *copy, const struct item *item)
 {
     struct snapshot *snapshot = copy->snapshot;
-    struct reservation reservation = item->data.reservation;
+    struct reservation reservation = item_data(item).reservation;
     const struct share *shares = place_shares(copy, item, &reservation.share_count);
     struct reservation_share *reserved =
         arena_alloc(&snapshot->arena, reservation.share_count, sizeof *reserved);
@@ -94,12 +95,12 @@ static void copy_reservation(struct copy *copy, const struct item *item)
     *APPEND(snapshot->reservations, snapshot->reservation_count) = reservation;
 }
 
-static struct task_map copy_map(struct copy *copy, const struct item *item)
+static struct task_map copy_map(struct copy *copy, const struct item *item, const struct job *job)
 {
     uint32_t count;
     struct share *shares = place_shares(copy, item, &count);
     /* Slurm's own plugin lists only the CPUs that were asked for, whatever the job was given. */
-    if (copy->mirror->from_stock && item->data.job.job.request.flags & REQUEST_EXCLUSIVE)
+    if (copy->mirror->from_stock && job->request.flags & REQUEST_EXCLUSIVE)
         for (uint32_t i = 0; i < count; i++)
             shares[i].cpus = copy->snapshot->nodes[shares[i].node].cpus;
     return (struct task_map){shares, count};
@@ -124,17 +125,17 @@ static void copy_jobs(struct copy *copy)
     struct array_record *arrays = NULL;
     size_t array_count = 0;
     for (const struct item *item = copy->mirror->items[WIKI_JOB]; item; item = item->hh.next) {
-        const struct mirrored_job *from = &item->data.job;
-        const char *tasks = snapshot_text(snapshot, from->array_tasks);
-        struct job job = from->job;
-        if (!from->starting || !from->array_number || array_tasks_single(tasks)) {
-            job.map = copy_map(copy, item);
-            if (from->starting)
+        struct mirrored_job from = item_data(item).job;
+        const char *tasks = snapshot_text(snapshot, from.array_tasks);
+        struct job job = from.job;
+        if (!from.starting || !from.array_number || array_tasks_single(tasks)) {
+            job.map = copy_map(copy, item, &job);
+            if (from.starting)
                 show_as_started(snapshot, &job);
         }
-        if (from->array_number)
+        if (from.array_number)
             *APPEND(arrays, array_count) =
-                (struct array_record){job, from->array_number, from->array_throttle, tasks};
+                (struct array_record){job, from.array_number, from.array_throttle, tasks};
         else
             *APPEND(snapshot->jobs, snapshot->job_count) = job;
     }
@@ -159,7 +160,7 @@ struct snapshot *mirror_snapshot(const struct mirror *mirror, int64_t now)
     for (const struct item *item = mirror->items[WIKI_RESERVATION]; item; item = item->hh.next)
         copy_reservation(&copy, item);
     for (const struct item *item = mirror->items[WIKI_LICENSE]; item; item = item->hh.next)
-        *APPEND(snapshot->licenses, snapshot->license_count) = item->data.license;
+        *APPEND(snapshot->licenses, snapshot->license_count) = item_data(item).license;
     copy_jobs(&copy);
     free(copy.places);
     return snapshot;

@@ -94,9 +94,7 @@ void order_finish(struct order *order, struct link_outcome outcome)
     if (!outcome.nodes)
         outcome.nodes = "";
     if (outcome.result == LINK_REFUSED && outcome.refusal == WIKI_REFUSAL_UNSURE)
-        outcome.result = LINK_UNKNOWN;
-    if (outcome.result != LINK_REFUSED)
-        outcome.refusal = WIKI_REFUSAL_JOB;
+        outcome = (struct link_outcome){.result = LINK_UNKNOWN, .text = outcome.text, .nodes = ""};
     if (order->done && !link->closed)
         order->done(order->context, &outcome);
     free_order(order);

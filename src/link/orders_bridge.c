@@ -21,9 +21,10 @@ static void finish_start(struct order *order, const struct wiki_result *result)
 {
     struct text words = {0};
     text_add_printable(&words, result->text);
-    order_finish(order, (struct link_outcome){result->status ? LINK_REFUSED : LINK_DONE,
-                                              (enum wiki_refusal)result->refusal, words.data,
-                                              result->nodes});
+    order_finish(order, (struct link_outcome){.result = result->status ? LINK_REFUSED : LINK_DONE,
+                                              .refusal = (enum wiki_refusal)result->refusal,
+                                              .text = words.data,
+                                              .nodes = result->nodes});
     free(words.data);
 }
 

@@ -27,7 +27,8 @@ static uint64_t now_ms(const struct order *order)
 
 static void refuse(struct order *order, enum wiki_refusal refusal, const char *text)
 {
-    order_finish(order, (struct link_outcome){LINK_REFUSED, refusal, text, ""});
+    order_finish(order,
+                 (struct link_outcome){.result = LINK_REFUSED, .refusal = refusal, .text = text});
 }
 
 /* Starting */
@@ -66,8 +67,10 @@ static char *nodes_of(const struct link_command *command)
 static void refuse_start(struct order *order)
 {
     const struct link_command *command = &order->command;
-    struct link_outcome outcome = {
-        LINK_REFUSED, refusal_of_start(order->refusal_status, order->refusal), order->refusal, ""};
+    struct link_outcome outcome = {.result = LINK_REFUSED,
+                                   .refusal =
+                                       refusal_of_start(order->refusal_status, order->refusal),
+                                   .text = order->refusal};
     bool several_cpus = false;
     for (uint32_t i = 0; i < command->share_count; i++)
         several_cpus |= command->shares[i].cpus > 1;
@@ -87,14 +90,18 @@ static void on_listed_after_start(void *context, const struct reply *reply)
     const char *list = wiki_value(&reply->message, "ARG");
     if (reply_is_success(reply) && list)
         wiki_stock_parse(list, WIKI_JOB, &(struct wiki_stock_style){.brief = true}, &listed);
-    size_t started = stock_jobs_count_new_starts(order->link->stock_jobs, &listed);
+    uint64_t started =
+        stock_jobs_count_new_starts(order->link->stock_jobs, &listed) - order->new_starts;
     wiki_records_clear(&listed);
     if (started == 0) {
         refuse_start(order);
         return;
     }
-    char *text = xasprintf("it is an array, of which Slurm started %zu tasks", started);
-    refuse(order, WIKI_REFUSAL_STATE, text);
+    char *text = xasprintf("it is an array, of which Slurm started %" PRIu64 " task%s", started,
+                           started == 1 ? "" : "s");
+    order_finish(order, (struct link_outcome){.result = LINK_ARRAY_ADVANCED,
+                                              .refusal = WIKI_REFUSAL_STATE,
+                                              .text = text});
     free(text);
 }
 
@@ -126,6 +133,8 @@ static void send_start(struct order *order)
         return;
     }
     stock_jobs_starting(order->link->stock_jobs, command->job);
+    order->new_starts =
+        stock_jobs_count_new_starts(order->link->stock_jobs, &(struct wiki_records){0});
     char *tasks = task_list_for_stock(command->shares, command->share_count);
     channel_ask(order->link->channel,
                 xasprintf("CMD=STARTJOB ARG=%s TASKLIST=%s", job_id_text(command->job).text, tasks),

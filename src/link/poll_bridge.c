@@ -5,8 +5,11 @@
 #include "internal.h"
 
 enum {
-    /* At 1 MiB each, more than ten million jobs need; ends a poll that would never finish. */
-    MOST_PAGES = 4096
+    /* A page takes several times its size to read, so pages grow only as the mirror does. */
+    PAGE_STEP_BYTES = 64 << 10,
+    LARGEST_PAGE_BYTES = 2 << 20,
+    /* More than ten million jobs need; ends a poll that would never finish. */
+    MOST_PAGES = 4096,
 };
 
 struct bridge_poll {
@@ -20,11 +23,14 @@ static void on_page(void *context, const struct reply *reply);
 
 static void ask_for_page(struct link *link)
 {
-    const char *cursor = link->bridge_poll->cursor;
-    channel_ask(link->channel,
-                xasprintf("CMD=GETSTATE EXT=%d%s%s", WIKI_EXTENSION, cursor ? " CURSOR=" : "",
-                          cursor ? cursor : ""),
-                on_page, link);
+    const struct bridge_poll *poll = link->bridge_poll;
+    unsigned bytes = (poll->pages + 2) * PAGE_STEP_BYTES;
+    struct text body = {0};
+    text_addf(&body, "CMD=GETSTATE EXT=%d PAGE=%u", WIKI_EXTENSION,
+              bytes < LARGEST_PAGE_BYTES ? bytes : LARGEST_PAGE_BYTES);
+    if (poll->cursor)
+        text_addf(&body, " CURSOR=%s", poll->cursor);
+    channel_ask(link->channel, text_take(&body), on_page, link);
 }
 
 static void apply(struct wiki_records *records, struct mirror *mirror)

@@ -57,8 +57,10 @@ static void report(struct scontrol *scontrol)
                                : scontrol->killed    ? "scontrol did not finish"
                                : scontrol->failed && !scontrol->output[0] ? "scontrol failed"
                                                                           : scontrol->output);
-    struct link_outcome outcome = {result_of(scontrol), refusal_in_words(words.data), words.data,
-                                   ""};
+    struct link_outcome outcome = {.result = result_of(scontrol),
+                                   .refusal = refusal_in_words(words.data),
+                                   .text = words.data,
+                                   .nodes = ""};
     scontrol->done(scontrol->context, &outcome);
     free(words.data);
 }

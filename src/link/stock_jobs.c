@@ -34,6 +34,7 @@ struct stock_job {
 struct stock_jobs {
     struct stock_job *by_number;
     uint64_t polls;
+    uint64_t new_starts;
     bool any_ended; /* in this poll */
 };
 
@@ -191,6 +192,11 @@ static void mend_times(struct stock_job *job, int64_t server_time, struct wiki_j
         record->limit_seconds -= job->extension_seconds;
 }
 
+static bool is_new_start(const struct stock_jobs *jobs, const struct wiki_record *record)
+{
+    return record->job.state != WIKI_JOB_PENDING && !find(jobs, number_of(record));
+}
+
 static struct stock_job *find_or_add(struct stock_jobs *jobs, uint32_t number)
 {
     struct stock_job *job = find(jobs, number);
@@ -207,6 +213,7 @@ static struct stock_job *find_or_add(struct stock_jobs *jobs, uint32_t number)
 bool stock_jobs_take(struct stock_jobs *jobs, const struct stock_reading *reading,
                      const struct wiki_record *original, bool unreadable)
 {
+    jobs->new_starts += is_new_start(jobs, original);
     struct stock_job *job = find_or_add(jobs, number_of(original));
     struct wiki_record record = *original;
     bool newly_unreadable = unreadable && !job->unreadable;
@@ -285,10 +292,10 @@ static struct namesakes *namesakes_of(struct judge *judge, const struct job *job
 static void group_namesakes(struct judge *judge)
 {
     for (const struct item *item = judge->mirror->items[WIKI_JOB]; item; item = item->hh.next) {
-        const struct job *job = &item->data.job.job;
-        struct namesakes *group = namesakes_of(judge, job);
-        uint32_t rank = job->state == JOB_PENDING ? item->key : 0;
-        if (job->state != JOB_FINISHED && rank < group->first)
+        struct job job = item_data(item).job.job;
+        struct namesakes *group = namesakes_of(judge, &job);
+        uint32_t rank = job.state == JOB_PENDING ? item->key : 0;
+        if (job.state != JOB_FINISHED && rank < group->first)
             group->first = rank;
     }
 }
@@ -298,8 +305,8 @@ static bool is_first_of_its_name(void *context)
     struct judge *judge = context;
     if (!judge->namesakes)
         group_namesakes(judge);
-    const struct job *job = mirror_job(judge->mirror, judge->child->number);
-    return !job || namesakes_of(judge, job)->first == judge->child->number;
+    struct job job = mirror_job(judge->mirror, judge->child->number);
+    return namesakes_of(judge, &job)->first == judge->child->number;
 }
 
 static void set_blocks(struct judge *judge, struct stock_job *job,
@@ -389,12 +396,12 @@ bool stock_jobs_may_be_array(const struct stock_jobs *jobs, job_id id)
     return job && job->may_be_array;
 }
 
-size_t stock_jobs_count_new_starts(const struct stock_jobs *jobs, const struct wiki_records *listed)
+uint64_t stock_jobs_count_new_starts(const struct stock_jobs *jobs,
+                                     const struct wiki_records *listed)
 {
-    size_t count = 0;
+    uint64_t count = jobs->new_starts;
     for (size_t i = 0; i < listed->count; i++)
-        count += listed->items[i].job.state != WIKI_JOB_PENDING &&
-                 !find(jobs, number_of(&listed->items[i]));
+        count += is_new_start(jobs, &listed->items[i]);
     return count;
 }
 

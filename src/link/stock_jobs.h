@@ -47,9 +47,9 @@ void stock_jobs_block(struct stock_jobs *jobs, job_id id, uint32_t block, uint64
 /* Slurm found no room where there seemed to be some: for a while, take its memory as per CPU. */
 void stock_jobs_suspect_memory(struct stock_jobs *jobs, job_id id, uint64_t now_ms);
 bool stock_jobs_may_be_array(const struct stock_jobs *jobs, job_id id);
-/* How many of the listed jobs have started without ever having been seen to wait. */
-size_t stock_jobs_count_new_starts(const struct stock_jobs *jobs,
-                                   const struct wiki_records *listed);
+/* How many jobs have started without having been seen to wait, in all polls and in this list. */
+uint64_t stock_jobs_count_new_starts(const struct stock_jobs *jobs,
+                                     const struct wiki_records *listed);
 /* Seconds of suspension that have not been added to its limit, with those of the present one. */
 int64_t stock_jobs_time_owed(const struct stock_jobs *jobs, job_id id, int64_t present_seconds);
 void stock_jobs_extended(struct stock_jobs *jobs, job_id id, int64_t seconds);

@@ -59,7 +59,7 @@ void link_close(struct link *link);
 struct link_poll {
     const char *error; /* NULL if it succeeded; else one printable line, the same for one cause */
     bool changed;      /* since the last poll that succeeded */
-    bool unsettled;    /* something is starting or completing: poll again soon */
+    bool unsettled;    /* a job is starting or completing, or a node is yet to report: poll soon */
 };
 
 typedef void link_poll_handler(void *context, const struct link_poll *poll);
@@ -70,7 +70,9 @@ void link_poll(struct link *link, link_poll_handler *done, void *context);
 /* The cluster as of the last poll that succeeded; NULL before the first. The caller owns it, and
  * it shares nothing with the link. `now` is this machine's time, and the scheduler's own memory in
  * each job is zero. A waiting array gives as many tasks as could start at once and a few more; the
- * last has the number left out in array_rest. */
+ * last has the number left out in array_rest.
+ *
+ * It only reads, so another thread may call it while no poll is under way and the link is open. */
 struct snapshot *link_snapshot(const struct link *link);
 
 enum link_peer {
@@ -123,6 +125,9 @@ enum link_result {
     LINK_REFUSED, /* by Slurm, which changed nothing */
     LINK_UNSENT,  /* Slurm or munged could not be reached: no fault of the job */
     LINK_UNKNOWN, /* may have been done: poll instead of sending it again */
+    /* The job is an array, and Slurm's own plugin started as many of its tasks as fit on those
+     * nodes, as new jobs. The rest still wait, through no fault. */
+    LINK_ARRAY_ADVANCED,
 };
 
 struct link_outcome {

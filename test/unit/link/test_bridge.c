@@ -11,7 +11,7 @@
 
 static struct wiki_feed *feed;
 static const char *fixed_reply;
-static int pages_before_fault = -1;
+static int pages_before_fault = -1, full_reads;
 static struct wiki_request *held;
 static bool holds_next_start;
 
@@ -33,17 +33,13 @@ static void publish(const char *records)
 }
 
 /* One record to a page. */
-static char *answer_poll(const char *body)
+static char *answer_poll(const struct wiki_message *request)
 {
     if (pages_before_fault >= 0 && pages_before_fault-- == 0)
         return wiki_status_body(WIKI_SC_STARTING_UP, "slurmctld does not answer");
-    char *paged = xasprintf("%s PAGE=1", body);
-    struct wiki_message message;
-    wiki_request_parse(paged, &message);
-    char *reply = wiki_feed_answer(feed, &message, 1);
-    wiki_message_clear(&message);
-    free(paged);
-    return reply;
+    struct wiki_word words[] = {{"PAGE", "1"}, {"CURSOR", (char *)wiki_value(request, "CURSOR")}};
+    full_reads += !words[1].value;
+    return wiki_feed_answer(feed, &(struct wiki_message){words, COUNT_OF(words)}, 1);
 }
 
 static char *start_all(const char *list)
@@ -64,7 +60,7 @@ static char *answer(struct wiki_request *request, const struct wiki_message *mes
     if (fixed_reply)
         return xstrdup(fixed_reply);
     if (strcmp(command, "GETSTATE") == 0)
-        return answer_poll(request->body);
+        return answer_poll(message);
     if (strcmp(command, "STARTJOBS") != 0)
         return wiki_status_body(0, "done");
     if (!holds_next_start)
@@ -142,7 +138,8 @@ Test(bridge, polls_carry_only_changes_until_a_resync)
 
     mock.settings.resync_seconds = 1;
     link_configure(mock.link, &mock.settings);
-    while (mock_poll() && !mock_heard("CMD=GETSTATE EXT=1\n"))
+    cr_expect_eq(full_reads, 1);
+    while (mock_poll() && full_reads == 1)
         usleep(50000);
     cr_expect(!mock.error[0] && mock.snapshot->job_count == 1);
 }
@@ -201,6 +198,14 @@ Test(bridge, a_start_under_way_holds_its_nodes)
     const struct job *job = mock_job("1");
     cr_expect(job->state == JOB_RUNNING && job->flags & JOB_SPARED && job->map.count == 1);
     cr_expect(mock_job("2")->blocks == BLOCK_SLURM && mock.unsettled);
+}
+
+Test(bridge, a_node_that_is_yet_to_report_is_watched)
+{
+    show("#node=a;STATE=unknown;");
+    cr_expect(mock.unsettled && mock.snapshot->nodes[0].state == NODE_DOWN);
+    show("#node=a;");
+    cr_expect(!mock.unsettled && mock.snapshot->nodes[0].state == NODE_UP);
 }
 
 Test(bridge, an_array_is_expanded_as_far_as_could_start)

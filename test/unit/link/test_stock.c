@@ -262,7 +262,9 @@ Test(stock, an_array_that_started_tasks_is_not_blamed)
     start_reply = "SC=-913 RESPONSE=Resources";
     cr_expect(start(1) == LINK_REFUSED && mock.outcomes[0].refusal == WIKI_REFUSAL_PASSING);
     started_by_start = 2;
-    cr_expect(start(1) == LINK_REFUSED && mock.outcomes[0].refusal == WIKI_REFUSAL_STATE);
+    cr_expect_eq(start(1), LINK_ARRAY_ADVANCED);
+    poll_slurm();
+    cr_expect_eq(start(1), LINK_REFUSED);
 }
 
 Test(stock, task_lists_allow_for_names_that_end_other_names)
