@@ -43,9 +43,11 @@ static void print_jobs(struct call *call, struct listing *jobs)
             table_text(table, text_at(job, "id"));
         add_state_cell(table, job);
         add_job_cells(table, job);
-        table_text(table, field(job, "start")
-                              ? time_text(integer_at(job, "start.time"), jobs->now).text
-                              : "-");
+        if (field(job, "start"))
+            table_format(table, "%s%s", flag_at(job, "start.promised") ? "" : "~",
+                         time_text(integer_at(job, "start.time"), jobs->now).text);
+        else
+            table_text(table, "-");
         if (text_is(job, "state", "pending"))
             table_format(table, "(%s)", text_at(job, wordy ? "reason.text" : "reason.code"));
         else
@@ -88,8 +90,8 @@ const struct command query_jobs = {
     .name = "jobs",
     .summary = "list running jobs, then the queue in order",
     .details = "A queued job waits for room; a blocked one for something else, such as a hold\n"
-               "or a limit. A waiting job's START is promised. 'wikiquery job ID' also has an\n"
-               "estimate for the others, and says in full why each waits.\n",
+               "or a limit. A waiting job's START is promised, unless marked ~. 'wikiquery job\n"
+               "ID' also has an estimate for the others, and says in full why each waits.\n",
     .options =
         (const struct option_spec[]){{"active", 'r', NULL, "only running and suspended jobs"},
                                      {"queued", 'i', NULL, "only queued jobs"},
@@ -138,6 +140,9 @@ static void print_wait(const json_t *job)
         print_field("Queue", PLAIN, "place %" PRId64 " of %" PRId64 ", with priority %.0f",
                     integer_at(job, "position"), integer_at(job, "queue_length"),
                     real_at(job, "priority"));
+    if (field(job, "predicted_seconds"))
+        print_field("Expected", PLAIN, "to run about %s, going by its owner's earlier jobs",
+                    duration_text(integer_at(job, "predicted_seconds")).text);
     print_prospects(job);
 }
 

@@ -8,7 +8,7 @@
 #include "timeline.h"
 
 enum {
-    SHADES = 4,
+    SHADES = 8,
     MOST_LABEL_COLUMNS = 24,
     LEAST_CHART_COLUMNS = 20,
     COLUMNS_PER_TICK = 9,
@@ -20,9 +20,19 @@ struct glyphs {
 };
 
 static const struct glyphs utf8_glyphs = {
-    {{"▂", "▄", "▆", "█"}, {"░", "░", "▒", "▓"}, {"╱", "╱", "╳", "╳"}}, "·", "x"};
+    .bars = {{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"},
+             {"░", "░", "░", "░", "▒", "▒", "▒", "▓"},
+             {"╱", "╱", "╱", "╱", "╳", "╳", "╳", "╳"}},
+    .idle = "·",
+    .out_of_service = "x",
+};
 static const struct glyphs ascii_glyphs = {
-    {{"_", "-", "=", "#"}, {"~", "~", "+", "*"}, {"/", "/", "%", "%"}}, ".", "x"};
+    .bars = {{"_", "_", "-", "-", "=", "=", "=", "#"},
+             {"~", "~", "~", "~", "+", "+", "+", "*"},
+             {"/", "/", "/", "/", "%", "%", "%", "%"}},
+    .idle = ".",
+    .out_of_service = "x",
+};
 static const enum colour colours[BAR_KINDS] = {GREEN, CYAN, MAGENTA};
 
 struct cell {
@@ -88,8 +98,7 @@ static const char *glyph_of(const struct row *row, const struct cell *cell)
         return 2 * row->cpus_out_of_service > row->cpus ? glyphs()->out_of_service : glyphs()->idle;
     double filled = kind == BAR_RESERVED ? cell->filled[kind]
                                          : cell->filled[BAR_RUNNING] + cell->filled[BAR_PLANNED];
-    int shade = filled > 0.999 ? 3 : filled > 0.501 ? 2 : filled > 0.251;
-    return glyphs()->bars[kind][shade];
+    return glyphs()->bars[kind][filled >= 1 ? SHADES - 1 : (int)(filled * SHADES - 0.01)];
 }
 
 /* The one job or reservation that a cell shows, or "". */

@@ -59,7 +59,8 @@ static void add_times(const struct query *query, json_t *row, uint32_t index)
     put_integer(row, "time_limit_seconds", job->limit_seconds);
     put_integer(row, "run_seconds", pending ? 0 : job_run_seconds(job, query->now));
     put_time(row, "submit_time", job->submit_time);
-    put_start(row, pending ? span.start_time : job->start_time, true);
+    put_start(row, pending ? span.start_time : job->start_time,
+              !pending || !query->view->plan->decisions[index].provisional);
     put_time(row, "end_time", job->state == JOB_FINISHED ? job->end_time : span.end_time);
     if (job->state == JOB_SUSPENDED)
         put_time(row, "resume_time", span.start_time);
@@ -240,6 +241,8 @@ static json_t *unfinished_job(struct query *query, uint32_t index)
     add_request(view, answer, &job->request);
     put_text(answer, "dependency", view_text(view, job->dependency));
     put_time(answer, "eligible_time", job->eligible_time ? job->eligible_time : job->submit_time);
+    if (priority_uses_predictions(&view->plan->policy->priority))
+        put_time(answer, "predicted_seconds", job->predicted_seconds);
     put_integer(answer, "bypass_count", job->bypass_count);
     put_real(answer, "processor_equivalents", decision->size ? decision->size->pe : 0);
     put_integer(answer, "queue_length", view->plan->queue_length);

@@ -77,6 +77,8 @@ Test(control, status_is_not_ok_until_a_poll_succeeds)
     start("", NULL);
     cr_expect_not(flag_at(ask("status", ""), "ok"));
     cr_expect_str_eq(text_at(ask("jobs", ""), "error.code"), "not_ready");
+    server->status.last_good_poll_time = 1; /* read, but not planned yet */
+    cr_expect_not(flag_at(ask("status", ""), "ok"));
     fake_daemon_publish(server, fake_snapshot(2, 3));
     json_t *status = ask("status", "");
     cr_expect(flag_at(status, "ok"));
