@@ -19,7 +19,7 @@ static const char help[] =
     "  --procs N            run on one pool of N CPUs (default: the trace's MaxProcs)\n"
     "  --slurm-conf FILE    run on the nodes and partitions of a slurm.conf\n"
     "  --json               print JSON, not tables\n"
-    "  --csv FILE           also write a line for each job\n"
+    "  --csv FILE           also write a line for each job; - replaces the tables\n"
     "  --svg FILE           also draw use and queue length against time\n"
     "  --all-users          list every user, not only the ten heaviest\n"
     "  --poll-interval TIME also plan this often, not only when jobs arrive and end\n"

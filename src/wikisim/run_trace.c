@@ -92,11 +92,20 @@ static bool simulate_each(const struct options *options, struct config *const *c
     return done;
 }
 
+static bool is_standard_output(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
 static int write_file(const struct report *report, const char *path,
                       void (*write_to)(const struct report *, FILE *))
 {
     if (!path)
         return EXIT_SUCCESS;
+    if (is_standard_output(path)) {
+        write_to(report, stdout);
+        return EXIT_SUCCESS;
+    }
     FILE *file = fopen(path, "we");
     if (!file)
         return fail_on_file(path);
@@ -109,8 +118,9 @@ static int write_reports(const struct options *options, const struct report *rep
 {
     if (options->json)
         report_json(report, stdout);
-    else
+    else if (!is_standard_output(options->csv_path) && !is_standard_output(options->svg_path))
         report_table(report, stdout);
+    fflush(stdout);
     int csv_status = write_file(report, options->csv_path, report_csv);
     int svg_status = write_file(report, options->svg_path, report_svg);
     return csv_status != EXIT_SUCCESS ? csv_status : svg_status;

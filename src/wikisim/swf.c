@@ -45,7 +45,9 @@ static void read_header(struct workload *workload, char *comment)
 {
     const char *key = trimmed(strsep(&comment, ":"));
     int64_t value;
-    if (!comment || !read_number(trimmed(comment), &value) || value <= 0)
+    /* A remark may follow the number. */
+    const char *word = comment ? strtok_r(comment, " \t", &comment) : NULL;
+    if (!word || !read_number(word, &value) || value <= 0)
         return;
     if (strcasecmp(key, "UnixStartTime") == 0)
         workload->epoch = value;

@@ -9,7 +9,7 @@
 Test(swf, follows_the_loading_rules)
 {
     cr_assert(read_trace(
-        "; MaxProcs: 8\n; UnixStartTime: 5000\n; Note: a|b\n" SWF(1, 20, 100, 2, 60, 7)
+        "; MaxProcs: 8 (6, 2)\n; UnixStartTime: 5000\n; Note: a|b\n" SWF(1, 20, 100, 2, 60, 7)
             SWF(2, 10, 30.4, 4, -1, -1) SWF(3, 10, 0, 1, 60, 7) SWF(4, 10, 5, -1, 60, 7)
                 SWF(5, -1, 5, 1, 60, 7)
                     SWF(6, 10, 5, 9, 60, 7) "6 10 -1 2 9 -1 -1 -1 60 -1 2 7 1 -1 1 -1 -1 -1\n"));
