@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cluster import OTHER_USER, wait_for
+from cluster import OTHER_USER
 
 TOP = Path(__file__).resolve().parents[2]
 EASY, RECOMMENDED = TOP / "conf/easy.conf", TOP / "conf/recommended.conf"
@@ -14,8 +14,8 @@ TRACE = SEEDS / "trace/small.swf"
 
 
 @pytest.fixture
-def wikisim(request):
-    program = Path(request.config.getoption("--prefix")) / "bin/wikisim"
+def wikisim(prefix):
+    program = Path(prefix) / "bin/wikisim"
     return lambda *words, **keywords: subprocess.run(
         [program, *words], capture_output=True, text=True, **keywords)
 
@@ -94,17 +94,16 @@ def test_the_daemon_orders_by_predictions_that_survive_a_restart(make_cluster):
     c = make_cluster({"n1": "CPUs=2"}, policy=RECOMMENDED.read_text() + "RMPOLLINTERVAL 1\n")
     quick = c.submit(script="sleep 2", user=OTHER_USER)
     c.wait_for_state(quick, "COMPLETED")
-    blocker = c.running("-n2")
     c.wait_for_passes()
-    # With the finished job purged from Slurm, only the state file can know of it.
-    c.settings["MinJobAge"] = 2
     c.stop("wikisched")
-    c.configure()
-    c.run("scontrol reconfigure")
-    wait_for(lambda: quick not in c.run("squeue -h -t all -o %i").split(), "Slurm to forget the job",
-             seconds=150)
+    # Slurm forgets its jobs, so that only the state file can know of that one.
+    c.stop("slurmctld")
+    c.start_daemon("slurmctld", "-c")
+    c.wait_for_bridge()
+    assert c.run("squeue -h -t all") == ""
     c.start_daemon("wikisched")
 
+    blocker = c.running("-n2")
     earlier, later = c.submit("-n2"), c.submit("-n2", user=OTHER_USER)
     c.wait_for_passes()
     c.cancel(blocker)

@@ -38,7 +38,6 @@ static const struct {
     [PART_USER_CPUS] = {"user_cpus", COMPONENT_RESOURCE},
     [PART_USER_JOBS] = {"user_jobs", COMPONENT_RESOURCE},
     [PART_SMALLNESS] = {"smallness", COMPONENT_RESOURCE},
-    [PART_SMALLNESS] = {"smallness", COMPONENT_RESOURCE},
 };
 
 /* Only parts that can add something are shown. A QOS may give weight to two of its own accord. */
