@@ -72,9 +72,6 @@ void meters_bind(struct meters *meters, struct arena *arena)
     }
 }
 
-#define EACH_BOUND(bound, meters)                                                                  \
-    for (const struct bound *bound = (meters)->bounds; (bound) != (meters)->bounds_end; (bound)++)
-
 static bool within(const struct bound *bound, const struct charge *charge, int64_t used, bool hard,
                    enum reason_code code, struct reason *why)
 {
@@ -97,7 +94,7 @@ static bool within(const struct bound *bound, const struct charge *charge, int64
 
 bool meters_allow_ever(const struct meters *meters, const struct charge *charge, struct reason *why)
 {
-    EACH_BOUND (bound, meters) {
+    for (const struct bound *bound = meters->bounds; bound != meters->bounds_end; bound++) {
         if (!within(bound, charge, 0, true, REASON_JOB_LIMIT, why)) {
             why->parameter = limit_parameter(bound->measure, bound->waiting);
             return false;
@@ -109,7 +106,7 @@ bool meters_allow_ever(const struct meters *meters, const struct charge *charge,
 bool meters_allow_waiting(const struct meters *meters, const struct charge *charge,
                           struct reason *why)
 {
-    EACH_BOUND (bound, meters)
+    for (const struct bound *bound = meters->bounds; bound != meters->bounds_end; bound++)
         if (bound->waiting && !within(bound, charge, bound->meter->waiting[bound->measure], true,
                                       REASON_WAITING_LIMIT, why))
             return false;
@@ -119,7 +116,7 @@ bool meters_allow_waiting(const struct meters *meters, const struct charge *char
 bool meters_allow_running(const struct meters *meters, const struct charge *charge, bool hard,
                           struct reason *why)
 {
-    EACH_BOUND (bound, meters)
+    for (const struct bound *bound = meters->bounds; bound != meters->bounds_end; bound++)
         if (!bound->waiting &&
             !within(bound, charge, bound->meter->credential.running[bound->measure], hard,
                     REASON_LIMIT, why))
@@ -160,7 +157,7 @@ static const int64_t *used_at(struct meter *meter, struct checkpoint *point)
 bool meters_keep_promises(const struct meters *meters, const struct charge *charge,
                           struct reason *why)
 {
-    EACH_BOUND (bound, meters) {
+    for (const struct bound *bound = meters->bounds; bound != meters->bounds_end; bound++) {
         if (bound->waiting || is_far_from(bound, charge))
             continue;
         for (struct checkpoint *point = bound->meter->checkpoints; point; point = point->next) {
@@ -177,7 +174,7 @@ bool meters_keep_promises(const struct meters *meters, const struct charge *char
 
 bool meters_allow_promise(const struct meters *meters, const struct charge *charge, int64_t now)
 {
-    EACH_BOUND (bound, meters) {
+    for (const struct bound *bound = meters->bounds; bound != meters->bounds_end; bound++) {
         if (bound->waiting || is_far_from(bound, charge))
             continue;
         if (charge->start <= now)

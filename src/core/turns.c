@@ -88,7 +88,7 @@ static bool is_over_a_soft_limit(const struct pass *pass, uint32_t job)
     struct attempt attempt = attempt_for(pass, job);
     struct reason why = pass_decision(pass, job)->reason;
     /* With several partitions, the reason speaks of only one. */
-    const struct option *option = attempt.options->next ? attempt.options : NULL;
+    const struct option *option = pass->entries[job].option.next ? attempt.options : NULL;
     for (; option && !why.soft; option = option->next)
         (void)attempt_within_limits(pass, &attempt, option, &option->shape->size, &why);
     return why.soft;
