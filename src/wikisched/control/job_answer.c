@@ -312,7 +312,7 @@ void answer_job(struct query *query)
     } else if (find_last_listed_task(query->view, id, &index)) {
         answer = later_task(query, id, index);
     } else if (!query->refreshed) {
-        query_retry_refreshed(query);
+        query_await_job(query, id);
         return;
     } else {
         query_refuse(query, "not_found", "there is no job %s, or it finished long ago", text);

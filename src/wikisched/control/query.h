@@ -37,8 +37,8 @@ struct query {
 /* A handler ends with exactly one of these two, which it may call later. After query_refuse, or a
  * bad argument, query_finish sends the refusal instead of `answer`, which may then be NULL. */
 void query_finish(struct query *query, json_t *answer);
-/* Runs the handler again after a new poll. */
-void query_retry_refreshed(struct query *query);
+/* Runs the handler again once a job that may be brand new has had time to be polled. */
+void query_await_job(struct query *query, job_id id);
 
 /* The first refusal stands. Codes: bad_request, denied, not_found, not_ready, busy, failed. */
 __attribute__((format(printf, 3, 4))) void query_refuse(struct query *query, const char *code,

@@ -235,10 +235,10 @@ static void refreshed(void *query)
     enqueue(query);
 }
 
-void query_retry_refreshed(struct query *query)
+void query_await_job(struct query *query, job_id id)
 {
     query->refreshed = true;
-    daemon_refresh(query->daemon, refreshed, query);
+    daemon_await_job(query->daemon, id, refreshed, query);
 }
 
 void service_submit(struct service *service, uid_t uid, gid_t gid, const char *body, size_t length,

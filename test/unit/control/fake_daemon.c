@@ -186,8 +186,9 @@ const struct fairshare_row *daemon_fairshare_rows(struct daemon *daemon,
     return fairshare_rows(daemon->fairshare, policy, now, count, arena);
 }
 
-void daemon_refresh(struct daemon *daemon, void (*done)(void *context), void *context)
+void daemon_await_job(struct daemon *daemon, job_id id, void (*done)(void *context), void *context)
 {
+    (void)id;
     daemon->refreshes++;
     done(context);
 }
