@@ -31,7 +31,7 @@ GRES = {
     "gpu:a100:1": {"n5", "n6"},
     "gpu:v100:1": {"n2", "n5"},
 }
-AT_ONCE = 4
+AT_ONCE, SRUN_SECONDS = 4, 20
 
 
 def random_size(dice):
@@ -137,7 +137,7 @@ def run_together(cluster, requests, dice):
     wait_for(lambda: all_that_remain_wait(cluster, sruns), f"{requests} to run on idle nodes")
     for request, srun in zip(requests, sruns):
         try:
-            output, errors = srun.communicate(timeout=20)
+            output, errors = srun.communicate(timeout=SRUN_SECONDS)
         except subprocess.TimeoutExpired:
             output, errors = "", "never started:\n" + cluster.run("wikiquery jobs")
             cluster.cancel()
