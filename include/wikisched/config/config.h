@@ -37,7 +37,8 @@ struct config {
     struct settings settings;
     struct policy policy;
 
-    /* In order of file and line. With any error, use nothing but these. */
+    /* In order of file and line. After an error all else is still filled in, as if the bad value
+     * had not been written: enough to find the daemon by, but not to schedule by. */
     const struct config_finding *findings;
     uint32_t finding_count, error_count;
 

@@ -126,6 +126,14 @@ Test(syntax, a_malformed_number_duration_or_range_is_an_error)
     }
 }
 
+Test(syntax, the_rest_of_a_file_with_an_error_is_still_read)
+{
+    const struct config *config = parse("CLIENTTIMEOUT soon\nSERVERPORT 42559");
+    cr_expect_eq(config->error_count, 1);
+    cr_expect_eq(config->settings.server_port, 42559);
+    cr_expect_eq(config->settings.client_timeout_seconds, 30);
+}
+
 Test(syntax, surprising_numbers_are_read_with_a_warning)
 {
     const struct config *config = parse("DEFERCOUNT 010\nDEFERSTARTCOUNT 1.9\nLOGLEVEL 12\n"
