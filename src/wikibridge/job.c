@@ -1,46 +1,11 @@
 #include "job.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <sys/param.h>
 
 #include "controller.h"
 #include "plugins/gate.h"
 #include "tres.h"
-
-static bool read_index(const char **cursor, uint32_t *index)
-{
-    char *end;
-    unsigned long long number = strtoull(*cursor, &end, 10);
-    bool valid = isdigit((unsigned char)**cursor) && number < NO_VAL;
-    *index = (uint32_t)number;
-    *cursor = end;
-    return valid;
-}
-
-static bool read_index_after(const char **cursor, char mark, uint32_t *index)
-{
-    return **cursor == mark && (++*cursor, read_index(cursor, index));
-}
-
-bool job_name_parse(const char *text, struct job_name *name)
-{
-    name->task = NO_TASK;
-    return read_index(&text, &name->number) && name->number &&
-           (!*text || (read_index_after(&text, '_', &name->task) && !*text));
-}
-
-bool tasks_contain(const char *tasks, uint32_t task)
-{
-    for (uint32_t first; read_index(&tasks, &first); tasks += *tasks == ',') {
-        uint32_t last = first, step = 1;
-        if (read_index_after(&tasks, '-', &last))
-            read_index_after(&tasks, ':', &step);
-        if (first <= task && task <= last && step && (task - first) % step == 0)
-            return true;
-    }
-    return false;
-}
 
 static void read_identity(struct arena *arena, const job_info_t *job, struct job_entry *entry)
 {
@@ -125,7 +90,7 @@ bool job_entry_covers(const struct job_entry *entry, struct job_name name)
     if (name.task == NO_TASK)
         return entry->number == name.number;
     return entry->name.number == name.number &&
-           (entry->name.task == name.task || tasks_contain(entry->waiting_tasks, name.task));
+           (entry->name.task == name.task || ranges_contain(entry->waiting_tasks, name.task));
 }
 
 bool job_entry_is_exempt(const struct job_entry *entry, const struct settings *settings)

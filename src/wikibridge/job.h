@@ -7,23 +7,12 @@
 #include <wikisched/wiki/record.h>
 
 #include "comment.h"
+#include "ranges.h"
 #include "settings.h"
 #include "slurm_api.h"
 
-#define NO_TASK UINT32_MAX
 /* Slurm's own priorities stay below this, and a start's above. */
 #define START_PRIORITY_FLOOR UINT32_C(0xffff0000)
-
-/* A job by Slurm's number, with NO_TASK; or a task by its array's number. */
-struct job_name {
-    uint32_t number, task;
-};
-
-/* Reads "12" or "12_4". */
-bool job_name_parse(const char *text, struct job_name *name);
-
-/* Whether a list such as "1-9:2,20" holds the task. */
-bool tasks_contain(const char *tasks, uint32_t task);
 
 /* No text is NULL. */
 struct job_entry {

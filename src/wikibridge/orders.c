@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "controller.h"
 #include "mirror.h"
+#include "ranges.h"
 #include "repair.h"
 #include "worker.h"
 
@@ -113,6 +114,33 @@ void serve_suspend(struct call *call)
     carry_out(create_order(call, suspend, "suspended"));
 }
 
+static bool cores_are_taken(const struct wiki_share *wanted, const struct job_table *jobs)
+{
+    for (const struct job_entry *job = jobs->by_number; job; job = job->by_number.next) {
+        const struct wiki_shares *held = &job->record.job.shares;
+        for (size_t i = 0; job->state == JOB_RUNNING && i < held->count; i++) {
+            if (!strcmp(held->items[i].hosts, wanted->hosts) &&
+                ranges_overlap(or_empty(held->items[i].cores), or_empty(wanted->cores)))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* NULL if all of a suspended job's CPUs are free. */
+static const char *node_taken_from(const struct job_entry *job, const struct view *view)
+{
+    for (size_t i = 0; i < job->record.job.shares.count; i++) {
+        const struct wiki_share *share = &job->record.job.shares.items[i];
+        const struct node_entry *node = node_table_find(view->nodes, share->hosts);
+        if (node && node->allocated_cpus &&
+            (node->allocated_cpus + share->cpus > node->record.node.cpus ||
+             cores_are_taken(share, view->jobs)))
+            return share->hosts;
+    }
+    return NULL;
+}
+
 static int resume(struct order *order)
 {
     job_array_resp_msg_t *tasks = NULL;
@@ -120,9 +148,30 @@ static int resume(struct order *order)
     return controller_array_error(result, tasks);
 }
 
+/* Slurm would resume a job on top of another. */
+static void resume_if_clear(void *context, int error)
+{
+    struct order *order = context;
+    const struct view *view = mirror_view(order->call->bridge->mirror);
+    const struct job_entry *job = NULL;
+    if (job_name_parse(order->call->argument, &order->name))
+        job = job_table_find(view->jobs, order->name);
+    const char *node = job && job->state == JOB_SUSPENDED ? node_taken_from(job, view) : NULL;
+    if (!error && !node) {
+        carry_out(order);
+        return;
+    }
+    char *text = error ? xstrdup(slurm_strerror(error))
+                       : xasprintf("A running job has some of its CPUs on %s", node);
+    call_refuse(order->call, WIKI_SC_FAILED, WIKI_REFUSAL_PASSING, text);
+    free(text);
+    free(order);
+}
+
 void serve_resume(struct call *call)
 {
-    carry_out(create_order(call, resume, "resumed"));
+    mirror_refresh(call->bridge->mirror, false, resume_if_clear,
+                   create_order(call, resume, "resumed"));
 }
 
 static int requeue(struct order *order)

@@ -68,7 +68,8 @@ static void read_cpus(struct holding *holding, bool completing,
         if (share->cpus <= 0 || completing)
             continue;
         slurm_job_cpus_allocated_str_on_node_id(cores, sizeof cores, resources, (int)i);
-        share->cores = arena_strdup(holding->arena, cores);
+        if (*cores && strlen(cores) < sizeof cores - 1)
+            share->cores = arena_strdup(holding->arena, cores);
     }
 }
 #endif
@@ -92,15 +93,17 @@ static void deal_tasks(struct holding *holding, const struct wiki_job *record)
     }
 }
 
-static int64_t share_memory(const struct wiki_job *record, const struct wiki_share *share,
-                            const struct node_entry *node)
+/* Slurm counts only the threads that the job uses, but holds whole cores. */
+static void complete_share(struct wiki_share *share, const struct wiki_job *record,
+                           const struct node_entry *node)
 {
-    if (record->flags & WIKI_JOB_ALL_MEMORY)
-        return node->record.node.memory_mb;
-    int64_t cpus = share->cpus;
-    if (record->threads_per_core && record->threads_per_core < node->threads_per_core)
-        cpus = cpus / node->threads_per_core * record->threads_per_core;
-    return record->memory_per_node_mb + record->memory_per_cpu_mb * cpus;
+    int64_t threads = node->threads_per_core;
+    int64_t used = record->threads_per_core ? MIN(record->threads_per_core, threads) : threads;
+    int64_t cores = share->cores ? ranges_count(share->cores) : howmany(share->cpus, used);
+    share->cpus = MIN(cores * threads, node->record.node.cpus);
+    share->memory_mb = record->flags & WIKI_JOB_ALL_MEMORY
+                           ? node->record.node.memory_mb
+                           : record->memory_per_node_mb + record->memory_per_cpu_mb * cores * used;
 }
 
 struct wiki_shares describe_shares(struct arena *arena, const job_info_t *job,
@@ -112,11 +115,9 @@ struct wiki_shares describe_shares(struct arena *arena, const job_info_t *job,
     read_cpus(&holding, completing, context->earlier);
     for (size_t i = 0; i < holding.count; i++) {
         struct wiki_share *share = &holding.shares[i];
-        const struct node_entry *node = node_table_find(context->nodes, share->hosts);
         if (share->cpus <= 0)
             share->cpus = (int64_t)howmany(job->num_cpus, holding.count);
-        share->cpus = MIN(roundup(share->cpus, node->threads_per_core), node->record.node.cpus);
-        share->memory_mb = share_memory(record, share, node);
+        complete_share(share, record, node_table_find(context->nodes, share->hosts));
         if (job->gres_detail_cnt == holding.count)
             share->gres = gres_format(arena, gres_parse(arena, job->gres_detail_str[i]));
     }

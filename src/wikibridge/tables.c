@@ -2,6 +2,7 @@
 
 #include "controller.h"
 #include "plugins/gate.h"
+#include "ranges.h"
 
 enum {
     RENEW_GATE_WITHIN_SECONDS = 180 * 24 * 3600
@@ -63,18 +64,6 @@ struct table *partition_table_create(const partition_info_msg_t *partitions,
     return table;
 }
 
-/* How many numbers a list such as "0-3,8" holds. */
-static int64_t count_numbers(const char *list)
-{
-    int64_t count = 0;
-    for (char *end; *list; list = end + (*end != '\0')) {
-        long first = strtol(list, &end, 10);
-        if (end != list)
-            count += *end == '-' ? strtol(end + 1, &end, 10) - first + 1 : 1;
-    }
-    return count;
-}
-
 static struct wiki_shares reserved_shares(struct arena *arena, const reserve_info_t *from,
                                           const struct node_table *nodes)
 {
@@ -83,7 +72,7 @@ static struct wiki_shares reserved_shares(struct arena *arena, const reserve_inf
     for (uint32_t i = 0; i < from->core_spec_cnt; i++) {
         const resv_core_spec_t *part = &from->core_spec[i];
         const struct node_entry *node = node_table_find(nodes, or_empty(part->node_name));
-        int64_t cores = count_numbers(or_empty(part->core_id));
+        int64_t cores = ranges_count(or_empty(part->core_id));
         if (node && cores)
             items[count++] = (struct wiki_share){.hosts = arena_strdup(arena, part->node_name),
                                                  .cpus = cores * node->threads_per_core,
