@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cluster import OTHER_USER
+from cluster import OTHER_USER, THIRD_USER
 
 TOP = Path(__file__).resolve().parents[2]
 EASY, RECOMMENDED = TOP / "conf/easy.conf", TOP / "conf/recommended.conf"
@@ -103,7 +103,7 @@ def test_the_daemon_orders_by_predictions_that_survive_a_restart(make_cluster):
     assert c.run("squeue -h -t all") == ""
     c.start_daemon("wikisched")
 
-    blocker = c.running("-n2")
+    blocker = c.running("-n2", user=THIRD_USER)
     earlier, later = c.submit("-n2"), c.submit("-n2", user=OTHER_USER)
     c.wait_for_passes()
     c.cancel(blocker)
