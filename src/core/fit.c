@@ -68,8 +68,8 @@ static uint32_t tasks_with_gres(const struct shape *shape, const struct host *ho
     return tasks;
 }
 
-uint32_t fit_in(const struct cluster *cluster, const struct shape *shape, const struct host *host,
-                const int64_t *free)
+uint32_t fit_without_gres(const struct cluster *cluster, const struct shape *shape,
+                          const struct host *host, const int64_t *free)
 {
     if (free[STEP_CPUS] < (shape->alone ? host->cpus : 1) ||
         free[STEP_SLOTS] < (shape->alone ? host->slots : 1))
@@ -78,7 +78,15 @@ uint32_t fit_in(const struct cluster *cluster, const struct shape *shape, const 
         return 0;
     uint32_t cpus = min32((uint32_t)free[STEP_CPUS], shape->most_cpus);
     cpus = cpus_with_memory(cluster, shape, host, cpus, free[STEP_MEMORY]);
-    uint32_t tasks = tasks_with_gres(shape, host, fit_in_cpus(shape, host, cpus), free);
+    uint32_t tasks = fit_in_cpus(shape, host, cpus);
+    return tasks >= shape->least_tasks ? tasks : 0;
+}
+
+uint32_t fit_in(const struct cluster *cluster, const struct shape *shape, const struct host *host,
+                const int64_t *free)
+{
+    uint32_t tasks =
+        tasks_with_gres(shape, host, fit_without_gres(cluster, shape, host, free), free);
     return tasks >= shape->least_tasks ? tasks : 0;
 }
 

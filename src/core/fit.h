@@ -11,6 +11,9 @@ uint32_t fit_in_cpus(const struct shape *shape, const struct host *host, uint32_
 uint32_t fit_in(const struct cluster *cluster, const struct shape *shape, const struct host *host,
                 const int64_t *free);
 
+uint32_t fit_without_gres(const struct cluster *cluster, const struct shape *shape,
+                          const struct host *host, const int64_t *free);
+
 /* Overwrites the cluster's scratch row. */
 uint32_t fit_when_idle(struct cluster *cluster, const struct shape *shape, const struct host *host);
 

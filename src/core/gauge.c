@@ -5,16 +5,10 @@ enum {
     MOST_READINGS = 4 * 1000 * 1000
 };
 
-/* Bits that rounding keeps. Finer gauges turn down more nodes, but each has to be read. */
-enum {
-    AMOUNT_BITS = 2,
-    DURATION_BITS = 1
-};
-
-static int64_t round_down(int64_t value, int bits)
+/* To a power of two. Finer gauges turn down more nodes, but cost as much to read as they save. */
+static int64_t round_down(int64_t value)
 {
-    int dropped = 64 - __builtin_clzll((unsigned long long)value | 1) - bits;
-    return dropped > 0 ? value >> dropped << dropped : value;
+    return value > 0 ? INT64_C(1) << (63 - __builtin_clzll((unsigned long long)value)) : 0;
 }
 
 static int64_t past_closed_holds(const struct gauge_key *key, const struct host *host, int64_t time)
@@ -108,8 +102,8 @@ struct gauge_set gauges_for(struct memo *gauges, struct cluster *cluster, const 
         gauges, cluster,
         (struct gauge_key){
             .access = cluster->has_holds && !need->ignores_reservations ? shape->key.access : NULL,
-            .amount = shape->alone ? 0 : round_down(cpus, AMOUNT_BITS),
-            .seconds = round_down(need->seconds, DURATION_BITS),
+            .amount = shape->alone ? 0 : round_down(cpus),
+            .seconds = round_down(need->seconds),
             .column = STEP_CPUS,
         });
 
@@ -120,20 +114,19 @@ struct gauge_set gauges_for(struct memo *gauges, struct cluster *cluster, const 
     if (request->flags & REQUEST_ALL_MEMORY)
         memory_mb = 0;
     if (memory_mb || request->flags & REQUEST_ALL_MEMORY)
-        set.items[set.count++] = gauge_for(
-            gauges, cluster,
-            (struct gauge_key){
-                .amount = round_down(memory_mb, AMOUNT_BITS), .seconds = 1, .column = STEP_MEMORY});
+        set.items[set.count++] =
+            gauge_for(gauges, cluster,
+                      (struct gauge_key){
+                          .amount = round_down(memory_mb), .seconds = 1, .column = STEP_MEMORY});
 
     for (uint32_t i = 0; i < shape->gres->count && set.count < COUNT_OF(set.items); i++) {
         const struct resource *gres = &shape->gres->items[i];
         int64_t count = gres->count + product(gres->count_per_task, tasks);
-        set.items[set.count++] =
-            gauge_for(gauges, cluster,
-                      (struct gauge_key){.amount = round_down(count, AMOUNT_BITS),
-                                         .seconds = 1,
-                                         .column = STEP_GRES,
-                                         .gres = gres->word});
+        set.items[set.count++] = gauge_for(gauges, cluster,
+                                           (struct gauge_key){.amount = round_down(count),
+                                                              .seconds = 1,
+                                                              .column = STEP_GRES,
+                                                              .gres = gres->word});
     }
     return set;
 }

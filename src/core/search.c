@@ -17,7 +17,7 @@ struct search {
     struct taskmap_space *space;
     struct memo gauges;
     struct sweep sweep;
-    uint64_t *candidates;
+    uint64_t *candidates, *keys;
     uint32_t *sorted;
     struct offer *offers, *accepted;
 };
@@ -31,6 +31,7 @@ struct search *search_create(struct cluster *cluster, const struct node_order *o
     search->order = order;
     search->space = space;
     search->candidates = cluster_new_bitmap(cluster);
+    search->keys = arena_alloc(arena, cluster->node_count, sizeof *search->keys);
     search->sorted = arena_alloc(arena, cluster->node_count, sizeof *search->sorted);
     search->offers = arena_alloc(arena, cluster->node_count, sizeof *search->offers);
     search->accepted = arena_alloc(arena, cluster->node_count, sizeof *search->accepted);
@@ -184,14 +185,29 @@ enum placement search_now(struct search *search, const struct need *need, const 
                          count, map);
 }
 
-static int compare_for_later(const void *left, const void *right, void *context)
+/* A radix sort, since after a wide job ends every node is on offer at once. */
+static void sort_for_later(struct search *search, uint32_t count)
 {
-    const struct search *search = context;
-    uint64_t a =
-        node_order_later_key(search->order, search->cluster, ((const struct offer *)left)->node);
-    uint64_t b =
-        node_order_later_key(search->order, search->cluster, ((const struct offer *)right)->node);
-    return COMPARE(a, b);
+    uint64_t *keys = search->keys, differing = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t node = search->offers[i].node;
+        keys[node] = node_order_later_key(search->order, search->cluster, node);
+        differing |= keys[node] ^ keys[search->offers[0].node];
+    }
+    for (int shift = 0; shift < 64; shift += 8) {
+        if ((differing >> shift & 255) == 0)
+            continue;
+        uint32_t starts[257] = {0};
+        struct offer *from = search->offers, *to = search->accepted;
+        for (uint32_t i = 0; i < count; i++)
+            starts[(keys[from[i].node] >> shift & 255) + 1]++;
+        for (int digit = 1; digit < 256; digit++)
+            starts[digit] += starts[digit - 1];
+        for (uint32_t i = 0; i < count; i++)
+            to[starts[keys[from[i].node] >> shift & 255]++] = from[i];
+        search->offers = to;
+        search->accepted = from;
+    }
 }
 
 static void start_sweep(struct search *search, const struct need *need, const uint64_t *nodes,
@@ -225,7 +241,7 @@ int64_t search_earliest(struct search *search, const struct need *need, const ui
         if (!sweep_may_hold_job(sweep))
             continue;
         uint32_t count = sweep_offers(sweep, search->offers);
-        qsort_r(search->offers, count, sizeof *search->offers, compare_for_later, search);
+        sort_for_later(search, count);
         if (taskmap_build(search->space, search->cluster, need, time, search->offers, count, map) ==
             PLACED)
             return time;

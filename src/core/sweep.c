@@ -65,15 +65,25 @@ int64_t sweep_next_change(const struct sweep *sweep)
     return sweep->event_count ? sweep->events[0].time : TIME_NEVER;
 }
 
+static void revisit(struct sweep *sweep, struct sweep_event *event, int64_t time)
+{
+    struct room room = room_at(sweep->cluster, sweep->need, event->node, time);
+    set_tasks(sweep, event->node, room.tasks);
+    event->time = room.until;
+}
+
 void sweep_advance(struct sweep *sweep, int64_t time)
 {
-    for (uint32_t at = sweep->is_heap ? 0 : sweep->event_count / 2; at-- > 0;)
-        sift_down(sweep, at);
-    sweep->is_heap = true;
+    if (!sweep->is_heap) {
+        for (uint32_t at = 0; at < sweep->event_count; at++)
+            if (sweep->events[at].time <= time)
+                revisit(sweep, &sweep->events[at], time);
+        for (uint32_t at = sweep->event_count / 2; at-- > 0;)
+            sift_down(sweep, at);
+        sweep->is_heap = true;
+    }
     while (sweep_next_change(sweep) <= time) {
-        struct room room = room_at(sweep->cluster, sweep->need, sweep->events[0].node, time);
-        set_tasks(sweep, sweep->events[0].node, room.tasks);
-        sweep->events[0].time = room.until;
+        revisit(sweep, &sweep->events[0], time);
         sift_down(sweep, 0);
     }
 }

@@ -24,22 +24,18 @@ const char *node_verdict_wording(enum node_verdict verdict)
     return verdicts[verdict].wording;
 }
 
-/* Which resource in the cluster's scratch row falls short first: the one whose verdict is given,
- * when those after it are made ample. */
+/* For the cluster's scratch row: `lacking` has the verdicts for CPUs, memory and GRES. */
 static enum node_verdict first_lacking(struct cluster *cluster, const struct shape *shape,
                                        const struct host *host, const enum node_verdict lacking[3])
 {
     const int64_t ample = INT64_C(1) << 50;
-    int64_t *row = cluster->row, memory_mb = row[STEP_MEMORY];
+    int64_t *row = cluster->row;
     if (fit_in(cluster, shape, host, row))
         return NODE_IS_USABLE;
-    struct shape without_gres = *shape;
-    without_gres.gres = cluster_resources(cluster, NO_NAME, NO_NAME);
+    if (fit_without_gres(cluster, shape, host, row))
+        return lacking[2];
     row[STEP_MEMORY] = ample;
-    if (!fit_in(cluster, &without_gres, host, row))
-        return lacking[0];
-    row[STEP_MEMORY] = memory_mb;
-    return fit_in(cluster, &without_gres, host, row) ? lacking[2] : lacking[1];
+    return fit_without_gres(cluster, shape, host, row) ? lacking[1] : lacking[0];
 }
 
 static enum node_verdict lasting_verdict(struct cluster *cluster, const struct shape *shape,
@@ -74,18 +70,19 @@ static enum node_verdict passing_verdict(struct pass *pass, const struct need *n
                                              NODE_IS_GRES_BUSY};
     struct cluster *cluster = &pass->cluster;
     const struct host *host = &cluster->hosts[node];
-    if (room_at(cluster, need, node, cluster->now).tasks)
-        return NODE_IS_USABLE;
-    struct reason obstacle = obstacle_on_node(pass, need, node, 1);
-    if (obstacle.code == REASON_RESERVATION && obstacle.time <= cluster->now)
+    struct reason obstacle = {0};
+    if (host->holds)
+        obstacle = obstacle_on_node(pass, need, node, 1);
+    if (obstacle.code == REASON_RESERVATION && obstacle.time <= cluster->now &&
+        !room_at(cluster, need, node, cluster->now).tasks)
         return NODE_IS_RESERVED;
-    if (host->closed_until > cluster->now)
+    if (host->closed_until > cluster->now || host->allocated_cpus >= host->cpus)
         return NODE_IS_CPUS_BUSY;
 
     memcpy(cluster->row, host->profile.cells, host->profile.width * sizeof *cluster->row);
     cluster->row[STEP_SLOTS] = host->slots;
     enum node_verdict verdict = first_lacking(cluster, need->shape, host, busy);
-    if (verdict != NODE_IS_USABLE)
+    if (verdict != NODE_IS_USABLE || room_at(cluster, need, node, cluster->now).tasks)
         return verdict;
     if (!fit_in(cluster, need->shape, host, host->profile.cells) ||
         room_refuses_user(host, need, cluster->now, cluster->now + 1))
@@ -93,6 +90,9 @@ static enum node_verdict passing_verdict(struct pass *pass, const struct need *n
     struct need instant = need_for_an_instant(need);
     if (!room_at(cluster, &instant, node, cluster->now).tasks)
         return NODE_IS_LOAD;
+    if (!host->holds && !host->suspended_jobs)
+        return NODE_IS_PROMISED;
+    obstacle = obstacle_on_node(pass, need, node, 1);
     if (obstacle.code == REASON_RESERVATION)
         return NODE_IS_RESERVED;
     if (obstacle.code == REASON_VICTIM_CLAIM)
