@@ -21,7 +21,7 @@ enum {
 
 /* By node id. A streak is of refusals of different jobs, with no start on the node in between. */
 struct node_health {
-    uint32_t streak;
+    uint32_t streak, rests;
     job_id last_job;
     uint64_t starts_before; /* anywhere, when the streak began */
     int64_t rest_until_ms;
@@ -48,8 +48,7 @@ static void blame_node(struct operation *operation, name_id node)
         clock_ms() < health->rest_until_ms)
         return;
     health->rest_until_ms =
-        clock_ms() + backoff(FIRST_REST_MS, health->streak - REFUSALS_TO_REST_A_NODE + 1,
-                             LONGEST_PAUSE_SECONDS * 1000);
+        clock_ms() + backoff(FIRST_REST_MS, ++health->rests, LONGEST_PAUSE_SECONDS * 1000);
     log_warning("Slurm keeps refusing starts on %s, so it is tried less often",
                 names_text(daemon->node_names, node));
 }

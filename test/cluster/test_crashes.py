@@ -15,7 +15,7 @@ MAPS = {"SUSPEND": [4, 3, 1], "REQUEUE": [3, 3, 2], "CANCEL": [3, 3, 2]}
 REQUEST_FIELDS = ("ReqNodeList", "NumNodes", "NumTasks", "Partition", "TimeLimit")
 
 
-def cases():
+def cases(all_of_them):
     """Each command, killed before it arrives, before its answer does, or while it is delayed."""
     for method, command in COMMANDS.items():
         steps = [(command, 1), (command, 2), ("STARTJOBS", 1)]
@@ -23,10 +23,18 @@ def cases():
         for daemon in ("wikisched", "wikibridge", "slurmctld"):
             for step in steps:
                 for moment in ("before", "after", "late"):
-                    quick = (moment != "late" and method == "SUSPEND" and daemon == "wikisched"
-                             or moment == "after" and step == (command, 2))
-                    yield pytest.param(method, daemon, *step, moment,
-                                       marks=() if quick else pytest.mark.long)
+                    quick = (method == "SUSPEND" and daemon == "wikisched" and moment == "after"
+                             or (daemon, step, moment) == ("wikisched", (command, 2), "before")
+                             or (method, step, moment) == ("SUSPEND", ("STARTJOBS", 1), "late"))
+                    if quick or all_of_them:
+                        yield method, daemon, *step, moment
+
+
+def pytest_generate_tests(metafunc):
+    """--long runs every case."""
+    if "moment" in metafunc.fixturenames:
+        metafunc.parametrize("method, daemon, command, nth, moment",
+                             cases(metafunc.config.getoption("long")))
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +104,6 @@ def wait_for_all(cluster, jobs, state):
         cluster.wait_for_state(job, state)
 
 
-@pytest.mark.parametrize("method, daemon, command, nth, moment", cases())
 def test_a_kill_at_any_step(cluster, method, daemon, command, nth, moment):
     # SIGKILL would make slurmctld itself forget its last few seconds; see the next test.
     number = signal.SIGTERM if daemon == "slurmctld" else signal.SIGKILL

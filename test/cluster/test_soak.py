@@ -36,8 +36,8 @@ class Soak:
 
     def submit(self):
         dice = self.dice
-        partition = dice.choices(["batch", "plain", "urgent"], [6, 2, 2])[0]
-        seconds = dice.uniform(0.1, 0.6) if partition == "urgent" else dice.uniform(0.1, 1.5)
+        partition = dice.choices(["batch", "plain", "urgent"], [12, 3, 5])[0]
+        seconds = dice.uniform(0.1, 0.5) if partition == "urgent" else dice.uniform(0.2, 2.5)
         options = f"-p {partition} -t {dice.choice([5, 10, 30])} {dice.choice(SHAPES)} -o /dev/null"
         if self.jobs and dice.random() < 0.05:
             options += f" -d afterany:{self.jobs[-1]}"
