@@ -66,6 +66,11 @@ def wait_for_gate(cluster, job):
     wait_for(lambda: is_gated(cluster, job), f"job {job} to be gated")
 
 
+def wait_for_idle_nodes(cluster):
+    """After a restart of slurmctld, the nodes take a moment to report."""
+    wait_for(lambda: set(cluster.run("sinfo -h -o %t").split()) == {"idle"}, "idle nodes")
+
+
 def reservations(cluster):
     lines = cluster.run("scontrol -o show reservation").splitlines()
     return [line.split()[0].partition("=")[2] for line in lines if line.startswith("Reserv")]

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from bridge_client import (cpu_counts, is_gated, let_slurm_schedule, request_of, reservations,
-                           slurm_request_of, start)
+                           slurm_request_of, start, wait_for_idle_nodes)
 from cluster import wait_for
 
-REQUEST = "-N2-3 -n7 -C fast --nice=4 -p batch,other -L matlab"
+REQUEST = "-N2-3 -n7 -C fast --nice=4 -p batch,other -L matlab:1"
 GOOD_MAP, BAD_MAP = "n1*2:n2*2:n3*3", "n1*2:n2*2:slow*3"
 STEPS = {GOOD_MAP: ["fence", "second fence", "release", "unfence", "second unfence", "gate"],
          BAD_MAP: ["fence", "second fence", "release", "gate", "restore", "unfence",
@@ -45,6 +45,7 @@ def is_saved(cluster, job):
     for tasks, steps in STEPS.items() for calls, step in enumerate(steps, 1)])
 def test_a_kill_after_each_step(cluster, victim, tasks, calls):
     cluster.cancel()
+    wait_for_idle_nodes(cluster)
     job = cluster.submit(REQUEST)
     asked, held = request_of(cluster, job), slurm_request_of(cluster, job)
     bridge = cluster.pid("wikibridge")
@@ -63,6 +64,7 @@ def test_a_kill_after_each_step(cluster, victim, tasks, calls):
     assert request_of(cluster, job) == asked
     if cluster.state(job) == "PENDING":
         wait_for(lambda: slurm_request_of(cluster, job) == held, "the request to be restored")
+        wait_for_idle_nodes(cluster)
         let_slurm_schedule(cluster, "slow")
         assert cluster.state(job) == "PENDING"
         start(cluster, job, GOOD_MAP)

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from bridge_client import (ask, is_gated, job_record, let_slurm_schedule, records, reservations,
-                           slurm_request_of, start, wait_for_gate)
+                           slurm_request_of, start, wait_for_gate, wait_for_idle_nodes)
 from cluster import OTHER_USER, WIKI_PORT, wait_for
 
 CRONTAB = "0 0 1 1 * true\n"
@@ -39,6 +39,7 @@ def test_no_job_is_lost_going_in_or_coming_out(make_cluster):
     finish("before", before)
     cluster.start_daemon("wikisched")
     cluster.wait_for_state(during, "RUNNING")
+    wait_for_gate(cluster, during)
     late = submit("late")
     cluster.stop("wikisched")
 
@@ -93,20 +94,34 @@ def test_a_wrong_slurm_conf_is_named(make_cluster):
         cluster.wait_for_log(f"error: wikibridge: slurm.conf: .*{setting}", "wikibridge")
 
 
-def test_reconfiguring_rereads_wiki_conf(make_cluster):
-    cluster = make_cluster({"n1": "CPUs=1"}, scheduler=False,
-                           settings={"ScronParameters": "enable"})
-    job = cluster.submit()
-    assert "AllowCronJobs" in "".join(
-        getattr(cluster.attempt("scrontab -", input=CRONTAB), stream)
-        for stream in ("stdout", "stderr"))
-    cluster.wiki_conf = "AllowCronJobs=yes"
+def reconfigure_with(cluster, wiki_conf):
+    bridges = cluster.log("wikibridge").count("serving wiki2")
+    cluster.wiki_conf = wiki_conf
     cluster.configure()
     cluster.run("scontrol reconfigure")
-    wait_for(lambda: cluster.log("wikibridge").count("serving wiki2") == 2, "a new bridge")
+    wait_for(lambda: cluster.log("wikibridge").count("serving wiki2") > bridges, "a new bridge")
+
+
+def test_reconfiguring_rereads_wiki_conf(make_cluster):
+    cluster = make_cluster({"n1": "CPUs=1"}, scheduler=False,
+                           partitions=["batch Nodes=n1 Default=YES", "secret Nodes=n1"])
+    shown, _ = cluster.submit(), cluster.submit("-p secret")
+    reconfigure_with(cluster, f"AuthUsers={OTHER_USER} HidePartitionJobs=secret Prot=1")
+    assert "unknown setting Prot; is it Port?" in cluster.log("wikibridge")
+    wait_for(lambda: ask(cluster, "GETJOBS ARG=0:ALL", OTHER_USER).startswith(
+        f"SC=0 ARG=1#{shown}:"), "the new settings to hold")
+
+
+def test_scrontab_jobs_need_leave(make_cluster):
+    cluster = make_cluster({"n1": "CPUs=1"}, scheduler=False,
+                           settings={"ScronParameters": "enable"})
+    if not shutil.which("scrontab", path=cluster.env["PATH"]):
+        pytest.skip("this Slurm comes without scrontab")
+    refused = cluster.attempt("scrontab -", input=CRONTAB)
+    assert "AllowCronJobs" in refused.stdout + refused.stderr and not cluster.queue()
+    reconfigure_with(cluster, "AllowCronJobs=yes")
     cluster.run("scrontab -", input=CRONTAB)
-    assert len(cluster.queue()) == 2
-    start(cluster, job, "n1")
+    assert len(cluster.queue()) == 1
 
 
 def test_a_hung_slurmctld_is_not_an_empty_cluster(make_cluster):
@@ -132,6 +147,7 @@ def test_the_plugins_leak_nothing_across_reconfigures(make_cluster):
         "--num-callers=4", "--child-silent-after-fork=yes", f"--log-file={report}"])
     for count in range(3):
         cluster.wait_for_bridge()
+        wait_for_idle_nodes(cluster)
         job = cluster.submit("-L wiki2:0")
         cluster.run(f"scontrol update JobId={job} Licenses=")
         start(cluster, job, "n1")

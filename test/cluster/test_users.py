@@ -106,7 +106,6 @@ def test_a_requeued_job_is_placed_anew(cluster):
 
 
 @pytest.mark.parametrize("options, tasks", {
-    "-N1-2 --ntasks-per-node=3": [3, 3],
     "-n5 --ntasks-per-node=3": [2, 3],
     "-n8 --overcommit": [8],
 }.items())
@@ -114,9 +113,15 @@ def test_tasks_that_slurm_counts_in_its_own_way(cluster, options, tasks):
     assert sorted(cluster.task_map(options).values()) == tasks
 
 
+def test_a_range_of_nodes_gets_tasks_for_each(cluster):
+    job = cluster.submit("-N1-2 --ntasks-per-node=3", script="srun echo task")
+    cluster.wait_for_state(job, "COMPLETED")
+    assert (cluster.out / f"slurm-{job}.out").read_text().split() == ["task"] * 6
+
+
 @pytest.mark.skipif(not shutil.which("qsub"), reason="needs Slurm's Torque wrappers")
 @pytest.mark.parametrize("resources, cpus", {"nodes=2:ppn=2": [2, 2], "nodes=n2:ppn=3": [3],
-                                             "procs=5": [1, 4]}.items())
+                                             "mppwidth=5": [1, 4]}.items())
 def test_torque_wrappers(cluster, resources, cpus):
     if cluster.slurm_prefix:
         pytest.skip("the wrappers belong to the system's Slurm")
