@@ -16,8 +16,9 @@
 
 enum {
     /* Released jobs wait this long for the next one of a batch, and no longer than that in all. */
-    STRAGGLER_MS = 100,
-    LONGEST_GATHERING_MS = 2000,
+    STRAGGLER_MS = 500,
+    LONGEST_GATHERING_MS = 10000,
+    BATCH_JOBS = 16,
     FIRST_CHECK_MS = 1,
     LONGEST_CHECK_MS = 200,
     /* How long a job may stay pending: when Slurm has tried it and found no room, when a job that
@@ -45,8 +46,8 @@ struct attempt {
     struct batch *batch;
     struct wiki_record *result;
     enum stage stage;
-    uint64_t ticket; /* the reading that it waits for; 0: none was asked for */
-    uint64_t released_at;
+    uint64_t ticket;   /* the reading that it waits for; 0: none was asked for */
+    uint64_t woken_at; /* when Slurm was first asked to start it */
     uint32_t priority;
     bool rolls_back;
     int rollback_error;
@@ -251,7 +252,7 @@ static bool judge(struct attempt *attempt)
         return !start_refuse(start, WIKI_SC_FAILED, WIKI_REFUSAL_STATE,
                              "Job not pending, can't start");
     enum wiki_refusal refusal;
-    if (now_ms() - attempt->released_at < patience_ms(attempt, job->reason, &refusal))
+    if (now_ms() - attempt->woken_at < patience_ms(attempt, job->reason, &refusal))
         return false;
     return !start_refuse(start, WIKI_SC_NOT_STARTED - (int)job->reason, refusal,
                          "Could not start job %s(%s): %s", start->id, start->nodes,
@@ -262,7 +263,7 @@ static void on_check_due(uv_timer_t *timer)
 {
     struct starts *starts = timer->data;
     for (struct attempt *attempt = starts->all; attempt; attempt = attempt->next) {
-        if (attempt->stage == RELEASED && !attempt->ticket)
+        if (attempt->stage == RELEASED && attempt->woken_at && !attempt->ticket)
             ask_for_reading(attempt);
     }
 }
@@ -272,7 +273,13 @@ static void on_gathered(uv_timer_t *timer)
     struct starts *starts = timer->data;
     parent_tell(HASH_COUNT(starts->active) > SHALLOW_PASS_JOBS ? TO_PLUGIN_WAKE_FULL_QUEUE
                                                                : TO_PLUGIN_WAKE);
+    if (starts->releasing >= BATCH_JOBS)
+        parent_tell(TO_PLUGIN_DOZE);
     starts->gathering_since = 0;
+    for (struct attempt *attempt = starts->active; attempt; attempt = attempt->hh.next) {
+        if (attempt->stage == RELEASED && !attempt->woken_at)
+            attempt->woken_at = now_ms();
+    }
     starts->check_ms = FIRST_CHECK_MS;
     uv_timer_start(timer, on_check_due, starts->check_ms, 0);
 }
@@ -314,7 +321,6 @@ static void on_released(void *context)
     struct starts *starts = attempt->starts;
     attempt->stage = RELEASED;
     attempt->ticket = 0;
-    attempt->released_at = now_ms();
     starts->releasing--;
     if (!starts->gathering_since)
         starts->gathering_since = now_ms();
@@ -340,7 +346,8 @@ static void admit(struct attempt *attempt)
     attempt->stage = RELEASING;
     attempt->priority = starts->next_priority--;
     HASH_ADD(hh, starts->active, start.name, sizeof attempt->start.name, attempt);
-    starts->releasing++;
+    if (++starts->releasing == BATCH_JOBS)
+        parent_tell(TO_PLUGIN_DOZE);
     worker_run(LANE_START, release, on_released, attempt);
 }
 

@@ -53,7 +53,7 @@ class Cluster:
         self.partitions, self.policy, self.settings = partitions, policy, settings or {}
         self.wiki_conf, self.licenses, self.wiki2 = wiki_conf, licenses, wiki2
         self.scheduler, self.slurm_prefix, self.stock = scheduler, slurm_prefix, stock
-        self.prefix = Path(prefix)
+        self.prefix = Path(prefix).resolve()
         self.daemons = {}
         self.sandbox = Sandbox()
         self.dir = Path(tempfile.mkdtemp(prefix="wikisched-"))

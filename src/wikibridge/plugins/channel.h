@@ -15,6 +15,7 @@ enum channel_message {
     TO_BRIDGE_SUBMITTED = 's',
     TO_BRIDGE_MODIFIED = 'm',
     TO_BRIDGE_RECONFIGURED = 'r',
+    TO_PLUGIN_DOZE = 'z', /* until the next wake, since a batch of updates is coming */
     TO_PLUGIN_WAKE = 'w',
     TO_PLUGIN_WAKE_FULL_QUEUE = 'W',
     TO_PLUGIN_ALLOW_CRON = 'C',

@@ -27,6 +27,7 @@ enum {
     SHORTEST_PAUSE_MS = 50,
     LONGEST_PAUSE_MS = 10000,
     EXIT_PATIENCE_MS = 1000,
+    DOZE_SECONDS = 9999, /* also tells a doze from any delay that a site would set */
 };
 
 enum {
@@ -91,19 +92,39 @@ static int spawn_bridge(pid_t *pid, int log_pipe)
     return error;
 }
 
+/* Each update asks slurmctld for a pass, which would start a batch piecemeal and slow the rest of
+ * its updates. This lengthens the delay before such a pass, and then puts it back. */
+static void doze(bool dozing)
+{
+    static int configured;
+    int *delay = dlsym(RTLD_DEFAULT, "batch_sched_delay");
+    if (!delay || dozing == (*delay == DOZE_SECONDS))
+        return;
+    if (dozing)
+        configured = *delay;
+    *delay = dozing ? DOZE_SECONDS : configured;
+}
+
+/* Where slurmctld does not export this, it still starts the jobs within a second. */
+static void wake(bool full_queue)
+{
+    void (*schedule)(bool full_queue) = (void (*)(bool))dlsym(RTLD_DEFAULT, "schedule");
+    doze(false);
+    if (schedule)
+        schedule(full_queue);
+}
+
 static void obey_bridge(void)
 {
     char bytes[256];
     ssize_t count = recv(sockets[OURS], bytes, sizeof bytes, MSG_DONTWAIT);
     for (ssize_t i = 0; i < count; i++) {
-        if (bytes[i] == TO_PLUGIN_ALLOW_CRON || bytes[i] == TO_PLUGIN_REFUSE_CRON) {
+        if (bytes[i] == TO_PLUGIN_ALLOW_CRON || bytes[i] == TO_PLUGIN_REFUSE_CRON)
             cron_allowed = bytes[i] == TO_PLUGIN_ALLOW_CRON;
-            continue;
-        }
-        /* Without it, Slurm still starts the jobs within a second. */
-        void (*schedule)(bool full_queue) = (void (*)(bool))dlsym(RTLD_DEFAULT, "schedule");
-        if (schedule)
-            schedule(bytes[i] == TO_PLUGIN_WAKE_FULL_QUEUE);
+        else if (bytes[i] == TO_PLUGIN_DOZE)
+            doze(true);
+        else
+            wake(bytes[i] == TO_PLUGIN_WAKE_FULL_QUEUE);
     }
 }
 
@@ -143,6 +164,7 @@ static int attend(pid_t pid, int log_pipe)
         if (watched[2].revents)
             open = relay_log(log_pipe);
     }
+    doze(false);
     kill(pid, SIGTERM);
     while (readable(log_pipe, EXIT_PATIENCE_MS) && relay_log(log_pipe))
         continue;
