@@ -14,8 +14,8 @@ struct order {
     struct link_command command;
     char *notes; /* instead of a command: the whole request */
     struct order *next_in_batch;
-    struct scontrol *scontrol; /* while it runs */
-    char *refusal;             /* kept while a further question is asked */
+    struct program *scontrol; /* while it runs */
+    char *refusal;            /* kept while a further question is asked */
     int64_t refusal_status;
     uint64_t new_starts;       /* counted before a start was sent */
     int64_t extension_seconds; /* being added to the time limit */
@@ -38,6 +38,12 @@ struct link {
     uint64_t mirror_made_ms;
     char *cursor; /* the bridge's, for that mirror */
     struct stock_jobs *stock_jobs;
+    struct screening screening; /* the last that squeue gave */
+    enum {
+        SQUEUE_UNTRIED,
+        SQUEUE_WORKS,
+        SQUEUE_UNUSABLE /* tried again with each full read */
+    } squeue;
 
     /* The poll under way. */
     link_poll_handler *poll_done;

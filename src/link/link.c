@@ -20,6 +20,7 @@ static void take_settings(struct link *link, const struct link_settings *setting
     link->timeout_ms = settings->timeout_ms ? settings->timeout_ms : WIKI_DEFAULT_TIMEOUT_MS;
     link->resync_ms = resync_seconds * 1000;
     link->suspend = settings->suspend;
+    link->squeue = SQUEUE_UNTRIED;
     free(link->scontrol);
     link->scontrol = xstrdup(settings->scontrol ? settings->scontrol : "scontrol");
 }
@@ -58,6 +59,7 @@ static void free_link(uv_handle_t *handle)
     orders_free_all(link);
     mirror_destroy(link->mirror);
     stock_jobs_destroy(link->stock_jobs);
+    free(link->screening.jobs);
     free(link->cursor);
     free(link->primary_error);
     free(link->scontrol);
@@ -105,10 +107,9 @@ static void announce_peer(const struct link *link)
 {
     if (link->peer == LINK_PEER_BRIDGE)
         return;
-    channel_log(
-        link->channel, LINK_LOG_INFO,
-        "%s runs Slurm's own wiki2 plugin, which hides holds, QOS, licences and reservations",
-        channel_host(link->channel));
+    channel_log(link->channel, LINK_LOG_INFO,
+                "%s runs Slurm's own wiki2 plugin, which hides QOS, licences and reservations",
+                channel_host(link->channel));
     if (link->suspend == LINK_SUSPEND_WIKI)
         channel_log(link->channel, LINK_LOG_WARNING,
                     "with SUSPEND=WIKI, a suspension frees no CPUs, and crashes the slurmctld of "

@@ -1,14 +1,15 @@
 /* Commands from link_send to their outcome, as far as the bridge and Slurm's own plugin agree. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <utlist.h>
 
 #include "internal.h"
-#include "scontrol.h"
 
 enum {
     LONGEST_COMMENT = 256,
     LONGEST_NOTE = 256,
+    LONGEST_COMPLAINT = 512,
 };
 
 static void move_to(struct order *order, struct order **list)
@@ -106,9 +107,27 @@ void orders_free_all(struct link *link)
     DL_CONCAT(link->waiting, link->under_way);
     for (struct order *order = link->waiting, *next; order; order = next) {
         next = order->next;
-        scontrol_cancel(order->scontrol);
+        program_cancel(order->scontrol);
         free_order(order);
     }
+}
+
+static bool mentions_any(const char *words, const char *const *phrases, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasestr(words, phrases[i]))
+            return true;
+    return false;
+}
+
+/* For a refusal that comes with no kind. */
+static enum wiki_refusal refusal_in_words(const char *words)
+{
+    static const char *const phrases[] = {
+        "Invalid job id", "No such job",   "already",     "is pending",
+        "not running",    "not suspended", "not pending", "is finished",
+    };
+    return mentions_any(words, phrases, COUNT_OF(phrases)) ? WIKI_REFUSAL_STATE : WIKI_REFUSAL_JOB;
 }
 
 struct link_outcome outcome_of(const struct reply *reply)
@@ -133,9 +152,29 @@ void order_on_reply(void *order, const struct reply *reply)
     order_finish(order, outcome_of(reply));
 }
 
-static void on_scontrol_done(void *order, const struct link_outcome *outcome)
+static enum link_result result_of_scontrol(enum program_end end, const char *complaint)
 {
-    order_finish(order, *outcome);
+    static const char *const unanswered[] = {"timed out", "Zero Bytes", "receive failure"};
+    if (end == PROGRAM_SUCCEEDED)
+        return LINK_DONE;
+    if (end == PROGRAM_KILLED || mentions_any(complaint, unanswered, COUNT_OF(unanswered)))
+        return LINK_UNKNOWN;
+    return strstr(complaint, "Unable to contact") ? LINK_UNSENT : LINK_REFUSED;
+}
+
+static void on_scontrol_done(void *order, enum program_end end, char *complaint)
+{
+    enum link_result result = result_of_scontrol(end, complaint);
+    complaint[strnlen(complaint, LONGEST_COMPLAINT)] = '\0';
+    complaint[strcspn(complaint, "\n")] = '\0';
+    struct text words = {0};
+    text_add_printable(&words, *complaint || end == PROGRAM_SUCCEEDED ? complaint
+                               : end == PROGRAM_KILLED                ? "scontrol did not finish"
+                                                                      : "scontrol failed");
+    order_finish(order, (struct link_outcome){.result = result,
+                                              .refusal = refusal_in_words(words.data),
+                                              .text = words.data});
+    free(words.data);
 }
 
 static bool needs_scontrol(const struct order *order)
@@ -157,14 +196,16 @@ void order_send_plain(struct order *order)
     };
     struct link *link = order->link;
     const struct link_command *command = &order->command;
+    struct short_text id = job_id_text(command->job);
     if (needs_scontrol(order)) {
-        order->scontrol = scontrol_run(link->dispatch.loop, link->scontrol,
-                                       command->action == LINK_SUSPEND ? "suspend" : "resume",
-                                       command->job, link->timeout_ms, on_scontrol_done, order);
+        const char *verb = command->action == LINK_SUSPEND ? "suspend" : "resume";
+        order->scontrol =
+            program_run(link->dispatch.loop, (const char *[]){link->scontrol, verb, id.text, NULL},
+                        STDERR_FILENO, link->timeout_ms, on_scontrol_done, order);
         return;
     }
     struct text body = {0};
-    text_addf(&body, "CMD=%s ARG=%s", names[command->action], job_id_text(command->job).text);
+    text_addf(&body, "CMD=%s ARG=%s", names[command->action], id.text);
     if (link->peer == LINK_PEER_BRIDGE)
         text_addf(&body, " EXT=%d", WIKI_EXTENSION);
     if (command->action == LINK_CANCEL)

@@ -115,7 +115,10 @@ static void on_start_reply(void *context, const struct reply *reply)
         order_finish(order, outcome);
         return;
     }
-    order->refusal = xstrdup(reply->words);
+    order->refusal = xasprintf("%s%s", reply->words,
+                               reply->status == WIKI_SC_NOT_STARTED
+                                   ? " (if this goes on, remove sched_min_interval from slurm.conf)"
+                                   : "");
     order->refusal_status = reply->status;
     stock_jobs_block(link->stock_jobs, job, block_behind(reply->status), now_ms(order));
     if ((reply->status == SC_RESOURCES || reply->status == SC_ARRAY_THROTTLE) &&
@@ -216,10 +219,12 @@ void stock_send_orders(struct link *link)
         refuse(order, WIKI_REFUSAL_JOB, "Slurm's own plugin cannot address an array task");
     else if (action == LINK_START)
         send_start(order);
-    else if (action == LINK_RESUME || action == LINK_REQUEUE)
+    else if (action != LINK_RESUME && action != LINK_REQUEUE)
+        order_send_plain(order);
+    else if (screening_find(&link->screening, (uint32_t)(order->command.job >> 32)).unsafe)
+        refuse(order, WIKI_REFUSAL_JOB, "asking about the job could crash slurmctld");
+    else
         channel_ask(link->channel,
                     xasprintf("CMD=GETJOBS ARG=0:%s", job_id_text(order->command.job).text),
                     on_job_read, order);
-    else
-        order_send_plain(order);
 }

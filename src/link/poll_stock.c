@@ -1,4 +1,5 @@
-/* A poll of Slurm's own plugin: list the jobs, read some in batches, then read the nodes.
+/* A poll of Slurm's own plugin: list the jobs, screen them, read some in batches, then read the
+ * nodes.
  *
  * One reply with every job takes quadratic time under Slurm's job lock. A batch that does not parse
  * is read again in halves, until the job whose text broke it is alone. */
@@ -20,6 +21,7 @@ struct span {
 
 struct stock_poll {
     bool full;
+    struct program *squeue;
     struct wiki_records listed, readable, unreadable, nodes;
     uint32_t *numbers;    /* to read */
     struct span *batches; /* of `numbers`; the last is being read */
@@ -125,24 +127,39 @@ static int64_t least_memory_per_cpu_mb(const struct wiki_records *nodes)
     return least;
 }
 
+static bool is_unsafe(const struct link *link, const struct wiki_record *record)
+{
+    return screening_find(&link->screening, (uint32_t)(job_id_parse(record->key) >> 32)).unsafe;
+}
+
+static void warn_of_unreadable(const struct link *link, const struct wiki_record *record)
+{
+    if (is_unsafe(link, record))
+        channel_log(link->channel, LINK_LOG_WARNING,
+                    "job %s will not be started: its dependency list is over 15,000 bytes long, "
+                    "and asking Slurm's own plugin about it could crash slurmctld",
+                    record->key);
+    else
+        channel_log(link->channel, LINK_LOG_WARNING,
+                    "job %s of user %s has an unreadable record and will not be started: look for "
+                    "a quote or ; in its comment, account, GRES or constraint",
+                    record->key, record->job.user);
+}
+
 static void commit(struct link *link, int64_t server_time)
 {
     const struct stock_poll *poll = link->stock_poll;
     if (poll->full)
         replace_mirror(link, mirror_create(true));
-    struct stock_reading reading = {link->mirror, least_memory_per_cpu_mb(&poll->nodes),
-                                    server_time, uv_now(link->dispatch.loop)};
+    struct stock_reading reading = {link->mirror, &link->screening,
+                                    least_memory_per_cpu_mb(&poll->nodes), server_time,
+                                    uv_now(link->dispatch.loop)};
     put_nodes_and_partitions(poll, link->mirror);
     for (size_t i = 0; i < poll->readable.count; i++)
         stock_jobs_take(link->stock_jobs, &reading, &poll->readable.items[i], false);
-    for (size_t i = 0; i < poll->unreadable.count; i++) {
-        const struct wiki_record *record = &poll->unreadable.items[i];
-        if (stock_jobs_take(link->stock_jobs, &reading, record, true))
-            channel_log(link->channel, LINK_LOG_WARNING,
-                        "job %s of user %s has an unreadable record and will not be started: look "
-                        "for a quote or ; in its comment, account, GRES or constraint",
-                        record->key, record->job.user);
-    }
+    for (size_t i = 0; i < poll->unreadable.count; i++)
+        if (stock_jobs_take(link->stock_jobs, &reading, &poll->unreadable.items[i], true))
+            warn_of_unreadable(link, &poll->unreadable.items[i]);
     stock_jobs_settle(link->stock_jobs, &reading, &poll->listed);
     poll_succeeded(link, LINK_PEER_STOCK);
 }
@@ -227,20 +244,55 @@ static void read_next(struct link *link)
     channel_ask(link->channel, text_take(&body), on_batch, link);
 }
 
+/* An unsafe job is known only by its entry in the list. */
+static void set_aside_unsafe_jobs(const struct link *link, struct stock_poll *poll)
+{
+    for (size_t i = 0; link->screening.count && i < poll->listed.count; i++) {
+        const struct wiki_record *record = &poll->listed.items[i];
+        if (is_unsafe(link, record))
+            *APPEND(poll->unreadable.items, poll->unreadable.count) = *record;
+    }
+}
+
 /* A job that was unreadable before gets a batch of its own, so that it is searched for only once.
  */
-static void plan_batches(struct link *link)
+static void read_jobs(struct link *link)
 {
     struct stock_poll *poll = link->stock_poll;
     size_t count;
     poll->numbers = stock_jobs_to_read(link->stock_jobs, &poll->listed, poll->full, &count);
+    set_aside_unsafe_jobs(link, poll);
     bool open = false;
     for (size_t i = 0; i < count; i++) {
-        bool alone = stock_jobs_was_unreadable(link->stock_jobs, poll->numbers[i]);
-        if (!open || alone)
+        bool unsafe = screening_find(&link->screening, poll->numbers[i]).unsafe;
+        bool apart = unsafe || stock_jobs_was_unreadable(link->stock_jobs, poll->numbers[i]);
+        if (!unsafe && (!open || apart))
             push_batch(poll, i, 0);
-        open = ++poll->batches[poll->batch_count - 1].count < JOBS_IN_BATCH && !alone;
+        open = !unsafe && ++poll->batches[poll->batch_count - 1].count < JOBS_IN_BATCH && !apart;
     }
+    read_next(link);
+}
+
+/* A daemon on a host without Slurm's commands has to do without; one that has them never does. */
+static void on_screened(void *context, enum program_end end, char *output)
+{
+    struct link *link = context;
+    link->stock_poll->squeue = NULL;
+    if (link->closed)
+        return;
+    if (end != PROGRAM_SUCCEEDED && link->squeue == SQUEUE_WORKS) {
+        poll_failed(link, "squeue failed, and Slurm's own plugin is not safe to ask without it");
+        return;
+    }
+    if (end == PROGRAM_SUCCEEDED)
+        screening_read(&link->screening, output);
+    else if (link->squeue == SQUEUE_UNTRIED)
+        channel_log(link->channel, LINK_LOG_WARNING,
+                    "squeue does not work here (it is looked for beside RMCFG SCONTROL), so jobs "
+                    "submitted with --hold will be started, and a job with a dependency list of "
+                    "over 15,000 bytes can crash slurmctld");
+    link->squeue = end == PROGRAM_SUCCEEDED ? SQUEUE_WORKS : SQUEUE_UNUSABLE;
+    read_jobs(link);
 }
 
 static void on_listed(void *context, const struct reply *reply)
@@ -255,8 +307,13 @@ static void on_listed(void *context, const struct reply *reply)
         poll_failed(link, "the reply to GETJOBS is garbled: %s", problem);
         return;
     }
-    plan_batches(link);
-    read_next(link);
+    struct stock_poll *poll = link->stock_poll;
+    if ((link->squeue != SQUEUE_UNUSABLE || poll->full) &&
+        stock_jobs_need_screening(link->stock_jobs, &poll->listed))
+        poll->squeue =
+            screening_run(link->dispatch.loop, link->scontrol, link->timeout_ms, on_screened, link);
+    else
+        read_jobs(link);
 }
 
 void stock_poll_start(struct link *link)
@@ -270,6 +327,7 @@ void stock_poll_free(struct stock_poll *poll)
 {
     if (!poll)
         return;
+    program_cancel(poll->squeue);
     wiki_records_clear(&poll->listed);
     wiki_records_clear(&poll->readable);
     wiki_records_clear(&poll->unreadable);

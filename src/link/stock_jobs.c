@@ -110,6 +110,16 @@ uint32_t *stock_jobs_to_read(struct stock_jobs *jobs, const struct wiki_records 
     return numbers;
 }
 
+bool stock_jobs_need_screening(const struct stock_jobs *jobs, const struct wiki_records *listed)
+{
+    for (size_t i = 0; i < listed->count; i++) {
+        const struct stock_job *job = find(jobs, number_of(&listed->items[i]));
+        if (!job || job->purged || job->state == WIKI_JOB_PENDING)
+            return true;
+    }
+    return false;
+}
+
 bool stock_jobs_was_unreadable(const struct stock_jobs *jobs, uint32_t number)
 {
     const struct stock_job *job = find(jobs, number);
@@ -319,6 +329,8 @@ static void set_blocks(struct judge *judge, struct stock_job *job,
         job->refused_block = 0;
     uint32_t blocks = job->refused_block | (job->unreadable ? BLOCK_UNREADABLE : 0) |
                       (job->too_many_nodes ? BLOCK_SLURM : 0);
+    if (screening_find(reading->screening, job->number).held)
+        blocks |= BLOCK_USER_HOLD;
     if (job->dependency) {
         struct dependency_facts facts = {parent_state, is_first_of_its_name, judge};
         judge->child = job;

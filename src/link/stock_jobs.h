@@ -5,6 +5,7 @@
 #define WIKISCHED_LINK_STOCK_JOBS_H
 
 #include "mirror.h"
+#include "screening.h"
 
 /* With a time in the far future, the reply has only ids and states, and so no text of any user. */
 #define STOCK_LIST_JOBS "CMD=GETJOBS ARG=9999999999:ALL"
@@ -14,15 +15,18 @@ struct stock_jobs;
 struct stock_jobs *stock_jobs_create(void);
 void stock_jobs_destroy(struct stock_jobs *jobs);
 
-/* A poll calls these in order, and all but the first two with no pause in between. */
+/* A poll calls these in order, and all but the first three with no pause in between. */
 
 /* The numbers of the listed jobs whose full records are to be read, which the caller frees. */
 uint32_t *stock_jobs_to_read(struct stock_jobs *jobs, const struct wiki_records *listed, bool all,
                              size_t *count);
+/* Whether any of the listed jobs waits or is new, and so may have changed since a screening. */
+bool stock_jobs_need_screening(const struct stock_jobs *jobs, const struct wiki_records *listed);
 bool stock_jobs_was_unreadable(const struct stock_jobs *jobs, uint32_t number);
 
 struct stock_reading {
     struct mirror *mirror;
+    const struct screening *screening;
     int64_t least_memory_per_cpu_mb; /* of any node */
     int64_t server_time;
     uint64_t now_ms;

@@ -58,6 +58,23 @@ def test_jobs_that_forge_records_hold_up_nobody(cluster):
     assert not cluster.succeeds("wikiquery job 9999")
 
 
+@pytest.mark.parametrize("clauses", [1600, 3000])
+def test_a_dependency_too_long_for_the_plugin_does_not_crash_slurmctld(cluster, clauses):
+    parent = cluster.running()
+    child = cluster.submit(f"--comment={'x' * 1000} -d " + ",".join([f"afterok:{parent}"] * clauses))
+    cluster.wait_for_log(f"job {child} will not be started: its dependency list")
+    cluster.running()
+    cluster.cancel(child)
+    cluster.wait_for_passes()
+
+
+def test_a_job_submitted_held_waits_for_its_release(cluster):
+    job = cluster.submit("--hold", user=THIRD_USER)
+    wait_for_reason(cluster, job, "user_hold")
+    cluster.run(f"scontrol release {job}", user=THIRD_USER)
+    cluster.wait_for_state(job, "RUNNING")
+
+
 def test_dependencies(cluster):
     parent = cluster.running(script="until [ -e fail ]; do sleep 0.1; done; exit 1")
     on_success, on_failure = (cluster.submit(f"-d {kind}:{parent}")

@@ -36,7 +36,7 @@ struct link_settings {
     uint32_t timeout_ms;     /* of one request; 0: 30 s */
     uint32_t resync_seconds; /* between full reads of the bridge; 0: 600 */
     enum link_suspend suspend;
-    const char *scontrol; /* NULL: found on PATH */
+    const char *scontrol; /* NULL: found on PATH; squeue is taken from beside it */
     bool log_wire;
     link_logger *log; /* may be NULL */
     void *log_context;

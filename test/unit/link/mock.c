@@ -59,8 +59,8 @@ void mock_start(char *(*answer)(struct wiki_request *, const struct wiki_message
     uv_timer_init(&mock.loop, &mock.tick);
     uv_timer_start(&mock.tick, ignore, 5, 5);
     mock.answer = answer;
-    mock.settings =
-        (struct link_settings){"127.0.0.1", .auth = {WIKI_AUTH_CHECKSUM, KEY}, .log = on_log};
+    mock.settings = (struct link_settings){"127.0.0.1", .auth = {WIKI_AUTH_CHECKSUM, KEY},
+                                           .log = on_log, .scontrol = "/nonexistent/scontrol"};
     text_add(&mock.log, "");
     mock_listen(NULL);
     mock.link = link_create(&mock.loop, &mock.settings);

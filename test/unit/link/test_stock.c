@@ -21,7 +21,7 @@ static const char *start_reply = "SC=0 RESPONSE=started";
 static uint32_t started_by_start;
 static size_t records_read;
 static const struct wiki_share on_node1 = {"node1", .cpus = 2}, on_x1 = {"x1", .cpus = 1};
-static char scontrol[] = "/tmp/wikisched-scontrol-XXXXXX";
+static char folder[] = "/tmp/wikisched-commands-XXXXXX", scontrol[64], squeue[64];
 
 static struct wiki_job *add(uint32_t number)
 {
@@ -86,26 +86,30 @@ static char *answer(struct wiki_request *request, const struct wiki_message *mes
     return xstrdup(start_reply);
 }
 
-static void use_scontrol(const char *script)
+static void install(const char *path, const char *script)
 {
-    FILE *file = fopen(scontrol, "w");
+    FILE *file = fopen(path, "w");
     fprintf(file, "#!/bin/sh\n%s\n", script);
     fclose(file);
-    chmod(scontrol, 0700);
-    mock.settings.scontrol = scontrol;
-    link_configure(mock.link, &mock.settings);
+    chmod(path, 0700);
 }
 
 static void set_up(void)
 {
-    close(mkstemp(scontrol));
+    cr_assert_not_null(mkdtemp(folder));
+    snprintf(scontrol, sizeof scontrol, "%s/scontrol", folder);
+    snprintf(squeue, sizeof squeue, "%s/squeue", folder);
     mock_start(answer);
+    mock.settings.scontrol = scontrol;
+    link_configure(mock.link, &mock.settings);
 }
 
 static void tear_down(void)
 {
     mock_end();
     unlink(scontrol);
+    unlink(squeue);
+    rmdir(folder);
 }
 
 TestSuite(stock, .init = set_up, .fini = tear_down, .timeout = 60);
@@ -180,6 +184,34 @@ Test(stock, a_forging_job_is_isolated)
     forged_tails[20] = NULL;
     poll_slurm();
     cr_expect_eq(mock_job("20")->blocks, 0);
+}
+
+Test(stock, a_job_that_could_crash_slurm_is_never_read)
+{
+    for (uint32_t number = 1; number <= 4; number++)
+        add(number);
+    install(squeue, "printf '4||JobHeldUser\\n2|%16000s|None\\n1|afterok:9|JobHeldAdmin\\n' x");
+    poll_slurm();
+    cr_expect(records_read == 3 && !mock_heard(":2"), "%s", mock.heard.data);
+    cr_expect(!mock_job("1")->blocks && !mock_job("3")->blocks);
+    cr_expect_eq(mock_job("2")->blocks, BLOCK_UNREADABLE);
+    cr_expect_eq(mock_job("4")->blocks, BLOCK_USER_HOLD);
+    cr_expect(order(LINK_REQUEUE, 2) == LINK_REFUSED && !mock_heard("GETJOBS"));
+
+    install(squeue, "exit 1");
+    cr_expect(!mock_poll() && !mock_heard("ARG=0"));
+    install(squeue, "exit 0");
+    poll_slurm();
+    cr_expect(!mock_job("2")->blocks && !mock_job("4")->blocks);
+}
+
+Test(stock, without_squeue_it_warns_once_and_goes_on)
+{
+    add(1);
+    poll_slurm();
+    poll_slurm();
+    const char *warning = strstr(mock.log.data, "squeue does not work");
+    cr_expect(warning && !strstr(warning + 1, "squeue does not work") && mock_job("1"));
 }
 
 Test(stock, no_nodes_is_a_failure_not_an_empty_cluster)
@@ -294,10 +326,10 @@ Test(stock, a_resumed_job_gets_its_time_back_once)
     job->state = WIKI_JOB_SUSPENDED;
     job->suspend_time = time(NULL) - 55 * 60 + 30;
     poll_slurm();
-    use_scontrol("echo \"no $1 for $2\" >&2; exit 1");
+    install(scontrol, "echo \"no $1 for $2\" >&2; exit 1");
     cr_expect(order(LINK_RESUME, 1) == LINK_REFUSED && mock_heard("ARG=1 TIMELIMIT=115\n"));
     cr_expect_str_eq(mock.outcomes[0].text, "no resume for 1");
-    use_scontrol("exit 0");
+    install(scontrol, "exit 0");
     cr_expect(order(LINK_RESUME, 1) == LINK_DONE && !mock_heard("MODIFYJOB"));
     job->state = WIKI_JOB_RUNNING;
     poll_slurm();
@@ -310,7 +342,8 @@ Test(stock, scontrol_may_be_missing_or_hang)
     add_running(1, &on_node1);
     poll_slurm();
     mock.settings.timeout_ms = 200;
-    use_scontrol("exec sleep 100");
+    link_configure(mock.link, &mock.settings);
+    install(scontrol, "exec sleep 100");
     cr_expect_eq(order(LINK_SUSPEND, 1), LINK_UNKNOWN);
     unlink(scontrol);
     cr_expect_eq(order(LINK_SUSPEND, 1), LINK_REFUSED);
