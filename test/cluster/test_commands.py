@@ -1,6 +1,7 @@
 """wikiquery, wikictl and Maui's command names, as an admin and as an ordinary user.
 
 They share one cluster, which each test leaves empty."""
+import contextlib
 import json
 import os
 import pty
@@ -310,6 +311,18 @@ def test_metrics(cluster):
               r"wikisched_last_good_poll_age_seconds \d+")
 
 
+def test_silent_and_oversized_scrapes_delay_nothing(cluster):
+    with contextlib.ExitStack() as stack:
+        for _ in range(1000):
+            stack.enter_context(cluster.sandbox.connect(METRICS_PORT)).sendall(b"GET /met")
+        cluster.running()
+    with cluster.sandbox.connect(METRICS_PORT) as connection:
+        connection.sendall(b"GET /" + b"x" * 50000)
+        with contextlib.suppress(ConnectionError):
+            assert b" 200 " not in connection.recv(100)
+    assert scrape(cluster)[0] == 200
+
+
 @pytest.mark.skipif(not shutil.which("promtool"), reason="needs promtool, from Prometheus")
 def test_promtool_accepts_the_metrics(cluster):
     subprocess.run(["promtool", "check", "metrics"], input=scrape(cluster)[1], text=True, check=True)
@@ -343,6 +356,23 @@ def test_colour_only_on_a_terminal(cluster):
     assert "\x1b[" in on_terminal(cluster, "wikiquery nodes")
     assert "\x1b[" not in on_terminal(cluster, "wikiquery nodes", NO_COLOR="1")
     assert "\x1b[" not in cluster.run("wikiquery nodes")
+
+
+def completions(cluster, *words):
+    script = cluster.dir / "prefix/share/bash-completion/completions" / words[0]
+    return cluster.run(["bash", "-c", f'. {script}; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1));'
+                        '_wikisched "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"',
+                        "bash", *words]).split()
+
+
+def test_bash_completion(cluster):
+    job = run_and_see(cluster, "")
+    assert completions(cluster, "wikiquery", "no") == ["nodes", "node"]
+    assert completions(cluster, "wikiquery", "--json", "node", "") == ["n1", "n2"]
+    assert completions(cluster, "wikiquery", "try", "-p", "") == ["batch"]
+    assert completions(cluster, "wikictl", "reserve", "--du") == ["--duration"]
+    assert completions(cluster, "wikictl", "unreserve", "") == []
+    assert completions(cluster, "checkjob", "") == [job]
 
 
 def test_help_and_mistakes(cluster):

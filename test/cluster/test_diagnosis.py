@@ -1,8 +1,10 @@
 """What the commands say when something is wrong, and shadow mode on Slurm's own backfill."""
 import json
 import signal
+import subprocess
 
 from cluster import EVENT_PORT, OTHER_USER, WIKI_PORT, wait_for
+from slurmconf import STOCK_KEY
 
 
 def checkup(cluster, config="wikisched.conf"):
@@ -44,13 +46,26 @@ def test_doctor_names_each_fault_and_its_fix(make_cluster):
     assert "add disable_job_shrink" in checkup(cluster)["slurm.conf"]["fix"]
 
 
+def test_doctor_and_queries_with_slurms_own_plugin(make_cluster):
+    cluster = make_cluster({"n1": "CPUs=2"}, stock=True)
+    assert checkup(cluster) == {}
+    assert "Slurm's own plugin answers" in cluster.run("wikiquery doctor")
+    assert "AuthKey" in checkup_with(cluster, f"CSKEY={STOCK_KEY}", "CSKEY=7")["key"]["fix"]
+    assert "CHECKSUM" in checkup_with(cluster, "AUTHTYPE=CHECKSUM", "AUTHTYPE=MUNGE")["key"]["fix"]
+    assert "n1:STATE=Idle" in cluster.run("wikiquery raw 'CMD=GETNODES ARG=0:ALL'")
+    assert cluster.query("try -n2 -t 5")["task_map"] == {"n1": 2}
+    job = cluster.running("-n2")
+    assert cluster.query(f"job {job}")["user"] == "root"
+    cluster.run(f"canceljob {job}")
+
+
 def test_doctor_notices_a_skewed_clock(make_cluster):
     cluster = make_cluster({"n1": "CPUs=1"}, start=False)
     cluster.run(["mount", "--bind", cluster.prefix, cluster.dir / "prefix"])
     cluster.configure()
     cluster.write_policy("RMCFG[slurm] AUTHTYPE=NONE")
     with cluster.sandbox.listen(WIKI_PORT) as server:
-        doctor = cluster.spawn("wikiquery doctor --json", stdout=-1)
+        doctor = cluster.spawn("wikiquery doctor --json", stdout=subprocess.PIPE)
         with server.accept()[0] as connection, connection.makefile("rb") as request:
             request.read(int(request.readline()))
             reply = b"TS=1000000000 AUTH=slurm DT=SC=-350 RESPONSE=request timestamp too old\0"
