@@ -148,14 +148,15 @@ const struct command maui_showres = {
 /* The nodes whose names match any operand, as Maui matches them: anywhere in the name. */
 static char *matching_nodes(struct call *call)
 {
-    struct text pattern = {0};
+    struct text words = {0};
     for (int i = 0; i < call->operand_count; i++)
-        text_addf(&pattern, "%s%s", i ? "|" : "", call->operands[i]);
-    for (char *comma = pattern.data; !strchr(pattern.data, '{') && (comma = strchr(comma, ','));)
+        text_addf(&words, "%s%s", i ? "|" : "", call->operands[i]);
+    char *pattern = text_take(&words);
+    for (char *comma = pattern; !strchr(pattern, '{') && (comma = strchr(comma, ','));)
         *comma = '|';
     regex_t compiled;
-    if (regcomp(&compiled, pattern.data, REG_EXTENDED | REG_NOSUB | REG_ICASE) != 0)
-        fail_usage("'%s' is not a regular expression", pattern.data);
+    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB | REG_ICASE) != 0)
+        fail_usage("'%s' is not a regular expression", pattern);
 
     struct arena arena = {0};
     const char **names = NULL;
@@ -166,12 +167,12 @@ static char *matching_nodes(struct call *call)
             *APPEND(names, count) = arena_strdup(&arena, text_at(node, "name"));
     listing_close(&nodes);
     if (!count)
-        fail("no node matches '%s'", pattern.data);
+        fail("no node matches '%s'", pattern);
     char *list = hostlist_compress(names, count);
     regfree(&compiled);
     arena_clear(&arena);
     free(names);
-    free(pattern.data);
+    free(pattern);
     return list;
 }
 

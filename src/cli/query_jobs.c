@@ -216,9 +216,9 @@ static struct table *priority_table(json_t *weights)
     const char *name;
     json_t *component;
     json_object_foreach(weights, name, component) text_addf(&titles, "|>%s", name);
-    text_add(&titles, "|FROM (VALUE x WEIGHT)");
     for (char *letter = titles.data; *letter; letter++)
-        *letter = *letter == 'x' ? 'x' : (char)toupper((unsigned char)*letter);
+        *letter = (char)toupper((unsigned char)*letter);
+    text_add(&titles, "|FROM (VALUE x WEIGHT)");
     struct table *table = table_create(titles.data);
     free(titles.data);
     return table;

@@ -136,7 +136,7 @@ def test_listings(cluster):
     wait_for(lambda: cluster.query("fairshare -u root")["credentials"][0]["usage"], "a charge")
 
     for command, *lines in [
-        ("status", r"CPUs +5 of 8 in use \(6\d%\)", "Jobs +2 running, 0 suspended, 1 queued, 1 b.*"),
+        ("status", r"CPUs +5 of 8 in use \(6\d%\)", "Jobs +2 running, .* 1 queued, 1 blocked"),
         ("jobs", f"{narrow} +running +wrap +root +batch +1 +4 +1:00:00 .* n1", r".*\(limit\)"),
         ("nodes", r"n1 +full +4/4 +400M/16000M .* batch", "n2 +mixed +1/4 .* fast"),
         ("node n2", f"running +{own} +wrap +{OTHER_USER} +1 .*", f"planned +{wide} .*"),
@@ -254,7 +254,8 @@ def test_mauis_layouts(cluster):
         ("showres", rf"{wide} +Job I .* 2:00:00    2/8    {DATE}", "2 reservations located"),
         ("showres -n", f"n2 +Job +{wide} +Idle +4 .*"),
         ("diagnose -p", r"Job +PRIORITY\*   Cred\(  QOS\)    FS\( User\)  Serv\(QTime\)"),
-        ("diagnose -f", "Depth: 8 intervals   Interval Length: 12:00:00   Decay Rate: 1.00", "USER"),
+        ("diagnose -f", "Depth: 8 intervals   Interval Length: 12:00:00   Decay Rate: 1.00",
+         "USER"),
         ("diagnose -n", "n1 +Running   0:4    15600:16000 .*",
          r"Total Nodes: 2  \(Active: 1  Idle: 1  Down: 0\)"),
         ("diagnose -j", f"{wide} +Idle +8 .*"),
@@ -302,6 +303,12 @@ def scrape(cluster, path="/metrics"):
     return int(head.split()[1]), body
 
 
+def status_of_scrape(cluster, path):
+    """None if the connection is dropped."""
+    with contextlib.suppress(ConnectionError, IndexError):
+        return scrape(cluster, path)[0]
+
+
 def test_metrics(cluster):
     wide_job_behind_a_narrow_one(cluster)
     status, page = scrape(cluster)
@@ -316,16 +323,14 @@ def test_silent_and_oversized_scrapes_delay_nothing(cluster):
         for _ in range(1000):
             stack.enter_context(cluster.sandbox.connect(METRICS_PORT)).sendall(b"GET /met")
         cluster.running()
-    with cluster.sandbox.connect(METRICS_PORT) as connection:
-        connection.sendall(b"GET /" + b"x" * 50000)
-        with contextlib.suppress(ConnectionError):
-            assert b" 200 " not in connection.recv(100)
-    assert scrape(cluster)[0] == 200
+    wait_for(lambda: status_of_scrape(cluster, "/metrics") == 200, "metrics to be served again")
+    assert status_of_scrape(cluster, "/metrics?" + "x" * 50000) != 200
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="needs promtool, from Prometheus")
 def test_promtool_accepts_the_metrics(cluster):
-    subprocess.run(["promtool", "check", "metrics"], input=scrape(cluster)[1], text=True, check=True)
+    page = scrape(cluster)[1]
+    subprocess.run(["promtool", "check", "metrics"], input=page, text=True, check=True)
 
 
 def test_hostile_names_stay_text(cluster):

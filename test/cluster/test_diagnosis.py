@@ -29,7 +29,7 @@ def test_doctor_names_each_fault_and_its_fix(make_cluster):
     assert "systemctl start munge" in checkup_with(cluster, "munge.sock", "no.sock")["munge"]["fix"]
     found = checkup_with(cluster, f" PORT={WIKI_PORT}", " PORT=7399")
     assert "sched/wiki2" in found["wiki port"]["fix"] and "Port=7399" in found["wiki.conf"]["fix"]
-    found = checkup_with(cluster, "AUTHTYPE=MUNGE", "AUTHTYPE=CHECKSUM\nCLIENTCFG[RM:slurm] CSKEY=7")
+    found = checkup_with(cluster, "=MUNGE", "=CHECKSUM\nCLIENTCFG[RM:slurm] CSKEY=7")
     assert "AuthKey" in found["key"]["fix"] and "differs" in found["wiki.conf"]["text"]
     assert "other.conf:" in checkup_with(cluster, "42559", "many")["configuration"]["text"]
 

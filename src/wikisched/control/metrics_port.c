@@ -9,6 +9,7 @@
 
 enum {
     MOST_CONNECTIONS = 128,
+    MOST_FROM_ONE_HOST = 32, /* more are closed at once, and so cannot pile up in the backlog */
     IDLE_SECONDS = 5,
 };
 
@@ -69,10 +70,10 @@ static const char *listen_on(struct metrics_port *port, const char *host, uint32
     if (fault)
         return gai_strerror(fault);
     unsigned flags = MHD_USE_EPOLL | (address->ai_family == AF_INET6 ? MHD_USE_IPv6 : 0);
-    port->http =
-        MHD_start_daemon(flags, (uint16_t)number, NULL, NULL, respond, port, MHD_OPTION_SOCK_ADDR,
-                         address->ai_addr, MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS,
-                         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
+    port->http = MHD_start_daemon(
+        flags, (uint16_t)number, NULL, NULL, respond, port, MHD_OPTION_SOCK_ADDR, address->ai_addr,
+        MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS, MHD_OPTION_PER_IP_CONNECTION_LIMIT,
+        MOST_FROM_ONE_HOST, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
     const char *cause = port->http ? NULL : strerror(errno);
     freeaddrinfo(address);
     return cause;

@@ -121,8 +121,10 @@ static void sort_by_end(const struct view *view, uint32_t *jobs, uint32_t count)
 const uint32_t *view_job_order(struct view *view, uint32_t *count)
 {
     const uint32_t *sizes = view_census(view)->listed;
-    uint32_t next[] = {0, sizes[STANDING_ACTIVE], sizes[STANDING_ACTIVE] + sizes[STANDING_QUEUED]};
-    *count = next[STANDING_BLOCKED] + sizes[STANDING_BLOCKED];
+    uint32_t next[STANDING_FINISHED + 1] = {0};
+    for (enum standing standing = 0; standing < STANDING_FINISHED; standing++)
+        next[standing + 1] = next[standing] + sizes[standing];
+    *count = next[STANDING_FINISHED];
     if (view->job_order)
         return view->job_order;
 
