@@ -17,7 +17,7 @@ struct order {
     struct program *scontrol; /* while it runs */
     char *refusal;            /* kept while a further question is asked */
     int64_t refusal_status;
-    uint64_t new_starts;       /* counted before a start was sent */
+    uint32_t newest_before;    /* the link's newest_job when a start was sent */
     int64_t extension_seconds; /* being added to the time limit */
     link_outcome_handler *done;
     void *context;
@@ -38,6 +38,7 @@ struct link {
     uint64_t mirror_made_ms;
     char *cursor; /* the bridge's, for that mirror */
     struct stock_jobs *stock_jobs;
+    uint32_t newest_job;        /* the highest number in the last list of jobs */
     struct screening screening; /* the last that squeue gave */
     enum {
         SQUEUE_UNTRIED,
@@ -70,6 +71,8 @@ void bridge_poll_start(struct link *link);
 void bridge_poll_free(struct bridge_poll *poll);
 void stock_poll_start(struct link *link);
 void stock_poll_free(struct stock_poll *poll);
+/* Parses the reply to STOCK_LIST_JOBS, and notes its newest job. Returns NULL or what is wrong. */
+const char *stock_list_parse(struct link *link, const char *list, struct wiki_records *listed);
 
 /* orders.c */
 void orders_dispatch(uv_timer_t *timer);

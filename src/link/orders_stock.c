@@ -82,16 +82,18 @@ static void refuse_start(struct order *order)
     free(nodes);
 }
 
-/* Tasks of an array get new numbers as they start. */
+/* Nothing marks an array, but its tasks get new numbers as they start. */
 static void on_listed_after_start(void *context, const struct reply *reply)
 {
     struct order *order = context;
     struct wiki_records listed = {0};
     const char *list = wiki_value(&reply->message, "ARG");
     if (reply_is_success(reply) && list)
-        wiki_stock_parse(list, WIKI_JOB, &(struct wiki_stock_style){.brief = true}, &listed);
-    uint64_t started =
-        stock_jobs_count_new_starts(order->link->stock_jobs, &listed) - order->new_starts;
+        stock_list_parse(order->link, list, &listed);
+    uint64_t started = 0;
+    for (size_t i = 0; i < listed.count; i++)
+        started += listed.items[i].job.state != WIKI_JOB_PENDING &&
+                   number_of(&listed.items[i]) > order->newest_before;
     wiki_records_clear(&listed);
     if (started == 0) {
         refuse_start(order);
@@ -121,8 +123,7 @@ static void on_start_reply(void *context, const struct reply *reply)
                                    : "");
     order->refusal_status = reply->status;
     stock_jobs_block(link->stock_jobs, job, block_behind(reply->status), now_ms(order));
-    if ((reply->status == SC_RESOURCES || reply->status == SC_ARRAY_THROTTLE) &&
-        stock_jobs_may_be_array(link->stock_jobs, job))
+    if (reply->status == SC_RESOURCES || reply->status == SC_ARRAY_THROTTLE)
         channel_ask(link->channel, xstrdup(STOCK_LIST_JOBS), on_listed_after_start, order);
     else
         refuse_start(order);
@@ -136,8 +137,7 @@ static void send_start(struct order *order)
         return;
     }
     stock_jobs_starting(order->link->stock_jobs, command->job);
-    order->new_starts =
-        stock_jobs_count_new_starts(order->link->stock_jobs, &(struct wiki_records){0});
+    order->newest_before = order->link->newest_job;
     char *tasks = task_list_for_stock(command->shares, command->share_count);
     channel_ask(order->link->channel,
                 xasprintf("CMD=STARTJOB ARG=%s TASKLIST=%s", job_id_text(command->job).text, tasks),

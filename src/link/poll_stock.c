@@ -129,7 +129,7 @@ static int64_t least_memory_per_cpu_mb(const struct wiki_records *nodes)
 
 static bool is_unsafe(const struct link *link, const struct wiki_record *record)
 {
-    return screening_find(&link->screening, (uint32_t)(job_id_parse(record->key) >> 32)).unsafe;
+    return screening_find(&link->screening, number_of(record)).unsafe;
 }
 
 static void warn_of_unreadable(const struct link *link, const struct wiki_record *record)
@@ -295,14 +295,23 @@ static void on_screened(void *context, enum program_end end, char *output)
     read_jobs(link);
 }
 
+const char *stock_list_parse(struct link *link, const char *list, struct wiki_records *listed)
+{
+    const char *problem =
+        wiki_stock_parse(list, WIKI_JOB, &(struct wiki_stock_style){.brief = true}, listed);
+    for (size_t i = 0; i < listed->count; i++)
+        if (i == 0 || number_of(&listed->items[i]) > link->newest_job)
+            link->newest_job = number_of(&listed->items[i]);
+    return problem;
+}
+
 static void on_listed(void *context, const struct reply *reply)
 {
     struct link *link = context;
     const char *list = list_of(link, "GETJOBS", reply);
     if (!list)
         return;
-    const char *problem = wiki_stock_parse(
-        list, WIKI_JOB, &(struct wiki_stock_style){.brief = true}, &link->stock_poll->listed);
+    const char *problem = stock_list_parse(link, list, &link->stock_poll->listed);
     if (problem) {
         poll_failed(link, "the reply to GETJOBS is garbled: %s", problem);
         return;

@@ -17,7 +17,7 @@ struct stock_job {
     uint32_t number;
     enum wiki_job_state state;
     bool failed;
-    bool unreadable, may_be_array, too_many_nodes;
+    bool unreadable, too_many_nodes;
     bool memory_per_cpu;
     bool wanted; /* listed in this poll, or named by a waiting job's dependency */
     bool purged; /* by Slurm, which then lets its children start whatever its outcome */
@@ -34,14 +34,8 @@ struct stock_job {
 struct stock_jobs {
     struct stock_job *by_number;
     uint64_t polls;
-    uint64_t new_starts;
     bool any_ended; /* in this poll */
 };
-
-static uint32_t number_of(const struct wiki_record *record)
-{
-    return (uint32_t)(job_id_parse(record->key) >> 32);
-}
 
 static struct stock_job *find(const struct stock_jobs *jobs, uint32_t number)
 {
@@ -156,7 +150,6 @@ static void mend_request(struct stock_job *job, struct wiki_job *record)
     if (record->tasks < record->min_nodes) /* old releases give -N2 as one task on two nodes */
         record->tasks = record->min_nodes;
     job->too_many_nodes = record->max_nodes && record->max_nodes < record->min_nodes;
-    job->may_be_array = record->begin_time == 0;
     if (remember(&job->dependency, record->dependency))
         job->refused_block = 0;
 }
@@ -202,11 +195,6 @@ static void mend_times(struct stock_job *job, int64_t server_time, struct wiki_j
         record->limit_seconds -= job->extension_seconds;
 }
 
-static bool is_new_start(const struct stock_jobs *jobs, const struct wiki_record *record)
-{
-    return record->job.state != WIKI_JOB_PENDING && !find(jobs, number_of(record));
-}
-
 static struct stock_job *find_or_add(struct stock_jobs *jobs, uint32_t number)
 {
     struct stock_job *job = find(jobs, number);
@@ -223,7 +211,6 @@ static struct stock_job *find_or_add(struct stock_jobs *jobs, uint32_t number)
 bool stock_jobs_take(struct stock_jobs *jobs, const struct stock_reading *reading,
                      const struct wiki_record *original, bool unreadable)
 {
-    jobs->new_starts += is_new_start(jobs, original);
     struct stock_job *job = find_or_add(jobs, number_of(original));
     struct wiki_record record = *original;
     bool newly_unreadable = unreadable && !job->unreadable;
@@ -400,21 +387,6 @@ void stock_jobs_suspect_memory(struct stock_jobs *jobs, job_id id, uint64_t now_
     struct stock_job *job = find_id(jobs, id);
     if (job)
         job->suspected_until_ms = now_ms + SUSPICION_MS;
-}
-
-bool stock_jobs_may_be_array(const struct stock_jobs *jobs, job_id id)
-{
-    const struct stock_job *job = find_id(jobs, id);
-    return job && job->may_be_array;
-}
-
-uint64_t stock_jobs_count_new_starts(const struct stock_jobs *jobs,
-                                     const struct wiki_records *listed)
-{
-    uint64_t count = jobs->new_starts;
-    for (size_t i = 0; i < listed->count; i++)
-        count += is_new_start(jobs, &listed->items[i]);
-    return count;
 }
 
 int64_t stock_jobs_time_owed(const struct stock_jobs *jobs, job_id id, int64_t present_seconds)

@@ -10,6 +10,12 @@
 /* With a time in the far future, the reply has only ids and states, and so no text of any user. */
 #define STOCK_LIST_JOBS "CMD=GETJOBS ARG=9999999999:ALL"
 
+/* Of a stock record, whose key is always a plain number. */
+static inline uint32_t number_of(const struct wiki_record *record)
+{
+    return (uint32_t)(job_id_parse(record->key) >> 32);
+}
+
 struct stock_jobs;
 
 struct stock_jobs *stock_jobs_create(void);
@@ -50,10 +56,6 @@ void stock_jobs_starting(struct stock_jobs *jobs, job_id id);
 void stock_jobs_block(struct stock_jobs *jobs, job_id id, uint32_t block, uint64_t now_ms);
 /* Slurm found no room where there seemed to be some: for a while, take its memory as per CPU. */
 void stock_jobs_suspect_memory(struct stock_jobs *jobs, job_id id, uint64_t now_ms);
-bool stock_jobs_may_be_array(const struct stock_jobs *jobs, job_id id);
-/* How many jobs have started without having been seen to wait, in all polls and in this list. */
-uint64_t stock_jobs_count_new_starts(const struct stock_jobs *jobs,
-                                     const struct wiki_records *listed);
 /* Seconds of suspension that have not been added to its limit, with those of the present one. */
 int64_t stock_jobs_time_owed(const struct stock_jobs *jobs, job_id id, int64_t present_seconds);
 void stock_jobs_extended(struct stock_jobs *jobs, job_id id, int64_t seconds);

@@ -289,13 +289,12 @@ Test(stock, memory_is_per_cpu_if_small_or_once_refused)
 
 Test(stock, an_array_that_started_tasks_is_not_blamed)
 {
-    add(1)->begin_time = 0;
+    add(1);
     poll_slurm();
     start_reply = "SC=-913 RESPONSE=Resources";
     cr_expect(start(1) == LINK_REFUSED && mock.outcomes[0].refusal == WIKI_REFUSAL_PASSING);
     started_by_start = 2;
     cr_expect_eq(start(1), LINK_ARRAY_ADVANCED);
-    poll_slurm();
     cr_expect_eq(start(1), LINK_REFUSED);
 }
 
