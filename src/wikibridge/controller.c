@@ -67,7 +67,7 @@ static int create(resv_desc_msg_t *reservation)
 {
     char *name = slurm_create_reservation(reservation);
     int error = controller_error(name ? SLURM_SUCCESS : SLURM_ERROR);
-    free(name);
+    free_reservation_name(name);
     return error;
 }
 

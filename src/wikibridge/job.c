@@ -27,12 +27,21 @@ static void read_identity(struct arena *arena, const job_info_t *job, struct job
     }
 }
 
+/* Newer versions write "no maximum" as the number of tasks, and forget why after an update. */
+static uint32_t max_nodes_of(const job_info_t *job, uint32_t min_nodes)
+{
+    bool implied = job->bitflags & JOB_IMPLICIT_MAX_NODES ||
+                   (job->max_nodes == job->num_tasks && job->max_nodes > min_nodes);
+    return SLURM_IMPLIES_MAX_NODES && implied ? 0 : given32(job->max_nodes);
+}
+
 static struct shape current_shape(struct arena *arena, const job_info_t *job)
 {
+    /* num_nodes is only Slurm's guess at what the job will get. */
+    uint32_t min_nodes = MAX(tres_count(job->tres_req_str, "node"), 1);
     return (struct shape){
-        /* num_nodes is only Slurm's guess at what the job will get. */
-        .min_nodes = MAX(tres_count(job->tres_req_str, "node"), 1),
-        .max_nodes = job->bitflags & JOB_IMPLICIT_MAX_NODES ? 0 : given32(job->max_nodes),
+        .min_nodes = min_nodes,
+        .max_nodes = max_nodes_of(job, min_nodes),
         .tasks = given32(job->num_tasks),
         .cpus =
             job->job_state == JOB_PENDING ? job->num_cpus : tres_count(job->tres_req_str, "cpu"),

@@ -59,6 +59,8 @@ static void restore_shape(const struct job_entry *job, job_desc_msg_t *change)
     change->partition = (char *)asked->partitions;
     change->min_nodes = asked->min_nodes;
     change->max_nodes = asked->max_nodes;
+    if (SLURM_IMPLIES_MAX_NODES && !asked->max_nodes && asked->tasks > asked->min_nodes)
+        change->max_nodes = asked->tasks;
     change->min_cpus = asked->cpus;
     change->pn_min_cpus = (uint16_t)asked->cpus_per_node;
     /* Any word of the least nodes makes Slurm raise an overcommitted job's CPUs to its tasks. */

@@ -9,7 +9,7 @@ static int64_t planned_tasks(const job_info_t *job, const struct shape *asked, i
 {
     int64_t tasks = asked->tasks, nodes = asked->min_nodes;
     int64_t slots = howmany((int64_t)asked->cpus, task_cpus);
-    if (asked->cpus > MAX(tasks * task_cpus, nodes * asked->cpus_per_node))
+    if (!job->cpus_per_tres && asked->cpus > MAX(tasks * task_cpus, nodes * asked->cpus_per_node))
         return slots;
     int64_t implied = nodes * MAX(given16(job->ntasks_per_node), 1);
     if (!(job->bitflags & JOB_NTASKS_SET) && (tasks <= nodes || tasks == implied))

@@ -8,6 +8,7 @@ struct holding {
     const job_info_t *job;
     struct wiki_share *shares; /* one for each node, in Slurm's order */
     size_t count;
+    bool counts_used_threads; /* the CPUs so far leave out the threads that the job keeps idle */
 };
 
 static void list_nodes(struct holding *holding, const struct node_table *nodes)
@@ -47,6 +48,7 @@ static void read_cpus(struct holding *holding, bool completing, const struct job
     if (holding->count < 2 || reuse_cpus(holding, earlier) || completing ||
         slurm_allocation_lookup(holding->job->job_id, &allocation) != SLURM_SUCCESS)
         return;
+    holding->counts_used_threads = true;
     size_t at = 0;
     for (uint32_t group = 0; group < allocation->num_cpu_groups; group++) {
         for (uint32_t i = 0; i < allocation->cpu_count_reps[group] && at < holding->count; i++)
@@ -60,6 +62,7 @@ static void read_cpus(struct holding *holding, bool completing,
                       __attribute__((unused)) const struct job_table *earlier)
 {
     job_resources_t *resources = holding->job->job_resrcs;
+    holding->counts_used_threads = resources;
     for (size_t i = 0; resources && i < holding->count; i++) {
         struct wiki_share *share = &holding->shares[i];
         char cores[4096] = "";
@@ -95,11 +98,12 @@ static void deal_tasks(struct holding *holding, const struct wiki_job *record)
 
 /* Slurm counts only the threads that the job uses, but holds whole cores. */
 static void complete_share(struct wiki_share *share, const struct wiki_job *record,
-                           const struct node_entry *node)
+                           const struct node_entry *node, bool counts_used_threads)
 {
     int64_t threads = node->threads_per_core;
     int64_t used = record->threads_per_core ? MIN(record->threads_per_core, threads) : threads;
-    int64_t cores = share->cores ? ranges_count(share->cores) : howmany(share->cpus, used);
+    int64_t cores = share->cores ? ranges_count(share->cores)
+                                 : howmany(share->cpus, counts_used_threads ? used : threads);
     share->cpus = MIN(cores * threads, node->record.node.cpus);
     share->memory_mb = record->flags & WIKI_JOB_ALL_MEMORY
                            ? node->record.node.memory_mb
@@ -117,7 +121,8 @@ struct wiki_shares describe_shares(struct arena *arena, const job_info_t *job,
         struct wiki_share *share = &holding.shares[i];
         if (share->cpus <= 0)
             share->cpus = (int64_t)howmany(job->num_cpus, holding.count);
-        complete_share(share, record, node_table_find(context->nodes, share->hosts));
+        complete_share(share, record, node_table_find(context->nodes, share->hosts),
+                       holding.counts_used_threads);
         if (job->gres_detail_cnt == holding.count)
             share->gres = gres_format(arena, gres_parse(arena, job->gres_detail_str[i]));
     }

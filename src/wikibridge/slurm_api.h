@@ -24,10 +24,15 @@ const char *slurm_job_reason_string(enum job_state_reason reason);
 #define SELECT_ONE_TASK_PER_CORE CR_ONE_TASK_PER_CORE
 #endif
 
-#if !SLURM_SINCE(26, 5)
+#if SLURM_SINCE(26, 5)
+void slurm_xfree(void **pointer);
+#define free_reservation_name(name) slurm_xfree((void **)&(name))
+#else
+#define free_reservation_name(name) free(name)
 #define slurm_free_conf slurm_free_ctl_conf
 #endif
 
+#define SLURM_IMPLIES_MAX_NODES SLURM_SINCE(23, 11)
 #ifndef JOB_IMPLICIT_MAX_NODES
 #define JOB_IMPLICIT_MAX_NODES 0
 #endif

@@ -19,7 +19,7 @@ from slurmconf import CONTROL_PORT, EVENT_PORT, WIKI_PORT  # noqa: F401
 OTHER_USER = "nobody"
 THIRD_USER = "daemon"
 # Only a failing test waits this long, so it can be generous enough for an overloaded machine.
-DEADLINE_SECONDS = 60
+DEADLINE_SECONDS = int(os.environ.get("WIKISCHED_TEST_DEADLINE", 60))
 
 
 def wait_for(condition, what, seconds=DEADLINE_SECONDS):

@@ -55,7 +55,8 @@ def prefix(pytestconfig):
 
 def _close(cluster):
     logs = cluster.log("slurmctld") + cluster.log("wikibridge") + cluster.log("wikisched")
-    finding = re.search(r"ERROR: \w+Sanitizer.*|\S+: runtime error: .*", logs)
+    finding = re.search(r"ERROR: \w+Sanitizer.*|\S+: runtime error: .*"
+                        r"|wikibridge ended with signal (6|11)\b", logs)
     _live_clusters.remove(cluster)
     cluster.close(keep_folder=bool(finding) or cluster in _failed_clusters)
     assert not finding, f"{finding[0]} (logs in {cluster.dir})"

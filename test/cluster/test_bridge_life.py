@@ -117,8 +117,8 @@ def test_scrontab_jobs_need_leave(make_cluster):
                            settings={"ScronParameters": "enable"})
     if not shutil.which("scrontab", path=cluster.env["PATH"]):
         pytest.skip("this Slurm comes without scrontab")
-    refused = cluster.attempt("scrontab -", input=CRONTAB)
-    assert "AllowCronJobs" in refused.stdout + refused.stderr and not cluster.queue()
+    cluster.attempt("scrontab -", input=CRONTAB)
+    assert "AllowCronJobs" in cluster.log("slurmctld") and not cluster.queue()
     reconfigure_with(cluster, "AllowCronJobs=yes")
     cluster.run("scrontab -", input=CRONTAB)
     assert len(cluster.queue()) == 1

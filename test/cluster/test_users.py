@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from cluster import OTHER_USER, wait_for
+from cluster import OTHER_USER, THIRD_USER, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -74,9 +74,9 @@ def test_licences(cluster):
 
 def test_slurms_own_reservations(cluster):
     cluster.run("scontrol create reservation ReservationName=course Nodes=n1 StartTime=now"
-                f" Duration=60 Users={OTHER_USER}")
+                f" Duration=60 Users={THIRD_USER}")
     outsider = cluster.submit("-w n1")
-    assert cluster.nodes_of(cluster.running("--reservation=course", user=OTHER_USER)) == ["n1"]
+    assert cluster.nodes_of(cluster.running("--reservation=course", user=THIRD_USER)) == ["n1"]
     assert cluster.nodes_of(cluster.running()) == ["n2"]
     assert_waits(cluster, outsider)
     cluster.cancel(*(job for job in cluster.queue() if job != outsider))

@@ -61,6 +61,7 @@ static int add_gate(job_desc_msg_t *job)
 
 static void explain(char **message, const char *text)
 {
+    slurm_info("job_submit/wiki2: refused a job: %s", text);
     if (message)
         *message = slurm_xstrdup(text);
 }
