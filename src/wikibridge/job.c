@@ -27,12 +27,17 @@ static void read_identity(struct arena *arena, const job_info_t *job, struct job
     }
 }
 
-/* Newer versions write "no maximum" as the number of tasks, and forget why after an update. */
+/* Slurm 26.05 writes "no maximum" as the number of tasks, and forgets why after an update. After
+ * a restart it hides a real maximum, and then its own choice of nodes is a safe one. */
 static uint32_t max_nodes_of(const job_info_t *job, uint32_t min_nodes)
 {
-    bool implied = job->bitflags & JOB_IMPLICIT_MAX_NODES ||
-                   (job->max_nodes == job->num_tasks && job->max_nodes > min_nodes);
-    return SLURM_IMPLIES_MAX_NODES && implied ? 0 : given32(job->max_nodes);
+    uint32_t shown = given32(job->max_nodes);
+    if (!SLURM_IMPLIES_MAX_NODES)
+        return shown;
+    if (job->bitflags & JOB_IMPLICIT_MAX_NODES || (shown == job->num_tasks && shown > min_nodes))
+        return 0;
+    bool matters = job->num_tasks > min_nodes || job->num_nodes > min_nodes;
+    return !shown && matters ? MAX(job->num_nodes, min_nodes) : shown;
 }
 
 static struct shape current_shape(struct arena *arena, const job_info_t *job)

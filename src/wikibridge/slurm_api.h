@@ -32,8 +32,10 @@ void slurm_xfree(void **pointer);
 #define slurm_free_conf slurm_free_ctl_conf
 #endif
 
-#define SLURM_IMPLIES_MAX_NODES SLURM_SINCE(23, 11)
-#ifndef JOB_IMPLICIT_MAX_NODES
+#ifdef JOB_IMPLICIT_MAX_NODES
+#define SLURM_IMPLIES_MAX_NODES 1
+#else
+#define SLURM_IMPLIES_MAX_NODES 0
 #define JOB_IMPLICIT_MAX_NODES 0
 #endif
 

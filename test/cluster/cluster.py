@@ -244,6 +244,9 @@ class Cluster:
             return True
         return False
 
+    def slurm_version(self):
+        return tuple(map(int, re.findall(r"\d+", self.run("sinfo --version"))[:2]))
+
     def query(self, words, user=None):
         return json.loads(self.run(f"wikiquery {words} --json", user=user))
 

@@ -5,8 +5,9 @@ import signal
 
 import pytest
 
-from bridge_client import (ask, is_gated, job_record, let_slurm_schedule, records, reservations,
-                           slurm_request_of, start, wait_for_gate, wait_for_idle_nodes)
+from bridge_client import (ask, is_gated, job_record, let_slurm_schedule, records, request_of,
+                           reservations, slurm_request_of, start, wait_for_gate,
+                           wait_for_idle_nodes)
 from cluster import OTHER_USER, WIKI_PORT, wait_for
 
 CRONTAB = "0 0 1 1 * true\n"
@@ -122,6 +123,15 @@ def test_scrontab_jobs_need_leave(make_cluster):
     reconfigure_with(cluster, "AllowCronJobs=yes")
     cluster.run("scrontab -", input=CRONTAB)
     assert len(cluster.queue()) == 1
+
+
+def test_a_restart_of_slurmctld_changes_no_request(make_cluster):
+    cluster = make_cluster({f"n{i}": "CPUs=4" for i in range(4)}, scheduler=False)
+    jobs = [cluster.submit(options) for options in ("-N2 -n6", "-N1-3", "-n9")]
+    before = [request_of(cluster, job) for job in jobs]
+    cluster.restart("slurmctld", signal.SIGTERM)
+    cluster.wait_for_bridge()
+    assert [request_of(cluster, job) for job in jobs] == before
 
 
 def test_a_hung_slurmctld_is_not_an_empty_cluster(make_cluster):
