@@ -1,6 +1,6 @@
 #include "fit.h"
 
-static uint32_t threads_used(const struct shape *shape, const struct host *host)
+uint32_t fit_threads(const struct shape *shape, const struct host *host)
 {
     uint32_t asked = shape->key.request.threads_per_core;
     return asked ? min32(asked, host->threads) : host->threads;
@@ -8,7 +8,7 @@ static uint32_t threads_used(const struct shape *shape, const struct host *host)
 
 static uint32_t cores_per_task(const struct shape *shape, const struct host *host)
 {
-    return (uint32_t)divide_up(shape->cpus_per_task, threads_used(shape, host));
+    return (uint32_t)divide_up(shape->cpus_per_task, fit_threads(shape, host));
 }
 
 uint32_t fit_in_cpus(const struct shape *shape, const struct host *host, uint32_t cpus)
@@ -16,7 +16,7 @@ uint32_t fit_in_cpus(const struct shape *shape, const struct host *host, uint32_
     uint32_t cores = host->threads == 1 ? cpus : cpus / host->threads;
     if (cores * host->threads < shape->least_cpus)
         return 0;
-    uint32_t tasks = cores * threads_used(shape, host);
+    uint32_t tasks = cores * fit_threads(shape, host);
     if (shape->cpus_per_task > 1)
         tasks /= shape->cpus_per_task;
     if (shape->key.request.tasks_per_core == 1)
@@ -34,7 +34,7 @@ static int64_t memory_for(const struct cluster *cluster, const struct shape *sha
         return host->memory_mb;
     /* Threads that --threads-per-core leaves unused need no memory. */
     if (request->threads_per_core)
-        cpus = cpus / host->threads * threads_used(shape, host);
+        cpus = cpus / host->threads * fit_threads(shape, host);
     int64_t by_cpu = product(cpus, request->memory_per_cpu_mb);
     /* select/linear hands out a node even if its memory does not cover every CPU. */
     if (cluster->snapshot->whole_nodes && host->memory_mb >= request->memory_per_cpu_mb)
@@ -51,7 +51,7 @@ static uint32_t cpus_with_memory(const struct cluster *cluster, const struct sha
     if (shape->exclusive || memory_for(cluster, shape, host, host->threads) > free_mb)
         return 0;
     uint32_t served = clamp32(free_mb) / shape->key.request.memory_per_cpu_mb;
-    return min32(cpus, served / threads_used(shape, host) * host->threads);
+    return min32(cpus, served / fit_threads(shape, host) * host->threads);
 }
 
 static uint32_t tasks_with_gres(const struct shape *shape, const struct host *host, uint32_t tasks,
@@ -108,7 +108,7 @@ struct share fit_share(const struct cluster *cluster, const struct shape *shape,
     const struct host *host = &cluster->hosts[node];
     struct share share = {.node = node, .tasks = tasks, .cpus = host->cpus};
     if (!shape->exclusive) {
-        int64_t cores = divide_up(product(tasks, shape->cpus_per_task), threads_used(shape, host));
+        int64_t cores = divide_up(product(tasks, shape->cpus_per_task), fit_threads(shape, host));
         if (request->tasks_per_core == 1)
             cores = product(tasks, cores_per_task(shape, host));
         else if (request->tasks_per_core)

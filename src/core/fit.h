@@ -4,6 +4,9 @@
 
 #include "shape.h"
 
+/* The threads of each core that the job will use. */
+uint32_t fit_threads(const struct shape *shape, const struct host *host);
+
 /* The tasks that `cpus` could run; whole cores only. Memory and GRES are not considered. */
 uint32_t fit_in_cpus(const struct shape *shape, const struct host *host, uint32_t cpus);
 

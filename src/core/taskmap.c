@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fit.h"
+#include "spread.h"
 
 void taskmap_space_init(struct taskmap_space *space, struct cluster *cluster)
 {
@@ -11,6 +11,7 @@ void taskmap_space_init(struct taskmap_space *space, struct cluster *cluster)
     space->chosen = arena_alloc(arena, cluster->node_count, sizeof *space->chosen);
     space->tasks = arena_alloc(arena, cluster->node_count, sizeof *space->tasks);
     space->spare_tasks = arena_alloc(arena, cluster->node_count, sizeof *space->spare_tasks);
+    space->fill = arena_alloc(arena, cluster->node_count, sizeof *space->fill);
     space->shares = arena_alloc(arena, cluster->node_count, sizeof *space->shares);
 }
 
@@ -138,119 +139,6 @@ static uint32_t choose(const struct cluster *cluster, const struct shape *shape,
     return taken;
 }
 
-/* Each of these turns what nodes can hold into what they get. */
-
-/* Slurm's own rule: each node takes all it can, leaving one task for each later node, or as many as
- * the CPUs that such a node gets anyway will run. */
-static void fill_in_turn(const struct shape *shape, const struct offer *chosen, uint32_t *tasks,
-                         uint32_t count)
-{
-    uint32_t floor = max32(shape->least_cpus / shape->cpus_per_task, 1);
-    int64_t left = shape->tasks, kept_back = 0;
-    for (uint32_t i = 0; i < count; i++)
-        kept_back += min32(floor, chosen[i].tasks);
-    for (uint32_t i = 0; i < count; i++) {
-        kept_back -= min32(floor, chosen[i].tasks);
-        tasks[i] = min32(tasks[i], clamp32(max64(left - kept_back, 1)));
-        left -= tasks[i];
-    }
-}
-
-static int64_t sum_up_to(const uint32_t *tasks, uint32_t count, uint32_t level)
-{
-    int64_t sum = 0;
-    for (uint32_t i = 0; i < count; i++)
-        sum += min32(tasks[i], level);
-    return sum;
-}
-
-/* As if dealt out one at a time, so that earlier nodes get the odd ones. */
-static void spread_evenly(uint32_t *tasks, uint32_t count, uint32_t total)
-{
-    uint32_t level = 1;
-    for (uint32_t high = total; level < high;) {
-        uint32_t middle = high - (high - level) / 2;
-        if (sum_up_to(tasks, count, middle) <= total)
-            level = middle;
-        else
-            high = middle - 1;
-    }
-    int64_t odd = total - sum_up_to(tasks, count, level);
-    for (uint32_t i = 0; i < count; i++)
-        if (tasks[i] > level)
-            tasks[i] = odd-- > 0 ? level + 1 : level;
-}
-
-static bool cannot_fence(const struct cluster *cluster, const struct need *need,
-                         const struct offer *chosen, uint32_t count)
-{
-    for (uint32_t i = 0; i < count; i++)
-        if (cluster->hosts[chosen[i].node].suspended_jobs)
-            return true;
-    return need->slurm_order || need->shape->slurm_order;
-}
-
-static bool fill_as_slurm_will(struct taskmap_space *space, struct cluster *cluster,
-                               const struct need *need, uint32_t count)
-{
-    for (uint32_t i = 0; i < count; i++)
-        space->tasks[i] =
-            max32(room_in_slurm(cluster, need, space->chosen[i].node), space->chosen[i].tasks);
-    fill_in_turn(need->shape, space->chosen, space->tasks, count);
-    for (uint32_t i = 0; i < count; i++)
-        if (space->tasks[i] > space->chosen[i].tasks)
-            return false;
-    return true;
-}
-
-/* Slurm allocates CPUs, and srun then deals tasks out evenly over them. Where whole cores or nodes
- * leave CPUs to spare, that is another layout, and it may in turn need fewer cores. */
-static void deal_as_srun_will(struct taskmap_space *space, const struct cluster *cluster,
-                              const struct shape *shape, uint32_t count, bool may_shrink)
-{
-    uint32_t *dealt = space->spare_tasks;
-    for (bool shrinks = true; shrinks;) {
-        for (uint32_t i = 0; i < count; i++) {
-            uint32_t node = space->chosen[i].node;
-            space->shares[i] = fit_share(cluster, shape, node, space->tasks[i]);
-            dealt[i] = min32(space->chosen[i].tasks,
-                             fit_in_cpus(shape, &cluster->hosts[node], space->shares[i].cpus));
-        }
-        spread_evenly(dealt, count, shape->tasks);
-        shrinks = false;
-        for (uint32_t i = 0; i < count; i++)
-            shrinks |= fit_share(cluster, shape, space->chosen[i].node, dealt[i]).cpus <
-                       space->shares[i].cpus;
-        if (shrinks && !may_shrink)
-            return;
-        memcpy(space->tasks, dealt, count * sizeof *dealt);
-    }
-}
-
-static bool lay_out(struct taskmap_space *space, struct cluster *cluster, const struct need *need,
-                    int64_t start, uint32_t count)
-{
-    const struct shape *shape = need->shape;
-    for (uint32_t i = 0; i < count; i++)
-        space->tasks[i] = space->chosen[i].tasks;
-    if (!shape->tasks)
-        return true;
-    bool by_slurm = cluster->snapshot->needs_fences && count > 1;
-    bool unfenced = by_slurm && start == cluster->now && !shape->exclusive &&
-                    cannot_fence(cluster, need, space->chosen, count);
-    if (unfenced) {
-        if (!fill_as_slurm_will(space, cluster, need, count))
-            return false;
-    } else if (shape->balanced && count > 1 && !(by_slurm && shape->slurm_order)) {
-        spread_evenly(space->tasks, count, shape->tasks);
-    } else {
-        fill_in_turn(shape, space->chosen, space->tasks, count);
-    }
-    if (by_slurm)
-        deal_as_srun_will(space, cluster, shape, count, !unfenced);
-    return true;
-}
-
 /* Keeps the offers that Slurm cannot overfill. */
 static uint32_t keep_safe_offers(struct cluster *cluster, const struct need *need,
                                  struct offer *offers, uint32_t count)
@@ -271,14 +159,12 @@ enum placement taskmap_build(struct taskmap_space *space, struct cluster *cluste
     uint32_t taken = choose(cluster, need->shape, offers, count, space->chosen);
     if (!taken)
         return NO_ROOM;
-    if (!lay_out(space, cluster, need, start, taken)) {
+    if (!spread_tasks(space, cluster, need, start, taken)) {
         count = keep_safe_offers(cluster, need, offers, count);
         taken = choose(cluster, need->shape, offers, count, space->chosen);
-        if (!taken || !lay_out(space, cluster, need, start, taken))
+        if (!taken || !spread_tasks(space, cluster, need, start, taken))
             return NO_FENCE;
     }
-    for (uint32_t i = 0; i < taken; i++)
-        space->shares[i] = fit_share(cluster, need->shape, space->chosen[i].node, space->tasks[i]);
     *map = (struct task_map){space->shares, taken};
     return PLACED;
 }

@@ -2,6 +2,8 @@
 #ifndef WIKISCHED_CORE_TASKMAP_H
 #define WIKISCHED_CORE_TASKMAP_H
 
+#include <wikisched/base/slurm_fill.h>
+
 #include "room.h"
 
 struct offer {
@@ -19,6 +21,7 @@ enum placement {
 struct taskmap_space {
     struct offer *chosen;
     uint32_t *tasks, *spare_tasks;
+    struct fill_node *fill;
     struct share *shares;
 };
 

@@ -1,8 +1,9 @@
 /* layout.h - what it takes to make Slurm lay a job's tasks out as planned.
  *
- * Left alone, cons_tres fills the required nodes in its own order, leaving one task for each later
- * node. Two things overrule that. A least number of CPUs per node gives any map whose shares are
- * equal. For other maps, fences reserve the surplus cores for a moment. */
+ * Left alone, cons_tres fills the required nodes in its own order; base/slurm_fill.h has the rule.
+ * Three things bend it: the job's least CPUs in all, its least CPUs on each node, which gives any
+ * map of equal shares, and fences, which reserve the surplus cores for a moment. Where none gives
+ * the planned map, the job is left to Slurm's own layout. */
 #ifndef WIKIBRIDGE_LAYOUT_H
 #define WIKIBRIDGE_LAYOUT_H
 
@@ -13,9 +14,10 @@
 /* Zero means "not given". */
 struct layout_request {
     uint32_t cpus_per_task;
-    uint32_t min_cpus_per_node;
+    uint32_t min_cpus, min_cpus_per_node;
     uint32_t tasks_per_node, tasks_per_core, threads_per_core;
     uint64_t memory_per_cpu_mb;
+    bool may_fence;
 };
 
 /* One node of the map. They are listed in Slurm's order. */

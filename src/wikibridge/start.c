@@ -260,16 +260,20 @@ static bool plan_fences(struct start *start, const struct placed *places,
     return true;
 }
 
-static bool decide_layout(struct start *start, const struct wiki_job *job, const struct view *view,
-                          const struct placed *places, struct layout_node *offers)
+static bool decide_layout(struct start *start, const struct job_entry *entry,
+                          const struct view *view, const struct placed *places,
+                          struct layout_node *offers)
 {
+    const struct wiki_job *job = &entry->record.job;
     struct layout_request request = {
         .cpus_per_task = (uint32_t)job->cpus_per_task,
+        .min_cpus = entry->asked.cpus,
         .min_cpus_per_node = (uint32_t)job->min_cpus_per_node,
         .tasks_per_node = (uint32_t)job->tasks_per_node,
         .tasks_per_core = (uint32_t)job->tasks_per_core,
         .threads_per_core = (uint32_t)job->threads_per_core,
         .memory_per_cpu_mb = (uint64_t)job->memory_per_cpu_mb,
+        .may_fence = start->may_fence && !*job->reservation,
     };
     for (size_t i = 0; i < start->share_count; i++)
         offers[i] = offer(&places[i], job, view);
@@ -284,8 +288,6 @@ static bool decide_layout(struct start *start, const struct wiki_job *job, const
     }
     if (job->flags & WIKI_JOB_EXCLUSIVE || view->site->whole_nodes || view->site->whole_sockets)
         start->layout = (struct layout){0};
-    if (!start->may_fence || *job->reservation)
-        start->layout.fence_count = 0;
     return plan_fences(start, places, offers);
 }
 
@@ -338,7 +340,7 @@ bool start_prepare(struct start *start, const struct view *view, const struct se
     bool ready = check_state(start, job, settings) && find_nodes(start, view->nodes, places) &&
                  check_request(start, &job->record.job) &&
                  choose_partition(start, job, view->partitions) &&
-                 decide_layout(start, &job->record.job, view, places, offers);
+                 decide_layout(start, job, view, places, offers);
     if (ready)
         build_change(start, job);
     free(places);

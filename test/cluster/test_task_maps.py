@@ -1,23 +1,25 @@
 """Seeded random srun requests on uneven, threaded and partly busy nodes run where they were
 planned."""
+import itertools
 import random
 import re
 import subprocess
-from collections import Counter
+from collections import Counter, namedtuple
 
 import pytest
 
 from cluster import wait_for
 
+Node = namedtuple("Node", "sockets cores threads memory more")
 NODES = {
-    "n1": "CPUs=2 RealMemory=4000 Features=old",
-    "n2": "Sockets=1 CoresPerSocket=4 RealMemory=8000 Features=old,ib Gres=gpu:v100:2",
-    "n3": "Sockets=2 CoresPerSocket=4 RealMemory=16000 Features=new,ib",
-    "n4": "Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=8000 Features=new",
-    "n5": "Sockets=2 CoresPerSocket=3 ThreadsPerCore=2 RealMemory=16000 Features=new,ib"
-          " Gres=gpu:a100:2,gpu:v100:1",
-    "n6": "Sockets=1 CoresPerSocket=6 RealMemory=6000 Features=old,ssd Gres=gpu:a100:1",
+    "n1": Node(1, 2, 1, 4000, "Features=old"),
+    "n2": Node(1, 4, 1, 8000, "Features=old,ib Gres=gpu:v100:2"),
+    "n3": Node(2, 4, 1, 16000, "Features=new,ib"),
+    "n4": Node(1, 4, 2, 8000, "Features=new"),
+    "n5": Node(2, 3, 2, 16000, "Features=new,ib Gres=gpu:a100:2,gpu:v100:1"),
+    "n6": Node(1, 6, 1, 6000, "Features=old,ssd Gres=gpu:a100:1"),
 }
+THREADED = "n4,n5"
 PARTITIONS = {"all": set(NODES), "low": {"n1", "n2", "n3"}, "high": {"n3", "n4", "n5", "n6"}}
 CONSTRAINTS = {
     "ib": {"n2", "n3", "n5"},
@@ -47,7 +49,7 @@ def random_size(dice):
             request["ntasks"] = least * request["ntasks-per-node"] - dice.randrange(2) or 1
             request["ntasks"] = max(request["ntasks"], least)
     if dice.random() < 0.3:
-        request["cpus-per-task"] = dice.randint(2, 3)
+        request["cpus-per-task"] = dice.choice((2, 2, 3, 4))
     if dice.random() < 0.12:
         request["mincpus"] = dice.randint(2, 5)
     return request
@@ -67,6 +69,10 @@ def random_request(dice):
         request["nodelist"] = ",".join(named[:2 if several else 1])
     if dice.random() < 0.15:
         request["exclude"] = named[2]
+    # Under any scheduler, Slurm 22.05 may fail to launch tasks that end in the middle of a core.
+    if request.get("cpus-per-task") == 3:
+        request["exclude"] = THREADED
+        request.pop("nodelist", None)
     if dice.random() < 0.15:
         request["gres"] = dice.choice(sorted(GRES))
     if dice.random() < 0.2:
@@ -90,13 +96,34 @@ def breaches(request, ran):
         "ntasks": sum(ran.values()) == request.get("ntasks"),
         "ntasks-per-node": max(ran.values()) <= request.get("ntasks-per-node", 0),
         "nodelist": nodes >= set(request.get("nodelist", "").split(",")),
-        "exclude": request.get("exclude") not in nodes,
+        "exclude": not nodes & set(request.get("exclude", "").split(",")),
         "gres": nodes <= GRES.get(request.get("gres"), nodes),
         "constraint": nodes <= CONSTRAINTS.get(request.get("constraint"), nodes),
         "partition": any(nodes <= PARTITIONS[name]
                          for name in request.get("partition", "all").split(",")),
     }
     return [name for name in request if not honoured.get(name, True)]
+
+
+def capacity(request, node):
+    """The tasks that an idle node can hold."""
+    cpus, each = node.sockets * node.cores * node.threads, request.get("cpus-per-task", 1)
+    served = node.memory // request.get("mem-per-cpu", 1) // node.threads * node.threads
+    least = max(request.get("mincpus", 1), each * request.get("ntasks-per-node", 1),
+                cpus * ("exclusive" in request))
+    if request.get("mem", 0) > node.memory or least > min(cpus, served):
+        return 0
+    return min(min(cpus, served) // each, request.get("ntasks-per-node", cpus))
+
+
+def could_ever_run(request):
+    for count in range(1, len(NODES) + 1):
+        for names in itertools.combinations(NODES, count):
+            room = {name: capacity(request, NODES[name]) for name in names}
+            if (all(room.values()) and count <= request.get("ntasks", count) <= sum(room.values())
+                    and set(breaches(request, room)) <= {"ntasks"}):
+                return True
+    return False
 
 
 def planned_map(cluster, job):
@@ -125,8 +152,10 @@ def all_that_remain_wait(cluster, sruns):
             and sum(cluster.query("status")["reasons"].values()) == alive)
 
 
-def run_together(cluster, requests, dice):
-    """Yields each request that Slurm accepts, with its srun's output and errors."""
+def run_together(cluster, dice):
+    """Yields some requests that Slurm accepts, each with its srun's output and errors."""
+    possible = filter(could_ever_run, iter(lambda: random_request(dice), None))
+    requests = list(itertools.islice(possible, AT_ONCE))
     occupants = occupy(cluster, dice)
     sruns = [cluster.spawn(["srun", "-t", "2", "-J", "random", *options(request),
                             "printenv", "SLURM_JOB_ID", "SLURMD_NODENAME"],
@@ -152,9 +181,19 @@ def fault_of(cluster, request, output, errors):
     ran, planned = dict(Counter(re.findall(r"^n\d$", output, re.M))), planned_map(cluster, job[0])
     if ran != planned:
         return f"job {job[0]} was planned on {planned} but ran on {ran}"
+    if "Ignoring --ntasks-per-node" in errors:
+        request = {name: value for name, value in request.items() if name != "ntasks-per-node"}
     if breaches(request, ran):
         return f"job {job[0]} ran on {ran}, against its {breaches(request, ran)}"
     return None
+
+
+def make_uneven_cluster(make_cluster, policy):
+    nodes = {name: f"Sockets={node.sockets} CoresPerSocket={node.cores} RealMemory={node.memory}"
+                   f" ThreadsPerCore={node.threads} {node.more}" for name, node in NODES.items()}
+    partitions = [f"{name} Nodes={','.join(sorted(members))}" + " Default=YES" * (name == "all")
+                  for name, members in PARTITIONS.items()]
+    return make_cluster(nodes, partitions=partitions, policy=policy)
 
 
 @pytest.mark.parametrize("seed, count, policy", [
@@ -163,13 +202,10 @@ def fault_of(cluster, request, output, errors):
     pytest.param(3, 400, "NODEALLOCATIONPOLICY LASTAVAILABLE", marks=pytest.mark.long),
 ], ids=["balanced", "packed", "many"])
 def test_random_requests_run_where_they_were_planned(make_cluster, seed, count, policy):
-    partitions = [f"{name} Nodes={','.join(sorted(nodes))}" + " Default=YES" * (name == "all")
-                  for name, nodes in PARTITIONS.items()]
-    cluster = make_cluster(NODES, partitions=partitions, policy=policy)
+    cluster = make_uneven_cluster(make_cluster, policy)
     dice, faults, tried = random.Random(seed), [], 0
     while tried < count:
-        requests = [random_request(dice) for _ in range(AT_ONCE)]
-        for request, output, errors in run_together(cluster, requests, dice):
+        for request, output, errors in run_together(cluster, dice):
             tried += 1
             if fault := fault_of(cluster, request, output, errors):
                 faults.append(f"{' '.join(options(request))}: {fault}")

@@ -212,13 +212,37 @@ Test(maps, slurms_own_order_is_planned_where_a_fence_cannot_work)
     site.snapshot->needs_fences = true;
     NODES("n[1-4]", .cpus = 8);
     SLURM_RESERVE("theirs", "n[3-4]");
-    EXPECT_MAP("n1*3,n2*3", .nodes = 2, .tasks = 6);
-    EXPECT_MAP("n1*5,n2*1", .nodes = 2, .tasks = 6, .request_flags = REQUEST_SLURM_ORDER);
-    EXPECT_MAP("n3*5,n4*1", .nodes = 2, .tasks = 6, .reservation = "theirs");
+    EXPECT_MAP("n1*4,n2*3", .nodes = 2, .tasks = 7);
+    EXPECT_MAP("n1*6,n2*1", .nodes = 2, .tasks = 7, .request_flags = REQUEST_SLURM_ORDER);
+    EXPECT_MAP("n3*6,n4*1", .nodes = 2, .tasks = 7, .reservation = "theirs");
     uint32_t parked = RUNNING("n1");
     site_suspend(parked);
     job_at(parked)->flags = 0;
-    EXPECT_MAP("n1*5,n2*1", .nodes = 2, .tasks = 6);
+    EXPECT_MAP("n1*6,n2*1", .nodes = 2, .tasks = 7);
+}
+
+Test(maps, equal_shares_need_no_fence)
+{
+    site_open(IN_ORDER);
+    site.snapshot->needs_fences = true;
+    NODES("n[1-2]", .cpus = 8);
+    EXPECT_MAP("n1*3,n2*3", .nodes = 2, .tasks = 6, .request_flags = REQUEST_SLURM_ORDER);
+
+    /* Slurm's own order would take CPUs that a reservation of ours keeps. */
+    site_set_policy(IN_ORDER "TASKLAYOUT PACKED");
+    RESERVE("half", "n[1-2]", .cpus = 4);
+    EXPECT_MAP("n1*3,n2*3", .nodes = 2, .tasks = 6);
+}
+
+Test(maps, on_threaded_nodes_the_map_is_the_one_that_srun_deals)
+{
+    site_open(IN_ORDER "TASKLAYOUT PACKED");
+    site.snapshot->needs_fences = true;
+    NODES("n1", .cpus = 8);
+    NODES("n[2-3]", .cpus = 8, .threads = 2);
+    EXPECT_MAP("n2*4,n3*2", .tasks = 6, .with = "n[2-3]");
+    EXPECT_MAP("n2*3,n3*2", .tasks = 5, .with = "n[2-3]");
+    EXPECT_MAP("n1*2,n2*2", .tasks = 4, .with = "n[1-2]");
 }
 
 Test(maps, a_node_that_refused_the_job_is_its_last_resort)
