@@ -161,8 +161,8 @@ static bool walk(struct search *search, const struct need *need, const uint64_t 
             continue;
         search->offers[(*count)++] = offer;
         if (completes(search, &choice, offer) &&
-            taskmap_build(search->space, cluster, need, cluster->now, search->accepted,
-                          choice.accepted, map) == PLACED)
+            taskmap_first_choice(search->space, cluster, need, cluster->now, search->accepted,
+                                 choice.accepted, map) == PLACED)
             return true;
     }
     if (least_tasks == shape->least_tasks)

@@ -156,21 +156,43 @@ static bool spread_as_slurm_will(struct taskmap_space *space, struct cluster *cl
     return true;
 }
 
+/* Slurm keeps back a core of this node's size for each later node, which no fence can prevent. */
+static bool fences_can_make(const struct taskmap_space *space, const struct cluster *cluster,
+                            uint32_t count)
+{
+    int64_t later_cpus = 0;
+    for (uint32_t i = count; i-- > 0; later_cpus += space->shares[i].cpus)
+        if (later_cpus < product(count - 1 - i, cluster->hosts[space->shares[i].node].threads))
+            return false;
+    return true;
+}
+
+bool spread_roughly(struct taskmap_space *space, const struct cluster *cluster,
+                    const struct shape *shape, uint32_t count)
+{
+    spread_freely(space, cluster, shape, count, shape->balanced && !shape->slurm_order);
+    bool idle = true;
+    for (uint32_t i = 0; i < count; i++)
+        idle &= cluster->hosts[space->chosen[i].node].allocated_cpus == 0;
+    return idle || fences_can_make(space, cluster, count);
+}
+
 bool spread_tasks(struct taskmap_space *space, struct cluster *cluster, const struct need *need,
                   int64_t start, uint32_t count)
 {
     const struct shape *shape = need->shape;
     bool by_slurm =
         cluster->snapshot->needs_fences && count > 1 && shape->tasks && !shape->exclusive;
+    bool later = start > cluster->now;
     if (!by_slurm || !cannot_fence(cluster, need, space->chosen, count)) {
         spread_freely(space, cluster, shape, count, shape->balanced);
+        if (!by_slurm || later || fences_can_make(space, cluster, count))
+            return true;
+    } else if (shape->balanced && spread_equally(space, cluster, shape, count)) {
         return true;
-    }
-    if (shape->balanced && spread_equally(space, cluster, shape, count))
-        return true;
-    /* What Slurm will find free at a later start is not known yet. */
-    if (start > cluster->now) {
-        spread_freely(space, cluster, shape, count, shape->balanced && !shape->slurm_order);
+    } else if (later) {
+        /* What Slurm will find free by then is not known yet. */
+        (void)spread_roughly(space, cluster, shape, count);
         return true;
     }
     return spread_as_slurm_will(space, cluster, need, count) ||

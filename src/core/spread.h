@@ -5,8 +5,13 @@
 #include "taskmap.h"
 
 /* Turns the first `count` of space->chosen, which can hold the job, into space->shares. False if
- * Slurm would put more on one of them than it has room for, and cannot be fenced off. */
+ * Slurm cannot be brought to any layout that they have room for. */
 bool spread_tasks(struct taskmap_space *space, struct cluster *cluster, const struct need *need,
                   int64_t start, uint32_t count);
+
+/* As spread_tasks, for when Slurm's layout cannot be foretold. False if Slurm is sure to refuse
+ * until more is free on those nodes. */
+bool spread_roughly(struct taskmap_space *space, const struct cluster *cluster,
+                    const struct shape *shape, uint32_t count);
 
 #endif

@@ -9,6 +9,7 @@ void taskmap_space_init(struct taskmap_space *space, struct cluster *cluster)
 {
     struct arena *arena = &cluster->arena;
     space->chosen = arena_alloc(arena, cluster->node_count, sizeof *space->chosen);
+    space->roomy = arena_alloc(arena, cluster->node_count, sizeof *space->roomy);
     space->tasks = arena_alloc(arena, cluster->node_count, sizeof *space->tasks);
     space->spare_tasks = arena_alloc(arena, cluster->node_count, sizeof *space->spare_tasks);
     space->fill = arena_alloc(arena, cluster->node_count, sizeof *space->fill);
@@ -150,21 +151,51 @@ static uint32_t keep_safe_offers(struct cluster *cluster, const struct need *nee
     return kept;
 }
 
+/* Lists the offers of at least the largest core on offer; see fences_can_make. */
+static uint32_t list_roomy_offers(const struct cluster *cluster, const struct shape *shape,
+                                  const struct offer *offers, uint32_t count, struct offer *roomy)
+{
+    uint32_t core = 1, kept = 0;
+    for (uint32_t i = 0; i < count; i++)
+        core = max32(core, cluster->hosts[offers[i].node].threads);
+    for (uint32_t i = 0; i < count; i++)
+        if (product(offers[i].tasks, shape->cpus_per_task) >= core ||
+            cluster->hosts[offers[i].node].threads == core)
+            roomy[kept++] = offers[i];
+    return kept;
+}
+
+enum placement taskmap_first_choice(struct taskmap_space *space, struct cluster *cluster,
+                                    const struct need *need, int64_t start,
+                                    const struct offer *offers, uint32_t count,
+                                    struct task_map *map)
+{
+    uint32_t taken = count < need->shape->min_nodes
+                         ? 0
+                         : choose(cluster, need->shape, offers, count, space->chosen);
+    if (!taken)
+        return NO_ROOM;
+    *map = (struct task_map){space->shares, taken};
+    return spread_tasks(space, cluster, need, start, taken) ? PLACED : NO_FENCE;
+}
+
 enum placement taskmap_build(struct taskmap_space *space, struct cluster *cluster,
                              const struct need *need, int64_t start, struct offer *offers,
                              uint32_t count, struct task_map *map)
 {
-    if (count < need->shape->min_nodes)
-        return NO_ROOM;
-    uint32_t taken = choose(cluster, need->shape, offers, count, space->chosen);
-    if (!taken)
-        return NO_ROOM;
-    if (!spread_tasks(space, cluster, need, start, taken)) {
-        count = keep_safe_offers(cluster, need, offers, count);
-        taken = choose(cluster, need->shape, offers, count, space->chosen);
-        if (!taken || !spread_tasks(space, cluster, need, start, taken))
-            return NO_FENCE;
-    }
-    *map = (struct task_map){space->shares, taken};
-    return PLACED;
+    enum placement placement =
+        taskmap_first_choice(space, cluster, need, start, offers, count, map);
+    if (placement != NO_FENCE)
+        return placement;
+    uint32_t roomy = list_roomy_offers(cluster, need->shape, offers, count, space->roomy);
+    if (roomy < count &&
+        taskmap_first_choice(space, cluster, need, start, space->roomy, roomy, map) == PLACED)
+        return PLACED;
+
+    count = keep_safe_offers(cluster, need, offers, count);
+    placement = taskmap_first_choice(space, cluster, need, start, offers, count, map);
+    /* Whatever Slurm does on these nodes harms no other job. */
+    if (placement == NO_FENCE && spread_roughly(space, cluster, need->shape, map->count))
+        return PLACED;
+    return placement == PLACED ? PLACED : NO_FENCE;
 }

@@ -19,7 +19,7 @@ enum placement {
 
 /* Scratch space, of a size to suit the cluster. */
 struct taskmap_space {
-    struct offer *chosen;
+    struct offer *chosen, *roomy;
     uint32_t *tasks, *spare_tasks;
     struct fill_node *fill;
     struct share *shares;
@@ -33,6 +33,12 @@ void taskmap_space_init(struct taskmap_space *space, struct cluster *cluster);
 enum placement taskmap_build(struct taskmap_space *space, struct cluster *cluster,
                              const struct need *need, int64_t start, struct offer *offers,
                              uint32_t count, struct task_map *map);
+
+/* As taskmap_build, but tries no other nodes if Slurm cannot be made to fill the best ones. */
+enum placement taskmap_first_choice(struct taskmap_space *space, struct cluster *cluster,
+                                    const struct need *need, int64_t start,
+                                    const struct offer *offers, uint32_t count,
+                                    struct task_map *map);
 
 /* Whether the choice of nodes depends on more than their order and what they hold. */
 static inline bool taskmap_is_particular(const struct cluster *cluster, const struct shape *shape)

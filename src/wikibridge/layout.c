@@ -111,10 +111,11 @@ static bool is_steady(const struct trial *trial, const struct fill_request *aske
 static enum outcome attempt(const struct trial *trial, const struct fill_request *asked,
                             bool fenced, struct layout *layout)
 {
+    /* Given only the CPUs for each node, Slurm would reckon the total anew from them. */
+    bool raised = asked->cpus_per_node != trial->own.cpus_per_node;
     *layout = (struct layout){
-        .cpus = asked->cpus == trial->own.cpus ? 0 : asked->cpus,
-        .cpus_per_node =
-            asked->cpus_per_node == trial->own.cpus_per_node ? 0 : asked->cpus_per_node,
+        .cpus = raised || asked->cpus != trial->own.cpus ? asked->cpus : 0,
+        .cpus_per_node = raised ? asked->cpus_per_node : 0,
         .needs_quiet = fenced || !is_steady(trial, asked),
     };
     set_free_cpus(trial, false);
@@ -145,8 +146,9 @@ static void list_ways(const struct trial *trial, struct fill_request ways[WAYS])
     uint64_t floors[FLOORS] = {own->cpus_per_node, least_in_tasks, least_in_cores};
     for (int i = 0; i < WAYS; i++) {
         ways[i] = *own;
-        ways[i].cpus = clamped(MAX(totals[i / FLOORS], own->cpus));
         ways[i].cpus_per_node = clamped(MAX(floors[i % FLOORS], own->cpus_per_node));
+        uint64_t least = MAX(own->cpus, trial->count * ways[i].cpus_per_node);
+        ways[i].cpus = clamped(MAX(totals[i / FLOORS], least));
     }
 }
 

@@ -179,6 +179,9 @@ def fault_of(cluster, request, output, errors):
     if not job:
         return f"did not run: {errors}"
     ran, planned = dict(Counter(re.findall(r"^n\d$", output, re.M))), planned_map(cluster, job[0])
+    # Given -c and no number of tasks, srun starts as many as the CPUs that it gets will run.
+    if "cpus-per-task" in request and not request.keys() & {"ntasks", "ntasks-per-node"}:
+        ran = dict.fromkeys(ran, 1)
     if ran != planned:
         return f"job {job[0]} was planned on {planned} but ran on {ran}"
     if "Ignoring --ntasks-per-node" in errors:

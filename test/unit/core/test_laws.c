@@ -293,7 +293,8 @@ static void advice_works(void)
 
 Test(laws, advice_starts_the_job)
 {
-    PLAY(WITH_EVERYTHING, .seeds = 100, .on_plan = advice_works);
+    /* Where no fence can be had, a job may fit on fewer free nodes and not on more. */
+    PLAY(WITH_EVERYTHING & ~WITH_FENCES, .seeds = 100, .on_plan = advice_works);
 }
 
 /* Whether `job` would start if it were submitted now, and on what map. */

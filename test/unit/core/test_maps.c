@@ -245,6 +245,16 @@ Test(maps, on_threaded_nodes_the_map_is_the_one_that_srun_deals)
     EXPECT_MAP("n1*2,n2*2", .tasks = 4, .with = "n[1-2]");
 }
 
+Test(maps, a_single_cpu_does_not_follow_a_threaded_node_if_another_node_will_do)
+{
+    site_open(IN_ORDER);
+    site.snapshot->needs_fences = true;
+    NODES("n1", .cpus = 6, .threads = 2);
+    NODES("n2", .cpus = 1);
+    NODES("n3", .cpus = 4);
+    EXPECT_MAP("n1*5,n3*2", .tasks = 7);
+}
+
 Test(maps, a_node_that_refused_the_job_is_its_last_resort)
 {
     site_open(IN_ORDER);

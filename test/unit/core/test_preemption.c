@@ -116,7 +116,7 @@ Test(preemption, a_preemptor_that_waits_for_memory_does_not_stop_one_that_needs_
     EXPECT_WAIT(fat, PREEMPT_MEMORY);
 }
 
-Test(preemption, requeueing_or_cancelling_frees_everything)
+Test(preemption, requeueing_or_cancelling_frees_memory_and_gpus_but_is_not_done_for_a_licence)
 {
     static const char *const policies[] = {SUSPEND_SETUP "PREEMPTPOLICY REQUEUE",
                                            SUSPEND_SETUP "PREEMPTPOLICY CANCEL"};
@@ -126,6 +126,10 @@ Test(preemption, requeueing_or_cancelling_frees_everything)
         uint32_t low =
             RUNNING("n1", .qos = "lo", .memory = 12 * GB, .gres = "gpu", .licenses = "x");
         uint32_t high = SUBMIT(.qos = "hi", .memory = 8 * GB, .gres = "gpu", .licenses = "x");
+        plan_now();
+        EXPECT_VERDICT(low, NONE);
+        EXPECT_WAIT(high, LICENSES);
+        job_at(high)->request.licenses = NO_NAME;
         step();
         EXPECT_VERDICT(low, PREEMPT);
         EXPECT_VERDICT(high, START);
