@@ -129,6 +129,8 @@ static void print_decision(const struct snapshot *snapshot, const char *label, c
     char *reason = reason_text(snapshot, decision);
     if (*reason)
         text_addf(&line, " (%s): %s", reason_name(decision->reason.code), reason);
+    if (*side)
+        text_addf(&line, " [priority %.2f]", decision->priority);
     puts(line.data);
     free(reason);
     free(line.data);

@@ -329,7 +329,8 @@ static void add_job(const struct table *table, const struct times *times, struct
 static void read_record(struct table *table, char *line)
 {
     uint32_t *skipped = table->reader->workload->skipped;
-    if (strcasecmp(line, table->heading) == 0 || *line == '#' || !split(table, line))
+    bool is_blank = line[strspn(line, "| \t")] == '\0';
+    if (is_blank || strcasecmp(line, table->heading) == 0 || *line == '#' || !split(table, line))
         return;
     if (table->cells[COLUMN_ID] && strchr(table->cells[COLUMN_ID], '.')) {
         skipped[SKIP_PART_OF_JOB]++;

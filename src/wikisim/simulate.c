@@ -383,6 +383,7 @@ bool simulate(struct simulation *simulation, struct cluster *cluster,
         .cpus = cluster->cpus,
         .next_pass = TIME_NEVER,
     };
+    engine.snapshot->job_count = 0;
     bool safe = true;
     int64_t now;
     for (uint64_t events = 0; safe && (now = next_event(&engine)) < TIME_NEVER; events++) {

@@ -89,10 +89,10 @@ Test(fairshare, windows_decay_and_expire)
     uint32_t job = RUNNING("n1", .limit = 7 * DAY);
     pass_at(0);
     pass_at(DAY + 1000);
-    EXPECT_USAGE(USER, "ann", DAY / 2 + 1000);
+    EXPECT_USAGE(USER, "ann", 0.5 * DAY + 1000);
     end_at(job, DAY + 2000);
     pass_at(2 * DAY);
-    EXPECT_USAGE(USER, "ann", DAY / 4 + 1000);
+    EXPECT_USAGE(USER, "ann", 0.25 * DAY + 1000);
     pass_at(3 * DAY);
     EXPECT_USAGE(USER, "ann", 500);
     pass_at(4 * DAY);
@@ -210,7 +210,7 @@ Test(fairshare, a_new_interval_applies_to_past_usage)
     RUNNING("n1", .limit = DAY);
     pass_at(0);
     pass_at(2 * HOUR);
-    EXPECT_USAGE(USER, "ann", HOUR / 4 + HOUR / 2);
+    EXPECT_USAGE(USER, "ann", 0.75 * HOUR);
     site_set_policy(DAILY "FSDECAY 0.5\n");
     pass_at(3 * HOUR);
     EXPECT_USAGE(USER, "ann", 3 * HOUR);

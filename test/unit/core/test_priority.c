@@ -114,14 +114,14 @@ Test(priority, service_counts_expansion_bypasses_and_soft_limits)
     given("QUEUETIMEWEIGHT 0\nXFACTORWEIGHT 1\n");
     it.job.limit_seconds = 10;
     it.input.waited_seconds = 590;
-    EXPECT_PRIORITY(600 / 120);
+    EXPECT_PRIORITY(600.0 / 120);
 }
 
 Test(priority, a_target_pulls_harder_as_it_nears)
 {
     given("QUEUETIMEWEIGHT 0\nTARGETXFACTORWEIGHT 100\nQOSCFG[x] XFTARGET=4\n");
     it.input.waited_seconds = HOUR;
-    EXPECT_PRIORITY(100 / 4);
+    EXPECT_PRIORITY(100.0 / 4);
     it.input.waited_seconds = 5 * HOUR;
     EXPECT_PRIORITY(1e9);
 
@@ -166,7 +166,7 @@ Test(priority, a_wide_job_ages_faster)
 {
     given("WIDTHTIMEWEIGHT 2\n");
     it.input.waited_seconds = 160 * MINUTE;
-    EXPECT_PRIORITY(160 + 2 * 160 / 16);
+    EXPECT_PRIORITY(160 + 2 * 160.0 / 16);
 }
 
 Test(priority, an_admin_adds_to_it_or_overrules_it)

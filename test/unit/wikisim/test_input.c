@@ -131,7 +131,7 @@ Test(sacct, reads_a_history)
                          "9|bob|bio|gpu|high|2024-01-01T00:00:00|Unknown|2024-01-01T00:00:09|"
                          "Unknown|00:10:00|UNLIMITED|cpu=1|\n"
                          "10|bob|bio|gpu|high|yesterday|Unknown|None|None|00:10:00|10:00|cpu=1|\n"
-                         "11|bob\n"));
+                         "11|bob\n||||||||||||\n"));
     cr_assert_eq(workload.job_count, 1);
     const struct trace_job *job = &workload.jobs[0];
     cr_expect_str_eq(job->label, "7_1");
