@@ -19,7 +19,7 @@ enum {
 static const struct option_spec common_options[] = {
     {"json", 0, NULL, "print JSON"},
     {"config", 0, "FILE", "use FILE, not $WIKISCHED_CONF or the default"},
-    {"help", 0, NULL, "show this help"},
+    {"help", 'h', NULL, "show this help"},
     {"version", 0, NULL, "show the version"},
     {0},
 };

@@ -22,6 +22,7 @@ struct call;
 
 struct command {
     const char *name;
+    const char *synonyms; /* comma-separated words for which it is suggested; or NULL */
     const char *operands;
     const char *summary;
     const char *details;               /* or NULL */

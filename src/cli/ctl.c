@@ -36,6 +36,7 @@ static int run_release(struct call *call)
 
 const struct command ctl_release = {
     .name = "release",
+    .synonyms = "unhold",
     .operands = "ID...",
     .summary = "lift holds",
     .details = "An admin's release also ends the deferral or batch hold that follows a refused\n"
@@ -63,6 +64,7 @@ static int run_priority(struct call *call)
 
 const struct command ctl_priority = {
     .name = "priority",
+    .synonyms = "boost,top,setspri",
     .operands = "ID...",
     .summary = "boost or lower waiting jobs",
     .details = "Each use replaces the one before. 'wikiquery priority' shows the result.\n"
@@ -113,6 +115,7 @@ static int run_run(struct call *call)
 
 const struct command ctl_run = {
     .name = "run",
+    .synonyms = "start",
     .operands = "ID...",
     .summary = "start jobs now, past the queue and the limits",
     .details = "The nodes must have room. If a job cannot start, it says why and waits as\n"
@@ -128,6 +131,7 @@ const struct command ctl_run = {
 
 const struct command ctl_cancel = {
     .name = "cancel",
+    .synonyms = "kill,delete",
     .operands = "ID...",
     .summary = "cancel jobs",
     .details = "You may cancel your own jobs, and an admin any. An array's number stands for\n"
@@ -233,6 +237,7 @@ const struct command ctl_pause = {
 
 const struct command ctl_continue = {
     .name = "continue",
+    .synonyms = "unpause",
     .summary = "schedule again after 'wikictl pause'",
     .run = run_on_scheduler,
 };
@@ -246,6 +251,7 @@ const struct command ctl_stop = {
 
 const struct command ctl_reload = {
     .name = "reload",
+    .synonyms = "reconfigure",
     .summary = "read wikisched.conf again",
     .details = "Prints any warnings. If the file has an error, the old policy stays in force.\n",
     .run = run_on_scheduler,

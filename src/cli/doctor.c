@@ -142,6 +142,7 @@ static int run_doctor(struct call *call)
 
 const struct command query_doctor = {
     .name = "doctor",
+    .synonyms = "check,diagnose",
     .summary = "check the set-up, and say how to mend it",
     .details = "Checks the configuration, MUNGE, the daemon, Slurm's wiki port, the key, the\n"
                "clocks, the event port, slurm.conf and wiki.conf. Needs no daemon, and changes\n"

@@ -65,6 +65,15 @@ char *request_options_text(const json_t *request)
     return options_text;
 }
 
+struct short_text time_limit_phrase(const json_t *job)
+{
+    int64_t seconds = integer_at(job, "time_limit_seconds");
+    struct short_text phrase = {"with no time limit"};
+    if (seconds && seconds != UNLIMITED_SECONDS)
+        snprintf(phrase.text, sizeof phrase.text, "for %.24s", duration_text(seconds).text);
+    return phrase;
+}
+
 static void print_start(const json_t *job)
 {
     int64_t now = integer_at(job, "now"), time = integer_at(job, "start.time");

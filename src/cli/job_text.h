@@ -9,6 +9,9 @@ json_t *job_request(const char *id, bool name_nodes);
 /* A "request" as sbatch's options. The caller frees the result. */
 char *request_options_text(const json_t *request);
 
+/* "for 1:00:00", or "with no time limit". */
+struct short_text time_limit_phrase(const json_t *job);
+
 /* For a job that waits: why, when and where it will start, and what would start it now. */
 void print_prospects(const json_t *job);
 

@@ -144,11 +144,29 @@ static void print_checked_job(const json_t *job, bool verbose)
         print_diagnosis(job, verbose);
 }
 
+/* Users choose some of these names, which must not be able to add a field. */
+static void print_attribute(const char *key, const char *value)
+{
+    printf("%s=", key);
+    for (; *value; value++) {
+        if (*value == ';' || *value == '=')
+            printf("\\x%02x", *value);
+        else
+            putchar(*value);
+    }
+    putchar(';');
+}
+
 static void print_job_attributes(const json_t *job)
 {
-    printf("NAME=%s;STATE=%s;UNAME=%s;GNAME=%s;ACCOUNT=%s;CLASS=%s;QOS=%s;", text_at(job, "id"),
-           maui_job_state(job), text_at(job, "user"), text_at(job, "group"),
-           text_at(job, "account"), text_at(job, "partition"), text_at(job, "qos"));
+    static const char *const names[][2] = {{"UNAME", "user"},
+                                           {"GNAME", "group"},
+                                           {"ACCOUNT", "account"},
+                                           {"CLASS", "partition"},
+                                           {"QOS", "qos"}};
+    printf("NAME=%s;STATE=%s;", text_at(job, "id"), maui_job_state(job));
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        print_attribute(names[i][0], text_at(job, names[i][1]));
     printf("WCLIMIT=%" PRId64 ";QUEUETIME=%" PRId64 ";STARTTIME=%" PRId64 ";TASKS=%" PRId64
            ";NODES=%" PRId64 ";PROCS=%" PRId64 ";PRIORITY=%.0f;REASON=%s;\n",
            integer_at(job, "time_limit_seconds"), integer_at(job, "submit_time"),

@@ -281,6 +281,7 @@ static int run_free(struct call *call)
 
 const struct command query_free = {
     .name = "free",
+    .synonyms = "backfill,showbf",
     .summary = "show what could start now, and for how long",
     .details = "Allows for your limits, for reservations and for the starts promised to waiting\n"
                "jobs. To ask about one particular job, use 'wikiquery try'.\n",

@@ -90,6 +90,7 @@ static int run_status(struct call *call)
 
 const struct command query_status = {
     .name = "status",
+    .synonyms = "ping,info",
     .summary = "show the scheduler's health and the cluster's load",
     .details = "Exits with status 1 unless the last poll of Slurm succeeded.\n",
     .run = run_status,

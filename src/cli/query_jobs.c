@@ -88,6 +88,7 @@ static int run_jobs(struct call *call)
 
 const struct command query_jobs = {
     .name = "jobs",
+    .synonyms = "queue,list,squeue,showq",
     .summary = "list running jobs, then the queue in order",
     .details = "A queued job waits for room; a blocked one for something else, such as a hold\n"
                "or a limit. A waiting job's START is promised, unless marked ~. 'wikiquery job\n"
@@ -123,10 +124,9 @@ static void print_owner(const json_t *job)
 static void print_needs(const json_t *job)
 {
     char *options = request_options_text(field(job, "request"));
-    print_field(
-        "Needs", PLAIN, "%s on %s for %s%s%s", count_text(integer_at(job, "cpus"), "CPU").text,
-        count_text(integer_at(job, "nodes"), "node").text,
-        limit_text(integer_at(job, "time_limit_seconds")).text, *options ? ": " : "", options);
+    print_field("Needs", PLAIN, "%s on %s %s%s%s", count_text(integer_at(job, "cpus"), "CPU").text,
+                count_text(integer_at(job, "nodes"), "node").text, time_limit_phrase(job).text,
+                *options ? ": " : "", options);
     free(options);
     print_field("Depends on", PLAIN, "%s", text_at(job, "dependency"));
 }
@@ -196,6 +196,7 @@ static int run_job(struct call *call)
 
 const struct command query_job = {
     .name = "job",
+    .synonyms = "why,explain,show,checkjob,showstart",
     .operands = "ID",
     .summary = "say why a job waits, until when, and what would help",
     .details = "Also for a job that runs, or finished lately. A promised start has nodes kept\n"

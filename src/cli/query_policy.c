@@ -38,7 +38,9 @@ static void add_target_cells(struct table *table, const json_t *row)
     } else {
         bool floor = strcmp(kind, "floor") == 0, ceiling = strcmp(kind, "ceiling") == 0;
         table_format(table, "%s%g%%", floor ? "floor " : ceiling ? "ceiling " : "", target);
-        if (percent < target && !ceiling)
+        if (real_at(row, "weight") == 0)
+            table_text(table, "none, as it has no weight");
+        else if (percent < target && !ceiling)
             table_painted(table, GREEN, "raises priority");
         else if (percent > target && !floor)
             table_painted(table, YELLOW, "lowers priority");
@@ -56,7 +58,7 @@ static void print_fairshare(struct call *call, struct listing *shares)
              "FSUSERWEIGHT in wikisched.conf.");
         return;
     }
-    printf("%s over %s of %s, each counting %g times the one after it\n\n", text_at(head, "policy"),
+    printf("%s over %s of %s, with a decay of %g\n\n", text_at(head, "policy"),
            count_text((int64_t)json_array_size(field(head, "windows")), "window").text,
            duration_text(integer_at(head, "interval_seconds")).text, real_at(head, "decay"));
     struct table *table = table_create("KIND|NAME|>CPU-HOURS|>SHARE|>TARGET|EFFECT");

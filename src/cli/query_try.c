@@ -123,7 +123,7 @@ static char *read_script(const char *path)
     char *text = xcalloc(MOST_SCRIPT_BYTES + 1, 1);
     FILE *file = fopen(path, "re");
     if (!file || (fread(text, 1, MOST_SCRIPT_BYTES, file) == 0 && ferror(file)))
-        fail("cannot read %s: %s", path, strerror(errno));
+        fail("cannot read the batch script %s: %s", path, strerror(errno));
     fclose(file);
     return text;
 }
@@ -257,8 +257,8 @@ static void print_trial(struct call *call, const json_t *trial)
 {
     (void)call;
     char *asked = request_options_text(field(trial, "request"));
-    print_field("Request", PLAIN, "%s%sfor %s", asked, *asked ? ", " : "",
-                limit_text(integer_at(trial, "time_limit_seconds")).text);
+    print_field("Request", PLAIN, "%s%s%s", asked, *asked ? ", " : "",
+                time_limit_phrase(trial).text);
     free(asked);
     print_prospects(trial);
 }

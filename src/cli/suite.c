@@ -34,6 +34,9 @@ static _Noreturn void refuse_command(const struct suite *suite, const struct sui
     for (const struct command *const *each = suite->commands; *each; each++)
         *APPEND(names, count) = (*each)->name;
     const char *likely = closest_word(word, names, count);
+    for (const struct command *const *each = suite->commands; *each; each++)
+        if ((*each)->synonyms && list_contains((*each)->synonyms, word))
+            likely = (*each)->name;
     if (find_command(sibling, word))
         fail_usage("there is no command '%s'; did you mean '%s %s'?", word, sibling->name, word);
     if (likely)

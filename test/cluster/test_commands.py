@@ -184,7 +184,8 @@ def test_holds_and_who_may(cluster):
 def test_boosting_running_and_suspending(cluster):
     narrow, wide = wide_job_behind_a_narrow_one(cluster)
     second, third = cluster.submit("-t 300 -n4"), cluster.submit("-t 600 -n4")
-    cluster.run(f"wikictl qos high {second}")
+    assert "No QOSCFG" in cluster.run(f"wikictl qos hihg {second}")
+    assert "No QOSCFG" not in cluster.run(f"wikictl qos high {second}")
     cluster.wait_for_state(second, "RUNNING")
     cluster.run(f"wikictl priority {third} --top")
     assert queue_order(cluster) == [third, wide]
@@ -336,11 +337,12 @@ def test_promtool_accepts_the_metrics(cluster):
 def test_hostile_names_stay_text(cluster):
     name = os.fsdecode(b'<b>&"\x1b]0;x\x07\n\xff\xc2\x9b\xc3\xa9')
     job = cluster.run(["sbatch", "--parsable", "-t", "9", "-o", "/dev/null", "-J", name,
-                       "--wrap", "sleep 600"])
+                       "-A", "a;state=idle", "--wrap", "sleep 600"])
     cluster.wait_for_state(job, "RUNNING")
     wait_for(lambda: cluster.query("jobs --active")["jobs"], "the job to be seen")
     shown = r'<b>&"\x1b]0;x\x07\x0a\xff\xc2\x9bé'
     assert cluster.query(f"job {job}")["name"] == shown
+    assert r";ACCOUNT=a\x3bstate\x3didle;" in cluster.run(f"checkjob -A {job}")
     node = cluster.nodes_of(job)[0]
     for command in ("jobs", f"job {job}", f"node {node}"):
         assert shown in cluster.run(f"wikiquery {command}")
@@ -388,6 +390,8 @@ def test_help_and_mistakes(cluster):
         assert cluster.run(f"{command} --help").startswith(f"Usage: {command} ")
     assert "wikisched" in cluster.run("showq --version")
     refused(cluster, "wikiquery stauts", "did you mean 'status'", status=2)
+    refused(cluster, "wikictl boost 1", "did you mean 'priority'", status=2)
+    refused(cluster, "wikiquery jobs -p nosuch", "no partition nosuch")
     refused(cluster, "wikiquery hold 1", "'wikictl hold'", status=2)
     refused(cluster, "wikiquery jobs --partiton x", "did you mean --partition", status=2)
     refused(cluster, "wikictl hold twelve", "not a job id", status=2)

@@ -176,6 +176,10 @@ static json_t *share_row(struct page *page, uint32_t index)
         &policy_credential(view->plan->policy, share->kind, share->name)->priority;
     put_real(row, "usage", share->usage);
     put_real(row, "percent", percent_of(share->usage, total->usage));
+    const struct priority_policy *weights = &view->plan->policy->priority;
+    put_real(row, "weight",
+             weights->components[COMPONENT_FAIRSHARE].weight *
+                 weights->parts[PART_FS_USER + share->kind].weight);
     put_text(row, "target_kind", target_kinds[settings->target_kind]);
     put(row, "target", settings->target_kind ? json_real(settings->target) : json_null());
     json_t *windows = put_array(row, "window_percents");

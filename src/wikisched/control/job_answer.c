@@ -141,6 +141,8 @@ void answer_jobs(struct query *query)
     uint32_t count = 0;
     struct job_filter filter = {.order = view_job_order(query->view, &count)};
     read_filter(query, &filter);
+    if (filter.credentials[CRED_CLASS])
+        find_partition(query, filter.credentials[CRED_CLASS]);
     if (filter.standing)
         count = narrow_to_standing(query, &filter);
     json_t *answer = json_object();

@@ -1,4 +1,6 @@
 /* order_answer.c - changes: a request becomes an order, and its outcomes the answer. */
+#include <string.h>
+
 #include <wikisched/config/config.h>
 
 #include "answers.h"
@@ -41,6 +43,19 @@ static void read_job_order(struct query *query, struct order *order)
         query_refuse(query, "bad_request", "the request names no QOS");
 }
 
+/* Any name is a QOS, so a misspelt one would otherwise pass unnoticed. */
+static void note_unknown_qos(struct query *query, json_t *details)
+{
+    const struct policy *policy = &daemon_config(query->daemon)->policy;
+    const char *qos = query->command->order == ORDER_QOS ? argument_text(query, "qos") : NULL;
+    if (qos && *qos && strcmp(qos, "DEFAULT") != 0 &&
+        policy_credential(policy, CRED_QOS, qos) == policy_credential(policy, CRED_QOS, ""))
+        json_array_append_new(
+            details,
+            text_value(
+                "No QOSCFG line names this QOS, so it has the settings of QOSCFG[DEFAULT]."));
+}
+
 static void report_outcomes(void *context, const struct outcome *outcomes, uint32_t count)
 {
     json_t *answer = json_object(), *list = put_array(answer, "outcomes");
@@ -53,6 +68,8 @@ static void report_outcomes(void *context, const struct outcome *outcomes, uint3
         json_t *lines = split_value(outcomes[i].text, "\n");
         put_text(item, "text", json_string_value(json_array_get(lines, 0)));
         json_array_remove(lines, 0);
+        if (outcomes[i].done && i + 1 == count)
+            note_unknown_qos(context, lines);
         put(item, "details", lines);
     }
     query_finish(context, answer);

@@ -140,8 +140,8 @@ static void check_role(struct query *query)
     if (needed == ROLE_USER ||
         caller_role(&query->caller, &daemon_config(query->daemon)->settings) >= needed)
         return;
-    query_refuse(query, "denied", "'%s' is for those named in %s, and %s is not",
-                 query->command->name, role_holders(needed), query->caller.name);
+    query_refuse(query, "denied", "'%s' is only for %s, which user %s is not", query->command->name,
+                 role_holders(needed), query->caller.name);
     log_warning("refused '%s' from %s, who is not in %s", query->command->name, query->caller.name,
                 role_holders(needed));
 }

@@ -242,10 +242,10 @@ Test(control, the_author_is_the_caller_whatever_the_request_says)
 {
     start("ADMINCFG[2] GROUPS=root\nADMIN1 3000001\n", fake_snapshot(2, 1));
     ask("hold", "'ids':['2'],'author':'root','user':'root','batch':true");
-    cr_expect_str_eq(server->last_author, "3000004");
+    cr_assert_str_eq(server->last_author, "3000004");
     cr_expect_not(server->last_order.admin || server->last_order.batch_hold);
     ask_with(0, "hold", "'ids':['2']", "page", NULL);
-    cr_expect_str_eq(server->last_author, "root");
+    cr_assert_str_eq(server->last_author, "root");
     cr_expect(server->last_order.admin);
 }
 
