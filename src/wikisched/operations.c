@@ -136,6 +136,11 @@ static void on_start_outcome(void *context, const struct link_outcome *outcome)
     if (outcome->result == LINK_DONE) {
         announce_start(operation);
         settle(operation, false);
+    } else if (outcome->result == LINK_ARRAY_ADVANCED) {
+        history_tell(&daemon->history, operation->job, "moved on: %s", outcome->text);
+        record_of(operation)->start_sent = false;
+        setback_lifted(operation);
+        operation_abandon(operation);
     } else if (outcome->result == LINK_UNKNOWN) {
         log_warning("a start had no answer, and polls will tell its outcome: %s", outcome->text);
         settle(operation, true);
@@ -226,8 +231,10 @@ static void drop_spoiled(struct operations *operations)
 {
     struct operation *operation, *next;
     DL_FOREACH_SAFE(operations->queue, operation, next)
-    if (operation->phase == PHASE_QUEUED && node_set_meets(&operations->spoiled, operation))
-        operation_abandon(operation);
+    {
+        if (operation->phase == PHASE_QUEUED && node_set_meets(&operations->spoiled, operation))
+            operation_abandon(operation);
+    }
     node_set_clear(&operations->spoiled);
 }
 
@@ -343,32 +350,41 @@ void operations_drop_queued(struct daemon *daemon)
 {
     struct operation *operation, *next;
     DL_FOREACH_SAFE(daemon->operations->queue, operation, next)
-    if (operation->phase == PHASE_QUEUED)
-        destroy(operation);
+    {
+        if (operation->phase == PHASE_QUEUED)
+            destroy(operation);
+    }
 }
 
+static bool shows_effect(const struct operation *operation, const struct job *job)
+{
+    /* After a resume that was answered, a suspension is a new one. */
+    if (operation->kind == ACTION_RESUME)
+        return job->state != JOB_SUSPENDED || !operation->in_doubt;
+    return job->state == JOB_RUNNING ? job->map.count > 0 : job->state != JOB_PENDING;
+}
+
+/* One poll that lacks the effect is not believed: that would give the room to a second job. */
 static void review_settling(struct operation *operation, const struct cycle *cycle)
 {
     const struct job *job = cycle_job(cycle, operation->job);
     if (job && job_is_starting(job))
         return;
     bool resume = operation->kind == ACTION_RESUME;
-    bool done = job && (resume ? job->state == JOB_RUNNING
-                               : job->state != JOB_PENDING && job->start_time != 0);
-    if (operation->in_doubt && job && !done) {
+    if (job && !shows_effect(operation, job)) {
         if (!operation->doubt_until_ms)
             operation->doubt_until_ms = clock_ms() + DOUBT_MS;
         if (clock_ms() < operation->doubt_until_ms)
             return;
-        if (!resume)
+        if (operation->in_doubt && !resume)
             setback_unanswered(operation);
-    } else if (operation->in_doubt && done) {
-        if (resume)
+    } else if (job && operation->in_doubt) {
+        if (resume && job->state == JOB_RUNNING)
             announce_resume(operation);
-        else
+        else if (!resume && job->start_time)
             announce_start(operation);
     }
-    if (done && !resume && job->state == JOB_RUNNING)
+    if (job && !resume && job->state == JOB_RUNNING)
         placement_compare(operation, cycle, job);
     destroy(operation);
 }
@@ -377,20 +393,28 @@ void operations_review(struct daemon *daemon, const struct cycle *cycle)
 {
     struct operation *operation, *next;
     DL_FOREACH_SAFE(daemon->operations->settling, operation, next)
-    if (cycle_poll(cycle) > operation->settled_poll)
-        review_settling(operation, cycle);
+    {
+        if (cycle_poll(cycle) > operation->settled_poll)
+            review_settling(operation, cycle);
+    }
     DL_FOREACH_SAFE(daemon->operations->queue, operation, next)
-    if (operation->phase == PHASE_WATCHING && cycle_poll(cycle) > operation->settled_poll)
-        preempt_review(operation, cycle);
+    {
+        if (operation->phase == PHASE_WATCHING && cycle_poll(cycle) > operation->settled_poll)
+            preempt_review(operation, cycle);
+    }
 }
 
 void operations_overlay(struct daemon *daemon, struct cycle *cycle)
 {
     const struct operation *operation;
     DL_FOREACH(daemon->operations->queue, operation)
-    placement_overlay(operation, cycle);
+    {
+        placement_overlay(operation, cycle);
+    }
     DL_FOREACH(daemon->operations->settling, operation)
-    placement_overlay(operation, cycle);
+    {
+        placement_overlay(operation, cycle);
+    }
 }
 
 uint32_t operations_count(const struct daemon *daemon)
@@ -437,8 +461,12 @@ void operations_close(struct daemon *daemon)
 {
     struct operation *operation, *next;
     DL_FOREACH_SAFE(daemon->operations->queue, operation, next)
-    destroy(operation);
+    {
+        destroy(operation);
+    }
     DL_FOREACH_SAFE(daemon->operations->settling, operation, next)
-    destroy(operation);
+    {
+        destroy(operation);
+    }
     uv_close((uv_handle_t *)&daemon->operations->dispatcher, free_operations);
 }

@@ -69,7 +69,9 @@ void errands_close(struct daemon *daemon)
 {
     struct errand *errand, *next;
     DL_FOREACH_SAFE(daemon->errands, errand, next)
-    answer(errand);
+    {
+        answer(errand);
+    }
 }
 
 void errand_conclude(struct errand *errand)

@@ -113,6 +113,7 @@ void placement_overlay(const struct operation *operation, struct cycle *cycle)
         job->begin_time = MAX(job->begin_time, snapshot->now + 1); /* one operation at a time */
     } else if (operation->kind == ACTION_START && job->state == JOB_PENDING) {
         job->state = JOB_RUNNING;
+        job->blocks = 0;
         job->start_time = snapshot->now;
         job->suspended_seconds = job->promised_time = 0;
         job->map = map_in(cycle, operation);

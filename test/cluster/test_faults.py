@@ -47,6 +47,10 @@ def wait_for_failed_polls(cluster, count):
     wait_for(lambda: failed_polls() >= wanted, f"{count} polls to fail")
 
 
+def log_file(cluster):
+    return (cluster.dir / "wikisched.log").read_text()
+
+
 def garble(exchange):
     reply = exchange.ask_slurm()
     exchange.send(reply[:-3] + b"?" + reply[-2:])
@@ -68,7 +72,7 @@ def test_a_bad_reply_is_logged_once_and_never_taken_for_an_empty_cluster(cluster
     held = cluster.submit("-H")
     cluster.run(f"wikictl hold {held}")
     cluster.run(f"scontrol release {held}")
-    logged = len(cluster.log())
+    logged = len(log_file(cluster))
 
     cluster.proxy.rule = BAD_REPLIES[fault]
     waiting = cluster.submit()
@@ -80,8 +84,8 @@ def test_a_bad_reply_is_logged_once_and_never_taken_for_an_empty_cluster(cluster
     cluster.proxy.mend()
     cluster.wait_for_state(waiting, "RUNNING")
     assert cluster.state(held) == "PENDING"
-    assert cluster.log()[logged:].count("cannot poll Slurm") == 1
-    assert "Slurm answers again" in cluster.log()[logged:]
+    assert log_file(cluster)[logged:].count("cannot poll Slurm") == 1
+    assert "Slurm answers again" in log_file(cluster)[logged:]
 
 
 @pytest.mark.parametrize("daemon", ["slurmctld", "wikibridge"])
@@ -118,13 +122,14 @@ def test_scheduling_goes_on_after_munged_was_down(cluster):
 def test_a_job_whose_node_dies_runs_again_elsewhere(cluster):
     job = cluster.running("-n2")
     assert cluster.nodes_of(job) == ["n1"]
+    cluster.kill("n1")
     cluster.run("scontrol update NodeName=n1 State=DOWN Reason=broken")
     cluster.wait_for_log(f"job {job} is back in the queue")
     cluster.run(f"scontrol update JobId={job} StartTime=now")
     cluster.wait_for_state(job, "RUNNING")
     assert cluster.nodes_of(job) == ["n2"]
     assert f"job {job} was started by Slurm" not in cluster.log()
-    cluster.run("scontrol update NodeName=n1 State=RESUME")
+    cluster.start_daemon("n1")
     wait_for(lambda: cluster.run("sinfo -h -p batch -n n1 -o %t") == "idle", "n1 to come back")
 
 

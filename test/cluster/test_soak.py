@@ -136,4 +136,5 @@ def test_soak(make_cluster, job_count, kill_count):
     assert reservations(cluster) == gate
     assert "checker rejected" not in cluster.log()
     assert cluster.stop("wikisched") == 0
-    print(f"seed {SEED}: {job_count} jobs, {resumes} suspended and resumed, kills {dict(kills)}")
+    print(f"seed {SEED}: {job_count} jobs, {resumes} suspended and resumed, kills {dict(kills)},"
+          f" {cluster.log().count('was refused')} refusals")

@@ -12,6 +12,8 @@ struct link {
     uv_timer_t timer;
     link_poll_handler *done;
     void *context;
+    struct fake_job *jobs; /* as last polled: snapshots are taken on another thread */
+    uint32_t job_count;
 };
 
 struct fake_job *fake_submit(job_id id, uint32_t cpus, uint32_t node)
@@ -61,6 +63,7 @@ void link_configure(struct link *link, const struct link_settings *settings)
 
 static void free_link(uv_handle_t *timer)
 {
+    free(((struct link *)timer)->jobs);
     free(timer);
 }
 
@@ -75,6 +78,10 @@ static void finish_poll(uv_timer_t *timer)
     struct link *link = (struct link *)timer;
     struct link_poll poll = {.changed = fake.changed};
     fake.changed = false;
+    link->job_count = fake.job_count;
+    link->jobs = xrealloc(link->jobs, fake.job_count + 1, sizeof *link->jobs);
+    for (uint32_t i = 0; i < fake.job_count; i++)
+        link->jobs[i] = fake.jobs[i];
     link->done(link->context, &poll);
 }
 
@@ -117,8 +124,8 @@ struct snapshot *link_snapshot(const struct link *link)
         *APPEND(snapshot->nodes, snapshot->node_count) =
             (struct node){.name = snapshot_intern(snapshot, name), .cpus = FAKE_CPUS};
     }
-    for (uint32_t i = 0; i < fake.job_count; i++)
-        add_job(snapshot, &fake.jobs[i]);
+    for (uint32_t i = 0; i < link->job_count; i++)
+        add_job(snapshot, &link->jobs[i]);
     return snapshot;
 }
 

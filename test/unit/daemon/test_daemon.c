@@ -145,6 +145,17 @@ Test(daemon, plain_starts_go_together_and_hold_their_room_until_answered)
     expect_open("start 1, start 2");
 }
 
+Test(daemon, a_poll_that_lags_behind_a_start_frees_no_room)
+{
+    fake_submit(JOB(1), 4, 0);
+    fake_submit(JOB(2), 4, 0);
+    start(1, "");
+    fake_answer(0, LINK_DONE, 0);
+    fake.jobs[0].state = JOB_PENDING;
+    pass();
+    expect_open("");
+}
+
 Test(daemon, a_slow_preemption_holds_up_only_its_own_nodes)
 {
     running_victim(JOB(1), 4, 0);
