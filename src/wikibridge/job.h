@@ -30,6 +30,7 @@ struct job_entry {
 
     /* Only in a job_table. */
     struct wiki_record record;
+    bool comment_lost; /* an admin replaced admin_comment, and `comment` is from memory */
     struct job_entry *next_suspect;
     UT_hash_handle by_number, by_name;
 };

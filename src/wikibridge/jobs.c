@@ -215,6 +215,24 @@ void job_table_destroy(struct job_table *table)
     }
 }
 
+static void recall_saved_request(struct arena *arena, const struct job_table *earlier,
+                                 struct job_entry *entry)
+{
+    if (!earlier || entry->comment.stage != COMMENT_UNTOUCHED ||
+        (entry->state != JOB_RUNNING && entry->state != JOB_SUSPENDED))
+        return;
+    const struct job_entry *old = job_table_find(earlier, entry->name);
+    if (!old || old->comment.stage != COMMENT_STARTED || old->state == JOB_PENDING ||
+        old->restart_count != entry->restart_count)
+        return;
+    entry->comment_lost = true;
+    entry->comment.stage = COMMENT_STARTED;
+    entry->asked = old->asked;
+    entry->asked.nodes = keep(arena, old->asked.nodes);
+    entry->asked.partitions = keep(arena, old->asked.partitions);
+    entry->comment.saved = entry->asked;
+}
+
 void job_table_add(struct job_table *table, const job_info_msg_t *jobs,
                    const struct job_context *context)
 {
@@ -222,9 +240,11 @@ void job_table_add(struct job_table *table, const job_info_msg_t *jobs,
     table->updated = jobs->last_update;
     for (uint32_t i = 0; i < jobs->record_count; i++) {
         job_entry_read(&table->arena, &jobs->job_array[i], &entries[i]);
+        recall_saved_request(&table->arena, context->earlier, &entries[i]);
         describe(&table->arena, &jobs->job_array[i], context, &entries[i]);
         put(table, &entries[i]);
-        if (repair_next_step(&entries[i], context->settings) != REPAIR_NOTHING)
+        if (entries[i].comment_lost ||
+            repair_next_step(&entries[i], context->settings) != REPAIR_NOTHING)
             LL_PREPEND2(table->suspects, &entries[i], next_suspect);
     }
 }

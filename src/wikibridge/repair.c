@@ -132,6 +132,21 @@ int repair_running_job(struct job_name name, const struct settings *settings)
     return repair(name, settings, false);
 }
 
+int repair_lost_comment(struct job_name name, const char *remembered)
+{
+    struct arena arena = {0};
+    struct job_entry job;
+    int error = job_entry_load(&arena, name, &job, NULL, NULL);
+    if (!error && job.comment.stage == COMMENT_UNTOUCHED) {
+        job_desc_msg_t change = controller_change(job.id);
+        struct comment comment = comment_parse(&arena, remembered);
+        comment.other = job.comment.other;
+        error = update_with_comment(&change, &comment);
+    }
+    arena_clear(&arena);
+    return error == ESLURM_INVALID_JOB_ID || was_overtaken(error) ? 0 : error;
+}
+
 int repair_waiting_text(struct job_name name, const char *text)
 {
     struct arena arena = {0};

@@ -24,6 +24,9 @@ int repair_job(struct job_name name, const struct settings *settings);
 /* The same, but leaves a waiting job alone. */
 int repair_running_job(struct job_name name, const struct settings *settings);
 
+/* Puts back a saved request, as comment_format wrote it, that an admin has overwritten. */
+int repair_lost_comment(struct job_name name, const char *remembered);
+
 /* Shows in a waiting job's admin_comment why it waits; "" clears that. */
 int repair_waiting_text(struct job_name name, const char *text);
 

@@ -32,6 +32,7 @@ struct chore {
     uint32_t number;
     struct job_name name;
     char *note; /* NULL for a repair */
+    char *lost_comment;
     int error;
 };
 
@@ -122,12 +123,12 @@ static void tend_reservations(struct upkeep *upkeep, const struct view *view)
     worker_run(LANE_COMMAND, do_sweep, on_swept, upkeep);
 }
 
-static void add_repairs(struct upkeep *upkeep, const struct job_table *jobs, uint32_t state)
+static void add_repairs(struct upkeep *upkeep, const struct job_table *jobs, bool urgent)
 {
     const struct bridge *bridge = upkeep->bridge;
     for (const struct job_entry *job = jobs->suspects; job; job = job->next_suspect) {
-        if (job->state == state && job_table_find(jobs, job->name) == job &&
-            !starts_hold(bridge->starts, job))
+        if ((job->state == JOB_PENDING || job->comment_lost) == urgent &&
+            job_table_find(jobs, job->name) == job && !starts_hold(bridge->starts, job))
             *APPEND(upkeep->repairs, upkeep->repair_count) = job->number;
     }
 }
@@ -153,10 +154,10 @@ static void begin_round(struct upkeep *upkeep, const struct view *view)
     free(upkeep->repairs);
     upkeep->repairs = NULL;
     upkeep->next_repair = upkeep->repair_count = 0;
-    add_repairs(upkeep, view->jobs, JOB_PENDING);
+    add_repairs(upkeep, view->jobs, true);
     if (now > upkeep->starts_seen_at + REGATE_CALM_MS ||
         now > upkeep->regated_at + REGATE_LATEST_MS) {
-        add_repairs(upkeep, view->jobs, JOB_RUNNING);
+        add_repairs(upkeep, view->jobs, false);
         upkeep->regated_at = now;
     }
 }
@@ -165,8 +166,12 @@ static void do_chore(void *context)
 {
     struct chore *chore = context;
     struct job_name name = {chore->number, NO_TASK};
-    chore->error = chore->note ? repair_waiting_text(name, chore->note)
-                               : repair_job(name, chore->upkeep->bridge->settings);
+    if (chore->note)
+        chore->error = repair_waiting_text(name, chore->note);
+    else if (chore->lost_comment)
+        chore->error = repair_lost_comment(name, chore->lost_comment);
+    else
+        chore->error = repair_job(name, chore->upkeep->bridge->settings);
 }
 
 static void hand_out_chores(struct upkeep *upkeep);
@@ -186,6 +191,7 @@ static void on_chore_done(void *context)
         upkeep->round_due = chore->error ? now_ms() + RETRY_MS : upkeep->round_due;
     }
     free(chore->note);
+    free(chore->lost_comment);
     *chore = (struct chore){0};
     starts_advance(upkeep->bridge->starts);
     hand_out_chores(upkeep);
@@ -257,7 +263,9 @@ static void hand_out_chores(struct upkeep *upkeep)
         const struct job_entry *job = take_repair(upkeep);
         if (!job && !(job = take_note(upkeep, &note)))
             return;
-        *chore = (struct chore){upkeep, job->number, job->name, note, 0};
+        *chore = (struct chore){upkeep, job->number, job->name, note, NULL, 0};
+        if (job->comment_lost)
+            chore->lost_comment = comment_format(&job->comment);
         worker_run(LANE_UPKEEP, do_chore, on_chore_done, chore);
     }
 }

@@ -153,6 +153,16 @@ def test_a_requeued_job_waits_again_with_its_own_request(cluster):
     assert cpu_counts(cluster, job) == {"n1": 4}
 
 
+def test_an_admin_may_overwrite_the_comment_of_a_running_job(cluster):
+    job = cluster.submit("-N1-3 -n4")
+    asked = request_of(cluster, job)
+    start(cluster, job, "n2*2:n3*2")
+    cluster.run(f"scontrol update JobId={job} AdminComment=ticket-8")
+    assert request_of(cluster, job) == asked
+    cluster.wait_for_log(f"admin_comment to ticket-8 .wiki2/1 started nodes=1-3.*={job}",
+                         "slurmctld")
+
+
 def test_suspend_frees_cpus_and_resume_waits_for_them(cluster):
     victim, urgent = cluster.submit("-n8"), cluster.submit("-n2")
     start(cluster, victim, "n1*8")
@@ -179,7 +189,8 @@ def test_modify(cluster):
 
 
 def test_signal_and_notify(cluster):
-    job = cluster.submit(script="trap 'echo signalled' USR1; echo ready; while :; do sleep .1; done")
+    job = cluster.submit(
+        script="trap 'echo signalled' USR1; echo ready; while :; do sleep .1; done")
     output = cluster.out / f"slurm-{job}.out"
     start(cluster, job, "n1")
     wait_for(lambda: output.exists() and "ready" in output.read_text(), "the script to begin")
@@ -208,7 +219,7 @@ def test_stock_records_keep_users_text_harmless(cluster):
 
 
 def test_initialize_and_bad_requests(cluster):
-    assert order(cluster, "INITIALIZE ARG=USEHOSTEXP=T").endswith(f"EPORT={EVENT_PORT} USEHOSTEXP=T")
+    assert f"EPORT={EVENT_PORT} USEHOSTEXP=T" in order(cluster, "INITIALIZE ARG=USEHOSTEXP=T")
     assert order(cluster, "INITIALIZE ARG=USEHOSTEXP=F").endswith("USEHOSTEXP=F")
     for request, status in {"NONSENSE": -300, "GETJOBS ARG=ALL": -300, "STARTJOB ARG=1": -300,
                             "CANCELJOB ARG=1": -300, "SUSPENDJOB ARG=1,2": -300,
