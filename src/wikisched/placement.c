@@ -120,7 +120,9 @@ void placement_overlay(const struct operation *operation, struct cycle *cycle)
         job->request.partitions = snapshot_intern(snapshot, operation->partition);
         if (operation->victim_count && operation->phase < PHASE_SENT)
             job->flags |= JOB_PREEMPTING;
-    } else if (operation->kind == ACTION_START && job->state == JOB_RUNNING && !job->map.count) {
+    } else if (operation->kind == ACTION_START && job->state == JOB_RUNNING &&
+               (!job->map.count || !job->map.shares[0].cores)) {
+        /* Until Slurm has chosen cores, the bridge knows less of the map than the plan did. */
         job->map = map_in(cycle, operation);
     }
 }

@@ -156,6 +156,19 @@ Test(daemon, a_poll_that_lags_behind_a_start_frees_no_room)
     expect_open("");
 }
 
+Test(daemon, a_start_under_way_holds_its_planned_room_whatever_the_poll_says)
+{
+    fake_submit(JOB(1), 4, 0);
+    fake_submit(JOB(2), 2, 0);
+    start(1, "");
+    fake.jobs[0].state = JOB_RUNNING;
+    fake.jobs[0].cpus = 0;
+    pass();
+    fake.jobs[0].cpus = 4;
+    succeed();
+    expect_open("");
+}
+
 Test(daemon, a_slow_preemption_holds_up_only_its_own_nodes)
 {
     running_victim(JOB(1), 4, 0);
