@@ -11,6 +11,7 @@
 
 enum {
     FIRST_CAPACITY = 64,
+    LONGEST_MESSAGE = 2048,
     LONGEST_COMPARED_WORD = 63,
 };
 
@@ -127,6 +128,13 @@ static void add_cleaned(struct text *text, const char *untrusted, bool for_xml)
 void text_add_printable(struct text *text, const char *untrusted)
 {
     add_cleaned(text, untrusted, false);
+}
+
+void text_add_message(struct text *text, const char *format, va_list arguments)
+{
+    char raw[LONGEST_MESSAGE + 1];
+    vsnprintf(raw, sizeof raw, format, arguments);
+    text_add_printable(text, raw);
 }
 
 void text_add_xml(struct text *text, const char *untrusted)

@@ -1,7 +1,6 @@
 #include "channel.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -43,13 +42,11 @@ void channel_log(const struct channel *channel, enum link_log_level level, const
 {
     if (!channel->log || (level == LINK_LOG_WIRE && !channel->log_wire))
         return;
-    char raw[LONGEST_LOG_LINE];
+    struct text line = {0};
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(raw, sizeof raw, format, arguments);
+    text_add_message(&line, format, arguments);
     va_end(arguments);
-    struct text line = {0};
-    text_add_printable(&line, raw);
     channel->log(channel->log_context, level, line.data);
     free(line.data);
 }

@@ -1,7 +1,6 @@
 /* The link's life, and the course of a poll: which host, which dialect, and what came of it. */
 #include <inttypes.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -9,7 +8,6 @@
 
 enum {
     DEFAULT_RESYNC_SECONDS = 600,
-    LONGEST_ERROR = 1024,
 };
 
 static void take_settings(struct link *link, const struct link_settings *settings)
@@ -135,18 +133,19 @@ void poll_succeeded(struct link *link, enum link_peer peer)
 /* If both hosts fail, the primary's error is the one reported, whichever was tried first. */
 void poll_failed(struct link *link, const char *format, ...)
 {
-    char error[LONGEST_ERROR];
+    struct text error = {0};
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(error, sizeof error, format, arguments);
+    text_add_message(&error, format, arguments);
     va_end(arguments);
     end_attempt(link);
     link->last_poll_failed = true;
     bool on_backup = channel_on_backup(link->channel);
     if (!on_backup || !link->primary_error) {
         free(link->primary_error);
-        link->primary_error = xstrdup(error);
+        link->primary_error = text_take(&error);
     }
+    free(error.data);
     if (channel_has_backup(link->channel) && !link->tried_other_host) {
         link->tried_other_host = true;
         channel_use_backup(link->channel, !on_backup);

@@ -1,7 +1,6 @@
 #include <wikisched/wiki/client.h>
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -19,7 +18,6 @@
 enum {
     /* A dead host or a hung munged is given up on sooner than a busy Slurm. */
     SEND_TIMEOUT_MS = 10000,
-    LONGEST_ERROR = 512,
 };
 
 struct wiki_client {
@@ -83,13 +81,11 @@ static void finish(struct call *call)
 __attribute__((format(printf, 3, 4))) static void fail(struct call *call, enum wiki_failure failure,
                                                        const char *format, ...)
 {
-    char raw[LONGEST_ERROR];
+    struct text error = {0};
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(raw, sizeof raw, format, arguments);
+    text_add_message(&error, format, arguments);
     va_end(arguments);
-    struct text error = {0};
-    text_add_printable(&error, raw);
     call->answer.failure = failure;
     call->answer.error = text_take(&error);
     finish(call);

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +11,6 @@
 
 enum {
     MOST_WORDS = 64,
-    LONGEST_RESPONSE = 2048,
 };
 
 const char *wiki_refusal_name(enum wiki_refusal refusal)
@@ -112,14 +110,12 @@ void wiki_add_free_text(struct text *body, const char *key, const char *untruste
 
 char *wiki_status_body(int status, const char *format, ...)
 {
-    char response[LONGEST_RESPONSE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(response, sizeof response, format, arguments);
-    va_end(arguments);
     struct text body = {0};
     text_addf(&body, "SC=%d RESPONSE=", status);
-    text_add_printable(&body, response);
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_message(&body, format, arguments);
+    va_end(arguments);
     return text_take(&body);
 }
 

@@ -106,7 +106,7 @@ def test_an_overheard_request_cannot_be_altered_or_replayed(cluster, job, servic
 
     request = signed_request(cluster, None, service, QUERIES[service])
     reply = exchange(cluster, service, frame(request))
-    assert reply.startswith(b"SIG=1 ") and b"n1" in reply or b'"passes"' in reply
+    assert reply.startswith(b"SIG=1 ") and (b"#n1:" in reply or b'"passes"' in reply)
     assert_turned_away(exchange(cluster, service, frame(request)), b"eplayed")
     assert_turned_away(exchange(cluster, service, frame(reply)), b"another message")
     assert cluster.state(job) == "PENDING"
@@ -213,7 +213,7 @@ def test_a_user_who_takes_the_port_fools_no_client(cluster):
     with cluster.sandbox.listen(MOCK_PORT) as port:
         for answer, words in [(signed, "not trusted"), (readdressing, "not trusted"),
                               (unsigned, "no MUNGE signature")]:
-            client = cluster.spawn(["wikiquery", "--config", path, "raw", QUERIES["wiki2"].decode()],
+            client = cluster.spawn(["wikiquery", "--config", path, "raw", "CMD=GETNODES"],
                                    stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
             with port.accept()[0] as connection:
                 request = read_frame(connection)

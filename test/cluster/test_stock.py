@@ -61,7 +61,8 @@ def test_jobs_that_forge_records_hold_up_nobody(cluster):
 @pytest.mark.parametrize("clauses", [1600, 3000])
 def test_a_dependency_too_long_for_the_plugin_does_not_crash_slurmctld(cluster, clauses):
     parent = cluster.running()
-    child = cluster.submit(f"--comment={'x' * 1000} -d " + ",".join([f"afterok:{parent}"] * clauses))
+    dependency = ",".join([f"afterok:{parent}"] * clauses)
+    child = cluster.submit(f"--comment={'x' * 1000} -d {dependency}")
     cluster.wait_for_log(f"job {child} will not be started: its dependency list")
     cluster.running()
     cluster.cancel(child)
@@ -136,8 +137,9 @@ def test_preempting_by_requeue_and_a_restart_of_slurmctld(make_cluster):
     cluster = make_cluster(
         {"n1": "CPUs=2"}, stock=True, wiki_conf="HostFormat=2",
         partitions=["batch Nodes=ALL Default=YES", "urgent Nodes=ALL"],
-        policy="PREEMPTPOLICY REQUEUE\nQOSWEIGHT 1\nCLASSCFG[urgent] QDEF=hi\nCLASSCFG[batch] QDEF=lo"
-               "\nQOSCFG[hi] PRIORITY=1000 QFLAGS=PREEMPTOR\nQOSCFG[lo] QFLAGS=PREEMPTEE")
+        policy="PREEMPTPOLICY REQUEUE\nQOSWEIGHT 1\nCLASSCFG[urgent] QDEF=hi\n"
+               "QOSCFG[hi] PRIORITY=1000 QFLAGS=PREEMPTOR\nCLASSCFG[batch] QDEF=lo\n"
+               "QOSCFG[lo] QFLAGS=PREEMPTEE")
     victim = cluster.running("-n2")
     cluster.stop("slurmctld")
     cluster.start_daemon("slurmctld")

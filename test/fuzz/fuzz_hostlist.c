@@ -1,4 +1,5 @@
 /* Any text is a host list or is refused, and compressing its hosts loses nothing. */
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 

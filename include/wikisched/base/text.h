@@ -2,6 +2,7 @@
 #ifndef WIKISCHED_BASE_TEXT_H
 #define WIKISCHED_BASE_TEXT_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -17,6 +18,9 @@ void text_add_bytes(struct text *text, const char *bytes, size_t length);
 __attribute__((format(printf, 2, 3))) void text_addf(struct text *text, const char *format, ...);
 /* Adds untrusted text as valid UTF-8 with no control characters: other bytes become \xHH. */
 void text_add_printable(struct text *text, const char *untrusted);
+/* The same for a formatted message, of which it takes the first 2 KB. */
+__attribute__((format(printf, 2, 0))) void text_add_message(struct text *text, const char *format,
+                                                            va_list arguments);
 /* As text_add_printable, and safe in XML content and attributes. */
 void text_add_xml(struct text *text, const char *untrusted);
 /* The string, never NULL, which the caller frees. Leaves `text` empty. */
