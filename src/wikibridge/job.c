@@ -57,7 +57,7 @@ static struct shape current_shape(struct arena *arena, const job_info_t *job)
     };
 }
 
-/* Once a job has run, Slurm no longer tells its most nodes. A changed least moves it along. */
+/* Slurm can hide the most nodes, as it does once a job has run. A changed least moves it along. */
 static uint32_t hidden_max_nodes(const struct shape *saved, uint32_t min_nodes)
 {
     if (!saved->max_nodes)
@@ -65,14 +65,14 @@ static uint32_t hidden_max_nodes(const struct shape *saved, uint32_t min_nodes)
     return saved->max_nodes == saved->min_nodes ? min_nodes : MAX(saved->max_nodes, min_nodes);
 }
 
-static struct shape asked_shape(const struct job_entry *entry)
+static struct shape asked_shape(const struct job_entry *entry, bool max_hidden)
 {
     const struct shape *saved = &entry->comment.saved;
     if (entry->comment.stage == COMMENT_STARTED)
         return *saved;
     struct shape shape = entry->current;
     if (entry->comment.stage == COMMENT_RESTORED) {
-        if (entry->restart_count && !shape.max_nodes)
+        if (max_hidden)
             shape.max_nodes = hidden_max_nodes(saved, shape.min_nodes);
         shape.nice = shape.nice ? shape.nice : saved->nice;
     }
@@ -96,7 +96,7 @@ void job_entry_read(struct arena *arena, const job_info_t *job, struct job_entry
     free(licenses);
     entry->comment = comment_parse(arena, job->admin_comment);
     entry->current = current_shape(arena, job);
-    entry->asked = asked_shape(entry);
+    entry->asked = asked_shape(entry, !job->max_nodes);
 }
 
 bool job_entry_covers(const struct job_entry *entry, struct job_name name)

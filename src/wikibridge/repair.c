@@ -85,7 +85,8 @@ static int restore(const struct job_entry *job, bool whole_shape)
         change.nice = (uint32_t)((int64_t)NICE_OFFSET + job->asked.nice);
     if (job->priority || job->asked.nice == job->current.nice)
         comment.saved.nice = 0;
-    comment.stage = job->restart_count || comment.saved.nice ? COMMENT_RESTORED : COMMENT_UNTOUCHED;
+    bool may_hide_max_nodes = job->restart_count || SLURM_IMPLIES_MAX_NODES;
+    comment.stage = may_hide_max_nodes || comment.saved.nice ? COMMENT_RESTORED : COMMENT_UNTOUCHED;
     return update_with_comment(&change, &comment);
 }
 

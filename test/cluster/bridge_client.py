@@ -1,11 +1,12 @@
 """Plays the scheduler's part against the bridge of a cluster that runs no wikisched."""
+import re
 from urllib.parse import unquote
 
 from cluster import wait_for
 
 # What a start changes in Slurm. NumNodes is only Slurm's guess, and TRES has the real least.
 REQUEST_FIELDS = ("NumCPUs", "NumTasks", "MinCPUsNode", "ReqNodeList", "ExcNodeList", "Partition",
-                  "Nice", "AdminComment")
+                  "Nice")
 
 
 def ask(cluster, request, user=None):
@@ -50,11 +51,16 @@ def request_of(cluster, job):
     return {key: value for key, value in job_record(cluster, job).items() if key in kept}
 
 
+def admin_comment(cluster, job):
+    return cluster.run(f"squeue -h -j {job} -O admin_comment:500").replace("(null)", "")
+
+
 def slurm_request_of(cluster, job):
     """The request as Slurm holds it."""
     fields = cluster.show(job)
     tres = fields.get("ReqTRES") or fields["TRES"]
     return {"nodes": next(item for item in tres.split(",") if item.startswith("node=")),
+            "comment": re.sub(r" ?\{wiki2/1 restored.*\}", "", admin_comment(cluster, job)),
             **{name: fields.get(name) or None for name in REQUEST_FIELDS}}
 
 

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from bridge_client import (ask, cpu_counts, is_gated, job_record, let_slurm_schedule, order,
-                           parse_list, records, request_of, reservations, slurm_request_of, start,
-                           wait_for_gate)
+from bridge_client import (admin_comment, ask, cpu_counts, is_gated, job_record,
+                           let_slurm_schedule, order, parse_list, records, request_of, reservations,
+                           slurm_request_of, start, wait_for_gate)
 from cluster import EVENT_PORT, OTHER_USER, THIRD_USER, WIKI_PORT, wait_for
 
 NODES = {"g1": "Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 Gres=gpu:a100:2,widget:4",
@@ -144,8 +144,7 @@ def test_a_requeued_job_waits_again_with_its_own_request(cluster):
     order(cluster, f"REQUEUEJOB ARG={job}")
     wait_for(lambda: "restored" in cluster.run(f"scontrol show job {job}"), "the restoring")
     cluster.wait_for_state(job, "PENDING")
-    after = {**slurm_request_of(cluster, job), "AdminComment": None}, request_of(cluster, job)
-    assert after == before
+    assert (slurm_request_of(cluster, job), request_of(cluster, job)) == before
     order(cluster, f"MODIFYJOB ARG={job} MINSTARTTIME=1")
     let_slurm_schedule(cluster, "n1")
     assert cluster.state(job) == "PENDING"
@@ -230,13 +229,10 @@ def test_initialize_and_bad_requests(cluster):
 def test_notes_stand_beside_the_sites_text(cluster):
     job = cluster.submit()
     cluster.run(f"scontrol update JobId={job} AdminComment=ticket-7")
-
-    def comment():
-        return cluster.run(f"squeue -h -j {job} -O admin_comment:200")
     order(cluster, f"SETNOTES EXT=1 ARG=1#note={job};REASON=resources;")
-    wait_for(lambda: comment() == "ticket-7 {wiki2/1 waits: resources}", "the note")
+    wait_for(lambda: admin_comment(cluster, job) == "ticket-7 {wiki2/1 waits: resources}", "it")
     start(cluster, job, "n1")
-    assert comment().startswith("ticket-7 {wiki2/1 started ")
+    assert admin_comment(cluster, job).startswith("ticket-7 {wiki2/1 started ")
 
 
 def test_every_kind_of_change_sends_an_event(cluster):

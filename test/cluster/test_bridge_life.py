@@ -48,7 +48,7 @@ def test_no_job_is_lost_going_in_or_coming_out(make_cluster):
     assert "Handed 4 jobs" in cluster.run("wikibridge --release-all")
     assert reservations(cluster) == []
     assert not any(is_gated(cluster, job) for job in cluster.queue())
-    assert not slurm_request_of(cluster, late)["AdminComment"]
+    assert not slurm_request_of(cluster, late)["comment"]
     restart_with(cluster, licenses="matlab:9")
     assert cluster.field(held, "%r") == "JobHeldUser"
     cluster.run(f"scontrol release {held}")
