@@ -11,14 +11,14 @@ static void read_reservation(struct query *query, struct reservation_order *rese
 {
     *reservation = (struct reservation_order){
         .name = argument_text(query, "name"),
-        .nodes = argument_text(query, "nodes"),
+        .nodes = argument_list(query, "nodes"),
         .node_count = argument_count(query, "node_count"),
         .cpus_per_node = argument_count(query, "cpus_per_node"),
         .start_time = argument_number(query, "start_time", 1, LAST_TIME),
         .end_time = argument_number(query, "end_time", 1, LAST_TIME),
     };
     for (enum credential_kind kind = 0; kind < CRED_KINDS; kind++)
-        reservation->access[kind] = argument_text(query, credential_kind_name(kind));
+        reservation->access[kind] = argument_list(query, credential_kind_name(kind));
     if (!reservation->start_time)
         reservation->start_time = query->now;
     if (!reservation->end_time)
@@ -35,7 +35,7 @@ static void read_job_order(struct query *query, struct order *order)
     order->priority = (int32_t)argument_number(query, "priority", -1000000000, 1000000000);
     order->absolute = argument_flag(query, "absolute");
     order->qos = argument_text(query, "qos");
-    order->nodes = argument_text(query, "nodes");
+    order->nodes = argument_list(query, "nodes");
     order->in_reservations = argument_flag(query, "in_reservations");
     if (!order->job_count && !order->all_jobs)
         query_refuse(query, "bad_request", "the request names no job");

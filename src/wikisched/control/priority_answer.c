@@ -1,4 +1,6 @@
 /* priority_answer.c - how each waiting job's priority is made up. */
+#include <string.h>
+
 #include "answers.h"
 
 static const char *const component_names[PRIORITY_COMPONENTS] = {
@@ -82,7 +84,7 @@ static json_t *priority_row(struct page *page, uint32_t position)
     const struct view *view = page->query->view;
     uint32_t index = listing->jobs[position];
     const struct job *job = &view->snapshot->jobs[index];
-    if (listing->user && !list_contains(listing->user, view_text(view, job->user)))
+    if (listing->user && strcmp(listing->user, view_text(view, job->user)) != 0)
         return NULL;
 
     struct priority_detail detail;

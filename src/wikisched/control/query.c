@@ -9,7 +9,8 @@
 
 enum {
     LONGEST_REFUSAL = 512, /* it may quote an argument */
-    LONGEST_ARGUMENT = 64 << 10,
+    LONGEST_TEXT = 1 << 10,
+    LONGEST_LIST = 64 << 10,
     MOST_JOBS_NAMED = 1000,
     SPARE_NAMES = 1000,
 };
@@ -38,15 +39,25 @@ static json_t *argument(const struct query *query, const char *key)
     return json_is_null(value) ? NULL : value;
 }
 
-const char *argument_text(struct query *query, const char *key)
+static const char *text_within(struct query *query, const char *key, size_t longest)
 {
     json_t *value = argument(query, key);
-    if (value && (!json_is_string(value) || json_string_length(value) > LONGEST_ARGUMENT)) {
-        query_refuse(query, "bad_request", "\"%s\" must be text of at most %d bytes", key,
-                     LONGEST_ARGUMENT);
+    if (value && (!json_is_string(value) || json_string_length(value) > longest)) {
+        query_refuse(query, "bad_request", "\"%s\" must be text of at most %zu bytes", key,
+                     longest);
         return NULL;
     }
     return json_string_value(value);
+}
+
+const char *argument_text(struct query *query, const char *key)
+{
+    return text_within(query, key, LONGEST_TEXT);
+}
+
+const char *argument_list(struct query *query, const char *key)
+{
+    return text_within(query, key, LONGEST_LIST);
 }
 
 bool argument_flag(struct query *query, const char *key)
@@ -115,7 +126,7 @@ static void mark_node(void *context, const char *host, uint32_t count)
 
 bool *argument_nodes(struct query *query, const char *key)
 {
-    const char *list = argument_text(query, key);
+    const char *list = argument_list(query, key);
     if (!list)
         return NULL;
     struct marking marking = {

@@ -47,6 +47,8 @@ bool query_refused(const struct query *query);
 
 /* An absent argument gives NULL, 0 or false. So does a bad one, which also refuses the query. */
 const char *argument_text(struct query *query, const char *key);
+/* Likewise text, but it may be long enough for a list of nodes or users. */
+const char *argument_list(struct query *query, const char *key);
 bool argument_flag(struct query *query, const char *key);
 int64_t argument_number(struct query *query, const char *key, int64_t least, int64_t most);
 uint32_t argument_count(struct query *query, const char *key);

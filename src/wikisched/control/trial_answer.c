@@ -6,15 +6,17 @@
 
 enum {
     MOST_NEW_NAME_BYTES = 16 << 20, /* that trials may add to one snapshot */
+    MOST_ALTERNATIVES = 32,
     MOST_WINDOWS = 24,
 };
 
 static name_id intern_argument(struct query *query, const char *key)
 {
-    const char *text = argument_text(query, key);
+    bool names_nodes = list_contains("required_nodes,excluded_nodes", key);
+    const char *text = names_nodes ? argument_list(query, key) : argument_text(query, key);
     struct view *view = query->view;
     name_id known = text ? names_find(view->snapshot->names, text) : NO_NAME;
-    if (known || !text || !*text)
+    if (known || !text || !*text || query_refused(query))
         return known;
     if (saved_pass_reads(query->saved_pass, view) || view->new_name_bytes > MOST_NEW_NAME_BYTES) {
         query_refuse(query, "busy", "wikisched is busy; try again shortly");
@@ -24,8 +26,27 @@ static name_id intern_argument(struct query *query, const char *key)
     return snapshot_intern(view->snapshot, text);
 }
 
+static size_t count_items(const char *list, char separator)
+{
+    size_t count = 1;
+    for (; list && *list; list++)
+        count += *list == separator;
+    return count;
+}
+
+/* The planner searches once for each partition and each choice in square brackets. */
+static void check_alternatives(struct query *query)
+{
+    const char *constraint = argument_text(query, "constraint");
+    size_t choices = count_items(constraint ? strchr(constraint, '[') : NULL, '|');
+    if (choices * count_items(argument_text(query, "partition"), ',') > MOST_ALTERNATIVES)
+        query_refuse(query, "bad_request",
+                     "partitions times the choices in [a|b] may be at most %d", MOST_ALTERNATIVES);
+}
+
 static void read_request(struct query *query, struct request *request)
 {
+    check_alternatives(query);
     argument_nodes(query, "required_nodes");
     argument_nodes(query, "excluded_nodes");
 #define X(key, field) request->field = argument_count(query, key);

@@ -261,6 +261,7 @@ Test(control, bad_requests_are_refused_with_their_cause)
         {"nodes", "'nodes':'n1,n9'", "no node n9"},
         {"try", "'tasks':-1", "whole number"},
         {"try", "'partition':'batch,gpu'", "no partition gpu"},
+        {"try", "'partition':'a,b,c,d,e,f','constraint':'[a|b|c|d|e|f]'", "at most 32"},
         {"hold", "", "names no job"},
         {"hold", "'ids':'2'", "must be a list"},
     };
