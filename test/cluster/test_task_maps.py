@@ -33,7 +33,7 @@ GRES = {
     "gpu:a100:1": {"n5", "n6"},
     "gpu:v100:1": {"n2", "n5"},
 }
-AT_ONCE, SRUN_SECONDS = 4, 20
+SRUN_SECONDS = 30
 
 
 def random_size(dice):
@@ -142,36 +142,42 @@ def occupy(cluster, dice):
     return [re.search(r"Granted job allocation (\d+)", output)[1] for output in outputs]
 
 
-def all_that_remain_wait(cluster, sruns):
-    """Whether each srun has ended, or waits for a reason that the scheduler has given."""
-    alive = sum(srun.poll() is None for srun in sruns)
-    if not alive:
-        return True
-    states = cluster.run("squeue -h -n random -o %T").split()
-    return (states == ["PENDING"] * alive
-            and sum(cluster.query("status")["reasons"].values()) == alive)
+def run_beside(cluster, request, occupants):
+    """Returns srun's output and errors. If the job has to wait, the occupants make way.
+
+    No job ends while it is being started, as that could shift Slurm's layout."""
+    srun = cluster.spawn(["srun", "-t", "2", "-J", "random", *options(request),
+                          "printenv", "SLURM_JOB_ID", "SLURMD_NODENAME"],
+                         stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    wait_for(lambda: srun.poll() is not None or cluster.query("status")["reasons"],
+             f"{request} to run or wait")
+    if srun.poll() is None and occupants:
+        cluster.run("wikictl pause")
+        cluster.cancel(*occupants)
+        occupants.clear()
+        wait_for(lambda: cluster.query("status")["cpus"]["used"] == 0, "the nodes to be idle")
+        cluster.run("wikictl continue")
+    try:
+        printed = srun.communicate(timeout=SRUN_SECONDS)
+    except subprocess.TimeoutExpired:
+        printed = "", cluster.run("wikiquery jobs")
+        cluster.run("scancel -n random")
+    wait_for(lambda: set(cluster.queue()) == set(occupants), "srun's job to end")
+    return printed
 
 
-def run_together(cluster, dice):
-    """Yields some requests that Slurm accepts, each with its srun's output and errors."""
-    possible = filter(could_ever_run, iter(lambda: random_request(dice), None))
-    requests = list(itertools.islice(possible, AT_ONCE))
-    occupants = occupy(cluster, dice)
-    sruns = [cluster.spawn(["srun", "-t", "2", "-J", "random", *options(request),
-                            "printenv", "SLURM_JOB_ID", "SLURMD_NODENAME"],
-                           stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-             for request in requests]
-    wait_for(lambda: all_that_remain_wait(cluster, sruns), f"{requests} to run or wait")
-    cluster.cancel(*occupants)
-    wait_for(lambda: all_that_remain_wait(cluster, sruns), f"{requests} to run on idle nodes")
-    for request, srun in zip(requests, sruns):
-        try:
-            output, errors = srun.communicate(timeout=SRUN_SECONDS)
-        except subprocess.TimeoutExpired:
-            output, errors = "", "never started:\n" + cluster.run("wikiquery jobs")
+def run_random_requests(cluster, dice, count):
+    """Yields that many requests that Slurm accepts, each with its srun's output and errors."""
+    occupants = []
+    for request in filter(could_ever_run, iter(lambda: random_request(dice), None)):
+        if not occupants or dice.random() < 0.2:
             cluster.cancel()
+            occupants = occupy(cluster, dice)
+        output, errors = run_beside(cluster, request, occupants)
         if "Unable to allocate resources" not in errors:
             yield request, output, errors
+            if not (count := count - 1):
+                return
 
 
 def fault_of(cluster, request, output, errors):
@@ -206,11 +212,8 @@ def make_uneven_cluster(make_cluster, policy):
 ], ids=["balanced", "packed", "many"])
 def test_random_requests_run_where_they_were_planned(make_cluster, seed, count, policy):
     cluster = make_uneven_cluster(make_cluster, policy)
-    dice, faults, tried = random.Random(seed), [], 0
-    while tried < count:
-        for request, output, errors in run_together(cluster, dice):
-            tried += 1
-            if fault := fault_of(cluster, request, output, errors):
-                faults.append(f"{' '.join(options(request))}: {fault}")
+    faults = [f"{' '.join(options(request))}: {fault}"
+              for request, *printed in run_random_requests(cluster, random.Random(seed), count)
+              if (fault := fault_of(cluster, request, *printed))]
     faults += re.findall(r".*\b(?:warning|error)\b.*", cluster.log())
     assert not faults, "\n".join(faults)
