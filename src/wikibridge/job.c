@@ -113,6 +113,19 @@ bool job_entry_is_exempt(const struct job_entry *entry, const struct settings *s
            list_covers(settings->excluded_partitions, entry->asked.partitions);
 }
 
+void job_message_free(job_info_msg_t *message)
+{
+    /* libslurm 22.05 forgets these. Each is left NULL, so later versions do not mind. */
+    for (uint32_t i = 0; message && i < message->record_count; i++) {
+        job_info_t *job = &message->job_array[i];
+        char **forgotten[] = {&job->admin_comment, &job->cluster_features, &job->cronspec,
+                              &job->prefer, &job->system_comment};
+        for (size_t j = 0; j < COUNT_OF(forgotten); j++)
+            slurm_xfree((void **)forgotten[j]);
+    }
+    slurm_free_job_info_msg(message);
+}
+
 int job_entry_load(struct arena *arena, struct job_name name, struct job_entry *entry,
                    job_info_msg_t **message, const job_info_t **job)
 {
@@ -130,6 +143,6 @@ int job_entry_load(struct arena *arena, struct job_name name, struct job_entry *
     if (message && !error)
         *message = jobs;
     else
-        slurm_free_job_info_msg(jobs);
+        job_message_free(jobs);
     return error;
 }

@@ -44,8 +44,11 @@ bool job_entry_covers(const struct job_entry *entry, struct job_name name);
 /* Whether the job is meant to start without the scheduler. */
 bool job_entry_is_exempt(const struct job_entry *entry, const struct settings *settings);
 
+/* For any message of jobs from libslurm. Accepts NULL. */
+void job_message_free(job_info_msg_t *message);
+
 /* Blocks. Returns 0 or Slurm's error number. If `message` is not NULL, the caller frees it with
- * slurm_free_job_info_msg, and *job points into it. */
+ * job_message_free, and *job points into it. */
 int job_entry_load(struct arena *arena, struct job_name name, struct job_entry *entry,
                    job_info_msg_t **message, const job_info_t **job);
 

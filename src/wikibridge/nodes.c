@@ -111,3 +111,20 @@ const struct node_entry *node_table_find(const struct node_table *table, const c
     HASH_FIND_STR(table->by_name, name, entry);
     return entry;
 }
+
+struct wiki_share *node_table_shares(struct arena *arena, const struct node_table *table,
+                                     const int32_t *spans, size_t *count)
+{
+    size_t room = 0;
+    for (size_t i = 0; spans && spans[i] >= 0; i += 2)
+        room += (size_t)spans[i + 1] - (size_t)spans[i] + 1;
+    struct wiki_share *shares = arena_alloc(arena, room, sizeof *shares);
+    *count = 0;
+    for (size_t i = 0; spans && spans[i] >= 0; i += 2) {
+        for (size_t at = (size_t)spans[i]; at <= (size_t)spans[i + 1] && at < table->count; at++) {
+            if (table->entries[at].record.key)
+                shares[(*count)++].hosts = arena_strdup(arena, table->entries[at].record.key);
+        }
+    }
+    return shares;
+}

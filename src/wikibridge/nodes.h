@@ -37,6 +37,10 @@ struct node_table *node_table_create(const node_info_msg_t *nodes, const struct 
 /* Accepts NULL. */
 void node_table_destroy(struct node_table *table);
 
+/* An empty share for each node of Slurm's pairs of first and last index, which may be NULL. */
+struct wiki_share *node_table_shares(struct arena *arena, const struct node_table *table,
+                                     const int32_t *spans, size_t *count);
+
 /* NULL if there is none. */
 const struct node_entry *node_table_find(const struct node_table *table, const char *name);
 

@@ -90,7 +90,7 @@ static void read_jobs_and_nodes(struct reading *reading)
     for (size_t i = 0; i < count; i++) {
         if (reading->fresh.jobs)
             job_table_add(reading->fresh.jobs, messages[i], &context);
-        slurm_free_job_info_msg(messages[i]);
+        job_message_free(messages[i]);
     }
     free(messages);
 }

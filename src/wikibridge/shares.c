@@ -11,22 +11,6 @@ struct holding {
     bool counts_used_threads; /* the CPUs so far leave out the threads that the job keeps idle */
 };
 
-static void list_nodes(struct holding *holding, const struct node_table *nodes)
-{
-    const int32_t *spans = holding->job->node_inx;
-    size_t room = 0;
-    for (size_t i = 0; spans && spans[i] >= 0; i += 2)
-        room += (size_t)(spans[i + 1] - spans[i] + 1);
-    holding->shares = arena_alloc(holding->arena, room, sizeof *holding->shares);
-    for (size_t i = 0; spans && spans[i] >= 0; i += 2) {
-        for (size_t at = (size_t)spans[i]; at <= (size_t)spans[i + 1] && at < nodes->count; at++) {
-            const char *name = nodes->entries[at].record.key;
-            if (name)
-                holding->shares[holding->count++].hosts = arena_strdup(holding->arena, name);
-        }
-    }
-}
-
 #if SLURM_SINCE(24, 11)
 /* Job records no longer open their allocation, so it takes a call for each job, and that gives no
  * core numbers. A running job's CPUs do not change, so the call is made once. */
@@ -115,7 +99,7 @@ struct wiki_shares describe_shares(struct arena *arena, const job_info_t *job,
 {
     struct holding holding = {.arena = arena, .job = job};
     bool completing = record->state == WIKI_JOB_COMPLETING;
-    list_nodes(&holding, context->nodes);
+    holding.shares = node_table_shares(arena, context->nodes, job->node_inx, &holding.count);
     read_cpus(&holding, completing, context->earlier);
     for (size_t i = 0; i < holding.count; i++) {
         struct wiki_share *share = &holding.shares[i];

@@ -10,6 +10,7 @@
 
 /* Exported, but not declared in the public header. */
 const char *slurm_job_state_string(uint32_t state);
+void slurm_xfree(void **pointer);
 void slurm_free_will_run_response_msg(void *message);
 #if SLURM_SINCE(24, 5)
 const char *slurm_job_state_reason_string(enum job_state_reason reason);
@@ -25,7 +26,6 @@ const char *slurm_job_reason_string(enum job_state_reason reason);
 #endif
 
 #if SLURM_SINCE(26, 5)
-void slurm_xfree(void **pointer);
 #define free_reservation_name(name) slurm_xfree((void **)&(name))
 #else
 #define free_reservation_name(name) free(name)

@@ -191,7 +191,7 @@ static bool choose_partition(struct start *start, const struct job_entry *job,
 
 struct placed {
     const struct node_entry *node;
-    uint32_t tasks;
+    struct wiki_share *share;
 };
 
 static int compare_places(const void *a, const void *b)
@@ -215,7 +215,7 @@ static bool find_nodes(struct start *start, const struct node_table *nodes, stru
             start->result.nodes = host;
             return false;
         }
-        places[i] = (struct placed){node, (uint32_t)MIN(start->shares[i].tasks, UINT16_MAX)};
+        places[i] = (struct placed){node, &start->shares[i]};
     }
     qsort(places, start->share_count, sizeof *places, compare_places);
 
@@ -236,7 +236,7 @@ static struct layout_node offer(const struct placed *place, const struct wiki_jo
     if (!*job->reservation)
         cpus -= reserved_cpus(view->reservations, node->record.key, time(NULL));
     return (struct layout_node){
-        .tasks = place->tasks,
+        .tasks = (uint32_t)MIN(place->share->tasks, UINT16_MAX),
         .threads_per_core = node->threads_per_core,
         .free_cores = (uint32_t)MAX(cpus, 0) / node->threads_per_core,
         .free_memory_mb = view->site->counts_memory ? (uint64_t)MAX(memory_mb, 0) : UINT64_MAX,
@@ -260,6 +260,18 @@ static bool plan_fences(struct start *start, const struct placed *places,
     return true;
 }
 
+/* What the job is reported to hold while it starts. */
+static void expect_share(const struct placed *place, int64_t cores, const struct wiki_job *job)
+{
+    const struct wiki_node *node = &place->node->record.node;
+    struct wiki_share *share = place->share;
+    share->cpus =
+        job->flags & WIKI_JOB_EXCLUSIVE ? node->cpus : cores * place->node->threads_per_core;
+    share->memory_mb = job->flags & WIKI_JOB_ALL_MEMORY
+                           ? node->memory_mb
+                           : job->memory_per_node_mb + job->memory_per_cpu_mb * share->cpus;
+}
+
 static bool decide_layout(struct start *start, const struct job_entry *entry,
                           const struct view *view, const struct placed *places,
                           struct layout_node *offers)
@@ -280,6 +292,7 @@ static bool decide_layout(struct start *start, const struct job_entry *entry,
     start->layout = layout_decide(&request, offers, start->share_count);
     for (size_t i = 0; i < start->share_count; i++) {
         const struct node_entry *node = places[i].node;
+        expect_share(&places[i], offers[i].cores, job);
         if (offers[i].cores > offers[i].free_cores && node->record.node.state != WIKI_NODE_BUSY)
             return refuse_for(
                 start, WAIT_RESOURCES, WIKI_REFUSAL_PASSING,

@@ -1,5 +1,7 @@
 #include "tables.h"
 
+#include <sys/param.h>
+
 #include "controller.h"
 #include "plugins/gate.h"
 #include "ranges.h"
@@ -64,10 +66,10 @@ struct table *partition_table_create(const partition_info_msg_t *partitions,
     return table;
 }
 
-static struct wiki_shares reserved_shares(struct arena *arena, const reserve_info_t *from,
-                                          const struct node_table *nodes)
+static struct wiki_shares listed_cores(struct arena *arena, const reserve_info_t *from,
+                                       const struct node_table *nodes)
 {
-    struct wiki_share *items = arena_alloc(arena, from->core_spec_cnt + 1, sizeof *items);
+    struct wiki_share *items = arena_alloc(arena, from->core_spec_cnt, sizeof *items);
     size_t count = 0;
     for (uint32_t i = 0; i < from->core_spec_cnt; i++) {
         const resv_core_spec_t *part = &from->core_spec[i];
@@ -78,8 +80,28 @@ static struct wiki_shares reserved_shares(struct arena *arena, const reserve_inf
                                                  .cpus = cores * node->threads_per_core,
                                                  .cores = arena_strdup(arena, part->core_id)};
     }
-    if (!from->core_spec_cnt && *or_empty(from->node_list))
-        items[count++].hosts = arena_strdup(arena, from->node_list);
+    return (struct wiki_shares){items, count};
+}
+
+/* Slurm 22.05 does not always list the cores, and then they are taken to be spread evenly. */
+static struct wiki_shares reserved_shares(struct arena *arena, const reserve_info_t *from,
+                                          const struct node_table *nodes)
+{
+    if (from->core_spec_cnt)
+        return listed_cores(arena, from, nodes);
+    size_t count;
+    struct wiki_share *items = node_table_shares(arena, nodes, from->node_inx, &count);
+    int64_t all_cores = 0, cores = given32(from->core_cnt);
+    for (size_t i = 0; i < count; i++) {
+        const struct node_entry *node = node_table_find(nodes, items[i].hosts);
+        int64_t cpus = howmany(cores, (int64_t)count) * node->threads_per_core;
+        items[i].cpus = MIN(cpus, node->record.node.cpus);
+        all_cores += node->record.node.cpus / node->threads_per_core;
+    }
+    if (count && (!cores || cores >= all_cores)) {
+        items[0] = (struct wiki_share){.hosts = arena_strdup(arena, or_empty(from->node_list))};
+        count = 1;
+    }
     return (struct wiki_shares){items, count};
 }
 

@@ -68,7 +68,7 @@ static void try_job(void *context)
         trial->error = controller_was_silent(error) ? error : 0;
         free(excluded);
     }
-    slurm_free_job_info_msg(message);
+    job_message_free(message);
     arena_clear(&arena);
 }
 
