@@ -33,22 +33,21 @@ bool advice_starts_now(struct pass *pass, const struct job *job, uint32_t index,
         return false;
     bool promised = index != NO_JOB && pass_decision(pass, index)->verdict == VERDICT_PROMISE;
     bool demoted = index != NO_JOB && loses_its_place(pass, job, index, options);
-    /* Its promise would pass to other jobs, with effects that only a whole pass could tell. */
-    if (promised && demoted)
+    /* Its promise or its nodes would pass to others, with effects that only a pass could tell. */
+    if (demoted && (promised || !attempt_may_backfill(pass, options)))
         return false;
+    bool in_line = index != NO_JOB && !demoted && decision_competes(pass_decision(pass, index));
     struct attempt attempt = {
         .job = job,
         .index = index,
         .options = options,
         .hard_limits = policy->backfill != BACKFILL_NONE,
-        .in_line = index != NO_JOB && !demoted && decision_competes(pass_decision(pass, index))
-                       ? pass->entries[index].option.identity
-                       : NULL,
+        .in_line = in_line ? pass->entries[index].option.identity : NULL,
     };
     if (!attempt_start(pass, &attempt, place, why))
         return false;
     if (pass->backfill_is_spent && !promised &&
-        (index == NO_JOB || pass_decision(pass, index)->reason.code == REASON_BACKFILL_DEPTH)) {
+        (!in_line || pass_decision(pass, index)->reason.code == REASON_BACKFILL_DEPTH)) {
         *why = (struct reason){.code = REASON_BACKFILL_DEPTH, .allowed = policy->backfill_depth};
         return false;
     }

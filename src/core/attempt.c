@@ -57,8 +57,7 @@ static bool find_room(struct pass *pass, const struct job *job, const struct opt
     if (!has_licenses(pass, &need, why))
         return false;
     /* Keeping to a promise that is due keeps the promises that were made around it. */
-    bool due = job->promised_time && job->promised_time <= pass->cluster.now &&
-               !job->avoided_nodes && !need.shape->widest;
+    bool due = job->promised_time && job->promised_time <= pass->cluster.now && !job->avoided_nodes;
     if (!(due && place_as_promised(pass, job, &need, pass->cluster.now, map)) &&
         !place_now(pass, job, &need, NULL, map)) {
         *why = obstacle_find(pass, job, &need);

@@ -65,7 +65,7 @@ static void normalise(const struct cluster *cluster, struct shape *shape)
     shape->cpus_per_task = max32(request->cpus_per_task, 1);
     shape->least_cpus = request->min_cpus_per_node;
     /* Slurm gives each node the CPUs for --ntasks-per-node, even if it gets fewer tasks. */
-    if (cluster->snapshot->needs_fences && request->tasks > 1)
+    if (cluster->snapshot->needs_fences && request->tasks)
         shape->least_cpus = max32(shape->least_cpus,
                                   clamp32(product(request->tasks_per_node, shape->cpus_per_task)));
     shape->most_cpus =

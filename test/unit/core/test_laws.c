@@ -70,8 +70,10 @@ static void maps_are_tight(void)
             REQUIRE(due.cpus == map.shares[i].cpus && due.memory_mb == map.shares[i].memory_mb,
                     "job %u holds more than it needs", job + 1);
         }
-        /* A reservation's nodes, or one of several features, may be tried before the others. */
-        if (waits(job) || site.snapshot->reservation_count || request->constraint == named("[a|b]"))
+        /* These put some nodes before others, whatever their number. */
+        if (waits(job) || job_at(job)->promised_time || site.snapshot->reservation_count ||
+            request->constraint == named("[a|b]") ||
+            site.plan->policy->allocation == ALLOCATE_CONTIGUOUS)
             continue;
         trial_begin();
         trial_drop_behind(job);
@@ -230,7 +232,7 @@ static bool reason_is_true(uint32_t job, const struct reason *reason)
     case REASON_NODES_UNAVAILABLE:
     case REASON_NEVER_FITS:
     case REASON_BAD_REQUEST:
-        trial_empty_cluster();
+        trial_empty_cluster(record->request.reservation);
         return !fits(job, now());
     default:
         return false;

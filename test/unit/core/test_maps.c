@@ -255,6 +255,19 @@ Test(maps, a_single_cpu_does_not_follow_a_threaded_node_if_another_node_will_do)
     EXPECT_MAP("n1*5,n3*2", .tasks = 7);
 }
 
+Test(maps, slurm_wants_the_cpus_for_all_of_tasks_per_node_on_every_node)
+{
+    site_open(IN_ORDER);
+    site.snapshot->needs_fences = true;
+    NODES("n1", .cpus = 2);
+    NODES("n[2-3]", .cpus = 4);
+    EXPECT_MAP("n2*1", .tasks = 1, .tasks_per_node = 3);
+    uint32_t job = SUBMIT(.tasks = 4, .tasks_per_node = 3);
+    plan_now();
+    EXPECT_START(job, "n2*2,n3*2");
+    EXPECT_DECISION(job, it->map.shares[1].cpus == 3);
+}
+
 Test(maps, a_node_that_refused_the_job_is_its_last_resort)
 {
     site_open(IN_ORDER);

@@ -80,9 +80,18 @@ void trial_drop_reservations(void)
     trial.snapshot.reservation_count = 0;
 }
 
-void trial_empty_cluster(void)
+void trial_empty_cluster(name_id kept)
 {
     trial_drop_reservations();
+    for (uint32_t i = 0; i < site.snapshot->reservation_count; i++) {
+        struct reservation always = site.snapshot->reservations[i];
+        if (always.name != kept)
+            continue;
+        always.start_time = 0;
+        always.end_time = TIME_NEVER;
+        trial.snapshot.reservations = arena_copy(&trial.arena, &always, 1, sizeof always);
+        trial.snapshot.reservation_count = 1;
+    }
     trial.plan.action_count = 0;
     for (uint32_t i = 0; i < trial.snapshot.job_count; i++) {
         trial.snapshot.jobs[i].state = JOB_PENDING;

@@ -16,8 +16,8 @@ void trial_drop_behind(uint32_t job);
 void trial_spare(uint32_t victim);
 /* Takes a running job off its CPUs, and off all else unless it is only suspended. */
 void trial_remove(uint32_t job, bool only_suspended);
-/* As if no job had ever started, and nothing were reserved. */
-void trial_empty_cluster(void);
+/* As if no job had ever started, and all that were reserved were `kept`, for ever. */
+void trial_empty_cluster(name_id kept);
 void trial_drop_reservations(void);
 
 bool trial_is_sound(void);
