@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Bash completion for wikiquery, wikictl and Maui's command names.
 # Commands and options are read from --help, so that they cannot fall behind.
 
