@@ -180,6 +180,7 @@ static void flush_repeats_before(int64_t time_ms)
 {
     if (the_log.last_written_ms <= time_ms)
         end_run_of_repeats();
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): uthash
     while (the_log.folded && the_log.folded->written_ms <= time_ms)
         unfold(the_log.folded);
 }

@@ -54,14 +54,13 @@ static void on_victim_outcome(void *context, const struct link_outcome *outcome)
 
     if (outcome->result == LINK_DONE) {
         announce(operation, victim);
-        if (operation->daemon->stopping)
+        bool all_told = operation->victims_told == operation->victim_count;
+        if (operation->daemon->stopping || (all_told && operation->method != PREEMPT_SUSPEND))
             watch(operation);
-        else if (operation->victims_told < operation->victim_count)
-            tell_next_victim(operation);
-        else if (operation->method == PREEMPT_SUSPEND)
+        else if (all_told)
             operation_send_start(operation);
         else
-            watch(operation);
+            tell_next_victim(operation);
     } else if (outcome->result == LINK_UNKNOWN) {
         log_warning("a preemption had no answer, and polls will tell its outcome: %s",
                     outcome->text);

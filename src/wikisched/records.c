@@ -93,7 +93,7 @@ void records_forget(struct records *records, struct record *record)
 void records_clear(struct records *records)
 {
     while (records->table)
-        destroy(records, records->table);
+        destroy(records, records->table); // NOLINT(clang-analyzer-unix.Malloc): uthash
     free(records->unsaved);
 }
 
