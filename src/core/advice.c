@@ -41,11 +41,15 @@ bool advice_starts_now(struct pass *pass, const struct job *job, uint32_t index,
         .job = job,
         .index = index,
         .options = options,
-        .hard_limits = policy->backfill != BACKFILL_NONE,
         .in_line = in_line ? pass->entries[index].option.identity : NULL,
     };
-    if (!attempt_start(pass, &attempt, place, why))
-        return false;
+    if (!attempt_start(pass, &attempt, place, why)) {
+        /* As in a pass, only a job that nothing but a soft limit stops gets another try. */
+        attempt.hard_limits = why->code == REASON_LIMIT && why->soft;
+        if (!attempt.hard_limits || policy->backfill == BACKFILL_NONE ||
+            !attempt_start(pass, &attempt, place, why))
+            return false;
+    }
     if (pass->backfill_is_spent && !promised &&
         (!in_line || pass_decision(pass, index)->reason.code == REASON_BACKFILL_DEPTH)) {
         *why = (struct reason){.code = REASON_BACKFILL_DEPTH, .allowed = policy->backfill_depth};
