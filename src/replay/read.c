@@ -7,6 +7,9 @@
 /* Far above any real date, and far below TIME_NEVER. */
 #define LATEST_NOW (INT64_C(1) << 40)
 
+/* The planner keeps a table as long as the largest node has CPUs. Slurm allows 65,535. */
+#define MOST_CPUS_IN_A_NODE (UINT32_C(1) << 20)
+
 struct reader {
     FILE *file;
     struct replay *replay;
@@ -76,6 +79,14 @@ static bool read_heading(struct reader *reader, json_t *json)
            refuse(reader, "\"now\" is not a date");
 }
 
+static bool read_node(struct reader *reader, json_t *json)
+{
+    struct snapshot *snapshot = reader->replay->snapshot;
+    struct node *node = APPEND(snapshot->nodes, snapshot->node_count);
+    return decode(reader, &node_layout, json, node) &&
+           (node->cpus <= MOST_CPUS_IN_A_NODE || refuse(reader, "no node has so many \"cpus\""));
+}
+
 static bool is_ascending(const struct task_map *map)
 {
     for (uint32_t i = 1; i < map->count; i++)
@@ -128,7 +139,7 @@ static bool read_record(struct reader *reader, json_t *json)
     if (take_kind(json, &job_layout))
         return read_job(reader, json);
     if (take_kind(json, &node_layout))
-        return decode(reader, &node_layout, json, APPEND(all->nodes, all->node_count));
+        return read_node(reader, json);
     if (take_kind(json, &partition_layout))
         return decode(reader, &partition_layout, json,
                       APPEND(all->partitions, all->partition_count));

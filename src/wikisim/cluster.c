@@ -36,6 +36,8 @@ static enum skip_cause fit_job(const struct cluster *cluster, bool is_swf,
     if (job->limit_seconds == 0)
         job->limit_seconds =
             partition && partition->max_seconds ? partition->max_seconds : UNLIMITED_SECONDS;
+    if (job->limit_seconds > INT32_MAX) /* 68 years, and the most that the planner books */
+        job->limit_seconds = INT32_MAX;
     if (job->run_seconds > job->limit_seconds)
         job->run_seconds = job->limit_seconds;
     if (job->partition != NO_NAME && !partition)

@@ -146,6 +146,7 @@ Test(replay, says_what_is_wrong)
         {HEAD "{\"record\":\"rack\"}", "record 2: \"record\" names no kind"},
         {HEAD "{\"record\":\"node\",\"cpus\":-1}", "\"cpus\" must be a whole number"},
         {HEAD "{\"record\":\"node\",\"cpu\\u001b\":1}", "a node has no \"cpu\\x1"},
+        {HEAD "{\"record\":\"node\",\"cpus\":4294967295}", "no node has so many"},
         {HEAD NODE JOB(",\"state\":\"zombie\""), "record 3: \"state\" must be a word"},
         {HEAD NODE JOB(",\"map\":[{\"node\":1}]"), "the index of a node listed earlier"},
         {HEAD JOB(",\"map\":[{\"tasks\":1}]"), "with a \"node\""},

@@ -94,6 +94,14 @@ Test(simulate, jobs_that_can_never_start_are_counted_and_stop_nothing)
     cr_expect_eq(result.simulation.outcomes[1].fate, FATE_NEVER_STARTED);
 }
 
+Test(simulate, a_job_of_centuries_keeps_its_cpus)
+{
+    read_trace(SWF(1, 0, 9999999999, 3, 9999999999, 1) SWF(2, 60, 10, 4, 10, 1));
+    use_pool(4);
+    run_policy("");
+    cr_expect_eq(start_of(1), INT32_MAX);
+}
+
 Test(simulate, a_history_runs_on_real_nodes)
 {
     read_trace("JobID|Partition|Submit|ElapsedRaw|Timelimit|AllocTRES\n"
