@@ -1,5 +1,6 @@
 """The bridge's commands and its gate, with the tests in the scheduler's place."""
 import re
+import signal
 import subprocess
 
 import pytest
@@ -18,8 +19,12 @@ PARTITIONS = ["batch Nodes=ALL Default=YES", "first Nodes=n1 MaxTime=60", "secon
 
 @pytest.fixture(scope="module")
 def shared(make_shared_cluster):
-    return make_shared_cluster(NODES, partitions=PARTITIONS, licenses="matlab:2", scheduler=False,
-                               wiki_conf=f"AuthUsers={THIRD_USER}\nExcludePartitions=own")
+    cluster = make_shared_cluster(NODES, partitions=PARTITIONS, licenses="matlab:2",
+                                  wiki_conf=f"AuthUsers={THIRD_USER}\nExcludePartitions=own",
+                                  scheduler=False)
+    yield cluster
+    # A sanitized bridge reports its leaks as it exits.
+    cluster.restart("wikibridge", signal.SIGTERM)
 
 
 @pytest.fixture
