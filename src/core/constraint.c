@@ -4,14 +4,15 @@
 #include <string.h>
 
 enum {
-    DEEPEST_NESTING = 16
+    DEEPEST_NESTING = 16,
+    MOST_FEATURES = 256,
 };
 
 struct reader {
     struct cluster *cluster;
     const char *at;
     const char *fault;
-    uint32_t choice, choices;
+    uint32_t choice, choices, features;
     bool seen_brackets;
 };
 
@@ -50,6 +51,8 @@ static void read_term(struct reader *reader, int depth, uint64_t *nodes)
         const struct feature *feature = cluster_feature(reader->cluster, name);
         if (feature)
             bitmap_or(nodes, feature->nodes, reader->cluster->words);
+        if (++reader->features > MOST_FEATURES)
+            fail(reader, "its constraint names more than 256 features");
         if (name.length == 0)
             fail(reader, "its constraint lacks a feature's name");
     }

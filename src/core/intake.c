@@ -270,9 +270,14 @@ static const struct partition *const *partitions_in(struct pass *pass, name_id l
         const char *text = cluster_text(cluster, list);
         known->items = arena_alloc(&cluster->arena, strlen(text) / 2 + 2, sizeof *known->items);
         size_t count = 0;
-        for (struct span name; list_next(&text, &name);)
-            if ((known->items[count] = cluster_partition(cluster, name)))
-                count++;
+        for (struct span name; list_next(&text, &name);) {
+            const struct partition *partition = cluster_partition(cluster, name);
+            size_t earlier = 0;
+            while (earlier < count && known->items[earlier] != partition)
+                earlier++;
+            if (partition && earlier == count)
+                known->items[count++] = partition;
+        }
     }
     return known->items;
 }
