@@ -73,14 +73,22 @@ static struct task_map map_in(const struct cycle *cycle, const struct operation 
     return (struct task_map){shares, count};
 }
 
+/* Slurm may take fewer CPUs than were planned. It does not report tasks, which are worked out from
+ * the CPUs, so they count only where those differ. */
+static bool is_as_planned(const struct share *planned, const struct share *given)
+{
+    return planned->node == given->node &&
+           (given->cpus == planned->cpus ||
+            (given->cpus < planned->cpus && given->tasks == planned->tasks));
+}
+
 void placement_compare(struct operation *operation, const struct cycle *cycle,
                        const struct job *job)
 {
     struct task_map planned = map_in(cycle, operation);
     bool same = planned.count == job->map.count;
     for (uint32_t i = 0; same && i < planned.count; i++)
-        same = planned.shares[i].node == job->map.shares[i].node &&
-               planned.shares[i].cpus == job->map.shares[i].cpus;
+        same = is_as_planned(&planned.shares[i], &job->map.shares[i]);
     if (same)
         return;
     uint32_t cpus = 0;
