@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "plugins/channel.h"
@@ -47,6 +48,15 @@ job_desc_msg_t controller_change(const char *id)
 
 int controller_update(job_desc_msg_t *change)
 {
+#if !SLURM_SINCE(25, 11)
+    /* The call by name leaks each reply that is not about an array, so the many go by number. */
+    if (change->submit_line && !strchr(change->job_id_str, '_')) {
+        job_desc_msg_t by_number = *change;
+        by_number.job_id = (uint32_t)strtoul(change->job_id_str, NULL, 10);
+        by_number.job_id_str = NULL;
+        return controller_error(slurm_update_job(&by_number));
+    }
+#endif
     job_array_resp_msg_t *tasks = NULL;
     int result = slurm_update_job2(change, &tasks);
     return controller_array_error(result, tasks);

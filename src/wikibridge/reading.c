@@ -109,6 +109,8 @@ static void read_tables(struct reading *reading)
     if (!reading->error && loaded(reading, slurm_load_reservations(since, &reservations))) {
         reading->fresh.reservations =
             reservation_table_create(reservations, LATEST(reading, nodes));
+        for (uint32_t i = 0; i < reservations->record_count; i++) /* libslurm 22.05 forgets it */
+            slurm_xfree((void **)&reservations->reservation_array[i].groups);
         slurm_free_reservation_info_msg(reservations);
     }
 }

@@ -20,6 +20,9 @@ OTHER_USER = "nobody"
 THIRD_USER = "daemon"
 # Only a failing test waits this long, so it can be generous enough for an overloaded machine.
 DEADLINE_SECONDS = int(os.environ.get("WIKISCHED_TEST_DEADLINE", 60))
+# libslurm 22.05 never frees the 20 bytes of slurmctld's reply to these. Its own functions for the
+# last three leave no trace on the stack, so they go by the bridge's.
+LEAKING_LIBSLURM_CALLS = ("slurm_update_job2", "^suspend$", "^resume$", "^requeue$")
 
 
 def wait_for(condition, what, seconds=DEADLINE_SECONDS):
@@ -68,6 +71,8 @@ class Cluster:
         self.env.update(PATH=":".join(f"{root}/{sub}" for root in roots for sub in ("bin", "sbin")),
                         SLURM_CONF=str(self.dir / "slurm.conf"),
                         WIKISCHED_CONF=str(self.dir / "wikisched.conf"))
+        self._write("leaks.supp", [f"leak:{call}" for call in LEAKING_LIBSLURM_CALLS])
+        self.env["LSAN_OPTIONS"] = f"suppressions={self.dir}/leaks.supp:print_suppressions=0"
 
     def close(self, keep_folder=False):
         self.sandbox.close()

@@ -23,6 +23,11 @@ static intptr_t call_and_count(const char *name, void *first, void *second)
     return result;
 }
 
+int slurm_update_job(void *change)
+{
+    return (int)call_and_count(__func__, change, NULL);
+}
+
 int slurm_update_job2(void *change, void *tasks)
 {
     return (int)call_and_count(__func__, change, tasks);
