@@ -23,40 +23,45 @@ struct order {
     void *context;
 };
 
+enum squeue_state {
+    SQUEUE_UNTRIED,
+    SQUEUE_WORKS,
+    SQUEUE_UNUSABLE, /* tried again with each full read */
+};
+
 struct link {
     uv_timer_t dispatch; /* sends the orders of one turn of the loop together */
-    bool closed;
     struct channel *channel;
-    bool uses_munge;
-    uint32_t timeout_ms;
-    uint64_t resync_ms;
-    enum link_suspend suspend;
     char *scontrol;
+    uint64_t resync_ms;
+    uint32_t timeout_ms;
+    enum link_suspend suspend;
+    bool uses_munge;
+    bool closed;
 
+    /* As of the last poll that succeeded. */
     enum link_peer peer;
-    struct mirror *mirror; /* as of the last poll that succeeded */
+    struct mirror *mirror;
     uint64_t mirror_made_ms;
-    char *cursor; /* the bridge's, for that mirror */
+    char *cursor; /* the bridge's */
+
+    /* For Slurm's own plugin. */
     struct stock_jobs *stock_jobs;
-    uint32_t newest_job;        /* the highest number in the last list of jobs */
     struct screening screening; /* the last that squeue gave */
-    enum {
-        SQUEUE_UNTRIED,
-        SQUEUE_WORKS,
-        SQUEUE_UNUSABLE /* tried again with each full read */
-    } squeue;
+    enum squeue_state squeue;
+    uint32_t newest_job; /* the highest number in the last list of jobs */
 
     /* The poll under way. */
     link_poll_handler *poll_done;
     void *poll_context;
     struct bridge_poll *bridge_poll;
     struct stock_poll *stock_poll;
-    bool tried_other_host, was_on_backup;
     char *primary_error;
+    bool tried_other_host, was_on_backup;
     bool last_poll_failed;
 
-    struct order *waiting, *under_way;
     unsigned batches; /* of starts, under way */
+    struct order *waiting, *under_way;
 };
 
 /* link.c. An attempt to poll one host ends in one of the first three. */

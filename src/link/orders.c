@@ -15,7 +15,7 @@ enum {
 static void move_to(struct order *order, struct order **list)
 {
     if (order->list)
-        DL_DELETE(*order->list, order);
+        DL_DELETE(*order->list, order); // NOLINT(clang-analyzer-core.NullDereference): utlist
     order->list = list;
     if (list)
         DL_APPEND(*list, order);
@@ -218,11 +218,15 @@ void order_send_plain(struct order *order)
 /* Those that a handler adds meanwhile are left for the next turn. */
 static void turn_away_orders(struct link *link)
 {
-    while (link->waiting)
-        order_take_up(link->waiting);
-    while (link->under_way)
-        order_finish(link->under_way, (struct link_outcome){.result = LINK_UNSENT,
-                                                            .text = "Slurm has not answered yet"});
+    size_t count;
+    struct order *order;
+    DL_COUNT(link->waiting, order, count);
+    for (order = link->waiting; order && count > 0; count--) {
+        struct order *next = order->next;
+        order_finish(order, (struct link_outcome){.result = LINK_UNSENT,
+                                                  .text = "Slurm has not answered yet"});
+        order = next;
+    }
 }
 
 void orders_dispatch(uv_timer_t *timer)

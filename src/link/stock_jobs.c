@@ -61,7 +61,7 @@ struct stock_jobs *stock_jobs_create(void)
 
 static void forget(struct stock_jobs *jobs, struct stock_job *job)
 {
-    HASH_DEL(jobs->by_number, job);
+    HASH_DEL(jobs->by_number, job); // NOLINT(clang-analyzer-unix.Malloc): uthash
     free(job->required_nodes);
     free(job->excluded_nodes);
     free(job->dependency);
@@ -70,8 +70,10 @@ static void forget(struct stock_jobs *jobs, struct stock_job *job)
 
 void stock_jobs_destroy(struct stock_jobs *jobs)
 {
-    while (jobs->by_number)
-        forget(jobs, jobs->by_number);
+    for (struct stock_job *job = jobs->by_number, *next; job; job = next) {
+        next = job->hh.next;
+        forget(jobs, job);
+    }
     free(jobs);
 }
 

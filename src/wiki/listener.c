@@ -101,9 +101,10 @@ static const char *bind_and_listen(struct listener *listener, const char *addres
     if (error)
         return gai_strerror(error);
     const struct addrinfo *chosen = found;
-    while (chosen && chosen->ai_family != AF_INET)
+    while (chosen->ai_family != AF_INET && chosen->ai_next)
         chosen = chosen->ai_next;
-    error = uv_tcp_bind(&listener->tcp, (chosen ? chosen : found)->ai_addr, 0);
+    error =
+        uv_tcp_bind(&listener->tcp, (chosen->ai_family == AF_INET ? chosen : found)->ai_addr, 0);
     freeaddrinfo(found);
     if (!error)
         error = uv_listen((uv_stream_t *)&listener->tcp, SOMAXCONN, on_connection);

@@ -294,8 +294,9 @@ static void give_space(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 
 static void shed_unverified(const struct wiki_server *server)
 {
-    while (server->unverified_bytes > UNVERIFIED_REQUESTS_HELD * server->settings.longest_request) {
-        struct caller *largest = first_caller(server);
+    size_t allowed = UNVERIFIED_REQUESTS_HELD * server->settings.longest_request;
+    for (struct caller *largest;
+         server->unverified_bytes > allowed && (largest = first_caller(server));) {
         for (struct caller *caller = largest; caller; caller = next_caller(caller))
             if (caller->reader.capacity > largest->reader.capacity)
                 largest = caller;

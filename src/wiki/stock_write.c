@@ -42,7 +42,7 @@ static int64_t at_least_one(int64_t number)
 
 static void add_replacing(struct text *out, const char *text, const char *unwanted, char substitute)
 {
-    for (; given(text); text++) {
+    for (; text && *text; text++) {
         bool replaced = strchr(unwanted, *text) || iscntrl((unsigned char)*text);
         text_add_bytes(out, replaced ? &substitute : text, 1);
     }

@@ -67,9 +67,9 @@ Test(hostlist, limits_are_exact)
     cr_expect_not_null(hostlist_each("n[0-1000000]", NULL, NULL));
     char name[HOSTLIST_LONGEST_NAME + 16] = {0};
     memset(name, 'n', HOSTLIST_LONGEST_NAME - 1);
-    strcpy(name + HOSTLIST_LONGEST_NAME - 1, "[8-9]");
+    snprintf(name + HOSTLIST_LONGEST_NAME - 1, 16, "[8-9]");
     cr_expect_null(hostlist_each(name, NULL, NULL));
-    strcpy(name + HOSTLIST_LONGEST_NAME - 1, "[9-10]");
+    snprintf(name + HOSTLIST_LONGEST_NAME - 1, 16, "[9-10]");
     cr_expect_not_null(hostlist_each(name, NULL, NULL));
 }
 

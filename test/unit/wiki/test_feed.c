@@ -123,7 +123,7 @@ Test(feed, a_cursor_from_before_forgotten_removals_starts_afresh)
     read_page(1 << 20);
     memset(truth + 3, 0, sizeof truth - 3 * sizeof *truth);
     publish(KEYS);
-    int restarts = 0;
+    int64_t restarts = 0;
     for (struct page page = {.more = true}; page.more; restarts += page.full) {
         page = read_page(1);
         cr_assert_leq(restarts, 1);

@@ -58,7 +58,7 @@ static const char *hostile_text(void)
 
 static void fill(const struct field *field, void *member)
 {
-    int words = 0;
+    int words = 1;
     while (field->words && field->words[words])
         words++;
     if (field->type == FIELD_TEXT) {
@@ -67,8 +67,8 @@ static void fill(const struct field *field, void *member)
         size_t count = rand_r(&seed) % 3;
         struct wiki_share *shares = arena_alloc(&arena, count, sizeof *shares);
         for (size_t i = 0; i < count; i++)
-            shares[i] =
-                (struct wiki_share){hostile_text(), i, 2, 3, hostile_text(), hostile_text()};
+            shares[i] = (struct wiki_share){hostile_text(), (int64_t)i,    2, 3,
+                                            hostile_text(), hostile_text()};
         *(struct wiki_shares *)member = (struct wiki_shares){shares, count};
     } else {
         *(int64_t *)member = field->type == FIELD_NUMBER   ? rand_r(&seed) % 5 - 2
