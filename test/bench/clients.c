@@ -14,6 +14,7 @@
 struct crowd {
     struct wiki_client *client;
     unsigned long first_job, job_count;
+    uint64_t until_ns;
     unsigned short random[3];
     double *waits_ms;
     size_t answers;
@@ -22,7 +23,6 @@ struct crowd {
 struct asker {
     uv_timer_t timer;
     struct crowd *crowd;
-    unsigned long questions_left;
     uint64_t asked_ns;
 };
 
@@ -38,7 +38,7 @@ static void take_answer(void *context, struct wiki_answer *answer)
     double waited_ms = (double)(uv_hrtime() - asker->asked_ns) / 1e6;
     *APPEND(asker->crowd->waits_ms, asker->crowd->answers) = waited_ms;
     /* Not a whole second, so that clients who were answered together drift apart again. */
-    if (--asker->questions_left)
+    if (uv_hrtime() < asker->crowd->until_ns)
         uv_timer_start(&asker->timer, ask, 500 + (uint64_t)nrand48(asker->crowd->random) % 1000, 0);
 }
 
@@ -75,13 +75,14 @@ int main(int argc, char **argv)
         .auth.munge_socket = argv[2],
     };
     struct crowd crowd = {.client = wiki_client_create(loop, &settings), .random = {1}};
+    crowd.until_ns = uv_hrtime() + strtoul(argv[4], NULL, 10) * UINT64_C(1000000000);
     crowd.first_job = strtoul(argv[5], NULL, 10);
     crowd.job_count = strtoul(argv[6], NULL, 10) - crowd.first_job + 1;
 
     size_t count = strtoul(argv[3], NULL, 10);
     struct asker *askers = xcalloc(count, sizeof *askers);
     for (size_t i = 0; i < count; i++) {
-        askers[i] = (struct asker){.crowd = &crowd, .questions_left = strtoul(argv[4], NULL, 10)};
+        askers[i] = (struct asker){.crowd = &crowd};
         uv_timer_init(loop, &askers[i].timer);
         askers[i].timer.data = &askers[i];
         uv_timer_start(&askers[i].timer, ask, 1000 * i / count, 0);
