@@ -102,7 +102,8 @@ static inline bool decision_competes(const struct decision *decision)
 
 static inline int64_t job_seconds(const struct job *job)
 {
-    return job->limit_seconds > 0 ? min64(job->limit_seconds, INT32_MAX) : UNLIMITED_SECONDS;
+    /* The cap is above any limit that Slurm can hold, and keeps sums of times from overflowing. */
+    return job->limit_seconds > 0 ? min64(job->limit_seconds, INT64_C(1) << 40) : UNLIMITED_SECONDS;
 }
 
 static inline struct need need_of(const struct job *job, const struct option *option)

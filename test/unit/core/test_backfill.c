@@ -385,3 +385,15 @@ Test(blocks, a_begin_time_or_a_deferral_ends_by_itself)
     cr_expect_eq(started_at(refused), MINUTE);
     cr_expect_eq(started_at(late), 90);
 }
+
+Test(backfill, plans_around_the_longest_limit_that_slurm_can_hold)
+{
+    const int64_t longest = INT64_C(60) * (UINT32_MAX - 2);
+    site_open("RESERVATIONDEPTH 2");
+    NODES("n1", .cpus = 1);
+    uint32_t first = SUBMIT(.limit = longest), second = SUBMIT(.limit = longest), third = SUBMIT();
+    plan_now();
+    EXPECT_START(first, "n1*1");
+    EXPECT_PROMISE(second, longest);
+    EXPECT_PROMISE(third, 2 * longest);
+}
