@@ -2,6 +2,7 @@
 
 The verdict comes from Slurm alone. At debug3 its select plugin logs, under its locks, each time
 that a job takes or gives up its cores, and `scontrol -d show job` says which those are."""
+import itertools
 import os
 import random
 import re
@@ -24,6 +25,8 @@ LOGFILEMAXSIZE 0"""
 SHAPES = ["-n1", "-n1", "-n1", "-n2", "-n3", "-n2 -c2", "-N2", "-N2 -n5", "-N3 --ntasks-per-node=2",
           "-n7", "-N1 -n2 --mem=6000", "-n1 --gres=gpu:1", "-N1 -n1 --exclusive", "-N2-3 -n4",
           "-n2 -x n4,n6", "-n2 -w n2"]
+# Too wide for what happens to be idle, so that they preempt.
+URGENT_SHAPES = ["-n12", "-n16", "-N4 -n10", "-N2 -n12", "-N1 -n8", "-N3 --ntasks-per-node=4"]
 QUEUE_DEPTH = 40
 SEED = int(os.environ.get("SOAK_SEED", 1))
 
@@ -36,9 +39,10 @@ class Soak:
 
     def submit(self):
         dice = self.dice
-        partition = dice.choices(["batch", "plain", "urgent"], [12, 3, 5])[0]
+        partition = dice.choices(["batch", "plain", "urgent"], [16, 1, 3])[0]
         seconds = dice.uniform(0.1, 0.5) if partition == "urgent" else dice.uniform(0.2, 2.5)
-        options = f"-p {partition} -t {dice.choice([5, 10, 30])} {dice.choice(SHAPES)} -o /dev/null"
+        shape = dice.choice(URGENT_SHAPES if partition == "urgent" else SHAPES)
+        options = f"-p {partition} -t {dice.choice([5, 10, 30])} {shape} -o /dev/null"
         if self.jobs and dice.random() < 0.05:
             options += f" -d afterany:{self.jobs[-1]}"
         script = f"echo $SLURM_JOB_ID >>began; sleep {seconds:.2f}; echo $SLURM_JOB_ID >>ended"
@@ -61,12 +65,10 @@ class Soak:
                 self.cores[job] = {(node, cpu) for nodes, cpus in shares
                                    for node in numbers(nodes.strip("n[]")) for cpu in numbers(cpus)}
 
-    def kill(self):
+    def kill(self, daemon):
         """After SIGKILL slurmctld itself forgets its last few seconds, and would rerun jobs."""
-        daemon = self.dice.choice(["wikisched", "wikibridge", "slurmctld"])
         time.sleep(self.dice.random() / 10)
         self.cluster.restart(daemon, signal.SIGTERM if daemon == "slurmctld" else signal.SIGKILL)
-        return daemon
 
     def wait_for_room(self, most):
         """Fails only if no job at all ends for a long time."""
@@ -115,14 +117,15 @@ def test_soak(make_cluster, job_count, kill_count):
     for name in ("began", "ended"):
         (cluster.out / name).touch()
         (cluster.out / name).chmod(0o666)
-    gate, soak, kills = reservations(cluster), Soak(cluster), Counter()
-    kill_points = soak.dice.sample(range(QUEUE_DEPTH // 2, job_count), kill_count)
+    gate, soak = reservations(cluster), Soak(cluster)
+    kill_points = dict(zip(soak.dice.sample(range(QUEUE_DEPTH // 2, job_count), kill_count),
+                           itertools.cycle(["wikisched", "wikibridge", "slurmctld"])))
 
     for number in range(job_count):
         soak.wait_for_room(QUEUE_DEPTH)
         soak.submit()
         if number in kill_points:
-            kills[soak.kill()] += 1
+            soak.kill(kill_points[number])
     soak.wait_for_room(0)
 
     once = Counter(soak.jobs)
@@ -136,5 +139,5 @@ def test_soak(make_cluster, job_count, kill_count):
     assert reservations(cluster) == gate
     assert "checker rejected" not in cluster.log()
     assert cluster.stop("wikisched") == 0
-    print(f"seed {SEED}: {job_count} jobs, {resumes} suspended and resumed, kills {dict(kills)},"
+    print(f"seed {SEED}: {job_count} jobs, {resumes} suspended and resumed, {kill_count} kills,"
           f" {cluster.log().count('was refused')} refusals")
