@@ -226,25 +226,32 @@ static const struct job_entry *take_repair(struct upkeep *upkeep)
     return NULL;
 }
 
+/* Takes the oldest note whose job no one is writing to. Returns its job number, or 0. */
+static uint32_t pop_note(struct upkeep *upkeep, char **text)
+{
+    for (struct note *note = upkeep->notes; note; note = note->hh.next) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that HASH_DEL moves the head */
+        uint32_t number = note->number;
+        const struct job_entry *job = find_job(upkeep, (struct job_name){number, NO_TASK});
+        if (job && !is_free(upkeep, job))
+            continue;
+        *text = note->text;
+        HASH_DEL(upkeep->notes, note);
+        free(note);
+        return number;
+    }
+    return 0;
+}
+
 static const struct job_entry *take_note(struct upkeep *upkeep, char **text)
 {
     if (upkeep->notes && now_ms() >= upkeep->burst_due) {
         upkeep->notes_left = NOTES_PER_BURST;
         upkeep->burst_due = now_ms() + NOTE_BURST_MS;
     }
-    struct note *note, *next;
-    HASH_ITER(hh, upkeep->notes, note, next)
-    {
-        if (!upkeep->notes_left)
-            break;
-        const struct job_entry *job = find_job(upkeep, (struct job_name){note->number, NO_TASK});
-        bool waits = job && job->state == JOB_PENDING;
-        if (waits && !is_free(upkeep, job))
-            continue;
-        *text = note->text;
-        HASH_DEL(upkeep->notes, note);
-        free(note);
-        if (waits) {
+    for (uint32_t number; upkeep->notes_left && (number = pop_note(upkeep, text));) {
+        const struct job_entry *job = find_job(upkeep, (struct job_name){number, NO_TASK});
+        if (job && job->state == JOB_PENDING) {
             upkeep->notes_left--;
             return job;
         }
