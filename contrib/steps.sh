@@ -58,7 +58,8 @@ cluster_tests() {
         echo "These make network namespaces and switch users, so they run under sudo."
         sudo=(sudo)
     fi
-    "${sudo[@]}" /usr/bin/python3 -B -m pytest -p no:cacheprovider -q -ra \
+    # Some tests open a thousand connections, and sudo allows 1024 files.
+    "${sudo[@]}" prlimit --nofile=4096: /usr/bin/python3 -B -m pytest -p no:cacheprovider -q -ra \
         --prefix="$folder/prefix" "$@" | tee "$folder/pytest.log"
     [ "${PIPESTATUS[0]}" -eq 0 ] || status=1
     record "$name" "$status" "$(pytest_count "$folder" passed)" \
