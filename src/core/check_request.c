@@ -192,7 +192,8 @@ static uint64_t memory_needed_mb(const struct placement *placement, const struct
     /* select/linear does not charge for every CPU of a node, nor any plugin for idle threads. */
     if (placement->checker->snapshot->whole_nodes)
         cpus = 1;
-    else if (request->threads_per_core && request->threads_per_core < node->threads_per_core)
+    else if (node->threads_per_core > 1 && request->threads_per_core &&
+             request->threads_per_core < node->threads_per_core)
         cpus = cpus / node->threads_per_core * request->threads_per_core;
     return (uint64_t)request->memory_per_cpu_mb * cpus;
 }

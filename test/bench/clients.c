@@ -89,11 +89,13 @@ int main(int argc, char **argv)
     }
     uv_run(loop, UV_RUN_DEFAULT);
 
+    free(askers);
+    if (!crowd.waits_ms)
+        return 1;
     qsort(crowd.waits_ms, crowd.answers, sizeof *crowd.waits_ms, compare_waits);
     printf("{\"median_ms\": %.1f, \"p99_ms\": %.1f, \"longest_ms\": %.1f}\n",
            crowd.waits_ms[crowd.answers / 2], crowd.waits_ms[crowd.answers * 99 / 100],
            crowd.waits_ms[crowd.answers - 1]);
     free(crowd.waits_ms);
-    free(askers);
     return 0;
 }
