@@ -262,6 +262,9 @@ static bool judge(struct attempt *attempt)
 static void on_check_due(uv_timer_t *timer)
 {
     struct starts *starts = timer->data;
+    /* Slurm breaks off a long pass, so the next is asked for without waiting to see that. */
+    if (!starts->releasing && HASH_COUNT(starts->active) > SHALLOW_PASS_JOBS)
+        parent_tell(TO_PLUGIN_WAKE_FULL_QUEUE);
     for (struct attempt *attempt = starts->all; attempt; attempt = attempt->next) {
         if (attempt->stage == RELEASED && attempt->woken_at && !attempt->ticket)
             ask_for_reading(attempt);
