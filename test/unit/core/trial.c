@@ -172,7 +172,7 @@ static uint32_t node_counts(uint32_t job, int64_t time)
         arena_strdup(&trial.arena, snapshot_text(site.snapshot, job_at(job)->request.partitions));
     while (!counts && partitions) {
         trial.plan.decisions[job].partition = strsep(&partitions, ",");
-        uint32_t capacities[MOST_NODES];
+        uint32_t capacities[MOST_NODES] = {0};
         for (uint32_t node = 0; node < nodes; node++)
             capacities[node] = capacity(job, time, node);
         for (uint32_t set = 1; set < 1u << nodes; set++) {
