@@ -39,6 +39,7 @@ struct entry {
     struct tenure *tenure; /* NULL while pending */
     uint32_t action;       /* one more than the index of the action that concerns it */
     bool keeps_promise;    /* its last promise is booked ahead of its turn */
+    bool in_line;          /* it has been counted among the waiting */
     bool over_soft_limit;  /* when its priority was worked out */
 };
 

@@ -119,12 +119,19 @@ void predictor_update(struct predictor *predictor, struct snapshot *snapshot)
         if (job->state == JOB_FINISHED)
             learn(predictor, snapshot_text(snapshot, job->user), job);
     }
+    const struct history **by_user = xcalloc(names_count(snapshot->names), sizeof *by_user);
+    bool *looked_up = xcalloc(names_count(snapshot->names), sizeof *looked_up);
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         struct job *job = &snapshot->jobs[i];
-        if (job->state != JOB_FINISHED)
-            job->predicted_seconds =
-                predict(find_history(predictor, snapshot_text(snapshot, job->user)), job);
+        if (job->state == JOB_FINISHED)
+            continue;
+        if (!looked_up[job->user])
+            by_user[job->user] = find_history(predictor, snapshot_text(snapshot, job->user));
+        looked_up[job->user] = true;
+        job->predicted_seconds = predict(by_user[job->user], job);
     }
+    free(looked_up);
+    free(by_user);
 }
 
 void predictor_each_unsaved(const struct predictor *predictor, history_visitor *visit,

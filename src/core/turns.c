@@ -69,7 +69,9 @@ struct job_list {
 
 static struct attempt attempt_for(const struct pass *pass, uint32_t job)
 {
-    return (struct attempt){pass_job(pass, job), job, &pass->entries[job].option, false, NULL};
+    const struct entry *entry = &pass->entries[job];
+    return (struct attempt){pass_job(pass, job), job, &entry->option, false,
+                            entry->in_line ? entry->option.identity : NULL};
 }
 
 static bool start_if_possible(struct pass *pass, const struct attempt *attempt)
@@ -94,6 +96,17 @@ static bool is_over_a_soft_limit(const struct pass *pass, uint32_t job)
     return why.soft;
 }
 
+static void join_line(struct pass *pass, uint32_t job)
+{
+    struct entry *entry = &pass->entries[job];
+    if (!entry->in_line && entry->option.identity->meters.bounds) {
+        struct charge charge = charge_of(job, &entry->option.shape->size, pass->cluster.now,
+                                         job_seconds(pass_job(pass, job)));
+        meters_count_waiting(&entry->option.identity->meters, &charge);
+    }
+    entry->in_line = true;
+}
+
 /* `over_soft` gets the job if it may yet start under the hard limits. */
 static void leave_waiting(struct pass *pass, uint32_t job, struct job_list *over_soft)
 {
@@ -104,11 +117,7 @@ static void leave_waiting(struct pass *pass, uint32_t job, struct job_list *over
     if (!decision_competes(decision))
         return;
     pass->someone_waits = true;
-    if (first->identity->meters.bounds) {
-        struct charge charge = charge_of(job, &first->shape->size, pass->cluster.now,
-                                         job_seconds(pass_job(pass, job)));
-        meters_count_waiting(&first->identity->meters, &charge);
-    }
+    join_line(pass, job);
     /* Draining nodes brings neither licences nor the end of a reservation any nearer. */
     if (decision->reason.code == REASON_LICENSES || decision->reason.code == REASON_RESERVATION)
         return;
@@ -163,11 +172,25 @@ static void rank_for_backfill(const struct pass *pass, struct job_list *list)
     free(ranked.items);
 }
 
+/* The limits on waiting jobs admit them by priority, whatever order they are then tried in. */
+static void line_up(struct pass *pass, const struct job_list *list)
+{
+    for (uint32_t i = 0; i < list->count; i++) {
+        struct attempt attempt = attempt_for(pass, list->jobs[i]);
+        struct reason why;
+        if (attempt_within_limits(pass, &attempt, attempt.options, &attempt.options->shape->size,
+                                  &why))
+            join_line(pass, attempt.index);
+    }
+}
+
 static void backfill(struct pass *pass, struct job_list *rest, struct job_list *over_soft)
 {
     const struct policy *policy = pass->cluster.policy;
-    if (policy->backfill == BACKFILL_BESTFIT)
+    if (policy->backfill == BACKFILL_BESTFIT) {
+        line_up(pass, rest);
         rank_for_backfill(pass, rest);
+    }
     uint32_t tried = 0;
     for (uint32_t i = 0; i < rest->count; i++) {
         struct attempt attempt = attempt_for(pass, rest->jobs[i]);
@@ -193,7 +216,7 @@ static void try_under_hard_limits(struct pass *pass, uint32_t job)
     struct reason before = decision->reason;
     struct attempt attempt = attempt_for(pass, job);
     attempt.hard_limits = true;
-    attempt.in_line = decision_competes(decision) ? attempt.options->identity : NULL;
+    bool competed = decision_competes(decision);
     struct place promise = {0};
     if (decision->verdict == VERDICT_PROMISE) {
         promise = promise_of(pass, job);
@@ -204,7 +227,7 @@ static void try_under_hard_limits(struct pass *pass, uint32_t job)
     if (promise.option)
         place_book(pass, job, &promise, BOOKED_PROMISED);
     /* If there is no room, the soft limit is still what keeps it from a promise. */
-    if (attempt.in_line || reason_group(decision->reason.code) == GROUP_QUEUED)
+    if (competed || reason_group(decision->reason.code) == GROUP_QUEUED)
         decision->reason = before;
 }
 

@@ -351,3 +351,15 @@ Test(fairshare_order, a_long_job_is_charged_while_it_runs)
     EXPECT_VERDICT(bob, START);
     EXPECT_VERDICT(ann, PROMISE);
 }
+
+Test(limits, bestfit_does_not_change_which_waiting_jobs_are_admitted)
+{
+    site_open("BACKFILLPOLICY BESTFIT\nUSERCFG[bob] MAXIJOB=1");
+    NODES("n1", .cpus = 4);
+    RUNNING("n1*4");
+    SUBMIT(.user = "ann");
+    uint32_t earlier = SUBMIT(.user = "bob"), larger = SUBMIT(.user = "bob", .tasks = 4);
+    plan_now();
+    EXPECT_WAIT(earlier, RESOURCES);
+    EXPECT_WAIT(larger, WAITING_LIMIT);
+}
