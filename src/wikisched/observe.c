@@ -56,7 +56,10 @@ static void observe_suspended(const struct observation *seen, struct record *rec
         record->saved.suspend_time = job->suspend_time;
         set_suspension(seen, record, SUSPENSION_SEEN);
     } else {
-        if (record->state != JOB_SUSPENDED && !seen->first)
+        /* No poll need have shown it running since our resume. */
+        bool had_run =
+            record->state != JOB_SUSPENDED || record->saved.suspension == SUSPENSION_ENDED;
+        if (had_run && !seen->first)
             history_tell(history, job->id, "was suspended from outside, and is left so");
         set_suspension(seen, record, SUSPENSION_NONE);
     }
@@ -156,7 +159,7 @@ static void observe_end(const struct observation *seen, const struct snapshot *s
         keep_map(seen, job);
     const struct job_history *past = history_finish(&daemon->history, snapshot, job, outcome);
     daemon->job_ended = true;
-    if (!seen->first && *past->task_map)
+    if (!seen->first && (*past->task_map || job->start_time))
         log_info("job %s ended after %s: %s", job_id_text(job->id).text,
                  duration_text(past->run_seconds).text, outcome);
 }

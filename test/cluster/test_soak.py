@@ -28,6 +28,7 @@ SHAPES = ["-n1", "-n1", "-n1", "-n2", "-n3", "-n2 -c2", "-N2", "-N2 -n5", "-N3 -
 # Too wide for what happens to be idle, so that they preempt.
 URGENT_SHAPES = ["-n12", "-n16", "-N4 -n10", "-N2 -n12", "-N1 -n8", "-N3 --ntasks-per-node=4"]
 QUEUE_DEPTH = 40
+STALL_SECONDS = 15
 SEED = int(os.environ.get("SOAK_SEED", 1))
 
 
@@ -36,6 +37,7 @@ class Soak:
         self.cluster, self.dice = cluster, random.Random(SEED)
         self.jobs, self.cores, self.ends = [], {}, {}
         self.unfinished = 0
+        self.lost = set()
 
     def submit(self):
         dice = self.dice
@@ -65,6 +67,16 @@ class Soak:
                 self.cores[job] = {(node, cpu) for nodes, cpus in shares
                                    for node in numbers(nodes.strip("n[]")) for cpu in numbers(cpus)}
 
+    def cancel_lost_launches(self):
+        """A slurmctld that stops between allocating a job and telling its node never launches it,
+        under any scheduler."""
+        launched = "".join(self.cluster.log(node) for node in NODES)
+        for job in self.cluster.run("squeue -h -t R -o %i").split():
+            if (f"Launching batch job {job} " not in launched
+                    and f"Recovered JobId={job} StepId=batch" in self.cluster.log("slurmctld")):
+                self.lost.add(job)
+                self.cluster.run(f"scancel {job}")
+
     def kill(self, daemon):
         """After SIGKILL slurmctld itself forgets its last few seconds, and would rerun jobs."""
         time.sleep(self.dice.random() / 10)
@@ -73,10 +85,12 @@ class Soak:
     def wait_for_room(self, most):
         """Fails only if no job at all ends for a long time."""
         while self.unfinished > most:
-            ended = len(self.ends)
+            ended, since = len(self.ends), time.monotonic()
 
             def moved():
                 time.sleep(0.3)
+                if time.monotonic() > since + STALL_SECONDS:
+                    self.cancel_lost_launches()
                 self.look()
                 return len(self.ends) > ended or self.unfinished <= most
             wait_for(moved, "any job to end", 180)
@@ -128,8 +142,8 @@ def test_soak(make_cluster, job_count, kill_count):
             soak.kill(kill_points[number])
     soak.wait_for_room(0)
 
-    once = Counter(soak.jobs)
-    assert {job: end for job, end in soak.ends.items() if end != "COMPLETED"} == {}
+    once = Counter(job for job in soak.jobs if job not in soak.lost)
+    assert {job for job, end in soak.ends.items() if end != "COMPLETED"} == soak.lost
     assert Counter((cluster.out / "began").read_text().split()) == once
     assert Counter((cluster.out / "ended").read_text().split()) == once
     takings = replay_cores(cluster.log("slurmctld"), soak.cores)
@@ -140,4 +154,4 @@ def test_soak(make_cluster, job_count, kill_count):
     assert "checker rejected" not in cluster.log()
     assert cluster.stop("wikisched") == 0
     print(f"seed {SEED}: {job_count} jobs, {resumes} suspended and resumed, {kill_count} kills,"
-          f" {cluster.log().count('was refused')} refusals")
+          f" {cluster.log().count('was refused')} refusals, {len(soak.lost)} launches lost by Slurm")
