@@ -93,6 +93,20 @@ static void try_last_promise(struct pass *pass, const struct job *job, const str
         *best = (struct place){option, time, place_keep(pass, map)};
 }
 
+/* If an overrun has taken the job's place, it keeps its claim to the next one. */
+static struct place place_to_keep(struct pass *pass, const struct job *job,
+                                  const struct option *options)
+{
+    struct place place = {.time = TIME_NEVER};
+    for (const struct option *option = options; option; option = option->next)
+        try_last_promise(pass, job, option, pass->cluster.now, &place);
+    if (place.option)
+        return place;
+    for (const struct option *option = options; option; option = option->next)
+        place_earliest(pass, job, option, pass->cluster.now + 1, &place);
+    return place;
+}
+
 void promises_restore(struct pass *pass)
 {
     if (pass->cluster.policy->reservation != RESERVE_HIGHEST)
@@ -102,15 +116,7 @@ void promises_restore(struct pass *pass)
         if (!pass_job(pass, job)->promised_time || pass_decision(pass, job)->reason.code ||
             !promise_is_firm(pass, job))
             continue;
-        struct place place = {.time = TIME_NEVER};
-        for (const struct option *option = &pass->entries[job].option; option;
-             option = option->next)
-            try_last_promise(pass, pass_job(pass, job), option, pass->cluster.now, &place);
-        /* If an overrun has taken its place, it keeps its claim to the next one. */
-        if (place.time == TIME_NEVER)
-            for (const struct option *option = &pass->entries[job].option; option;
-                 option = option->next)
-                place_earliest(pass, pass_job(pass, job), option, pass->cluster.now + 1, &place);
+        struct place place = place_to_keep(pass, pass_job(pass, job), &pass->entries[job].option);
         if (!place.option)
             continue;
         place_book(pass, job, &place, BOOKED_PROMISED);
