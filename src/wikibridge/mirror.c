@@ -9,7 +9,7 @@
 enum {
     /* Looks follow each other closely after a change, and ever less so. */
     SHORTEST_INTERVAL_MS = 5,
-    LONGEST_INTERVAL_MS = 150,
+    LONGEST_INTERVAL_MS = 250,
     TABLES_INTERVAL_MS = 1000,
     SITE_INTERVAL_MS = 10000,
     RETRY_MS = 250,
@@ -19,7 +19,7 @@ enum {
     BUSY_PAUSE = 4,
     QUIET_PAUSE = 20,
     ECHO_PAUSE = 150,
-    ECHO_MS = 3000,
+    ECHO_MS = 7000, /* outlasts the gap between two bursts of notes */
     /* Reading one job costs about as much as this many in a full list. */
     SINGLE_JOB_COST = 100,
 };
@@ -130,7 +130,7 @@ static void adopt(struct mirror *mirror)
 }
 
 /* A job that starts or ends changes its nodes, which are much cheaper to watch. */
-static void pace(struct mirror *mirror, bool changed)
+static void pace(struct mirror *mirror, bool changed, bool nodes_moved)
 {
     const struct reading *reading = &mirror->reading;
     uint64_t now = now_ms(), cost_us = (uv_hrtime() - mirror->began_ns) / 1000;
@@ -146,7 +146,9 @@ static void pace(struct mirror *mirror, bool changed)
         mirror->jobs_due = now + spent_us * pause / 1000;
     }
     mirror->nodes_cost_us = reading->fresh.nodes ? 5 * mirror->view.nodes->count : 0;
-    if (reading->fresh.nodes || mirror->changed_at > mirror->looked_at)
+    /* Slurm also marks the nodes as changed when the bridge has only written to a job. */
+    if (nodes_moved || (reading->fresh.nodes && now >= mirror->echo_until) ||
+        mirror->changed_at > mirror->looked_at)
         mirror->jobs_due = mirror->jobs_earliest;
 }
 
@@ -174,8 +176,10 @@ static void on_taken(void *context)
     report_error(mirror, reading->error);
     if (!reading->error) {
         bool changed = mirror->listener.on_fresh(mirror->listener.context, reading);
+        bool nodes_moved = reading->fresh.nodes &&
+                           !node_tables_show_same_use(mirror->view.nodes, reading->fresh.nodes);
         adopt(mirror);
-        pace(mirror, changed);
+        pace(mirror, changed, nodes_moved);
     }
     free((void *)reading->job_numbers);
     mirror->looked_at = now_ms();

@@ -128,3 +128,17 @@ struct wiki_share *node_table_shares(struct arena *arena, const struct node_tabl
     }
     return shares;
 }
+
+bool node_tables_show_same_use(const struct node_table *before, const struct node_table *after)
+{
+    if (!before || before->count != after->count)
+        return false;
+    for (size_t i = 0; i < after->count; i++) {
+        const struct node_entry *a = &before->entries[i], *b = &after->entries[i];
+        if (a->record.node.state != b->record.node.state ||
+            a->allocated_cpus != b->allocated_cpus ||
+            a->allocated_memory_mb != b->allocated_memory_mb)
+            return false;
+    }
+    return true;
+}

@@ -44,4 +44,7 @@ struct wiki_share *node_table_shares(struct arena *arena, const struct node_tabl
 /* NULL if there is none. */
 const struct node_entry *node_table_find(const struct node_table *table, const char *name);
 
+/* Whether each node has the same state and as much allocated in both. `before` may be NULL. */
+bool node_tables_show_same_use(const struct node_table *before, const struct node_table *after);
+
 #endif
