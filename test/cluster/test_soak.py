@@ -154,4 +154,5 @@ def test_soak(make_cluster, job_count, kill_count):
     assert "checker rejected" not in cluster.log()
     assert cluster.stop("wikisched") == 0
     print(f"seed {SEED}: {job_count} jobs, {resumes} suspended and resumed, {kill_count} kills,"
-          f" {cluster.log().count('was refused')} refusals, {len(soak.lost)} launches lost by Slurm")
+          f" {cluster.log().count('was refused')} refusals,"
+          f" {len(soak.lost)} launches lost by Slurm")
