@@ -1,6 +1,6 @@
 /* search.h - finding room for a job among many nodes, quickly.
  *
- * Everything that makes the planner fast without changing its answers lies behind this header. The
+ * The indexes that make placing fast, without changing its answers, all lie behind this header. The
  * tests link a version with no index and no memory, and require the same plans of both. */
 #ifndef WIKISCHED_CORE_SEARCH_H
 #define WIKISCHED_CORE_SEARCH_H
