@@ -177,13 +177,10 @@ bool number_parse(const char *text, int64_t *number)
     return true;
 }
 
-bool list_count_parse(char **text, int64_t *count)
+int word_index(const char *const *words, const char *word)
 {
-    char *end = *text + strcspn(*text, "#");
-    char mark = *end;
-    *end = '\0';
-    bool good = number_parse(*text, count) && *count >= 0;
-    *end = mark;
-    *text = good && *count == 0 && mark && !end[1] ? end + 1 : end;
-    return good;
+    for (int i = 0; words[i]; i++)
+        if (strcmp(words[i], word) == 0)
+            return i;
+    return -1;
 }

@@ -34,8 +34,8 @@ struct wiki_record record_blank(enum wiki_kind kind);
 /* Whole numbers of up to 18 digits, so that sums of a few cannot overflow. */
 bool number_parse(const char *text, int64_t *number);
 
-/* Reads the count that starts a list, and moves to its first '#'. */
-bool list_count_parse(char **text, int64_t *count);
+/* Its place among `words`, which end in NULL; -1 if it is not there. */
+int word_index(const char *const *words, const char *word);
 
 /* The record alone, with no '#'. */
 void record_write(struct text *out, const struct wiki_record *record);

@@ -13,17 +13,10 @@ enum {
     MOST_WORDS = 64,
 };
 
-const char *wiki_refusal_name(enum wiki_refusal refusal)
-{
-    return refusal_names[refusal];
-}
-
 enum wiki_refusal wiki_refusal_parse(const char *name)
 {
-    for (enum wiki_refusal refusal = 0; name && refusal < WIKI_REFUSALS; refusal++)
-        if (strcmp(name, refusal_names[refusal]) == 0)
-            return refusal;
-    return WIKI_REFUSAL_JOB;
+    int refusal = name ? word_index(refusal_names, name) : -1;
+    return refusal < 0 ? WIKI_REFUSAL_JOB : (enum wiki_refusal)refusal;
 }
 
 /* Ends the value at *text with a NUL, and moves past it. */
@@ -122,7 +115,7 @@ char *wiki_status_body(int status, const char *format, ...)
 char *wiki_refusal_body(int status, enum wiki_refusal refusal, const char *text)
 {
     struct text body = {0};
-    text_addf(&body, "SC=%d KIND=%s RESPONSE=", status, wiki_refusal_name(refusal));
+    text_addf(&body, "SC=%d KIND=%s RESPONSE=", status, refusal_names[refusal]);
     text_add_printable(&body, text);
     return text_take(&body);
 }

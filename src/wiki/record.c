@@ -1,4 +1,4 @@
-/* The extended form of records, and the lists that both forms come in. */
+/* The extended form of records. */
 #include <wikisched/wiki/record.h>
 
 #include <ctype.h>
@@ -6,29 +6,13 @@
 #include <string.h>
 
 #include "fields.h"
+#include "list.h"
 
 enum {
     SHARE_PARTS = 6,
     /* Keeps a list of tiny records from taking far more memory than it took bytes. */
     MOST_RECORDS = 200000,
 };
-
-void wiki_records_clear(struct wiki_records *records)
-{
-    free(records->items);
-    arena_clear(&records->arena);
-    *records = (struct wiki_records){0};
-}
-
-char *wiki_list_take(struct wiki_list *list, const char *head)
-{
-    struct text body = {0};
-    text_addf(&body, "%s ARG=%zu", head, list->count);
-    text_add(&body, list->count ? list->text.data : "#");
-    free(list->text.data);
-    *list = (struct wiki_list){0};
-    return text_take(&body);
-}
 
 /* Writing */
 
@@ -142,7 +126,6 @@ void wiki_list_add(struct wiki_list *list, const struct wiki_record *record)
 /* Reading, in place */
 
 struct parser {
-    char *text;
     struct wiki_records *records;
     struct wiki_share *shares; /* of the record being read */
     size_t share_count;
@@ -166,18 +149,18 @@ static bool unescape(char *text)
     return true;
 }
 
-static bool take_pair(struct parser *parser, char **name, char **value)
+static bool take_pair(char **text, char **name, char **value)
 {
-    char *equals = parser->text + strcspn(parser->text, "=;#");
+    char *equals = *text + strcspn(*text, "=;#");
     if (*equals != '=')
         return false;
     char *end = equals + strcspn(equals, ";#");
     if (*end != ';')
         return false;
-    *name = parser->text;
+    *name = *text;
     *value = equals + 1;
     *equals = *end = '\0';
-    parser->text = end + 1;
+    *text = end + 1;
     return true;
 }
 
@@ -197,14 +180,6 @@ static bool read_share(struct parser *parser, char *value)
     return read_optional_number(parts[1], &share->tasks) &&
            read_optional_number(parts[2], &share->cpus) &&
            read_optional_number(parts[3], &share->memory_mb);
-}
-
-static int word_index(const char *const *words, const char *word)
-{
-    for (int i = 0; words[i]; i++)
-        if (strcmp(words[i], word) == 0)
-            return i;
-    return -1;
 }
 
 static bool read_value(struct parser *parser, const struct field *field, char *value, void *member)
@@ -246,14 +221,14 @@ static const struct field *find_field(const struct layout *layout, const char *n
     return NULL;
 }
 
-static const char *read_fields(struct parser *parser, struct wiki_record *record)
+static const char *read_fields(struct parser *parser, char **text, struct wiki_record *record)
 {
     struct wiki_shares *shares = NULL;
     size_t place = 0;
     parser->share_count = 0;
-    while (*parser->text && *parser->text != '#') {
+    while (**text && **text != '#') {
         char *name, *value;
-        if (!take_pair(parser, &name, &value))
+        if (!take_pair(text, &name, &value))
             return "a field is not NAME=value;";
         const struct field *field = find_field(&layouts[record->kind], name, &place);
         if (!field) {
@@ -273,38 +248,27 @@ static const char *read_fields(struct parser *parser, struct wiki_record *record
     return NULL;
 }
 
-static const char *read_record(struct parser *parser)
+static const char *read_record(void *context, char **text)
 {
+    struct parser *parser = context;
     char *name, *key;
-    if (!take_pair(parser, &name, &key) || !unescape(key))
+    if (!take_pair(text, &name, &key) || !unescape(key))
         return "a record does not start with kind=key;";
     for (enum wiki_kind kind = 0; kind < WIKI_KINDS; kind++)
         if (strcmp(name, layouts[kind].name) == 0) {
             struct wiki_record *record = APPEND(parser->records->items, parser->records->count);
             *record = record_blank(kind);
             record->key = key;
-            return read_fields(parser, record);
+            return read_fields(parser, text, record);
         }
-    parser->text += strcspn(parser->text, "#");
+    *text += strcspn(*text, "#");
     return NULL;
 }
 
 const char *wiki_list_parse(const char *list, struct wiki_records *records)
 {
-    struct parser parser = {.text = arena_strdup(&records->arena, list), .records = records};
-    size_t count_before = records->count;
-    int64_t left;
-    if (!list_count_parse(&parser.text, &left))
-        return "the list does not start with its count";
-    const char *problem = left > MOST_RECORDS ? "the list has more than 200,000 records" : NULL;
-    for (; !problem && left > 0 && *parser.text == '#'; left--) {
-        parser.text++;
-        problem = read_record(&parser);
-    }
-    if (!problem && (left > 0 || *parser.text))
-        problem = "the list's count is wrong";
-    if (problem)
-        records->count = count_before;
+    struct parser parser = {.records = records};
+    const char *problem = list_parse(list, MOST_RECORDS, records, read_record, &parser);
     free(parser.shares);
     return problem;
 }

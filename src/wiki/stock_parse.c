@@ -7,14 +7,15 @@
 #include <wikisched/base/hostlist.h>
 
 #include "fields.h"
+#include "list.h"
 #include "stock_fields.h"
 
 static const char unknown_job[] = "(null)";
 
 struct parser {
-    char *text;
-    struct arena *arena;
+    enum wiki_kind kind;
     const struct wiki_stock_style *style;
+    struct wiki_records *records;
     /* Of the record being read; a value is NULL if its field is absent. */
     char *values[JOB_FIELDS];
     int64_t numbers[JOB_FIELDS];
@@ -59,14 +60,15 @@ static bool skip_name(char **text, const char *name)
     return true;
 }
 
-static const char *read_fields(struct parser *parser, const struct stock_field *fields, int count)
+static const char *read_fields(struct parser *parser, char **text, const struct stock_field *fields,
+                               int count)
 {
     for (int i = 0; i < count; i++) {
         parser->values[i] = NULL;
         parser->numbers[i] = 0;
         for (int left = fields[i].shape == SHAPE_REPEATED ? 2 : 1;
-             left > 0 && skip_name(&parser->text, fields[i].name); left--)
-            if (!(parser->values[i] = take_value(&parser->text, fields[i].shape)))
+             left > 0 && skip_name(text, fields[i].name); left--)
+            if (!(parser->values[i] = take_value(text, fields[i].shape)))
                 return "a value is not closed as it should be";
         if (!parser->values[i] && fields[i].always && (i == 0 || !parser->style->brief))
             return "a field is missing, unknown or out of order";
@@ -75,7 +77,7 @@ static const char *read_fields(struct parser *parser, const struct stock_field *
              parser->numbers[i] > UINT32_MAX))
             return "a number is malformed";
     }
-    return *parser->text && *parser->text != '#' ? "a field is unknown or out of order" : NULL;
+    return **text && **text != '#' ? "a field is unknown or out of order" : NULL;
 }
 
 static const char *text_of(const struct parser *parser, int field)
@@ -88,14 +90,6 @@ static const char *with_colons_as(struct parser *parser, int field, char mark)
     for (char *colon = parser->values[field]; colon && (colon = strchr(colon, ':'));)
         *colon = mark;
     return text_of(parser, field);
-}
-
-static bool read_state(const char *const *names, const char *word, int64_t *state)
-{
-    for (*state = 0; names[*state]; ++*state)
-        if (strcmp(names[*state], word) == 0)
-            return true;
-    return false;
 }
 
 /* Nodes */
@@ -127,7 +121,8 @@ static const char *make_node(struct parser *parser, struct wiki_record *record)
     if (!*record->key || hostlist_each(record->key, NULL, NULL))
         return "a node's name is malformed";
     const char *state = text_of(parser, NODE_STATE);
-    if (!read_state(stock_node_states, state, &node->state))
+    node->state = word_index(stock_node_states, state);
+    if (node->state < 0)
         node->state = strcmp(state, "Draining") == 0 ? WIKI_NODE_DRAINED : WIKI_NODE_UNKNOWN;
     char *end;
     double load = strtod(text_of(parser, NODE_CPULOAD), &end);
@@ -262,7 +257,8 @@ static const char *make_job(struct parser *parser, struct wiki_record *record)
     struct wiki_job *job = &record->job;
     if (!is_job_number(record->key))
         return "a job's id is malformed";
-    if (!read_state(stock_job_states, text_of(parser, JOB_STATE), &job->state))
+    job->state = word_index(stock_job_states, text_of(parser, JOB_STATE));
+    if (job->state < 0)
         return "a job's STATE is unknown";
     copy_job_fields(parser, job);
     if (!parser->values[JOB_COMMENT]) /* a brief record */
@@ -278,45 +274,36 @@ static const char *make_job(struct parser *parser, struct wiki_record *record)
         return "a job that is not running has a TASKLIST";
     if (job->state == WIKI_JOB_RUNNING && !parser->values[JOB_TASKLIST])
         job->state = WIKI_JOB_COMPLETING;
-    return read_task_list(parser->arena, text_of(parser, JOB_TASKLIST), job);
+    return read_task_list(&parser->records->arena, text_of(parser, JOB_TASKLIST), job);
 }
 
 /* Lists */
 
-static const char *read_record(struct parser *parser, enum wiki_kind kind,
-                               struct wiki_records *records)
+static const char *read_record(void *context, char **text)
 {
-    if (kind == WIKI_JOB && skip(&parser->text, unknown_job))
+    struct parser *parser = context;
+    enum wiki_kind kind = parser->kind;
+    if (kind == WIKI_JOB && skip(text, unknown_job))
         return NULL;
     struct wiki_record record = record_blank(kind);
-    if (!(record.key = take_until(&parser->text, ":;#\"", ':')))
+    if (!(record.key = take_until(text, ":;#\"", ':')))
         return "a record does not start with its name";
-    const char *problem = kind == WIKI_JOB ? read_fields(parser, stock_job_fields, JOB_FIELDS)
-                                           : read_fields(parser, stock_node_fields, NODE_FIELDS);
+    const char *problem = kind == WIKI_JOB
+                              ? read_fields(parser, text, stock_job_fields, JOB_FIELDS)
+                              : read_fields(parser, text, stock_node_fields, NODE_FIELDS);
     if (!problem)
         problem = (kind == WIKI_JOB ? make_job : make_node)(parser, &record);
     if (!problem)
-        *APPEND(records->items, records->count) = record;
+        *APPEND(parser->records->items, parser->records->count) = record;
     return problem;
 }
 
 const char *wiki_stock_parse(const char *list, enum wiki_kind kind,
                              const struct wiki_stock_style *style, struct wiki_records *records)
 {
-    struct parser parser = {
-        .text = arena_strdup(&records->arena, list), .arena = &records->arena, .style = style};
-    size_t count_before = records->count;
-    int64_t left;
-    if (!list_count_parse(&parser.text, &left))
-        return "the list does not start with its count";
-    const char *problem = NULL;
-    for (; !problem && left > 0 && skip(&parser.text, "#"); left--)
-        problem = read_record(&parser, kind, records);
-    if (!problem && (left > 0 || *parser.text))
-        problem = "the list's count is wrong";
-    if (problem)
-        records->count = count_before;
-    return problem;
+    struct parser parser = {.kind = kind, .style = style, .records = records};
+    /* Slurm's own plugin has no pages, so the ids of all its jobs come in one list. */
+    return list_parse(list, INT64_MAX, records, read_record, &parser);
 }
 
 /* The value of the field that ends the text, which is cut off before it. */
@@ -344,7 +331,7 @@ const char *wiki_stock_salvage(const char *list, struct wiki_records *records)
     if (!skip(&text, "1#") || !(record.key = take_until(&text, ":;#", ':')) ||
         !is_job_number(record.key) || !skip_name(&text, "STATE") ||
         !(state = take_value(&text, SHAPE_BARE)) ||
-        !read_state(stock_job_states, state, &job->state))
+        (job->state = word_index(stock_job_states, state)) < 0)
         return "it is not the record of one job";
     if (skip_name(&text, "TASKLIST"))
         task_list = take_value(&text, SHAPE_BARE);

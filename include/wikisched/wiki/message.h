@@ -36,9 +36,7 @@ enum wiki_refusal {
     WIKI_REFUSALS
 };
 
-/* "job", "passing", "fence", "node", "state" or "unsure". */
-const char *wiki_refusal_name(enum wiki_refusal refusal);
-/* WIKI_REFUSAL_JOB for NULL or an unknown name. */
+/* Reads "job", "passing", "fence", "node", "state" or "unsure"; NULL or any other is "job". */
 enum wiki_refusal wiki_refusal_parse(const char *name);
 
 struct wiki_word {
