@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include <wikisched/base/alloc.h>
-#include <wikisched/wiki/client.h>
 
 #include "frame.h"
 
@@ -150,7 +149,7 @@ struct dial *dial_start(uv_loop_t *loop, const char *host, uint16_t port, struct
     dial->loop = loop;
     dial->bytes = bytes;
     dial->wants_reply = wants_reply;
-    dial->reader.longest = WIKI_LONGEST_PAYLOAD;
+    dial->reader.longest = LONGEST_PAYLOAD;
     dial->done = done;
     dial->context = context;
     dial->lookup.data = dial;

@@ -120,13 +120,6 @@ bool wiki_feed_put(struct wiki_feed *feed, const struct wiki_record *record)
     return update(feed, entry, record);
 }
 
-void wiki_feed_keep(struct wiki_feed *feed, enum wiki_kind kind, const char *key)
-{
-    struct entry *entry = find(feed, kind, key);
-    if (entry)
-        entry->seen = true;
-}
-
 static void forget_old_removals(struct wiki_feed *feed)
 {
     size_t allowed = feed->count - feed->gone_count + SPARE_REMOVALS;

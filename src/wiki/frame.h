@@ -7,6 +7,7 @@
 
 enum {
     FRAME_HEADER_BYTES = 9,
+    LONGEST_PAYLOAD = 99999999, /* all that the header's eight digits can say */
     LONGEST_ENVELOPE = 1024,
 };
 

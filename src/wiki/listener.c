@@ -13,6 +13,7 @@ enum {
     SWEEPS_PER_TIMEOUT = 10,
     FILES_PER_CONNECTION = 3, /* so that one port takes at most a third of the process's files */
     ORDINARY_FILE_LIMIT = 1024,
+    USER_SHARES = 4,
 };
 
 static void free_data(uv_handle_t *handle)
@@ -22,14 +23,50 @@ static void free_data(uv_handle_t *handle)
 
 void connection_drop(struct connection *connection)
 {
-    if (uv_is_closing((uv_handle_t *)&connection->tcp))
+    if (connection_is_dropped(connection))
         return;
     struct listener *listener = connection->listener;
     DL_DELETE(listener->connections, connection);
     listener->count--;
+    listener->held_bytes -= connection->held_bytes;
     if (listener->settings.on_drop)
         listener->settings.on_drop(connection);
     uv_close((uv_handle_t *)&connection->tcp, free_data);
+}
+
+bool listener_has_room_for(const struct listener *listener, uid_t uid)
+{
+    uint32_t count = 0;
+    for (const struct connection *other = listener->connections; other; other = other->next)
+        count += other->vouched && other->uid == uid;
+    return count * USER_SHARES < listener->settings.most_connections;
+}
+
+/* The largest connection of `member`'s party, if the party holds too much; otherwise NULL. */
+static struct connection *find_excess(const struct connection *member, size_t party_bytes)
+{
+    if (member->listener->held_bytes <= party_bytes)
+        return NULL;
+    struct connection *largest = NULL;
+    size_t bytes = 0;
+    for (struct connection *other = member->listener->connections; other; other = other->next) {
+        if (other->vouched != member->vouched || other->uid != member->uid)
+            continue;
+        bytes += other->held_bytes;
+        if (!largest || other->held_bytes > largest->held_bytes)
+            largest = other;
+    }
+    return bytes > party_bytes ? largest : NULL;
+}
+
+bool connection_hold(struct connection *connection, size_t bytes, size_t party_bytes)
+{
+    connection->listener->held_bytes += bytes - connection->held_bytes;
+    connection->held_bytes = bytes;
+    bool dropped = false;
+    for (struct connection *excess; (excess = find_excess(connection, party_bytes)); dropped = true)
+        connection_drop(excess);
+    return dropped;
 }
 
 static void drop_overdue(uv_timer_t *timer)

@@ -1,4 +1,4 @@
-/* listener.h - a TCP port whose connections are bounded in number and in time. */
+/* listener.h - a TCP port whose connections are bounded in number, time and memory. */
 #ifndef WIKISCHED_WIKI_LISTENER_H
 #define WIKISCHED_WIKI_LISTENER_H
 
@@ -14,7 +14,9 @@ struct connection {
     struct listener *listener;
     struct connection *prev, *next; /* oldest first */
     uint64_t deadline_ms;           /* on the loop's clock; 0: none */
-    bool vouched;                   /* is not dropped to make room */
+    bool vouched;                   /* its user is known, so it is not dropped to make room */
+    uid_t uid;                      /* if vouched */
+    size_t held_bytes;              /* see connection_hold */
 };
 
 struct listener_settings {
@@ -35,6 +37,7 @@ struct listener {
     uv_timer_t sweep;
     struct connection *connections;
     uint32_t count;
+    size_t held_bytes; /* by all connections */
 };
 
 /* NULL with a message in *error, which the caller frees, if it cannot listen. */
@@ -44,5 +47,18 @@ void listener_close(struct listener *listener);
 
 /* Does nothing the second time. */
 void connection_drop(struct connection *connection);
+
+static inline bool connection_is_dropped(const struct connection *connection)
+{
+    return uv_is_closing((const uv_handle_t *)&connection->tcp);
+}
+
+/* Whether the user has less than a quarter of the most connections. */
+bool listener_has_room_for(const struct listener *listener, uid_t uid);
+
+/* Notes how much memory the connection now takes. A connection's party is its user or, until it is
+ * vouched, all strangers. While that party holds more than `party_bytes`, its largest connection is
+ * dropped, which may be this one. Returns whether any was. */
+bool connection_hold(struct connection *connection, size_t bytes, size_t party_bytes);
 
 #endif

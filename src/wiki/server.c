@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <wikisched/base/alloc.h>
-#include <wikisched/wiki/client.h>
 #include <wikisched/wiki/message.h>
 
 #include "frame.h"
@@ -17,8 +16,6 @@ enum {
     MOST_SKEW_SECONDS = 300,
     REPLY_TIMEOUTS = 6,
     UNVERIFIED_REQUESTS_HELD = 16,
-    USER_SHARES = 4, /* one user may have this fraction of the connections */
-    MOST_REPLY_BYTES_PER_USER = 256 << 20,
     COMPLAINT_PERIOD_MS = 10000,
 };
 
@@ -27,7 +24,6 @@ struct wiki_server {
     char *service;
     struct listener *listener;
     struct signer *signer;
-    size_t unverified_bytes;
     uint64_t quiet_until_ms;
     unsigned unreported;
 };
@@ -40,11 +36,9 @@ struct caller {
     struct frame_reader reader;
     struct envelope envelope;
     struct signer_task *signing;
-    uid_t uid;
     char *credential;
     struct request *request; /* while the owner has it */
     char *reply_body;        /* while it is being signed */
-    size_t reply_bytes;
 };
 
 /* Outlives its caller if need be. */
@@ -59,21 +53,6 @@ struct outgoing {
     uv_write_t write;
     struct text frame;
 };
-
-static struct caller *first_caller(const struct wiki_server *server)
-{
-    return (struct caller *)server->listener->connections;
-}
-
-static struct caller *next_caller(const struct caller *caller)
-{
-    return (struct caller *)caller->connection.next;
-}
-
-static bool is_user(const struct caller *caller, uid_t uid)
-{
-    return caller->connection.vouched && caller->uid == uid;
-}
 
 static uint64_t now_ms(const struct caller *caller)
 {
@@ -122,66 +101,62 @@ static void send_frame(struct caller *caller, enum wiki_auth_type type, const ch
 }
 
 /* Unsigned: a checksum would give the key away, and a credential would lend a stranger our name. */
+static void send_refusal(struct caller *caller, enum wiki_status status, const char *why)
+{
+    char *body = xasprintf("SC=%d UID=%u RESPONSE=%s", status, geteuid(), why);
+    send_frame(caller, WIKI_AUTH_NONE, NULL, body);
+    free(body);
+}
+
 static void reject(struct caller *caller, enum wiki_status status, const char *why)
 {
     complain(caller, why);
-    char *body = xasprintf("SC=%d UID=%u RESPONSE=%s", status, geteuid(), why);
-    send_frame(caller, WIKI_AUTH_NONE, NULL, body);
+    send_refusal(caller, status, why);
+}
+
+static void send_reply_body(struct caller *caller, enum wiki_auth_type type, const char *credential)
+{
+    char *body = caller->reply_body;
+    caller->reply_body = NULL;
+    send_frame(caller, type, credential, body);
     free(body);
 }
 
 static void on_reply_signed(void *context, const struct signature *signature)
 {
     struct caller *caller = context;
-    char *body = caller->reply_body;
     caller->signing = NULL;
-    caller->reply_body = NULL;
     if (signature->verdict == SIGNATURE_GOOD) {
-        send_frame(caller, WIKI_AUTH_MUNGE, signature->credential, body);
+        send_reply_body(caller, WIKI_AUTH_MUNGE, signature->credential);
     } else {
         /* A refusal would claim that the request had not been carried out. */
         complain(caller, signature->problem);
         connection_drop(&caller->connection);
-    }
-    free(body);
-}
-
-/* A user who asks for much and reads nothing loses only their own replies. */
-static void shed_replies(const struct caller *newest)
-{
-    size_t bytes = 0;
-    for (struct caller *caller = first_caller(newest->server); caller; caller = next_caller(caller))
-        bytes += is_user(caller, newest->uid) ? caller->reply_bytes : 0;
-    for (struct caller *caller = first_caller(newest->server), *next;
-         caller && bytes > MOST_REPLY_BYTES_PER_USER; caller = next) {
-        next = next_caller(caller);
-        if (caller != newest && is_user(caller, newest->uid) && caller->reply_bytes) {
-            bytes -= caller->reply_bytes;
-            connection_drop(&caller->connection);
-        }
     }
 }
 
 static void send_reply(struct caller *caller, char *body)
 {
     const struct wiki_server *server = caller->server;
-    if (strlen(body) > WIKI_LONGEST_PAYLOAD - LONGEST_ENVELOPE) {
+    struct connection *connection = &caller->connection;
+    if (strlen(body) > LONGEST_PAYLOAD - LONGEST_ENVELOPE) {
         free(body);
         body = wiki_status_body(WIKI_SC_FAILED, "the reply is too long for a frame");
     }
-    caller->reply_bytes = strlen(body);
-    caller->connection.deadline_ms =
+    caller->reply_body = body;
+    connection->deadline_ms =
         now_ms(caller) + (uint64_t)REPLY_TIMEOUTS * server->settings.timeout_ms;
-    shed_replies(caller);
-    if (caller->credential) {
-        caller->reply_body = body;
+    /* A user who asks for much and reads nothing loses only their own replies. */
+    if (connection_hold(connection, strlen(body), server->settings.most_reply_bytes))
+        complain(caller, "too many bytes of replies to this user are waiting");
+    if (connection_is_dropped(connection))
+        return;
+    if (caller->credential)
         caller->signing =
             signer_sign(server->signer, digest_of_reply(server->service, body, caller->credential),
-                        caller->uid, on_reply_signed, caller);
-    } else {
-        send_frame(caller, WIKI_AUTH_CHECKSUM, NULL, body);
-        free(body);
-    }
+                        connection->uid, on_reply_signed, caller);
+    else
+        send_reply_body(caller, WIKI_AUTH_CHECKSUM, NULL);
 }
 
 void wiki_reply(struct wiki_request *public, char *body)
@@ -197,40 +172,25 @@ void wiki_reply(struct wiki_request *public, char *body)
     free(request);
 }
 
-static char *take_payload(struct caller *caller)
-{
-    char *payload = caller->reader.payload;
-    caller->server->unverified_bytes -= caller->reader.capacity;
-    caller->reader = (struct frame_reader){0};
-    return payload;
-}
-
-static bool user_has_room(const struct wiki_server *server, uid_t uid)
-{
-    uint32_t count = 0;
-    for (const struct caller *caller = first_caller(server); caller; caller = next_caller(caller))
-        count += is_user(caller, uid);
-    return count * USER_SHARES < server->listener->settings.most_connections;
-}
-
 static void admit(struct caller *caller, uid_t uid, gid_t gid)
 {
     const struct wiki_server *server = caller->server;
     const struct envelope *envelope = &caller->envelope;
-    if (!user_has_room(server, uid)) {
+    if (!listener_has_room_for(server->listener, uid)) {
         reject(caller, WIKI_SC_BUSY, "this user has too many requests under way");
         return;
     }
-    caller->uid = uid;
     caller->credential = envelope->credential ? xstrdup(envelope->credential) : NULL;
     caller->connection.vouched = true;
+    caller->connection.uid = uid;
     caller->connection.deadline_ms = 0;
 
     struct request *request = xcalloc(1, sizeof *request);
     memcpy(request->address, caller->address, sizeof request->address);
     request->public = (struct wiki_request){
         envelope->body, envelope->body_length, envelope->type, uid, gid, request->address};
-    request->payload = take_payload(caller);
+    request->payload = caller->reader.payload;
+    caller->reader.payload = NULL;
     request->caller = caller;
     caller->request = request;
     server->settings.on_request(server->settings.context, &request->public);
@@ -244,10 +204,7 @@ static void on_request_checked(void *context, const struct signature *signature)
         admit(caller, signature->uid, signature->gid);
     } else if (signature->verdict == SIGNATURE_FOR_ANOTHER_UID) {
         /* How an honest client learns our uid, so not worth a complaint. */
-        char *body = xasprintf("SC=%d UID=%u RESPONSE=the credential is for another user",
-                               WIKI_SC_BAD_SIGNATURE, geteuid());
-        send_frame(caller, WIKI_AUTH_NONE, NULL, body);
-        free(body);
+        send_refusal(caller, WIKI_SC_BAD_SIGNATURE, "the credential is for another user");
     } else {
         char *why = xasprintf("MUNGE: %s", signature->problem);
         reject(caller,
@@ -286,23 +243,8 @@ static void verify(struct caller *caller)
 static void give_space(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 {
     struct caller *caller = handle->data;
-    size_t before = caller->reader.capacity;
     (void)suggested;
     buffer->base = frame_space(&caller->reader, &buffer->len);
-    caller->server->unverified_bytes += caller->reader.capacity - before;
-}
-
-static void shed_unverified(const struct wiki_server *server)
-{
-    size_t allowed = UNVERIFIED_REQUESTS_HELD * server->settings.longest_request;
-    for (struct caller *largest;
-         server->unverified_bytes > allowed && (largest = first_caller(server));) {
-        for (struct caller *caller = largest; caller; caller = next_caller(caller))
-            if (caller->reader.capacity > largest->reader.capacity)
-                largest = caller;
-        complain(largest, "too many bytes of unverified requests are waiting");
-        connection_drop(&largest->connection);
-    }
 }
 
 static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer)
@@ -313,8 +255,10 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer)
         connection_drop(&caller->connection);
         return;
     }
-    shed_unverified(caller->server);
-    if (uv_is_closing((uv_handle_t *)stream))
+    if (connection_hold(&caller->connection, caller->reader.capacity,
+                        UNVERIFIED_REQUESTS_HELD * caller->server->settings.longest_request))
+        complain(caller, "too many bytes of unverified requests are waiting");
+    if (connection_is_dropped(&caller->connection))
         return;
     enum frame_progress progress = frame_advance(&caller->reader, (size_t)count);
     if (progress == FRAME_INCOMPLETE)
@@ -347,7 +291,7 @@ static void on_drop(struct connection *connection)
     signer_cancel(caller->signing);
     if (caller->request)
         caller->request->caller = NULL;
-    free(take_payload(caller));
+    free(caller->reader.payload);
     free(caller->credential);
     free(caller->reply_body);
 }
@@ -359,6 +303,8 @@ struct wiki_server *wiki_server_start(uv_loop_t *loop, const struct wiki_server_
     server->settings = *settings;
     if (!settings->longest_request)
         server->settings.longest_request = WIKI_LONGEST_REQUEST;
+    if (!settings->most_reply_bytes)
+        server->settings.most_reply_bytes = WIKI_MOST_REPLY_BYTES;
     if (!settings->timeout_ms)
         server->settings.timeout_ms = WIKI_REQUEST_TIMEOUT_MS;
     if (!settings->most_connections)
@@ -386,12 +332,6 @@ struct wiki_server *wiki_server_start(uv_loop_t *loop, const struct wiki_server_
 uint16_t wiki_server_port(const struct wiki_server *server)
 {
     return server->listener->settings.port;
-}
-
-void wiki_server_set_key(struct wiki_server *server, bool takes_checksums, uint32_t key)
-{
-    server->settings.takes_checksums = takes_checksums;
-    server->settings.key = key;
 }
 
 void wiki_server_close(struct wiki_server *server)

@@ -9,7 +9,6 @@
 #include <wikisched/wiki/auth.h>
 
 enum {
-    WIKI_LONGEST_PAYLOAD = 99999999, /* all that a frame's eight digits can say */
     WIKI_DEFAULT_TIMEOUT_MS = 30000,
 };
 

@@ -17,10 +17,7 @@ void wiki_feed_destroy(struct wiki_feed *feed);
  * from what was there. */
 bool wiki_feed_put(struct wiki_feed *feed, const struct wiki_record *record);
 
-/* Spares a record from the next sweep without the cost of putting it again. */
-void wiki_feed_keep(struct wiki_feed *feed, enum wiki_kind kind, const char *key);
-
-/* Removes the records of `kind` that were neither put nor kept since its last sweep. Returns
+/* Removes the records of `kind` that were not put since its last sweep. Returns
  * whether there were any. */
 bool wiki_feed_sweep(struct wiki_feed *feed, enum wiki_kind kind);
 

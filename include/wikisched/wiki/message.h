@@ -33,7 +33,6 @@ enum wiki_refusal {
     WIKI_REFUSAL_NODE,    /* the fault of the nodes: try others */
     WIKI_REFUSAL_STATE,   /* the job is gone, or not in the state that the command needs */
     WIKI_REFUSAL_UNSURE,  /* no refusal: Slurm did not answer, and may have done it */
-    WIKI_REFUSALS
 };
 
 /* Reads "job", "passing", "fence", "node", "state" or "unsure"; NULL or any other is "job". */

@@ -11,6 +11,7 @@
 
 enum {
     WIKI_LONGEST_REQUEST = 4 << 20,
+    WIKI_MOST_REPLY_BYTES = 256 << 20,
     WIKI_MOST_CONNECTIONS = 2048,
     WIKI_REQUEST_TIMEOUT_MS = 10000,
 };
@@ -40,6 +41,7 @@ struct wiki_server_settings {
     uint32_t key;
     /* 0 for the limits above. */
     size_t longest_request;
+    size_t most_reply_bytes; /* that one user has not yet taken */
     uint32_t most_connections;
     uint32_t timeout_ms; /* to send a request; taking a reply may last six times as long */
 
@@ -56,9 +58,6 @@ struct wiki_server *wiki_server_start(uv_loop_t *loop, const struct wiki_server_
                                       char **error);
 
 uint16_t wiki_server_port(const struct wiki_server *server);
-
-/* For a changed AuthKey. */
-void wiki_server_set_key(struct wiki_server *server, bool takes_checksums, uint32_t key);
 
 /* Signs and sends `body`, which it frees, and ends the request. Call it on the loop's thread. */
 void wiki_reply(struct wiki_request *request, char *body);

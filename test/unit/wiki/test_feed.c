@@ -88,15 +88,6 @@ Test(feed, gives_only_what_changed)
     cr_expect_arr_eq(copy, truth, sizeof truth);
 }
 
-Test(feed, a_kept_record_survives_one_sweep)
-{
-    truth[0] = 1;
-    publish(1);
-    wiki_feed_keep(feed, WIKI_LICENSE, "0");
-    cr_expect_not(wiki_feed_sweep(feed, WIKI_LICENSE));
-    cr_expect(wiki_feed_sweep(feed, WIKI_LICENSE));
-}
-
 Test(feed, pages_converge_while_records_change)
 {
     unsigned seed = 1;
