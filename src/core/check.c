@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -140,6 +141,7 @@ static bool check_decision(struct checker *checker, uint32_t job)
     enum verdict verdict = checker->plan->decisions[job].verdict;
     if (verdict == VERDICT_NONE || verdict == VERDICT_WAIT)
         return true;
+    *APPEND(checker->decided, checker->decided_count) = job;
     if (verdict == VERDICT_PROMISE)
         return check_promise(checker, job);
     if (checker->action_of[job] == NO_ACTION)
@@ -163,15 +165,15 @@ bool plan_check(const struct plan *plan, struct text *complaint, uint32_t *job)
     struct checker checker = {
         .plan = plan, .snapshot = snapshot, .complaint = complaint, .faulty_job = job};
     struct arena *arena = &checker.arena;
-    uint32_t names = names_count(snapshot->names);
 
     checker.action_of = arena_alloc(arena, snapshot->job_count, sizeof *checker.action_of);
     memset(checker.action_of, 0xff, snapshot->job_count * sizeof *checker.action_of);
-    checker.amounts = arena_alloc(arena, names, sizeof *checker.amounts);
-    checker.hosts = arena_alloc(arena, names, sizeof *checker.hosts);
     checker.members = arena_alloc(arena, snapshot->partition_count, sizeof *checker.members);
 
     bool safe = check_actions(&checker) && check_decisions(&checker) && check_load(&checker);
+    HASH_CLEAR(hh, checker.amounts);
+    HASH_CLEAR(hh, checker.hosts);
+    free(checker.decided);
     arena_clear(arena);
     return safe;
 }

@@ -1,4 +1,4 @@
-/* The checker's own reading of GRES, licence, host and core lists, and of constraints. */
+/* The checker's own reading of GRES, licence, host and core lists. */
 #include "checker.h"
 
 #include <ctype.h>
@@ -10,16 +10,12 @@
 /* Counts stop here, so that one times a number of tasks cannot overflow. */
 #define MOST_OF_ANYTHING ((int64_t)INT32_MAX)
 
-enum {
-    DEEPEST_CONSTRAINT = 256
-};
-
 bool check_same_word(struct word a, struct word b)
 {
     return a.length == b.length && (a.length == 0 || memcmp(a.text, b.text, a.length) == 0);
 }
 
-static struct word take_word(const char **text, const char *stops)
+struct word check_take_word(const char **text, const char *stops)
 {
     struct word word = {*text, strcspn(*text, stops)};
     *text += word.length;
@@ -46,10 +42,10 @@ static bool read_count(struct word word, int64_t *count)
 
 static struct amount take_amount(const char **text)
 {
-    struct amount amount = {.name = take_word(text, ":,"), .count = 1};
+    struct amount amount = {.name = check_take_word(text, ":,"), .count = 1};
     while (**text == ':') {
         ++*text;
-        struct word field = take_word(text, ":,");
+        struct word field = check_take_word(text, ":,");
         if (**text == ':' || !read_count(field, &amount.count))
             amount.type = field;
     }
@@ -58,27 +54,32 @@ static struct amount take_amount(const char **text)
 
 const struct amounts *check_amounts(struct checker *checker, name_id list)
 {
-    if (checker->amounts[list])
-        return checker->amounts[list];
+    static const struct amounts none;
+    if (list == NO_NAME)
+        return &none;
+    struct amounts *amounts;
+    HASH_FIND(hh, checker->amounts, &list, sizeof list, amounts);
+    if (amounts)
+        return amounts;
 
     const char *text = snapshot_text(checker->snapshot, list);
     size_t most = 1;
     for (const char *c = text; *c; c++)
         most += *c == ',';
-    struct amounts *amounts = arena_alloc(&checker->arena, 1, sizeof *amounts);
+    amounts = arena_alloc(&checker->arena, 1, sizeof *amounts);
+    amounts->list = list;
     amounts->items = arena_alloc(&checker->arena, most, sizeof *amounts->items);
     for (; *text; text += *text == ',') {
         struct amount amount = take_amount(&text);
         if (amount.name.length)
             amounts->items[amounts->count++] = amount;
     }
-    return checker->amounts[list] = amounts;
+    HASH_ADD(hh, checker->amounts, list, sizeof list, amounts);
+    return amounts;
 }
 
 int64_t check_amount_in(struct checker *checker, name_id list, struct word name, struct word type)
 {
-    if (list == NO_NAME)
-        return 0;
     const struct amounts *amounts = check_amounts(checker, list);
     int64_t total = 0;
     for (uint32_t i = 0; i < amounts->count; i++) {
@@ -124,25 +125,32 @@ static void number_nodes(struct checker *checker)
 
 const struct hosts *check_hosts(struct checker *checker, name_id list)
 {
-    if (checker->hosts[list])
-        return checker->hosts[list];
+    static const struct hosts none;
+    if (list == NO_NAME)
+        return &none;
+    struct hosts *hosts;
+    HASH_FIND(hh, checker->hosts, &list, sizeof list, hosts);
+    if (hosts)
+        return hosts;
     if (!checker->node_numbers)
         number_nodes(checker);
 
     struct host_reader reader = {.checker = checker};
-    if (list && hostlist_each(snapshot_text(checker->snapshot, list), add_host, &reader))
+    if (hostlist_each(snapshot_text(checker->snapshot, list), add_host, &reader))
         reader.found.names_unknown_node = true;
     if (reader.found.count)
         qsort(reader.found.nodes, reader.found.count, sizeof(uint32_t), compare_nodes);
 
-    struct hosts *hosts = arena_alloc(&checker->arena, 1, sizeof *hosts);
+    hosts = arena_alloc(&checker->arena, 1, sizeof *hosts);
+    hosts->list = list;
     hosts->names_unknown_node = reader.found.names_unknown_node;
     hosts->nodes = arena_alloc(&checker->arena, reader.found.count, sizeof *hosts->nodes);
     for (uint32_t i = 0; i < reader.found.count; i++)
         if (i == 0 || reader.found.nodes[i] != reader.found.nodes[i - 1])
             hosts->nodes[hosts->count++] = reader.found.nodes[i];
     free(reader.found.nodes);
-    return checker->hosts[list] = hosts;
+    HASH_ADD(hh, checker->hosts, list, sizeof list, hosts);
+    return hosts;
 }
 
 static bool take_range(const char **text, long *first, long *last)
@@ -165,90 +173,4 @@ bool check_cores_overlap(const char *a, const char *b)
             if (a_first <= b_last && b_first <= a_last)
                 return true;
     return false;
-}
-
-/* A constraint is evaluated for all of a map's nodes at once, to one flag per share. */
-struct constraint_reader {
-    const struct checker *checker;
-    const struct task_map *map;
-    const char *text;
-};
-
-static bool lists_word(const char *list, struct word word)
-{
-    for (; list && *list; list += *list == ',')
-        if (check_same_word(take_word(&list, ","), word))
-            return true;
-    return false;
-}
-
-static bool has_feature(const struct checker *checker, uint32_t node, struct word feature)
-{
-    const struct snapshot *snapshot = checker->snapshot;
-    return lists_word(snapshot_text(snapshot, snapshot->nodes[node].features), feature) ||
-           lists_word(policy_node(checker->plan->policy, check_node_name(checker, node))->features,
-                      feature);
-}
-
-/* Makes a demand on some nodes into one on the whole map. */
-static void demand_count(const struct task_map *map, bool *met, unsigned long least)
-{
-    unsigned long count = 0;
-    for (uint32_t i = 0; i < map->count; i++)
-        count += met[i];
-    memset(met, count >= least, map->count);
-}
-
-static bool *read_sequence(struct constraint_reader *reader, int depth, bool bracketed);
-
-static bool *read_term(struct constraint_reader *reader, int depth)
-{
-    bool *met;
-    char opening = *reader->text;
-    if ((opening == '(' || opening == '[') && depth < DEEPEST_CONSTRAINT) {
-        reader->text++;
-        met = read_sequence(reader, depth + 1, opening == '[');
-        reader->text += *reader->text != '\0';
-    } else {
-        struct word feature = take_word(&reader->text, "&|,*)]");
-        met = xcalloc(reader->map->count, sizeof *met);
-        for (uint32_t i = 0; i < reader->map->count; i++)
-            met[i] = has_feature(reader->checker, reader->map->shares[i].node, feature);
-    }
-    if (*reader->text == '*') {
-        char *end;
-        demand_count(reader->map, met, strtoul(reader->text + 1, &end, 10));
-        reader->text = end;
-    }
-    return met;
-}
-
-/* As in Slurm, & and | bind equally, from the left. In brackets one choice serves every node. */
-static bool *read_sequence(struct constraint_reader *reader, int depth, bool bracketed)
-{
-    const struct task_map *map = reader->map;
-    bool *met = read_term(reader, depth);
-    while (*reader->text && strchr("&|,", *reader->text)) {
-        bool either = *reader->text++ == '|';
-        bool *next = read_term(reader, depth);
-        if (either && bracketed) {
-            demand_count(map, met, map->count);
-            demand_count(map, next, map->count);
-        }
-        for (uint32_t i = 0; i < map->count; i++)
-            met[i] = either ? met[i] || next[i] : met[i] && next[i];
-        free(next);
-    }
-    return met;
-}
-
-bool check_constraint_met(const struct checker *checker, const char *constraint,
-                          const struct task_map *map)
-{
-    struct constraint_reader reader = {checker, map, constraint};
-    bool *met = read_sequence(&reader, 0, false);
-    demand_count(map, met, map->count);
-    bool all = met[0];
-    free(met);
-    return all;
 }

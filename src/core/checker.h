@@ -5,6 +5,8 @@
 #ifndef WIKISCHED_CORE_CHECKER_H
 #define WIKISCHED_CORE_CHECKER_H
 
+#include <uthash.h>
+
 #include <wikisched/core/check.h>
 
 #define NO_ACTION UINT32_MAX
@@ -22,15 +24,19 @@ struct amount {
 };
 
 struct amounts {
+    name_id list;
     struct amount *items;
     uint32_t count;
+    UT_hash_handle hh;
 };
 
 /* Node indexes, ascending and distinct. */
 struct hosts {
+    name_id list;
     uint32_t *nodes;
     uint32_t count;
     bool names_unknown_node;
+    UT_hash_handle hh;
 };
 
 struct checker {
@@ -40,11 +46,13 @@ struct checker {
     uint32_t *faulty_job;
     struct arena arena;
     uint32_t *action_of; /* by job: the action that starts, resumes or preempts it */
+    uint32_t *decided;   /* the jobs with an action or a promise */
+    uint32_t decided_count;
 
-    /* By name, filled on first use. */
-    struct amounts **amounts;
-    struct hosts **hosts;
-    uint32_t *node_numbers; /* index plus one */
+    /* Filled on first use. */
+    struct amounts *amounts;
+    struct hosts *hosts;
+    uint32_t *node_numbers; /* by name: index plus one */
     bool **members;         /* by partition, then by node */
 };
 
@@ -60,12 +68,17 @@ const char *check_node_name(const struct checker *checker, uint32_t node);
 /* check_lists.c */
 
 bool check_same_word(struct word a, struct word b);
+/* Moves up to the first of `stops`, or to the end. */
+struct word check_take_word(const char **text, const char *stops);
 /* Reads "name[:type][:count],...". */
 const struct amounts *check_amounts(struct checker *checker, name_id list);
 /* How many `list` has of this name: of one type, or of all if `type` is empty. */
 int64_t check_amount_in(struct checker *checker, name_id list, struct word name, struct word type);
 const struct hosts *check_hosts(struct checker *checker, name_id list);
 bool check_cores_overlap(const char *a, const char *b);
+
+/* check_constraint.c */
+
 bool check_constraint_met(const struct checker *checker, const char *constraint,
                           const struct task_map *map);
 
