@@ -17,7 +17,9 @@ NODES = {"n1": "CPUs=4", "n2": "CPUs=4"}
 
 @pytest.fixture(scope="module")
 def shared(make_shared_cluster):
-    with proxied(make_shared_cluster, NODES, POLICY, partitions=PARTITIONS) as cluster:
+    # Under ReturnToService=2, a late reply from a killed node would put it back into service.
+    with proxied(make_shared_cluster, NODES, POLICY, partitions=PARTITIONS,
+                 settings={"ReturnToService": 1}) as cluster:
         yield cluster
 
 
@@ -130,6 +132,7 @@ def test_a_job_whose_node_dies_runs_again_elsewhere(cluster):
     assert cluster.nodes_of(job) == ["n2"]
     assert f"job {job} was started by Slurm" not in cluster.log()
     cluster.start_daemon("n1")
+    cluster.run("scontrol update NodeName=n1 State=RESUME")
     wait_for(lambda: cluster.run("sinfo -h -p batch -n n1 -o %t") == "idle", "n1 to come back")
 
 
