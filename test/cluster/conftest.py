@@ -7,6 +7,7 @@
 import contextlib
 import os
 import re
+import shutil
 
 import pytest
 
@@ -28,11 +29,16 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "long: runs only with --long")
+    config.addinivalue_line("markers", "torque: needs the system Slurm's Torque wrappers")
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("long") and not item.config.getoption("long"):
         pytest.skip("a long test: give --long")
+    if item.get_closest_marker("torque") and item.config.getoption("slurm"):
+        pytest.skip("the Torque wrappers belong to the system's Slurm")
+    if item.get_closest_marker("torque") and not shutil.which("qsub"):
+        pytest.skip("needs Slurm's Torque wrappers (Debian: slurm-wlm-torque)")
 
 
 @pytest.hookimpl(hookwrapper=True)

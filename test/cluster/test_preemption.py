@@ -25,6 +25,7 @@ def use_policy(cluster, policy):
     cluster.run("wikictl reload")
 
 
+@pytest.mark.torque
 def test_a_maui_sites_policy_preempts_for_a_job_from_qsub(make_cluster):
     cluster = make_cluster(
         {"node1": "CPUs=2", "node3": "CPUs=4", "node4": "CPUs=2"},
@@ -36,8 +37,6 @@ def test_a_maui_sites_policy_preempts_for_a_job_from_qsub(make_cluster):
             QOSCFG[high] PRIORITY=50000 QFLAGS=PREEMPTOR
             QOSCFG[DEFAULT] QFLAGS=PREEMPTEE
             QOSWEIGHT 1""")
-    if not cluster.succeeds("which qsub"):
-        pytest.skip("needs Slurm's Torque wrappers (Debian: slurm-wlm-torque)")
     victim, bystander = cluster.running("-w node4"), cluster.running("-w node3")
     script = cluster.out / "urgent.sh"
     script.write_text("#!/bin/sh\nexec sleep 3600\n")

@@ -1,5 +1,4 @@
 """What a Slurm user expects, with wikisched in front."""
-import shutil
 import subprocess
 
 import pytest
@@ -119,12 +118,10 @@ def test_a_range_of_nodes_gets_tasks_for_each(cluster):
     assert (cluster.out / f"slurm-{job}.out").read_text().split() == ["task"] * 6
 
 
-@pytest.mark.skipif(not shutil.which("qsub"), reason="needs Slurm's Torque wrappers")
+@pytest.mark.torque
 @pytest.mark.parametrize("resources, cpus", {"nodes=2:ppn=2": [2, 2], "nodes=n2:ppn=3": [3],
                                              "mppwidth=5": [1, 4]}.items())
 def test_torque_wrappers(cluster, resources, cpus):
-    if cluster.slurm_prefix:
-        pytest.skip("the wrappers belong to the system's Slurm")
     (cluster.out / "job.sh").write_text("#!/bin/sh\nexec sleep 600\n")
     job = cluster.run(f"qsub -q batch -l {resources} job.sh")
     cluster.wait_for_state(job, "RUNNING")
