@@ -23,12 +23,14 @@ static bool offer_cpus(const struct fill_request *request, struct fill_node *nod
     return left <= 0;
 }
 
-/* The tasks that the selector provides for, which is more than the job has if its CPUs are. */
+/* The tasks that the selector provides for, which can be more than the job has. */
 static int64_t tasks_provided(const struct fill_request *request, size_t count)
 {
     int64_t nodes = (int64_t)count;
-    if (request->tasks_per_node && request->cpus_per_task > 1)
+    if (request->tasks_per_node && (request->by_tasks || request->cpus_per_task > 1))
         return nodes * request->tasks_per_node;
+    if (request->by_tasks)
+        return request->tasks;
     int64_t each = MAX(request->tasks_per_node, request->cpus_per_node);
     return MAX(request->cpus, nodes * each) / request->cpus_per_task;
 }
@@ -46,7 +48,7 @@ static int64_t give(const struct fill_request *request, struct fill_node *node, 
 }
 
 /* A task to each node, then the rest of its core, then a core's worth to each in turn. */
-static void allocate_cores(const struct fill_request *request, struct fill_node *nodes,
+static bool allocate_cores(const struct fill_request *request, struct fill_node *nodes,
                            size_t count)
 {
     uint32_t each = request->cpus_per_task;
@@ -60,11 +62,14 @@ static void allocate_cores(const struct fill_request *request, struct fill_node 
         for (size_t i = 0; i < count && left > 0; i++)
             left -= give(request, &nodes[i], MIN(left, MAX(nodes[i].threads / each, 1)), full);
         full |= left == before;
+        if (full && request->by_tasks)
+            return false;
     }
     for (size_t i = 0; i < count; i++) {
         uint64_t cpus = MIN((uint64_t)nodes[i].tasks * each, nodes[i].offered_cpus);
         nodes[i].cores = (uint32_t)howmany(cpus, nodes[i].threads);
     }
+    return true;
 }
 
 /* srun deals the real tasks out afresh, one at a time, over all that was allocated. */
@@ -87,8 +92,6 @@ static bool launch_tasks(const struct fill_request *request, struct fill_node *n
 
 bool slurm_fill(const struct fill_request *request, struct fill_node *nodes, size_t count)
 {
-    if (!offer_cpus(request, nodes, count))
-        return false;
-    allocate_cores(request, nodes, count);
-    return launch_tasks(request, nodes, count);
+    return offer_cpus(request, nodes, count) && allocate_cores(request, nodes, count) &&
+           launch_tasks(request, nodes, count);
 }

@@ -80,6 +80,58 @@ static void deal_as_srun_will(struct taskmap_space *space, const struct cluster 
     }
 }
 
+static struct fill_request as_slurm_asks(const struct cluster *cluster, const struct shape *shape)
+{
+    return (struct fill_request){
+        .tasks = shape->tasks,
+        .cpus_per_task = shape->cpus_per_task,
+        .tasks_per_node = shape->key.request.tasks_per_node,
+        .cpus = clamp32(product(shape->tasks, shape->cpus_per_task)),
+        .cpus_per_node = shape->least_cpus,
+        .by_tasks = cluster->snapshot->allocates_by_tasks,
+    };
+}
+
+/* A node on which Slurm finds room for so many tasks. */
+static struct fill_node as_slurm_sees(const struct cluster *cluster, const struct shape *shape,
+                                      uint32_t node, uint32_t tasks)
+{
+    const struct host *host = &cluster->hosts[node];
+    uint32_t threads = fit_threads(shape, host), per_core = shape->key.request.tasks_per_core;
+    if (per_core)
+        threads = min32(threads, clamp32(product(per_core, shape->cpus_per_task)));
+    uint32_t cpus = fit_share(cluster, shape, node, tasks).cpus / host->threads * threads;
+    return (struct fill_node){
+        .threads = threads,
+        .free_cpus = max32(cpus - cpus % shape->cpus_per_task, shape->least_cpus),
+    };
+}
+
+/* A Slurm that allocates by tasks fills one core before it takes another, even if it is offered
+ * just the planned ones. Returns whether that moved any task. */
+static bool fill_planned_cores(struct taskmap_space *space, const struct cluster *cluster,
+                               const struct shape *shape, uint32_t count)
+{
+    struct fill_request request = as_slurm_asks(cluster, shape);
+    int64_t offered = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        space->fill[i] = as_slurm_sees(cluster, shape, space->chosen[i].node, space->tasks[i]);
+        offered += space->fill[i].free_cpus;
+    }
+    request.cpus = clamp32(offered);
+    if (!slurm_fill(&request, space->fill, count))
+        return false;
+    bool moved = false;
+    for (uint32_t i = 0; i < count; i++) {
+        if (space->fill[i].tasks > space->chosen[i].tasks)
+            return false;
+        moved |= space->fill[i].tasks != space->tasks[i];
+    }
+    for (uint32_t i = 0; i < count; i++)
+        space->tasks[i] = space->fill[i].tasks;
+    return moved;
+}
+
 static void spread_freely(struct taskmap_space *space, const struct cluster *cluster,
                           const struct shape *shape, uint32_t count, bool evenly)
 {
@@ -90,8 +142,12 @@ static void spread_freely(struct taskmap_space *space, const struct cluster *clu
     else if (shape->tasks)
         fill_in_turn(shape, space->chosen, space->tasks, count);
     make_shares(space, cluster, shape, count);
-    if (shape->tasks && count > 1 && cluster->snapshot->needs_fences)
-        deal_as_srun_will(space, cluster, shape, count);
+    if (!shape->tasks || count == 1 || !cluster->snapshot->needs_fences)
+        return;
+    deal_as_srun_will(space, cluster, shape, count);
+    while (cluster->snapshot->allocates_by_tasks && !shape->exclusive &&
+           fill_planned_cores(space, cluster, shape, count))
+        make_shares(space, cluster, shape, count);
 }
 
 /* The bridge gets equal shares of like nodes without a fence, by asking for that many CPUs each. */
@@ -108,35 +164,16 @@ static bool spread_equally(struct taskmap_space *space, const struct cluster *cl
     return true;
 }
 
-static struct fill_node as_slurm_sees(struct cluster *cluster, const struct need *need,
-                                      struct offer offer)
-{
-    const struct shape *shape = need->shape;
-    const struct host *host = &cluster->hosts[offer.node];
-    uint32_t tasks = max32(room_in_slurm(cluster, need, offer.node), offer.tasks);
-    uint32_t threads = fit_threads(shape, host), per_core = shape->key.request.tasks_per_core;
-    if (per_core)
-        threads = min32(threads, clamp32(product(per_core, shape->cpus_per_task)));
-    uint32_t cpus = fit_share(cluster, shape, offer.node, tasks).cpus / host->threads * threads;
-    return (struct fill_node){
-        .threads = threads,
-        .free_cpus = max32(cpus - cpus % shape->cpus_per_task, shape->least_cpus),
-    };
-}
-
 static bool spread_as_slurm_will(struct taskmap_space *space, struct cluster *cluster,
                                  const struct need *need, uint32_t count)
 {
     const struct shape *shape = need->shape;
-    struct fill_request request = {
-        .tasks = shape->tasks,
-        .cpus_per_task = shape->cpus_per_task,
-        .tasks_per_node = shape->key.request.tasks_per_node,
-        .cpus = clamp32(product(shape->tasks, shape->cpus_per_task)),
-        .cpus_per_node = shape->least_cpus,
-    };
-    for (uint32_t i = 0; i < count; i++)
-        space->fill[i] = as_slurm_sees(cluster, need, space->chosen[i]);
+    struct fill_request request = as_slurm_asks(cluster, shape);
+    for (uint32_t i = 0; i < count; i++) {
+        struct offer offer = space->chosen[i];
+        uint32_t room = max32(room_in_slurm(cluster, need, offer.node), offer.tasks);
+        space->fill[i] = as_slurm_sees(cluster, shape, offer.node, room);
+    }
     if (!slurm_fill(&request, space->fill, count))
         return false;
 

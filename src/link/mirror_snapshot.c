@@ -151,6 +151,7 @@ struct snapshot *mirror_snapshot(const struct mirror *mirror, int64_t now)
     snapshot->names = names_copy(mirror->names);
     snapshot->now = now;
     snapshot->needs_fences = !mirror->from_stock;
+    snapshot->allocates_by_tasks = flags & WIKI_CLUSTER_BY_TASKS;
     snapshot->whole_nodes = flags & WIKI_CLUSTER_WHOLE_NODES;
 
     struct copy copy = {mirror, snapshot, xcalloc(names_count(mirror->names), sizeof *copy.places)};

@@ -154,8 +154,9 @@ char *replay_encode(const struct plan *plan, const char *config_text)
 {
     const struct snapshot *snapshot = plan->snapshot;
     struct encoder encoder = {.snapshot = snapshot};
-    struct heading heading = {snapshot->now, snapshot->needs_fences, snapshot->whole_nodes,
-                              snapshot->total_usage, config_text};
+    struct heading heading = {
+        snapshot->now,         snapshot->needs_fences, snapshot->allocates_by_tasks,
+        snapshot->whole_nodes, snapshot->total_usage,  config_text};
     write_record(&encoder, json_pack("{sssi}", "format", REPLAY_FORMAT, "version", REPLAY_VERSION),
                  &heading_layout, &heading);
     write_records(&encoder, &node_layout, snapshot->nodes, snapshot->node_count);

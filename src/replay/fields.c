@@ -27,8 +27,8 @@ static const char *const reason_words[] = {
 
 #define OWNER struct heading
 static const struct field heading_fields[] = {
-    {PLAIN(now, TIME)},         {PLAIN(needs_fences, BOOL)},          {PLAIN(whole_nodes, BOOL)},
-    {PLAIN(total_usage, REAL)}, {KEYED("config", config_text, TEXT)},
+    {PLAIN(now, TIME)},         {PLAIN(needs_fences, BOOL)}, {PLAIN(allocates_by_tasks, BOOL)},
+    {PLAIN(whole_nodes, BOOL)}, {PLAIN(total_usage, REAL)},  {KEYED("config", config_text, TEXT)},
 };
 const struct layout heading_layout = LAYOUT("pass", heading_fields);
 #undef OWNER

@@ -44,7 +44,7 @@ struct layout {
 /* The first record, apart from its format and version. */
 struct heading {
     int64_t now;
-    bool needs_fences, whole_nodes;
+    bool needs_fences, allocates_by_tasks, whole_nodes;
     double total_usage;
     const char *config_text;
 };

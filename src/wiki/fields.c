@@ -9,7 +9,7 @@ enum {
 
 /* Each list is in the order of its enum. */
 const char *const refusal_names[] = {"job", "passing", "fence", "node", "state", "unsure", NULL};
-static const char *const cluster_flags[] = {"readonly", "wholenodes", "nomemory", NULL};
+static const char *const cluster_flags[] = {"readonly", "wholenodes", "nomemory", "bytasks", NULL};
 static const char *const node_states[] = {"idle", "running", "completing", "drained",
                                           "down", "unknown", NULL};
 static const char *const node_flags[] = {"load", NULL};

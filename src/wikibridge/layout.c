@@ -190,6 +190,7 @@ struct layout layout_decide(const struct layout_request *request, struct layout_
         .tasks_per_node = request->tasks_per_node,
         .cpus = clamped(MAX(tasks * each, request->min_cpus)),
         .cpus_per_node = clamped(MAX(request->min_cpus_per_node, each)),
+        .by_tasks = request->by_tasks,
     };
     struct layout layout = count > 1 ? choose_way(&trial) : (struct layout){0};
     free(trial.fill);

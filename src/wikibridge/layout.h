@@ -18,6 +18,7 @@ struct layout_request {
     uint32_t tasks_per_node, tasks_per_core, threads_per_core;
     uint64_t memory_per_cpu_mb;
     bool may_fence;
+    bool by_tasks; /* as in fill_request */
 };
 
 /* One node of the map. They are listed in Slurm's order. */

@@ -81,7 +81,8 @@ static bool put_site(struct publisher *publisher, const struct site *site)
         .key = site->cluster_name,
         .cluster = {.flags = (bridge->read_only ? WIKI_CLUSTER_READ_ONLY : 0) |
                              (site->whole_nodes ? WIKI_CLUSTER_WHOLE_NODES : 0) |
-                             (site->counts_memory ? 0 : WIKI_CLUSTER_NO_MEMORY),
+                             (site->counts_memory ? 0 : WIKI_CLUSTER_NO_MEMORY) |
+                             (SLURM_ALLOCATES_BY_TASKS ? WIKI_CLUSTER_BY_TASKS : 0),
                     .slurm_version = site->version,
                     .problem = problems.data}};
     bool changed = wiki_feed_put(publisher->feed, &record);

@@ -8,6 +8,9 @@
 
 #define SLURM_SINCE(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
 
+/* See fill_request.by_tasks. */
+#define SLURM_ALLOCATES_BY_TASKS (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 11, 1))
+
 /* Exported, but not declared in the public header. */
 const char *slurm_job_state_string(uint32_t state);
 void slurm_xfree(void **pointer);

@@ -272,6 +272,15 @@ static void expect_share(const struct placed *place, int64_t cores, const struct
                            : job->memory_per_node_mb + job->memory_per_cpu_mb * share->cpus;
 }
 
+/* A Slurm that allocates by tasks never starts a job whose --mincpus exceeds the CPUs of its
+ * --ntasks-per-node, though it may queue one. The surplus only served to choose the nodes. */
+static uint32_t startable_cpus_per_node(const struct wiki_job *job, uint32_t cpus_per_node)
+{
+    if (!SLURM_ALLOCATES_BY_TASKS || !job->tasks_per_node)
+        return cpus_per_node;
+    return (uint32_t)MIN(cpus_per_node, job->tasks_per_node * job->cpus_per_task);
+}
+
 static bool decide_layout(struct start *start, const struct job_entry *entry,
                           const struct view *view, const struct placed *places,
                           struct layout_node *offers)
@@ -280,12 +289,13 @@ static bool decide_layout(struct start *start, const struct job_entry *entry,
     struct layout_request request = {
         .cpus_per_task = (uint32_t)job->cpus_per_task,
         .min_cpus = entry->asked.cpus,
-        .min_cpus_per_node = (uint32_t)job->min_cpus_per_node,
+        .min_cpus_per_node = startable_cpus_per_node(job, (uint32_t)job->min_cpus_per_node),
         .tasks_per_node = (uint32_t)job->tasks_per_node,
         .tasks_per_core = (uint32_t)job->tasks_per_core,
         .threads_per_core = (uint32_t)job->threads_per_core,
         .memory_per_cpu_mb = (uint64_t)job->memory_per_cpu_mb,
         .may_fence = start->may_fence && !*job->reservation,
+        .by_tasks = SLURM_ALLOCATES_BY_TASKS,
     };
     for (size_t i = 0; i < start->share_count; i++)
         offers[i] = offer(&places[i], job, view);
@@ -320,10 +330,12 @@ static void build_change(struct start *start, const struct job_entry *job)
         change->min_nodes = nodes;
     if (!job->record.job.tasks && job->record.job.tasks_per_node && nodes != asked->min_nodes)
         change->num_tasks = nodes * (uint32_t)job->record.job.tasks_per_node;
-    if (start->layout.cpus || !pristine)
+    uint32_t cpus_per_node = startable_cpus_per_node(
+        &job->record.job, MAX(start->layout.cpus_per_node, asked->cpus_per_node));
+    if (cpus_per_node != asked->cpus_per_node || !pristine)
+        change->pn_min_cpus = (uint16_t)cpus_per_node;
+    if (start->layout.cpus || cpus_per_node != asked->cpus_per_node || !pristine)
         change->min_cpus = MAX(start->layout.cpus, asked->cpus);
-    if (start->layout.cpus_per_node || !pristine)
-        change->pn_min_cpus = (uint16_t)MAX(start->layout.cpus_per_node, asked->cpus_per_node);
     change->licenses = arena_strdup(start->arena, job->licenses);
 }
 

@@ -88,8 +88,8 @@ def test_nodes_partitions_licences_and_reservations(cluster):
     ("-n6 -p first,second", "n2*2:n3*4", {"n2": 2, "n3": 4}),
 ])
 def test_the_map_that_is_ordered_is_the_map_that_runs(cluster, options, tasks, cpus):
-    if tasks == "g[1-2]*3" and cluster.slurm_version() >= (26, 5):
-        pytest.skip("this Slurm leaves no core half used, so it gives 4+2")
+    if tasks == "g[1-2]*3" and cluster.slurm_version() >= (24, 11):
+        pytest.skip("this Slurm fills one core before it takes another, so 3+3 is never planned")
     job = cluster.submit(options)
     asked = request_of(cluster, job)
     start(cluster, job, tasks)

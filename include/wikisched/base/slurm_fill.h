@@ -13,6 +13,8 @@ struct fill_request {
     uint32_t cpus_per_task;       /* at least 1 */
     uint32_t tasks_per_node;      /* 0: any number */
     uint32_t cpus, cpus_per_node; /* the job's MinCPUs and MinCPUsNode */
+    /* From 24.11.1 Slurm allocates cores for the tasks alone, however many CPUs it set aside. */
+    bool by_tasks;
 };
 
 /* Listed in Slurm's order. Only threads that the job may use count as CPUs. */

@@ -237,7 +237,8 @@ struct usage {
 struct snapshot {
     int64_t now;
     bool needs_fences; /* Slurm lays out tasks itself, so other maps need the bridge's fences */
-    bool whole_nodes;  /* select/linear */
+    bool allocates_by_tasks; /* and does so as fill_request.by_tasks says */
+    bool whole_nodes;        /* select/linear */
     struct names *names;
     struct arena arena; /* for shares and the other lists that the items below point to */
 

@@ -131,6 +131,8 @@ static void open_random_site(uint32_t nodes)
     PARTITION("some", some_nodes(site.snapshot->node_count));
     site_add_license("x", 3);
     site.snapshot->needs_fences = sometimes(WITH_FENCES, 70);
+    site.snapshot->allocates_by_tasks =
+        site.snapshot->needs_fences && site.snapshot->node_count % 2;
     if (sometimes(WITH_RESERVATIONS, 60))
         add_reservation("one", RESERVATION_ADMIN, chance(30));
     if (sometimes(WITH_RESERVATIONS, 30))

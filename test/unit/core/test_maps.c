@@ -245,6 +245,19 @@ Test(maps, on_threaded_nodes_the_map_is_the_one_that_srun_deals)
     EXPECT_MAP("n1*2,n2*2", .tasks = 4, .with = "n[1-2]");
 }
 
+Test(maps, a_slurm_that_allocates_by_tasks_leaves_no_core_half_used)
+{
+    site_open(IN_ORDER);
+    site.snapshot->needs_fences = true;
+    NODES("n1", .cpus = 8);
+    NODES("n[2-3]", .cpus = 8, .threads = 2);
+    EXPECT_MAP("n2*3,n3*3", .nodes = 2, .tasks = 6, .with = "n[2-3]");
+    site.snapshot->allocates_by_tasks = true;
+    EXPECT_MAP("n2*4,n3*2", .nodes = 2, .tasks = 6, .with = "n[2-3]");
+    EXPECT_MAP("n2*4,n3*4", .nodes = 2, .tasks = 8, .with = "n[2-3]");
+    EXPECT_MAP("n1*2,n2*4", .nodes = 2, .tasks = 6, .with = "n[1-2]");
+}
+
 Test(maps, a_single_cpu_does_not_follow_a_threaded_node_if_another_node_will_do)
 {
     site_open(IN_ORDER);
