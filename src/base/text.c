@@ -40,15 +40,15 @@ void text_add(struct text *text, const char *string)
     text_add_bytes(text, string, strlen(string));
 }
 
-void text_addf(struct text *text, const char *format, ...)
+void text_vaddf(struct text *text, const char *format, va_list arguments)
 {
     for (size_t extra = 0;;) {
         make_room(text, extra);
         size_t room = text->capacity - text->length;
-        va_list arguments;
-        va_start(arguments, format);
-        int length = vsnprintf(text->data + text->length, room, format, arguments);
-        va_end(arguments);
+        va_list attempt;
+        va_copy(attempt, arguments);
+        int length = vsnprintf(text->data + text->length, room, format, attempt);
+        va_end(attempt);
         extra = length < 0 ? 0 : (size_t)length;
         if (extra < room) {
             text->length += extra;
@@ -56,6 +56,14 @@ void text_addf(struct text *text, const char *format, ...)
             return;
         }
     }
+}
+
+void text_addf(struct text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_vaddf(text, format, arguments);
+    va_end(arguments);
 }
 
 /* Besides control characters, those that break a line or reverse the text around them. */
@@ -146,6 +154,24 @@ char *text_take(struct text *text)
 {
     char *string = text->data ? text->data : xstrdup("");
     *text = (struct text){0};
+    return string;
+}
+
+char *printable_copy(const char *untrusted)
+{
+    struct text text = {0};
+    text_add_printable(&text, untrusted);
+    return text_take(&text);
+}
+
+char *trimmed(char *string)
+{
+    while (isspace((unsigned char)*string))
+        string++;
+    char *end = string + strlen(string);
+    while (end > string && isspace((unsigned char)end[-1]))
+        end--;
+    *end = '\0';
     return string;
 }
 

@@ -1,11 +1,12 @@
 /* doctor_slurm.c - checks of slurm.conf and wiki.conf against what wikisched needs. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include <wikisched/base/slurm_conf.h>
+#include <wikisched/base/text_file.h>
+
 #include "doctor.h"
-#include "slurm_conf.h"
 
 enum {
     DEFAULT_WIKI_PORT = 7321
@@ -18,23 +19,23 @@ static const struct {
     enum health health;
     const char *consequence, *fix;
 } bridge_rules[] = {
-    {"jobsubmitplugins", "wiki2", "job_submit/wiki2", true, HEALTH_FAILED,
+    {"JobSubmitPlugins", "wiki2", "job_submit/wiki2", true, HEALTH_FAILED,
      "Slurm would start new jobs by itself", "add wiki2 to JobSubmitPlugins"},
-    {"licenses", "wiki2:1", "wiki2", true, HEALTH_FAILED, "Slurm would refuse every job",
+    {"Licenses", "wiki2:1", "wiki2", true, HEALTH_FAILED, "Slurm would refuse every job",
      "add wiki2:1 to Licenses"},
-    {"schedulerparameters", "disable_job_shrink", "", true, HEALTH_FAILED,
+    {"SchedulerParameters", "disable_job_shrink", "", true, HEALTH_FAILED,
      "undoing a slow start could shrink a running job",
      "add disable_job_shrink to SchedulerParameters"},
-    {"schedulerparameters", "batch_sched_delay=0", "", true, HEALTH_WARNING, "starts may be slow",
+    {"SchedulerParameters", "batch_sched_delay=0", "", true, HEALTH_WARNING, "starts may be slow",
      "add batch_sched_delay=0 to SchedulerParameters"},
-    {"schedulerparameters", "sched_interval=-1", "", false, HEALTH_FAILED,
+    {"SchedulerParameters", "sched_interval=-1", "", false, HEALTH_FAILED,
      "Slurm would not carry out our starts", "remove sched_interval=-1 from SchedulerParameters"},
 };
 
-static void check_bridge_rules(struct checkup *checkup, const json_t *conf)
+static void check_bridge_rules(struct checkup *checkup, const struct slurm_conf *conf)
 {
     for (size_t i = 0; i < COUNT_OF(bridge_rules); i++) {
-        const char *list = text_at(conf, bridge_rules[i].key),
+        const char *list = slurm_conf_setting(conf, bridge_rules[i].key),
                    *other = bridge_rules[i].other_spelling;
         bool present =
             list_contains(list, bridge_rules[i].item) || (*other && list_contains(list, other));
@@ -44,9 +45,9 @@ static void check_bridge_rules(struct checkup *checkup, const json_t *conf)
     }
 }
 
-static void check_plugin_folders(struct checkup *checkup, const json_t *conf)
+static void check_plugin_folders(struct checkup *checkup, const struct slurm_conf *conf)
 {
-    char *folders = xstrdup(text_at(conf, "plugindir")), *rest = folders;
+    char *folders = xstrdup(slurm_conf_setting(conf, "PluginDir")), *rest = folders;
     bool found = false;
     for (const char *folder; !found && (folder = strsep(&rest, ":"));) {
         char *path = xasprintf("%s/sched_wiki2.so", folder);
@@ -61,16 +62,19 @@ static void check_plugin_folders(struct checkup *checkup, const json_t *conf)
             "no folder in PluginDir has sched_wiki2.so");
 }
 
-static bool uses_stock_plugin(const struct checkup *checkup, const json_t *conf)
+static bool uses_stock_plugin(const struct checkup *checkup, const struct slurm_conf *conf)
 {
-    return checkup->stock_plugin || (!checkup->bridge_answers && field(conf, "schedulerport") &&
-                                     checkup->settings->rm.auth != RM_AUTH_MUNGE);
+    return checkup->stock_plugin ||
+           (!checkup->bridge_answers && *slurm_conf_setting(conf, "SchedulerPort") &&
+            checkup->settings->rm.auth != RM_AUTH_MUNGE);
 }
 
-static void check_number(struct checkup *checkup, const char *file, const char *name,
-                         const char *value, uint32_t otherwise, const char *ours, uint32_t wanted,
-                         enum health health)
+/* Their setting `name` must equal RMCFG's attribute `ours`. */
+static void check_port(struct checkup *checkup, const char *file, const struct slurm_conf *conf,
+                       const char *name, uint32_t otherwise, const char *ours, uint32_t wanted,
+                       enum health health)
 {
+    const char *value = slurm_conf_setting(conf, name);
     unsigned long number = *value ? strtoul(value, NULL, 10) : otherwise;
     if (number == wanted)
         return;
@@ -80,9 +84,9 @@ static void check_number(struct checkup *checkup, const char *file, const char *
     free(fix);
 }
 
-static void judge_slurm_conf(struct checkup *checkup, const json_t *conf)
+static void judge_slurm_conf(struct checkup *checkup, const struct slurm_conf *conf)
 {
-    const char *type = text_at(conf, "schedulertype");
+    const char *type = slurm_conf_setting(conf, "SchedulerType");
     if (strcmp(type, "sched/wiki2") != 0) {
         if (checkup->settings->mode != MODE_TEST)
             report(checkup, "slurm.conf", HEALTH_FAILED,
@@ -97,8 +101,8 @@ static void judge_slurm_conf(struct checkup *checkup, const json_t *conf)
                "with sched/wiki2 and SERVERMODE TEST, neither Slurm nor wikisched starts jobs");
     if (uses_stock_plugin(checkup, conf)) {
         checkup->stock_plugin = true;
-        check_number(checkup, "slurm.conf", "SchedulerPort", text_at(conf, "schedulerport"),
-                     DEFAULT_WIKI_PORT, "PORT", checkup->settings->rm.port, HEALTH_FAILED);
+        check_port(checkup, "slurm.conf", conf, "SchedulerPort", DEFAULT_WIKI_PORT, "PORT",
+                   checkup->settings->rm.port, HEALTH_FAILED);
         return;
     }
     check_bridge_rules(checkup, conf);
@@ -106,17 +110,16 @@ static void judge_slurm_conf(struct checkup *checkup, const json_t *conf)
         check_plugin_folders(checkup, conf);
 }
 
-static void judge_wiki_conf(struct checkup *checkup, const json_t *conf)
+static void judge_wiki_conf(struct checkup *checkup, const struct slurm_conf *conf)
 {
     const struct rm_settings *rm = &checkup->settings->rm;
-    const char *key = text_at(conf, "authkey");
+    const char *key = slurm_conf_setting(conf, "AuthKey");
     if (!checkup->stock_plugin)
-        check_number(checkup, "wiki.conf", "Port", text_at(conf, "port"), DEFAULT_WIKI_PORT, "PORT",
-                     rm->port, HEALTH_FAILED);
+        check_port(checkup, "wiki.conf", conf, "Port", DEFAULT_WIKI_PORT, "PORT", rm->port,
+                   HEALTH_FAILED);
     if (rm->event_port)
-        check_number(checkup, "wiki.conf", "EPort", text_at(conf, "eport"), 0, "EPORT",
-                     rm->event_port, HEALTH_WARNING);
-    if (checkup->stock_plugin && strcmp(text_at(conf, "jobaggregationtime"), "0") != 0)
+        check_port(checkup, "wiki.conf", conf, "EPort", 0, "EPORT", rm->event_port, HEALTH_WARNING);
+    if (checkup->stock_plugin && strcmp(slurm_conf_setting(conf, "JobAggregationTime"), "0") != 0)
         report(checkup, "wiki.conf", HEALTH_WARNING, "set JobAggregationTime=0",
                "Slurm delays its events");
     if (rm->auth == RM_AUTH_CHECKSUM && rm->key &&
@@ -127,24 +130,39 @@ static void judge_wiki_conf(struct checkup *checkup, const json_t *conf)
 }
 
 static void check_file(struct checkup *checkup, const char *name, const char *path,
-                       void (*judge)(struct checkup *, const json_t *))
+                       void (*judge)(struct checkup *, const struct slurm_conf *))
 {
-    json_t *conf = slurm_conf_read(path);
+    struct slurm_conf conf;
+    struct text error = {0};
     size_t before = json_array_size(checkup->findings);
-    if (!conf)
-        report(checkup, name, HEALTH_SKIPPED, NULL,
-               "cannot read %s: %s (SLURM_CONF names slurm.conf, and wiki.conf is beside it)", path,
-               strerror(errno));
+    if (slurm_conf_read(&conf, path, &error))
+        judge(checkup, &conf);
     else
-        judge(checkup, conf);
+        report(checkup, name, HEALTH_SKIPPED, NULL,
+               "cannot read %s (SLURM_CONF names slurm.conf, and wiki.conf is beside it)",
+               error.data);
     if (json_array_size(checkup->findings) == before)
         report(checkup, name, HEALTH_OK, NULL, "%s", path);
-    json_decref(conf);
+    slurm_conf_clear(&conf);
+    free(error.data);
+}
+
+static const char *slurm_conf_path(void)
+{
+    static const char *const places[] = {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
+                                         "/usr/local/etc/slurm.conf", "/run/slurm/conf/slurm.conf"};
+    const char *named = getenv("SLURM_CONF");
+    if (named && *named)
+        return named;
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (access(places[i], F_OK) == 0)
+            return places[i];
+    return places[0];
 }
 
 void check_slurm_files(struct checkup *checkup)
 {
-    char *wiki_conf = beside_slurm_conf("wiki.conf");
+    char *wiki_conf = path_beside(slurm_conf_path(), "wiki.conf");
     check_file(checkup, "slurm.conf", slurm_conf_path(), judge_slurm_conf);
     check_file(checkup, "wiki.conf", wiki_conf, judge_wiki_conf);
     free(wiki_conf);

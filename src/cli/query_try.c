@@ -4,11 +4,15 @@
 #include <string.h>
 #include <time.h>
 
+#include <wikisched/base/text_file.h>
+
 #include "commands.h"
 #include "identity.h"
 #include "job_text.h"
 #include "terminal.h"
 #include "when.h"
+
+#define BLANKS " \t"
 
 enum {
     MOST_SCRIPT_BYTES = 4 << 20
@@ -102,10 +106,10 @@ static void warn_of_unweighed_options(const struct call *call)
 /* Cuts the next word out of `*line`, with quotes removed. NULL at the end or at a comment. */
 static char *next_word(char **line)
 {
-    char *from = *line + strspn(*line, " \t\r"), *word = from, *to = from;
+    char *from = *line + strspn(*line, BLANKS), *word = from, *to = from;
     if (!*from || *from == '#')
         return NULL;
-    for (char quote = 0; *from && (quote || !strchr(" \t\r", *from)); from++) {
+    for (char quote = 0; *from && (quote || !strchr(BLANKS, *from)); from++) {
         if (*from == quote)
             quote = 0;
         else if (!quote && (*from == '"' || *from == '\''))
@@ -120,24 +124,21 @@ static char *next_word(char **line)
 
 static char *read_script(const char *path)
 {
-    char *text = xcalloc(MOST_SCRIPT_BYTES + 1, 1);
-    FILE *file = fopen(path, "re");
-    if (!file || (fread(text, 1, MOST_SCRIPT_BYTES, file) == 0 && ferror(file)))
-        fail("cannot read the batch script %s: %s", path, strerror(errno));
-    fclose(file);
+    char *text = text_file_read(path, MOST_SCRIPT_BYTES);
+    if (!text)
+        fail("cannot read the batch script %s: %s", path, text_file_problem(errno));
     return text;
 }
 
 /* As sbatch reads them: up to the first command, and overruled by the command line. */
 static void add_script_options(struct call *call, char *script)
 {
-    static const char mark[] = "#SBATCH", byte_order_mark[] = "\xEF\xBB\xBF";
+    static const char mark[] = "#SBATCH";
     char **words = NULL;
     size_t count = 0;
     *APPEND(words, count) = script;
-    script += strncmp(script, byte_order_mark, 3) == 0 ? 3 : 0;
-    for (char *line; (line = strsep(&script, "\n"));) {
-        char first = line[strspn(line, " \t\r")];
+    for (char *line; (line = text_file_next_line(&script));) {
+        char first = line[strspn(line, BLANKS)];
         if (first && first != '#')
             break;
         if (strncmp(line, mark, strlen(mark)) != 0)

@@ -1,11 +1,10 @@
 #include "when.h"
 
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
 
+#include <wikisched/base/slurm_values.h>
 #include <wikisched/config/config.h>
 
 /* Reads a prefix of `*text` into `fields`, changing neither unless it matches. */
@@ -98,48 +97,20 @@ bool parse_time(const char *text, int64_t now, int64_t *time)
     return true;
 }
 
-/* At most nine digits, so that no sum or product below can overflow. */
-static bool take_number(const char **text, int64_t *number)
-{
-    size_t digits = strspn(*text, "0123456789");
-    *number = strtoll(*text, NULL, 10);
-    *text += digits;
-    return digits > 0 && digits <= 9;
-}
-
 bool parse_sbatch_duration(const char *text, int64_t *seconds)
 {
-    *seconds = 0;
-    if (strcasecmp(text, "unlimited") == 0 || strcasecmp(text, "infinite") == 0)
-        return true;
-    int64_t days = 0, parts[3] = {0};
-    bool has_days = strchr(text, '-') != NULL;
-    if (has_days && (!take_number(&text, &days) || *text++ != '-'))
+    if (!slurm_duration(text, seconds))
         return false;
-    size_t count = 0;
-    for (bool more = true; more; text += more) {
-        if (count == COUNT_OF(parts) || !take_number(&text, &parts[count++]))
-            return false;
-        more = *text == ':';
-    }
-    int64_t total = has_days || count == 3
-                        ? days * 86400 + parts[0] * 3600 + parts[1] * 60 + parts[2]
-                        : parts[0] * 60 + parts[1];
-    *seconds = (total + 59) / 60 * 60;
-    return !*text;
+    *seconds = (*seconds + 59) / 60 * 60;
+    return true;
 }
 
 bool parse_megabytes(const char *text, int64_t *megabytes)
 {
-    static const char units[] = "KMGT";
-    int64_t number = 0;
-    if (!take_number(&text, &number))
-        return false;
-    const char *unit = strchr(units, *text ? toupper((unsigned char)*text++) : 'M');
-    if (!unit || (*text && strcasecmp(text, "B") != 0))
-        return false;
-    *megabytes = unit == units ? (number + 1023) / 1024 : number << (10 * (unit - units - 1));
-    return *megabytes <= INT32_MAX;
+    uint32_t number = 0;
+    bool valid = !strchr(text, '.') && slurm_megabytes(text, &number) && number <= INT32_MAX;
+    *megabytes = number;
+    return valid;
 }
 
 int64_t option_time(const struct call *call, const char *name, int64_t now)

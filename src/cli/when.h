@@ -13,7 +13,7 @@ bool parse_time(const char *text, int64_t now, int64_t *time);
 /* sbatch's --time: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, rounded up to a minute. 0 is unlimited. */
 bool parse_sbatch_duration(const char *text, int64_t *seconds);
 
-/* Megabytes, or a number with K, M, G or T. */
+/* As sbatch takes it: megabytes, or a whole number with K, M, G or T. */
 bool parse_megabytes(const char *text, int64_t *megabytes);
 
 /* These give 0 for an option that was not given, and end the program for a bad one. A duration is

@@ -15,24 +15,18 @@ struct pending_finding {
     uint32_t order, sequence;
 };
 
-/* The caller frees the result. */
-__attribute__((format(printf, 1, 0))) static char *format_list(const char *format, va_list list)
-{
-    char *text;
-    if (vasprintf(&text, format, list) < 0)
-        abort();
-    return text;
-}
-
-#define FORMAT_ARGUMENTS(text, format)                                                             \
+/* Sets `string`, which the caller frees, from the function's own arguments. */
+#define FORMAT_ARGUMENTS(string, format)                                                           \
     do {                                                                                           \
-        va_list list;                                                                              \
-        va_start(list, format);                                                                    \
-        (text) = format_list(format, list);                                                        \
-        va_end(list);                                                                              \
+        struct text formatted = {0};                                                               \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        text_vaddf(&formatted, format, arguments);                                                 \
+        va_end(arguments);                                                                         \
+        (string) = formatted.data;                                                                 \
     } while (0)
 
-static char *keep(struct loader *loader, char *text)
+char *loader_keep(struct loader *loader, char *text)
 {
     char *kept = arena_strdup(loader->arena, text);
     free(text);
@@ -43,14 +37,12 @@ char *loader_format(struct loader *loader, const char *format, ...)
 {
     char *text;
     FORMAT_ARGUMENTS(text, format);
-    return keep(loader, text);
+    return loader_keep(loader, text);
 }
 
 static const char *printable(struct loader *loader, const char *untrusted)
 {
-    struct text text = {0};
-    text_add_printable(&text, untrusted);
-    return keep(loader, text_take(&text));
+    return loader_keep(loader, printable_copy(untrusted));
 }
 
 static void append(struct loader *loader, struct place place, bool is_error, const char *message)
@@ -128,7 +120,7 @@ void reject(struct loader *loader, struct assignment *assignment, const char *fo
 {
     char *message;
     FORMAT_ARGUMENTS(message, format);
-    assignment->rejection = keep(loader, message);
+    assignment->rejection = loader_keep(loader, message);
 }
 
 const char *suggestion(struct loader *loader, const char *word, const char *const *candidates,

@@ -118,7 +118,6 @@ void flatten(struct loader *loader)
         add_quoted(&text, written[i]->text);
         text_add(&text, "\n");
     }
-    loader->config->flattened = arena_strdup(loader->arena, text.data ? text.data : "");
-    free(text.data);
+    loader->config->flattened = loader_keep(loader, text_take(&text));
     free(written);
 }

@@ -60,6 +60,8 @@ struct group {
 
 /* findings.c */
 
+/* Both return text that lives as long as the config. The first frees its argument. */
+char *loader_keep(struct loader *loader, char *text);
 PRINTF_LIKE(2) char *loader_format(struct loader *loader, const char *format, ...);
 PRINTF_LIKE(3) void warn_at(struct loader *loader, struct place place, const char *format, ...);
 PRINTF_LIKE(3) void fail_at(struct loader *loader, struct place place, const char *format, ...);

@@ -5,10 +5,9 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "values.h"
+#include <wikisched/base/text_file.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
+#include "values.h"
 
 struct source_file {
     const char *path;
@@ -28,20 +27,9 @@ struct source {
     uint32_t lines;
 };
 
-static char *trim(char *text)
-{
-    text += strspn(text, BLANKS);
-    size_t length = strlen(text);
-    while (length > 0 && strchr(BLANKS, text[length - 1]))
-        text[--length] = '\0';
-    return text;
-}
-
 static const char *beside(struct loader *loader, const char *file, const char *name)
 {
-    const char *slash = strrchr(file, '/');
-    int folder_length = slash && *name != '/' ? (int)(slash + 1 - file) : 0;
-    return loader_format(loader, "%.*s%s", folder_length, file, name);
+    return loader_keep(loader, path_beside(file, name));
 }
 
 /* The file that `line` includes, or NULL. "#include all users here" is only a comment. */
@@ -52,7 +40,7 @@ static char *included_name(char *line)
         return NULL;
     char *name = line + length;
     name[strcspn(name, "#")] = '\0';
-    name = trim(name);
+    name = trimmed(name);
     size_t end = strlen(name);
     if (end > 2 && strchr("\"'", name[0]) && name[end - 1] == name[0]) {
         name[end - 1] = '\0';
@@ -77,25 +65,9 @@ static void include(struct source *source, struct place place, const char *name)
             (struct source_file){beside(loader, place.file, name), place, source->depth + 1, false};
 }
 
-/* Cuts the next line off *rest, whichever way lines end. */
-static char *take_line(char **rest)
-{
-    char *line = *rest, *end = line + strcspn(line, "\r\n");
-    size_t returns = strspn(end, "\r");
-    *rest = end[returns] == '\n' ? end + returns + 1 : end + (returns > 0);
-    *end = '\0';
-
-    /* Joined files have a mark at each seam, and text pasted from the web has these spaces. */
-    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        line += strlen(BYTE_ORDER_MARK);
-    for (char *space = line; (space = strstr(space, NO_BREAK_SPACE));)
-        memset(space, ' ', strlen(NO_BREAK_SPACE));
-    return trim(line);
-}
-
 static void finish_statement(struct source *source, struct place place, struct text *statement)
 {
-    char *line = statement->length ? trim(statement->data) : "";
+    char *line = statement->length ? trimmed(statement->data) : "";
     if (*line)
         statement_read(source->loader, place, line);
     statement->length = 0;
@@ -105,8 +77,9 @@ static void read_lines(struct source *source, const char *file, char *rest)
 {
     struct text statement = {0};
     struct place place = {.file = file}, start = place;
-    while (*rest) {
-        char *line = take_line(&rest), *name = included_name(line);
+    for (char *line; (line = text_file_next_line(&rest));) {
+        line = trimmed(line);
+        const char *name = included_name(line);
         place.line++;
         place.order = ++source->lines;
         if (name) {
@@ -115,9 +88,8 @@ static void read_lines(struct source *source, const char *file, char *rest)
         }
         if (statement.length == 0)
             start = place;
-        size_t length = strcspn(line, "#");
-        while (length > 0 && strchr(BLANKS, line[length - 1]))
-            length--;
+        line[strcspn(line, "#")] = '\0';
+        size_t length = strlen(trimmed(line));
         bool continues = length > 0 && line[length - 1] == '\\';
         text_add_bytes(&statement, line, length - continues);
         if (!continues)
@@ -129,49 +101,33 @@ static void read_lines(struct source *source, const char *file, char *rest)
     free(statement.data);
 }
 
-static bool admit_bytes(struct source *source, const char *file, size_t length)
+static void refuse_size(struct source *source, const char *file)
 {
-    source->bytes += length;
-    if (source->bytes > CONFIG_MOST_BYTES)
-        fail_at(source->loader, (struct place){file, 0, source->lines},
-                "the configuration is larger than %d MB", CONFIG_MOST_BYTES >> 20);
-    return source->bytes <= CONFIG_MOST_BYTES;
+    fail_at(source->loader, (struct place){file, 0, source->lines},
+            "the configuration is larger than %d MB", CONFIG_MOST_BYTES >> 20);
 }
 
-/* Returns 0 or an errno. Stops a little past the limit on size. */
-static int slurp(const char *path, struct text *content)
-{
-    FILE *stream = fopen(path, "re");
-    if (!stream)
-        return errno;
-    char block[BUFSIZ];
-    size_t length;
-    while (content->length <= CONFIG_MOST_BYTES && (length = fread(block, 1, BUFSIZ, stream)) > 0)
-        text_add_bytes(content, block, length);
-    int error = ferror(stream) ? errno : 0;
-    fclose(stream);
-    return error;
-}
-
-static void read_file(struct source *source, struct source_file file)
+/* Returns false once the limit on size is passed. */
+static bool read_file(struct source *source, struct source_file file)
 {
     struct loader *loader = source->loader;
-    struct text content = {0};
-    int error = slurp(file.path, &content);
-    if (error && file.essential) {
-        fail_at(loader, file.wanted_at, "cannot be read: %s", strerror(error));
-    } else if (error) {
+    char *content = text_file_read(file.path, CONFIG_MOST_BYTES - source->bytes);
+    int error = content ? 0 : errno;
+    if (content) {
+        source->bytes += strlen(content);
+        source->depth = file.depth;
+        read_lines(source, file.path, content);
+    } else if (error == EFBIG) {
+        refuse_size(source, file.path);
+    } else if (file.essential || error == EILSEQ) {
+        fail_at(loader, (struct place){file.path, 0, source->lines}, "cannot be read: %s",
+                text_file_problem(error));
+    } else {
         warn_at(loader, file.wanted_at, "%s cannot be read: %s; its settings are not used",
                 file.path, strerror(error));
-    } else if (content.length > 0 && admit_bytes(source, file.path, content.length)) {
-        source->depth = file.depth;
-        if (memchr(content.data, '\0', content.length))
-            fail_at(loader, (struct place){file.path, 0, source->lines},
-                    "holds zero bytes, so it is UTF-16 or not text; save it as UTF-8");
-        else
-            read_lines(source, file.path, content.data);
     }
-    free(content.data);
+    free(content);
+    return error != EFBIG;
 }
 
 void source_read_file(struct loader *loader, const char *path)
@@ -188,16 +144,19 @@ void source_read_file(struct loader *loader, const char *path)
                 (struct source_file){private, whole, 0, false};
     }
 
-    for (uint32_t i = 0; i < source.queue_count && source.bytes <= CONFIG_MOST_BYTES; i++)
-        read_file(&source, source.queue[i]);
+    for (uint32_t i = 0; i < source.queue_count; i++)
+        if (!read_file(&source, source.queue[i]))
+            break;
     free(source.queue);
 }
 
 void source_read_text(struct loader *loader, const char *name, const char *text)
 {
     struct source source = {.loader = loader};
-    if (!admit_bytes(&source, name, strlen(text)))
+    if (strlen(text) > CONFIG_MOST_BYTES) {
+        refuse_size(&source, name);
         return;
+    }
     char *copy = xstrdup(text);
     read_lines(&source, name, copy);
     free(copy);

@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <wikisched/base/text_file.h>
+
 #include "decode.h"
 
 /* Far above any real date, and far below TIME_NEVER. */
@@ -35,7 +37,7 @@ static bool has_more(FILE *file)
 
 static void skip_byte_order_mark(FILE *file)
 {
-    for (const char *mark = "\xEF\xBB\xBF"; *mark; mark++) {
+    for (const char *mark = BYTE_ORDER_MARK; *mark; mark++) {
         int next = getc(file);
         if (next != (unsigned char)*mark) {
             ungetc(next, file);

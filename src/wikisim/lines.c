@@ -1,32 +1,23 @@
 #include "lines.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include <wikisched/base/alloc.h>
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#include <wikisched/base/text_file.h>
 
 bool lines_fail(struct lines *lines, const char *format, ...)
 {
     if (lines->failed)
         return false;
-    char message[512];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    text_add_located(lines->error, lines->path, lines->number, format, arguments);
     va_end(arguments);
-    text_add_printable(lines->error, lines->path);
-    if (lines->number)
-        text_addf(lines->error, ":%u", lines->number);
-    text_add(lines->error, ": ");
-    text_add_printable(lines->error, message);
     lines->failed = true;
     return false;
 }
@@ -39,17 +30,6 @@ bool lines_open(struct lines *lines, const char *path, struct text *error)
         return lines_fail(lines, "%s", strerror(errno));
     lines->buffer = xrealloc(NULL, LONGEST_LINE_BYTES + 2, 1);
     return true;
-}
-
-char *trimmed(char *text)
-{
-    while (isspace((unsigned char)*text))
-        text++;
-    char *end = text + strlen(text);
-    while (end > text && isspace((unsigned char)end[-1]))
-        end--;
-    *end = '\0';
-    return text;
 }
 
 static bool is_intact(struct lines *lines)

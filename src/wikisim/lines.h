@@ -30,7 +30,4 @@ __attribute__((format(printf, 2, 3))) bool lines_fail(struct lines *lines, const
 /* Whether nothing failed. */
 bool lines_close(struct lines *lines);
 
-/* Cuts the white space off both ends, in place. */
-char *trimmed(char *text);
-
 #endif

@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <wikisched/base/slurm_values.h>
+
 #include "options.h"
-#include "slurm_values.h"
 #include "workload.h"
 
 static const char help[] =

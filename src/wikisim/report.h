@@ -27,9 +27,6 @@ void report_json(const struct report *report, FILE *out);
 void report_csv(const struct report *report, FILE *out);
 void report_svg(const struct report *report, FILE *out);
 
-/* As text_add_printable; the caller frees the result. */
-char *printable_copy(const char *untrusted);
-
 /* Any bytes as a JSON string. */
 json_t *json_from_text(const char *untrusted);
 /* Frees `json`. */

@@ -22,13 +22,6 @@ static const struct {
 static const char *const short_titles[] = {"Jobs",    "Mean wait", "Median", "95th",
                                            "Longest", "Slowdown",  "Util."};
 
-char *printable_copy(const char *untrusted)
-{
-    struct text text = {0};
-    text_add_printable(&text, untrusted);
-    return text_take(&text);
-}
-
 static int width_for(const struct result *result, int least)
 {
     int length = (int)strlen(result->name);

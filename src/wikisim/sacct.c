@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <wikisched/base/slurm_values.h>
+
 #include "formats.h"
-#include "slurm_values.h"
 
 #define ADVICE "use sacct --parsable2 --format=JobID,User,Submit,Start,End,Timelimit,NCPUS"
 

@@ -1,7 +1,8 @@
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include <wikisched/base/text_file.h>
 
 #include "formats.h"
 
@@ -48,15 +49,12 @@ bool trace_unreadable(struct trace_reader *reader, const char *format, ...)
         lines_fail(&reader->lines, "no job so far: this is neither SWF nor `sacct --parsable2`");
     if (count > WORKLOAD_LINES_NAMED)
         return false;
-    char message[256];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    text_add_located(&workload->warnings, reader->lines.path, reader->lines.number, format,
+                     arguments);
     va_end(arguments);
-    text_add_printable(&workload->warnings, reader->lines.path);
-    text_addf(&workload->warnings, ":%u: skipped: ", reader->lines.number);
-    text_add_printable(&workload->warnings, message);
-    text_add(&workload->warnings, "\n");
+    text_add(&workload->warnings, "; skipped\n");
     return false;
 }
 

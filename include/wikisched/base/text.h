@@ -16,6 +16,8 @@ struct text {
 void text_add(struct text *text, const char *string);
 void text_add_bytes(struct text *text, const char *bytes, size_t length);
 __attribute__((format(printf, 2, 3))) void text_addf(struct text *text, const char *format, ...);
+__attribute__((format(printf, 2, 0))) void text_vaddf(struct text *text, const char *format,
+                                                      va_list arguments);
 /* Adds untrusted text as valid UTF-8 with no control characters: other bytes become \xHH. */
 void text_add_printable(struct text *text, const char *untrusted);
 /* The same for a formatted message, of which it takes the first 2 KB. */
@@ -25,6 +27,12 @@ __attribute__((format(printf, 2, 0))) void text_add_message(struct text *text, c
 void text_add_xml(struct text *text, const char *untrusted);
 /* The string, never NULL, which the caller frees. Leaves `text` empty. */
 char *text_take(struct text *text);
+
+/* As text_add_printable, into a string that the caller frees. */
+char *printable_copy(const char *untrusted);
+
+/* Cuts the white space off both ends, in place. */
+char *trimmed(char *string);
 
 /* Returned by value, so that a call can stand in an argument list. */
 struct short_text {

@@ -3,12 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #include <wikisched/core/snapshot.h>
 
 #include "cli/job_text.h"
-#include "cli/slurm_conf.h"
 #include "cli/timeline.h"
 #include "cli/when.h"
 
@@ -123,26 +121,6 @@ Test(cli, maps_and_requests_in_words)
                 "{\"min_nodes\":2,\"max_nodes\":4,\"cpus_per_task\":1,\"memory_per_cpu_mb\":50,"
                 "\"partition\":\"a,b\",\"exclusive\":true}",
                 "-N2-4 --mem-per-cpu=50M -p a,b --exclusive");
-}
-
-Test(cli, slurm_conf_as_people_write_it)
-{
-    char path[] = "/tmp/wikisched-test-XXXXXX";
-    int file = mkstemp(path);
-    dprintf(file,
-            "\xEF\xBB\xBFschedulertype = sched/wiki2 # ours\r\n\r\n#Licenses=old\r\n"
-            "\tLicenses=a:2,\\\r\nwiki2:1 EPort=\"15017\"\r\nNodeName=n1 Port=17001\r\n"
-            "Include %s\r\nInclude missing.conf\r\n",
-            path);
-    close(file);
-    json_t *conf = slurm_conf_read(path);
-    unlink(path);
-    cr_expect_str_eq(text_at(conf, "schedulertype"), "sched/wiki2");
-    cr_expect_str_eq(text_at(conf, "licenses"), "a:2,wiki2:1");
-    cr_expect_str_eq(text_at(conf, "eport"), "15017");
-    cr_expect_null(field(conf, "port"));
-    json_decref(conf);
-    cr_expect_null(slurm_conf_read(path));
 }
 
 static struct timeline one_node(const char *kind, const char *name, int64_t start, int64_t end)

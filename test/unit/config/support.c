@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <wikisched/base/text_file.h>
+
 static const struct config *hold(struct config *config)
 {
     static struct config *held;
@@ -69,11 +71,7 @@ const struct config_value *value_of(const struct config *config, const char *nam
 
 char *read_whole(const char *path)
 {
-    FILE *stream = fopen(path, "r");
-    cr_assert(stream, "cannot open %s", path);
-    char *text = NULL;
-    size_t size;
-    cr_assert_gt(getdelim(&text, &size, '\0', stream), 0);
-    fclose(stream);
+    char *text = text_file_read(path, CONFIG_MOST_BYTES);
+    cr_assert(text, "cannot read %s", path);
     return text;
 }

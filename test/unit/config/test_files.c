@@ -106,7 +106,13 @@ Test(files, includes_are_limited)
 
 Test(files, size_is_limited_and_utf16_is_named)
 {
-    expect_error(load("/dev/zero"), 0, "larger than 16 MB");
+    char comment[1024];
+    write_repeated("more.conf", memset(comment, '#', sizeof comment), sizeof comment,
+                   CONFIG_MOST_BYTES / sizeof comment);
+    cr_expect_eq(load("more.conf")->error_count, 0);
+    write_file("main.conf", "#INCLUDE more.conf");
+    expect_error(load("main.conf"), 0, "larger than 16 MB");
+    expect_error(load("/dev/zero"), 0, "zero bytes");
     write_repeated("main.conf", "\xff\xfeL\0O\0G\0", 8, 1);
     expect_error(load("main.conf"), 0, "UTF-16");
 }

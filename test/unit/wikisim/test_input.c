@@ -4,7 +4,6 @@
 
 #include "support.h"
 #include "wikisim/lines.h"
-#include "wikisim/slurm_values.h"
 
 Test(swf, follows_the_loading_rules)
 {
@@ -35,8 +34,8 @@ Test(swf, an_unreadable_line_is_named_and_stops_no_other)
         3, 0, nan, 1, 5, 1) SWF(4, 1e99, 5, 1, 5, 1) SWF(5, 0, 5, 1, 5, 1)));
     cr_expect_eq(workload.job_count, 2);
     cr_expect_eq(workload.skipped[SKIP_UNREADABLE], 4);
-    EXPECT_MENTION(workload.warnings.data, ":3: skipped: SWF has 18 fields");
-    EXPECT_MENTION(workload.warnings.data, ":4: skipped: field 4 is \"5x\"");
+    EXPECT_MENTION(workload.warnings.data, ":3: SWF has 18 fields");
+    EXPECT_MENTION(workload.warnings.data, ":4: field 4 is \"5x\"");
 }
 
 Test(swf, reads_a_file_as_windows_saves_it)
@@ -80,40 +79,6 @@ Test(lines, what_is_not_a_trace_is_refused_with_the_cause)
     free(long_line);
 }
 
-Test(slurm_values, durations_counts_and_dates)
-{
-    static const struct {
-        const char *text;
-        int64_t seconds;
-    } durations[] = {{"30", 1800},
-                     {"10:05", 605},
-                     {"1:00:00", 3600},
-                     {"2-12", 216000},
-                     {"1-00:30", 88200},
-                     {"1-00:00:01", 86401},
-                     {"unlimited", UNLIMITED_SECONDS},
-                     {"", -1},
-                     {"1:", -1},
-                     {"1:2:3:4", -1},
-                     {"-5", -1},
-                     {"1.5", -1},
-                     {"1-2-3", -1},
-                     {"99999999999999999999", -1}};
-    for (size_t i = 0; i < COUNT_OF(durations); i++) {
-        int64_t seconds;
-        cr_expect_eq(slurm_duration(durations[i].text, &seconds) ? seconds : -1,
-                     durations[i].seconds, "%s", durations[i].text);
-    }
-    uint32_t count;
-    cr_expect(slurm_count("2K", &count) && count == 2048);
-    cr_expect(slurm_megabytes("1.50G", &count) && count == 1536);
-    cr_expect(slurm_megabytes("700", &count) && count == 700);
-    cr_expect_not(slurm_count("1.5", &count) || slurm_count("0x10", &count) ||
-                  slurm_count("9T", &count));
-    int64_t time;
-    cr_expect_not(slurm_date("2024-02-31T00:00:00", &time) || slurm_date("01/02/2024", &time));
-}
-
 #define SACCT_HEADING                                                                              \
     "JobID|User|Account|Partition|QOS|Submit|Eligible|Start|End|Elapsed|Timelimit|AllocTRES|"      \
     "Constraints\n"
@@ -144,7 +109,7 @@ Test(sacct, reads_a_history)
     const uint32_t skipped[SKIP_CAUSES] = {
         [SKIP_PART_OF_JOB] = 1, [SKIP_NEVER_RAN] = 1, [SKIP_UNFINISHED] = 1, [SKIP_UNREADABLE] = 2};
     cr_expect_arr_eq(workload.skipped, skipped, sizeof skipped);
-    EXPECT_MENTION(workload.warnings.data, ":7: skipped: Submit is \"yesterday\"");
+    EXPECT_MENTION(workload.warnings.data, ":7: Submit is \"yesterday\"");
 }
 
 Test(sacct, takes_other_columns_in_any_order_and_case)

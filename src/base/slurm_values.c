@@ -1,4 +1,4 @@
-#include "slurm_values.h"
+#include <wikisched/base/slurm_values.h>
 
 #include <ctype.h>
 #include <math.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include <wikisched/core/snapshot.h>
+#include <wikisched/base/alloc.h>
 
 #define DIGITS "0123456789"
 
@@ -24,7 +24,7 @@ static bool read_scaled(const char *text, int unit, uint32_t *result)
         return false;
     if (*end) {
         const char *suffix = strchr(suffixes, toupper((unsigned char)*end));
-        if (!suffix || end[1])
+        if (!suffix || (end[1] && strcasecmp(end + 1, "B") != 0))
             return false;
         value = ceil(ldexp(value, 10 * ((int)(suffix - suffixes) + 1 - unit)));
     }
@@ -55,12 +55,11 @@ static bool read_digits(const char **text, int64_t *number)
 bool slurm_duration(const char *text, int64_t *seconds)
 {
     static const int64_t units[] = {86400, 3600, 60, 1};
-    if (strcasecmp(text, "UNLIMITED") == 0 || strcasecmp(text, "INFINITE") == 0) {
-        *seconds = UNLIMITED_SECONDS;
+    *seconds = 0;
+    if (strcasecmp(text, "UNLIMITED") == 0 || strcasecmp(text, "INFINITE") == 0)
         return true;
-    }
     size_t unit = strchr(text, '-') ? 0 : strchr(text, ':') != strrchr(text, ':') ? 1 : 2;
-    for (*seconds = 0; unit < COUNT_OF(units); unit++, text++) {
+    for (; unit < COUNT_OF(units); unit++, text++) {
         int64_t number;
         if (!read_digits(&text, &number))
             return false;
