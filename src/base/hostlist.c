@@ -12,7 +12,7 @@ enum {
     MOST_DIGITS = 18
 };
 
-static const char too_many_hosts[] = "it names more than 1,000,000 hosts";
+const char hostlist_too_many[] = "it names more than 1,000,000 hosts";
 
 /* Numbers from `first` to `last`, padded with zeros to `width`. */
 struct range {
@@ -86,7 +86,7 @@ static const char *check_brackets(const char **text, uint64_t *hosts, size_t *lo
         *hosts += range.last - range.first + 1;
         *longest = range.longest > *longest ? range.longest : *longest;
         if (*hosts > HOSTLIST_MOST_HOSTS)
-            return too_many_hosts;
+            return hostlist_too_many;
     } while (**text == ',');
     ++*text;
     return NULL;
@@ -107,7 +107,7 @@ static const char *check_item(const char **text, uint64_t *hosts)
         if (problem)
             return problem;
         if ((*hosts *= choices) > HOSTLIST_MOST_HOSTS)
-            return too_many_hosts;
+            return hostlist_too_many;
         if ((name_length += length) > HOSTLIST_LONGEST_NAME)
             return "a name is longer than 255 characters";
     }
@@ -131,7 +131,7 @@ static const char *check_group(const char *text, struct group *group)
         if (problem)
             return problem;
         if ((group->hosts += hosts) > HOSTLIST_MOST_HOSTS)
-            return too_many_hosts;
+            return hostlist_too_many;
         group->end = text;
         while (*text != ':' && is_separator(*text))
             text++;
@@ -193,7 +193,7 @@ static const char *walk(const char *list, struct expansion *expansion, uint64_t 
         if (problem)
             return problem;
         if ((*hosts += group.hosts) > HOSTLIST_MOST_HOSTS)
-            return too_many_hosts;
+            return hostlist_too_many;
         while (expansion && list < group.end) {
             expansion->count = group.count;
             list = skip_separators(expand_item(expansion, list, 0));

@@ -290,8 +290,7 @@ static void print_listing_json(struct listing *listing)
     const char *key;
     json_t *value;
     puts("{");
-    json_object_foreach(listing->head, key, value)
-    {
+    json_object_foreach (listing->head, key, value) {
         if (strcmp(key, listing->key) == 0 || strcmp(key, "next_page") == 0)
             continue;
         printf("  \"%s\": ", key);

@@ -71,8 +71,7 @@ char *task_map_text(const json_t *task_map)
     int64_t tasks = 0;
     const char *host;
     json_t *value;
-    json_object_foreach((json_t *)task_map, host, value)
-    {
+    json_object_foreach ((json_t *)task_map, host, value) {
         if (count && json_integer_value(value) != tasks) {
             add_run(&text, hosts, count, tasks);
             count = 0;

@@ -11,7 +11,8 @@ static int64_t task_count(const json_t *job)
     int64_t tasks = 0, per_task = integer_at(job, "request.cpus_per_task");
     const char *node;
     json_t *count;
-    json_object_foreach(field(job, "task_map"), node, count) tasks += json_integer_value(count);
+    json_object_foreach (field(job, "task_map"), node, count)
+        tasks += json_integer_value(count);
     tasks = tasks ? tasks : integer_at(job, "request.tasks");
     return tasks ? tasks : integer_at(job, "cpus") / (per_task ? per_task : 1);
 }
@@ -55,7 +56,7 @@ static void print_requirement(const json_t *job, bool waits)
         puts("Allocated Nodes:");
         const char *node;
         json_t *tasks;
-        json_object_foreach(field(job, "task_map"), node, tasks)
+        json_object_foreach (field(job, "task_map"), node, tasks)
             printf("[%s:%lld]", node, json_integer_value(tasks));
         putchar('\n');
     }
@@ -86,8 +87,7 @@ static void print_rejections(const json_t *job)
             request_number(totals, name, integer_at(totals, name) + integer_at(verdict, "nodes"));
     }
     const char *name, *title = "Rejection Reasons: ";
-    json_object_foreach(totals, name, count)
-    {
+    json_object_foreach (totals, name, count) {
         printf("%s[%-13s:%5lld]", title, name, json_integer_value(count));
         title = "";
     }

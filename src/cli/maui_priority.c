@@ -27,13 +27,12 @@ static struct columns columns_of(json_t *weights)
     struct columns columns = {0};
     const char *name, *part_name;
     json_t *component, *part;
-    json_object_foreach(weights, name, component)
-    {
+    json_object_foreach (weights, name, component) {
         *APPEND(columns.items, columns.count) =
             (struct column){name, NULL, real_at(component, "weight"), 0};
-        json_object_foreach(field(component, "parts"), part_name, part) *
-            APPEND(columns.items, columns.count) =
-            (struct column){name, part_name, real_at(part, "weight"), 0};
+        json_object_foreach (field(component, "parts"), part_name, part)
+            *APPEND(columns.items, columns.count) =
+                (struct column){name, part_name, real_at(part, "weight"), 0};
     }
     return columns;
 }

@@ -72,11 +72,13 @@ static void print_totals(const char *kind, json_t *all)
     json_t *totals;
     printf("%-14s %6s %10s %10s %7s %7s %7s\n", kind, "Jobs", "PHReq", "PHDed", "AvgXF", "AvgQH",
            "WCAcc");
-    json_object_foreach(all, name, totals) printf(
-        "%-14s %6" PRId64 " %10.2f %10.2f %7.2f %7.2f %7.2f\n", name, integer_at(totals, "jobs"),
-        real_at(totals, "requested_cpu_hours"), real_at(totals, "dedicated_cpu_hours"),
-        mean_of(totals, "xfactor_sum"), mean_of(totals, "wait_hours"),
-        percent_of(real_at(totals, "dedicated_cpu_hours"), real_at(totals, "requested_cpu_hours")));
+    json_object_foreach (all, name, totals)
+        printf("%-14s %6" PRId64 " %10.2f %10.2f %7.2f %7.2f %7.2f\n", name,
+               integer_at(totals, "jobs"), real_at(totals, "requested_cpu_hours"),
+               real_at(totals, "dedicated_cpu_hours"), mean_of(totals, "xfactor_sum"),
+               mean_of(totals, "wait_hours"),
+               percent_of(real_at(totals, "dedicated_cpu_hours"),
+                          real_at(totals, "requested_cpu_hours")));
 }
 
 static void print_ratio(const char *label, int64_t part, int64_t whole)

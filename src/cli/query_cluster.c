@@ -173,8 +173,7 @@ static void add_access_cell(struct table *table, const json_t *reservation)
     struct text text = {0};
     const char *kind;
     json_t *names;
-    json_object_foreach(field(reservation, "access"), kind, names)
-    {
+    json_object_foreach (field(reservation, "access"), kind, names) {
         char *list = joined(names, ",");
         text_addf(&text, "%s%s %s", text.length ? "; " : "", kind, list);
         free(list);

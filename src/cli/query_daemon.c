@@ -34,7 +34,7 @@ static void print_reasons(json_t *reasons)
     struct text text = {0};
     const char *code;
     json_t *count;
-    json_object_foreach(reasons, code, count)
+    json_object_foreach (reasons, code, count)
         text_addf(&text, "%s%s %lld", text.length ? ", " : "", code, json_integer_value(count));
     if (text.length)
         print_field("Waiting for", PLAIN, "%s", text.data);

@@ -216,7 +216,8 @@ static struct table *priority_table(json_t *weights)
     text_add(&titles, ">PLACE|JOB|USER|>PRIORITY|>ADJUSTED");
     const char *name;
     json_t *component;
-    json_object_foreach(weights, name, component) text_addf(&titles, "|>%s", name);
+    json_object_foreach (weights, name, component)
+        text_addf(&titles, "|>%s", name);
     for (char *letter = titles.data; *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
     text_add(&titles, "|FROM (VALUE x WEIGHT)");
@@ -230,8 +231,7 @@ static void add_parts_text(struct text *text, const char *component_name, json_t
 {
     const char *name;
     json_t *part;
-    json_object_foreach(field(component, "parts"), name, part)
-    {
+    json_object_foreach (field(component, "parts"), name, part) {
         double value = real_at(part, "value");
         if (value != 0)
             text_addf(text, "%s%s.%s %.4g x %g", text->length ? ", " : "", component_name, name,
@@ -258,8 +258,7 @@ static void print_priorities(struct call *call, struct listing *jobs)
         struct text parts = {0};
         const char *name;
         json_t *weight;
-        json_object_foreach(weights, name, weight)
-        {
+        json_object_foreach (weights, name, weight) {
             const json_t *component = field(field(job, "components"), name);
             table_format(table, "%.1f", real_at(component, "points"));
             add_parts_text(&parts, name, weight, component);

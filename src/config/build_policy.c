@@ -53,8 +53,7 @@ static int compare_named_users(const void *left, const void *right)
                                         : compare_named(a, b);
 }
 
-/* A named user has the class's limits for any user, then [DEFAULT]'s for that name, then its own.
- */
+/* A named user has the class's limits for any user, then [DEFAULT]'s for it, then its own. */
 static void build_named_users(struct loader *loader, struct group group,
                               struct credential_policy *class)
 {
@@ -124,7 +123,7 @@ struct node_expansion {
     struct loader *loader;
     struct group group;
     struct named_assignment *named;
-    size_t count, wanted;
+    size_t count;
 };
 
 static void add_node_name(struct node_expansion *expansion, const char *host, size_t length)
@@ -144,22 +143,16 @@ static void expand_node(void *context, const char *host, uint32_t count)
         add_node_name(context, host, strcspn(host, "."));
 }
 
-static void count_node(void *context, const char *host, uint32_t count)
-{
-    (void)host, (void)count;
-    struct node_expansion *expansion = context;
-    expansion->wanted += expansion->group.count;
-}
-
 static bool expand_nodes(struct node_expansion *expansion)
 {
     struct loader *loader = expansion->loader;
+    uint64_t wanted = 0;
     while (assignments_next_group(loader, SCOPE_NODE, &expansion->group)) {
         const struct assignment *first = expansion->group.first;
         if (is_default(expansion->group))
             continue;
-        hostlist_each(first->index, count_node, expansion);
-        if (expansion->wanted > CONFIG_MOST_NODE_SETTINGS) {
+        wanted += hostlist_count(first->index) * expansion->group.count;
+        if (wanted > CONFIG_MOST_NODE_SETTINGS) {
             fail_at(loader, first->place, "NODECFG sets more than %d attributes of nodes in all",
                     CONFIG_MOST_NODE_SETTINGS);
             return false;

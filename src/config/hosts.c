@@ -25,11 +25,6 @@ static size_t item_length(const char *text)
     return length;
 }
 
-bool range_is_too_large(const char *problem)
-{
-    return strstr(problem, "names more than");
-}
-
 /* Alone, [0-13] is Slurm's range of fourteen numbers. It is a set of three digits only in an item
  * that could not be a list of hosts. */
 static bool is_pattern(struct loader *loader, const struct assignment *assignment, const char *item)
@@ -37,7 +32,7 @@ static bool is_pattern(struct loader *loader, const struct assignment *assignmen
     if (strpbrk(item, "^$*+?|(\\{"))
         return true;
     const char *problem = hostlist_each(item, NULL, NULL);
-    if (!problem || range_is_too_large(problem))
+    if (!problem || problem == hostlist_too_many)
         return false;
     warn_about(loader, assignment, "%.80s is read as a regular expression, since as a range %s",
                item, problem);

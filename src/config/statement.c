@@ -164,7 +164,8 @@ static bool admit_index(struct loader *loader, struct place place, enum scope sc
     const char *problem = settle_index(loader, scope, &head->index);
     if (!problem && scope == SCOPE_NODE)
         problem = hostlist_each(given, NULL, NULL);
-    if (problem && range_is_too_large(problem))
+    /* Maui ran with any other bad name. */
+    if (problem == hostlist_too_many)
         fail_at(loader, place, "%s[%.100s]: %s", head->name, given, problem);
     else if (problem)
         warn_at(loader, place, "%s[%.100s] is ignored: %s", head->name, given, problem);

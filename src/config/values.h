@@ -6,6 +6,11 @@
 
 #define BLANKS " \t"
 
+/* values.c */
+
+/* Rejects an empty or placeholder text, and otherwise has the parameter's type read it. */
+void value_read(struct loader *loader, struct assignment *assignment);
+
 /* numbers.c */
 
 extern const struct value_type type_count, type_real, type_real_or_duration, type_port, type_bytes,
@@ -20,8 +25,12 @@ extern const struct value_type type_boolean, type_keyword, type_keyword_set, typ
 
 extern const struct keyword day_keywords[], job_flag_keywords[], qos_flag_keywords[];
 
-/* Rejects an empty or placeholder text, and otherwise has the parameter's type read it. */
-void value_read(struct loader *loader, struct assignment *assignment);
+/* Finds `word`, ignoring case; NULL if it is not in the list. */
+const struct keyword *keyword_find(const struct keyword *keywords, const char *word);
+/* The first word in the list that has `value`, which one must. */
+const char *keyword_word(const struct keyword *keywords, uint32_t value);
+const char *keyword_suggestion(struct loader *loader, const struct keyword *keywords,
+                               const char *word);
 
 /* formula.c */
 
@@ -31,15 +40,5 @@ extern const struct keyword formula_keywords[];
 /* hosts.c */
 
 extern const struct value_type type_hosts;
-
-/* Of a problem that hostlist_each names. Only this one is an error: Maui ran with the others. */
-bool range_is_too_large(const char *problem);
-
-/* Finds `word`, ignoring case; NULL if it is not in the list. */
-const struct keyword *keyword_find(const struct keyword *keywords, const char *word);
-/* The first word in the list that has `value`, which one must. */
-const char *keyword_word(const struct keyword *keywords, uint32_t value);
-const char *keyword_suggestion(struct loader *loader, const struct keyword *keywords,
-                               const char *word);
 
 #endif

@@ -147,8 +147,8 @@ static void read_keyword(struct loader *loader, struct assignment *assignment)
 
 static void read_keyword_set(struct loader *loader, struct assignment *assignment)
 {
-    FOR_EACH_ITEM(item, loader, assignment->text, LIST_SEPARATORS)
-    assignment->value.narrow |= item_value(loader, assignment, item);
+    FOR_EACH_ITEM (item, loader, assignment->text, LIST_SEPARATORS)
+        assignment->value.narrow |= item_value(loader, assignment, item);
 }
 
 static void read_text(struct loader *loader, struct assignment *assignment)
@@ -160,8 +160,7 @@ static void read_text(struct loader *loader, struct assignment *assignment)
 static char *name_list(struct loader *loader, struct assignment *assignment, const char *text)
 {
     char *list = arena_alloc(loader->arena, strlen(text) + 1, 1), *end = list;
-    FOR_EACH_ITEM(item, loader, text, LIST_SEPARATORS)
-    {
+    FOR_EACH_ITEM (item, loader, text, LIST_SEPARATORS) {
         if (end > list)
             *end++ = ',';
         end = stpcpy(end, item);
@@ -176,8 +175,7 @@ static void read_list(struct loader *loader, struct assignment *assignment)
     assignment->value.text = name_list(loader, assignment, assignment->text);
 }
 
-/* Maui and Moab can require or refuse a name with * and !. Read as plain names, they match nobody.
- */
+/* Maui and Moab can require or refuse a name with * and !. As plain names, they match nobody. */
 static void read_access_names(struct loader *loader, struct assignment *assignment)
 {
     read_list(loader, assignment);
@@ -240,8 +238,7 @@ static void store_fairshare_policy(const struct assignment *assignment, void *fi
 /* "COMBINED", or one word for each resource: "DEDICATED:PROC UTILIZED:MEM". */
 static void read_availability(struct loader *loader, struct assignment *assignment)
 {
-    FOR_EACH_ITEM(item, loader, assignment->text, BLANKS ",")
-    {
+    FOR_EACH_ITEM (item, loader, assignment->text, BLANKS ",") {
         char *resource = item;
         const struct keyword *found = require_keyword(loader, assignment, strsep(&resource, ":"));
         if (!found)
@@ -261,8 +258,7 @@ static void read_qos_flags(struct loader *loader, struct assignment *assignment)
 {
     struct qos_flags *flags = &assignment->value.qos_flags;
     uint32_t previous = 0;
-    FOR_EACH_ITEM(item, loader, assignment->text, LIST_SEPARATORS)
-    {
+    FOR_EACH_ITEM (item, loader, assignment->text, LIST_SEPARATORS) {
         if (previous == FLAG_USE_RESERVED && !keyword_find(qos_flag_keywords, item)) {
             flags->reservation = item;
             previous = 0;
@@ -302,44 +298,3 @@ const struct value_type type_fairshare_policy = {.read = read_fairshare_policy,
                                                  .store = store_fairshare_policy};
 const struct value_type type_qos_flags = {
     .read = read_qos_flags, .store = store_qos_flags, .takes_blanks = true};
-
-/* Maui's showconfig prints [NONE], [ALL] and [DEFAULT], and sites paste that back. Returns whether
- * the assignment still has a text to read. */
-static bool replace_placeholder(struct loader *loader, struct assignment *assignment)
-{
-    const struct parameter *parameter = assignment->parameter;
-    const char *text = assignment->text;
-    size_t length = strlen(text);
-    bool bracketed = length >= 2 && text[0] == '[' && strcspn(text, "]") == length - 1;
-    if (!bracketed && (strcasecmp(text, "NONE") != 0 || keyword_find(parameter->keywords, text)))
-        return true;
-    const char *word = bracketed ? arena_strndup(loader->arena, text + 1, length - 2) : text;
-    /* The safe reading of "no way of signing is set" is not "do not sign". */
-    bool means_itself =
-        (keyword_find(parameter->keywords, word) && strcmp(parameter->name, "AUTHTYPE") != 0) ||
-        (parameter->type == &type_qos_bucket && strcasecmp(word, "ALL") == 0);
-    if (means_itself) {
-        warn_about(loader, assignment, "%s is a placeholder; %s is used instead", text, word);
-        assignment->text = word;
-    } else {
-        reject(loader, assignment, "%.80s is a placeholder",
-               parameter->type == &type_key ? "the key" : text);
-    }
-    return means_itself;
-}
-
-void value_read(struct loader *loader, struct assignment *assignment)
-{
-    const struct value_type *type = assignment->parameter->type;
-    const char *text = assignment->text;
-    size_t first_word = strcspn(text, BLANKS);
-    if (text[first_word] && !type->takes_blanks) {
-        assignment->text = arena_strndup(loader->arena, text, first_word);
-        warn_about(loader, assignment, "takes one value, so all after '%.80s' is ignored",
-                   assignment->text);
-    }
-    if (!*assignment->text)
-        reject(loader, assignment, "the value is empty");
-    else if (replace_placeholder(loader, assignment))
-        type->read(loader, assignment);
-}

@@ -143,8 +143,7 @@ bool decode_item(struct snapshot *snapshot, const struct layout *layout, json_t 
     }
     const char *key;
     json_t *value;
-    json_object_foreach(json, key, value)
-    {
+    json_object_foreach (json, key, value) {
         const struct field *field = find_field(layout, key);
         if (!field) {
             text_addf(error, "a %s has no \"", layout->name);

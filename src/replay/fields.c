@@ -25,6 +25,14 @@ static const char *const reason_words[] = {
         NULL,
 };
 
+static const char *const verdict_words[] = {"none",   "wait",    "promise", "start",
+                                            "resume", "preempt", NULL};
+
+const char *replay_verdict_name(enum verdict verdict)
+{
+    return verdict_words[verdict];
+}
+
 #define OWNER struct heading
 static const struct field heading_fields[] = {
     {PLAIN(now, TIME)},         {PLAIN(needs_fences, BOOL)}, {PLAIN(allocates_by_tasks, BOOL)},
@@ -174,7 +182,7 @@ static const struct layout reason_layout = LAYOUT("reason", reason_fields);
 
 #define OWNER struct decision
 static const struct field decision_fields[] = {
-    {PLAIN(verdict, ENUM), WORDS("none", "wait", "promise", "start", "resume", "preempt")},
+    {PLAIN(verdict, ENUM), .words = verdict_words},
     {PLAIN(provisional, BOOL)},
     {PLAIN(position, U32)},
     {PLAIN(priority, REAL)},

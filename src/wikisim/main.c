@@ -66,6 +66,11 @@ int fail_on_file(const char *path)
     return fail_with(&error);
 }
 
+bool is_standard_output(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
 /* Returns NULL, or what is wrong: the empty string if getopt has said it. */
 static const char *take_option(struct options *options, int option)
 {
@@ -112,13 +117,23 @@ static const char *take_option(struct options *options, int option)
     }
 }
 
+static const char *check_trace_options(const struct options *options, int operand_count)
+{
+    if (operand_count != 1)
+        return "give one trace, or --replay";
+    if (options->procs && options->slurm_conf_path)
+        return "give --procs or --slurm-conf, not both";
+    if (options->json + is_standard_output(options->csv_path) +
+            is_standard_output(options->svg_path) >
+        1)
+        return "only one of --json, --csv and --svg can go to standard output";
+    return NULL;
+}
+
 static const char *check_combination(const struct options *options, int operand_count)
 {
     if (!options->replay_path)
-        return operand_count != 1 ? "give one trace, or --replay"
-               : options->procs && options->slurm_conf_path
-                   ? "give --procs or --slurm-conf, not both"
-                   : NULL;
+        return check_trace_options(options, operand_count);
     if (operand_count || options->procs || options->slurm_conf_path || options->csv_path ||
         options->svg_path || options->poll_seconds || options->all_users || options->check)
         return "--replay goes only with --config and --json";

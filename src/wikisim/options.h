@@ -22,6 +22,9 @@ struct options {
 int run_trace(const struct options *options, struct config *const *configs);
 int run_replay(const struct options *options, struct config *const *configs);
 
+/* `path` may be NULL. */
+bool is_standard_output(const char *path);
+
 /* Prints the message and frees it. Returns EXIT_FAILURE. */
 int fail_with(struct text *error);
 /* The same for what errno says of a file. */

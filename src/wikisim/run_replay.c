@@ -16,11 +16,6 @@ struct comparison {
     uint32_t job_count, difference_count;
 };
 
-static const char *const verdict_names[] = {
-    [VERDICT_NONE] = "none",   [VERDICT_WAIT] = "wait",     [VERDICT_PROMISE] = "promise",
-    [VERDICT_START] = "start", [VERDICT_RESUME] = "resume", [VERDICT_PREEMPT] = "preempt",
-};
-
 static bool differs(const struct comparison *comparison, uint32_t job)
 {
     const struct decision *saved = &comparison->saved->decisions[job];
@@ -79,10 +74,10 @@ static json_t *decision_json(const struct snapshot *snapshot, const struct decis
     }
     char *text = reason_text(snapshot, decision);
     json_t *json = json_pack(
-        "{ss sI so* so? so s{ssss}}", "decision", verdict_names[decision->verdict], "position",
-        (json_int_t)decision->position, "priority", json_real(decision->priority), "time",
-        decision->time ? json_integer(decision->time) : NULL, "task_map", map, "reason", "code",
-        reason_name(decision->reason.code), "text", text);
+        "{ss sI so* so? so s{ssss}}", "decision", replay_verdict_name(decision->verdict),
+        "position", (json_int_t)decision->position, "priority", json_real(decision->priority),
+        "time", decision->time ? json_integer(decision->time) : NULL, "task_map", map, "reason",
+        "code", reason_name(decision->reason.code), "text", text);
     json_object_set_new(json, "provisional", json_boolean(decision->provisional));
     free(text);
     return json;
@@ -115,7 +110,8 @@ static void print_decision(const struct snapshot *snapshot, const char *label, c
     };
     struct text line = {0};
     text_addf(&line, "%-12s %s%s%s", label, side, decision->provisional ? "provisional " : "",
-              decision->verdict == VERDICT_NONE ? "left alone" : verdict_names[decision->verdict]);
+              decision->verdict == VERDICT_NONE ? "left alone"
+                                                : replay_verdict_name(decision->verdict));
     if (decision->time > snapshot->now && decision->time < TIME_NEVER)
         text_addf(&line, decision->verdict == VERDICT_PREEMPT ? " for %s" : " in %s",
                   duration_text(decision->time - snapshot->now).text);

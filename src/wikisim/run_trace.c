@@ -92,11 +92,6 @@ static bool simulate_each(const struct options *options, struct config *const *c
     return done;
 }
 
-static bool is_standard_output(const char *path)
-{
-    return path && strcmp(path, "-") == 0;
-}
-
 static int write_file(const struct report *report, const char *path,
                       void (*write_to)(const struct report *, FILE *))
 {

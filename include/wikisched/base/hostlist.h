@@ -10,6 +10,9 @@ enum {
     HOSTLIST_LONGEST_NAME = 255,
 };
 
+/* The problem of a list that is well formed, but past that limit. */
+extern const char hostlist_too_many[];
+
 /* `host` is only valid during the call. */
 typedef void hostlist_visitor(void *context, const char *host, uint32_t count);
 

@@ -32,6 +32,9 @@ struct replay *replay_read(FILE *file, struct text *error);
 /* Accepts NULL. */
 void replay_destroy(struct replay *replay);
 
+/* As a saved pass spells it: "start", "promise", ... */
+const char *replay_verdict_name(enum verdict verdict);
+
 /* Whether the same happens to the job, at the same time and place, for the same kind of reason. */
 bool replay_same_outcome(const struct decision *a, const struct decision *b);
 /* Whether, besides, its rank and the reason's numbers are the same: all that is saved. */
