@@ -227,15 +227,19 @@ void print_json(const json_t *value)
     putchar('\n');
 }
 
-int show_answer(struct call *call, json_t *request, answer_printer *print)
+int show(struct call *call, json_t *answer, answer_printer *print)
 {
-    json_t *answer = ask(call, request);
     if (call->json)
         print_json(answer);
     else
         print(call, answer);
     json_decref(answer);
     return EXIT_DONE;
+}
+
+int show_answer(struct call *call, json_t *request, answer_printer *print)
+{
+    return show(call, ask(call, request), print);
 }
 
 struct listing listing_open(struct call *call, json_t *request, const char *key)

@@ -36,7 +36,9 @@ json_t *ask_about_node(struct call *call, const char *name);
 void print_json(const json_t *value);
 
 typedef void answer_printer(struct call *call, const json_t *answer);
-/* Asks, and prints the answer: as JSON if the user wants that, or else with `print`. */
+/* Takes over `answer`, and prints it: as JSON if the user wants that, or else with `print`. */
+int show(struct call *call, json_t *answer, answer_printer *print);
+/* Asks, and shows the answer. */
 int show_answer(struct call *call, json_t *request, answer_printer *print);
 
 /* The rows of an answer that comes in pages. Only one page is held at a time. */

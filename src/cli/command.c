@@ -239,3 +239,17 @@ int64_t option_number(const struct call *call, const char *name, int64_t least, 
     snprintf(what, sizeof what, "--%s", name);
     return text ? number_or_exit(text, what, least, most) : 0;
 }
+
+FILE *output_open(const char *path)
+{
+    FILE *file = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
+    if (!file)
+        fail("cannot write %s: %s", path, strerror(errno));
+    return file;
+}
+
+void output_close(FILE *file, const char *path)
+{
+    if (ferror(file) || (file != stdout && fclose(file) != 0))
+        fail("cannot write %s: %s", path, strerror(errno));
+}

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "complaint.h"
 
@@ -71,5 +72,9 @@ const char *option_chosen(const struct call *call, size_t count);
 int64_t option_number(const struct call *call, const char *name, int64_t least, int64_t most);
 /* For an operand; `what` names it in the complaint. */
 int64_t number_or_exit(const char *text, const char *what, int64_t least, int64_t most);
+
+/* A file that the user named for output; "-" is standard output. A failure ends the program. */
+FILE *output_open(const char *path);
+void output_close(FILE *file, const char *path);
 
 #endif

@@ -33,18 +33,14 @@ void complain_like_maui(void)
 
 static void print_complaint(bool is_error, const char *format, va_list arguments)
 {
-    char *words = NULL;
     struct text line = {0};
-    if (vasprintf(&words, format, arguments) >= 0) {
-        text_add_printable(&line, words);
-        free(words);
-    }
+    text_add_message(&line, format, arguments);
     fflush(stdout);
     fprintf(stderr, "%s:%s%s\n",
             !maui_manner ? title
             : is_error   ? "ERROR"
                          : "WARNING",
-            maui_manner ? "  " : " ", line.data ? line.data : "");
+            maui_manner ? "  " : " ", line.data);
     free(line.data);
 }
 

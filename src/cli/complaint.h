@@ -14,8 +14,7 @@ const char *program_title(void);
 
 _Noreturn void leave(enum exit_status status);
 
-/* These print one line on standard error, after the command's name, with its text made printable.
- */
+/* These print one line on standard error: the command's name, and the text made printable. */
 __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void report_failure(const char *format, ...);
 __attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ...);

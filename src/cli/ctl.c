@@ -105,14 +105,6 @@ const struct command ctl_qos = {
     .run = run_qos,
 };
 
-static int run_run(struct call *call)
-{
-    json_t *request = request_for("run");
-    request_option(request, call, "nodes");
-    request_flag(request, "in_reservations", option_given(call, "in-reservations"));
-    return send_job_order(call, request, 0);
-}
-
 const struct command ctl_run = {
     .name = "run",
     .synonyms = "start",
@@ -126,7 +118,7 @@ const struct command ctl_run = {
                                             {0}},
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
-    .run = run_run,
+    .run = send_run_order,
 };
 
 const struct command ctl_cancel = {

@@ -21,15 +21,13 @@ static const struct {
 void report(struct checkup *checkup, const char *check, enum health health, const char *fix,
             const char *format, ...)
 {
-    char words[1024];
+    struct text text = {0};
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(words, sizeof words, format, arguments);
+    text_add_message(&text, format, arguments);
     va_end(arguments);
-    struct text text = {0};
-    text_add_printable(&text, words);
     json_array_append_new(checkup->findings,
-                          json_pack("{ss ss ss? ss?}", "check", check, "result",
+                          json_pack("{ss ss ss ss?}", "check", check, "result",
                                     healths[health].name, "text", text.data, "fix", fix));
     if (checkup->prints) {
         printf("%s%-4s%s  %-13s  %s\n", paint(healths[health].colour), healths[health].mark,

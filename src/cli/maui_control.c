@@ -81,14 +81,6 @@ const struct command maui_setqos = {
     .run = run_setqos,
 };
 
-static int run_runjob(struct call *call)
-{
-    json_t *request = request_for("run");
-    request_option(request, call, "nodes");
-    request_flag(request, "in_reservations", option_given(call, "in-reservations"));
-    return send_job_order(call, request, 0);
-}
-
 const struct command maui_runjob = {
     .name = "runjob",
     .operands = "ID...",
@@ -100,7 +92,7 @@ const struct command maui_runjob = {
                                      {0}},
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
-    .run = run_runjob,
+    .run = send_run_order,
 };
 
 static int run_canceljob(struct call *call)

@@ -9,8 +9,7 @@
 #include "maui.h"
 #include "order.h"
 
-/* Maui's id for a one-off reservation is its name and ".0". Those that setres names have their own.
- */
+/* Maui's id for a one-off reservation is its name and ".0"; SYSTEM.1 has its serial already. */
 static const char *serial_for(const char *name)
 {
     return strncmp(name, "SYSTEM.", 7) == 0 ? "" : ".0";

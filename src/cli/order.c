@@ -69,6 +69,14 @@ int send_job_order(struct call *call, json_t *request, int first)
     return report(call, whole);
 }
 
+int send_run_order(struct call *call)
+{
+    json_t *request = request_for("run");
+    request_option(request, call, "nodes");
+    request_flag(request, "in_reservations", option_given(call, "in-reservations"));
+    return send_job_order(call, request, 0);
+}
+
 void request_period(json_t *request, const struct call *call, bool bare_seconds)
 {
     int64_t now = time(NULL);

@@ -14,6 +14,9 @@ int send_order(struct call *call, json_t *request);
 /* Likewise, for the jobs named by the operands from `first` on, however many they are. */
 int send_job_order(struct call *call, json_t *request, int first);
 
+/* Starts the operands' jobs, with --nodes and --in-reservations. */
+int send_run_order(struct call *call);
+
 /* Sets "start_time" and "end_time" from --start, --end and --duration. */
 void request_period(json_t *request, const struct call *call, bool bare_seconds);
 

@@ -152,14 +152,13 @@ static size_t fetch_snapshot(struct call *call, FILE *file)
 
 static void copy_out(FILE *from, const char *path)
 {
-    FILE *to = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
-    if (!to)
-        fail("cannot write %s: %s", path, strerror(errno));
+    FILE *to = output_open(path);
     char buffer[BUFSIZ];
     for (size_t length; (length = fread(buffer, 1, sizeof buffer, from));)
         fwrite(buffer, 1, length, to);
-    if (ferror(from) || ferror(to) || (to != stdout && fclose(to) != 0))
-        fail("cannot write %s: %s", path, strerror(errno));
+    if (ferror(from))
+        fail("cannot read a temporary file: %s", strerror(errno));
+    output_close(to, path);
 }
 
 /* FILE is touched only once the whole snapshot has arrived. */
@@ -197,7 +196,7 @@ const struct command query_snapshot = {
 static int run_raw(struct call *call)
 {
     const struct settings *settings = call_settings(call);
-    struct text request = {0}, reply = {0};
+    struct text request = {0};
     for (int i = 0; i < call->operand_count; i++)
         text_addf(&request, "%s%s", i ? " " : "", call->operands[i]);
     struct wiki_answer answer = call_slurm_port(settings, settings->rm.host, request.data);
@@ -212,8 +211,7 @@ static int run_raw(struct call *call)
     int64_t status = -1;
     bool readable =
         !wiki_reply_parse(answer.body, &message) && wiki_number(&message, "SC", &status);
-    text_add_printable(&reply, answer.body);
-    char *printable = text_take(&reply);
+    char *printable = printable_copy(answer.body);
     json_t *report =
         json_pack("{so? ss}", "status", readable ? json_integer(status) : NULL, "reply", printable);
     if (call->json)

@@ -1,7 +1,4 @@
 /* query_timeline.c - wikiquery timeline. */
-#include <errno.h>
-#include <string.h>
-
 #include "client.h"
 #include "commands.h"
 #include "terminal.h"
@@ -15,11 +12,9 @@ enum {
 
 static void write_picture(const struct timeline *timeline, const char *path)
 {
-    FILE *out = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
-    if (out)
-        timeline_write_svg(timeline, out);
-    if (!out || ferror(out) || (out != stdout && fclose(out) != 0))
-        fail("cannot write %s: %s", path, strerror(errno));
+    FILE *out = output_open(path);
+    timeline_write_svg(timeline, out);
+    output_close(out, path);
 }
 
 static void draw(struct call *call, struct listing *nodes)

@@ -13,6 +13,7 @@
 #include "when.h"
 
 #define BLANKS " \t"
+#define FIRST_UNWEIGHED "array"
 
 enum {
     MOST_SCRIPT_BYTES = 4 << 20
@@ -76,7 +77,7 @@ static const struct option_spec options[] = {
     {"test-only", 0, NULL, NULL},
     {"get-user-env", 0, "[", NULL},
     /* These have, and are left out with a warning. */
-    {"array", 'a', "", NULL},
+    {FIRST_UNWEIGHED, 'a', "", NULL},
     {"dependency", 'd', "", NULL},
     {"hold", 'H', NULL, NULL},
     {"deadline", 0, "", NULL},
@@ -97,7 +98,7 @@ static void warn_of_unweighed_options(const struct call *call)
 {
     bool unweighed = false;
     for (const struct option_spec *option = options; option->name; option++) {
-        unweighed |= strcmp(option->name, "array") == 0;
+        unweighed |= strcmp(option->name, FIRST_UNWEIGHED) == 0;
         if (unweighed && option_given(call, option->name))
             complain("--%s is not taken into account", option->name);
     }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include <wikisched/base/alloc.h>
+#include <wikisched/base/text.h>
 
 enum {
     ROWS_AT_ONCE = 5000,
@@ -119,14 +120,13 @@ void table_text(struct table *table, const char *text)
 
 void table_format(struct table *table, const char *format, ...)
 {
-    char *text = NULL;
+    struct text text = {0};
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0)
-        text = NULL;
+    text_vaddf(&text, format, arguments);
     va_end(arguments);
-    table_text(table, text ? text : "");
-    free(text);
+    table_text(table, text.data);
+    free(text.data);
 }
 
 void table_finish(struct table *table, const char *if_empty)

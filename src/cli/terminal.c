@@ -11,6 +11,8 @@
 #include <unistd.h>
 #include <wchar.h>
 
+#include <wikisched/base/text.h>
+
 enum {
     LABEL_COLUMNS = 12,
     LEAST_WRAP_COLUMNS = 40,
@@ -95,18 +97,16 @@ static size_t line_length(const char *text)
 
 void print_field(const char *label, enum colour colour, const char *format, ...)
 {
-    char *text = NULL;
+    struct text text = {0};
     va_list arguments;
     va_start(arguments, format);
-    int written = vasprintf(&text, format, arguments);
+    text_vaddf(&text, format, arguments);
     va_end(arguments);
-    if (written < 0)
-        return;
-    for (const char *rest = text; *rest; label = "") {
+    for (const char *rest = text.data; *rest; label = "") {
         size_t length = line_length(rest);
         printf("%s%-*s%s%s%.*s%s\n", paint(BOLD), LABEL_COLUMNS, label, paint(PLAIN), paint(colour),
                (int)length, rest, paint(PLAIN));
         rest += length + strspn(rest + length, " ");
     }
-    free(text);
+    free(text.data);
 }

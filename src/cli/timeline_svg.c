@@ -1,5 +1,4 @@
-/* timeline_svg.c - a timeline as a picture. Within a node's lane, each job has its share of height.
- */
+/* timeline_svg.c - a timeline as a picture. Each job has its share of its node's height. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +36,7 @@ static void put_escaped(const struct canvas *canvas, const char *untrusted)
 {
     struct text text = {0};
     text_add_xml(&text, untrusted);
-    fputs(text.data ? text.data : "", canvas->out);
+    fputs(text.data, canvas->out);
     free(text.data);
 }
 

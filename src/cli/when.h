@@ -1,5 +1,4 @@
-/* when.h - times, lengths of time and sizes, as people type them. Each returns false for bad text.
- */
+/* when.h - times, lengths of time and sizes, as people type them. Bad text gives false. */
 #ifndef WIKISCHED_CLI_WHEN_H
 #define WIKISCHED_CLI_WHEN_H
 

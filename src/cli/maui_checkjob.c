@@ -1,4 +1,4 @@
-/* maui_check.c - checkjob, checknode and showstart. */
+/* maui_checkjob.c - checkjob and showstart. */
 #include <stdlib.h>
 
 #include <wikisched/base/hostlist.h>
@@ -126,7 +126,7 @@ static void print_diagnosis(const json_t *job, bool verbose)
         hostlist_each(text_at(item, "node_list"), print_node_verdict, item);
 }
 
-static void print_checked_job(const json_t *job, bool verbose)
+static void print_checked_job(struct call *call, const json_t *job)
 {
     int64_t now = integer_at(job, "now");
     bool waits = text_is(job, "state", "pending");
@@ -141,7 +141,7 @@ static void print_checked_job(const json_t *job, bool verbose)
     printf("PE:  %.2f  StartPriority:  %.0f\n", real_at(job, "processor_equivalents"),
            real_at(job, "priority"));
     if (waits)
-        print_diagnosis(job, verbose);
+        print_diagnosis(job, option_given(call, "verbose"));
 }
 
 /* Users choose some of these names, which must not be able to add a field. */
@@ -157,8 +157,9 @@ static void print_attribute(const char *key, const char *value)
     putchar(';');
 }
 
-static void print_job_attributes(const json_t *job)
+static void print_job_attributes(struct call *call, const json_t *job)
 {
+    (void)call;
     static const char *const names[][2] = {{"UNAME", "user"},
                                            {"GNAME", "group"},
                                            {"ACCOUNT", "account"},
@@ -177,16 +178,8 @@ static void print_job_attributes(const json_t *job)
 
 static int run_checkjob(struct call *call)
 {
-    bool verbose = option_given(call, "verbose");
-    json_t *job = maui_find_job(call, call->operands[0], verbose);
-    if (call->json)
-        print_json(job);
-    else if (option_given(call, "attributes"))
-        print_job_attributes(job);
-    else
-        print_checked_job(job, verbose);
-    json_decref(job);
-    return EXIT_DONE;
+    return show(call, maui_find_job(call, call->operands[0], option_given(call, "verbose")),
+                option_given(call, "attributes") ? print_job_attributes : print_checked_job);
 }
 
 const struct command maui_checkjob = {
@@ -200,91 +193,6 @@ const struct command maui_checkjob = {
     .least_operands = 1,
     .most_operands = 1,
     .run = run_checkjob,
-};
-
-static void print_node_bookings(const json_t *node)
-{
-    int64_t now = integer_at(node, "now");
-    struct text jobs = {0};
-    const json_t *booking;
-    puts("Reservations:");
-    EACH_ITEM (booking, field(node, "bookings")) {
-        if (!field(booking, "start_time"))
-            continue;
-        printf("  %s '%s'(x%" PRId64 ")  %s -> %s (%s)\n",
-               text_is(booking, "kind", "reservation") ? "User" : "Job", text_at(booking, "id"),
-               integer_at(booking, "cpus"), maui_offset(booking, "start_time", now).text,
-               maui_offset(booking, "end_time", now).text,
-               maui_offset(booking, "end_time", integer_at(booking, "start_time")).text);
-        if (text_is(booking, "kind", "running"))
-            text_addf(&jobs, "%s%s", jobs.length ? "," : "", text_at(booking, "id"));
-    }
-    if (!json_array_size(field(node, "bookings")))
-        puts("NOTE:  no reservations on node");
-    if (jobs.length)
-        printf("JobList:  %s\n", jobs.data);
-    free(jobs.data);
-}
-
-static void print_resources(const char *label, int64_t cpus, int64_t memory_mb, int64_t disk_mb)
-{
-    printf("%-10s Resources:", label);
-    if (cpus)
-        printf(" PROCS: %" PRId64, cpus);
-    if (memory_mb)
-        printf("%s MEM: %" PRId64 "M", cpus ? " " : "", memory_mb);
-    if (disk_mb)
-        printf("  DISK: %" PRId64 "M", disk_mb);
-    puts(cpus || memory_mb ? "" : " [NONE]");
-}
-
-static void print_checked_node(const json_t *node)
-{
-    printf("checking node %s\n\nState: %9s\n", text_at(node, "name"), maui_node_state(node));
-    print_resources("Configured", integer_at(node, "cpus"), integer_at(node, "memory_mb"),
-                    integer_at(node, "disk_mb"));
-    print_resources("Utilized", 0, 0, 0); /* Slurm does not report what jobs really use */
-    print_resources("Dedicated", integer_at(node, "cpus_used"), integer_at(node, "memory_used_mb"),
-                    0);
-    char *features = maui_list(field(node, "features")),
-         *classes = maui_list(field(node, "partitions"));
-    printf("Speed: %9.2f  Load: %11.3f\nFeatures:   %s\nClasses:    %s\n\n", real_at(node, "speed"),
-           real_at(node, "load"), features, classes);
-    free(features);
-    free(classes);
-    print_node_bookings(node);
-    if (*text_at(node, "state_reason"))
-        printf("NOTE:  %s\n", text_at(node, "state_reason"));
-}
-
-static int run_checknode(struct call *call)
-{
-    json_t *node = ask_about_node(call, call->operands[0]);
-    if (call->json)
-        print_json(node);
-    else if (option_given(call, "attributes"))
-        printf("NAME=%s;STATE=%s;CPROC=%" PRId64 ";DPROC=%" PRId64 ";CMEMORY=%" PRId64
-               ";DMEMORY=%" PRId64 ";CPULOAD=%.2f;\n",
-               text_at(node, "name"), maui_node_state(node), integer_at(node, "cpus"),
-               integer_at(node, "cpus_used"), integer_at(node, "memory_mb"),
-               integer_at(node, "memory_used_mb"), real_at(node, "load"));
-    else
-        print_checked_node(node);
-    json_decref(node);
-    return EXIT_DONE;
-}
-
-const struct command maui_checknode = {
-    .name = "checknode",
-    .operands = "NAME",
-    .summary = "show a node; see also 'wikiquery node'",
-    .options =
-        (const struct option_spec[]){{"attributes", 'A', NULL, "print one line of KEY=value;"},
-                                     {"verbose", 'v', NULL, NULL},
-                                     {0}},
-    .least_operands = 1,
-    .most_operands = 1,
-    .run = run_checknode,
 };
 
 static void print_expected_start(const json_t *job)
