@@ -1,6 +1,7 @@
 #include "job_text.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "terminal.h"
 
@@ -21,6 +22,14 @@ static void add_node_range(struct text *text, const json_t *request)
         text_addf(text, " -N%" PRId64, least);
 }
 
+static void add_gres_per_task(struct text *text, const char *gres)
+{
+    if (strncmp(gres, "gpu:", 4) == 0 && !strchr(gres, ','))
+        text_addf(text, " --gpus-per-task=%s", gres + 4);
+    else if (*gres)
+        text_addf(text, " --tres-per-task=gres/%s", gres);
+}
+
 char *request_options_text(const json_t *request)
 {
     static const struct {
@@ -38,7 +47,6 @@ char *request_options_text(const json_t *request)
         {"all_memory", "--mem=0", "", 0},
         {"disk_mb", "--tmp=", "M", 0},
         {"gres_per_node", "--gres=", "", 0},
-        {"gres_per_task", "--gres-per-task=", "", 0},
         {"partition", "-p ", "", 0},
         {"constraint", "-C ", "", 0},
         {"required_nodes", "-w ", "", 0},
@@ -60,6 +68,7 @@ char *request_options_text(const json_t *request)
         else if (value && !json_is_integer(value))
             text_addf(&text, " %s%s", options[i].option, text_at(request, options[i].key));
     }
+    add_gres_per_task(&text, text_at(request, "gres_per_task"));
     char *options_text = xstrdup(text.length ? text.data + 1 : "");
     free(text.data);
     return options_text;

@@ -74,7 +74,8 @@ static void print_titles(const struct columns *columns)
         {"bypass", "Bypas"},    {"soft_limit", "SPVio"}, {"nodes", "Node"},
         {"cpus", "Proc"},       {"memory", "Mem"},       {"disk", "Disk"},
         {"walltime", "WTime"},  {"cpu_seconds", "PS"},   {"pe", "PE"},
-        {"user_cpus", "UProc"}, {"user_jobs", "UJob"},
+        {"user_cpus", "UProc"}, {"user_jobs", "UJob"},   {"width_time", "Width"},
+        {"smallness", "Small"},
     };
     printf("%-20s %11s", "Job", "PRIORITY*");
     for (size_t i = 0; i < columns->count; i++) {

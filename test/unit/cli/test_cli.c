@@ -121,6 +121,8 @@ Test(cli, maps_and_requests_in_words)
                 "{\"min_nodes\":2,\"max_nodes\":4,\"cpus_per_task\":1,\"memory_per_cpu_mb\":50,"
                 "\"partition\":\"a,b\",\"exclusive\":true}",
                 "-N2-4 --mem-per-cpu=50M -p a,b --exclusive");
+    expect_text(request_options_text, "{\"gres_per_task\":\"gpu:a100:1\"}",
+                "--gpus-per-task=a100:1");
 }
 
 static struct timeline one_node(const char *kind, const char *name, int64_t start, int64_t end)
