@@ -50,6 +50,15 @@ unit_tests() {
     record "unit tests" "$status" "$passed" "$failed" "$skipped"
 }
 
+# unpack_promtool FOLDER. Debian ships it with the Prometheus server, which is not wanted.
+unpack_promtool() (
+    command -v promtool >/dev/null || [ -x "$1/promtool" ] && exit 0
+    mkdir -p "$1" && cd "$1" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download prometheus || exit
+    dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x --strip-components=3 ./usr/bin/promtool
+    rm prometheus_*.deb
+    [ -x promtool ]
+)
+
 # cluster_tests NAME FOLDER PYTEST_ARGUMENT...
 cluster_tests() {
     local name=$1 folder=$2 status=0 sudo=()
@@ -59,7 +68,8 @@ cluster_tests() {
         sudo=(sudo)
     fi
     # Some tests open a thousand connections, and sudo allows 1024 files.
-    "${sudo[@]}" prlimit --nofile=4096: /usr/bin/python3 -B -m pytest -p no:cacheprovider -q -ra \
+    "${sudo[@]}" env PATH="$PATH:/usr/sbin:/sbin:$work/tools" prlimit --nofile=4096: \
+        /usr/bin/python3 -B -m pytest -p no:cacheprovider -q -ra \
         --prefix="$folder/prefix" "$@" | tee "$folder/pytest.log"
     [ "${PIPESTATUS[0]}" -eq 0 ] || status=1
     record "$name" "$status" "$(pytest_count "$folder" passed)" \
