@@ -188,11 +188,14 @@ static void build_nodes(struct loader *loader, struct policy *policy)
 /* Bucket 0 always exists. If every bucket has a list, the other jobs get no reservations. */
 static void build_buckets(struct loader *loader, struct policy *policy)
 {
+    struct group groups[RESERVATION_BUCKETS] = {{0}};
+    for (struct group group = {0}; assignments_next_group(loader, SCOPE_BUCKET, &group);)
+        groups[strtol(group.first->index, NULL, 10)] = group;
+
     struct reservation_bucket *buckets = NULL;
     bool all_covered = false;
     for (int number = 0; number < RESERVATION_BUCKETS; number++) {
-        struct group group =
-            assignments_group(loader, SCOPE_BUCKET, loader_format(loader, "%d", number));
+        struct group group = groups[number];
         if (number > 0 && group.count == 0)
             continue;
         struct reservation_bucket bucket = {0};

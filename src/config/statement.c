@@ -182,6 +182,7 @@ static void append(struct loader *loader, struct assignment assignment)
 /* SERVER=host:port sets two parameters. An IPv6 address has more than one colon. */
 static void assign(struct loader *loader, struct assignment assignment)
 {
+    value_keep_first_word(loader, &assignment);
     const char *name = assignment.parameter->name, *colon = strchr(assignment.text, ':');
     const char *port = strcmp(name, "SERVERHOST") == 0 ? "SERVERPORT"
                        : strcmp(name, "HOST") == 0     ? "PORT"

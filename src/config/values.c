@@ -29,18 +29,21 @@ static bool replace_placeholder(struct loader *loader, struct assignment *assign
     return means_itself;
 }
 
+void value_keep_first_word(struct loader *loader, struct assignment *assignment)
+{
+    const char *text = assignment->text;
+    size_t length = strcspn(text, BLANKS);
+    if (!text[length] || assignment->parameter->type->takes_blanks)
+        return;
+    assignment->text = arena_strndup(loader->arena, text, length);
+    warn_about(loader, assignment, "takes one value, so all after '%.80s' is ignored",
+               assignment->text);
+}
+
 void value_read(struct loader *loader, struct assignment *assignment)
 {
-    const struct value_type *type = assignment->parameter->type;
-    const char *text = assignment->text;
-    size_t first_word = strcspn(text, BLANKS);
-    if (text[first_word] && !type->takes_blanks) {
-        assignment->text = arena_strndup(loader->arena, text, first_word);
-        warn_about(loader, assignment, "takes one value, so all after '%.80s' is ignored",
-                   assignment->text);
-    }
     if (!*assignment->text)
         reject(loader, assignment, "the value is empty");
     else if (replace_placeholder(loader, assignment))
-        type->read(loader, assignment);
+        assignment->parameter->type->read(loader, assignment);
 }

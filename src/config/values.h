@@ -8,6 +8,9 @@
 
 /* values.c */
 
+/* Unless the type takes blanks, drops all from the first, with a warning. This comes before any
+ * other look at the text, so that what is ignored cannot change the meaning of the rest. */
+void value_keep_first_word(struct loader *loader, struct assignment *assignment);
 /* Rejects an empty or placeholder text, and otherwise has the parameter's type read it. */
 void value_read(struct loader *loader, struct assignment *assignment);
 

@@ -37,6 +37,7 @@ def test_policies_are_compared_side_by_side_and_repeatably(wikisim, tmp_path):
 @pytest.mark.parametrize("words, status, message", [
     ([], 2, "give one trace"),
     (["--procs", "0", TRACE], 2, "--procs takes a number"),
+    (["--json", "--csv", "-", TRACE], 2, "only one of"),
     (["--replay", TRACE, TRACE], 2, "--replay goes only with"),
     (["--config", "/no/such.conf", TRACE], 1, "/no/such.conf"),
     (["--config", EASY, EASY], 1, "no job to simulate"),

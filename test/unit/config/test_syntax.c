@@ -183,3 +183,11 @@ Test(syntax, findings_are_printable_and_short)
     memset(line, 'x', sizeof line - 1);
     cr_expect_lt(strlen(parse(line)->findings[0].text), 600);
 }
+
+Test(syntax, words_that_are_ignored_do_not_change_the_value)
+{
+    const struct config *config = parse("SERVERHOST head:4259 was:1\nRMHOST ctl old:7000");
+    cr_expect_str_eq(config->flattened,
+                     "SERVERPORT 4259\nSERVERHOST head\nRMCFG[slurm] HOST=ctl\n");
+    expect_warning(config, 1, "all after 'head:4259' is ignored");
+}
