@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <zlib.h>
 
 #include <wikisched/config/config.h>
 #include <wikisched/core/check.h>
@@ -47,6 +48,22 @@ static double time_explanations(struct plan *plan)
         arena_clear(&arena);
     }
     return (cpu_seconds() - begun) / JOBS_EXPLAINED;
+}
+
+/* Equal before and after an optimisation, at sizes that the plain search cannot reach. */
+static unsigned long digest(const struct plan *plan)
+{
+    unsigned long sum = 0;
+    for (uint32_t i = 0; i < plan->snapshot->job_count; i++) {
+        const struct decision *decision = &plan->decisions[i];
+        const int64_t facts[] = {decision->verdict, decision->position, decision->time,
+                                 decision->reason.code};
+        sum = crc32_z(sum, (const Bytef *)facts, sizeof facts);
+        if (decision->map.count)
+            sum = crc32_z(sum, (const Bytef *)decision->map.shares,
+                          decision->map.count * sizeof *decision->map.shares);
+    }
+    return sum;
 }
 
 static void print_outcome(const struct plan *plan)
@@ -101,6 +118,7 @@ int main(int argc, char **argv)
     printf("{\"plan_seconds\": %.4f, \"check_seconds\": %.4f, \"explain_seconds\": %.4f, "
            "\"peak_mb\": %ld, ",
            planning, checking, time_explanations(plan), usage.ru_maxrss / 1024);
+    printf("\"digest\": \"%08lx\", ", digest(plan));
     print_outcome(plan);
     puts("}");
 
