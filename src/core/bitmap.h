@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 static inline uint32_t bitmap_words(uint32_t bits)
 {
@@ -23,6 +24,11 @@ static inline void bitmap_add(uint64_t *bitmap, uint32_t bit)
 static inline void bitmap_remove(uint64_t *bitmap, uint32_t bit)
 {
     bitmap[bit / 64] &= ~(UINT64_C(1) << (bit % 64));
+}
+
+static inline uint64_t *bitmap_copy(uint64_t *bitmap, const uint64_t *other, uint32_t words)
+{
+    return memcpy(bitmap, other, words * sizeof *bitmap);
 }
 
 static inline void bitmap_and(uint64_t *bitmap, const uint64_t *other, uint32_t words)
@@ -62,6 +68,11 @@ static inline uint32_t bitmap_next(const uint64_t *bitmap, uint32_t words, uint3
         if (bitmap[i] & mask)
             return i * 64 + (uint32_t)__builtin_ctzll(bitmap[i] & mask);
     return BITMAP_END;
+}
+
+static inline bool bitmap_is_empty(const uint64_t *bitmap, uint32_t words)
+{
+    return bitmap_next(bitmap, words, 0) == BITMAP_END;
 }
 
 #define BITMAP_EACH(bit, bitmap, words)                                                            \

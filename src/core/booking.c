@@ -56,8 +56,10 @@ static void change(struct cluster *cluster, const struct booking *booking, unsig
         count_allocation(cluster, booking, -sign);
     if (host->suspended_jobs)
         mark_claims(host);
-    cluster->versions[booking->share->node]++;
-    cluster->growth += sign > 0;
+    struct node_version *version = &cluster->versions[booking->share->node];
+    version->changes++;
+    if (sign > 0)
+        version->growth = ++cluster->growth;
 }
 
 void booking_set_parts(struct cluster *cluster, struct booking *booking, unsigned parts)

@@ -248,7 +248,8 @@ void cluster_init(struct cluster *cluster, const struct snapshot *snapshot,
         .words = bitmap_words(snapshot->node_count),
     };
     cluster->hosts = arena_alloc(&cluster->arena, cluster->node_count, sizeof *cluster->hosts);
-    cluster->versions = arena_alloc(&cluster->arena, cluster->node_count, sizeof(uint32_t));
+    cluster->versions =
+        arena_alloc(&cluster->arena, cluster->node_count, sizeof *cluster->versions);
     cluster->owners = arena_alloc(&cluster->arena, cluster->node_count, sizeof *cluster->owners);
     cluster->all_nodes = cluster_new_bitmap(cluster);
     for (uint32_t node = 0; node < cluster->node_count; node++)

@@ -78,10 +78,12 @@ struct cluster {
     uint32_t kind_count;
     int64_t total_cpus, total_memory_mb, total_disk_mb;
 
-    /* For caches: a node's version moves with each change to its profile, and `growth` whenever
-     * room is given back anywhere. */
-    uint32_t *versions;
+    /* For caches. `growth` rises whenever room is given back anywhere. */
     uint32_t growth;
+    struct node_version {
+        uint32_t changes; /* to its profile */
+        uint32_t growth;  /* the cluster's, when room was last given back here */
+    } * versions;
     const struct credential **owners; /* by node: if known, the only user who may start a job now */
     bool has_user_rules, has_holds;
     int64_t *row; /* scratch, as wide as any profile */

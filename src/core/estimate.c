@@ -2,10 +2,6 @@
 
 #include <stdlib.h>
 
-enum {
-    SAMPLE_NODES = 64
-};
-
 struct cpu_change {
     int64_t time, cpus;
 };
@@ -89,32 +85,6 @@ static int64_t worked_off_by(struct pass *pass, const struct pool *pool, int64_t
     return cpus > 0 ? time + divide_up(cpu_seconds, cpus) : time;
 }
 
-/* Deep in the queue most nodes are free by the job's turn, and a few of them settle the matter. */
-static bool fits_on_first_nodes(struct pass *pass, const struct job *job,
-                                const struct option *option, int64_t time, struct place *place)
-{
-    struct cluster *cluster = &pass->cluster;
-    struct need need = need_of(job, option);
-    const struct shape *shape = need.shape;
-    if (shape->pool->domain_count != 1 || shape->widest ||
-        licenses_lacking(shape->licenses, time, need.seconds))
-        return false;
-    uint32_t count = 0;
-    BITMAP_EACH (node, shape->pool->nodes, cluster->words) {
-        uint32_t tasks = room_at(cluster, &need, node, time).tasks;
-        if (tasks)
-            pass->scratch_offers[count++] = (struct offer){node, tasks};
-        if (count == SAMPLE_NODES + 4 * (uint64_t)shape->size.nodes)
-            break;
-    }
-    struct task_map map;
-    if (count < SAMPLE_NODES || taskmap_build(&pass->space, cluster, &need, time,
-                                              pass->scratch_offers, count, &map) != PLACED)
-        return false;
-    *place = (struct place){option, time, place_keep(pass, map)};
-    return true;
-}
-
 struct place estimate_start(struct pass *pass, const struct job *job, uint32_t index,
                             const struct option *options, int64_t from)
 {
@@ -123,8 +93,6 @@ struct place estimate_start(struct pass *pass, const struct job *job, uint32_t i
     int64_t ahead = index == NO_JOB ? pool->queued_cpu_seconds : backlog->cpu_seconds_ahead[index];
     int64_t turn = ahead ? max64(worked_off_by(pass, pool, ahead), from) : from;
     struct place best = {.time = TIME_NEVER};
-    if (ahead && fits_on_first_nodes(pass, job, options, turn, &best))
-        return best;
     for (const struct option *option = options; option; option = option->next)
         place_earliest(pass, job, option, turn, &best);
     /* Room may exist only before then, inside a reservation. */

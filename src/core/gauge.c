@@ -1,9 +1,32 @@
 #include "gauge.h"
 
+#include <endian.h>
+#include <string.h>
+
 /* Past this many readings, groups with different access stop getting gauges of their own. */
 enum {
     MOST_READINGS = 4 * 1000 * 1000
 };
+
+struct gauge {
+    struct gauge_key {
+        const struct access *access; /* if set, reservations that it may not enter count too */
+        int64_t amount;              /* 0: all that the node has */
+        int64_t seconds;
+        uint32_t column; /* STEP_CPUS, STEP_MEMORY or STEP_GRES */
+        name_id gres;
+    } key;
+    int32_t *waits;   /* for each bit of a bitmap of nodes */
+    uint8_t *read_at; /* for each node, its version_mark when it was read; 0: never */
+    uint64_t *open;   /* the nodes whose wait is 0 */
+    uint32_t growth;
+};
+
+void gauges_clear(struct gauges *gauges)
+{
+    arena_clear(&gauges->arena);
+    gauges->known = (struct memo){0};
+}
 
 /* To a power of two. Finer gauges turn down more nodes, but cost as much to read as they save. */
 static int64_t round_down(int64_t value)
@@ -39,58 +62,68 @@ static int64_t earliest(const struct gauge_key *key, const struct host *host)
     return time;
 }
 
-void gauge_read(struct gauge *gauge, const struct cluster *cluster, uint32_t node)
+/* Two versions with one mark only leave a reading stale. */
+static uint8_t version_mark(const struct cluster *cluster, uint32_t node)
+{
+    return (uint8_t)(2 * cluster->versions[node].changes + 1);
+}
+
+static void read_node(struct gauge *gauge, const struct cluster *cluster, uint32_t node)
 {
     int64_t time = earliest(&gauge->key, &cluster->hosts[node]);
-    gauge->wait[node] =
-        time >= TIME_NEVER ? GAUGE_NEVER : min32(clamp32(time - cluster->now), GAUGE_NEVER - 1);
-    gauge->versions[node] = cluster->versions[node] + 1;
-    if (gauge->wait[node])
+    gauge->waits[node] = time >= TIME_NEVER ? GAUGE_NEVER : gauge_wait_until(cluster, time);
+    gauge->read_at[node] = version_mark(cluster, node);
+    if (gauge->waits[node])
         bitmap_remove(gauge->open, node);
     else
         bitmap_add(gauge->open, node);
 }
 
-/* A node that fails for one second fails for longer, so most need no reading of their own yet. */
-static void start_gauge(struct gauge *gauge, struct cluster *cluster, struct gauge *instant)
+static struct gauge *gauge_for(struct gauges *gauges, const struct cluster *cluster,
+                               struct gauge_key key);
+
+/* A node that fails for one second fails for longer, so those readings serve to begin with. */
+static void start_gauge(struct gauges *gauges, const struct cluster *cluster, struct gauge *gauge)
 {
-    struct arena *arena = &cluster->arena;
-    gauge->wait = arena_alloc(arena, cluster->node_count, sizeof *gauge->wait);
-    gauge->versions = arena_alloc(arena, cluster->node_count, sizeof *gauge->versions);
-    gauge->open = cluster_new_bitmap(cluster);
-    for (uint32_t node = 0; node < cluster->node_count; node++) {
-        if (instant)
-            gauge_refresh(instant, cluster, node);
-        if (instant && instant->wait[node])
-            gauge->wait[node] = instant->wait[node];
-        else
-            gauge_read(gauge, cluster, node);
+    struct arena *arena = &gauges->arena;
+    const struct gauge_key *key = &gauge->key;
+    size_t bits = (size_t)cluster->words * 64;
+    gauge->read_at = arena_alloc(arena, cluster->node_count, sizeof *gauge->read_at);
+    if (key->access || key->seconds > 1) {
+        const struct gauge *instant = gauge_for(
+            gauges, cluster, (struct gauge_key){NULL, key->amount, 1, key->column, key->gres});
+        gauge->waits = arena_copy(arena, instant->waits, bits, sizeof *gauge->waits);
+        gauge->open = arena_copy(arena, instant->open, cluster->words, sizeof *gauge->open);
+        return;
     }
+    gauge->waits = arena_alloc(arena, bits, sizeof *gauge->waits);
+    gauge->open = arena_alloc(arena, cluster->words, sizeof *gauge->open);
+    for (uint32_t node = 0; node < cluster->node_count; node++)
+        read_node(gauge, cluster, node);
 }
 
-static struct gauge *gauge_for(struct memo *gauges, struct cluster *cluster, struct gauge_key key)
+static struct gauge *gauge_for(struct gauges *gauges, const struct cluster *cluster,
+                               struct gauge_key key)
 {
-    if (key.access && (uint64_t)gauges->count * cluster->node_count > MOST_READINGS &&
-        !memo_find(gauges, &key, sizeof key))
+    if (key.access && (uint64_t)gauges->known.count * cluster->node_count > MOST_READINGS &&
+        !memo_find(&gauges->known, &key, sizeof key))
         key.access = NULL;
     bool is_new;
     struct gauge *gauge =
-        memo_get(gauges, &cluster->arena, &key, sizeof key, sizeof *gauge, &is_new);
+        memo_get(&gauges->known, &gauges->arena, &key, sizeof key, sizeof *gauge, &is_new);
     if (is_new) {
-        struct gauge_key instant = {NULL, key.amount, 1, key.column, key.gres};
-        start_gauge(gauge, cluster,
-                    key.access || key.seconds > 1 ? gauge_for(gauges, cluster, instant) : NULL);
+        start_gauge(gauges, cluster, gauge);
     } else if (gauge->growth != cluster->growth) {
         for (uint32_t node = 0; node < cluster->node_count; node++)
-            if (gauge->wait[node])
-                gauge_refresh(gauge, cluster, node);
+            if (cluster->versions[node].growth > gauge->growth && gauge->waits[node])
+                read_node(gauge, cluster, node);
     }
     gauge->growth = cluster->growth;
     return gauge;
 }
 
-struct gauge_set gauges_for(struct memo *gauges, struct cluster *cluster, const struct need *need,
-                            uint32_t tasks)
+struct gauge_set gauges_for(struct gauges *gauges, const struct cluster *cluster,
+                            const struct need *need, uint32_t tasks)
 {
     struct gauge_set set = {0};
     if (cluster->node_count == 1)
@@ -129,4 +162,48 @@ struct gauge_set gauges_for(struct memo *gauges, struct cluster *cluster, const 
                                                               .gres = gres->word});
     }
     return set;
+}
+
+/* A bit for each of 64 waits that is at most `seconds`. Written for the compiler to vectorise. */
+static uint64_t waits_within(const int32_t *waits, int32_t seconds)
+{
+    uint8_t within[64];
+    for (size_t i = 0; i < 64; i++)
+        within[i] = waits[i] <= seconds;
+    uint64_t bits = 0;
+    for (size_t i = 0; i < 64; i += 8) {
+        uint64_t eight;
+        memcpy(&eight, within + i, sizeof eight);
+        /* The product has the lowest bit of each byte in its highest byte. */
+        bits |= le64toh(eight) * UINT64_C(0x0102040810204080) >> 56 << i;
+    }
+    return bits;
+}
+
+void gauges_narrow(const struct gauge_set *set, const struct cluster *cluster, int32_t seconds,
+                   uint64_t *nodes)
+{
+    for (uint32_t i = 0; i < set->count; i++) {
+        const struct gauge *gauge = set->items[i];
+        if (seconds == 0) {
+            bitmap_and(nodes, gauge->open, cluster->words);
+            continue;
+        }
+        for (size_t word = 0; word < cluster->words; word++)
+            if (nodes[word] & ~gauge->open[word])
+                nodes[word] &= waits_within(gauge->waits + 64 * word, seconds);
+    }
+}
+
+int32_t gauges_refresh(const struct gauge_set *set, const struct cluster *cluster, uint32_t node)
+{
+    int32_t longest = 0;
+    for (uint32_t i = 0; i < set->count; i++) {
+        struct gauge *gauge = set->items[i];
+        if (gauge->read_at[node] != version_mark(cluster, node))
+            read_node(gauge, cluster, node);
+        if (gauge->waits[node] > longest)
+            longest = gauge->waits[node];
+    }
+    return longest;
 }

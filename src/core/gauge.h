@@ -7,38 +7,38 @@
 
 #include "room.h"
 
-#define GAUGE_NEVER UINT32_MAX
+/* Waits are in seconds from now, and all others are less than this. */
+#define GAUGE_NEVER INT32_MAX
 
-struct gauge {
-    struct gauge_key {
-        const struct access *access; /* if set, reservations that it may not enter count too */
-        int64_t amount;              /* 0: all that the node has */
-        int64_t seconds;
-        uint32_t column; /* STEP_CPUS, STEP_MEMORY or STEP_GRES */
-        name_id gres;
-    } key;
-    uint32_t *wait;     /* for each node, in seconds from now */
-    uint32_t *versions; /* for each node, one more than its version when it was read */
-    uint64_t *open;     /* the nodes whose wait is 0 */
-    uint32_t growth;
+/* Only a cache, so it may be cleared between searches. A zeroed one is empty. */
+struct gauges {
+    struct memo known;
+    struct arena arena;
 };
 
-/* The gauges that bear on one job. */
+void gauges_clear(struct gauges *gauges);
+
+/* The gauges that bear on one job. Any further GRES go without. */
 struct gauge_set {
     struct gauge *items[STEP_GRES];
     uint32_t count;
 };
 
 /* For a node to hold `tasks` of the job's. */
-struct gauge_set gauges_for(struct memo *gauges, struct cluster *cluster, const struct need *need,
-                            uint32_t tasks);
+struct gauge_set gauges_for(struct gauges *gauges, const struct cluster *cluster,
+                            const struct need *need, uint32_t tasks);
 
-void gauge_read(struct gauge *gauge, const struct cluster *cluster, uint32_t node);
+/* Takes out of `nodes` those whose readings, however old, show a wait of more than `seconds`. */
+void gauges_narrow(const struct gauge_set *set, const struct cluster *cluster, int32_t seconds,
+                   uint64_t *nodes);
 
-static inline void gauge_refresh(struct gauge *gauge, const struct cluster *cluster, uint32_t node)
+/* Reads the node again if it has changed, and returns its longest wait. */
+int32_t gauges_refresh(const struct gauge_set *set, const struct cluster *cluster, uint32_t node);
+
+/* A time as a wait. */
+static inline int32_t gauge_wait_until(const struct cluster *cluster, int64_t time)
 {
-    if (gauge->versions[node] != cluster->versions[node] + 1)
-        gauge_read(gauge, cluster, node);
+    return (int32_t)min64(time - cluster->now, GAUGE_NEVER - 1);
 }
 
 #endif

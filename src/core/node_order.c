@@ -86,7 +86,8 @@ static double formula_score(struct cluster *cluster, uint32_t node)
 static void rank_node(struct cluster *cluster, uint32_t node, struct node_rank *rank)
 {
     const struct host *host = &cluster->hosts[node];
-    *rank = (struct node_rank){.fixed = rank->fixed};
+    *rank = (struct node_rank){.fixed = rank->fixed,
+                               .idle_cpus = clamp32((int64_t)host->cpus - host->allocated_cpus)};
     if (cluster->policy->allocation == ALLOCATE_CPU_LOAD) {
         double load = expected_load(cluster, node);
         rank->tier = reports_load(cluster, node) ? TIER_USUAL : TIER_LOAD_UNKNOWN;
@@ -111,9 +112,15 @@ int node_order_compare(const struct node_order *order, uint32_t a, uint32_t b)
     return COMPARE(left->fixed, right->fixed);
 }
 
-static int compare_nodes(const void *left, const void *right, void *order)
+static int compare_for_now(const void *left, const void *right, void *order)
 {
     return node_order_compare(order, *(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static int compare_for_later(const void *left, const void *right, void *order)
+{
+    return COMPARE(node_order_later_key(order, *(const uint32_t *)left),
+                   node_order_later_key(order, *(const uint32_t *)right));
 }
 
 /* Compared in turn; lower is used sooner. */
@@ -191,21 +198,58 @@ void node_order_init(struct node_order *order, struct cluster *cluster)
         limit_by_load(cluster, node);
         rank_node(cluster, node, &order->ranks[node]);
     }
-    qsort_r(order->best_first, cluster->node_count, sizeof(uint32_t), compare_nodes, order);
+    node_order_sort(order, order->best_first, cluster->node_count);
 }
 
+void node_order_sort(struct node_order *order, uint32_t *nodes, uint32_t count)
+{
+    qsort_r(nodes, count, sizeof *nodes, compare_for_now, order);
+}
+
+const uint32_t *node_order_busiest_first(struct node_order *order, struct cluster *cluster)
+{
+    if (!order->busiest_first) {
+        order->busiest_first =
+            arena_copy(&cluster->arena, order->best_first, cluster->node_count, sizeof(uint32_t));
+        qsort_r(order->busiest_first, cluster->node_count, sizeof(uint32_t), compare_for_later,
+                order);
+    }
+    return order->busiest_first;
+}
+
+/* One of the two orders. */
+struct ranking {
+    struct node_order *order;
+    uint32_t *nodes, count;
+    int (*compare)(const void *left, const void *right, void *order);
+};
+
 /* The first place from `low` to `high` whose node is not better than `node`. */
-static uint32_t find_place(const struct node_order *order, uint32_t low, uint32_t high,
-                           uint32_t node)
+static uint32_t find_place(struct ranking ranking, uint32_t low, uint32_t high, uint32_t node)
 {
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (node_order_compare(order, order->best_first[middle], node) < 0)
+        if (ranking.compare(&ranking.nodes[middle], &node, ranking.order) < 0)
             low = middle + 1;
         else
             high = middle;
     }
     return low;
+}
+
+/* For the node at `from`, whose rank has changed. */
+static void move_to_place(struct ranking ranking, uint32_t from)
+{
+    uint32_t *nodes = ranking.nodes, node = nodes[from], to = from;
+    if (from > 0 && ranking.compare(&nodes[from - 1], &node, ranking.order) > 0) {
+        to = find_place(ranking, 0, from, node);
+        memmove(nodes + to + 1, nodes + to, (from - to) * sizeof *nodes);
+    } else if (from + 1 < ranking.count &&
+               ranking.compare(&nodes[from + 1], &node, ranking.order) < 0) {
+        to = find_place(ranking, from + 1, ranking.count, node) - 1;
+        memmove(nodes + from, nodes + from + 1, (to - from) * sizeof *nodes);
+    }
+    nodes[to] = node;
 }
 
 void node_order_update(struct node_order *order, struct cluster *cluster, uint32_t node)
@@ -214,15 +258,13 @@ void node_order_update(struct node_order *order, struct cluster *cluster, uint32
     if (host->load_until)
         host->load_room = min32(host->load_room, load_room(cluster, node));
 
-    uint32_t *nodes = order->best_first, count = cluster->node_count;
-    uint32_t from = find_place(order, 0, count, node), to;
+    uint32_t count = cluster->node_count;
+    struct ranking now = {order, order->best_first, count, compare_for_now};
+    struct ranking later = {order, order->busiest_first, count, compare_for_later};
+    uint32_t place_now = find_place(now, 0, count, node);
+    uint32_t place_later = later.nodes ? find_place(later, 0, count, node) : 0;
     rank_node(cluster, node, &order->ranks[node]);
-    if (from > 0 && node_order_compare(order, nodes[from - 1], node) > 0) {
-        to = find_place(order, 0, from, node);
-        memmove(nodes + to + 1, nodes + to, (from - to) * sizeof *nodes);
-    } else {
-        to = find_place(order, from + 1, count, node) - 1;
-        memmove(nodes + from, nodes + from + 1, (to - from) * sizeof *nodes);
-    }
-    nodes[to] = node;
+    move_to_place(now, place_now);
+    if (later.nodes)
+        move_to_place(later, place_later);
 }

@@ -1,7 +1,6 @@
 #include "place.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "fit.h"
 
@@ -13,7 +12,7 @@ static enum placement search_domain(struct pass *pass, const struct need *need,
     const uint64_t *nodes = domain->nodes;
     uint32_t words = pass->cluster.words;
     if (wanted || shunned) {
-        nodes = memcpy(pass->scratch_nodes, nodes, words * sizeof *nodes);
+        nodes = bitmap_copy(pass->scratch_nodes, nodes, words);
         if (wanted)
             bitmap_and(pass->scratch_nodes, wanted, words);
         if (shunned)
@@ -190,7 +189,7 @@ static void add_held_nodes(struct pass *pass, struct blocked blocked)
     const struct shape *shape = blocked.shape;
     const uint64_t *usable =
         shape->required_count == shape->max_nodes ? shape->required : shape->pool->nodes;
-    uint64_t *nodes = memcpy(pass->scratch_nodes, usable, cluster->words * sizeof *usable);
+    uint64_t *nodes = bitmap_copy(pass->scratch_nodes, usable, cluster->words);
     bitmap_and_not(nodes, pass->held_nodes, cluster->words);
     uint32_t last_kind = UINT32_MAX;
     bool suits = false;
@@ -211,7 +210,7 @@ static const uint64_t *held_by_jobs_ahead(struct pass *pass)
 {
     struct cluster *cluster = &pass->cluster;
     uint32_t position = pass_decision(pass, pass->explained)->position;
-    memcpy(pass->held_ahead, pass->held_nodes, cluster->words * sizeof *pass->held_nodes);
+    bitmap_copy(pass->held_ahead, pass->held_nodes, cluster->words);
     BITMAP_EACH (node, pass->held_nodes, cluster->words)
         if (pass_decision(pass, pass->holder_of[node])->position >= position)
             bitmap_remove(pass->held_ahead, node);

@@ -5,6 +5,7 @@
 #include "claims.h"
 #include "intake.h"
 #include "preempt.h"
+#include "queue.h"
 #include "turns.h"
 
 static void prepare(struct pass *pass)
@@ -99,8 +100,9 @@ struct plan *plan_create(const struct snapshot *snapshot, const struct policy *p
     claims_init(pass);
     node_order_init(&pass->order, &pass->cluster);
     pass->search = search_create(&pass->cluster, &pass->order, &pass->space);
-    turns_form_queue(pass);
+    queue_form(pass);
     turns_take(pass);
+    search_forget(pass->search);
     return plan;
 }
 
@@ -111,6 +113,7 @@ void plan_destroy(struct plan *plan)
     free(plan->actions);
     free(plan->pass->blocked);
     free(plan->pass->claims);
+    search_forget(plan->pass->search);
     cluster_free(&plan->pass->cluster);
     free(plan->pass);
     free(plan);

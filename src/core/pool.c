@@ -39,7 +39,7 @@ static uint64_t *intersection(struct cluster *cluster, const uint64_t *a, const 
 static void add_domain(struct cluster *cluster, struct pool *pool, const uint64_t *nodes,
                        bool preferred_only)
 {
-    if (bitmap_next(nodes, cluster->words, 0) == BITMAP_END)
+    if (bitmap_is_empty(nodes, cluster->words))
         return;
     struct domain domain = {.nodes = nodes, .preferred_only = preferred_only};
     if (!preferred_only)

@@ -1,28 +1,37 @@
 #include "search.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "gauge.h"
+#include "sort.h"
 #include "sweep.h"
 
-/* With fewer candidates than one node in this many, sorting them beats walking all the nodes. */
 enum {
-    SORTING_RATIO = 64
+    /* With fewer candidates than one node in this many, sorting them beats walking all nodes. */
+    SORTING_RATIO = 64,
+    /* When more than one node in this many comes free at once, the best few may be enough. */
+    CROWD_RATIO = 32,
 };
 
 struct search {
     struct cluster *cluster;
-    const struct node_order *order;
+    struct node_order *order;
     struct taskmap_space *space;
-    struct memo gauges;
+    struct gauges gauges;
     struct sweep sweep;
-    uint64_t *candidates, *keys;
+
+    /* Like jobs come in runs, and a node with no room for one has none for the next. */
+    const struct shape *last_shape;
+    struct finding last_need;
+    uint64_t *found_full;
+
+    uint64_t *candidates;
     uint32_t *sorted;
+    struct keyed *keyed;
     struct offer *offers, *accepted;
+    uint32_t offer_count;
 };
 
-struct search *search_create(struct cluster *cluster, const struct node_order *order,
+struct search *search_create(struct cluster *cluster, struct node_order *order,
                              struct taskmap_space *space)
 {
     struct arena *arena = &cluster->arena;
@@ -30,13 +39,19 @@ struct search *search_create(struct cluster *cluster, const struct node_order *o
     search->cluster = cluster;
     search->order = order;
     search->space = space;
+    search->found_full = cluster_new_bitmap(cluster);
     search->candidates = cluster_new_bitmap(cluster);
-    search->keys = arena_alloc(arena, cluster->node_count, sizeof *search->keys);
     search->sorted = arena_alloc(arena, cluster->node_count, sizeof *search->sorted);
+    search->keyed = arena_alloc(arena, cluster->node_count, 2 * sizeof *search->keyed);
     search->offers = arena_alloc(arena, cluster->node_count, sizeof *search->offers);
     search->accepted = arena_alloc(arena, cluster->node_count, sizeof *search->accepted);
     sweep_init(&search->sweep, cluster);
     return search;
+}
+
+void search_forget(struct search *search)
+{
+    gauges_clear(&search->gauges);
 }
 
 void search_note_failure(struct search *search, const struct need *need, enum question question)
@@ -50,42 +65,6 @@ bool search_known_to_fail(const struct search *search, const struct need *need,
     return finding_applies(search->cluster, &need->shape->failures[question], need);
 }
 
-/* Returns how many nodes are left. */
-static uint32_t narrow(struct search *search, const struct shape *shape, const uint64_t *nodes,
-                       const struct gauge_set *open)
-{
-    const uint64_t *required = shape->required_count == shape->max_nodes ? shape->required : nodes;
-    uint64_t *candidates = search->candidates;
-    uint32_t count = 0;
-    for (uint32_t i = 0, words = search->cluster->words; i < words; i++) {
-        uint64_t word = nodes[i] & required[i];
-        for (uint32_t gauge = 0; word && gauge < open->count; gauge++)
-            word &= open->items[gauge]->open[i];
-        candidates[i] = word;
-        if (word)
-            count += (uint32_t)__builtin_popcountll(word);
-    }
-    return count;
-}
-
-static int compare_nodes(const void *left, const void *right, void *search)
-{
-    return node_order_compare(((struct search *)search)->order, *(const uint32_t *)left,
-                              *(const uint32_t *)right);
-}
-
-/* A list that holds all the candidates, best first, perhaps among other nodes. */
-static const uint32_t *in_order(struct search *search, uint32_t candidates)
-{
-    if (candidates > search->cluster->node_count / SORTING_RATIO)
-        return search->order->best_first;
-    uint32_t count = 0;
-    BITMAP_EACH (node, search->candidates, search->cluster->words)
-        search->sorted[count++] = node;
-    qsort_r(search->sorted, count, sizeof *search->sorted, compare_nodes, search);
-    return search->sorted;
-}
-
 /* taskmap_build's choice, made early on the hope that later nodes hold the most that any can. If
  * the hope is borne out, the choice is the same, and the remaining nodes need no look. */
 struct early_choice {
@@ -94,20 +73,24 @@ struct early_choice {
     int64_t slack;
 };
 
-static struct early_choice hope(const struct search *search, const struct need *need)
+static struct early_choice hope_for(const struct cluster *cluster, const struct shape *shape,
+                                    uint32_t most_tasks)
 {
-    const struct shape *shape = need->shape;
-    struct early_choice choice = {.most_tasks = shape->most_tasks};
-    if (!need->ignores_reservations &&
-        finding_applies(search->cluster, &shape->largest_offer, need))
-        choice.most_tasks = shape->largest_offer.most_tasks;
-    if (choice.most_tasks == 0 || taskmap_is_particular(search->cluster, shape))
+    struct early_choice choice = {.most_tasks = most_tasks};
+    if (most_tasks == 0 || taskmap_is_particular(cluster, shape))
         return choice;
-    choice.nodes = shape->widest ? shape->max_nodes
-                                 : max32(shape->min_nodes,
-                                         clamp32(divide_up(shape->tasks, choice.most_tasks)));
-    choice.slack = product(choice.nodes, choice.most_tasks) - shape->tasks;
+    choice.nodes = shape->widest
+                       ? shape->max_nodes
+                       : max32(shape->min_nodes, clamp32(divide_up(shape->tasks, most_tasks)));
+    choice.slack = product(choice.nodes, most_tasks) - shape->tasks;
     return choice;
+}
+
+/* The fewest tasks that a node in the choice can hold. */
+static uint32_t least_in(const struct early_choice *choice, const struct shape *shape)
+{
+    return max32(choice->nodes ? clamp32(choice->most_tasks - choice->slack) : 0,
+                 shape->least_tasks);
 }
 
 static bool completes(struct search *search, struct early_choice *choice, struct offer offer)
@@ -119,131 +102,192 @@ static bool completes(struct search *search, struct early_choice *choice, struct
     return choice->accepted == choice->nodes;
 }
 
-static void note_largest_offer(struct search *search, const struct need *need,
-                               const uint64_t *nodes, uint32_t count)
+/* A look at nodes, best first, for a start at one time. */
+struct walk {
+    const struct need *need;
+    const uint64_t *nodes;
+    int64_t time;
+    struct early_choice choice;
+    uint64_t *found_full; /* may be NULL */
+};
+
+static uint64_t *start_candidates(struct search *search, const struct shape *shape,
+                                  const uint64_t *nodes)
+{
+    bitmap_copy(search->candidates, nodes, search->cluster->words);
+    if (shape->required_count == shape->max_nodes)
+        bitmap_and(search->candidates, shape->required, search->cluster->words);
+    return search->candidates;
+}
+
+/* Returns how many there are. */
+static uint32_t find_candidates(struct search *search, const struct walk *walk,
+                                const struct gauge_set *gauges)
+{
+    const struct cluster *cluster = search->cluster;
+    uint64_t *candidates = start_candidates(search, walk->need->shape, walk->nodes);
+    if (walk->found_full)
+        bitmap_and_not(candidates, walk->found_full, cluster->words);
+    gauges_narrow(gauges, cluster, gauge_wait_until(cluster, walk->time), candidates);
+    return bitmap_count(candidates, cluster->words);
+}
+
+/* A list that holds all the candidates, best first, perhaps among other nodes. */
+static const uint32_t *in_order(struct search *search, int64_t time, uint32_t candidates)
+{
+    if (time > search->cluster->now)
+        return node_order_busiest_first(search->order, search->cluster);
+    if (candidates > search->cluster->node_count / SORTING_RATIO)
+        return search->order->best_first;
+    uint32_t count = 0;
+    BITMAP_EACH (node, search->candidates, search->cluster->words)
+        search->sorted[count++] = node;
+    node_order_sort(search->order, search->sorted, count);
+    return search->sorted;
+}
+
+static uint32_t tasks_on(struct cluster *cluster, const struct walk *walk, uint32_t node)
+{
+    if (cluster->has_user_rules && walk->time == cluster->now && cluster->owners[node] &&
+        cluster->owners[node] != walk->need->user)
+        return 0;
+    return room_at(cluster, walk->need, node, walk->time).tasks;
+}
+
+enum walk_end {
+    WALK_PLACED,
+    WALK_HOPELESS, /* too few nodes are left to look at any */
+    WALK_COMPLETE,
+};
+
+/* Lists the offers of the nodes that could hold `least_tasks`, unless the early choice is placed.
+ */
+static enum walk_end take_walk(struct search *search, struct walk walk, uint32_t least_tasks,
+                               struct task_map *map)
+{
+    struct cluster *cluster = search->cluster;
+    const struct shape *shape = walk.need->shape;
+    struct gauge_set gauges = gauges_for(&search->gauges, cluster, walk.need, least_tasks);
+    uint32_t unseen = find_candidates(search, &walk, &gauges);
+    search->offer_count = 0;
+    if (unseen < max32(shape->min_nodes, shape->widest ? 0 : walk.choice.nodes) ||
+        product(min32(unseen, shape->max_nodes), walk.choice.most_tasks) < shape_tasks(shape))
+        return WALK_HOPELESS;
+
+    const uint64_t *candidates = search->candidates;
+    for (const uint32_t *node = in_order(search, walk.time, unseen); unseen > 0; unseen--, node++) {
+        while (!bitmap_has(candidates, *node))
+            node++;
+        struct offer offer = {*node, tasks_on(cluster, &walk, *node)};
+        if (offer.tasks < least_tasks)
+            (void)gauges_refresh(&gauges, cluster, *node);
+        if (offer.tasks == 0) {
+            if (walk.found_full)
+                bitmap_add(walk.found_full, *node);
+            continue;
+        }
+        search->offers[search->offer_count++] = offer;
+        if (completes(search, &walk.choice, offer) &&
+            taskmap_first_choice(search->space, cluster, walk.need, walk.time, search->accepted,
+                                 walk.choice.accepted, map) == PLACED)
+            return WALK_PLACED;
+    }
+    return WALK_COMPLETE;
+}
+
+static struct walk walk_for_now(struct search *search, const struct need *need,
+                                const uint64_t *nodes)
+{
+    const struct cluster *cluster = search->cluster;
+    const struct shape *shape = need->shape;
+    struct walk walk = {.need = need, .nodes = nodes, .time = cluster->now};
+    uint32_t most_tasks = shape->most_tasks;
+    if (!need->ignores_reservations) {
+        if (finding_applies(cluster, &shape->largest_offer, need))
+            most_tasks = shape->largest_offer.most_tasks;
+        if (shape != search->last_shape || !finding_applies(cluster, &search->last_need, need))
+            memset(search->found_full, 0, cluster->words * sizeof *search->found_full);
+        search->last_shape = shape;
+        search->last_need = finding_about(cluster, need);
+        walk.found_full = search->found_full;
+    }
+    walk.choice = hope_for(cluster, shape, most_tasks);
+    return walk;
+}
+
+static void note_largest_offer(const struct search *search, const struct need *need,
+                               const uint64_t *nodes)
 {
     struct shape *shape = need->shape;
     if (need->ignores_reservations || shape->pool->domain_count != 1 ||
         nodes != shape->pool->domains[0].nodes)
         return;
     struct finding finding = finding_about(search->cluster, need);
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < search->offer_count; i++)
         finding.most_tasks = max32(finding.most_tasks, search->offers[i].tasks);
     shape->largest_offer = finding;
-}
-
-/* Lists the offers of the nodes that could hold `least_tasks`, stopping if the early choice can be
- * placed. Returns false, with `*count` offers, if it cannot. */
-static bool walk(struct search *search, const struct need *need, const uint64_t *nodes,
-                 uint32_t least_tasks, struct early_choice choice, uint32_t *count,
-                 struct task_map *map)
-{
-    struct cluster *cluster = search->cluster;
-    const struct shape *shape = need->shape;
-    struct gauge_set gauges = gauges_for(&search->gauges, cluster, need, least_tasks);
-    uint32_t unseen = narrow(search, shape, nodes, &gauges);
-    *count = 0;
-    if (unseen < max32(shape->min_nodes, shape->widest ? 0 : choice.nodes) ||
-        product(min32(unseen, shape->max_nodes), choice.most_tasks) < shape_tasks(shape))
-        return false;
-
-    for (const uint32_t *node = in_order(search, unseen); unseen > 0; node++) {
-        if (!bitmap_has(search->candidates, *node))
-            continue;
-        unseen--;
-        if (cluster->has_user_rules && cluster->owners[*node] &&
-            cluster->owners[*node] != need->user)
-            continue;
-        struct offer offer = {*node, room_at(cluster, need, *node, cluster->now).tasks};
-        for (uint32_t i = 0; offer.tasks < least_tasks && i < gauges.count; i++)
-            gauge_refresh(gauges.items[i], cluster, *node);
-        if (offer.tasks == 0)
-            continue;
-        search->offers[(*count)++] = offer;
-        if (completes(search, &choice, offer) &&
-            taskmap_first_choice(search->space, cluster, need, cluster->now, search->accepted,
-                                 choice.accepted, map) == PLACED)
-            return true;
-    }
-    if (least_tasks == shape->least_tasks)
-        note_largest_offer(search, need, nodes, *count);
-    return false;
 }
 
 enum placement search_now(struct search *search, const struct need *need, const uint64_t *nodes,
                           struct task_map *map)
 {
-    struct early_choice choice = hope(search, need);
-    uint32_t count, least_tasks = need->shape->least_tasks;
+    struct walk walk = walk_for_now(search, need, nodes);
     /* Only large offers can be in the early choice, and the gauges find those quickly. */
-    int64_t large = choice.nodes ? choice.most_tasks - choice.slack : 0;
-    if (large > least_tasks && walk(search, need, nodes, (uint32_t)large, choice, &count, map))
+    uint32_t large = least_in(&walk.choice, need->shape), least = need->shape->least_tasks;
+    if (large > least && take_walk(search, walk, large, map) == WALK_PLACED)
         return PLACED;
-    if (walk(search, need, nodes, least_tasks, choice, &count, map))
-        return PLACED;
-    return taskmap_build(search->space, search->cluster, need, search->cluster->now, search->offers,
-                         count, map);
+    enum walk_end end = take_walk(search, walk, least, map);
+    if (end != WALK_COMPLETE)
+        return end == WALK_PLACED ? PLACED : NO_ROOM;
+    note_largest_offer(search, need, nodes);
+    return taskmap_build(search->space, search->cluster, need, walk.time, search->offers,
+                         search->offer_count, map);
 }
 
-/* A radix sort, since after a wide job ends every node is on offer at once. */
-static void sort_for_later(struct search *search, uint32_t count)
+static bool fits_on_best_few(struct search *search, const struct need *need, const uint64_t *nodes,
+                             int64_t time, struct task_map *map)
 {
-    uint64_t *keys = search->keys, differing = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t node = search->offers[i].node;
-        keys[node] = node_order_later_key(search->order, search->cluster, node);
-        differing |= keys[node] ^ keys[search->offers[0].node];
-    }
-    for (int shift = 0; shift < 64; shift += 8) {
-        if ((differing >> shift & 255) == 0)
-            continue;
-        uint32_t starts[257] = {0};
-        struct offer *from = search->offers, *to = search->accepted;
-        for (uint32_t i = 0; i < count; i++)
-            starts[(keys[from[i].node] >> shift & 255) + 1]++;
-        for (int digit = 1; digit < 256; digit++)
-            starts[digit] += starts[digit - 1];
-        for (uint32_t i = 0; i < count; i++)
-            to[starts[keys[from[i].node] >> shift & 255]++] = from[i];
-        search->offers = to;
-        search->accepted = from;
-    }
+    const struct shape *shape = need->shape;
+    struct walk walk = {need, nodes, time, hope_for(search->cluster, shape, shape->most_tasks),
+                        NULL};
+    return walk.choice.nodes &&
+           take_walk(search, walk, least_in(&walk.choice, shape), map) == WALK_PLACED;
 }
 
-static void start_sweep(struct search *search, const struct need *need, const uint64_t *nodes,
-                        int64_t before)
+static bool fits_on_swept_nodes(struct search *search, const struct need *need, int64_t time,
+                                struct task_map *map)
 {
-    struct cluster *cluster = search->cluster;
-    struct gauge_set gauges = gauges_for(&search->gauges, cluster, need, need->shape->least_tasks);
-    (void)narrow(search, need->shape, nodes, &(struct gauge_set){0});
-    sweep_begin(&search->sweep, need);
-    BITMAP_EACH (node, search->candidates, cluster->words) {
-        uint32_t wait = 0;
-        for (uint32_t i = gauges.count; i-- > 0 && wait != GAUGE_NEVER;) {
-            gauge_refresh(gauges.items[i], cluster, node);
-            wait = max32(wait, gauges.items[i]->wait[node]);
-        }
-        if (wait != GAUGE_NEVER && cluster->now + wait < before)
-            sweep_add(&search->sweep, node, cluster->now + wait);
-    }
+    const struct sweep *sweep = &search->sweep;
+    if (!sweep_may_hold_job(sweep))
+        return false;
+    struct keyed *keyed = search->keyed;
+    uint32_t count = 0;
+    BITMAP_EACH (node, sweep->usable, search->cluster->words)
+        keyed[count++] = (struct keyed){node_order_later_key(search->order, node), node};
+    sort_by_key(keyed, keyed + count, count);
+    for (uint32_t i = 0; i < count; i++)
+        search->offers[i] = (struct offer){keyed[i].item, sweep->tasks[keyed[i].item]};
+    return taskmap_build(search->space, search->cluster, need, time, search->offers, count, map) ==
+           PLACED;
 }
 
 int64_t search_earliest(struct search *search, const struct need *need, const uint64_t *nodes,
                         int64_t from, int64_t before, struct task_map *map)
 {
+    struct cluster *cluster = search->cluster;
     struct sweep *sweep = &search->sweep;
-    start_sweep(search, need, nodes, before);
+    sweep_begin(sweep, need, start_candidates(search, need->shape, nodes),
+                gauges_for(&search->gauges, cluster, need, need->shape->least_tasks));
     for (int64_t time = from;; time = sweep_next_change(sweep)) {
         time = licenses_earliest(need->shape->licenses, time, need->seconds);
         if (time >= before)
             return TIME_NEVER;
-        sweep_advance(sweep, time);
-        if (!sweep_may_hold_job(sweep))
-            continue;
-        uint32_t count = sweep_offers(sweep, search->offers);
-        sort_for_later(search, count);
-        if (taskmap_build(search->space, search->cluster, need, time, search->offers, count, map) ==
-            PLACED)
+        if (!sweep_advance(sweep, time, cluster->node_count / CROWD_RATIO + 1)) {
+            if (fits_on_best_few(search, need, nodes, time, map))
+                return time;
+            (void)sweep_advance(sweep, time, UINT32_MAX);
+        }
+        if (fits_on_swept_nodes(search, need, time, map))
             return time;
     }
 }

@@ -8,9 +8,12 @@
 #include "node_order.h"
 #include "taskmap.h"
 
-/* Lives in the cluster's arena. */
-struct search *search_create(struct cluster *cluster, const struct node_order *order,
+/* Lives in the cluster's arena, but for its indexes. */
+struct search *search_create(struct cluster *cluster, struct node_order *order,
                              struct taskmap_space *space);
+
+/* Frees the indexes. A later search makes again those that it needs. */
+void search_forget(struct search *search);
 
 /* taskmap_build on every one of `nodes` that has room now, in the order of best_first. Licences
  * are the caller's business. */

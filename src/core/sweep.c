@@ -5,6 +5,8 @@
 void sweep_init(struct sweep *sweep, struct cluster *cluster)
 {
     *sweep = (struct sweep){.cluster = cluster, .usable = cluster_new_bitmap(cluster)};
+    sweep->distant = cluster_new_bitmap(cluster);
+    sweep->joining = cluster_new_bitmap(cluster);
     sweep->events = arena_alloc(&cluster->arena, cluster->node_count, sizeof *sweep->events);
     sweep->tasks = arena_alloc(&cluster->arena, cluster->node_count, sizeof *sweep->tasks);
     /* The counts matter only where there is a choice of nodes, and one node may be a vast pool. */
@@ -38,12 +40,15 @@ static void set_tasks(struct sweep *sweep, uint32_t node, uint32_t tasks)
     }
 }
 
-void sweep_begin(struct sweep *sweep, const struct need *need)
+void sweep_begin(struct sweep *sweep, const struct need *need, const uint64_t *nodes,
+                 struct gauge_set gauges)
 {
     sweep->need = need;
+    sweep->gauges = gauges;
+    sweep->horizon = 0;
+    bitmap_copy(sweep->distant, nodes, sweep->cluster->words);
     sweep->event_count = sweep->usable_count = sweep->required_count = 0;
     sweep->total_tasks = 0;
-    sweep->is_heap = false;
     memset(sweep->usable, 0, sweep->cluster->words * sizeof *sweep->usable);
     memset(sweep->nodes_by_tasks, 0, ((size_t)sweep->largest_counted + 1) * sizeof(uint32_t));
 }
@@ -60,32 +65,50 @@ static void sift_down(struct sweep *sweep, uint32_t at)
     events[at] = moving;
 }
 
-int64_t sweep_next_change(const struct sweep *sweep)
+/* Doubles, so that a sweep looks through the readings only a few times. */
+static void widen_horizon(struct sweep *sweep, int32_t wait)
 {
-    return sweep->event_count ? sweep->events[0].time : TIME_NEVER;
-}
-
-static void revisit(struct sweep *sweep, struct sweep_event *event, int64_t time)
-{
-    struct room room = room_at(sweep->cluster, sweep->need, event->node, time);
-    set_tasks(sweep, event->node, room.tasks);
-    event->time = room.until;
-}
-
-void sweep_advance(struct sweep *sweep, int64_t time)
-{
-    if (!sweep->is_heap) {
-        for (uint32_t at = 0; at < sweep->event_count; at++)
-            if (sweep->events[at].time <= time)
-                revisit(sweep, &sweep->events[at], time);
-        for (uint32_t at = sweep->event_count / 2; at-- > 0;)
-            sift_down(sweep, at);
-        sweep->is_heap = true;
+    const struct cluster *cluster = sweep->cluster;
+    int64_t wanted = sweep->horizon ? 2 * (int64_t)sweep->horizon : sweep->last_wait;
+    sweep->horizon = gauge_wait_until(cluster, cluster->now + max64(wanted, wait));
+    bitmap_copy(sweep->joining, sweep->distant, cluster->words);
+    gauges_narrow(&sweep->gauges, cluster, sweep->horizon, sweep->joining);
+    BITMAP_EACH (node, sweep->joining, cluster->words) {
+        int32_t own = gauges_refresh(&sweep->gauges, cluster, node);
+        if (own > sweep->horizon)
+            continue;
+        bitmap_remove(sweep->distant, node);
+        sweep->events[sweep->event_count++] = (struct sweep_event){cluster->now + own, node};
     }
-    while (sweep_next_change(sweep) <= time) {
-        revisit(sweep, &sweep->events[0], time);
+    for (uint32_t at = sweep->event_count / 2; at-- > 0;)
+        sift_down(sweep, at);
+    if (bitmap_is_empty(sweep->distant, cluster->words))
+        sweep->horizon = GAUGE_NEVER - 1;
+}
+
+bool sweep_advance(struct sweep *sweep, int64_t time, uint32_t most_nodes)
+{
+    int32_t wait = gauge_wait_until(sweep->cluster, time);
+    if (wait > sweep->horizon)
+        widen_horizon(sweep, wait);
+    sweep->last_wait = wait;
+    for (struct sweep_event *first = sweep->events; sweep->event_count && first->time <= time;) {
+        if (most_nodes-- == 0)
+            return false;
+        struct room room = room_at(sweep->cluster, sweep->need, first->node, time);
+        set_tasks(sweep, first->node, room.tasks);
+        first->time = room.until;
         sift_down(sweep, 0);
     }
+    return true;
+}
+
+int64_t sweep_next_change(const struct sweep *sweep)
+{
+    int64_t next = sweep->event_count ? sweep->events[0].time : TIME_NEVER;
+    if (sweep->horizon < GAUGE_NEVER - 1)
+        next = min64(next, sweep->cluster->now + sweep->horizon + 1);
+    return next;
 }
 
 bool sweep_may_hold_job(const struct sweep *sweep)
@@ -103,12 +126,4 @@ bool sweep_may_hold_job(const struct sweep *sweep)
         left -= nodes;
     }
     return tasks >= shape->tasks;
-}
-
-uint32_t sweep_offers(const struct sweep *sweep, struct offer *offers)
-{
-    uint32_t count = 0;
-    BITMAP_EACH (node, sweep->usable, sweep->cluster->words)
-        offers[count++] = (struct offer){node, sweep->tasks[node]};
-    return count;
 }

@@ -2,21 +2,28 @@
 #ifndef WIKISCHED_CORE_SWEEP_H
 #define WIKISCHED_CORE_SWEEP_H
 
+#include "gauge.h"
 #include "taskmap.h"
 
 struct sweep {
     struct cluster *cluster;
     const struct need *need;
 
+    /* Most nodes come free long after the answer, so they join only as time nears their readings.
+     */
+    struct gauge_set gauges;
+    uint64_t *distant, *joining;
+    int32_t horizon;   /* the distant nodes all wait longer than this */
+    int32_t last_wait; /* that the sweep before this one reached, as a guess at this one's */
+
     struct sweep_event {
         int64_t time; /* when the node's room may next change */
         uint32_t node;
-    } * events; /* a heap, once the sweep has advanced */
+    } * events; /* a heap */
     uint32_t event_count;
-    bool is_heap;
 
-    uint32_t *tasks; /* by node */
-    uint64_t *usable;
+    uint64_t *usable; /* the nodes with room at the time reached */
+    uint32_t *tasks;  /* that each of them holds */
     uint32_t usable_count, required_count;
     int64_t total_tasks;
     uint32_t *nodes_by_tasks; /* a count for each number of tasks */
@@ -25,21 +32,17 @@ struct sweep {
 
 void sweep_init(struct sweep *sweep, struct cluster *cluster);
 
-/* Begin, add each node with a time before which it has no room, then advance. */
-void sweep_begin(struct sweep *sweep, const struct need *need);
+/* `gauges` are for the least that a node must hold. */
+void sweep_begin(struct sweep *sweep, const struct need *need, const uint64_t *nodes,
+                 struct gauge_set gauges);
 
-static inline void sweep_add(struct sweep *sweep, uint32_t node, int64_t time)
-{
-    sweep->events[sweep->event_count++] = (struct sweep_event){time, node};
-}
+/* Looks at up to `most_nodes`. False if that did not get it to `time`, which never goes back. */
+bool sweep_advance(struct sweep *sweep, int64_t time, uint32_t most_nodes);
 
-void sweep_advance(struct sweep *sweep, int64_t time);
+/* Once it has advanced: a later time, before which nothing changes. */
 int64_t sweep_next_change(const struct sweep *sweep);
 
 /* False only if no map exists at the time reached. */
 bool sweep_may_hold_job(const struct sweep *sweep);
-
-/* Lists the nodes with room at the time reached, and returns how many there are. */
-uint32_t sweep_offers(const struct sweep *sweep, struct offer *offers);
 
 #endif

@@ -1,71 +1,33 @@
 #include "turns.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-#include "intake.h"
 #include "obstacle.h"
 #include "preempt.h"
 #include "promise.h"
-
-struct ranked_job {
-    double rank;
-    int64_t since; /* first tie-break */
-    job_id id;
-    uint32_t job;
-};
-
-struct ranked_jobs {
-    struct ranked_job *items;
-    uint32_t count;
-};
-
-static inline bool comes_before(const struct ranked_job *a, const struct ranked_job *b)
-{
-    if (a->rank != b->rank)
-        return a->rank > b->rank;
-    return a->since != b->since ? a->since < b->since : a->id < b->id;
-}
-
-static int compare_ranked(const void *left, const void *right)
-{
-    return comes_before(left, right) ? -1 : comes_before(right, left);
-}
-
-static void sort_ranked(struct ranked_jobs *list)
-{
-    for (uint32_t i = 1; i < list->count; i++) {
-        if (comes_before(&list->items[i], &list->items[i - 1])) {
-            qsort(list->items, list->count, sizeof *list->items, compare_ranked);
-            return;
-        }
-    }
-}
-
-void turns_form_queue(struct pass *pass)
-{
-    struct plan *plan = pass->plan;
-    struct ranked_jobs list = {xrealloc(NULL, plan->snapshot->job_count, sizeof *list.items), 0};
-    for (uint32_t index = 0; index < plan->snapshot->job_count; index++) {
-        const struct job *job = pass_job(pass, index);
-        double rank = job->flags & JOB_FORCED ? HUGE_VAL : plan->decisions[index].priority;
-        if (job->state == JOB_PENDING)
-            list.items[list.count++] = (struct ranked_job){rank, job->submit_time, job->id, index};
-    }
-    sort_ranked(&list);
-    plan->queue = arena_alloc(&pass->cluster.arena, list.count, sizeof *plan->queue);
-    plan->queue_length = list.count;
-    for (uint32_t i = 0; i < list.count; i++) {
-        plan->queue[i] = list.items[i].job;
-        plan->decisions[plan->queue[i]].position = i + 1;
-    }
-    free(list.items);
-}
+#include "queue.h"
 
 struct job_list {
     uint32_t *jobs;
     uint32_t count;
 };
+
+/* The queue's order is not the snapshot's, so without this each turn would first wait for memory.
+ */
+static uint32_t job_at(const struct pass *pass, const uint32_t *jobs, uint32_t count, uint32_t at)
+{
+    enum {
+        JOBS_AHEAD = 8,
+        CACHE_LINE = 64
+    };
+    uint32_t ahead = jobs[min32(at + JOBS_AHEAD, count - 1)];
+    __builtin_prefetch(&pass->entries[ahead]);
+    for (size_t offset = 0; offset < sizeof(struct decision); offset += CACHE_LINE)
+        __builtin_prefetch((const char *)pass_decision(pass, ahead) + offset);
+    for (size_t offset = 0; offset < sizeof(struct job); offset += CACHE_LINE)
+        __builtin_prefetch((const char *)pass_job(pass, ahead) + offset);
+    return jobs[at];
+}
 
 static struct attempt attempt_for(const struct pass *pass, uint32_t job)
 {
@@ -153,25 +115,6 @@ static void take_priority_turn(struct pass *pass, uint32_t job, struct job_list 
     leave_waiting(pass, job, over_soft);
 }
 
-static void rank_for_backfill(const struct pass *pass, struct job_list *list)
-{
-    struct ranked_jobs ranked = {xrealloc(NULL, list->count, sizeof *ranked.items), list->count};
-    for (uint32_t i = 0; i < list->count; i++) {
-        const struct option *option = &pass->entries[list->jobs[i]].option;
-        struct priority_input input = intake_priority_input(pass, pass_job(pass, list->jobs[i]),
-                                                            option->identity, &option->shape->size);
-        ranked.items[i] = (struct ranked_job){
-            .rank = backfill_rank(&pass->cluster.policy->priority, &input),
-            .since = pass_decision(pass, list->jobs[i])->position,
-            .job = list->jobs[i],
-        };
-    }
-    sort_ranked(&ranked);
-    for (uint32_t i = 0; i < list->count; i++)
-        list->jobs[i] = ranked.items[i].job;
-    free(ranked.items);
-}
-
 /* The limits on waiting jobs admit them by priority, whatever order they are then tried in. */
 static void line_up(struct pass *pass, const struct job_list *list)
 {
@@ -189,11 +132,11 @@ static void backfill(struct pass *pass, struct job_list *rest, struct job_list *
     const struct policy *policy = pass->cluster.policy;
     if (policy->backfill == BACKFILL_BESTFIT) {
         line_up(pass, rest);
-        rank_for_backfill(pass, rest);
+        queue_order_for_best_fit(pass, rest->jobs, rest->count);
     }
     uint32_t tried = 0;
     for (uint32_t i = 0; i < rest->count; i++) {
-        struct attempt attempt = attempt_for(pass, rest->jobs[i]);
+        struct attempt attempt = attempt_for(pass, job_at(pass, rest->jobs, rest->count, i));
         struct decision *decision = pass_decision(pass, attempt.index);
         if (policy->backfill_depth && tried >= policy->backfill_depth) {
             if (attempt_within_limits(pass, &attempt, attempt.options, decision->size,
@@ -241,15 +184,15 @@ static void review(struct pass *pass)
         last_started = max32(last_started, plan->decisions[plan->actions[i].job].position);
     uint32_t ahead = 0;
     for (uint32_t i = 0; i < plan->queue_length; i++) {
-        struct decision *decision = &plan->decisions[plan->queue[i]];
+        uint32_t job = job_at(pass, plan->queue, plan->queue_length, i);
+        struct decision *decision = &plan->decisions[job];
         if (plan->action_count)
-            obstacle_review(pass, plan->queue[i]);
+            obstacle_review(pass, job);
         enum reason_code code = decision->reason.code;
         decision->backfilled = decision->verdict == VERDICT_START && ahead > 0;
         decision->bypassed = decision_competes(decision) && decision->position < last_started;
-        decision->clock_held =
-            (accrual != ACCRUE_ALWAYS && code == REASON_WAITING_LIMIT) ||
-            (accrual == ACCRUE_FULL_POLICY && pass_job(pass, plan->queue[i])->blocks);
+        decision->clock_held = (accrual != ACCRUE_ALWAYS && code == REASON_WAITING_LIMIT) ||
+                               (accrual == ACCRUE_FULL_POLICY && pass_job(pass, job)->blocks);
         if (code == REASON_RESOURCES)
             decision->reason.used = ahead;
         ahead += decision_competes(decision);
@@ -281,7 +224,7 @@ void turns_take(struct pass *pass)
     promises_restore(pass);
     start_kept_promises(pass);
     for (uint32_t i = 0; i < pass->plan->queue_length; i++) {
-        uint32_t job = pass->plan->queue[i];
+        uint32_t job = job_at(pass, pass->plan->queue, pass->plan->queue_length, i);
         if (pass_decision(pass, job)->reason.code ||
             pass_decision(pass, job)->verdict == VERDICT_START)
             continue;
@@ -295,7 +238,7 @@ void turns_take(struct pass *pass)
     /* With backfill off, the soft limits are final. */
     for (uint32_t i = 0; pass->cluster.policy->backfill != BACKFILL_NONE && i < over_soft.count;
          i++)
-        try_under_hard_limits(pass, over_soft.jobs[i]);
+        try_under_hard_limits(pass, job_at(pass, over_soft.jobs, over_soft.count, i));
     review(pass);
     free(rest.jobs);
     free(over_soft.jobs);

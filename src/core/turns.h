@@ -4,9 +4,6 @@
 
 #include "pass.h"
 
-/* Orders the pending jobs, whose priorities are known, into the plan's queue. */
-void turns_form_queue(struct pass *pass);
-
 void turns_take(struct pass *pass);
 
 #endif

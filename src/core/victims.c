@@ -98,7 +98,8 @@ static uint32_t tasks_on(struct hunt *hunt, uint32_t node)
 static struct prospect survey_node(struct hunt *hunt, uint32_t node)
 {
     struct pass *pass = hunt->pass;
-    uint32_t version = pass->cluster.versions[node], gone = 0;
+    struct node_version version = pass->cluster.versions[node];
+    uint32_t gone = 0;
     hunt->tasks[node] = tasks_on(hunt, node);
     struct prospect best = {.offer = {node, hunt->tasks[node]}};
     double cost = 0;

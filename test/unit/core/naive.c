@@ -27,7 +27,7 @@ struct plan *plan_naively(const struct snapshot *snapshot, const struct policy *
     return plan;
 }
 
-struct search *__wrap_search_create(struct cluster *cluster, const struct node_order *order,
+struct search *__wrap_search_create(struct cluster *cluster, struct node_order *order,
                                     struct taskmap_space *space)
 {
     if (naive.active)
@@ -51,10 +51,8 @@ static int better_now(const void *a, const void *b)
 
 static int better_later(const void *a, const void *b)
 {
-    uint64_t left =
-        node_order_later_key(naive.order, naive.cluster, ((const struct offer *)a)->node);
-    uint64_t right =
-        node_order_later_key(naive.order, naive.cluster, ((const struct offer *)b)->node);
+    uint64_t left = node_order_later_key(naive.order, ((const struct offer *)a)->node);
+    uint64_t right = node_order_later_key(naive.order, ((const struct offer *)b)->node);
     return (left > right) - (left < right);
 }
 
