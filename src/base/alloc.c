@@ -1,13 +1,14 @@
 #include <wikisched/base/alloc.h>
 
-#include <stdalign.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     ARENA_BLOCK_BYTES = 64 * 1024,
+    ARENA_ALIGNMENT = 8,
     FIRST_ARRAY_ITEMS = 4
 };
 
@@ -55,13 +56,24 @@ char *xasprintf(const char *format, ...)
     return checked(length < 0 ? NULL : text);
 }
 
+/* Rounds up to three significant bits, so at most a quarter is spare. */
+static size_t capacity_for(size_t count)
+{
+    size_t step = FIRST_ARRAY_ITEMS;
+    while (count > 8 * step)
+        step *= 2;
+    return count ? (count + step - 1) & ~(step - 1) : step;
+}
+
+void *array_create(size_t count, size_t size)
+{
+    return xrealloc(NULL, capacity_for(count), size);
+}
+
 void *array_grow(void *items, size_t count, size_t size)
 {
-    if (!items)
-        return xrealloc(NULL, FIRST_ARRAY_ITEMS, size);
-    if (count >= FIRST_ARRAY_ITEMS && (count & (count - 1)) == 0)
-        return xrealloc(items, 2 * count, size);
-    return items;
+    bool full = count % FIRST_ARRAY_ITEMS == 0 && count == capacity_for(count);
+    return !items || full ? xrealloc(items, capacity_for(count + 1), size) : items;
 }
 
 static char *add_block(struct arena *arena, size_t bytes)
@@ -77,7 +89,7 @@ static void *take(struct arena *arena, size_t count, size_t size)
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > (size_t)-1 / 2)
         return checked(NULL);
-    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    bytes = (bytes + ARENA_ALIGNMENT - 1) & ~(size_t)(ARENA_ALIGNMENT - 1);
     if (bytes > ARENA_BLOCK_BYTES / 4)
         return add_block(arena, bytes);
     if (!arena->next || bytes > arena->left) {

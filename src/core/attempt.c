@@ -167,7 +167,10 @@ void attempt_record_start(struct pass *pass, uint32_t job, const struct place *p
     struct plan *plan = pass->plan;
     const struct identity *identity = place->option->identity;
     struct job_size size = size_of_map(cluster, pass_job(pass, job), place->map);
-    struct charge charge = charge_of(job, &size, cluster->now, job_seconds(pass_job(pass, job)));
+    struct decision *decision = pass_decision(pass, job);
+    decision->size = arena_copy(&cluster->arena, &size, 1, sizeof size);
+    struct charge charge =
+        charge_of(job, decision->size, cluster->now, job_seconds(pass_job(pass, job)));
     meters_count_running(&identity->meters, &charge, &cluster->arena);
     identity->meters.items[CRED_USER]->started_jobs++;
     identity->meters.items[CRED_USER]->started_cpus += size.cpus;
@@ -176,14 +179,12 @@ void attempt_record_start(struct pass *pass, uint32_t job, const struct place *p
         node_order_update(&pass->order, cluster, place->map.shares[i].node);
     }
 
-    struct decision *decision = pass_decision(pass, job);
     decision->verdict = VERDICT_START;
     decision->reason = (struct reason){0};
     decision->time = cluster->now;
     decision->map = place->map;
     decision->partition = option_partition(place->option);
     decision->credentials = identity->credentials;
-    decision->size = arena_copy(&cluster->arena, &size, 1, sizeof size);
     *APPEND(plan->actions, plan->action_count) =
         (struct action){ACTION_START, job, victims, victim_count};
     pass->entries[job].action = plan->action_count;

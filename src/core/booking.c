@@ -10,7 +10,7 @@ static const int64_t *amounts_of(struct cluster *cluster, const struct booking *
     int64_t *row = cluster->row;
     bool compute = parts & PART_COMPUTE, storage = parts & PART_STORAGE;
     row[STEP_CPUS] = compute ? share->cpus : 0;
-    row[STEP_SLOTS] = !compute ? 0 : booking->tenant.alone ? host->slots : 1;
+    row[STEP_SLOTS] = !compute ? 0 : booking->tenant->alone ? host->slots : 1;
     row[STEP_MEMORY] = storage && host->memory_mb ? share->memory_mb : 0;
     row[STEP_CLAIMS] = 0;
     if (host->gres->count == 0)
@@ -41,8 +41,8 @@ static void count_allocation(struct cluster *cluster, const struct booking *book
     struct host *host = &cluster->hosts[booking->share->node];
     host->allocated_cpus += (uint32_t)sign * booking->share->cpus;
     host->running_jobs += (uint32_t)sign;
-    if (booking->tenant.own_user || host->policy->access == ACCESS_SINGLE_USER)
-        cluster->owners[booking->share->node] = sign > 0 ? booking->tenant.user : NULL;
+    if (booking->tenant->own_user || host->policy->access == ACCESS_SINGLE_USER)
+        cluster->owners[booking->share->node] = sign > 0 ? booking->tenant->user : NULL;
 }
 
 static void change(struct cluster *cluster, const struct booking *booking, unsigned parts, int sign)
@@ -65,7 +65,7 @@ static void change(struct cluster *cluster, const struct booking *booking, unsig
 void booking_set_parts(struct cluster *cluster, struct booking *booking, unsigned parts)
 {
     unsigned before = booking->parts;
-    booking->parts = parts;
+    booking->parts = (uint8_t)parts;
     change(cluster, booking, before & ~parts, 1);
     change(cluster, booking, parts & ~before, -1);
 }
@@ -76,7 +76,7 @@ void booking_add(struct cluster *cluster, const struct booking *booking)
     struct booking *copy = arena_copy(&cluster->arena, booking, 1, sizeof *booking);
     copy->next = host->bookings;
     host->bookings = copy;
-    if (booking->tenant.own_user)
+    if (booking->tenant->own_user)
         host->has_user_rules = cluster->has_user_rules = true;
     if (booking->kind == BOOKED_RUNNING) {
         profile_take_until(&host->profile, &cluster->arena, booking->end,

@@ -32,11 +32,11 @@ struct booking {
     struct booking *next; /* on the same node */
     int64_t start, end;
     uint32_t job;
-    enum booking_kind kind;
-    unsigned parts; /* those that the profile now counts */
+    uint8_t kind;  /* enum booking_kind */
+    uint8_t parts; /* those that the profile now counts */
     const struct share *share;
     const struct resources *gres;
-    struct tenant tenant;
+    const struct tenant *tenant;
 };
 
 /* Adds a copy of `booking`. Those of kind BOOKED_RUNNING all come before bookings_settle. */

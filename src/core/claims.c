@@ -101,9 +101,9 @@ static void book(struct pass *pass, uint32_t job, enum booking_kind kind, unsign
     struct booking booking = {.start = start,
                               .end = end,
                               .job = job,
-                              .kind = kind,
-                              .parts = parts,
-                              .tenant = tenure->tenant};
+                              .kind = (uint8_t)kind,
+                              .parts = (uint8_t)parts,
+                              .tenant = &tenure->tenant};
     for (uint32_t i = 0; i < map.count; i++) {
         booking.share = &map.shares[i];
         booking.gres = tenure_gres(&pass->cluster, tenure, booking.share);

@@ -230,7 +230,7 @@ static void update_tab(struct fairshare *ledger, const struct fairshare_policy *
 static struct tab *find_tab(const struct fairshare *ledger, job_id id)
 {
     struct tab *tab;
-    HASH_FIND(hh, ledger->tabs, &id, sizeof id, tab);
+    HASH_FIND_BYHASHVALUE(hh, ledger->tabs, &id, sizeof id, job_id_hash(id), tab);
     return tab;
 }
 
@@ -351,7 +351,7 @@ static struct tab *add_tab(struct fairshare *ledger, const struct job *job, int6
         tab->start_time = job->start_time;
         tab->charged_seconds = seconds_run(job, now);
     }
-    HASH_ADD(hh, ledger->tabs, id, sizeof tab->id, tab);
+    HASH_ADD_BYHASHVALUE(hh, ledger->tabs, id, sizeof tab->id, job_id_hash(tab->id), tab);
     return tab;
 }
 

@@ -51,7 +51,7 @@ static void book_running(struct pass *pass, uint32_t index, const struct tenure 
         .job = index,
         .kind = BOOKED_RUNNING,
         .parts = PART_BOTH,
-        .tenant = tenure->tenant,
+        .tenant = &tenure->tenant,
     };
     bool recent = job->state == JOB_RUNNING && job->start_time + LOAD_LAG_SECONDS > cluster->now;
     for (uint32_t i = 0; i < job->map.count; i++) {
@@ -148,14 +148,14 @@ static struct reason own_block(struct pass *pass, const struct job *job)
 static bool within(const struct charge *charge, enum measure measure, int64_t allowed,
                    const char *parameter, const struct credential *class, struct reason *why)
 {
-    if (allowed <= 0 || charge->amounts[measure] <= allowed)
+    if (allowed <= 0 || charge_amount(charge, measure) <= allowed)
         return true;
     *why = (struct reason){.code = REASON_JOB_LIMIT,
                            .measure = measure,
                            .kind = CRED_CLASS,
                            .name = class ? class->name : NULL,
                            .parameter = parameter,
-                           .wanted = charge->amounts[measure],
+                           .wanted = charge_amount(charge, measure),
                            .allowed = allowed};
     return false;
 }
@@ -192,7 +192,7 @@ bool intake_within_job_limits(const struct pass *pass, const struct job *job,
 static bool within_fairshare_caps(const struct cluster *cluster, const struct identity *identity,
                                   const struct charge *charge, struct reason *why)
 {
-    double added = (double)charge->amounts[MEASURE_CPU_SECONDS];
+    double added = (double)charge_amount(charge, MEASURE_CPU_SECONDS);
     for (enum credential_kind kind = 0; kind < CRED_KINDS; kind++) {
         const struct credential *credential = identity->credentials[kind];
         const struct credential_priority *own = &credential->policy->priority;
@@ -336,10 +336,8 @@ struct priority_input intake_priority_input(const struct pass *pass, const struc
         .cluster_cpus = clamp32(cluster->total_cpus),
     };
     if (identity->meters.bounds) {
-        struct charge charge =
-            pending ? charge_of(NO_JOB, size, cluster->now, job_seconds(job)) : (struct charge){0};
-        struct reason why;
-        input.over_soft_limit = !meters_allow_running(&identity->meters, &charge, false, &why);
+        struct charge charge = charge_of(NO_JOB, size, cluster->now, job_seconds(job));
+        input.over_soft_limit = meters_over_soft_limit(&identity->meters, pending ? &charge : NULL);
     }
     return input;
 }

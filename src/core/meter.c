@@ -1,24 +1,5 @@
 #include "meter.h"
 
-struct charge charge_of(uint32_t job, const struct job_size *size, int64_t start, int64_t seconds)
-{
-    return (struct charge){
-        .amounts =
-            {
-                [MEASURE_JOBS] = 1,
-                [MEASURE_CPUS] = size->cpus,
-                [MEASURE_NODES] = size->nodes,
-                [MEASURE_PE] = (int64_t)(size->pe + 0.5),
-                [MEASURE_MEMORY_MB] = size->memory_mb,
-                [MEASURE_CPU_SECONDS] = product(size->cpus, seconds),
-                [MEASURE_SECONDS] = seconds,
-            },
-        .start = start,
-        .end = start + seconds,
-        .job = job,
-    };
-}
-
 static uint32_t measures_set(const struct limit *limits)
 {
     uint32_t set = 0;
@@ -76,7 +57,7 @@ static bool within(const struct bound *bound, const struct charge *charge, int64
                    enum reason_code code, struct reason *why)
 {
     int64_t allowed = hard ? bound->limit->hard : bound->limit->soft;
-    if (used + charge->amounts[bound->measure] <= allowed)
+    if (used + charge_amount(charge, bound->measure) <= allowed)
         return true;
     *why = (struct reason){
         .code = code,
@@ -85,7 +66,7 @@ static bool within(const struct bound *bound, const struct charge *charge, int64
         .measure = bound->measure,
         .kind = bound->meter->credential.kind,
         .name = bound->meter->credential.name,
-        .wanted = charge->amounts[bound->measure],
+        .wanted = charge_amount(charge, bound->measure),
         .used = used,
         .allowed = allowed,
     };
@@ -124,6 +105,17 @@ bool meters_allow_running(const struct meters *meters, const struct charge *char
     return true;
 }
 
+bool meters_over_soft_limit(const struct meters *meters, const struct charge *added)
+{
+    for (const struct bound *bound = meters->bounds; bound != meters->bounds_end; bound++) {
+        int64_t more = added ? charge_amount(added, bound->measure) : 0;
+        if (!bound->waiting &&
+            bound->meter->credential.running[bound->measure] + more > bound->limit->soft)
+            return true;
+    }
+    return false;
+}
+
 static bool covers(const struct charge *charge, int64_t time)
 {
     return charge->start <= time && time < charge->end;
@@ -134,14 +126,14 @@ static bool is_far_from(const struct bound *bound, const struct charge *charge)
 {
     const struct meter *meter = bound->meter;
     return meter->credential.running[bound->measure] + meter->promised[bound->measure] +
-               charge->amounts[bound->measure] <=
+               charge_amount(charge, bound->measure) <=
            bound->limit->soft;
 }
 
 static void add(int64_t *totals, const struct charge *charge)
 {
-    for (int measure = 0; measure < MEASURES; measure++)
-        totals[measure] += charge->amounts[measure];
+    for (enum measure measure = 0; measure < MEASURES; measure++)
+        totals[measure] += charge_amount(charge, measure);
 }
 
 static const int64_t *used_at(struct meter *meter, struct checkpoint *point)
@@ -179,10 +171,10 @@ bool meters_allow_promise(const struct meters *meters, const struct charge *char
             continue;
         if (charge->start <= now)
             return false;
-        int64_t used = charge->amounts[bound->measure];
+        int64_t used = charge_amount(charge, bound->measure);
         for (const struct charge_link *link = bound->meter->charges; link; link = link->next)
             if (link->charge->end > charge->start)
-                used += link->charge->amounts[bound->measure];
+                used += charge_amount(link->charge, bound->measure);
         if (used > bound->limit->soft)
             return false;
     }

@@ -8,12 +8,36 @@
 
 /* One job's count towards each measure, and when it counts. */
 struct charge {
-    int64_t amounts[MEASURES];
+    const struct job_size *size;
     int64_t start, end;
     uint32_t job;
 };
 
-struct charge charge_of(uint32_t job, const struct job_size *size, int64_t start, int64_t seconds);
+static inline struct charge charge_of(uint32_t job, const struct job_size *size, int64_t start,
+                                      int64_t seconds)
+{
+    return (struct charge){size, start, start + seconds, job};
+}
+
+static inline int64_t charge_amount(const struct charge *charge, enum measure measure)
+{
+    switch (measure) {
+    case MEASURE_CPUS:
+        return charge->size->cpus;
+    case MEASURE_NODES:
+        return charge->size->nodes;
+    case MEASURE_PE:
+        return (int64_t)(charge->size->pe + 0.5);
+    case MEASURE_MEMORY_MB:
+        return charge->size->memory_mb;
+    case MEASURE_CPU_SECONDS:
+        return product(charge->size->cpus, charge->end - charge->start);
+    case MEASURE_SECONDS:
+        return charge->end - charge->start;
+    default:
+        return 1;
+    }
+}
 
 struct meter {
     struct credential credential;  /* with the running totals */
@@ -74,10 +98,14 @@ bool meters_allow_running(const struct meters *meters, const struct charge *char
 bool meters_keep_promises(const struct meters *meters, const struct charge *charge,
                           struct reason *why);
 
+/* Whether a soft limit on running jobs is passed, counting `added` too unless it is NULL. */
+bool meters_over_soft_limit(const struct meters *meters, const struct charge *added);
+
 /* Whether the job could run with all the promised ones, and those still running at its start. */
 bool meters_allow_promise(const struct meters *meters, const struct charge *charge, int64_t now);
 
 void meters_count_waiting(const struct meters *meters, const struct charge *charge);
+/* These two keep the pointer to the charge's size. */
 void meters_count_running(const struct meters *meters, const struct charge *charge,
                           struct arena *arena);
 void meters_count_promise(const struct meters *meters, const struct charge *charge,

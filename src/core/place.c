@@ -151,15 +151,17 @@ void place_book(struct pass *pass, uint32_t job, const struct place *place, enum
 {
     struct need need = need_of(pass_job(pass, job), place->option);
     const struct shape *shape = need.shape;
+    struct tenant tenant = {need.user, shape->key.access,
+                            place->option->identity->key.names[CRED_CLASS], shape->alone,
+                            shape->key.request.flags & REQUEST_EXCLUSIVE_USER};
     struct booking booking = {
         .start = place->time,
         .end = place->time + need.seconds,
         .job = job,
-        .kind = kind,
+        .kind = (uint8_t)kind,
         .parts = PART_BOTH,
         .gres = shape->gres,
-        .tenant = {need.user, shape->key.access, place->option->identity->key.names[CRED_CLASS],
-                   shape->alone, shape->key.request.flags & REQUEST_EXCLUSIVE_USER},
+        .tenant = arena_copy(&pass->cluster.arena, &tenant, 1, sizeof tenant),
     };
     for (uint32_t i = 0; i < place->map.count; i++) {
         booking.share = &place->map.shares[i];

@@ -190,8 +190,10 @@ static void record(struct pass *pass, uint32_t job, const struct place *place)
     pass_decision(pass, job)->verdict = VERDICT_PROMISE;
     pass_decision(pass, job)->provisional = !promise_is_firm(pass, job);
     struct job_size size = size_at(pass, job, place);
-    struct charge charge = charge_of(job, &size, place->time, job_seconds(pass_job(pass, job)));
-    meters_count_promise(&place->option->identity->meters, &charge, &pass->cluster.arena);
+    struct arena *arena = &pass->cluster.arena;
+    struct charge charge = charge_of(job, arena_copy(arena, &size, 1, sizeof size), place->time,
+                                     job_seconds(pass_job(pass, job)));
+    meters_count_promise(&place->option->identity->meters, &charge, arena);
 }
 
 bool promise_make(struct pass *pass, uint32_t index)

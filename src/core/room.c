@@ -71,7 +71,7 @@ static struct share unused_part(const struct host *host, const struct hold *hold
     int64_t cpus = hold->cpus, memory_mb = hold->memory_mb;
     for (const struct booking *booking = host->bookings; booking; booking = booking->next) {
         if (!booking_overlaps(booking, time, time + 1) ||
-            booking->tenant.access->stances[hold->rule] == STANCE_CLOSED)
+            booking->tenant->access->stances[hold->rule] == STANCE_CLOSED)
             continue;
         cpus -= booking->parts & PART_COMPUTE ? booking->share->cpus : 0;
         memory_mb -= booking->parts & PART_STORAGE ? booking->share->memory_mb : 0;
@@ -144,9 +144,9 @@ bool room_refuses_user(const struct host *host, const struct need *need, int64_t
     for (const struct booking *booking = host->bookings; booking; booking = booking->next) {
         if (!(booking->parts & PART_COMPUTE) || !booking_overlaps(booking, start, end))
             continue;
-        if (booking->tenant.user == need->user)
+        if (booking->tenant->user == need->user)
             own_jobs++;
-        else if (one_user || booking->tenant.own_user)
+        else if (one_user || booking->tenant->own_user)
             return true;
     }
     return host->policy->max_jobs_per_user && own_jobs >= host->policy->max_jobs_per_user;
@@ -162,7 +162,7 @@ static void lower_to_partition_cap(const struct window *window, int64_t *least)
     for (const struct booking *booking = window->host->bookings; booking; booking = booking->next)
         if (booking->parts & PART_COMPUTE &&
             booking_overlaps(booking, window->start, window->end) &&
-            booking->tenant.partition == shape->key.partition->name)
+            booking->tenant->partition == shape->key.partition->name)
             cpus -= booking->share->cpus;
     if (cpus < shape->most_cpus)
         least[STEP_CPUS] = min64(least[STEP_CPUS], cpus);

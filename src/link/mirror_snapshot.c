@@ -124,20 +124,22 @@ static void copy_jobs(struct copy *copy)
     struct snapshot *snapshot = copy->snapshot;
     struct array_record *arrays = NULL;
     size_t array_count = 0;
-    for (const struct item *item = copy->mirror->items[WIKI_JOB]; item; item = item->hh.next) {
-        struct mirrored_job from = item_data(item).job;
-        const char *tasks = snapshot_text(snapshot, from.array_tasks);
-        struct job job = from.job;
-        if (!from.starting || !from.array_number || array_tasks_single(tasks)) {
-            job.map = copy_map(copy, item, &job);
-            if (from.starting)
-                show_as_started(snapshot, &job);
+    const struct item *item = copy->mirror->items[WIKI_JOB];
+    snapshot->jobs = array_create(HASH_COUNT(item), sizeof *snapshot->jobs);
+    for (; item; item = item->hh.next) {
+        union item_data data = item_data(item);
+        struct mirrored_job *from = &data.job;
+        const char *tasks = snapshot_text(snapshot, from->array_tasks);
+        if (!from->starting || !from->array_number || array_tasks_single(tasks)) {
+            from->job.map = copy_map(copy, item, &from->job);
+            if (from->starting)
+                show_as_started(snapshot, &from->job);
         }
-        if (from.array_number)
+        if (from->array_number)
             *APPEND(arrays, array_count) =
-                (struct array_record){job, from.array_number, from.array_throttle, tasks};
+                (struct array_record){from->job, from->array_number, from->array_throttle, tasks};
         else
-            *APPEND(snapshot->jobs, snapshot->job_count) = job;
+            snapshot->jobs[snapshot->job_count++] = from->job;
     }
     arrays_expand(snapshot, arrays, array_count);
     free(arrays);

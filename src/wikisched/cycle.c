@@ -5,10 +5,13 @@
 
 #include <wikisched/config/config.h>
 
-/* A flat table, since one with an allocation per job would cost more than the plan. */
-struct slot {
-    job_id key; /* 0: empty */
-    uint32_t index;
+/* The names that a job is found by. */
+enum key_kind {
+    KEY_NONE,
+    KEY_ID,
+    KEY_ARRAY,
+    KEY_SLURM_NUMBER,
+    KEY_KINDS
 };
 
 struct whole_cycle {
@@ -16,7 +19,9 @@ struct whole_cycle {
     uint32_t users;
     uint64_t poll;
     struct shared_config *config;
-    struct slot *slots;
+    /* A flat table, since one with an allocation per job would cost more than the plan. Each slot
+     * is a job's index times KEY_KINDS, plus the kind of key. */
+    uint32_t *slots;
     unsigned slot_bits;
     name_id *node_ids;
     uint32_t *node_places; /* by id: the index plus one */
@@ -43,11 +48,25 @@ void shared_config_release(struct shared_config *shared)
     free(shared);
 }
 
-static struct slot *slot_for(const struct whole_cycle *self, job_id key)
+static job_id key_of(const struct job *job, enum key_kind kind)
+{
+    if (kind == KEY_ID)
+        return job->id;
+    return kind == KEY_ARRAY ? job_array(job->id) : job_id_plain(job->slurm_number);
+}
+
+static const struct job *job_in(const struct whole_cycle *self, uint32_t slot)
+{
+    return &self->cycle.snapshot->jobs[slot / KEY_KINDS];
+}
+
+static uint32_t *slot_for(const struct whole_cycle *self, job_id key)
 {
     size_t mask = ((size_t)1 << self->slot_bits) - 1;
-    size_t at = (size_t)(((key ^ (key >> 29)) * UINT64_C(0x9e3779b97f4a7c15)) >> 32) & mask;
-    while (self->slots[at].key && self->slots[at].key != key)
+    size_t at =
+        (size_t)((key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - self->slot_bits));
+    while (self->slots[at] &&
+           key_of(job_in(self, self->slots[at]), self->slots[at] % KEY_KINDS) != key)
         at = (at + 1) & mask;
     return &self->slots[at];
 }
@@ -59,12 +78,12 @@ static bool stands_better_for_array(const struct job *job, const struct job *oth
     return job->id < other->id;
 }
 
-static void index_alias(struct whole_cycle *self, job_id alias, uint32_t index)
+static void index_job(struct whole_cycle *self, uint32_t index, enum key_kind kind)
 {
-    const struct job *jobs = self->cycle.snapshot->jobs;
-    struct slot *slot = slot_for(self, alias);
-    if (!slot->key || stands_better_for_array(&jobs[index], &jobs[slot->index]))
-        *slot = (struct slot){alias, index};
+    const struct job *job = &self->cycle.snapshot->jobs[index];
+    uint32_t *slot = slot_for(self, key_of(job, kind));
+    if (!*slot || kind == KEY_ID || stands_better_for_array(job, job_in(self, *slot)))
+        *slot = index * KEY_KINDS + kind;
 }
 
 void cycle_take_snapshot(struct cycle *cycle, struct snapshot *snapshot)
@@ -74,17 +93,17 @@ void cycle_take_snapshot(struct cycle *cycle, struct snapshot *snapshot)
     size_t keys = 1;
     for (uint32_t i = 0; i < snapshot->job_count; i++)
         keys += job_is_task(snapshot->jobs[i].id) ? 3 : 1;
-    while (((size_t)1 << self->slot_bits) < keys + keys / 2 + 1)
+    while (((size_t)1 << self->slot_bits) < 2 * keys)
         self->slot_bits++;
     self->slots = xcalloc((size_t)1 << self->slot_bits, sizeof *self->slots);
 
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         const struct job *job = &snapshot->jobs[i];
-        *slot_for(self, job->id) = (struct slot){job->id, i};
+        index_job(self, i, KEY_ID);
         if (job_is_task(job->id))
-            index_alias(self, job_array(job->id), i);
+            index_job(self, i, KEY_ARRAY);
         if (job_is_task(job->id) && job->slurm_number)
-            index_alias(self, job_id_plain(job->slurm_number), i);
+            index_job(self, i, KEY_SLURM_NUMBER);
     }
 }
 
@@ -110,7 +129,6 @@ struct cycle *cycle_create(struct shared_config *config, uint64_t poll)
     self->poll = poll;
     self->config = config;
     config->users++;
-
     return &self->cycle;
 }
 
@@ -141,9 +159,9 @@ uint64_t cycle_poll(const struct cycle *cycle)
 
 bool cycle_find_job(const struct cycle *cycle, job_id id, uint32_t *index)
 {
-    const struct slot *slot = slot_for(whole(cycle), id);
-    *index = slot->index;
-    return slot->key != 0;
+    uint32_t slot = *slot_for(whole(cycle), id);
+    *index = slot / KEY_KINDS;
+    return slot != 0;
 }
 
 struct job *cycle_job(const struct cycle *cycle, job_id id)

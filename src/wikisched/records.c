@@ -35,7 +35,7 @@ void stored_job_clear(struct stored_job *job)
 struct record *records_find(const struct records *records, job_id id)
 {
     struct record *record;
-    HASH_FIND(hh, records->table, &id, sizeof id, record);
+    HASH_FIND_BYHASHVALUE(hh, records->table, &id, sizeof id, job_id_hash(id), record);
     return record;
 }
 
@@ -46,7 +46,7 @@ struct record *records_get(struct records *records, job_id id, const char *user)
         record = xcalloc(1, sizeof *record);
         record->saved.id = (int64_t)id;
         record->saved.user = xstrdup(user);
-        HASH_ADD(hh, records->table, saved.id, sizeof id, record);
+        HASH_ADD_BYHASHVALUE(hh, records->table, saved.id, sizeof id, job_id_hash(id), record);
     }
     return record;
 }

@@ -15,7 +15,9 @@ __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t length);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *xasprintf(const char *format, ...);
 
-/* Makes room for one more item in a malloc'd array of `count` that has only ever grown this way. */
+/* An array that counts as having grown to `count` items, which are not initialised. */
+__attribute__((returns_nonnull)) void *array_create(size_t count, size_t size);
+/* Makes room for one more item in such an array, or in NULL. The caller frees it. */
 __attribute__((returns_nonnull)) void *array_grow(void *items, size_t count, size_t size);
 
 /* Appends to such an array; both arguments are evaluated more than once. The new item is not
@@ -30,7 +32,7 @@ struct arena {
     size_t left;
 };
 
-/* Zeroed, and aligned for any type. */
+/* Zeroed, and aligned for pointers and 64-bit numbers. */
 __attribute__((returns_nonnull)) void *arena_alloc(struct arena *arena, size_t count, size_t size);
 __attribute__((returns_nonnull)) void *arena_copy(struct arena *arena, const void *items,
                                                   size_t count, size_t size);

@@ -29,6 +29,13 @@ job_id job_id_task(uint32_t array_number, uint32_t index);
 job_id job_id_parse(const char *text);
 struct short_text job_id_text(job_id id);
 
+/* For chained tables. Numbers count up, so jobs that are listed together fall together. */
+static inline uint32_t job_id_hash(job_id id)
+{
+    uint32_t number = (uint32_t)(id >> 32), task = (uint32_t)id;
+    return task ? number * UINT32_C(0x9e3779b1) + task : number;
+}
+
 enum credential_kind {
     CRED_USER,
     CRED_GROUP,
