@@ -1,12 +1,9 @@
 #include <wikisched/wiki/auth.h>
 
 #include <pwd.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
-#include <wikisched/base/alloc.h>
+#include <wikisched/base/slurm_conf.h>
 
 uint32_t wiki_key_parse(const char *auth_key)
 {
@@ -46,36 +43,16 @@ uint64_t wiki_checksum(uint32_t key, const char *text, size_t length)
     return (uint64_t)left << 32 | right;
 }
 
-/* The last SlurmUser in the file, which the caller frees; NULL if there is none. */
-static char *read_slurm_user(FILE *file)
-{
-    char *line = NULL, *user = NULL;
-    size_t capacity = 0;
-    while (getline(&line, &capacity, file) >= 0) {
-        line[strcspn(line, "#")] = '\0';
-        char *rest = NULL;
-        const char *blanks = "=\" \t\r\n", *word = strtok_r(line, blanks, &rest);
-        for (bool wanted = false; word; word = strtok_r(NULL, blanks, &rest)) {
-            if (wanted) {
-                free(user);
-                user = xstrdup(word);
-            }
-            wanted = strcasecmp(word, "SlurmUser") == 0;
-        }
-    }
-    free(line);
-    return user;
-}
-
 uid_t wiki_slurm_user(void)
 {
     const char *path = getenv("SLURM_CONF");
-    FILE *file = fopen(path && *path ? path : "/etc/slurm/slurm.conf", "re");
-    char *name = file ? read_slurm_user(file) : NULL;
-    if (file)
-        fclose(file);
-    const struct passwd *account = getpwnam(name ? name : "slurm");
-    uid_t uid = account ? account->pw_uid : name ? (uid_t)strtoul(name, NULL, 10) : 0;
-    free(name);
+    struct slurm_conf conf = {0};
+    struct text ignored = {0}; /* a client's host need not have the file */
+    (void)slurm_conf_read(&conf, path && *path ? path : "/etc/slurm/slurm.conf", &ignored);
+    const char *name = slurm_conf_setting(&conf, "SlurmUser");
+    const struct passwd *account = getpwnam(*name ? name : "slurm");
+    uid_t uid = account ? account->pw_uid : (uid_t)strtoul(name, NULL, 10);
+    slurm_conf_clear(&conf);
+    free(ignored.data);
     return uid;
 }

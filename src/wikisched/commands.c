@@ -4,8 +4,9 @@
 
 #include <wikisched/core/explain.h>
 
+#include "delivery.h"
 #include "errand.h"
-#include "operations.h"
+#include "node_marks.h"
 #include "pass.h"
 #include "wording.h"
 
@@ -141,7 +142,7 @@ static void force(struct item *item)
     struct targets targets = targets_of(item, JOB_PENDING);
     struct text fault = {0};
     if (order->nodes)
-        free(nodes_in_list(daemon->cycle->snapshot, order->nodes, &fault));
+        free(node_marks_read(daemon->cycle->snapshot, order->nodes, &fault));
     if (daemon->paused) {
         item_failed(item, "scheduling is paused; `wikictl continue` ends that");
     } else if (fault.length) {

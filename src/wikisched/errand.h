@@ -33,6 +33,8 @@ __attribute__((format(printf, 2, 3))) void item_done(struct item *item, const ch
 __attribute__((format(printf, 2, 3))) void item_failed(struct item *item, const char *format, ...);
 __attribute__((format(printf, 2, 3))) void item_denied(struct item *item, const char *format, ...);
 
+/* Answers the author now, and frees the errand, which is `context`. */
+void errand_answer(void *context);
 /* Answers the author once a new cycle shows the change. */
 void errand_conclude(struct errand *errand);
 
@@ -47,7 +49,7 @@ void errand_mark(struct errand *errand);
 /* commands.c: run, cancel, suspend and resume, which end in a command to Slurm. */
 void errand_command(struct errand *errand);
 
-/* marks.c: changes to records that take effect all together, on disk, or not at all. */
+/* Changes to records that take effect all together, on disk, or not at all. */
 struct change {
     struct record *record;
     struct stored_job before;

@@ -1,7 +1,6 @@
 #include "history.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <uthash.h>
@@ -95,17 +94,16 @@ static void add_event(struct history_entry *entry, const char *words)
 
 struct job_history *history_tell(struct history *history, job_id id, const char *format, ...)
 {
-    char *words;
+    struct text words = {0};
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&words, format, arguments) < 0)
-        abort();
+    text_vaddf(&words, format, arguments);
     va_end(arguments);
 
     struct history_entry *entry = unfinished_entry(history, id);
-    log_info("job %s %s", job_id_text(id).text, words);
-    add_event(entry, words);
-    free(words);
+    log_info("job %s %s", job_id_text(id).text, words.data);
+    add_event(entry, words.data);
+    free(words.data);
     return &entry->job;
 }
 

@@ -28,16 +28,14 @@ static char *encode(const struct operation *operation)
         json_array_append_new(victims, json_pack("[sI]", job_id_text(victim->job).text,
                                                  (json_int_t)victim->start_time));
     }
-    struct text words = {0};
-    text_add_printable(&words, operation->words);
-    json_t *steps =
-        json_pack("{ss ss ss sb ss so so so}", "method", word_preemption(operation->method).verb,
-                  "user", records_find(&operation->daemon->records, operation->job)->saved.user,
-                  "partition", operation->partition, "no_fence", operation->no_fence, "words",
-                  words.data, "nodes", nodes, "shares", shares, "victims", victims);
+    char *words = printable_copy(operation->words);
+    json_t *steps = json_pack(
+        "{ss ss ss sb ss so so so}", "method", word_preemption(operation->method).verb, "user",
+        operation_record(operation)->saved.user, "partition", operation->partition, "no_fence",
+        operation->no_fence, "words", words, "nodes", nodes, "shares", shares, "victims", victims);
     char *text = json_dumps(steps, JSON_COMPACT);
     json_decref(steps);
-    free(words.data);
+    free(words);
     return text ? text : xstrdup("{}");
 }
 
@@ -80,8 +78,11 @@ static bool decode_lists(struct operation *operation, json_t *nodes, json_t *sha
 {
     size_t i;
     json_t *item;
-    json_array_foreach(nodes, i, item) * APPEND(operation->nodes, operation->node_count) =
-        names_intern(operation->daemon->node_names, json_string_value(item));
+    json_array_foreach(nodes, i, item)
+    {
+        name_id node = names_intern(operation->daemon->node_names, json_string_value(item));
+        *APPEND(operation->nodes, operation->node_count) = node;
+    }
     json_array_foreach(shares, i, item)
     {
         json_int_t tasks, cpus, memory_mb;

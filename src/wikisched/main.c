@@ -3,7 +3,6 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "scheduler.h"
@@ -87,12 +86,6 @@ static void prepare_process(void)
     /* A closed connection or a file size limit is an error to handle, not a reason to die. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    /* The ports allow more connections than the usual soft limit does. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
     /* Plans are made on any worker thread; with a heap each, every one would keep a plan's worth.
      */
     mallopt(M_ARENA_MAX, 1);

@@ -4,37 +4,6 @@
 
 #include "errand.h"
 
-void changes_add(struct changes *changes, struct record *record)
-{
-    *APPEND(changes->items, changes->count) =
-        (struct change){record, stored_job_copy(&record->saved)};
-}
-
-bool changes_commit(struct changes *changes, struct errand *errand)
-{
-    struct store *store = errand->daemon->store;
-    if (changes->count == 0)
-        return true;
-    store_begin(store, SURVIVES_POWER_LOSS);
-    for (uint32_t i = 0; i < changes->count; i++)
-        record_put(changes->items[i].record, store);
-    bool saved = store_commit(store);
-
-    /* Backwards, as an order may name a job twice. */
-    while (changes->count) {
-        struct change *change = &changes->items[--changes->count];
-        stored_job_clear(saved ? &change->before : &change->record->saved);
-        if (!saved)
-            change->record->saved = change->before;
-    }
-    free(changes->items);
-    changes->items = NULL;
-    for (uint32_t i = 0; !saved && i < errand->item_count; i++)
-        if (errand->items[i].outcome.done || !errand->items[i].outcome.text)
-            item_failed(&errand->items[i], "cannot save the change: %s", store_error(store));
-    return saved;
-}
-
 static struct stored_job *begin_change(struct item *item, struct changes *changes)
 {
     struct record *record = records_get(&item->errand->daemon->records, item->target, item->owner);

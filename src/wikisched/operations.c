@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "delivery.h"
 #include "journal.h"
 #include "nodeset.h"
 #include "pass.h"
 #include "placement.h"
 #include "preempt.h"
-#include "setbacks.h"
 
 enum {
     MOST_UNDER_WAY = 512,
@@ -27,25 +27,6 @@ struct operations {
     struct node_set uncertain; /* with starts that the plan's snapshot did not show */
     struct node_set skipped;   /* with actions of the plan that were left out */
 };
-
-static struct record *record_of(const struct operation *operation)
-{
-    return records_find(&operation->daemon->records, operation->job);
-}
-
-void command_sent(struct daemon *daemon, job_id job)
-{
-    struct record *record = records_find(&daemon->records, job);
-    if (record)
-        record->settled_poll = POLL_NEVER;
-}
-
-void command_answered(struct daemon *daemon, job_id job)
-{
-    struct record *record = records_find(&daemon->records, job);
-    if (record)
-        record->settled_poll = daemon->polls_begun;
-}
 
 static void dispatch(uv_idle_t *dispatcher);
 
@@ -81,7 +62,7 @@ static void destroy(struct operation *operation)
         DL_DELETE(operation->daemon->operations->settling, operation);
     else
         leave_queue(operation);
-    record_of(operation)->operation = NULL;
+    operation_record(operation)->operation = NULL;
     free(operation->words);
     free(operation->nodes);
     free(operation->shares);
@@ -104,7 +85,7 @@ void operation_abandon(struct operation *operation)
     destroy(operation);
 }
 
-static void settle(struct operation *operation, bool in_doubt)
+void operation_settle(struct operation *operation, bool in_doubt)
 {
     struct daemon *daemon = operation->daemon;
     leave_queue(operation);
@@ -119,106 +100,13 @@ static void settle(struct operation *operation, bool in_doubt)
     pass_replan(daemon);
 }
 
-static void announce_start(struct operation *operation)
-{
-    struct daemon *daemon = operation->daemon;
-    history_tell(&daemon->history, operation->job, "started %s", operation->words)->start_count++;
-    daemon->status.counters.starts++;
-    daemon->status.counters.backfilled_starts += operation->backfilled;
-    setback_lifted(operation);
-}
-
-static void on_start_outcome(void *context, const struct link_outcome *outcome)
-{
-    struct operation *operation = context;
-    struct daemon *daemon = operation->daemon;
-    command_answered(daemon, operation->job);
-    if (outcome->result == LINK_DONE) {
-        announce_start(operation);
-        settle(operation, false);
-    } else if (outcome->result == LINK_ARRAY_ADVANCED) {
-        history_tell(&daemon->history, operation->job, "moved on: %s", outcome->text);
-        record_of(operation)->start_sent = false;
-        setback_lifted(operation);
-        operation_abandon(operation);
-    } else if (outcome->result == LINK_UNKNOWN) {
-        log_warning("a start had no answer, and polls will tell its outcome: %s", outcome->text);
-        settle(operation, true);
-    } else {
-        record_of(operation)->start_sent = false;
-        if (preempt_retry_start(operation, outcome))
-            return;
-        setback_start(operation, outcome);
-        operation_abandon(operation);
-    }
-}
-
-void operation_send_start(struct operation *operation)
-{
-    struct daemon *daemon = operation->daemon;
-    struct link_share *shares = xcalloc(operation->share_count, sizeof *shares);
-    for (uint32_t i = 0; i < operation->share_count; i++)
-        shares[i] = (struct link_share){names_text(daemon->node_names, operation->nodes[i]),
-                                        operation->shares[i].tasks, operation->shares[i].cpus};
-    struct link_command command = {
-        .action = LINK_START,
-        .job = operation->job,
-        .shares = shares,
-        .share_count = operation->share_count,
-        .partition = operation->partition,
-        .no_fence = operation->no_fence,
-    };
-    operation->phase = PHASE_SENT;
-    record_of(operation)->start_sent = true;
-    command_sent(daemon, operation->job);
-    link_send(daemon->link, &command, on_start_outcome, operation);
-    free(shares);
-}
-
-static void announce_resume(struct operation *operation)
-{
-    struct daemon *daemon = operation->daemon;
-    struct record *record = record_of(operation);
-    history_tell(&daemon->history, operation->job, "resumed %s", operation->words);
-    daemon->status.counters.resumes++;
-    record->setbacks.failed_resumes = 0;
-    record->saved.suspension = SUSPENSION_ENDED;
-    record->saved.resume_time = clock_wall();
-    records_changed(&daemon->records, record);
-}
-
-static void on_resume_outcome(void *context, const struct link_outcome *outcome)
-{
-    struct operation *operation = context;
-    command_answered(operation->daemon, operation->job);
-    if (outcome->result == LINK_DONE) {
-        announce_resume(operation);
-        settle(operation, false);
-    } else if (outcome->result == LINK_UNKNOWN) {
-        log_warning("a resume had no answer, and polls will tell its outcome: %s", outcome->text);
-        settle(operation, true);
-    } else {
-        setback_resume(operation, outcome);
-        operation_abandon(operation);
-    }
-}
-
-static void send_resume(struct operation *operation)
-{
-    operation->phase = PHASE_SENT;
-    command_sent(operation->daemon, operation->job);
-    link_send(operation->daemon->link,
-              &(struct link_command){.action = LINK_RESUME, .job = operation->job},
-              on_resume_outcome, operation);
-}
-
 /* An order or a refusal may have come since the plan was made. */
 static bool still_wanted(const struct operation *operation)
 {
     if (operation->kind == ACTION_RESUME)
-        return record_owns_suspension(record_of(operation));
+        return record_owns_suspension(operation_record(operation));
     return !operation->daemon->paused &&
-           record_of(operation)->saved.deferred_until <= clock_wall() &&
+           operation_record(operation)->saved.deferred_until <= clock_wall() &&
            !records_holds(&operation->daemon->records, operation->job);
 }
 
@@ -253,9 +141,9 @@ static bool try_to_begin(struct operations *operations, struct operation *operat
     if (!wanted)
         operation_abandon(operation);
     else if (plain)
-        operation_send_start(operation);
+        delivery_send_start(operation);
     else if (operation->kind == ACTION_RESUME)
-        send_resume(operation);
+        delivery_send_resume(operation);
     else
         preempt_begin(operation);
     return wanted;
@@ -356,46 +244,13 @@ void operations_drop_queued(struct daemon *daemon)
     }
 }
 
-static bool shows_effect(const struct operation *operation, const struct job *job)
-{
-    /* After a resume that was answered, a suspension is a new one. */
-    if (operation->kind == ACTION_RESUME)
-        return job->state != JOB_SUSPENDED || !operation->in_doubt;
-    return job->state == JOB_RUNNING ? job->map.count > 0 : job->state != JOB_PENDING;
-}
-
-/* One poll that lacks the effect is not believed: that would give the room to a second job. */
-static void review_settling(struct operation *operation, const struct cycle *cycle)
-{
-    const struct job *job = cycle_job(cycle, operation->job);
-    if (job && job_is_starting(job))
-        return;
-    bool resume = operation->kind == ACTION_RESUME;
-    if (job && !shows_effect(operation, job)) {
-        if (!operation->doubt_until_ms)
-            operation->doubt_until_ms = clock_ms() + DOUBT_MS;
-        if (clock_ms() < operation->doubt_until_ms)
-            return;
-        if (operation->in_doubt && !resume)
-            setback_unanswered(operation);
-    } else if (job && operation->in_doubt) {
-        if (resume && job->state == JOB_RUNNING)
-            announce_resume(operation);
-        else if (!resume && job->start_time)
-            announce_start(operation);
-    }
-    if (job && !resume && job->state == JOB_RUNNING)
-        placement_compare(operation, cycle, job);
-    destroy(operation);
-}
-
 void operations_review(struct daemon *daemon, const struct cycle *cycle)
 {
     struct operation *operation, *next;
     DL_FOREACH_SAFE(daemon->operations->settling, operation, next)
     {
-        if (cycle_poll(cycle) > operation->settled_poll)
-            review_settling(operation, cycle);
+        if (cycle_poll(cycle) > operation->settled_poll && delivery_review(operation, cycle))
+            destroy(operation);
     }
     DL_FOREACH_SAFE(daemon->operations->queue, operation, next)
     {

@@ -78,17 +78,19 @@ bool operations_await_answer(const struct daemon *daemon);
 /* Whether any can move on only by a poll. */
 bool operations_await_poll(const struct daemon *daemon);
 
-/* For preempt.c and journal.c */
+/* For the modules that take an operation through its steps */
+
+static inline struct record *operation_record(const struct operation *operation)
+{
+    return records_find(&operation->daemon->records, operation->job);
+}
 
 /* Appends a zeroed operation to the queue, and ties it to the job's record. */
 struct operation *operation_create(struct daemon *daemon, enum action_kind kind,
                                    struct record *record);
-void operation_send_start(struct operation *operation);
+/* Its last command has been answered, or `in_doubt`, has timed out. */
+void operation_settle(struct operation *operation, bool in_doubt);
 /* Frees it, and drops what was queued behind it on its nodes. */
 void operation_abandon(struct operation *operation);
-
-/* Brackets a command, so that polls which may not show it yet are not believed about the job. */
-void command_sent(struct daemon *daemon, job_id job);
-void command_answered(struct daemon *daemon, job_id job);
 
 #endif

@@ -1,6 +1,5 @@
 #include "orders.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
@@ -8,83 +7,6 @@
 #include "checkpoint.h"
 #include "errand.h"
 #include "pass.h"
-
-__attribute__((format(printf, 2, 0))) static void decide(struct item *item, const char *format,
-                                                         va_list arguments)
-{
-    char *words;
-    if (vasprintf(&words, format, arguments) < 0)
-        abort();
-    struct text text = {0};
-    text_add_printable(&text, words);
-    item->outcome.text = arena_strdup(&item->errand->arena, text.data ? text.data : "");
-    free(text.data);
-    free(words);
-}
-
-void item_done(struct item *item, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    decide(item, format, arguments);
-    va_end(arguments);
-    item->outcome.done = true;
-}
-
-void item_failed(struct item *item, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    decide(item, format, arguments);
-    va_end(arguments);
-    item->outcome.done = false;
-}
-
-void item_denied(struct item *item, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    decide(item, format, arguments);
-    va_end(arguments);
-    item->outcome.done = false;
-    item->outcome.denied = true;
-}
-
-static void answer(void *context)
-{
-    struct errand *errand = context;
-    struct outcome *outcomes = arena_alloc(&errand->arena, errand->item_count, sizeof *outcomes);
-    for (uint32_t i = 0; i < errand->item_count; i++) {
-        if (!errand->items[i].outcome.text)
-            item_failed(&errand->items[i], "the scheduler is stopping");
-        outcomes[i] = errand->items[i].outcome;
-    }
-    DL_DELETE(errand->daemon->errands, errand);
-    errand->done(errand->context, outcomes, errand->item_count);
-    arena_clear(&errand->arena);
-    free(errand);
-}
-
-void errands_close(struct daemon *daemon)
-{
-    struct errand *errand, *next;
-    DL_FOREACH_SAFE(daemon->errands, errand, next)
-    {
-        answer(errand);
-    }
-}
-
-void errand_conclude(struct errand *errand)
-{
-    for (uint32_t i = 0; i < errand->item_count; i++) {
-        if (errand->items[i].outcome.done) {
-            pass_replan(errand->daemon);
-            daemon_refresh(errand->daemon, answer, errand);
-            return;
-        }
-    }
-    answer(errand);
-}
 
 /* A task that waits far down its array is not listed, so the last that is stands in for it. */
 static const struct job *stand_in_for(const struct snapshot *snapshot, job_id id)
@@ -206,8 +128,8 @@ static void carry_out(void *context)
 {
     struct errand *errand = context;
     if (errand->daemon->stopping) {
-        answer(errand);
-    } else if (errand->order.kind >= ORDER_PAUSE) {
+        errand_answer(errand);
+    } else if (!order_is_on_jobs(errand->order.kind)) {
         carry_out_general(errand);
     } else {
         for (uint32_t i = 0; i < errand->order.job_count; i++)
@@ -230,7 +152,7 @@ static void copy_order(struct errand *errand, const struct order *order)
     struct order *copy = &errand->order;
     *copy = *order;
     copy->jobs = NULL;
-    if (order->all_jobs || order->kind >= ORDER_PAUSE)
+    if (order->all_jobs || !order_is_on_jobs(order->kind))
         copy->job_count = 0;
     copy_text(errand, &copy->author);
     copy_text(errand, &copy->qos);
@@ -245,7 +167,7 @@ static void copy_order(struct errand *errand, const struct order *order)
     for (uint32_t i = 0; i < errand->item_count; i++)
         errand->items[i] =
             (struct item){.errand = errand, .outcome.job = copy->job_count ? order->jobs[i] : 0};
-    if (!copy->job_count && order->kind < ORDER_PAUSE &&
+    if (!copy->job_count && order_is_on_jobs(order->kind) &&
         !(order->all_jobs && order->kind == ORDER_RELEASE))
         item_failed(errand->items, "no job was named");
 }
@@ -269,7 +191,7 @@ void daemon_order(struct daemon *daemon, const struct order *order, order_callba
     DL_APPEND(daemon->errands, errand);
     /* Commands depend on a job's present state, and any order may name a job that is brand new. */
     job_id unknown = newest_unknown_job(errand);
-    if (unknown || (order->kind < ORDER_PAUSE && !is_mark(order->kind)))
+    if (unknown || (order_is_on_jobs(order->kind) && !is_mark(order->kind)))
         daemon_await_job(daemon, unknown, carry_out, errand);
     else
         pass_call_soon(daemon, carry_out, errand);

@@ -26,6 +26,11 @@ enum order_kind {
     ORDER_UNRESERVE,
 };
 
+static inline bool order_is_on_jobs(enum order_kind kind)
+{
+    return kind <= ORDER_RESUME;
+}
+
 /* Lists are comma-separated; NULL or zero means "not given". */
 struct reservation_order {
     const char *name;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "node_marks.h"
 #include "operations.h"
 #include "pass.h"
 #include "rejection.h"
@@ -33,12 +34,12 @@ static void overlay_forced(const struct forced_start *forced, struct snapshot *s
     job->flags |= JOB_FORCED | (forced->in_reservations ? JOB_IGNORES_RESERVATIONS : 0);
     if (!forced->nodes)
         return;
-    bool *allowed = nodes_in_list(snapshot, forced->nodes, NULL);
+    bool *allowed = node_marks_read(snapshot, forced->nodes, NULL);
     bool *excluded =
-        nodes_in_list(snapshot, snapshot_text(snapshot, job->request.excluded_nodes), NULL);
+        node_marks_read(snapshot, snapshot_text(snapshot, job->request.excluded_nodes), NULL);
     for (uint32_t i = 0; i < snapshot->node_count; i++)
         excluded[i] = excluded[i] || !allowed[i];
-    char *list = list_of_nodes(snapshot, excluded, true);
+    char *list = node_marks_list(snapshot, excluded);
     job->request.excluded_nodes = snapshot_intern(snapshot, list);
     free(list);
     free(excluded);

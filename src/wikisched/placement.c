@@ -8,7 +8,7 @@
 static void add_nodes(struct operation *operation, const struct cycle *cycle, struct task_map map)
 {
     operation->nodes =
-        xrealloc(operation->nodes, operation->node_count + map.count + 1, sizeof(name_id));
+        xrealloc(operation->nodes, operation->node_count + map.count, sizeof(name_id));
     for (uint32_t i = 0; i < map.count; i++)
         operation->nodes[operation->node_count++] = cycle_node_id(cycle, map.shares[i].node);
 }

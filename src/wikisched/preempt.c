@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "delivery.h"
 #include "journal.h"
 #include "pass.h"
 #include "setbacks.h"
@@ -58,7 +59,7 @@ static void on_victim_outcome(void *context, const struct link_outcome *outcome)
         if (operation->daemon->stopping || (all_told && operation->method != PREEMPT_SUSPEND))
             watch(operation);
         else if (all_told)
-            operation_send_start(operation);
+            delivery_send_start(operation);
         else
             tell_next_victim(operation);
     } else if (outcome->result == LINK_UNKNOWN) {
@@ -213,7 +214,7 @@ void preempt_review(struct operation *operation, const struct cycle *cycle)
         tell_next_victim(operation);
     } else if (ending == untouched && worst_node_state(operation, cycle) == NODE_UP) {
         operation->victims_told = untouched;
-        operation_send_start(operation);
+        delivery_send_start(operation);
     } else if (clock_ms() > operation->give_up_ms) {
         give_up(operation, ending < untouched ? ending : 0, "its nodes have not come free");
     }

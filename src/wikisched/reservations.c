@@ -5,64 +5,13 @@
 #include <strings.h>
 #include <sys/param.h>
 
-#include <wikisched/base/hostlist.h>
-
 #include "clock.h"
+#include "node_marks.h"
 
 enum {
     /* So that a clock that is wrong for a while destroys none. */
     KEEP_ENDED_SECONDS = 7 * 24 * 3600,
 };
-
-struct selection {
-    const struct snapshot *snapshot;
-    bool *named; /* by name id */
-    const bool *is_node;
-    struct text *fault;
-};
-
-static void select_host(void *context, const char *host, uint32_t count)
-{
-    (void)count;
-    struct selection *selection = context;
-    name_id name = names_find(selection->snapshot->names, host);
-    selection->named[name] = true;
-    if (!selection->is_node[name] && selection->fault) {
-        text_addf(selection->fault, "Slurm has no node %s", host);
-        selection->fault = NULL;
-    }
-}
-
-bool *nodes_in_list(const struct snapshot *snapshot, const char *list, struct text *fault)
-{
-    bool *is_node = xcalloc(names_count(snapshot->names), sizeof *is_node);
-    for (uint32_t i = 0; i < snapshot->node_count; i++)
-        is_node[snapshot->nodes[i].name] = true;
-    struct selection selection = {snapshot, xcalloc(names_count(snapshot->names), sizeof(bool)),
-                                  is_node, fault};
-    const char *problem = hostlist_each(list, select_host, &selection);
-    if (problem && fault)
-        text_addf(fault, "bad node list: %s", problem);
-
-    bool *chosen = xcalloc(snapshot->node_count + 1, sizeof *chosen);
-    for (uint32_t i = 0; i < snapshot->node_count; i++)
-        chosen[i] = selection.named[snapshot->nodes[i].name];
-    free(selection.named);
-    free(is_node);
-    return chosen;
-}
-
-char *list_of_nodes(const struct snapshot *snapshot, const bool *flags, bool wanted)
-{
-    const char **hosts = xcalloc(snapshot->node_count + 1, sizeof *hosts);
-    size_t count = 0;
-    for (uint32_t i = 0; i < snapshot->node_count; i++)
-        if (flags[i] == wanted)
-            hosts[count++] = snapshot_text(snapshot, snapshot->nodes[i].name);
-    char *list = hostlist_compress(hosts, count);
-    free(hosts);
-    return list;
-}
 
 static void add_copy(void *context, const struct stored_reservation *item)
 {
@@ -127,7 +76,7 @@ static bool outlasts(const struct snapshot *snapshot, const struct job *job, int
 static struct candidate *rank_nodes(const struct snapshot *snapshot,
                                     const struct reservation_order *order)
 {
-    struct candidate *nodes = xcalloc(snapshot->node_count + 1, sizeof *nodes);
+    struct candidate *nodes = xcalloc(snapshot->node_count, sizeof *nodes);
     for (uint32_t i = 0; i < snapshot->node_count; i++) {
         bool usable = snapshot->nodes[i].state <= NODE_COMPLETING &&
                       snapshot->nodes[i].cpus >= order->cpus_per_node;
@@ -170,13 +119,13 @@ static char *choose_nodes(const struct snapshot *snapshot, const struct reservat
 {
     bool all = !order->nodes || strcasecmp(order->nodes, "ALL") == 0;
     size_t clean_length = fault->length;
-    bool *chosen = nodes_in_list(snapshot, all ? "" : order->nodes, all ? NULL : fault);
+    bool *chosen = node_marks_read(snapshot, all ? "" : order->nodes, all ? NULL : fault);
     if (all)
         memset(chosen, true, snapshot->node_count);
     uint32_t count = keep_least_busy(snapshot, order, chosen);
     if (fault->length == clean_length && count < MAX(order->node_count, 1))
         text_addf(fault, "there are only %u nodes to choose from", count);
-    char *list = fault->length == clean_length ? list_of_nodes(snapshot, chosen, true) : NULL;
+    char *list = fault->length == clean_length ? node_marks_list(snapshot, chosen) : NULL;
     free(chosen);
     return list;
 }
@@ -184,7 +133,7 @@ static char *choose_nodes(const struct snapshot *snapshot, const struct reservat
 static void warn_of_jobs(const struct snapshot *snapshot, const struct stored_reservation *item,
                          struct text *outcome)
 {
-    bool *reserved = nodes_in_list(snapshot, item->nodes, NULL);
+    bool *reserved = node_marks_read(snapshot, item->nodes, NULL);
     uint32_t count = 0;
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         const struct job *job = &snapshot->jobs[i];
@@ -280,7 +229,7 @@ bool reservations_remove(struct reservations *reservations, struct store *store,
 
 static void add_to_snapshot(const struct stored_reservation *item, struct snapshot *snapshot)
 {
-    bool *chosen = nodes_in_list(snapshot, item->nodes, NULL);
+    bool *chosen = node_marks_read(snapshot, item->nodes, NULL);
     uint32_t count = 0;
     for (uint32_t i = 0; i < snapshot->node_count; i++)
         count += chosen[i];

@@ -27,10 +27,4 @@ bool reservations_remove(struct reservations *reservations, struct store *store,
 void reservations_overlay(struct reservations *reservations, struct store *store,
                           struct snapshot *snapshot);
 
-/* For each of the snapshot's nodes, whether the host list names it; the caller frees the result.
- * What is wrong with the list, if anything, is added to `fault` unless that is NULL. */
-bool *nodes_in_list(const struct snapshot *snapshot, const char *list, struct text *fault);
-/* The nodes whose flag equals `wanted`, as a host list, which the caller frees. */
-char *list_of_nodes(const struct snapshot *snapshot, const bool *flags, bool wanted);
-
 #endif

@@ -79,14 +79,9 @@ void setbacks_overlay_nodes(struct daemon *daemon, struct cycle *cycle)
     }
 }
 
-static struct record *record_of(const struct operation *operation)
-{
-    return records_find(&operation->daemon->records, operation->job);
-}
-
 static char *own_nodes(const struct operation *operation)
 {
-    const char **hosts = xcalloc(operation->share_count + 1, sizeof *hosts);
+    const char **hosts = xcalloc(operation->share_count, sizeof *hosts);
     for (uint32_t i = 0; i < operation->share_count; i++)
         hosts[i] = names_text(operation->daemon->node_names, operation->nodes[i]);
     char *list = hostlist_compress(hosts, operation->share_count);
@@ -114,7 +109,7 @@ static int64_t pause_after(const struct operation *operation, int64_t first, uin
 /* The first retry of a plain start comes at once, before another job can take its turn. */
 static int64_t passing_pause(const struct operation *operation)
 {
-    uint32_t tries = ++record_of(operation)->setbacks.passing_refusals;
+    uint32_t tries = ++operation_record(operation)->setbacks.passing_refusals;
     if (operation->victim_count)
         return pause_after(operation, FIRST_PREEMPTION_PAUSE_SECONDS, tries);
     return tries == 1 ? 0 : pause_after(operation, 1, tries - 1);
@@ -122,7 +117,7 @@ static int64_t passing_pause(const struct operation *operation)
 
 static void defer(struct operation *operation, int64_t seconds, const char *why)
 {
-    struct record *record = record_of(operation);
+    struct record *record = operation_record(operation);
     record->saved.deferred_until = seconds ? MIN(clock_wall() + seconds, TIME_NEVER) : 0;
     record->setbacks.suspend_failed = false;
     replace_text(&record->saved.refusal, why);
@@ -141,7 +136,7 @@ static void add_retry(struct text *sequel, int64_t seconds)
 static int64_t count_own_refusal(struct operation *operation, struct text *sequel)
 {
     const struct settings *settings = daemon_settings(operation->daemon);
-    struct record *record = record_of(operation);
+    struct record *record = operation_record(operation);
     if (!settings->defer_seconds ||
         ++record->setbacks.lasting_refusals < settings->defer_start_count) {
         int64_t seconds = passing_pause(operation);
@@ -162,7 +157,7 @@ static int64_t count_own_refusal(struct operation *operation, struct text *seque
 void setback_start(struct operation *operation, const struct link_outcome *outcome)
 {
     struct daemon *daemon = operation->daemon;
-    struct setbacks *setbacks = &record_of(operation)->setbacks;
+    struct setbacks *setbacks = &operation_record(operation)->setbacks;
     if (outcome->result == LINK_UNSENT) {
         log_warning("cannot send a start: %s", outcome->text);
         defer(operation, MIN(passing_pause(operation), 1), outcome->text);
@@ -196,13 +191,13 @@ void setback_start(struct operation *operation, const struct link_outcome *outco
 
 void setback_unanswered(struct operation *operation)
 {
-    record_of(operation)->start_sent = false;
+    operation_record(operation)->start_sent = false;
     defer(operation, passing_pause(operation), "Slurm did not answer");
 }
 
 void setback_resume(struct operation *operation, const struct link_outcome *outcome)
 {
-    struct setbacks *setbacks = &record_of(operation)->setbacks;
+    struct setbacks *setbacks = &operation_record(operation)->setbacks;
     setbacks->resume_after =
         clock_wall() + backoff(1, ++setbacks->failed_resumes, LONGEST_PAUSE_SECONDS);
     log_warning("cannot resume job %s: %s", job_id_text(operation->job).text, outcome->text);
@@ -213,7 +208,7 @@ void setback_preemption(struct operation *operation, job_id victim,
                         const struct link_outcome *outcome)
 {
     struct daemon *daemon = operation->daemon;
-    struct record *record = record_of(operation);
+    struct record *record = operation_record(operation);
     bool no_fault = outcome->result == LINK_UNSENT || outcome->refusal == WIKI_REFUSAL_STATE;
     uint32_t tries = ++record->setbacks.failed_preemptions;
     if (no_fault && tries == 1)
@@ -239,7 +234,7 @@ void setback_no_journal(struct operation *operation)
                           store_error(daemon->store));
     log_warning("%s", why);
     defer(operation, FIRST_PREEMPTION_PAUSE_SECONDS, why);
-    record_of(operation)->setbacks.suspend_failed = true;
+    operation_record(operation)->setbacks.suspend_failed = true;
     daemon->status.counters.failed_preemptions++;
     free(why);
 }
@@ -247,7 +242,7 @@ void setback_no_journal(struct operation *operation)
 void setback_lifted(struct operation *operation)
 {
     struct daemon *daemon = operation->daemon;
-    struct record *record = record_of(operation);
+    struct record *record = operation_record(operation);
     record_clear_setbacks(record);
     if (record->on_disk)
         records_changed(&daemon->records, record);

@@ -7,7 +7,7 @@
 char *word_map(const struct snapshot *snapshot, struct task_map map)
 {
     struct text text = {0};
-    const char **hosts = xcalloc(map.count + 1, sizeof *hosts);
+    const char **hosts = xcalloc(map.count, sizeof *hosts);
     for (uint32_t first = 0, end = 0; first < map.count; first = end) {
         uint32_t tasks = map.shares[first].tasks;
         for (; end < map.count && map.shares[end].tasks == tasks; end++)

@@ -16,7 +16,7 @@ static char *group_names(const char *user, gid_t primary, char *buffer)
 {
     int count = 0;
     getgrouplist(user, primary, NULL, &count);
-    gid_t *ids = xcalloc((size_t)count + 1, sizeof *ids);
+    gid_t *ids = xcalloc((size_t)count, sizeof *ids);
     if (getgrouplist(user, primary, ids, &count) < 0)
         count = 0;
 

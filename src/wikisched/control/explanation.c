@@ -77,7 +77,7 @@ static json_t *nodes_with_verdict(struct query *query, const struct explanation 
                                   enum node_verdict verdict)
 {
     uint32_t total = query->view->snapshot->node_count, count = 0;
-    uint32_t *nodes = arena_alloc(&query->arena, total + 1, sizeof *nodes);
+    uint32_t *nodes = arena_alloc(&query->arena, total, sizeof *nodes);
     for (uint32_t i = 0; i < total; i++)
         if (explanation->node_verdicts[i] == verdict)
             nodes[count++] = i;

@@ -171,7 +171,7 @@ static void add_reserved_nodes(struct page *page, json_t *row,
                                const struct reservation *reservation)
 {
     const struct view *view = page->query->view;
-    uint32_t *nodes = arena_alloc(&page->query->arena, reservation->share_count + 1, sizeof *nodes);
+    uint32_t *nodes = arena_alloc(&page->query->arena, reservation->share_count, sizeof *nodes);
     int64_t cpus = 0;
     for (uint32_t i = 0; i < reservation->share_count; i++) {
         const struct reservation_share *share = &reservation->shares[i];
@@ -221,7 +221,7 @@ void answer_reservations(struct query *query)
 {
     const struct snapshot *snapshot = query->view->snapshot;
     uint32_t count = snapshot->reservation_count;
-    struct reservation *sorted = arena_alloc(&query->arena, count + 1, sizeof *sorted);
+    struct reservation *sorted = arena_alloc(&query->arena, count, sizeof *sorted);
     for (uint32_t i = 0; i < count; i++)
         sorted[i] = snapshot->reservations[i];
     qsort(sorted, count, sizeof *sorted, compare_reservations);

@@ -85,7 +85,7 @@ void answer_order(struct query *query)
     };
     if (order.kind == ORDER_RESERVE || order.kind == ORDER_UNRESERVE)
         read_reservation(query, &order.reservation);
-    else if (order.kind < ORDER_PAUSE)
+    else if (order_is_on_jobs(order.kind))
         read_job_order(query, &order);
 
     if (query_refused(query))

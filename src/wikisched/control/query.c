@@ -94,7 +94,7 @@ job_id *argument_jobs(struct query *query, const char *key, uint32_t *count)
     if (!list || query_refused(query))
         return NULL;
 
-    job_id *ids = arena_alloc(&query->arena, json_array_size(list) + 1, sizeof *ids);
+    job_id *ids = arena_alloc(&query->arena, json_array_size(list), sizeof *ids);
     for (size_t i = 0; i < json_array_size(list); i++) {
         const char *text = json_string_value(json_array_get(list, i));
         ids[i] = text ? job_id_parse(text) : 0;
@@ -131,7 +131,7 @@ bool *argument_nodes(struct query *query, const char *key)
         return NULL;
     struct marking marking = {
         .query = query,
-        .marks = arena_alloc(&query->arena, query->view->snapshot->node_count + 1, sizeof(bool)),
+        .marks = arena_alloc(&query->arena, query->view->snapshot->node_count, sizeof(bool)),
     };
     /* Checked first, as expanding a million names would hold up the loop. */
     if (hostlist_count(list) > 2 * (uint64_t)query->view->snapshot->node_count + SPARE_NAMES)

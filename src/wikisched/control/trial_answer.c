@@ -144,7 +144,7 @@ static int compare_seconds(const void *left, const void *right)
 static int64_t *window_lengths(struct query *query, const struct openings *openings,
                                int64_t shortest, uint32_t *count)
 {
-    int64_t *lengths = arena_alloc(&query->arena, openings->count + 1, sizeof *lengths);
+    int64_t *lengths = arena_alloc(&query->arena, openings->count, sizeof *lengths);
     for (uint32_t i = 0; i < openings->count; i++)
         lengths[i] = openings->items[i].seconds;
     qsort(lengths, openings->count, sizeof *lengths, compare_seconds);
@@ -180,7 +180,7 @@ static void add_windows(struct query *query, json_t *answer, const struct openin
 {
     uint32_t count = 0;
     const int64_t *lengths = window_lengths(query, openings, shortest, &count);
-    uint32_t *nodes = arena_alloc(&query->arena, openings->count + 1, sizeof *nodes);
+    uint32_t *nodes = arena_alloc(&query->arena, openings->count, sizeof *nodes);
     json_t *windows = put_array(answer, "windows");
     /* Of too many, an even selection that keeps the first and the last. */
     uint32_t shown = openings->cpus_allowed <= 0 ? 0 : count < MOST_WINDOWS ? count : MOST_WINDOWS;

@@ -65,16 +65,9 @@ json_t *append_object(json_t *array)
     return inner;
 }
 
-static char *printable(const char *untrusted)
-{
-    struct text text = {0};
-    text_add_printable(&text, untrusted ? untrusted : "");
-    return text_take(&text);
-}
-
 json_t *text_value(const char *untrusted)
 {
-    char *text = printable(untrusted);
+    char *text = printable_copy(untrusted ? untrusted : "");
     json_t *value = json_string_nocheck(text);
     free(text);
     return value;
@@ -98,7 +91,7 @@ json_t *list_value(const char *list)
 
 json_t *node_list_value(const struct view *view, const uint32_t *nodes, uint32_t count)
 {
-    const char **names = xcalloc(count + 1, sizeof *names);
+    const char **names = xcalloc(count, sizeof *names);
     for (uint32_t i = 0; i < count; i++)
         names[i] = view_text(view, view->snapshot->nodes[nodes[i]].name);
     char *list = hostlist_compress(names, count);
@@ -110,7 +103,7 @@ json_t *node_list_value(const struct view *view, const uint32_t *nodes, uint32_t
 
 json_t *map_node_list_value(const struct view *view, struct task_map map)
 {
-    uint32_t *nodes = xcalloc(map.count + 1, sizeof *nodes);
+    uint32_t *nodes = xcalloc(map.count, sizeof *nodes);
     for (uint32_t i = 0; i < map.count; i++)
         nodes[i] = map.shares[i].node;
     json_t *value = node_list_value(view, nodes, map.count);
@@ -122,7 +115,8 @@ json_t *task_map_value(const struct view *view, struct task_map map)
 {
     json_t *tasks = json_object();
     for (uint32_t i = 0; i < map.count; i++) {
-        char *name = printable(view_text(view, view->snapshot->nodes[map.shares[i].node].name));
+        char *name =
+            printable_copy(view_text(view, view->snapshot->nodes[map.shares[i].node].name));
         put_integer(tasks, name, map.shares[i].tasks);
         free(name);
     }

@@ -106,7 +106,7 @@ static int compare_endings(const void *left, const void *right)
 
 static void sort_by_end(const struct view *view, uint32_t *jobs, uint32_t count)
 {
-    struct ending *endings = xcalloc(count + 1, sizeof *endings);
+    struct ending *endings = xcalloc(count, sizeof *endings);
     for (uint32_t i = 0; i < count; i++) {
         int64_t end = view_job_span(view, jobs[i]).end_time;
         endings[i] =
@@ -128,7 +128,7 @@ const uint32_t *view_job_order(struct view *view, uint32_t *count)
     if (view->job_order)
         return view->job_order;
 
-    uint32_t *order = view->job_order = arena_alloc(&view->arena, *count + 1, sizeof *order);
+    uint32_t *order = view->job_order = arena_alloc(&view->arena, *count, sizeof *order);
     for (uint32_t i = 0; i < view->plan->queue_length; i++)
         order[next[view_standing(view, view->plan->queue[i])]++] = view->plan->queue[i];
     for (uint32_t i = 0; i < view->snapshot->job_count; i++)
@@ -192,12 +192,12 @@ const struct node_use *view_node_uses(struct view *view)
     if (view->node_uses)
         return view->node_uses;
     struct arena *arena = &view->arena;
-    struct node_use *uses = arena_alloc(arena, view->snapshot->node_count + 1, sizeof *uses);
+    struct node_use *uses = arena_alloc(arena, view->snapshot->node_count, sizeof *uses);
     book_all(view, uses);
     for (uint32_t i = 0; i < view->snapshot->node_count; i++)
         uses[i] = (struct node_use){
-            .bookings = arena_alloc(arena, uses[i].booking_count + 1, sizeof(struct booking)),
-            .partitions = arena_alloc(arena, uses[i].partition_count + 1, sizeof(uint32_t)),
+            .bookings = arena_alloc(arena, uses[i].booking_count, sizeof(struct booking)),
+            .partitions = arena_alloc(arena, uses[i].partition_count, sizeof(uint32_t)),
         };
     book_all(view, uses);
     return view->node_uses = uses;
