@@ -14,6 +14,7 @@ enum {
     FILES_PER_CONNECTION = 3, /* so that one port takes at most a third of the process's files */
     ORDINARY_FILE_LIMIT = 1024,
     USER_SHARES = 4,
+    ARRIVALS_PER_TURN = 64,
 };
 
 static void free_data(uv_handle_t *handle)
@@ -92,12 +93,10 @@ static void make_room(struct listener *listener)
     connection_drop(oldest);
 }
 
-static void on_connection(uv_stream_t *stream, int status)
+static void take_connection(struct listener *listener)
 {
-    struct listener *listener = stream->data;
+    uv_stream_t *stream = (uv_stream_t *)&listener->tcp;
     const struct listener_settings *settings = &listener->settings;
-    if (status < 0)
-        return;
     struct connection *connection = xcalloc(1, settings->connection_size);
     uv_tcp_init(stream->loop, &connection->tcp);
     connection->tcp.data = connection;
@@ -114,6 +113,27 @@ static void on_connection(uv_stream_t *stream, int status)
     uint64_t period_ms = settings->timeout_ms / SWEEPS_PER_TIMEOUT + 1;
     if (!uv_is_active((uv_handle_t *)&listener->sweep))
         uv_timer_start(&listener->sweep, drop_overdue, period_ms, period_ms);
+}
+
+static void on_end_of_turn(uv_check_t *check)
+{
+    struct listener *listener = check->data;
+    if (listener->arrivals > ARRIVALS_PER_TURN)
+        take_connection(listener);
+    listener->arrivals = 0;
+    uv_check_stop(check);
+}
+
+/* Taken all at once, a flood would hold up the loop, and push out callers before they were read.
+ * libuv offers no more connections while one is left unaccepted. */
+static void on_connection(uv_stream_t *stream, int status)
+{
+    struct listener *listener = stream->data;
+    if (status < 0)
+        return;
+    uv_check_start(&listener->end_of_turn, on_end_of_turn);
+    if (++listener->arrivals <= ARRIVALS_PER_TURN)
+        take_connection(listener);
 }
 
 static uint32_t affordable_connections(uint32_t wanted)
@@ -163,7 +183,8 @@ struct listener *listener_start(uv_loop_t *loop, const struct listener_settings 
     listener->settings.most_connections = affordable_connections(settings->most_connections);
     uv_tcp_init(loop, &listener->tcp);
     uv_timer_init(loop, &listener->sweep);
-    listener->tcp.data = listener->sweep.data = listener;
+    uv_check_init(loop, &listener->end_of_turn);
+    listener->tcp.data = listener->sweep.data = listener->end_of_turn.data = listener;
 
     const char *address = settings->address && *settings->address ? settings->address : "127.0.0.1";
     const char *problem = bind_and_listen(listener, address);
@@ -185,5 +206,6 @@ void listener_close(struct listener *listener)
     while (listener->connections)
         connection_drop(listener->connections);
     uv_timer_stop(&listener->sweep);
+    uv_close((uv_handle_t *)&listener->end_of_turn, NULL);
     uv_close((uv_handle_t *)&listener->tcp, on_port_closed);
 }

@@ -35,6 +35,8 @@ struct listener {
     struct listener_settings settings; /* with the port that was bound */
     uv_tcp_t tcp;
     uv_timer_t sweep;
+    uv_check_t end_of_turn;
+    uint32_t arrivals; /* in this turn of the loop */
     struct connection *connections;
     uint32_t count;
     size_t held_bytes; /* by all connections */

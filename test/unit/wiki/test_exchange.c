@@ -357,6 +357,22 @@ static void note_event(void *context, enum wiki_event event)
     text_addf(context, "%d ", event);
 }
 
+Test(exchange, an_event_is_read_before_a_crowd_behind_it_can_push_it_out)
+{
+    struct text seen = {0};
+    char *error = NULL;
+    struct wiki_event_port *port = wiki_event_listen(&loop, NULL, 0, note_event, &seen, &error);
+    int callers[600];
+    for (size_t i = 0; i < COUNT_OF(callers); i++)
+        callers[i] = connect_to(wiki_event_port_number(port), "1234", i ? 0 : 5);
+    RUN_UNTIL(has_news(callers[COUNT_OF(callers) / 2]));
+    cr_expect(seen.data && strcmp(seen.data, "1234 ") == 0);
+    for (size_t i = 0; i < COUNT_OF(callers); i++)
+        close(callers[i]);
+    wiki_event_close(port);
+    free(seen.data);
+}
+
 Test(exchange, events_arrive_folded_and_junk_does_not)
 {
     struct text seen = {0};
