@@ -2,61 +2,11 @@
 
 #include <stdlib.h>
 
-#include "attempt.h"
-#include "intake.h"
+#include "what_if.h"
 
 enum {
     SECONDS_PER_MINUTE = 60
 };
-
-/* Whether the change would put the job behind one that now waits behind it. */
-static bool loses_its_place(const struct pass *pass, const struct job *job, uint32_t index,
-                            const struct option *option)
-{
-    const struct plan *plan = pass->plan;
-    const struct decision *own = &plan->decisions[index];
-    if (own->position == plan->queue_length)
-        return false;
-    struct priority_input input =
-        intake_priority_input(pass, job, option->identity, &option->shape->size);
-    double priority = priority_of(&plan->policy->priority, &plan->policy->fairshare, &input, NULL);
-    return priority < own->priority &&
-           priority <= plan->decisions[plan->queue[own->position]].priority;
-}
-
-bool advice_starts_now(struct pass *pass, const struct job *job, uint32_t index,
-                       struct option *options, struct place *place, struct reason *why)
-{
-    const struct policy *policy = pass->cluster.policy;
-    *why = intake_pending(pass, job, options);
-    if (why->code)
-        return false;
-    bool promised = index != NO_JOB && pass_decision(pass, index)->verdict == VERDICT_PROMISE;
-    bool demoted = index != NO_JOB && loses_its_place(pass, job, index, options);
-    /* Its promise or its nodes would pass to others, with effects that only a pass could tell. */
-    if (demoted && (promised || !attempt_may_backfill(pass, options)))
-        return false;
-    bool in_line = index != NO_JOB && !demoted && decision_competes(pass_decision(pass, index));
-    struct attempt attempt = {
-        .job = job,
-        .index = index,
-        .options = options,
-        .in_line = in_line ? pass->entries[index].option.identity : NULL,
-    };
-    if (!attempt_start(pass, &attempt, place, why)) {
-        /* As in a pass, only a job that nothing but a soft limit stops gets another try. */
-        attempt.hard_limits = why->code == REASON_LIMIT && why->soft;
-        if (!attempt.hard_limits || policy->backfill == BACKFILL_NONE ||
-            !attempt_start(pass, &attempt, place, why))
-            return false;
-    }
-    if (pass->backfill_is_spent && !promised &&
-        (!in_line || pass_decision(pass, index)->reason.code == REASON_BACKFILL_DEPTH)) {
-        *why = (struct reason){.code = REASON_BACKFILL_DEPTH, .allowed = policy->backfill_depth};
-        return false;
-    }
-    return true;
-}
 
 struct adviser {
     struct pass *pass;
@@ -98,7 +48,7 @@ static bool works(const struct adviser *adviser, enum advice_kind kind, int64_t 
     struct option options;
     struct place place;
     struct reason why;
-    return advice_starts_now(adviser->pass, &job, adviser->index, &options, &place, &why);
+    return what_if_starts(adviser->pass, &job, adviser->index, &options, &place, &why);
 }
 
 static void add(struct adviser *adviser, enum advice_kind kind, int64_t value)

@@ -4,14 +4,10 @@
 
 #include <wikisched/core/explain.h>
 
-#include "place.h"
+#include "pass.h"
 
 /* Any promise to the job must have been unbooked. `index` may be NO_JOB. */
 void advice_find(struct pass *pass, const struct job *job, uint32_t index,
                  struct explanation *explanation, struct arena *arena);
-
-/* Whether the job, or a changed copy of it, would start with the plan's starts made. */
-bool advice_starts_now(struct pass *pass, const struct job *job, uint32_t index,
-                       struct option *options, struct place *place, struct reason *why);
 
 #endif

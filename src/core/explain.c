@@ -8,6 +8,7 @@
 #include "intake.h"
 #include "promise.h"
 #include "verdicts.h"
+#include "what_if.h"
 
 enum {
     MOST_FILLERS_LISTED = 8
@@ -179,7 +180,7 @@ struct explanation plan_try(struct plan *plan, const struct job *job, struct are
     struct explanation explanation = {0};
     struct option options;
     struct place place;
-    if (advice_starts_now(pass, job, NO_JOB, &options, &place, &explanation.reason)) {
+    if (what_if_starts(pass, job, NO_JOB, &options, &place, &explanation.reason)) {
         place.map.shares =
             arena_copy(arena, place.map.shares, place.map.count, sizeof *place.map.shares);
         return (struct explanation){.text = "it would start now",

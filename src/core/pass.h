@@ -59,6 +59,11 @@ struct pass {
     bool someone_waits;                      /* for room, so that any later start is backfill */
     bool backfill_is_spent;                  /* BACKFILLDEPTH jobs have been tried */
 
+    /* For advice, which must know how the finished plan differs from that at a job's turn. */
+    uint32_t last_promise;      /* a position in the queue; 0: none */
+    uint32_t last_release;      /* whose turn last gave room back; UINT32_MAX: after all turns */
+    bool someone_is_queued_out; /* held back by no more than the waiting of others */
+
     /* For jobs that may not backfill: the nodes that those ahead could use. */
     uint64_t *held_nodes, *held_ahead;
     uint32_t *holder_of; /* by node, the first job to hold it */

@@ -107,8 +107,10 @@ static void take_priority_turn(struct pass *pass, uint32_t job, struct job_list 
         promised = promise_after_completing(pass, job);
         if (promised)
             *why = (struct reason){.code = REASON_PREEMPTING};
-        else if (why->code != REASON_NO_BACKFILL && preempt_for(pass, &attempt, why))
+        else if (why->code != REASON_NO_BACKFILL && preempt_for(pass, &attempt, why)) {
+            pass->last_release = pass_decision(pass, job)->position;
             return;
+        }
     }
     if (!promised && promise_is_open_to(pass, job))
         (void)promise_make(pass, job);
@@ -165,13 +167,39 @@ static void try_under_hard_limits(struct pass *pass, uint32_t job)
         promise = promise_of(pass, job);
         place_unbook(pass, job, &promise, BOOKED_PROMISED);
     }
-    if (start_if_possible(pass, &attempt))
+    if (start_if_possible(pass, &attempt)) {
+        if (promise.option)
+            pass->last_release = UINT32_MAX;
         return;
+    }
     if (promise.option)
         place_book(pass, job, &promise, BOOKED_PROMISED);
     /* If there is no room, the soft limit is still what keeps it from a promise. */
     if (competed || reason_group(decision->reason.code) == GROUP_QUEUED)
         decision->reason = before;
+}
+
+static bool has_same_promise(const struct job *job, const struct decision *decision)
+{
+    bool same = decision->verdict == VERDICT_PROMISE && decision->time == job->promised_time &&
+                decision->map.count == job->map.count;
+    for (uint32_t i = 0; same && i < job->map.count; i++)
+        same = decision->map.shares[i].node == job->map.shares[i].node &&
+               decision->map.shares[i].tasks == job->map.shares[i].tasks;
+    return same;
+}
+
+static void note_for_advice(struct pass *pass, uint32_t job)
+{
+    const struct decision *decision = pass_decision(pass, job);
+    enum reason_code code = decision->reason.code;
+    if (decision->verdict == VERDICT_PROMISE)
+        pass->last_promise = decision->position;
+    if (pass->cluster.policy->reservation == RESERVE_HIGHEST && pass->entries[job].keeps_promise &&
+        !has_same_promise(pass_job(pass, job), decision))
+        pass->last_release = max32(pass->last_release, decision->position);
+    pass->someone_is_queued_out |=
+        code == REASON_WAITING_LIMIT || code == REASON_BACKFILL_DEPTH || code == REASON_NO_BACKFILL;
 }
 
 /* Who passed whom, and whose waiting clock stands still. */
@@ -196,6 +224,7 @@ static void review(struct pass *pass)
         if (code == REASON_RESOURCES)
             decision->reason.used = ahead;
         ahead += decision_competes(decision);
+        note_for_advice(pass, plan->queue[i]);
     }
 }
 

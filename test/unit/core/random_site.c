@@ -212,7 +212,7 @@ static void play_pass(const struct game *game)
     carry_out();
 }
 
-static void play_seed(const struct game *game, uint32_t seed)
+void play_seed(const struct game *game, uint32_t seed)
 {
     stream[0] = (unsigned short)(traits = game->traits);
     stream[1] = (unsigned short)(seed * 40503);

@@ -30,6 +30,7 @@ struct game {
 
 void play(struct game game);
 #define PLAY(...) play((struct game){__VA_ARGS__})
+void play_seed(const struct game *game, uint32_t seed);
 
 /* From the site's own stream. */
 uint32_t random_below(uint32_t bound);

@@ -295,8 +295,30 @@ static void advice_works(void)
 
 Test(laws, advice_starts_the_job)
 {
-    /* Where no fence can be had, a job may fit on fewer free nodes and not on more. */
-    PLAY(WITH_EVERYTHING & ~WITH_FENCES, .seeds = 100, .on_plan = advice_works);
+    PLAY(WITH_EVERYTHING, .seeds = 100, .on_plan = advice_works);
+}
+
+/* Sites that are too rare for the seeds above, by what would mislead a try on the finished plan. */
+Test(laws, advice_is_left_out_where_it_would_be_wrong)
+{
+    const uint32_t unfenced = WITH_EVERYTHING & ~WITH_FENCES;
+    const struct {
+        uint32_t traits, seed;
+    } sites[] = {
+        {unfenced, 391},         /* a start under the hard limits gives up a promise */
+        {unfenced, 434},         /* one partition is over a soft limit, and another is full */
+        {unfenced, 1327},        /* a later preemptor moves a victim's claim */
+        {unfenced, 2094},        /* a later job loses its kept promise */
+        {unfenced, 2194},        /* its own promise sways those that pass a soft limit */
+        {unfenced, 2628},        /* it would be counted twice against MAXIJOB */
+        {unfenced, 2719},        /* a later job preempts */
+        {WITH_EVERYTHING, 69},   /* its kept promise sways a job ahead */
+        {WITH_EVERYTHING, 4343}, /* it would be given larger nodes, and pass MAXPROC */
+        {WITH_EVERYTHING, 4484}, /* its kept promise sways one behind */
+        {WITH_EVERYTHING, 5620}, /* it would be given whole cores, and pass MAXMEM */
+    };
+    for (size_t i = 0; i < COUNT_OF(sites); i++)
+        play_seed(&(struct game){sites[i].traits, .on_plan = advice_works}, sites[i].seed);
 }
 
 /* Whether `job` would start if it were submitted now, and on what map. */
