@@ -77,17 +77,34 @@ static struct job_size largest_size(const struct cluster *cluster, const struct 
     return size;
 }
 
-/* With more room free at its turn, it may be given other nodes, which count for more. */
-static bool may_outgrow_limits(const struct change *change, const struct attempt *attempt,
-                               const struct option *option)
+/* Whether Slurm cannot be brought to every layout that the shape's nodes have room for. */
+static bool some_layouts_fail(const struct cluster *cluster, const struct shape *shape)
+{
+    if (!cluster->snapshot->needs_fences || !shape->tasks || shape->exclusive)
+        return false;
+    uint32_t threads = 0;
+    BITMAP_EACH (node, shape->pool->nodes, cluster->words) {
+        const struct host *host = &cluster->hosts[node];
+        if (host->suspended_jobs || (threads && host->threads != threads))
+            return true;
+        threads = host->threads;
+    }
+    return shape->slurm_order;
+}
+
+/* With more room free at its turn, it may be given other nodes, which fail where these did not. */
+static bool may_get_a_worse_map(const struct change *change, const struct attempt *attempt,
+                                const struct place *place)
 {
     const struct pass *pass = change->pass;
+    const struct option *option = place->option;
     if (!pass->plan->action_count && !precedes(change, pass->last_promise))
         return false;
     struct job_size size = largest_size(&pass->cluster, option->shape);
     struct reason why;
     return !attempt_within_limits(pass, attempt, option, &size, &why) ||
-           !intake_within_job_limits(pass, change->job, option->identity, &size, &why);
+           !intake_within_job_limits(pass, change->job, option->identity, &size, &why) ||
+           (place->map.count > 1 && some_layouts_fail(&pass->cluster, option->shape));
 }
 
 /* As in a pass, only a job that nothing but a soft limit stops gets a try under the hard ones. */
@@ -137,7 +154,7 @@ static bool changed_job_starts(struct pass *pass, struct attempt *attempt, struc
     bool may_pass_soft =
         !decision_competes(before) && !attempt->job->promised_time && !options->next;
     return try_both_limits(pass, attempt, may_pass_soft, place, why) &&
-           !may_outgrow_limits(&change, attempt, place->option);
+           !may_get_a_worse_map(&change, attempt, place);
 }
 
 bool what_if_starts(struct pass *pass, const struct job *job, uint32_t index,
