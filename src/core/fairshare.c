@@ -41,7 +41,7 @@ struct fairshare {
     struct arena arena; /* accounts and their names */
     struct account *accounts[LEDGER_KINDS];
     struct account *unsaved;
-    struct tab *tabs;
+    struct tab *tabs, *last_found;
     uint64_t pass;
     int64_t charged_until; /* 0: nothing has been charged yet */
 };
@@ -53,6 +53,7 @@ struct fairshare *fairshare_create(void)
 
 static void drop_tabs_before(struct fairshare *ledger, uint64_t pass)
 {
+    ledger->last_found = NULL;
     struct tab *tab, *next;
     HASH_ITER(hh, ledger->tabs, tab, next)
     {
@@ -227,10 +228,15 @@ static void update_tab(struct fairshare *ledger, const struct fairshare_policy *
     tab->charged_seconds = seconds;
 }
 
-static struct tab *find_tab(const struct fairshare *ledger, job_id id)
+/* Jobs mostly come in the order that their tabs were added, and a guess spares the table's chains.
+ */
+static struct tab *find_tab(struct fairshare *ledger, job_id id)
 {
-    struct tab *tab;
-    HASH_FIND_BYHASHVALUE(hh, ledger->tabs, &id, sizeof id, job_id_hash(id), tab);
+    struct tab *tab = ledger->last_found ? ledger->last_found->hh.next : NULL;
+    if (!tab || tab->id != id)
+        HASH_FIND_BYHASHVALUE(hh, ledger->tabs, &id, sizeof id, job_id_hash(id), tab);
+    if (tab)
+        ledger->last_found = tab;
     return tab;
 }
 

@@ -1,8 +1,12 @@
+/* OpenSSL's newer interface to SHA-256 first sets up every algorithm that it has, which costs each
+ * of our programs 2 MB and some milliseconds. */
+#define OPENSSL_API_COMPAT 10101
+
 #include "signer.h"
 
 #include <endian.h>
 #include <munge.h>
-#include <openssl/evp.h>
+#include <openssl/sha.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -42,17 +46,15 @@ struct signer {
 static struct digest digest_of(const char *const *parts, size_t count)
 {
     struct digest digest;
-    EVP_MD_CTX *hash = EVP_MD_CTX_new();
-    bool good = hash && EVP_DigestInit_ex(hash, EVP_sha256(), NULL);
-    for (size_t i = 0; good && i < count; i++) {
+    SHA256_CTX hash;
+    SHA256_Init(&hash);
+    for (size_t i = 0; i < count; i++) {
         size_t length = strlen(parts[i]);
         uint64_t prefix = htobe64(length);
-        good = EVP_DigestUpdate(hash, &prefix, sizeof prefix) &&
-               EVP_DigestUpdate(hash, parts[i], length);
+        SHA256_Update(&hash, &prefix, sizeof prefix);
+        SHA256_Update(&hash, parts[i], length);
     }
-    if (!good || !EVP_DigestFinal_ex(hash, digest.bytes, NULL))
-        abort(); /* out of memory; going on would sign or accept the wrong digest */
-    EVP_MD_CTX_free(hash);
+    SHA256_Final(digest.bytes, &hash);
     return digest;
 }
 
