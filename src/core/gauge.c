@@ -79,8 +79,8 @@ static void read_node(struct gauge *gauge, const struct cluster *cluster, uint32
         bitmap_add(gauge->open, node);
 }
 
-static struct gauge *gauge_for(struct gauges *gauges, const struct cluster *cluster,
-                               struct gauge_key key);
+static struct gauge *instant_gauge(struct gauges *gauges, const struct cluster *cluster,
+                                   uint32_t column, name_id gres, int64_t amount);
 
 /* A node that fails for one second fails for longer, so those readings serve to begin with. */
 static void start_gauge(struct gauges *gauges, const struct cluster *cluster, struct gauge *gauge)
@@ -90,8 +90,8 @@ static void start_gauge(struct gauges *gauges, const struct cluster *cluster, st
     size_t bits = (size_t)cluster->words * 64;
     gauge->read_at = arena_alloc(arena, cluster->node_count, sizeof *gauge->read_at);
     if (key->access || key->seconds > 1) {
-        const struct gauge *instant = gauge_for(
-            gauges, cluster, (struct gauge_key){NULL, key->amount, 1, key->column, key->gres});
+        const struct gauge *instant =
+            instant_gauge(gauges, cluster, key->column, key->gres, key->amount);
         gauge->waits = arena_copy(arena, instant->waits, bits, sizeof *gauge->waits);
         gauge->open = arena_copy(arena, instant->open, cluster->words, sizeof *gauge->open);
         return;
@@ -122,44 +122,51 @@ static struct gauge *gauge_for(struct gauges *gauges, const struct cluster *clus
     return gauge;
 }
 
+/* False if it needs none. An amount of 0 is all that a node has. */
+static bool memory_needed(const struct cluster *cluster, const struct request *request,
+                          int64_t cpus, int64_t *memory_mb)
+{
+    *memory_mb = 0;
+    if (request->flags & REQUEST_ALL_MEMORY)
+        return true;
+    if (!cluster->snapshot->whole_nodes)
+        *memory_mb = product(request->threads_per_core ? 1 : cpus, request->memory_per_cpu_mb);
+    *memory_mb = max64(*memory_mb, request->memory_per_node_mb);
+    return *memory_mb > 0;
+}
+
+static struct gauge *instant_gauge(struct gauges *gauges, const struct cluster *cluster,
+                                   uint32_t column, name_id gres, int64_t amount)
+{
+    return gauge_for(gauges, cluster,
+                     (struct gauge_key){NULL, round_down(amount), 1, column, gres});
+}
+
 struct gauge_set gauges_for(struct gauges *gauges, const struct cluster *cluster,
-                            const struct need *need, uint32_t tasks)
+                            const struct need *need, uint32_t tasks, bool now)
 {
     struct gauge_set set = {0};
     if (cluster->node_count == 1)
         return set;
     const struct shape *shape = need->shape;
-    const struct request *request = &shape->key.request;
-    int64_t cpus = max64(product(tasks, shape->cpus_per_task), shape->least_cpus);
-    set.items[set.count++] = gauge_for(
-        gauges, cluster,
-        (struct gauge_key){
-            .access = cluster->has_holds && !need->ignores_reservations ? shape->key.access : NULL,
-            .amount = shape->alone ? 0 : round_down(cpus),
-            .seconds = round_down(need->seconds),
-            .column = STEP_CPUS,
-        });
-
-    int64_t memory_mb = request->memory_per_node_mb;
-    if (!cluster->snapshot->whole_nodes)
-        memory_mb = max64(
-            memory_mb, product(request->threads_per_core ? 1 : cpus, request->memory_per_cpu_mb));
-    if (request->flags & REQUEST_ALL_MEMORY)
-        memory_mb = 0;
-    if (memory_mb || request->flags & REQUEST_ALL_MEMORY)
+    int64_t cpus = max64(product(tasks, shape->cpus_per_task), shape->least_cpus), memory_mb;
+    struct gauge_key whole_run = {
+        .access = cluster->has_holds && !need->ignores_reservations ? shape->key.access : NULL,
+        .amount = shape->alone ? 0 : round_down(cpus),
+        .seconds = round_down(need->seconds),
+        .column = STEP_CPUS,
+    };
+    /* Jobs of every length share this one, so a node that has filled up is read only once. */
+    if (now && need->seconds > 1)
         set.items[set.count++] =
-            gauge_for(gauges, cluster,
-                      (struct gauge_key){
-                          .amount = round_down(memory_mb), .seconds = 1, .column = STEP_MEMORY});
-
+            instant_gauge(gauges, cluster, STEP_CPUS, NO_NAME, whole_run.amount);
+    set.items[set.count++] = gauge_for(gauges, cluster, whole_run);
+    if (memory_needed(cluster, &shape->key.request, cpus, &memory_mb))
+        set.items[set.count++] = instant_gauge(gauges, cluster, STEP_MEMORY, NO_NAME, memory_mb);
     for (uint32_t i = 0; i < shape->gres->count && set.count < COUNT_OF(set.items); i++) {
         const struct resource *gres = &shape->gres->items[i];
-        int64_t count = gres->count + product(gres->count_per_task, tasks);
-        set.items[set.count++] = gauge_for(gauges, cluster,
-                                           (struct gauge_key){.amount = round_down(count),
-                                                              .seconds = 1,
-                                                              .column = STEP_GRES,
-                                                              .gres = gres->word});
+        set.items[set.count++] = instant_gauge(gauges, cluster, STEP_GRES, gres->word,
+                                               gres->count + product(gres->count_per_task, tasks));
     }
     return set;
 }
@@ -195,10 +202,11 @@ void gauges_narrow(const struct gauge_set *set, const struct cluster *cluster, i
     }
 }
 
-int32_t gauges_refresh(const struct gauge_set *set, const struct cluster *cluster, uint32_t node)
+int32_t gauges_refresh(const struct gauge_set *set, const struct cluster *cluster, uint32_t node,
+                       int32_t seconds)
 {
     int32_t longest = 0;
-    for (uint32_t i = 0; i < set->count; i++) {
+    for (uint32_t i = 0; i < set->count && longest <= seconds; i++) {
         struct gauge *gauge = set->items[i];
         if (gauge->read_at[node] != version_mark(cluster, node))
             read_node(gauge, cluster, node);

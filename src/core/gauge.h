@@ -20,20 +20,22 @@ void gauges_clear(struct gauges *gauges);
 
 /* The gauges that bear on one job. Any further GRES go without. */
 struct gauge_set {
-    struct gauge *items[STEP_GRES];
+    struct gauge *items[6];
     uint32_t count;
 };
 
-/* For a node to hold `tasks` of the job's. */
+/* For a node to hold `tasks` of the job's, either now or at any time. */
 struct gauge_set gauges_for(struct gauges *gauges, const struct cluster *cluster,
-                            const struct need *need, uint32_t tasks);
+                            const struct need *need, uint32_t tasks, bool now);
 
 /* Takes out of `nodes` those whose readings, however old, show a wait of more than `seconds`. */
 void gauges_narrow(const struct gauge_set *set, const struct cluster *cluster, int32_t seconds,
                    uint64_t *nodes);
 
-/* Reads the node again if it has changed, and returns its longest wait. */
-int32_t gauges_refresh(const struct gauge_set *set, const struct cluster *cluster, uint32_t node);
+/* Reads the node again if it has changed. Returns its longest wait, or any of more than `seconds`.
+ */
+int32_t gauges_refresh(const struct gauge_set *set, const struct cluster *cluster, uint32_t node,
+                       int32_t seconds);
 
 /* A time as a wait. */
 static inline int32_t gauge_wait_until(const struct cluster *cluster, int64_t time)

@@ -108,6 +108,7 @@ struct walk {
     const uint64_t *nodes;
     int64_t time;
     struct early_choice choice;
+    bool early_only;      /* no other offers are wanted */
     uint64_t *found_full; /* may be NULL */
 };
 
@@ -154,20 +155,28 @@ static uint32_t tasks_on(struct cluster *cluster, const struct walk *walk, uint3
     return room_at(cluster, walk->need, node, walk->time).tasks;
 }
 
+/* As the choice uses up its slack it needs larger offers than the gauges were picked for. */
+static bool is_too_small(const struct search *search, const struct walk *walk, uint32_t node)
+{
+    const struct shape *shape = walk->need->shape;
+    return search->cluster->hosts[node].cpus <
+           product(least_in(&walk->choice, shape), shape->cpus_per_task);
+}
+
 enum walk_end {
     WALK_PLACED,
     WALK_HOPELESS, /* too few nodes are left to look at any */
     WALK_COMPLETE,
 };
 
-/* Lists the offers of the nodes that could hold `least_tasks`, unless the early choice is placed.
- */
-static enum walk_end take_walk(struct search *search, struct walk walk, uint32_t least_tasks,
-                               struct task_map *map)
+/* Lists the nodes' offers, unless the early choice is placed first. */
+static enum walk_end take_walk(struct search *search, struct walk walk, struct task_map *map)
 {
     struct cluster *cluster = search->cluster;
     const struct shape *shape = walk.need->shape;
-    struct gauge_set gauges = gauges_for(&search->gauges, cluster, walk.need, least_tasks);
+    uint32_t least_tasks = walk.early_only ? least_in(&walk.choice, shape) : shape->least_tasks;
+    struct gauge_set gauges =
+        gauges_for(&search->gauges, cluster, walk.need, least_tasks, walk.time == cluster->now);
     uint32_t unseen = find_candidates(search, &walk, &gauges);
     search->offer_count = 0;
     if (unseen < max32(shape->min_nodes, shape->widest ? 0 : walk.choice.nodes) ||
@@ -178,9 +187,11 @@ static enum walk_end take_walk(struct search *search, struct walk walk, uint32_t
     for (const uint32_t *node = in_order(search, walk.time, unseen); unseen > 0; unseen--, node++) {
         while (!bitmap_has(candidates, *node))
             node++;
+        if (walk.early_only && is_too_small(search, &walk, *node))
+            continue;
         struct offer offer = {*node, tasks_on(cluster, &walk, *node)};
         if (offer.tasks < least_tasks)
-            (void)gauges_refresh(&gauges, cluster, *node);
+            (void)gauges_refresh(&gauges, cluster, *node, gauge_wait_until(cluster, walk.time));
         if (offer.tasks == 0) {
             if (walk.found_full)
                 bitmap_add(walk.found_full, *node);
@@ -191,6 +202,8 @@ static enum walk_end take_walk(struct search *search, struct walk walk, uint32_t
             taskmap_first_choice(search->space, cluster, walk.need, walk.time, search->accepted,
                                  walk.choice.accepted, map) == PLACED)
             return WALK_PLACED;
+        if (walk.early_only && walk.choice.accepted == walk.choice.nodes)
+            break;
     }
     return WALK_COMPLETE;
 }
@@ -233,10 +246,11 @@ enum placement search_now(struct search *search, const struct need *need, const 
 {
     struct walk walk = walk_for_now(search, need, nodes);
     /* Only large offers can be in the early choice, and the gauges find those quickly. */
-    uint32_t large = least_in(&walk.choice, need->shape), least = need->shape->least_tasks;
-    if (large > least && take_walk(search, walk, large, map) == WALK_PLACED)
+    walk.early_only = least_in(&walk.choice, need->shape) > need->shape->least_tasks;
+    if (walk.early_only && take_walk(search, walk, map) == WALK_PLACED)
         return PLACED;
-    enum walk_end end = take_walk(search, walk, least, map);
+    walk.early_only = false;
+    enum walk_end end = take_walk(search, walk, map);
     if (end != WALK_COMPLETE)
         return end == WALK_PLACED ? PLACED : NO_ROOM;
     note_largest_offer(search, need, nodes);
@@ -248,10 +262,12 @@ static bool fits_on_best_few(struct search *search, const struct need *need, con
                              int64_t time, struct task_map *map)
 {
     const struct shape *shape = need->shape;
-    struct walk walk = {need, nodes, time, hope_for(search->cluster, shape, shape->most_tasks),
-                        NULL};
-    return walk.choice.nodes &&
-           take_walk(search, walk, least_in(&walk.choice, shape), map) == WALK_PLACED;
+    struct walk walk = {.need = need,
+                        .nodes = nodes,
+                        .time = time,
+                        .choice = hope_for(search->cluster, shape, shape->most_tasks),
+                        .early_only = true};
+    return walk.choice.nodes && take_walk(search, walk, map) == WALK_PLACED;
 }
 
 static bool fits_on_swept_nodes(struct search *search, const struct need *need, int64_t time,
@@ -277,7 +293,7 @@ int64_t search_earliest(struct search *search, const struct need *need, const ui
     struct cluster *cluster = search->cluster;
     struct sweep *sweep = &search->sweep;
     sweep_begin(sweep, need, start_candidates(search, need->shape, nodes),
-                gauges_for(&search->gauges, cluster, need, need->shape->least_tasks));
+                gauges_for(&search->gauges, cluster, need, need->shape->least_tasks, false));
     for (int64_t time = from;; time = sweep_next_change(sweep)) {
         time = licenses_earliest(need->shape->licenses, time, need->seconds);
         if (time >= before)

@@ -46,6 +46,7 @@ void sweep_begin(struct sweep *sweep, const struct need *need, const uint64_t *n
     sweep->need = need;
     sweep->gauges = gauges;
     sweep->horizon = 0;
+    sweep->last_wait = sweep->wait;
     bitmap_copy(sweep->distant, nodes, sweep->cluster->words);
     sweep->event_count = sweep->usable_count = sweep->required_count = 0;
     sweep->total_tasks = 0;
@@ -65,17 +66,27 @@ static void sift_down(struct sweep *sweep, uint32_t at)
     events[at] = moving;
 }
 
-/* Doubles, so that a sweep looks through the readings only a few times. */
-static void widen_horizon(struct sweep *sweep, int32_t wait)
+/* Answers tend to lie close together, and often at the very time of the last. So the first horizon
+ * falls just short of that, and the steps beyond it begin small. */
+static int32_t next_horizon(const struct sweep *sweep, int32_t wait)
+{
+    int64_t horizon = sweep->last_wait - 1;
+    if (sweep->horizon)
+        horizon = (int64_t)sweep->horizon + max64(sweep->horizon - horizon, sweep->horizon / 8);
+    return (int32_t)min64(max64(horizon, wait), GAUGE_NEVER - 1);
+}
+
+static bool widen_horizon(struct sweep *sweep, int32_t horizon, uint32_t most_nodes)
 {
     const struct cluster *cluster = sweep->cluster;
-    int64_t wanted = sweep->horizon ? 2 * (int64_t)sweep->horizon : sweep->last_wait;
-    sweep->horizon = gauge_wait_until(cluster, cluster->now + max64(wanted, wait));
     bitmap_copy(sweep->joining, sweep->distant, cluster->words);
-    gauges_narrow(&sweep->gauges, cluster, sweep->horizon, sweep->joining);
+    gauges_narrow(&sweep->gauges, cluster, horizon, sweep->joining);
+    if (bitmap_count(sweep->joining, cluster->words) > most_nodes)
+        return false;
+    sweep->horizon = horizon;
     BITMAP_EACH (node, sweep->joining, cluster->words) {
-        int32_t own = gauges_refresh(&sweep->gauges, cluster, node);
-        if (own > sweep->horizon)
+        int32_t own = gauges_refresh(&sweep->gauges, cluster, node, horizon);
+        if (own > horizon)
             continue;
         bitmap_remove(sweep->distant, node);
         sweep->events[sweep->event_count++] = (struct sweep_event){cluster->now + own, node};
@@ -84,14 +95,14 @@ static void widen_horizon(struct sweep *sweep, int32_t wait)
         sift_down(sweep, at);
     if (bitmap_is_empty(sweep->distant, cluster->words))
         sweep->horizon = GAUGE_NEVER - 1;
+    return true;
 }
 
 bool sweep_advance(struct sweep *sweep, int64_t time, uint32_t most_nodes)
 {
-    int32_t wait = gauge_wait_until(sweep->cluster, time);
-    if (wait > sweep->horizon)
-        widen_horizon(sweep, wait);
-    sweep->last_wait = wait;
+    int32_t wait = sweep->wait = gauge_wait_until(sweep->cluster, time);
+    if (wait > sweep->horizon && !widen_horizon(sweep, next_horizon(sweep, wait), most_nodes))
+        return false;
     for (struct sweep_event *first = sweep->events; sweep->event_count && first->time <= time;) {
         if (most_nodes-- == 0)
             return false;

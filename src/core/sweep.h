@@ -13,8 +13,8 @@ struct sweep {
      */
     struct gauge_set gauges;
     uint64_t *distant, *joining;
-    int32_t horizon;   /* the distant nodes all wait longer than this */
-    int32_t last_wait; /* that the sweep before this one reached, as a guess at this one's */
+    int32_t horizon;         /* the distant nodes all wait longer than this */
+    int32_t wait, last_wait; /* reached by this sweep, and by the one before it */
 
     struct sweep_event {
         int64_t time; /* when the node's room may next change */
