@@ -9,7 +9,7 @@ enum {
     /* With fewer candidates than one node in this many, sorting them beats walking all nodes. */
     SORTING_RATIO = 64,
     /* When more than one node in this many comes free at once, the best few may be enough. */
-    CROWD_RATIO = 32,
+    CROWD_RATIO = 8,
 };
 
 struct search {
