@@ -3,7 +3,6 @@
 #include "journal.h"
 
 enum {
-    RECORDS_PER_TICK = 2000,
     /* Slurm soon forgets a job that has ended, after which its usage could not be made up. */
     SOONEST_USAGE_SAVE_MS = 5000,
 };
@@ -58,7 +57,7 @@ static void report(struct daemon *daemon)
 void checkpoint_tick(struct daemon *daemon)
 {
     report(daemon);
-    records_save(&daemon->records, daemon->store, RECORDS_PER_TICK);
+    records_save_some(&daemon->records, daemon->store);
     int64_t now_ms = clock_ms();
     /* The ledger and the predictor may be in use on the worker thread. */
     if (daemon->planning)
@@ -72,7 +71,7 @@ void checkpoint_tick(struct daemon *daemon)
 
 void checkpoint_save_all(struct daemon *daemon)
 {
-    records_save(&daemon->records, daemon->store, UINT32_MAX);
+    records_save_all(&daemon->records, daemon->store);
     save_usage(daemon, SURVIVES_POWER_LOSS);
     report(daemon);
 }

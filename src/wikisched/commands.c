@@ -89,9 +89,9 @@ static void disown_suspensions(struct item *item, struct changes *changes)
         struct targets targets = targets_of(item, state);
         for (uint32_t i = 0; i < targets.count; i++) {
             struct record *record = record_for(item, targets.jobs[i]->id);
-            if (record->saved.suspension != SUSPENSION_NONE) {
+            if (record->extras->saved.suspension != SUSPENSION_NONE) {
                 changes_add(changes, record);
-                record->saved.suspension = SUSPENSION_NONE;
+                record_amend(record)->saved.suspension = SUSPENSION_NONE;
             }
         }
         free(targets.jobs);
@@ -122,11 +122,12 @@ static void adopt_suspensions(struct item *item, struct changes *changes)
     for (uint32_t i = 0; i < targets.count; i++) {
         struct record *record = record_for(item, targets.jobs[i]->id);
         changes_add(changes, record);
-        record->saved.suspension = SUSPENSION_SEEN;
-        record->saved.suspend_sent_time = record->saved.suspend_time =
+        struct extras *extras = record_amend(record);
+        extras->saved.suspension = SUSPENSION_SEEN;
+        extras->saved.suspend_sent_time = extras->saved.suspend_time =
             targets.jobs[i]->suspend_time;
-        record->saved.preemptor = 0;
-        record->setbacks.resume_after = 0;
+        extras->saved.preemptor = 0;
+        extras->setbacks.resume_after = 0;
     }
     if (targets.count)
         item->watched = targets.jobs[0]->id;
@@ -154,9 +155,9 @@ static void force(struct item *item)
         struct record *record = record_for(item, item->watched);
         record_clear_setbacks(record);
         record_clear_forced(record);
-        record->forced = xcalloc(1, sizeof *record->forced);
-        record->forced->in_reservations = order->in_reservations;
-        replace_text(&record->forced->nodes, order->nodes);
+        struct forced_start *forced = record_amend(record)->forced = xcalloc(1, sizeof *forced);
+        forced->in_reservations = order->in_reservations;
+        replace_text(&forced->nodes, order->nodes);
     }
     free(fault.data);
     free(targets.jobs);
@@ -176,8 +177,8 @@ static void judge_run(struct item *item, const struct job *job)
         char *map = word_map(cycle->snapshot, job->map);
         item_done(item, "started%s%s", *map ? " on " : "", map);
         free(map);
-    } else if (record && record->saved.refusal) {
-        item_failed(item, "job %s did not start: %s", id.text, record->saved.refusal);
+    } else if (record && record->extras->saved.refusal) {
+        item_failed(item, "job %s did not start: %s", id.text, record->extras->saved.refusal);
     } else {
         uint32_t index = (uint32_t)(job - cycle->snapshot->jobs);
         item_failed(item, "job %s cannot start now: %s", id.text,
@@ -200,7 +201,7 @@ static void judge(struct item *item)
     else
         judge_run(item, job);
     struct record *record = records_find(&daemon->records, item->watched);
-    if (record && record->forced) {
+    if (record && record->extras->forced) {
         record_clear_forced(record);
         pass_replan(daemon);
     }

@@ -11,6 +11,7 @@ enum key_kind {
     KEY_ID,
     KEY_ARRAY,
     KEY_SLURM_NUMBER,
+    KEY_STAND_IN, /* for the tasks of its array that are not listed */
     KEY_KINDS
 };
 
@@ -48,10 +49,18 @@ void shared_config_release(struct shared_config *shared)
     free(shared);
 }
 
+/* The array's number in the low half alone, as in no job's id. */
+static job_id stand_in_key(job_id id)
+{
+    return id >> 32;
+}
+
 static job_id key_of(const struct job *job, enum key_kind kind)
 {
     if (kind == KEY_ID)
         return job->id;
+    if (kind == KEY_STAND_IN)
+        return stand_in_key(job->id);
     return kind == KEY_ARRAY ? job_array(job->id) : job_id_plain(job->slurm_number);
 }
 
@@ -92,7 +101,7 @@ void cycle_take_snapshot(struct cycle *cycle, struct snapshot *snapshot)
     cycle->snapshot = snapshot;
     size_t keys = 1;
     for (uint32_t i = 0; i < snapshot->job_count; i++)
-        keys += job_is_task(snapshot->jobs[i].id) ? 3 : 1;
+        keys += job_is_task(snapshot->jobs[i].id) ? 3U + (snapshot->jobs[i].array_rest > 0) : 1;
     while (((size_t)1 << self->slot_bits) < 2 * keys)
         self->slot_bits++;
     self->slots = xcalloc((size_t)1 << self->slot_bits, sizeof *self->slots);
@@ -104,6 +113,8 @@ void cycle_take_snapshot(struct cycle *cycle, struct snapshot *snapshot)
             index_job(self, i, KEY_ARRAY);
         if (job_is_task(job->id) && job->slurm_number)
             index_job(self, i, KEY_SLURM_NUMBER);
+        if (job_is_task(job->id) && job->array_rest)
+            index_job(self, i, KEY_STAND_IN);
     }
 }
 
@@ -111,7 +122,7 @@ void cycle_index_nodes(struct cycle *cycle, struct names *node_names)
 {
     struct whole_cycle *self = (struct whole_cycle *)cycle;
     const struct snapshot *snapshot = self->cycle.snapshot;
-    self->node_ids = xcalloc(snapshot->node_count + 1, sizeof *self->node_ids);
+    self->node_ids = xcalloc(snapshot->node_count, sizeof *self->node_ids);
     for (uint32_t i = 0; i < snapshot->node_count; i++)
         self->node_ids[i] =
             names_intern(node_names, snapshot_text(snapshot, snapshot->nodes[i].name));
@@ -162,6 +173,11 @@ bool cycle_find_job(const struct cycle *cycle, job_id id, uint32_t *index)
     uint32_t slot = *slot_for(whole(cycle), id);
     *index = slot / KEY_KINDS;
     return slot != 0;
+}
+
+bool cycle_find_stand_in(const struct cycle *cycle, job_id id, uint32_t *index)
+{
+    return cycle_find_job(cycle, stand_in_key(id), index) && cycle->snapshot->jobs[*index].id < id;
 }
 
 struct job *cycle_job(const struct cycle *cycle, job_id id)

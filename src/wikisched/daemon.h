@@ -24,6 +24,10 @@ struct cycle {
  * is an array task. An array's number finds its first unfinished task. Takes constant time. */
 bool cycle_find_job(const struct cycle *cycle, job_id id, uint32_t *index);
 
+/* For a task that waits too far down its array to be listed: the last that is, which stands in for
+ * it. Takes constant time. */
+bool cycle_find_stand_in(const struct cycle *cycle, job_id id, uint32_t *index);
+
 /* Keeps a cycle alive across returns to the loop. */
 struct cycle *cycle_retain(struct cycle *cycle);
 /* Accepts NULL. */

@@ -82,9 +82,10 @@ static void announce_resume(struct operation *operation)
     struct record *record = operation_record(operation);
     history_tell(&daemon->history, operation->job, "resumed %s", operation->words);
     daemon->status.counters.resumes++;
-    record->setbacks.failed_resumes = 0;
-    record->saved.suspension = SUSPENSION_ENDED;
-    record->saved.resume_time = clock_wall();
+    struct extras *extras = record_amend(record);
+    extras->setbacks.failed_resumes = 0;
+    extras->saved.suspension = SUSPENSION_ENDED;
+    extras->saved.resume_time = clock_wall();
     records_changed(&daemon->records, record);
 }
 

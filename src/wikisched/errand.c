@@ -84,7 +84,7 @@ void errand_conclude(struct errand *errand)
 void changes_add(struct changes *changes, struct record *record)
 {
     *APPEND(changes->items, changes->count) =
-        (struct change){record, stored_job_copy(&record->saved)};
+        (struct change){record, stored_extras_copy(&record->extras->saved)};
 }
 
 bool changes_commit(struct changes *changes, struct errand *errand)
@@ -100,9 +100,10 @@ bool changes_commit(struct changes *changes, struct errand *errand)
     /* Backwards, as an order may name a job twice. */
     while (changes->count) {
         struct change *change = &changes->items[--changes->count];
-        stored_job_clear(saved ? &change->before : &change->record->saved);
+        struct stored_extras *after = &record_amend(change->record)->saved;
+        stored_extras_clear(saved ? &change->before : after);
         if (!saved)
-            change->record->saved = change->before;
+            *after = change->before;
     }
     free(changes->items);
     changes->items = NULL;

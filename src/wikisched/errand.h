@@ -52,7 +52,7 @@ void errand_command(struct errand *errand);
 /* Changes to records that take effect all together, on disk, or not at all. */
 struct change {
     struct record *record;
-    struct stored_job before;
+    struct stored_extras before;
 };
 
 struct changes {

@@ -31,7 +31,7 @@ static char *encode(const struct operation *operation)
     char *words = printable_copy(operation->words);
     json_t *steps = json_pack(
         "{ss ss ss sb ss so so so}", "method", word_preemption(operation->method).verb, "user",
-        operation_record(operation)->saved.user, "partition", operation->partition, "no_fence",
+        operation_record(operation)->user, "partition", operation->partition, "no_fence",
         operation->no_fence, "words", words, "nodes", nodes, "shares", shares, "victims", victims);
     char *text = json_dumps(steps, JSON_COMPACT);
     json_decref(steps);
@@ -47,10 +47,11 @@ bool journal_write(struct operation *operation)
     store_put_journal(daemon->store, &entry);
     for (uint32_t i = 0; operation->method == PREEMPT_SUSPEND && i < operation->victim_count; i++) {
         struct record *record = records_find(&daemon->records, operation->victims[i].job);
-        record->saved.suspension = SUSPENSION_SENT;
-        record->saved.suspend_sent_time = entry.time;
-        record->saved.preemptor = entry.job;
-        record->doubt_until_ms = 0;
+        struct extras *extras = record_amend(record);
+        extras->saved.suspension = SUSPENSION_SENT;
+        extras->saved.suspend_sent_time = entry.time;
+        extras->saved.preemptor = entry.job;
+        extras->doubt_until_ms = 0;
         record_put(record, daemon->store);
     }
     operation->journalled = store_commit(daemon->store);

@@ -4,18 +4,25 @@
 
 #include "errand.h"
 
-static struct stored_job *begin_change(struct item *item, struct changes *changes)
+struct marking {
+    struct changes changes;
+    /* By id, so that an order that names a thousand arrays walks the records once. */
+    struct record **releasable;
+    uint32_t releasable_count;
+};
+
+static struct stored_extras *begin_change(struct item *item, struct marking *marking)
 {
     struct record *record = records_get(&item->errand->daemon->records, item->target, item->owner);
-    changes_add(changes, record);
-    return &record->saved;
+    changes_add(&marking->changes, record);
+    return &record_amend(record)->saved;
 }
 
-static void hold(struct item *item, struct changes *changes)
+static void hold(struct item *item, struct marking *marking)
 {
     const struct order *order = &item->errand->order;
     const struct job *job = cycle_job(item->errand->daemon->cycle, item->target);
-    begin_change(item, changes)->holds |= !order->admin       ? HOLD_OWNER
+    begin_change(item, marking)->holds |= !order->admin       ? HOLD_OWNER
                                           : order->batch_hold ? HOLD_BATCH
                                                               : HOLD_ADMIN;
     if (job && job->state != JOB_PENDING)
@@ -24,33 +31,57 @@ static void hold(struct item *item, struct changes *changes)
         item_done(item, "held");
 }
 
-static bool release_record(const struct order *order, struct record *record,
-                           struct changes *changes)
+static bool may_release(const struct order *order, const struct record *record)
 {
-    struct stored_job *saved = &record->saved;
-    bool deferred = saved->deferred_until > clock_wall();
-    if (order->admin ? !saved->holds && !deferred : !(saved->holds & HOLD_OWNER))
-        return false;
-    changes_add(changes, record);
-    saved->holds &= order->admin ? 0 : ~HOLD_OWNER;
+    const struct stored_extras *saved = &record->extras->saved;
     if (order->admin)
-        saved->deferred_until = saved->deferrals = 0;
-    return true;
+        return saved->holds || saved->deferred_until > clock_wall();
+    return saved->holds & HOLD_OWNER && strcmp(record->user, order->author) == 0;
 }
 
-/* Returns how many there were. With `array` 0, those of every job. */
-static uint32_t release_each(struct errand *errand, job_id array, struct changes *changes)
+static int compare_records(const void *left, const void *right)
 {
-    const struct order *order = &errand->order;
-    uint32_t count = 0;
+    job_id a = (*(struct record *const *)left)->id, b = (*(struct record *const *)right)->id;
+    return (a > b) - (a < b);
+}
+
+static void find_releasable(struct errand *errand, struct marking *marking)
+{
     for (struct record *record = errand->daemon->records.table; record; record = record->hh.next)
-        if (array ? job_array((job_id)record->saved.id) == array
-                  : order->admin || strcmp(record->saved.user, order->author) == 0)
-            count += release_record(order, record, changes);
+        if (may_release(&errand->order, record))
+            *APPEND(marking->releasable, marking->releasable_count) = record;
+    if (marking->releasable_count)
+        qsort(marking->releasable, marking->releasable_count, sizeof *marking->releasable,
+              compare_records);
+}
+
+/* Releases the jobs with ids from `first` to `last`, and returns how many there were. */
+static uint32_t release_between(const struct order *order, job_id first, job_id last,
+                                struct marking *marking)
+{
+    uint32_t at = 0, count = 0;
+    for (uint32_t end = marking->releasable_count; at < end;) {
+        uint32_t middle = at + (end - at) / 2;
+        if (marking->releasable[middle]->id < first)
+            at = middle + 1;
+        else
+            end = middle;
+    }
+    for (; at < marking->releasable_count && marking->releasable[at]->id <= last; at++) {
+        struct record *record = marking->releasable[at];
+        if (!may_release(order, record))
+            continue;
+        changes_add(&marking->changes, record);
+        struct stored_extras *saved = &record_amend(record)->saved;
+        saved->holds &= order->admin ? 0 : ~HOLD_OWNER;
+        if (order->admin)
+            saved->deferred_until = saved->deferrals = 0;
+        count++;
+    }
     return count;
 }
 
-static void release(struct item *item, struct changes *changes)
+static void release(struct item *item, struct marking *marking)
 {
     struct errand *errand = item->errand;
     struct records *records = &errand->daemon->records;
@@ -61,14 +92,13 @@ static void release(struct item *item, struct changes *changes)
         item_denied(item, "only an admin may lift the hold on job %s", id.text);
         return;
     }
-    if (array && array->saved.holds) {
+    if (array && array->extras->saved.holds) {
         item_failed(item, "the whole array of job %s is held: release %s", id.text,
                     job_id_text(job_array(item->target)).text);
         return;
     }
-    struct record *record = records_find(records, item->target);
-    bool released = item->whole_array ? release_each(errand, item->target, changes) > 0
-                                      : record && release_record(&errand->order, record, changes);
+    job_id last = item->whole_array ? item->target | UINT32_MAX : item->target;
+    bool released = release_between(&errand->order, item->target, last, marking) > 0;
     const struct job *job = cycle_job(errand->daemon->cycle, item->target);
     bool held_in_slurm = job && (job->blocks & (BLOCK_USER_HOLD | BLOCK_ADMIN_HOLD));
     if (held_in_slurm && released)
@@ -80,10 +110,10 @@ static void release(struct item *item, struct changes *changes)
         item_done(item, released ? "released" : "not held");
 }
 
-static void set_priority(struct item *item, struct changes *changes)
+static void set_priority(struct item *item, struct marking *marking)
 {
     const struct order *order = &item->errand->order;
-    struct stored_job *saved = begin_change(item, changes);
+    struct stored_extras *saved = begin_change(item, marking);
     saved->priority = order->priority;
     saved->priority_is_absolute = order->absolute;
     if (order->absolute)
@@ -94,11 +124,11 @@ static void set_priority(struct item *item, struct changes *changes)
         item_done(item, "given its own priority back");
 }
 
-static void set_qos(struct item *item, struct changes *changes)
+static void set_qos(struct item *item, struct marking *marking)
 {
     const char *qos = item->errand->order.qos;
     bool clear = !qos || !*qos;
-    replace_text(&begin_change(item, changes)->qos, clear ? NULL : qos);
+    replace_text(&begin_change(item, marking)->qos, clear ? NULL : qos);
     if (clear)
         item_done(item, "given its own QOS back");
     else
@@ -118,25 +148,28 @@ static void announce(struct item *item)
 
 void errand_mark(struct errand *errand)
 {
-    static void (*const markers[])(struct item *, struct changes *) = {
+    static void (*const markers[])(struct item *, struct marking *) = {
         [ORDER_HOLD] = hold,
         [ORDER_RELEASE] = release,
         [ORDER_PRIORITY] = set_priority,
         [ORDER_QOS] = set_qos,
     };
-    struct changes changes = {0};
+    struct marking marking = {0};
+    if (errand->order.kind == ORDER_RELEASE)
+        find_releasable(errand, &marking);
     for (struct item *item = errand->items; item < errand->items + errand->item_count; item++) {
         if (item->outcome.text)
             continue;
         if (errand->order.all_jobs) {
-            uint32_t count = release_each(errand, 0, &changes);
+            uint32_t count = release_between(&errand->order, 0, UINT64_MAX, &marking);
             item_done(item, "%u job%s released", count, count == 1 ? "" : "s");
         } else {
-            markers[errand->order.kind](item, &changes);
+            markers[errand->order.kind](item, &marking);
         }
     }
-    bool changed = changes.count > 0;
-    if (changes_commit(&changes, errand) && changed)
+    free(marking.releasable);
+    bool changed = marking.changes.count > 0;
+    if (changes_commit(&marking.changes, errand) && changed)
         for (uint32_t i = 0; i < errand->item_count; i++)
             if (errand->items[i].outcome.done)
                 announce(&errand->items[i]);

@@ -29,14 +29,15 @@ static bool is_in_flux(const struct observation *seen, const struct record *reco
 static void set_suspension(const struct observation *seen, struct record *record,
                            enum stored_suspension suspension)
 {
-    if (record->saved.suspension != suspension)
-        records_changed(&seen->daemon->records, record);
-    record->saved.suspension = suspension;
+    if (record->extras->saved.suspension == suspension)
+        return;
+    records_changed(&seen->daemon->records, record);
+    record_amend(record)->saved.suspension = suspension;
 }
 
 /* slurmctld saves its state every few seconds, so a crash can undo a resume. The suspension then
  * has its old start; but so might an admin's that followed a very short one of ours. */
-static bool resume_was_lost(const struct observation *seen, const struct stored_job *saved,
+static bool resume_was_lost(const struct observation *seen, const struct stored_extras *saved,
                             const struct job *job)
 {
     return saved->suspension == SUSPENSION_ENDED &&
@@ -49,16 +50,16 @@ static void observe_suspended(const struct observation *seen, struct record *rec
                               const struct job *job)
 {
     struct history *history = &seen->daemon->history;
-    if (resume_was_lost(seen, &record->saved, job)) {
+    if (resume_was_lost(seen, &record->extras->saved, job)) {
         history_tell(history, job->id, "is suspended again, as Slurm has lost its resume");
         set_suspension(seen, record, SUSPENSION_SEEN);
     } else if (record_owns_suspension(record)) {
-        record->saved.suspend_time = job->suspend_time;
+        record_amend(record)->saved.suspend_time = job->suspend_time;
         set_suspension(seen, record, SUSPENSION_SEEN);
     } else {
         /* No poll need have shown it running since our resume. */
         bool had_run =
-            record->state != JOB_SUSPENDED || record->saved.suspension == SUSPENSION_ENDED;
+            record->state != JOB_SUSPENDED || record->extras->saved.suspension == SUSPENSION_ENDED;
         if (had_run && !seen->first)
             history_tell(history, job->id, "was suspended from outside, and is left so");
         set_suspension(seen, record, SUSPENSION_NONE);
@@ -68,23 +69,23 @@ static void observe_suspended(const struct observation *seen, struct record *rec
 static void observe_running(const struct observation *seen, struct record *record,
                             const struct job *job)
 {
-    if (record->saved.suspension == SUSPENSION_SENT) {
-        if (!record->doubt_until_ms)
-            record->doubt_until_ms = clock_ms() + SUSPEND_DOUBT_MS;
-        if (clock_ms() < record->doubt_until_ms) {
-            pass_replan_at_ms(seen->daemon, record->doubt_until_ms);
+    if (record->extras->saved.suspension == SUSPENSION_SENT) {
+        if (!record->extras->doubt_until_ms)
+            record_amend(record)->doubt_until_ms = clock_ms() + SUSPEND_DOUBT_MS;
+        if (clock_ms() < record->extras->doubt_until_ms) {
+            pass_replan_at_ms(seen->daemon, record->extras->doubt_until_ms);
             return;
         }
         const struct record *preemptor =
-            records_find(&seen->daemon->records, (job_id)record->saved.preemptor);
+            records_find(&seen->daemon->records, (job_id)record->extras->saved.preemptor);
         if (!preemptor || !preemptor->operation)
             set_suspension(seen, record, SUSPENSION_NONE);
         return;
     }
-    if (record->state == JOB_SUSPENDED && record->saved.suspension != SUSPENSION_ENDED)
+    if (record->state == JOB_SUSPENDED && record->extras->saved.suspension != SUSPENSION_ENDED)
         history_tell(&seen->daemon->history, job->id, "was resumed from outside");
-    if (record->saved.suspension == SUSPENSION_SEEN) {
-        record->saved.resume_time = seen->snapshot->now;
+    if (record->extras->saved.suspension == SUSPENSION_SEEN) {
+        record_amend(record)->saved.resume_time = seen->snapshot->now;
         set_suspension(seen, record, SUSPENSION_ENDED);
     }
 }
@@ -189,13 +190,13 @@ const struct job *observe_record(struct daemon *daemon, const struct cycle *cycl
                                  struct record *record)
 {
     struct observation seen = observation_of(daemon, cycle);
-    job_id id = (job_id)record->saved.id;
+    job_id id = record->id;
     const struct job *job = cycle_job(cycle, id);
     if (is_in_flux(&seen, record))
         return job;
     /* Slurm numbers jobs from 1 again when it loses its state. */
-    bool reused = job && seen.first &&
-                  strcmp(record->saved.user, snapshot_text(cycle->snapshot, job->user)) != 0;
+    bool reused =
+        job && seen.first && strcmp(record->user, snapshot_text(cycle->snapshot, job->user)) != 0;
     if (job ? job->state != JOB_FINISHED && !reused
             : record->state == JOB_PENDING && may_be_unlisted(cycle, id))
         return job;

@@ -42,7 +42,7 @@ struct operation *operation_create(struct daemon *daemon, enum action_kind kind,
     struct operation *operation = xcalloc(1, sizeof *operation);
     operation->daemon = daemon;
     operation->kind = kind;
-    operation->job = (job_id)record->saved.id;
+    operation->job = record->id;
     record->operation = operation;
     DL_APPEND(daemon->operations->queue, operation);
     daemon->operations->queue_length++;
@@ -106,7 +106,7 @@ static bool still_wanted(const struct operation *operation)
     if (operation->kind == ACTION_RESUME)
         return record_owns_suspension(operation_record(operation));
     return !operation->daemon->paused &&
-           operation_record(operation)->saved.deferred_until <= clock_wall() &&
+           operation_record(operation)->extras->saved.deferred_until <= clock_wall() &&
            !records_holds(&operation->daemon->records, operation->job);
 }
 

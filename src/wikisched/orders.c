@@ -8,24 +8,15 @@
 #include "errand.h"
 #include "pass.h"
 
-/* A task that waits far down its array is not listed, so the last that is stands in for it. */
-static const struct job *stand_in_for(const struct snapshot *snapshot, job_id id)
-{
-    for (const struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count; job++)
-        if (job->array_rest && job_array(job->id) == job_array(id) && job->id < id)
-            return job;
-    return NULL;
-}
-
 static const struct job *look_up(const struct cycle *cycle, struct item *item)
 {
     job_id id = item->outcome.job;
     uint32_t index;
     item->target = id;
-    if (!cycle || !cycle_find_job(cycle, id, &index)) {
-        bool array_known = cycle && job_is_task(id) && cycle_find_job(cycle, job_array(id), &index);
-        return array_known ? stand_in_for(cycle->snapshot, id) : NULL;
-    }
+    if (!cycle)
+        return NULL;
+    if (!cycle_find_job(cycle, id, &index))
+        return cycle_find_stand_in(cycle, id, &index) ? &cycle->snapshot->jobs[index] : NULL;
     const struct job *job = &cycle->snapshot->jobs[index];
     item->whole_array = job_is_task(job->id) && job_array(job->id) == id;
     if (!item->whole_array)

@@ -9,7 +9,7 @@
 #include "setbacks.h"
 
 /* What people have ordered, for the job or for its whole array. */
-static void overlay_orders(const struct stored_job *saved, struct snapshot *snapshot,
+static void overlay_orders(const struct stored_extras *saved, struct snapshot *snapshot,
                            struct job *job)
 {
     if (saved->qos) {
@@ -49,42 +49,42 @@ static void overlay_forced(const struct forced_start *forced, struct snapshot *s
 static void overlay_waiting(struct daemon *daemon, const struct record *record,
                             struct snapshot *snapshot, struct job *job)
 {
-    const struct setbacks *setbacks = &record->setbacks;
-    bool deferred = record->saved.deferred_until > snapshot->now;
+    const struct setbacks *setbacks = &record->extras->setbacks;
+    bool deferred = record->extras->saved.deferred_until > snapshot->now;
     if (deferred) {
-        job->deferred_until = record->saved.deferred_until;
+        job->deferred_until = record->extras->saved.deferred_until;
         job->flags |= setbacks->suspend_failed ? JOB_SUSPEND_FAILED : 0;
         pass_replan_at(daemon, job->deferred_until);
     }
-    if ((deferred || (record->saved.holds & HOLD_BATCH)) && !job->block_text)
-        job->block_text = snapshot_intern(snapshot, record->saved.refusal);
+    if ((deferred || (record->extras->saved.holds & HOLD_BATCH)) && !job->block_text)
+        job->block_text = snapshot_intern(snapshot, record->extras->saved.refusal);
     job->avoided_nodes = snapshot_intern(snapshot, setbacks->avoided_nodes);
     job->request.flags |= setbacks->needs_slurm_order ? REQUEST_SLURM_ORDER : 0;
-    if (record->forced)
-        overlay_forced(record->forced, snapshot, job);
+    if (record->extras->forced)
+        overlay_forced(record->extras->forced, snapshot, job);
 }
 
 static void overlay_record(struct daemon *daemon, const struct record *record,
                            const struct cycle *cycle, struct job *job)
 {
     struct snapshot *snapshot = cycle->snapshot;
-    overlay_orders(&record->saved, snapshot, job);
+    overlay_orders(&record->extras->saved, snapshot, job);
     job_memory_recall(&record->memory, job, &snapshot->arena);
     if (job->state == JOB_PENDING)
         overlay_waiting(daemon, record, snapshot, job);
     if (job->state == JOB_SUSPENDED && record_owns_suspension(record)) {
         job->flags |= JOB_PREEMPTED;
-        job->deferred_until = record->setbacks.resume_after;
+        job->deferred_until = record->extras->setbacks.resume_after;
         if (job->deferred_until > snapshot->now)
             pass_replan_at(daemon, job->deferred_until);
     }
     if (cycle_poll(cycle) <= record->settled_poll)
         job->flags |= JOB_SPARED;
-    if (record->setbacks.spared_until > snapshot->now) {
+    if (record->extras->setbacks.spared_until > snapshot->now) {
         job->flags |= JOB_SPARED;
-        pass_replan_at(daemon, record->setbacks.spared_until);
+        pass_replan_at(daemon, record->extras->setbacks.spared_until);
     }
-    if (record->setbacks.sidelined_until)
+    if (record->extras->setbacks.sidelined_until)
         rejection_overlay(daemon, record, snapshot, job);
 }
 
@@ -94,7 +94,7 @@ void overlay_job(struct daemon *daemon, const struct cycle *cycle, struct job *j
     const struct record *array =
         job_is_task(job->id) ? records_find(&daemon->records, job_array(job->id)) : NULL;
     if (array)
-        overlay_orders(&array->saved, cycle->snapshot, job);
+        overlay_orders(&array->extras->saved, cycle->snapshot, job);
     if (record && job->state != JOB_FINISHED)
         overlay_record(daemon, record, cycle, job);
 }
@@ -111,10 +111,10 @@ static void log_reason(struct record *record, const struct plan *plan, const str
 {
     if (reason->code == record->logged_reason)
         return;
-    record->logged_reason = reason->code;
+    record->logged_reason = (uint8_t)reason->code;
     struct text words = {0};
     reason_describe(reason, plan->snapshot->now, &words);
-    log_info("job %s %s: %s", job_id_text((job_id)record->saved.id).text,
+    log_info("job %s %s: %s", job_id_text(record->id).text,
              reason_group(reason->code) == GROUP_NEVER ? "cannot run" : "waits", words.data);
     free(words.data);
 }
@@ -141,9 +141,11 @@ void remember_job(struct daemon *daemon, const struct plan *plan, uint32_t index
         return;
 
     /* A held clock is saved as a flag, since its time changes in every pass. */
-    if (decision.bypassed || decision.clock_held != record->saved.clock_is_held)
+    if (decision.clock_held != record->clock_is_held)
         records_changed(&daemon->records, record);
-    record->saved.clock_is_held = decision.clock_held;
+    record->clock_is_held = decision.clock_held;
+    if (decision.bypassed)
+        records_bypassed(&daemon->records, record);
     job_memory_note(&record->memory, &decision, plan->snapshot->now);
     if (logged)
         log_reason(record, plan, &decision.reason);

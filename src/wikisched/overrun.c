@@ -22,9 +22,9 @@ static void cancel(struct daemon *daemon, const struct snapshot *snapshot, const
                    int64_t overrun)
 {
     struct record *record = records_for_job(&daemon->records, snapshot, job);
-    if (clock_ms() < record->cancel_after_ms)
+    if (clock_ms() < record->extras->cancel_after_ms)
         return;
-    record->cancel_after_ms = clock_ms() + RETRY_MS;
+    record_amend(record)->cancel_after_ms = clock_ms() + RETRY_MS;
     history_tell(&daemon->history, job->id,
                  "is being cancelled: it has run %s past its limit of %s (JOBMAXOVERRUN)",
                  duration_text(overrun).text, duration_text(job->limit_seconds).text);

@@ -63,7 +63,7 @@ static enum progress take_snapshot(struct planning *planning)
 {
     struct snapshot *snapshot = link_snapshot(planning->daemon->link);
     cycle_take_snapshot(planning->cycle, snapshot);
-    planning->records = xcalloc(snapshot->job_count + 1, sizeof *planning->records);
+    planning->records = xcalloc(snapshot->job_count, sizeof *planning->records);
     return NEXT_STAGE;
 }
 

@@ -27,8 +27,8 @@ static void abandon(struct operation *operation, uint32_t first)
     struct records *records = &operation->daemon->records;
     for (uint32_t i = first; i < operation->victim_count; i++) {
         struct record *record = records_find(records, operation->victims[i].job);
-        if (record && record->saved.suspension == SUSPENSION_SENT) {
-            record->saved.suspension = SUSPENSION_NONE;
+        if (record && record->extras->saved.suspension == SUSPENSION_SENT) {
+            record_amend(record)->saved.suspension = SUSPENSION_NONE;
             records_changed(records, record);
         }
     }

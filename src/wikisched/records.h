@@ -31,29 +31,36 @@ struct forced_start {
     char *nodes; /* or NULL */
 };
 
-struct record {
-    struct stored_job saved; /* owns its text; call records_changed after a change */
-    bool unsaved, on_disk;
-    struct job_memory memory;
+/* What only a few jobs ever need. */
+struct extras {
+    struct stored_extras saved; /* owns its text; call records_changed after a change */
+    struct setbacks setbacks;
+    struct forced_start *forced;
+    int64_t doubt_until_ms; /* when to stop expecting a suspension that had no answer */
+    int64_t cancel_after_ms;
+};
 
-    /* As last observed. */
-    enum job_state state;
+/* On a busy site every job has one, so keep it small. */
+struct record {
+    job_id id;
+    struct job_memory memory;
+    const struct extras *extras; /* never NULL; change them through record_amend */
 
     struct operation *operation; /* that starts or resumes it */
     uint64_t settled_poll;       /* only later polls show the effect of the last command */
-    bool start_sent;             /* or made before this daemon ran, so that it is no news */
-    int64_t doubt_until_ms;      /* when to stop expecting a suspension that had no answer */
-    int64_t cancel_after_ms;
-    struct setbacks setbacks;
-    struct forced_start *forced;
+    enum job_state state;        /* as last observed */
+    bool start_sent : 1;         /* or made before this daemon ran, so that it is no news */
+    bool clock_is_held : 1;
+    bool on_disk : 1, unsaved : 1, bypass_unsaved : 1;
 
     /* What people have been told. */
-    enum reason_code logged_reason;
-    bool logged_in_shadow;
+    bool logged_in_shadow : 1;
+    uint8_t logged_reason;                 /* enum reason_code */
     uint32_t decision_digest, note_digest; /* 0: no note */
     int64_t noted_ms;
 
     UT_hash_handle hh;
+    char user[];
 };
 
 /* A zeroed one is empty. */
@@ -61,6 +68,8 @@ struct records {
     struct record *table;
     job_id *unsaved;
     uint32_t unsaved_count;
+    uint32_t bypassed_count; /* with bypass_unsaved, or more */
+    uint32_t bypass_allowance;
 };
 
 void records_load(struct records *records, struct store *store, int64_t now);
@@ -73,12 +82,18 @@ struct record *records_for_job(struct records *records, const struct snapshot *s
                                const struct job *job);
 void records_forget(struct records *records, struct record *record);
 
-/* Has records_save write it soon. */
+/* The record's extras, made its own if they were the shared blank ones. */
+struct extras *record_amend(struct record *record);
+
+/* Has the record written within a second or so. */
 void records_changed(struct records *records, struct record *record);
+/* Has it written when its turn comes. One pass can bypass the whole queue, and every pass may. */
+void records_bypassed(struct records *records, struct record *record);
 /* Writes it as part of the caller's transaction. */
 void record_put(struct record *record, struct store *store);
-/* Writes up to `most` changed records in a transaction of its own. */
-void records_save(struct records *records, struct store *store, uint32_t most);
+/* Both write changed records in a transaction of their own. Call the first once a second. */
+void records_save_some(struct records *records, struct store *store);
+void records_save_all(struct records *records, struct store *store);
 
 /* The holds on a job, its array's included. */
 int64_t records_holds(const struct records *records, job_id id);
@@ -86,8 +101,8 @@ int64_t records_holds(const struct records *records, job_id id);
 /* Whether the scheduler is to resume the job. */
 static inline bool record_owns_suspension(const struct record *record)
 {
-    return record->saved.suspension == SUSPENSION_SENT ||
-           record->saved.suspension == SUSPENSION_SEEN;
+    return record->extras->saved.suspension == SUSPENSION_SENT ||
+           record->extras->saved.suspension == SUSPENSION_SEEN;
 }
 
 /* Lifts a deferral, and forgets the refusals behind it. */
@@ -98,7 +113,7 @@ void record_clear_forced(struct record *record);
 void replace_text(char **field, const char *text);
 
 /* A copy with its own text. */
-struct stored_job stored_job_copy(const struct stored_job *job);
-void stored_job_clear(struct stored_job *job);
+struct stored_extras stored_extras_copy(const struct stored_extras *extras);
+void stored_extras_clear(struct stored_extras *extras);
 
 #endif

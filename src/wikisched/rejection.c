@@ -32,7 +32,8 @@ char *rejection_save(const struct cycle *cycle)
 
 static void sideline(struct daemon *daemon, const struct snapshot *snapshot, const struct job *job)
 {
-    struct setbacks *setbacks = &records_for_job(&daemon->records, snapshot, job)->setbacks;
+    struct setbacks *setbacks =
+        &record_amend(records_for_job(&daemon->records, snapshot, job))->setbacks;
     setbacks->sidelined_until =
         clock_wall() +
         backoff(FIRST_SIDELINE_SECONDS, ++setbacks->rejections, LONGEST_SIDELINE_SECONDS);
@@ -41,7 +42,7 @@ static void sideline(struct daemon *daemon, const struct snapshot *snapshot, con
 static bool is_sidelined(const struct daemon *daemon, const struct job *job, int64_t now)
 {
     const struct record *record = records_find(&daemon->records, job->id);
-    return record && record->setbacks.sidelined_until > now;
+    return record && record->extras->setbacks.sidelined_until > now;
 }
 
 static void sideline_its_like(struct daemon *daemon, const struct snapshot *snapshot,
@@ -73,7 +74,7 @@ bool rejection_sideline(struct daemon *daemon, const struct cycle *cycle, uint32
 void rejection_overlay(struct daemon *daemon, const struct record *record,
                        struct snapshot *snapshot, struct job *job)
 {
-    int64_t until = record->setbacks.sidelined_until;
+    int64_t until = record->extras->setbacks.sidelined_until;
     if (until <= snapshot->now)
         return;
     pass_replan_at(daemon, until);

@@ -79,6 +79,11 @@ void setbacks_overlay_nodes(struct daemon *daemon, struct cycle *cycle)
     }
 }
 
+static struct extras *extras_of(const struct operation *operation)
+{
+    return record_amend(operation_record(operation));
+}
+
 static char *own_nodes(const struct operation *operation)
 {
     const char **hosts = xcalloc(operation->share_count, sizeof *hosts);
@@ -109,7 +114,7 @@ static int64_t pause_after(const struct operation *operation, int64_t first, uin
 /* The first retry of a plain start comes at once, before another job can take its turn. */
 static int64_t passing_pause(const struct operation *operation)
 {
-    uint32_t tries = ++operation_record(operation)->setbacks.passing_refusals;
+    uint32_t tries = ++extras_of(operation)->setbacks.passing_refusals;
     if (operation->victim_count)
         return pause_after(operation, FIRST_PREEMPTION_PAUSE_SECONDS, tries);
     return tries == 1 ? 0 : pause_after(operation, 1, tries - 1);
@@ -117,11 +122,11 @@ static int64_t passing_pause(const struct operation *operation)
 
 static void defer(struct operation *operation, int64_t seconds, const char *why)
 {
-    struct record *record = operation_record(operation);
-    record->saved.deferred_until = seconds ? MIN(clock_wall() + seconds, TIME_NEVER) : 0;
-    record->setbacks.suspend_failed = false;
-    replace_text(&record->saved.refusal, why);
-    records_changed(&operation->daemon->records, record);
+    struct extras *extras = extras_of(operation);
+    extras->saved.deferred_until = seconds ? MIN(clock_wall() + seconds, TIME_NEVER) : 0;
+    extras->setbacks.suspend_failed = false;
+    replace_text(&extras->saved.refusal, why);
+    records_changed(&operation->daemon->records, operation_record(operation));
 }
 
 static void add_retry(struct text *sequel, int64_t seconds)
@@ -136,19 +141,19 @@ static void add_retry(struct text *sequel, int64_t seconds)
 static int64_t count_own_refusal(struct operation *operation, struct text *sequel)
 {
     const struct settings *settings = daemon_settings(operation->daemon);
-    struct record *record = operation_record(operation);
+    struct extras *extras = extras_of(operation);
     if (!settings->defer_seconds ||
-        ++record->setbacks.lasting_refusals < settings->defer_start_count) {
+        ++extras->setbacks.lasting_refusals < settings->defer_start_count) {
         int64_t seconds = passing_pause(operation);
         add_retry(sequel, seconds);
         return seconds;
     }
-    record->setbacks.lasting_refusals = 0;
-    if (++record->saved.deferrals <= settings->defer_count) {
+    extras->setbacks.lasting_refusals = 0;
+    if (++extras->saved.deferrals <= settings->defer_count) {
         text_addf(sequel, "deferred for %s", duration_text(settings->defer_seconds).text);
         return settings->defer_seconds;
     }
-    record->saved.holds |= HOLD_BATCH;
+    extras->saved.holds |= HOLD_BATCH;
     text_addf(sequel, "held after DEFERCOUNT deferrals, until `wikictl release %s`",
               job_id_text(operation->job).text);
     return 0;
@@ -157,7 +162,7 @@ static int64_t count_own_refusal(struct operation *operation, struct text *seque
 void setback_start(struct operation *operation, const struct link_outcome *outcome)
 {
     struct daemon *daemon = operation->daemon;
-    struct setbacks *setbacks = &operation_record(operation)->setbacks;
+    struct setbacks *setbacks = &extras_of(operation)->setbacks;
     if (outcome->result == LINK_UNSENT) {
         log_warning("cannot send a start: %s", outcome->text);
         defer(operation, MIN(passing_pause(operation), 1), outcome->text);
@@ -197,7 +202,7 @@ void setback_unanswered(struct operation *operation)
 
 void setback_resume(struct operation *operation, const struct link_outcome *outcome)
 {
-    struct setbacks *setbacks = &operation_record(operation)->setbacks;
+    struct setbacks *setbacks = &extras_of(operation)->setbacks;
     setbacks->resume_after =
         clock_wall() + backoff(1, ++setbacks->failed_resumes, LONGEST_PAUSE_SECONDS);
     log_warning("cannot resume job %s: %s", job_id_text(operation->job).text, outcome->text);
@@ -208,19 +213,19 @@ void setback_preemption(struct operation *operation, job_id victim,
                         const struct link_outcome *outcome)
 {
     struct daemon *daemon = operation->daemon;
-    struct record *record = operation_record(operation);
+    struct extras *extras = extras_of(operation);
     bool no_fault = outcome->result == LINK_UNSENT || outcome->refusal == WIKI_REFUSAL_STATE;
-    uint32_t tries = ++record->setbacks.failed_preemptions;
+    uint32_t tries = ++extras->setbacks.failed_preemptions;
     if (no_fault && tries == 1)
         return;
     int64_t seconds = pause_after(operation, no_fault ? 1 : FIRST_PREEMPTION_PAUSE_SECONDS, tries);
     char *why = xasprintf("could not %s job %s: %s", word_preemption(operation->method).verb,
                           job_id_text(victim).text, outcome->text);
     defer(operation, seconds, why);
-    record->setbacks.suspend_failed = true;
+    extras->setbacks.suspend_failed = true;
     struct record *spared = records_find(&daemon->records, victim);
     if (spared && !no_fault)
-        spared->setbacks.spared_until = record->saved.deferred_until + 1;
+        record_amend(spared)->setbacks.spared_until = extras->saved.deferred_until + 1;
     daemon->status.counters.failed_preemptions++;
     history_tell(&daemon->history, operation->job, "%s; trying again in %s", why,
                  duration_text(seconds).text);
@@ -234,7 +239,7 @@ void setback_no_journal(struct operation *operation)
                           store_error(daemon->store));
     log_warning("%s", why);
     defer(operation, FIRST_PREEMPTION_PAUSE_SECONDS, why);
-    operation_record(operation)->setbacks.suspend_failed = true;
+    extras_of(operation)->setbacks.suspend_failed = true;
     daemon->status.counters.failed_preemptions++;
     free(why);
 }
@@ -260,11 +265,16 @@ static void shift(int64_t *time, int64_t seconds)
 void setbacks_shift(struct daemon *daemon, int64_t seconds)
 {
     for (struct record *record = daemon->records.table; record; record = record->hh.next) {
-        shift(&record->saved.deferred_until, seconds);
-        shift(&record->setbacks.spared_until, seconds);
-        shift(&record->setbacks.resume_after, seconds);
-        shift(&record->setbacks.sidelined_until, seconds);
-        if (record->saved.deferred_until)
+        const struct setbacks *pauses = &record->extras->setbacks;
+        if (!record->extras->saved.deferred_until && !pauses->spared_until &&
+            !pauses->resume_after && !pauses->sidelined_until)
+            continue;
+        struct extras *extras = record_amend(record);
+        shift(&extras->saved.deferred_until, seconds);
+        shift(&extras->setbacks.spared_until, seconds);
+        shift(&extras->setbacks.resume_after, seconds);
+        shift(&extras->setbacks.sidelined_until, seconds);
+        if (extras->saved.deferred_until)
             records_changed(&daemon->records, record);
     }
 }

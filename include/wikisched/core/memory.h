@@ -7,10 +7,10 @@
 /* A zeroed one remembers nothing. */
 struct job_memory {
     int64_t eligible_time;
-    uint32_t bypass_count;
     int64_t promised_time;
     struct share *promised_shares; /* owned; they hold no names, so any snapshot can use them */
     uint32_t promised_count;
+    uint32_t bypass_count;
 };
 
 /* Takes note of a decision made at `now`. Keeps no pointer to it. */

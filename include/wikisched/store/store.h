@@ -53,11 +53,8 @@ enum stored_suspension {
     SUSPENSION_ENDED = 3,
 };
 
-/* Text may be NULL. */
-struct stored_job {
-    int64_t id; /* a job_id */
-    char *user; /* tells it from a later job with the same number */
-
+/* What most jobs never get. Text may be NULL. */
+struct stored_extras {
     int64_t holds; /* enum stored_hold */
     int64_t priority, priority_is_absolute;
     char *qos;
@@ -65,13 +62,18 @@ struct stored_job {
     int64_t deferred_until, deferrals;
     char *refusal;
 
-    int64_t eligible_time, clock_is_held, bypass_count;
-
     int64_t suspension; /* enum stored_suspension */
     int64_t suspend_sent_time;
     int64_t suspend_time; /* as Slurm gave it */
     int64_t resume_time;
     int64_t preemptor; /* a job_id; 0 if an admin asked for the resume */
+};
+
+struct stored_job {
+    int64_t id;       /* a job_id */
+    const char *user; /* tells it from a later job with the same number; may be NULL */
+    int64_t eligible_time, clock_is_held, bypass_count;
+    struct stored_extras extras;
 };
 
 void store_put_job(struct store *store, const struct stored_job *job);

@@ -4,7 +4,6 @@
 
 #include <wikisched/base/hostlist.h>
 
-#include "../cycle.h"
 #include "answers.h"
 
 static const char *const state_names[] = {
@@ -259,19 +258,6 @@ static json_t *unfinished_job(struct query *query, uint32_t index)
     return answer;
 }
 
-/* The snapshot lists only the first few waiting tasks of an array. */
-static bool find_last_listed_task(const struct view *view, job_id id, uint32_t *index)
-{
-    if (!cycle_find_job(view->cycle, job_array(id), index))
-        return false;
-    for (*index = 0; *index < view->snapshot->job_count; ++*index) {
-        const struct job *job = &view->snapshot->jobs[*index];
-        if (job->array_rest && job_array(job->id) == job_array(id) && job->id < id)
-            return true;
-    }
-    return false;
-}
-
 static json_t *later_task(struct query *query, job_id id, uint32_t last_listed)
 {
     const struct job *last = &query->view->snapshot->jobs[last_listed];
@@ -311,7 +297,7 @@ void answer_job(struct query *query)
         answer = finished_job(history);
     } else if (listed) {
         answer = unfinished_job(query, index);
-    } else if (find_last_listed_task(query->view, id, &index)) {
+    } else if (cycle_find_stand_in(query->view->cycle, id, &index)) {
         answer = later_task(query, id, index);
     } else if (!query->refreshed) {
         query_await_job(query, id);

@@ -142,6 +142,16 @@ bool cycle_find_job(const struct cycle *cycle, job_id id, uint32_t *index)
     return false;
 }
 
+bool cycle_find_stand_in(const struct cycle *cycle, job_id id, uint32_t *index)
+{
+    for (*index = 0; *index < cycle->snapshot->job_count; ++*index) {
+        const struct job *job = &cycle->snapshot->jobs[*index];
+        if (job->array_rest && job->id >> 32 == id >> 32 && job->id < id)
+            return true;
+    }
+    return false;
+}
+
 struct cycle *cycle_retain(struct cycle *cycle)
 {
     ((struct counted_cycle *)cycle)->users++;

@@ -274,6 +274,40 @@ Test(daemon, a_hold_on_a_task_far_down_an_array_waits_for_it)
     expect_open("start 2_0");
 }
 
+Test(daemon, releasing_an_array_releases_its_tasks_and_no_others)
+{
+    const job_id held[] = {JOB(2), job_id_task(3, 0), job_id_task(3, 50), JOB(4)};
+    running_victim(JOB(1), 4, 0);
+    fake_submit(JOB(2), 1, 0);
+    fake_submit(job_id_task(3, 0), 1, 0)->array_rest = 99;
+    fake_submit(JOB(4), 1, 0);
+    start(1, "");
+    for (size_t i = COUNT_OF(held); i-- > 0;)
+        cr_assert(order(ORDER_HOLD, "ann", held[i]).done);
+    cr_assert(order(ORDER_RELEASE, "ann", JOB(3)).done);
+    for (size_t i = 0; i < COUNT_OF(held); i++)
+        cr_expect_eq(records_holds(&the_daemon->records, held[i]),
+                     job_is_task(held[i]) ? 0 : HOLD_OWNER);
+}
+
+Test(daemon, a_start_and_a_bypass_cost_no_extras_and_the_bypass_outlasts_a_restart)
+{
+    running_victim(JOB(1), 2, 0);
+    fake_submit(JOB(2), 4, 0);
+    fake_submit(JOB(3), 1, 0)->limit_seconds = 60;
+    start(1, "");
+    expect_open("start 3");
+    succeed();
+    pass();
+    const struct record *first = the_daemon->records.table;
+    cr_expect_eq(HASH_COUNT(first), 3);
+    for (const struct record *record = first; record; record = record->hh.next)
+        cr_expect_eq(record->extras, first->extras);
+    stop();
+    start(1, "");
+    cr_expect_eq(cycle_job(the_daemon->cycle, JOB(2))->bypass_count, 1);
+}
+
 Test(daemon, a_job_that_reuses_a_number_does_not_inherit_a_hold)
 {
     running_victim(JOB(1), 4, 0);

@@ -36,33 +36,23 @@ static void expect_refusal(const char *words)
     free(error.data);
 }
 
-static const struct stored_job full_job = {INT64_MIN + 5,
-                                           "ann",
-                                           3,
-                                           -7,
-                                           1,
-                                           "x'); DROP TABLE jobs; --",
-                                           4,
-                                           5,
-                                           "no \xff\n",
-                                           6,
-                                           1,
-                                           8,
-                                           2,
-                                           10,
-                                           11,
-                                           12,
-                                           13};
+static const struct stored_job full_job = {
+    INT64_MIN + 5,
+    "ann",
+    6,
+    1,
+    8,
+    {3, -7, 1, "x'); DROP TABLE jobs; --", 4, 5, "no \xff\n", 2, 10, 11, 12, 13}};
 
 static void expect_full_job(void *count, const struct stored_job *job)
 {
     cr_assert_str_eq(job->user, full_job.user);
-    cr_assert_str_eq(job->qos, full_job.qos);
-    cr_assert_str_eq(job->refusal, full_job.refusal);
+    cr_assert_str_eq(job->extras.qos, full_job.extras.qos);
+    cr_assert_str_eq(job->extras.refusal, full_job.extras.refusal);
     struct stored_job same = *job;
     same.user = full_job.user;
-    same.qos = full_job.qos;
-    same.refusal = full_job.refusal;
+    same.extras.qos = full_job.extras.qos;
+    same.extras.refusal = full_job.extras.refusal;
     cr_assert_arr_eq(&same, &full_job, sizeof same);
     ++*(int *)count;
 }
