@@ -109,7 +109,7 @@ static void add_task(struct expansion *expansion, const struct array_record *rec
     *job = record->job;
     job->id = job_id_task(record->array_number, (uint32_t)index);
     if (job->state != JOB_PENDING)
-        job->slurm_number = (uint32_t)(record->job.id >> 32);
+        job->slurm_number = job_id_number(record->job.id);
     else if (job->blocks || job->begin_time > snapshot->now)
         return;
     else if (expansion->slots == 0)

@@ -123,7 +123,7 @@ static uint32_t key_of(struct mirror *mirror, const struct wiki_record *record)
     if (record->kind != WIKI_JOB)
         return names_intern(mirror->names, record->key);
     job_id id = job_id_parse(record->key);
-    return (uint32_t)id ? 0 : (uint32_t)(id >> 32);
+    return job_is_task(id) ? 0 : job_id_number(id);
 }
 
 /* Keeps what the stock plugin's record does not say: what blocks the job, or where it completes. */

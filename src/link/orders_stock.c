@@ -215,13 +215,13 @@ void stock_send_orders(struct link *link)
     enum link_action action = order->command.action;
     if (order->notes)
         refuse(order, WIKI_REFUSAL_JOB, "Slurm's own plugin has no place for notes");
-    else if ((uint32_t)order->command.job) /* the plugin would act on the whole array */
+    else if (job_is_task(order->command.job)) /* the plugin would act on the whole array */
         refuse(order, WIKI_REFUSAL_JOB, "Slurm's own plugin cannot address an array task");
     else if (action == LINK_START)
         send_start(order);
     else if (action != LINK_RESUME && action != LINK_REQUEUE)
         order_send_plain(order);
-    else if (screening_find(&link->screening, (uint32_t)(order->command.job >> 32)).unsafe)
+    else if (screening_find(&link->screening, job_id_number(order->command.job)).unsafe)
         refuse(order, WIKI_REFUSAL_JOB, "asking about the job could crash slurmctld");
     else
         channel_ask(link->channel,

@@ -46,7 +46,7 @@ static struct stock_job *find(const struct stock_jobs *jobs, uint32_t number)
 
 static struct stock_job *find_id(const struct stock_jobs *jobs, job_id id)
 {
-    return find(jobs, (uint32_t)(id >> 32));
+    return find(jobs, job_id_number(id));
 }
 
 static bool has_ended(int64_t state)

@@ -13,7 +13,7 @@
 /* Of a stock record, whose key is always a plain number. */
 static inline uint32_t number_of(const struct wiki_record *record)
 {
-    return (uint32_t)(job_id_parse(record->key) >> 32);
+    return job_id_number(job_id_parse(record->key));
 }
 
 struct stock_jobs;

@@ -32,21 +32,10 @@ bool cycle_find_node(const struct cycle *cycle, name_id id, uint32_t *index);
 /* Whether each node has the same index in both. */
 bool cycle_same_nodes(const struct cycle *a, const struct cycle *b);
 
-static inline bool job_is_task(job_id id)
-{
-    return (uint32_t)id != 0;
-}
-
 /* For a job as Slurm gave it: the bridge is starting it, and may yet roll that back. */
 static inline bool job_is_starting(const struct job *job)
 {
     return job->state == JOB_RUNNING && (job->flags & JOB_SPARED);
-}
-
-/* The id that stands for all the tasks of a job's array; a plain job's own. */
-static inline job_id job_array(job_id id)
-{
-    return job_id_plain((uint32_t)(id >> 32));
 }
 
 #endif

@@ -3,7 +3,8 @@
  *     bridge [WORKLOAD OPTIONS] PORT MUNGE_SOCKET
  *
  * It prints the workload's policy and closes its output once it listens. Each poll finds a few jobs
- * changed. It carries out no order, so that every pass has the same work to do. */
+ * ended and as many submitted, and it starts what it is told to. After SIGHUP it has forgotten its
+ * clients, as a restarted bridge has, so that the next poll reads everything. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,13 +17,16 @@
 #include "workload.h"
 
 enum {
-    CHANGES_PER_POLL = 20
+    ENDS_PER_POLL = 10,
+    /* A prime, to pick jobs from all over the list. */
+    STRIDE = 7919,
 };
 
 struct bridge {
     struct snapshot *snapshot;
     struct wiki_feed *feed;
-    uint32_t changes;
+    struct wiki_shares *shares; /* by job */
+    uint32_t first_jobs, picked;
 };
 
 static const char *text_of(const struct bridge *bridge, name_id name)
@@ -90,13 +94,17 @@ static int64_t flags_of(const struct job *job)
            (job->blocks & BLOCK_DEPENDENCY ? WIKI_JOB_DEPENDENCY : 0);
 }
 
-static void put_job(struct bridge *bridge, const struct job *job)
+static void put_job(struct bridge *bridge, uint32_t index)
 {
+    static const enum wiki_job_state states[] = {[JOB_PENDING] = WIKI_JOB_PENDING,
+                                                 [JOB_RUNNING] = WIKI_JOB_RUNNING,
+                                                 [JOB_FINISHED] = WIKI_JOB_COMPLETED};
+    const struct job *job = &bridge->snapshot->jobs[index];
     const struct request *request = &job->request;
     struct short_text id = job_id_text(job->id);
     struct wiki_record record = {.kind = WIKI_JOB, .key = id.text};
     record.job = (struct wiki_job){
-        .state = job->state == JOB_RUNNING ? WIKI_JOB_RUNNING : WIKI_JOB_PENDING,
+        .state = states[job->state],
         .flags = flags_of(job),
         .name = text_of(bridge, job->name),
         .user = text_of(bridge, job->user),
@@ -116,22 +124,34 @@ static void put_job(struct bridge *bridge, const struct job *job)
         .limit_seconds = job->limit_seconds,
         .submit_time = job->submit_time,
         .start_time = job->start_time,
+        .end_time = job->end_time,
+        .shares = bridge->shares[index],
     };
-    struct wiki_share share;
-    char *nodes = NULL;
-    if (job->map.count) {
-        const struct share *first = job->map.shares;
-        nodes = node_range(bridge, first->node, job->map.count);
-        share = (struct wiki_share){nodes, first->tasks, first->cpus, first->memory_mb, NULL, NULL};
-        record.job.shares = (struct wiki_shares){&share, 1};
-    }
     wiki_feed_put(bridge->feed, &record);
-    free(nodes);
+}
+
+static void list_shares(struct bridge *bridge)
+{
+    struct snapshot *snapshot = bridge->snapshot;
+    bridge->shares = array_create(snapshot->job_count, sizeof *bridge->shares);
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
+        struct task_map map = snapshot->jobs[i].map;
+        struct wiki_share *shares = arena_alloc(&snapshot->arena, map.count, sizeof *shares);
+        for (uint32_t s = 0; s < map.count; s++)
+            shares[s] = (struct wiki_share){
+                .hosts = text_of(bridge, snapshot->nodes[map.shares[s].node].name),
+                .tasks = map.shares[s].tasks,
+                .cpus = map.shares[s].cpus,
+                .memory_mb = map.shares[s].memory_mb};
+        bridge->shares[i] = (struct wiki_shares){shares, map.count};
+    }
 }
 
 static void put_everything(struct bridge *bridge)
 {
     const struct snapshot *snapshot = bridge->snapshot;
+    wiki_feed_destroy(bridge->feed);
+    bridge->feed = wiki_feed_create();
     wiki_feed_put(bridge->feed, &(struct wiki_record){.kind = WIKI_CLUSTER, .key = "bench"});
     for (uint32_t i = 0; i < snapshot->node_count; i++)
         put_node(bridge, i);
@@ -140,30 +160,110 @@ static void put_everything(struct bridge *bridge)
     for (uint32_t i = 0; i < snapshot->reservation_count; i++)
         put_reservation(bridge, &snapshot->reservations[i]);
     for (uint32_t i = 0; i < snapshot->job_count; i++)
-        put_job(bridge, &snapshot->jobs[i]);
+        put_job(bridge, i);
 }
 
-static void change_some_jobs(struct bridge *bridge)
+/* Of the workload's own jobs; NULL if none is in that state. */
+static struct job *pick_job(struct bridge *bridge, enum job_state state)
 {
-    for (int i = 0; i < CHANGES_PER_POLL; i++) {
-        struct job *job = &bridge->snapshot->jobs[bridge->changes++ % bridge->snapshot->job_count];
-        job->limit_seconds++;
-        put_job(bridge, job);
+    for (uint32_t tries = 0; tries < bridge->first_jobs; tries++) {
+        bridge->picked = (bridge->picked + STRIDE) % bridge->first_jobs;
+        if (bridge->snapshot->jobs[bridge->picked].state == state)
+            return &bridge->snapshot->jobs[bridge->picked];
     }
+    return NULL;
+}
+
+static void end_a_job(struct bridge *bridge)
+{
+    struct job *job = pick_job(bridge, JOB_RUNNING);
+    if (!job)
+        return;
+    job->state = JOB_FINISHED;
+    job->end_time = time(NULL);
+    put_job(bridge, bridge->picked);
+}
+
+static void submit_a_job(struct bridge *bridge)
+{
+    struct snapshot *snapshot = bridge->snapshot;
+    const struct job *model = pick_job(bridge, JOB_PENDING);
+    if (!model)
+        return;
+    struct job job = *model;
+    uint32_t index = snapshot->job_count, count = index;
+    job.id = job_id_plain(index + 1);
+    job.submit_time = time(NULL);
+    *APPEND(snapshot->jobs, snapshot->job_count) = job;
+    *APPEND(bridge->shares, count) = (struct wiki_shares){0};
+    put_job(bridge, index);
+}
+
+static char *answer_poll(struct bridge *bridge, const struct wiki_message *message)
+{
+    for (int i = 0; i < ENDS_PER_POLL; i++) {
+        end_a_job(bridge);
+        submit_a_job(bridge);
+    }
+    return wiki_feed_answer(bridge->feed, message, time(NULL));
+}
+
+static void start_job(struct bridge *bridge, const struct wiki_record *order)
+{
+    struct snapshot *snapshot = bridge->snapshot;
+    uint32_t index = job_id_number(job_id_parse(order->key)) - 1;
+    struct job *job = &snapshot->jobs[index];
+    size_t count = order->start.shares.count;
+    struct wiki_share *shares = arena_alloc(&snapshot->arena, count, sizeof *shares);
+    for (size_t i = 0; i < count; i++) {
+        const struct wiki_share *share = &order->start.shares.items[i];
+        shares[i] = (struct wiki_share){.hosts = arena_strdup(&snapshot->arena, share->hosts),
+                                        .tasks = share->tasks,
+                                        .cpus = share->cpus,
+                                        .memory_mb = job->request.memory_per_node_mb +
+                                                     share->cpus * job->request.memory_per_cpu_mb};
+    }
+    bridge->shares[index] = (struct wiki_shares){shares, count};
+    job->state = JOB_RUNNING;
+    job->start_time = time(NULL);
+    job->request.partitions = snapshot_intern(snapshot, order->start.partition);
+    put_job(bridge, index);
+}
+
+static char *answer_starts(struct bridge *bridge, const struct wiki_message *message)
+{
+    struct wiki_records orders = {0};
+    struct wiki_list results = {0};
+    wiki_list_parse(wiki_value(message, "ARG"), &orders);
+    for (size_t i = 0; i < orders.count; i++) {
+        start_job(bridge, &orders.items[i]);
+        wiki_list_add(&results,
+                      &(struct wiki_record){.kind = WIKI_RESULT, .key = orders.items[i].key});
+    }
+    wiki_records_clear(&orders);
+    return wiki_list_take(&results, "SC=0 EXT=1");
 }
 
 static void answer(void *context, struct wiki_request *request)
 {
-    struct bridge *bridge = context;
     struct wiki_message message = {0};
-    if (wiki_request_parse(request->body, &message) ||
-        strcmp(wiki_value(&message, "CMD"), "GETSTATE") != 0) {
-        wiki_reply(request, wiki_status_body(WIKI_SC_FORBIDDEN, "this bridge only answers polls"));
-    } else {
-        change_some_jobs(bridge);
-        wiki_reply(request, wiki_feed_answer(bridge->feed, &message, time(NULL)));
-    }
+    const char *command =
+        wiki_request_parse(request->body, &message) ? "" : wiki_value(&message, "CMD");
+    if (strcmp(command, "GETSTATE") == 0)
+        wiki_reply(request, answer_poll(context, &message));
+    else if (strcmp(command, "STARTJOBS") == 0)
+        wiki_reply(request, answer_starts(context, &message));
+    else if (strcmp(command, "SETNOTES") == 0)
+        wiki_reply(request, wiki_status_body(WIKI_SC_OK, "noted"));
+    else
+        wiki_reply(request, wiki_status_body(WIKI_SC_FORBIDDEN, "this bridge is only a stand-in"));
     wiki_message_clear(&message);
+}
+
+static void restart(uv_signal_t *hangup, int number)
+{
+    (void)number;
+    put_everything(hangup->data);
 }
 
 int main(int argc, char **argv)
@@ -174,8 +274,13 @@ int main(int argc, char **argv)
         fputs("usage: bridge [WORKLOAD OPTIONS] PORT MUNGE_SOCKET\n", stderr);
         return 2;
     }
-    struct bridge bridge = {workload_snapshot(&workload, time(NULL)), wiki_feed_create(), 0};
+    struct bridge bridge = {.snapshot = workload_snapshot(&workload, time(NULL))};
+    bridge.first_jobs = bridge.snapshot->job_count;
+    list_shares(&bridge);
     put_everything(&bridge);
+    uv_signal_t hangup = {.data = &bridge};
+    uv_signal_init(uv_default_loop(), &hangup);
+    uv_signal_start(&hangup, restart, SIGHUP);
 
     struct wiki_server_settings settings = {
         .port = (uint16_t)strtoul(argv[operand], NULL, 10),

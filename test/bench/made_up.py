@@ -1,6 +1,7 @@
 """Benchmarks on the seeded workloads of workload.c, at sizes that no test cluster reaches."""
 import contextlib
 import json
+import signal
 import statistics
 import subprocess
 import time
@@ -44,13 +45,14 @@ def planner(setup):
 
 @contextlib.contextmanager
 def daemon_on_mock(setup, workload):
-    """In shadow mode, so that the mock's queue stays the same."""
+    """An empty cluster stays so only if the daemon starts nothing, so there it is in shadow mode."""
     with running_cluster(setup, {"n1": "CPUs=1"}, wiki2=False, scheduler=False) as cluster:
         bridge = cluster.spawn([setup.programs / "bridge", *options(workload), WIKI_PORT,
                                 cluster.dir / "munge.sock"], stdout=subprocess.PIPE, text=True)
-        cluster.write_policy(bridge.stdout.read() + "SERVERMODE TEST\nRMPOLLINTERVAL 1\n")
+        mode = "TEST" if "empty" in workload else "NORMAL"
+        cluster.write_policy(bridge.stdout.read() + f"SERVERMODE {mode}\nRMPOLLINTERVAL 1\n")
         cluster.start_daemon("wikisched", wait=False)
-        yield cluster
+        yield cluster, bridge
 
 
 def after_pass(cluster, number):
@@ -70,9 +72,12 @@ def daemon(setup):
             "Peak memory")
     for size in (SMALL, LARGE, HUGE):
         for state, more in STATES.items():
-            with daemon_on_mock(setup, {**size, **more}) as cluster:
+            with daemon_on_mock(setup, {**size, **more}) as (cluster, bridge):
+                passes = 3 if size is HUGE else 10
                 first, first_cpu = after_pass(cluster, 1)
-                last, last_cpu = after_pass(cluster, first + (2 if size is HUGE else 3))
+                last, last_cpu = after_pass(cluster, first + passes)
+                bridge.send_signal(signal.SIGHUP)
+                after_pass(cluster, last + passes)
                 row(*size.values(), state, duration(first_cpu),
                     duration((last_cpu - first_cpu) / (last - first)),
                     f"{peak_mb(cluster.pid('wikisched')):,} MB")
@@ -81,7 +86,7 @@ def daemon(setup):
 def queries(setup):
     """Questions about waiting jobs, with 200 clients asking and a pass every second"""
     heading("Asked by", "Median", "99th percentile", "Longest")
-    with daemon_on_mock(setup, LARGE) as cluster:
+    with daemon_on_mock(setup, LARGE) as (cluster, _):
         after_pass(cluster, 1)
         last = cluster.query("status")["last_pass"]["jobs"]
         first = last - LARGE["jobs"] + 1

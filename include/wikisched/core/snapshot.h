@@ -12,29 +12,13 @@
 #include <wikisched/base/alloc.h>
 #include <wikisched/base/names.h>
 #include <wikisched/base/text.h>
+#include <wikisched/core/job_id.h>
 
 /* Later than any real time, and far enough from overflow to add a duration to. */
 #define TIME_NEVER (INT64_C(1) << 60)
 /* The time limit of a job that has none, as Slurm reckons it: 365 days. */
 #define UNLIMITED_SECONDS INT64_C(31536000)
 #define LOAD_UNKNOWN (-1)
-
-/* The job number in the high half; in the low half 0, or an array task's index plus one. A task
- * keeps this id when Slurm gives it a job number of its own. 0 is no job. */
-typedef uint64_t job_id;
-
-job_id job_id_plain(uint32_t number);
-job_id job_id_task(uint32_t array_number, uint32_t index);
-/* Reads "12" or "12_4"; 0 for anything else. */
-job_id job_id_parse(const char *text);
-struct short_text job_id_text(job_id id);
-
-/* For chained tables. Numbers count up, so jobs that are listed together fall together. */
-static inline uint32_t job_id_hash(job_id id)
-{
-    uint32_t number = (uint32_t)(id >> 32), task = (uint32_t)id;
-    return task ? number * UINT32_C(0x9e3779b1) + task : number;
-}
 
 enum credential_kind {
     CRED_USER,
