@@ -188,6 +188,7 @@ static void put(struct job_table *table, struct job_entry *entry)
         if (old->name.task != NO_TASK)
             HASH_DELETE(by_name, table->by_name, old);
     }
+    table->highest_number = MAX(table->highest_number, entry->number);
     HASH_ADD(by_number, table->by_number, number, sizeof entry->number, entry);
     if (entry->name.task != NO_TASK)
         HASH_ADD(by_name, table->by_name, name, sizeof entry->name, entry);

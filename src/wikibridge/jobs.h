@@ -7,6 +7,7 @@
 
 struct job_table {
     time_t updated;
+    uint32_t highest_number;
     struct job_entry *by_number; /* walk it with by_number.next */
     struct job_entry *by_name;
     struct job_entry *suspects; /* need repair, unless they have since been replaced */

@@ -7,21 +7,7 @@
 #include "worker.h"
 
 enum {
-    /* Looks follow each other closely after a change, and ever less so. */
-    SHORTEST_INTERVAL_MS = 5,
-    LONGEST_INTERVAL_MS = 250,
-    TABLES_INTERVAL_MS = 1000,
-    SITE_INTERVAL_MS = 10000,
-    RETRY_MS = 250,
-    HUNG_MS = 8000,
-    /* Pauses after reading all jobs, as multiples of what that took: when they had changed, when
-     * they had not, and when they had not and the bridge is itself writing to them. */
-    BUSY_PAUSE = 4,
-    QUIET_PAUSE = 20,
-    ECHO_PAUSE = 150,
-    ECHO_MS = 7000, /* outlasts the gap between two bursts of notes */
-    /* Reading one job costs about as much as this many in a full list. */
-    SINGLE_JOB_COST = 100,
+    SLOW_READING_MS = 1000
 };
 
 struct waiter {
@@ -42,43 +28,17 @@ struct mirror {
     uint64_t begun, ended; /* readings; one is under way if they differ */
     uint64_t began_ns;
 
-    bool reread_wanted;
+    struct cadence cadence;
     uint32_t *wanted_jobs;
     size_t wanted_count;
     struct waiter *waiters;
-    bool refresh_wanted;
     uint64_t modified_before; /* the reading that will show the last change by a user */
     uint64_t last_full;
-
-    /* In the loop's milliseconds. */
-    uint64_t changed_at, looked_at, echo_until;
-    uint64_t tables_due, site_due;
-    uint64_t jobs_earliest, jobs_due;
-    uint64_t full_cost_us, nodes_cost_us;
 };
-
-static uint64_t now_ms(void)
-{
-    return uv_now(uv_default_loop());
-}
 
 static bool is_reading(const struct mirror *mirror)
 {
     return mirror->begun != mirror->ended;
-}
-
-static uint64_t next_look(const struct mirror *mirror)
-{
-    if (mirror->error)
-        return mirror->looked_at + RETRY_MS;
-    if (mirror->reread_wanted)
-        return 0;
-    uint64_t calm = mirror->looked_at - MIN(mirror->changed_at, mirror->looked_at);
-    uint64_t interval = MIN(MAX(calm / 2, SHORTEST_INTERVAL_MS), LONGEST_INTERVAL_MS);
-    uint64_t routine = mirror->looked_at + MAX(interval, mirror->nodes_cost_us * BUSY_PAUSE / 1000);
-    if (mirror->refresh_wanted)
-        return MIN(routine, mirror->jobs_earliest);
-    return mirror->jobs_due > mirror->looked_at ? MIN(routine, mirror->jobs_due) : routine;
 }
 
 static void on_timer(uv_timer_t *timer);
@@ -87,7 +47,7 @@ static void schedule(struct mirror *mirror)
 {
     if (is_reading(mirror))
         return;
-    uint64_t at = next_look(mirror), now = now_ms();
+    uint64_t at = cadence_next_look(&mirror->cadence), now = now_ms();
     uv_timer_start(&mirror->timer, on_timer, at > now ? at - now : 0, 0);
 }
 
@@ -129,27 +89,26 @@ static void adopt(struct mirror *mirror)
         job_table_merge(mirror->view.jobs, mirror->reading.fresh.jobs);
 }
 
-/* A job that starts or ends changes its nodes, which are much cheaper to watch. */
-static void pace(struct mirror *mirror, bool changed, bool nodes_moved)
+static void take_in(struct mirror *mirror)
 {
     const struct reading *reading = &mirror->reading;
-    uint64_t now = now_ms(), cost_us = (uv_hrtime() - mirror->began_ns) / 1000;
-    if (changed)
-        mirror->changed_at = now;
-    if (reading->scope & READ_ALL_JOBS) {
+    const struct view *fresh = &reading->fresh, *view = &mirror->view;
+    struct sighting sighting = {
+        .scope = reading->scope,
+        .jobs_sent = fresh->jobs,
+        .nodes_sent = fresh->nodes,
+        .changed = mirror->listener.on_fresh(reading),
+        .nodes_moved = fresh->nodes && !node_tables_show_same_use(view->nodes, fresh->nodes),
+        .found_new_job = reading->found_new_job,
+        .cancellations = reading->cancellations,
+    };
+    adopt(mirror);
+    if (reading->scope & READ_ALL_JOBS)
         mirror->last_full = mirror->ended;
-        if (reading->fresh.jobs)
-            mirror->full_cost_us = MIN(cost_us, 1000 + 20 * job_table_count(mirror->view.jobs));
-        uint64_t spent_us = reading->fresh.jobs ? mirror->full_cost_us : 0;
-        uint64_t pause = changed ? BUSY_PAUSE : now < mirror->echo_until ? ECHO_PAUSE : QUIET_PAUSE;
-        mirror->jobs_earliest = now + spent_us * BUSY_PAUSE / 1000;
-        mirror->jobs_due = now + spent_us * pause / 1000;
-    }
-    mirror->nodes_cost_us = reading->fresh.nodes ? 5 * mirror->view.nodes->count : 0;
-    /* Slurm also marks the nodes as changed when the bridge has only written to a job. */
-    if (nodes_moved || (reading->fresh.nodes && now >= mirror->echo_until) ||
-        mirror->changed_at > mirror->looked_at)
-        mirror->jobs_due = mirror->jobs_earliest;
+    sighting.job_count = job_table_count(view->jobs);
+    sighting.node_count = view->nodes->count;
+    sighting.cost_us = (uv_hrtime() - mirror->began_ns) / 1000;
+    cadence_end(&mirror->cadence, now_ms(), &sighting);
 }
 
 static void report_error(struct mirror *mirror, int error)
@@ -160,7 +119,7 @@ static void report_error(struct mirror *mirror, int error)
         log_info("slurmctld answers again");
     mirror->error = error;
     if (error)
-        mirror->site_due = mirror->tables_due = mirror->jobs_earliest = mirror->jobs_due = 0;
+        cadence_fail(&mirror->cadence, now_ms());
 }
 
 static void take(void *context)
@@ -174,16 +133,10 @@ static void on_taken(void *context)
     struct reading *reading = &mirror->reading;
     mirror->ended++;
     report_error(mirror, reading->error);
-    if (!reading->error) {
-        bool changed = mirror->listener.on_fresh(mirror->listener.context, reading);
-        bool nodes_moved = reading->fresh.nodes &&
-                           !node_tables_show_same_use(mirror->view.nodes, reading->fresh.nodes);
-        adopt(mirror);
-        pace(mirror, changed, nodes_moved);
-    }
+    if (!reading->error)
+        take_in(mirror);
     free((void *)reading->job_numbers);
-    mirror->looked_at = now_ms();
-    mirror->listener.on_read(mirror->listener.context);
+    mirror->listener.on_read();
     release_waiters(mirror, mirror->error, mirror->error);
     schedule(mirror);
 }
@@ -206,46 +159,25 @@ static size_t drop_repeats(uint32_t *numbers, size_t count)
     return kept;
 }
 
-static unsigned choose_scope(struct mirror *mirror, size_t single_jobs)
-{
-    uint64_t now = now_ms();
-    unsigned scope = 0;
-    bool refreshes = mirror->refresh_wanted && now >= mirror->jobs_earliest;
-    if (refreshes || !mirror->view.jobs ||
-        (single_jobs ? single_jobs * SINGLE_JOB_COST > job_table_count(mirror->view.jobs)
-                     : now >= mirror->jobs_due))
-        scope |= READ_ALL_JOBS;
-    if (now >= mirror->site_due) {
-        scope |= READ_SITE | READ_TABLES;
-        mirror->site_due = now + SITE_INTERVAL_MS;
-    }
-    if (refreshes || now >= mirror->tables_due) {
-        scope |= READ_TABLES;
-        mirror->tables_due = now + TABLES_INTERVAL_MS;
-    }
-    if (refreshes) {
-        mirror->refresh_wanted = false;
-        for (struct waiter *waiter = mirror->waiters; waiter; waiter = waiter->next)
-            waiter->ticket = waiter->ticket ? waiter->ticket : mirror->begun;
-    }
-    return scope;
-}
-
 static void begin_reading(struct mirror *mirror)
 {
     size_t count = drop_repeats(mirror->wanted_jobs, mirror->wanted_count);
+    unsigned scope = cadence_begin(&mirror->cadence, now_ms(), count);
     mirror->begun++;
+    for (struct waiter *waiter = mirror->waiters; waiter; waiter = waiter->next) {
+        if (!waiter->ticket && (scope & READ_AFRESH) == READ_AFRESH)
+            waiter->ticket = mirror->begun;
+    }
     mirror->began_ns = uv_hrtime();
-    mirror->reading = (struct reading){.scope = choose_scope(mirror, count),
+    mirror->reading = (struct reading){.scope = scope,
                                        .job_numbers = mirror->wanted_jobs,
                                        .job_count = count,
                                        .settings = mirror->settings,
                                        .known = &mirror->view};
     mirror->wanted_jobs = NULL;
     mirror->wanted_count = 0;
-    mirror->reread_wanted = false;
     worker_run(LANE_READ, take, on_taken, mirror);
-    uv_timer_start(&mirror->timer, on_timer, HUNG_MS + mirror->full_cost_us * BUSY_PAUSE / 1000, 0);
+    uv_timer_start(&mirror->timer, on_timer, cadence_patience_ms(&mirror->cadence), 0);
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -264,7 +196,6 @@ struct mirror *mirror_create(const struct settings *settings, struct mirror_list
     struct mirror *mirror = xcalloc(1, sizeof *mirror);
     mirror->settings = settings;
     mirror->listener = listener;
-    mirror->reread_wanted = true;
     uv_timer_init(uv_default_loop(), &mirror->timer);
     mirror->timer.data = mirror;
     schedule(mirror);
@@ -285,7 +216,7 @@ uint64_t mirror_reread(struct mirror *mirror, uint32_t job_number)
 {
     if (job_number)
         *APPEND(mirror->wanted_jobs, mirror->wanted_count) = job_number;
-    mirror->reread_wanted = true;
+    mirror->cadence.reread_wanted = true;
     schedule(mirror);
     return mirror->begun + 1;
 }
@@ -308,28 +239,21 @@ void mirror_await(struct mirror *mirror, uint64_t ticket, mirror_handler *done, 
 
 void mirror_refresh(struct mirror *mirror, bool recent_will_do, mirror_handler *done, void *context)
 {
-    uint64_t now = now_ms();
-    bool hangs = is_reading(mirror) && now > mirror->looked_at + TABLES_INTERVAL_MS;
-    bool recent = now < MAX(mirror->jobs_due, mirror->looked_at + SHORTEST_INTERVAL_MS) && !hangs;
-    if (recent_will_do && recent) {
+    bool hangs = is_reading(mirror) && now_ms() > mirror->cadence.looked_at + SLOW_READING_MS;
+    if (recent_will_do && !hangs && cadence_is_recent(&mirror->cadence, now_ms())) {
         done(context, mirror->error);
         return;
     }
-    mirror->refresh_wanted = true;
+    mirror->cadence.refresh_wanted = true;
     schedule(mirror);
     mirror_await(mirror, 0, done, context);
 }
 
 void mirror_nudge(struct mirror *mirror, enum channel_message message)
 {
-    /* The hooks run just before the change, so one look may come too early. */
-    mirror->changed_at = now_ms();
-    mirror->jobs_due = mirror->jobs_earliest;
-    mirror->refresh_wanted = true;
     if (message == TO_BRIDGE_MODIFIED)
         mirror->modified_before = mirror->begun + 1;
-    if (message == TO_BRIDGE_RECONFIGURED)
-        mirror->site_due = 0;
+    cadence_nudge(&mirror->cadence, now_ms(), message);
     schedule(mirror);
 }
 
@@ -338,7 +262,7 @@ bool mirror_is_behind(const struct mirror *mirror)
     return mirror->last_full < mirror->modified_before;
 }
 
-void mirror_expect_echo(struct mirror *mirror)
+void mirror_expect_echo(struct mirror *mirror, uint64_t for_ms)
 {
-    mirror->echo_until = now_ms() + ECHO_MS;
+    mirror->cadence.echo_until = MAX(mirror->cadence.echo_until, now_ms() + for_ms);
 }

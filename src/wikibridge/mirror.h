@@ -1,21 +1,18 @@
 /* mirror.h - keeps a view of slurmctld current, without ever costing it much.
  *
- * Slurm cannot tell what changed, only that something did, and to the second. Readings go one at
- * a time, so a later one never shows an earlier state. */
+ * Readings go one at a time, so a later one never shows an earlier state. cadence.h times them. */
 #ifndef WIKIBRIDGE_MIRROR_H
 #define WIKIBRIDGE_MIRROR_H
 
-#include "plugins/channel.h"
 #include "reading.h"
 
 struct mirror;
 
 struct mirror_listener {
     /* Given the fresh parts before they join the view. Returns whether any differs. */
-    bool (*on_fresh)(void *context, const struct reading *reading);
+    bool (*on_fresh)(const struct reading *reading);
     /* Called after each reading, good or bad. */
-    void (*on_read)(void *context);
-    void *context;
+    void (*on_read)(void);
 };
 
 /* `error` is 0 or Slurm's error number. */
@@ -43,7 +40,7 @@ void mirror_refresh(struct mirror *mirror, bool recent_will_do, mirror_handler *
 void mirror_nudge(struct mirror *mirror, enum channel_message message);
 /* Whether someone has changed a job since the last reading of all began. */
 bool mirror_is_behind(const struct mirror *mirror);
-/* Tells it that Slurm's next change is probably only a write of the bridge's own. */
-void mirror_expect_echo(struct mirror *mirror);
+/* Tells it that for a while, a change in Slurm is probably a write of the bridge's own. */
+void mirror_expect_echo(struct mirror *mirror, uint64_t for_ms);
 
 #endif

@@ -12,7 +12,6 @@ static struct {
     bool attached;
     uv_poll_t poll;
     parent_handler *handler;
-    void *context;
 } parent;
 
 void parent_attach(void)
@@ -32,14 +31,13 @@ static void on_readable(__attribute__((unused)) uv_poll_t *poll, int status,
         _exit(0);
     for (size_t i = 0; count > 0 && i < sizeof messages; i++) {
         if (memchr(bytes, messages[i], (size_t)count))
-            parent.handler(parent.context, (enum channel_message)messages[i]);
+            parent.handler((enum channel_message)messages[i]);
     }
 }
 
-void parent_listen(parent_handler *handler, void *context)
+void parent_listen(parent_handler *handler)
 {
     parent.handler = handler;
-    parent.context = context;
     if (parent.attached && uv_poll_init(uv_default_loop(), &parent.poll, STDIN_FILENO) == 0)
         uv_poll_start(&parent.poll, UV_READABLE, on_readable);
 }

@@ -4,13 +4,13 @@
 
 #include "plugins/channel.h"
 
-typedef void parent_handler(void *context, enum channel_message message);
+typedef void parent_handler(enum channel_message message);
 
 /* Ties this process's life to slurmctld's, so that a new slurmctld finds the port free. */
 void parent_attach(void);
 
 /* These do nothing unless attached. */
-void parent_listen(parent_handler *handler, void *context);
+void parent_listen(parent_handler *handler);
 void parent_tell(enum channel_message message);
 
 #endif

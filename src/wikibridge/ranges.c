@@ -1,6 +1,7 @@
 #include "ranges.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Slurm keeps the two highest values for "none" and "unlimited". */
@@ -34,6 +35,16 @@ bool job_name_parse(const char *text, struct job_name *name)
     name->task = NO_TASK;
     return read_number(&text, &name->number) && name->number &&
            (!*text || (read_number_after(&text, '_', &name->task) && !*text));
+}
+
+struct short_text job_name_text(struct job_name name)
+{
+    struct short_text id;
+    if (name.task == NO_TASK)
+        snprintf(id.text, sizeof id.text, "%u", name.number);
+    else
+        snprintf(id.text, sizeof id.text, "%u_%u", name.number, name.task);
+    return id;
 }
 
 static bool read_range(const char **cursor, struct range *range)

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include <wikisched/base/text.h>
+
 #define NO_TASK UINT32_MAX
 
 /* A job by Slurm's number, with NO_TASK; or a task by its array's number. */
@@ -14,6 +16,7 @@ struct job_name {
 
 /* Reads "12" or "12_4". */
 bool job_name_parse(const char *text, struct job_name *name);
+struct short_text job_name_text(struct job_name name);
 
 /* A list is read as far as it is well formed. */
 bool ranges_contain(const char *list, uint32_t number);

@@ -3,7 +3,8 @@
 #include "controller.h"
 
 enum {
-    JOB_DETAIL = SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL
+    JOB_DETAIL = SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL,
+    MOST_NEW_JOBS = 4,
 };
 
 /* The time to ask for changes since. All that is derived from a new slurm.conf is read anew. */
@@ -53,16 +54,27 @@ static void read_site(struct reading *reading)
     }
 }
 
+/* Returns whether there is such a job. */
+static bool fetch_job(struct reading *reading, uint32_t number, job_info_msg_t **message)
+{
+    int result = slurm_load_job(message, number, JOB_DETAIL);
+    return controller_error(result) != ESLURM_INVALID_JOB_ID && loaded(reading, result);
+}
+
 /* Returns how many messages it has put in `messages`. */
 static size_t fetch_jobs(struct reading *reading, job_info_msg_t **messages)
 {
     if (reading->scope & READ_ALL_JOBS)
         return loaded(reading, slurm_load_jobs(SINCE(reading, jobs), messages, JOB_DETAIL));
     size_t count = 0;
-    for (size_t i = 0; i < reading->job_count && !reading->error; i++) {
-        int result = slurm_load_job(&messages[count], reading->job_numbers[i], JOB_DETAIL);
-        if (controller_error(result) != ESLURM_INVALID_JOB_ID)
-            count += loaded(reading, result);
+    for (size_t i = 0; i < reading->job_count && !reading->error; i++)
+        count += fetch_job(reading, reading->job_numbers[i], &messages[count]);
+    for (uint32_t i = 1;
+         reading->scope & READ_NEW_JOBS && i <= MOST_NEW_JOBS && !reading->error &&
+         fetch_job(reading, reading->known->jobs->highest_number + i, &messages[count]);
+         i++) {
+        reading->found_new_job = true;
+        count++;
     }
     return count;
 }
@@ -79,7 +91,7 @@ static void read_nodes(struct reading *reading)
 /* Jobs come first, so that the nodes of a job that is seen to be gone are seen to be free. */
 static void read_jobs_and_nodes(struct reading *reading)
 {
-    job_info_msg_t **messages = xcalloc(reading->job_count + 1, sizeof *messages);
+    job_info_msg_t **messages = xcalloc(reading->job_count + MOST_NEW_JOBS, sizeof *messages);
     size_t count = fetch_jobs(reading, messages);
     if (!reading->error)
         read_nodes(reading);
@@ -115,6 +127,16 @@ static void read_tables(struct reading *reading)
     }
 }
 
+static void count_cancellations(struct reading *reading)
+{
+    stats_info_request_msg_t request = {.command_id = STAT_COMMAND_GET};
+    stats_info_response_msg_t *statistics = NULL;
+    if (loaded(reading, slurm_get_statistics(&statistics, &request))) {
+        reading->cancellations = statistics->jobs_canceled;
+        slurm_free_stats_response_msg(statistics);
+    }
+}
+
 void reading_take(struct reading *reading)
 {
     if (reading->scope & READ_SITE)
@@ -123,6 +145,8 @@ void reading_take(struct reading *reading)
         read_jobs_and_nodes(reading);
     if (!reading->error && reading->scope & READ_TABLES)
         read_tables(reading);
+    if (!reading->error && reading->scope & READ_CANCELLATIONS)
+        count_cancellations(reading);
     if (reading->error)
         view_clear(&reading->fresh);
 }

@@ -2,6 +2,7 @@
 #ifndef WIKIBRIDGE_READING_H
 #define WIKIBRIDGE_READING_H
 
+#include "cadence.h"
 #include "jobs.h"
 #include "tables.h"
 
@@ -14,15 +15,8 @@ struct view {
 
 void view_clear(struct view *view);
 
-/* Nodes are always read. */
-enum reading_scope {
-    READ_ALL_JOBS = 1 << 0,
-    READ_TABLES = 1 << 1, /* partitions and reservations */
-    READ_SITE = 1 << 2,   /* slurm.conf and licences; if it changed, then everything */
-};
-
 struct reading {
-    unsigned scope;
+    unsigned scope;              /* of enum reading_scope */
     const uint32_t *job_numbers; /* to read singly, unless the scope has all jobs */
     size_t job_count;
     const struct settings *settings;
@@ -31,6 +25,8 @@ struct reading {
     /* The outcome: Slurm's error number, or the parts that changed. */
     int error;
     struct view fresh;
+    bool found_new_job;
+    uint32_t cancellations; /* a count that Slurm resets now and then */
 };
 
 #define LATEST(reading, part)                                                                      \

@@ -43,10 +43,10 @@ static int update_with_comment(job_desc_msg_t *change, const struct comment *com
     return error;
 }
 
-static int set_gate(const struct job_entry *job, bool gated)
+static int set_gate(const char *id, const char *licenses, bool gated)
 {
-    job_desc_msg_t change = controller_change(job->id);
-    change.licenses = gate_rewrite(job->licenses, gated);
+    job_desc_msg_t change = controller_change(id);
+    change.licenses = gate_rewrite(licenses, gated);
     int error = change.licenses ? update(&change) : ENOMEM;
     free(change.licenses);
     return error;
@@ -93,7 +93,7 @@ static int restore(const struct job_entry *job, bool whole_shape)
 static int take_step(const struct job_entry *job, enum repair_step step)
 {
     if (step == REPAIR_GATE || step == REPAIR_UNGATE)
-        return set_gate(job, step == REPAIR_GATE);
+        return set_gate(job->id, job->licenses, step == REPAIR_GATE);
     return restore(job, step == REPAIR_RESTORE);
 }
 
@@ -102,6 +102,11 @@ static bool was_overtaken(int error)
 {
     return error == ESLURM_JOB_FINISHED || error == ESLURM_ALREADY_DONE ||
            error == ESLURM_JOB_NOT_PENDING || error == ESLURM_JOB_NOT_PENDING_NOR_RUNNING;
+}
+
+static int unless_moot(int error)
+{
+    return error == ESLURM_INVALID_JOB_ID || was_overtaken(error) ? 0 : error;
 }
 
 static int repair(struct job_name name, const struct settings *settings, bool if_waiting)
@@ -133,6 +138,11 @@ int repair_running_job(struct job_name name, const struct settings *settings)
     return repair(name, settings, false);
 }
 
+int repair_gate(struct job_name name, const char *licenses)
+{
+    return unless_moot(set_gate(job_name_text(name).text, licenses, true));
+}
+
 int repair_lost_comment(struct job_name name, const char *remembered)
 {
     struct arena arena = {0};
@@ -145,7 +155,7 @@ int repair_lost_comment(struct job_name name, const char *remembered)
         error = update_with_comment(&change, &comment);
     }
     arena_clear(&arena);
-    return error == ESLURM_INVALID_JOB_ID || was_overtaken(error) ? 0 : error;
+    return unless_moot(error);
 }
 
 int repair_waiting_text(struct job_name name, const char *text)
@@ -159,5 +169,5 @@ int repair_waiting_text(struct job_name name, const char *text)
         error = update_with_comment(&change, &job.comment);
     }
     arena_clear(&arena);
-    return error == ESLURM_INVALID_JOB_ID || was_overtaken(error) ? 0 : error;
+    return unless_moot(error);
 }

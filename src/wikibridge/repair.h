@@ -24,6 +24,9 @@ int repair_job(struct job_name name, const struct settings *settings);
 /* The same, but leaves a waiting job alone. */
 int repair_running_job(struct job_name name, const struct settings *settings);
 
+/* Gates a job that is known to need nothing else, beside its own `licenses`, without reading it. */
+int repair_gate(struct job_name name, const char *licenses);
+
 /* Puts back a saved request, as comment_format wrote it, that an admin has overwritten. */
 int repair_lost_comment(struct job_name name, const char *remembered);
 

@@ -77,14 +77,14 @@ static void take_site(const struct site *site, const struct site *known)
     }
 }
 
-static bool on_fresh(__attribute__((unused)) void *context, const struct reading *reading)
+static bool on_fresh(const struct reading *reading)
 {
     if (reading->fresh.site)
         take_site(reading->fresh.site, reading->known->site);
     return publisher_take(service.bridge.publisher, reading);
 }
 
-static void on_read(__attribute__((unused)) void *context)
+static void on_read(void)
 {
     struct bridge *bridge = &service.bridge;
     const struct site *site = mirror_view(bridge->mirror)->site;
@@ -112,7 +112,7 @@ static void reconsider_settings(void)
     }
 }
 
-static void on_message(__attribute__((unused)) void *context, enum channel_message message)
+static void on_message(enum channel_message message)
 {
     if (message == TO_BRIDGE_RECONFIGURED)
         reconsider_settings();
@@ -150,9 +150,9 @@ _Noreturn void service_run(const struct settings *settings, const struct service
     bridge->publisher = publisher_create(bridge);
     bridge->starts = starts_create(bridge);
     bridge->upkeep = upkeep_create(bridge);
-    bridge->mirror = mirror_create(settings, (struct mirror_listener){on_fresh, on_read, NULL});
+    bridge->mirror = mirror_create(settings, (struct mirror_listener){on_fresh, on_read});
     parent_tell(settings->allows_cron ? TO_PLUGIN_ALLOW_CRON : TO_PLUGIN_REFUSE_CRON);
-    parent_listen(on_message, NULL);
+    parent_listen(on_message);
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     end(EXIT_FAILURE);
 }

@@ -14,6 +14,7 @@
 /* Exported, but not declared in the public header. */
 const char *slurm_job_state_string(uint32_t state);
 void slurm_xfree(void **pointer);
+void slurm_free_stats_response_msg(stats_info_response_msg_t *message);
 void slurm_free_will_run_response_msg(void *message);
 #if SLURM_SINCE(24, 5)
 const char *slurm_job_state_reason_string(enum job_state_reason reason);

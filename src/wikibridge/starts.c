@@ -83,11 +83,6 @@ struct starts {
     uint64_t gathering_since, check_ms;
 };
 
-static uint64_t now_ms(void)
-{
-    return uv_now(uv_default_loop());
-}
-
 static struct claim *claim_on(struct starts *starts, const char *node)
 {
     name_id id = names_intern(starts->node_names, node);
@@ -329,6 +324,8 @@ static void on_released(void *context)
         starts->gathering_since = now_ms();
     bool more_to_come =
         starts->releasing && now_ms() < starts->gathering_since + LONGEST_GATHERING_MS;
+    if (more_to_come)
+        mirror_expect_echo(starts->bridge->mirror, STRAGGLER_MS);
     uv_timer_start(&starts->timer, on_gathered, more_to_come ? STRAGGLER_MS : 0, 0);
     if (attempt->start.error) {
         refuse_for_error(attempt);

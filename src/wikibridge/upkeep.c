@@ -18,6 +18,7 @@ enum {
     /* Every write makes slurmctld log, save its state and run a pass, so they come in bursts. */
     NOTES_PER_BURST = 25,
     NOTE_BURST_MS = 5000,
+    NOTE_ECHO_MS = NOTE_BURST_MS + 2000,
     LONGEST_NOTE = 200,
 };
 
@@ -27,12 +28,19 @@ struct note {
     UT_hash_handle hh;
 };
 
+enum chore_kind {
+    CHORE_REPAIR,
+    CHORE_REGATE, /* the text is the job's own licences */
+    CHORE_RECALL, /* the text is the comment that an admin has overwritten */
+    CHORE_NOTE,
+};
+
 struct chore {
     struct upkeep *upkeep; /* NULL while the slot is free */
     uint32_t number;
     struct job_name name;
-    char *note; /* NULL for a repair */
-    char *lost_comment;
+    enum chore_kind kind;
+    char *text;
     int error;
 };
 
@@ -62,11 +70,6 @@ struct upkeep {
     bool sweeping, tried_gate;
     uint64_t sweep_due;
 };
-
-static uint64_t now_ms(void)
-{
-    return uv_now(uv_default_loop());
-}
 
 static void do_sweep(void *context)
 {
@@ -166,12 +169,20 @@ static void do_chore(void *context)
 {
     struct chore *chore = context;
     struct job_name name = {chore->number, NO_TASK};
-    if (chore->note)
-        chore->error = repair_waiting_text(name, chore->note);
-    else if (chore->lost_comment)
-        chore->error = repair_lost_comment(name, chore->lost_comment);
-    else
+    switch (chore->kind) {
+    case CHORE_REPAIR:
         chore->error = repair_job(name, chore->upkeep->bridge->settings);
+        break;
+    case CHORE_REGATE:
+        chore->error = repair_gate(chore->name, chore->text);
+        break;
+    case CHORE_RECALL:
+        chore->error = repair_lost_comment(name, chore->text);
+        break;
+    case CHORE_NOTE:
+        chore->error = repair_waiting_text(name, chore->text);
+        break;
+    }
 }
 
 static void hand_out_chores(struct upkeep *upkeep);
@@ -182,16 +193,16 @@ static void on_chore_done(void *context)
     struct upkeep *upkeep = chore->upkeep;
     struct mirror *mirror = upkeep->bridge->mirror;
     if (chore->error)
-        log_error("cannot %s: %s", chore->note ? "write a job's reason" : "gate or restore a job",
+        log_error("cannot %s: %s",
+                  chore->kind == CHORE_NOTE ? "write a job's reason" : "gate or restore a job",
                   slurm_strerror(chore->error));
-    if (chore->note) {
-        mirror_expect_echo(mirror);
+    if (chore->kind == CHORE_NOTE) {
+        mirror_expect_echo(mirror, NOTE_ECHO_MS);
     } else {
         *APPEND(upkeep->repaired, upkeep->repaired_count) = chore->number;
         upkeep->round_due = chore->error ? now_ms() + RETRY_MS : upkeep->round_due;
     }
-    free(chore->note);
-    free(chore->lost_comment);
+    free(chore->text);
     *chore = (struct chore){0};
     starts_advance(upkeep->bridge->starts);
     hand_out_chores(upkeep);
@@ -260,6 +271,22 @@ static const struct job_entry *take_note(struct upkeep *upkeep, char **text)
     return NULL;
 }
 
+static void choose_repair(struct chore *chore, const struct job_entry *job)
+{
+    const struct bridge *bridge = chore->upkeep->bridge;
+    if (job->comment_lost) {
+        chore->kind = CHORE_RECALL;
+        chore->text = comment_format(&job->comment);
+    } else if (job->state == JOB_RUNNING &&
+               repair_next_step(job, bridge->settings) == REPAIR_GATE &&
+               !mirror_is_behind(bridge->mirror)) {
+        chore->kind = CHORE_REGATE;
+        chore->text = xstrdup(job->licenses);
+    } else {
+        chore->kind = CHORE_REPAIR;
+    }
+}
+
 static void hand_out_chores(struct upkeep *upkeep)
 {
     for (size_t i = 0; i < CHORES_AT_ONCE && !mirror_error(upkeep->bridge->mirror); i++) {
@@ -270,9 +297,9 @@ static void hand_out_chores(struct upkeep *upkeep)
         const struct job_entry *job = take_repair(upkeep);
         if (!job && !(job = take_note(upkeep, &note)))
             return;
-        *chore = (struct chore){upkeep, job->number, job->name, note, NULL, 0};
-        if (job->comment_lost)
-            chore->lost_comment = comment_format(&job->comment);
+        *chore = (struct chore){upkeep, job->number, job->name, CHORE_NOTE, note, 0};
+        if (!note)
+            choose_repair(chore, job);
         worker_run(LANE_UPKEEP, do_chore, on_chore_done, chore);
     }
 }

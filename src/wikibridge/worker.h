@@ -24,4 +24,10 @@ void worker_run(enum lane lane, worker_step *work, worker_step *done, void *cont
 
 bool worker_is_idle(void);
 
+/* The loop's steady clock. */
+static inline uint64_t now_ms(void)
+{
+    return uv_now(uv_default_loop());
+}
+
 #endif
