@@ -36,7 +36,10 @@ uint64_t cadence_next_look(const struct cadence *cadence)
     uint64_t routine = cadence->looked_at + MAX(interval, cadence->nodes_cost_ms * BUSY_PAUSE);
     if (cadence->refresh_wanted)
         return MIN(routine, cadence->jobs_earliest);
-    return cadence->jobs_due > cadence->looked_at ? MIN(routine, cadence->jobs_due) : routine;
+    /* A short pause after a change is kept to, but at rest the jobs wait for a routine look. */
+    bool hurries =
+        cadence->jobs_due > cadence->looked_at && cadence->jobs_due == cadence->jobs_earliest;
+    return hurries ? MIN(routine, cadence->jobs_due) : routine;
 }
 
 static bool cheaper_singly(const struct cadence *cadence, size_t jobs)
@@ -78,15 +81,18 @@ unsigned cadence_begin(struct cadence *cadence, uint64_t now, size_t single_jobs
 static void pause_after_all_jobs(struct cadence *cadence, uint64_t now,
                                  const struct sighting *sighting)
 {
-    uint64_t spent_ms = 0;
-    if (sighting->jobs_sent)
-        cadence->full_cost_ms = spent_ms =
-            1 + MIN(sighting->cost_us, MOST_US_PER_JOB * sighting->job_count) / 1000;
+    cadence->seeks_left = cheaper_singly(cadence, SEEKS) ? SEEKS : 0;
+    if (!sighting->jobs_sent) {
+        cadence->jobs_earliest = now;
+        cadence->jobs_due = now + MIN(cadence->full_cost_ms * BUSY_PAUSE, TABLES_INTERVAL_MS);
+        return;
+    }
     bool echoes = now < cadence->echo_until && now >= cadence->moved_at + AFTERMATH_MS;
     uint64_t pause = sighting->changed ? BUSY_PAUSE : echoes ? ECHO_PAUSE : QUIET_PAUSE;
-    cadence->jobs_earliest = now + spent_ms * BUSY_PAUSE;
-    cadence->jobs_due = now + spent_ms * pause;
-    cadence->seeks_left = cheaper_singly(cadence, SEEKS) ? SEEKS : 0;
+    cadence->full_cost_ms =
+        1 + MIN(sighting->cost_us, MOST_US_PER_JOB * sighting->job_count) / 1000;
+    cadence->jobs_earliest = now + cadence->full_cost_ms * BUSY_PAUSE;
+    cadence->jobs_due = now + cadence->full_cost_ms * pause;
 }
 
 void cadence_end(struct cadence *cadence, uint64_t now, const struct sighting *sighting)

@@ -54,6 +54,7 @@ static bool read_shape(struct arena *arena, const char *cursor, struct shape *sh
            read_number(&cursor, "/", &shape->cpus_per_node) &&
            read_number(&cursor, " nice=", (uint32_t *)&shape->nice) &&
            read_word(arena, &cursor, " hosts=", &shape->nodes) &&
+           read_word(arena, &cursor, " exclude=", &shape->excluded) &&
            read_word(arena, &cursor, " partition=", &shape->partitions) && *cursor == '}';
 }
 
@@ -79,7 +80,8 @@ static bool read_part(struct arena *arena, const char *part, struct comment *com
 
 struct comment comment_parse(struct arena *arena, const char *text)
 {
-    struct comment comment = {.other = "", .waiting = "", .saved = {.nodes = "", .partitions = ""}};
+    struct comment comment = {
+        .other = "", .waiting = "", .saved = {.nodes = "", .excluded = "", .partitions = ""}};
     if (!text || !*text)
         return comment;
     char *other = arena_alloc(arena, strlen(text) + 1, 1), *end = other;
@@ -117,13 +119,20 @@ static void add_replacing(struct text *text, const char *words, const char *unsa
     }
 }
 
+/* Slurm takes any white space between the hosts of a list. */
+static void add_hosts(struct text *text, const char *label, const char *hosts)
+{
+    text_add(text, label);
+    for (; *hosts; hosts++)
+        text_add_bytes(text, strchr(" \t\n{}", *hosts) ? "," : hosts, 1);
+}
+
 static void add_shape(struct text *text, const struct shape *shape)
 {
-    text_addf(text, " nodes=%u-%u tasks=%u cpus=%u/%u nice=%d hosts=", shape->min_nodes,
-              shape->max_nodes, shape->tasks, shape->cpus, shape->cpus_per_node, shape->nice);
-    /* Slurm takes any white space between the hosts of a list. */
-    for (const char *rest = shape->nodes; *rest; rest++)
-        text_add_bytes(text, strchr(" \t\n{}", *rest) ? "," : rest, 1);
+    text_addf(text, " nodes=%u-%u tasks=%u cpus=%u/%u nice=%d", shape->min_nodes, shape->max_nodes,
+              shape->tasks, shape->cpus, shape->cpus_per_node, shape->nice);
+    add_hosts(text, " hosts=", shape->nodes);
+    add_hosts(text, " exclude=", shape->excluded);
     text_add(text, " partition=");
     add_replacing(text, shape->partitions, " {}", ',');
 }

@@ -17,7 +17,7 @@ struct shape {
     uint32_t tasks;
     uint32_t cpus, cpus_per_node;
     int32_t nice;
-    const char *nodes, *partitions;
+    const char *nodes, *excluded, *partitions;
 };
 
 enum comment_stage {

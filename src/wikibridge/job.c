@@ -53,6 +53,7 @@ static struct shape current_shape(struct arena *arena, const job_info_t *job)
         .cpus_per_node = MAX(given16(job->pn_min_cpus), 1),
         .nice = (int32_t)((int64_t)job->nice - NICE_OFFSET),
         .nodes = arena_strdup(arena, or_empty(job->req_nodes)),
+        .excluded = arena_strdup(arena, or_empty(job->exc_nodes)),
         .partitions = arena_strdup(arena, or_empty(job->partition)),
     };
 }
@@ -105,6 +106,14 @@ bool job_entry_covers(const struct job_entry *entry, struct job_name name)
         return entry->number == name.number;
     return entry->name.number == name.number &&
            (entry->name.task == name.task || ranges_contain(entry->waiting_tasks, name.task));
+}
+
+struct job_name job_entry_first(const struct job_entry *entry)
+{
+    struct job_name name = entry->name;
+    if (*entry->waiting_tasks)
+        name.task = (uint32_t)strtoul(entry->waiting_tasks, NULL, 10);
+    return name;
 }
 
 bool job_entry_is_exempt(const struct job_entry *entry, const struct settings *settings)

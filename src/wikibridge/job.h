@@ -41,6 +41,9 @@ void job_entry_read(struct arena *arena, const job_info_t *job, struct job_entry
 /* Whether the record is that job or task, or stands for it. */
 bool job_entry_covers(const struct job_entry *entry, struct job_name name);
 
+/* The job or task that the record is, or the first that it stands for. */
+struct job_name job_entry_first(const struct job_entry *entry);
+
 /* Whether the job is meant to start without the scheduler. */
 bool job_entry_is_exempt(const struct job_entry *entry, const struct settings *settings);
 

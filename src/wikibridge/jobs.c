@@ -230,6 +230,7 @@ static void recall_saved_request(struct arena *arena, const struct job_table *ea
     entry->comment.stage = COMMENT_STARTED;
     entry->asked = old->asked;
     entry->asked.nodes = keep(arena, old->asked.nodes);
+    entry->asked.excluded = keep(arena, old->asked.excluded);
     entry->asked.partitions = keep(arena, old->asked.partitions);
     entry->comment.saved = entry->asked;
 }

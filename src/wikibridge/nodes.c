@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include <wikisched/base/hostlist.h>
 #include <wikisched/base/names.h>
 
 static enum wiki_node_state node_state(uint32_t state)
@@ -110,6 +111,35 @@ const struct node_entry *node_table_find(const struct node_table *table, const c
     struct node_entry *entry;
     HASH_FIND_STR(table->by_name, name, entry);
     return entry;
+}
+
+struct marking {
+    const struct node_table *table;
+    bool *listed;
+};
+
+static void mark_node(void *context, const char *host, __attribute__((unused)) uint32_t count)
+{
+    struct marking *marking = context;
+    const struct node_entry *node = node_table_find(marking->table, host);
+    if (node)
+        marking->listed[node->record.node.index] = true;
+}
+
+char *node_table_others(const struct node_table *table, const char *hosts)
+{
+    struct marking marking = {table, xcalloc(table->count + 1, sizeof(bool))};
+    const char **others = xcalloc(table->count + 1, sizeof *others);
+    size_t count = 0;
+    bool valid = !hostlist_each(hosts, mark_node, &marking);
+    for (size_t i = 0; i < table->count; i++) {
+        if (!marking.listed[i] && table->entries[i].record.key)
+            others[count++] = table->entries[i].record.key;
+    }
+    char *result = valid ? hostlist_compress(others, count) : NULL;
+    free(others);
+    free(marking.listed);
+    return result;
 }
 
 struct wiki_share *node_table_shares(struct arena *arena, const struct node_table *table,

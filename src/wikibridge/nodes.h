@@ -44,6 +44,9 @@ struct wiki_share *node_table_shares(struct arena *arena, const struct node_tabl
 /* NULL if there is none. */
 const struct node_entry *node_table_find(const struct node_table *table, const char *name);
 
+/* All nodes but the listed ones, as a list that the caller frees; NULL if `hosts` is malformed. */
+char *node_table_others(const struct node_table *table, const char *hosts);
+
 /* Whether each node has the same state and as much allocated in both. `before` may be NULL. */
 bool node_tables_show_same_use(const struct node_table *before, const struct node_table *after);
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "controller.h"
+#include "plugins/channel.h"
 #include "reading.h"
 #include "repair.h"
 
@@ -24,6 +25,7 @@ static int open_gate(struct job_name name, const struct site *site)
     int error = job_entry_load(&arena, name, &job, NULL, NULL);
     if (!error) {
         job_desc_msg_t change = controller_change(job.id);
+        change.submit_line = RELEASE_SIGNATURE;
         job.comment.waiting = "";
         if (job.state == JOB_PENDING)
             job.comment.stage = site->uses_wiki2 ? COMMENT_RELEASED : COMMENT_UNTOUCHED;

@@ -56,6 +56,8 @@ static void restore_shape(const struct job_entry *job, job_desc_msg_t *change)
 {
     const struct shape *asked = &job->asked, *current = &job->current;
     change->req_nodes = (char *)asked->nodes;
+    if (strcmp(asked->excluded, current->excluded) != 0)
+        change->exc_nodes = (char *)asked->excluded;
     change->partition = (char *)asked->partitions;
     change->min_nodes = asked->min_nodes;
     change->max_nodes = asked->max_nodes;
@@ -141,6 +143,14 @@ int repair_running_job(struct job_name name, const struct settings *settings)
 int repair_gate(struct job_name name, const char *licenses)
 {
     return unless_moot(set_gate(job_name_text(name).text, licenses, true));
+}
+
+int repair_replace_comment(struct job_name name, const char *text)
+{
+    struct short_text id = job_name_text(name);
+    job_desc_msg_t change = controller_change(id.text);
+    change.admin_comment = (char *)text;
+    return unless_moot(update(&change));
 }
 
 int repair_lost_comment(struct job_name name, const char *remembered)

@@ -27,6 +27,9 @@ int repair_running_job(struct job_name name, const struct settings *settings);
 /* Gates a job that is known to need nothing else, beside its own `licenses`, without reading it. */
 int repair_gate(struct job_name name, const char *licenses);
 
+/* Overwrites the whole admin_comment, likewise unread. */
+int repair_replace_comment(struct job_name name, const char *text);
+
 /* Puts back a saved request, as comment_format wrote it, that an admin has overwritten. */
 int repair_lost_comment(struct job_name name, const char *remembered);
 

@@ -137,7 +137,7 @@ void describe_request(struct arena *arena, const job_info_t *job, const struct j
     record->partitions =
         entry->state == JOB_PENDING ? asked->partitions : entry->current.partitions;
     record->required_nodes = asked->nodes;
-    record->excluded_nodes = arena_strdup(arena, or_empty(job->exc_nodes));
+    record->excluded_nodes = asked->excluded;
     record->constraint = arena_strdup(arena, or_empty(job->features));
     record->reservation = arena_strdup(arena, or_empty(job->resv_name));
     record->licenses = entry->licenses;

@@ -2,16 +2,15 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/param.h>
-#include <unistd.h>
-
-#include <wikisched/base/hostlist.h>
 
 #include "controller.h"
 
-/* Each fence costs slurmctld two calls and a record in accounting. */
+/* How long a job may stay pending: when Slurm has tried it and found no room, when a job that is
+ * ending holds one of its nodes, and when Slurm has not tried it at all. */
 enum {
-    MOST_FENCES = 128
+    NO_ROOM_MS = 500,
+    COMPLETING_MS = 5000,
+    UNTRIED_MS = 10000,
 };
 
 bool start_refuse(struct start *start, int status, enum wiki_refusal refusal, const char *format,
@@ -25,352 +24,6 @@ bool start_refuse(struct start *start, int status, enum wiki_refusal refusal, co
     start->result = (struct wiki_result){
         .status = status, .refusal = refusal, .text = arena_strdup(start->arena, text)};
     return false;
-}
-
-/* Frees `text`. */
-static char *adopt(struct arena *arena, char *text)
-{
-    char *kept = arena_strdup(arena, text);
-    free(text);
-    return kept;
-}
-
-struct gathering {
-    struct arena *arena;
-    int64_t tasks;
-    struct wiki_share *shares;
-    size_t count;
-};
-
-static void gather_host(void *context, const char *host, uint32_t count)
-{
-    struct gathering *gathering = context;
-    if (gathering->count <= HOSTLIST_MOST_HOSTS)
-        *APPEND(gathering->shares, gathering->count) = (struct wiki_share){
-            .hosts = arena_strdup(gathering->arena, host), .tasks = gathering->tasks * count};
-}
-
-static int compare_hosts(const void *a, const void *b)
-{
-    return strcmp(((const struct wiki_share *)a)->hosts, ((const struct wiki_share *)b)->hosts);
-}
-
-/* Sorts the shares by host, and adds up those of one host. */
-static size_t merge_shares(struct wiki_share *shares, size_t count)
-{
-    size_t kept = 0;
-    qsort(shares, count, sizeof *shares, compare_hosts);
-    for (size_t i = 0; i < count; i++) {
-        if (kept && !compare_hosts(&shares[kept - 1], &shares[i]))
-            shares[kept - 1].tasks += shares[i].tasks;
-        else
-            shares[kept++] = shares[i];
-    }
-    return kept;
-}
-
-bool start_read_order(struct start *start, const struct wiki_record *order)
-{
-    if (!job_name_parse(order->key, &start->name))
-        return start_refuse(start, WIKI_SC_BAD_REQUEST, WIKI_REFUSAL_JOB, "Invalid job id");
-    start->partition = arena_strdup(start->arena, or_empty(order->start.partition));
-    start->may_fence = !(order->start.flags & WIKI_START_NO_FENCE);
-
-    struct gathering gathering = {.arena = start->arena};
-    const char *problem = NULL;
-    for (size_t i = 0; i < order->start.shares.count && !problem; i++) {
-        const struct wiki_share *share = &order->start.shares.items[i];
-        gathering.tasks = share->tasks;
-        problem = share->tasks < 1 || share->tasks > UINT16_MAX
-                      ? "a node's tasks must be from 1 to 65535"
-                      : hostlist_each(or_empty(share->hosts), gather_host, &gathering);
-        if (gathering.count > HOSTLIST_MOST_HOSTS)
-            problem = "too many hosts";
-    }
-    if (!problem && gathering.count) {
-        start->share_count = merge_shares(gathering.shares, gathering.count);
-        start->shares =
-            arena_copy(start->arena, gathering.shares, start->share_count, sizeof *start->shares);
-    }
-    free(gathering.shares);
-    return start->share_count || start_refuse(start, WIKI_SC_FAILED, WIKI_REFUSAL_JOB,
-                                              "Invalid TASKLIST: %s", problem ? problem : "empty");
-}
-
-struct overlap {
-    const struct start *start;
-    size_t listed, shared;
-};
-
-static void count_host(void *context, const char *host, __attribute__((unused)) uint32_t count)
-{
-    struct overlap *overlap = context;
-    const struct start *start = overlap->start;
-    overlap->listed++;
-    overlap->shared += bsearch(&(struct wiki_share){.hosts = host}, start->shares,
-                               start->share_count, sizeof *start->shares, compare_hosts) != NULL;
-}
-
-static struct overlap overlap_with(const struct start *start, const char *hosts)
-{
-    struct overlap overlap = {.start = start};
-    hostlist_each(hosts, count_host, &overlap);
-    return overlap;
-}
-
-static bool refuse_for(struct start *start, enum job_state_reason reason, enum wiki_refusal refusal,
-                       const char *detail)
-{
-    return start_refuse(start, WIKI_SC_NOT_STARTED - (int)reason, refusal,
-                        "Could not start job %s: %s%s%s", start->id,
-                        slurm_job_state_reason_string(reason), *detail ? ": " : "", detail);
-}
-
-static bool check_state(struct start *start, const struct job_entry *job,
-                        const struct settings *settings)
-{
-    const struct wiki_job *record = &job->record.job;
-    if (record->state != WIKI_JOB_PENDING)
-        return start_refuse(start, WIKI_SC_FAILED, WIKI_REFUSAL_STATE,
-                            "Job not pending, can't start");
-    if (job_entry_is_exempt(job, settings))
-        return start_refuse(start, WIKI_SC_FAILED, WIKI_REFUSAL_STATE,
-                            "Slurm schedules this job itself");
-    if (!job->priority)
-        return refuse_for(start, (enum job_state_reason)job->reason, WIKI_REFUSAL_STATE, "");
-    if (record->begin_time > time(NULL))
-        return refuse_for(start, WAIT_TIME, WIKI_REFUSAL_STATE, "");
-    return true;
-}
-
-/* The request may have changed since the plan was made. */
-static bool check_request(struct start *start, const struct wiki_job *job)
-{
-    int64_t nodes = (int64_t)start->share_count, tasks = 0, most = 0;
-    for (size_t i = 0; i < start->share_count; i++) {
-        tasks += start->shares[i].tasks;
-        most = MAX(most, start->shares[i].tasks);
-    }
-    struct overlap required = overlap_with(start, job->required_nodes);
-    int64_t wanted = job->tasks ? job->tasks : nodes * MAX(job->tasks_per_node, 1);
-    const char *problem = NULL;
-    if (nodes < job->min_nodes || (job->max_nodes && nodes > job->max_nodes))
-        problem = "the list has a number of nodes that the job did not ask for";
-    else if (tasks != wanted || (job->tasks_per_node && most > job->tasks_per_node))
-        problem = "the list has a number of tasks that the job did not ask for";
-    else if (required.shared != required.listed)
-        problem = "the list lacks a node that the job requires";
-    else if (overlap_with(start, job->excluded_nodes).shared)
-        problem = "the list has a node that the job excludes";
-    return !problem || refuse_for(start, FAIL_BAD_CONSTRAINTS, WIKI_REFUSAL_JOB, problem);
-}
-
-/* A job with several partitions only starts in the first, so it is narrowed to one. */
-static bool choose_partition(struct start *start, const struct job_entry *job,
-                             const struct table *partitions)
-{
-    if (!strchr(job->asked.partitions, ',') && !*start->partition)
-        return true;
-    char *rest = arena_strdup(start->arena, job->asked.partitions);
-    for (char *name; (name = strsep(&rest, ","));) {
-        bool fits = !strcmp(name, start->partition);
-        for (size_t i = 0; i < partitions->count && !*start->partition; i++) {
-            const struct wiki_record *record = &partitions->records[i];
-            fits |= !strcmp(record->key, name) &&
-                    !(record->partition.flags & WIKI_PARTITION_DOWN) &&
-                    overlap_with(start, record->partition.nodes).shared == start->share_count;
-        }
-        if (fits) {
-            start->change.partition = name;
-            return true;
-        }
-    }
-    return refuse_for(start, FAIL_BAD_CONSTRAINTS, WIKI_REFUSAL_JOB,
-                      "none of the job's partitions fits");
-}
-
-struct placed {
-    const struct node_entry *node;
-    struct wiki_share *share;
-};
-
-static int compare_places(const void *a, const void *b)
-{
-    const struct node_entry *left = ((const struct placed *)a)->node;
-    const struct node_entry *right = ((const struct placed *)b)->node;
-    return (left > right) - (left < right);
-}
-
-/* Puts the map in Slurm's order. */
-static bool find_nodes(struct start *start, const struct node_table *nodes, struct placed *places)
-{
-    for (size_t i = 0; i < start->share_count; i++) {
-        const char *host = start->shares[i].hosts;
-        const struct node_entry *node = node_table_find(nodes, host);
-        if (!node || node->record.node.state > WIKI_NODE_BUSY) {
-            start_refuse(start, WIKI_SC_FAILED, WIKI_REFUSAL_NODE,
-                         node ? "TASKLIST includes non-responsive node %s"
-                              : "Invalid TASKLIST: no node %s",
-                         host);
-            start->result.nodes = host;
-            return false;
-        }
-        places[i] = (struct placed){node, &start->shares[i]};
-    }
-    qsort(places, start->share_count, sizeof *places, compare_places);
-
-    const char **names = xcalloc(start->share_count, sizeof *names);
-    for (size_t i = 0; i < start->share_count; i++)
-        names[i] = places[i].node->record.key;
-    start->nodes = adopt(start->arena, hostlist_compress(names, start->share_count));
-    free(names);
-    return true;
-}
-
-static struct layout_node offer(const struct placed *place, const struct wiki_job *job,
-                                const struct view *view)
-{
-    const struct node_entry *node = place->node;
-    int64_t cpus = node->record.node.cpus - node->allocated_cpus;
-    int64_t memory_mb = node->record.node.memory_mb - (int64_t)node->allocated_memory_mb;
-    if (!*job->reservation)
-        cpus -= reserved_cpus(view->reservations, node->record.key, time(NULL));
-    return (struct layout_node){
-        .tasks = (uint32_t)MIN(place->share->tasks, UINT16_MAX),
-        .threads_per_core = node->threads_per_core,
-        .free_cores = (uint32_t)MAX(cpus, 0) / node->threads_per_core,
-        .free_memory_mb = view->site->counts_memory ? (uint64_t)MAX(memory_mb, 0) : UINT64_MAX,
-    };
-}
-
-static bool plan_fences(struct start *start, const struct placed *places,
-                        const struct layout_node *offers)
-{
-    static unsigned serial;
-    if (start->layout.fence_count > MOST_FENCES)
-        return start_refuse(start, WIKI_SC_NOT_STARTED, WIKI_REFUSAL_FENCE,
-                            "The map would need more than %d fences", MOST_FENCES);
-    start->fences = arena_alloc(start->arena, start->layout.fence_count, sizeof *start->fences);
-    for (size_t i = 0, count = 0; count < start->layout.fence_count; i++) {
-        if (offers[i].fenced_cores)
-            start->fences[count++] = (struct fence){
-                adopt(start->arena, xasprintf(FENCE_PREFIX "%d-%u", getpid(), ++serial)),
-                arena_strdup(start->arena, places[i].node->record.key), offers[i].fenced_cores};
-    }
-    return true;
-}
-
-/* What the job is reported to hold while it starts. */
-static void expect_share(const struct placed *place, int64_t cores, const struct wiki_job *job)
-{
-    const struct wiki_node *node = &place->node->record.node;
-    struct wiki_share *share = place->share;
-    share->cpus =
-        job->flags & WIKI_JOB_EXCLUSIVE ? node->cpus : cores * place->node->threads_per_core;
-    share->memory_mb = job->flags & WIKI_JOB_ALL_MEMORY
-                           ? node->memory_mb
-                           : job->memory_per_node_mb + job->memory_per_cpu_mb * share->cpus;
-}
-
-/* A Slurm that allocates by tasks never starts a job whose --mincpus exceeds the CPUs of its
- * --ntasks-per-node, though it may queue one. The surplus only served to choose the nodes. */
-static uint32_t startable_cpus_per_node(const struct wiki_job *job, uint32_t cpus_per_node)
-{
-    if (!SLURM_ALLOCATES_BY_TASKS || !job->tasks_per_node)
-        return cpus_per_node;
-    return (uint32_t)MIN(cpus_per_node, job->tasks_per_node * job->cpus_per_task);
-}
-
-static bool decide_layout(struct start *start, const struct job_entry *entry,
-                          const struct view *view, const struct placed *places,
-                          struct layout_node *offers)
-{
-    const struct wiki_job *job = &entry->record.job;
-    struct layout_request request = {
-        .cpus_per_task = (uint32_t)job->cpus_per_task,
-        .min_cpus = entry->asked.cpus,
-        .min_cpus_per_node = startable_cpus_per_node(job, (uint32_t)job->min_cpus_per_node),
-        .tasks_per_node = (uint32_t)job->tasks_per_node,
-        .tasks_per_core = (uint32_t)job->tasks_per_core,
-        .threads_per_core = (uint32_t)job->threads_per_core,
-        .memory_per_cpu_mb = (uint64_t)job->memory_per_cpu_mb,
-        .may_fence = start->may_fence && !*job->reservation,
-        .by_tasks = SLURM_ALLOCATES_BY_TASKS,
-    };
-    for (size_t i = 0; i < start->share_count; i++)
-        offers[i] = offer(&places[i], job, view);
-    start->layout = layout_decide(&request, offers, start->share_count);
-    for (size_t i = 0; i < start->share_count; i++) {
-        const struct node_entry *node = places[i].node;
-        expect_share(&places[i], offers[i].cores, job);
-        if (offers[i].cores > offers[i].free_cores && node->record.node.state != WIKI_NODE_BUSY)
-            return refuse_for(
-                start, WAIT_RESOURCES, WIKI_REFUSAL_PASSING,
-                adopt(start->arena,
-                      xasprintf("%s has %u free cores", node->record.key, offers[i].free_cores)));
-    }
-    if (job->flags & WIKI_JOB_EXCLUSIVE || view->site->whole_nodes || view->site->whole_sockets)
-        start->layout = (struct layout){0};
-    return plan_fences(start, places, offers);
-}
-
-/* One update saves the request, names the nodes and opens the gate. Slurm applies it in that
- * order, and stops at a refusal. */
-static void build_change(struct start *start, const struct job_entry *job)
-{
-    job_desc_msg_t *change = &start->change;
-    const struct shape *asked = &job->asked;
-    struct comment comment = {job->comment.other, "", COMMENT_STARTED, *asked};
-    bool pristine = job->comment.stage != COMMENT_STARTED;
-    uint32_t nodes = (uint32_t)start->share_count;
-    change->admin_comment = adopt(start->arena, comment_format(&comment));
-    change->req_nodes = (char *)start->nodes;
-    change->max_nodes = nodes;
-    if (nodes != asked->min_nodes || !pristine)
-        change->min_nodes = nodes;
-    if (!job->record.job.tasks && job->record.job.tasks_per_node && nodes != asked->min_nodes)
-        change->num_tasks = nodes * (uint32_t)job->record.job.tasks_per_node;
-    uint32_t cpus_per_node = startable_cpus_per_node(
-        &job->record.job, MAX(start->layout.cpus_per_node, asked->cpus_per_node));
-    if (cpus_per_node != asked->cpus_per_node || !pristine)
-        change->pn_min_cpus = (uint16_t)cpus_per_node;
-    if (start->layout.cpus || cpus_per_node != asked->cpus_per_node || !pristine)
-        change->min_cpus = MAX(start->layout.cpus, asked->cpus);
-    change->licenses = arena_strdup(start->arena, job->licenses);
-}
-
-/* An array's own number stands for its first waiting task. */
-static void name_exactly(struct start *start, const struct job_entry *job)
-{
-    if (start->name.task == NO_TASK)
-        start->name = job->name;
-    if (start->name.task == NO_TASK && *job->waiting_tasks)
-        start->name.task = (uint32_t)strtoul(job->waiting_tasks, NULL, 10);
-    start->id = adopt(start->arena, start->name.task == NO_TASK
-                                        ? xstrdup(job->id)
-                                        : xasprintf("%u_%u", start->name.number, start->name.task));
-    start->restart_count = job->restart_count;
-    start->change = controller_change(start->id);
-}
-
-bool start_prepare(struct start *start, const struct view *view, const struct settings *settings)
-{
-    const struct job_entry *job = job_table_find(view->jobs, start->name);
-    if (!job)
-        return start_refuse(start, WIKI_SC_FAILED, WIKI_REFUSAL_STATE, "No such job");
-    start->result = (struct wiki_result){0};
-    name_exactly(start, job);
-    struct placed *places = xcalloc(start->share_count, sizeof *places);
-    struct layout_node *offers = xcalloc(start->share_count, sizeof *offers);
-    bool ready = check_state(start, job, settings) && find_nodes(start, view->nodes, places) &&
-                 check_request(start, &job->record.job) &&
-                 choose_partition(start, job, view->partitions) &&
-                 decide_layout(start, job, view, places, offers);
-    if (ready)
-        build_change(start, job);
-    free(places);
-    free(offers);
-    return ready;
 }
 
 void start_release(struct start *start, uint32_t priority)
@@ -393,4 +46,82 @@ void start_remove_fences(struct start *start)
         if (controller_was_silent(controller_delete_reservation(start->fences[i].name)))
             break;
     }
+}
+
+void start_refuse_for_error(struct start *start)
+{
+    int error = start->error;
+    bool moved_on = error == ESLURM_JOB_HELD || error == ESLURM_JOB_NOT_PENDING ||
+                    error == ESLURM_JOB_FINISHED || error == ESLURM_INVALID_JOB_ID;
+    enum wiki_refusal refusal = controller_was_silent(error) ? WIKI_REFUSAL_PASSING
+                                : !start->change_sent        ? WIKI_REFUSAL_FENCE
+                                : moved_on                   ? WIKI_REFUSAL_STATE
+                                                             : WIKI_REFUSAL_JOB;
+    start_refuse(start, WIKI_SC_NOT_STARTED, refusal, "Could not %s job %s(%s): %s",
+                 start->change_sent ? "start" : "fence off cores for", start->id, start->nodes,
+                 slurm_strerror(error));
+}
+
+bool start_has_happened(const struct start *start, const struct view *view)
+{
+    const struct job_entry *job = job_table_find(view->jobs, start->name);
+    return job && (job->record.job.start_time || job->restart_count > start->restart_count);
+}
+
+static bool has_completing_node(const struct start *start, const struct node_table *nodes)
+{
+    for (size_t i = 0; i < start->share_count; i++) {
+        const struct node_entry *node = node_table_find(nodes, start->shares[i].hosts);
+        if (node && node->record.node.state == WIKI_NODE_BUSY)
+            return true;
+    }
+    return false;
+}
+
+/* How long Slurm's reason may stand before the start is given up, and what it then means. */
+struct patience {
+    uint64_t ms;
+    enum wiki_refusal refusal;
+};
+
+static struct patience patience_with(uint32_t reason, bool completing)
+{
+    switch (reason) {
+    case WAIT_NO_REASON:
+        return (struct patience){UNTRIED_MS, WIKI_REFUSAL_PASSING};
+    case WAIT_CLEANING:
+        return (struct patience){COMPLETING_MS, WIKI_REFUSAL_PASSING};
+    case WAIT_RESOURCES:
+    case WAIT_PRIORITY:
+    case WAIT_NODE_NOT_AVAIL:
+    case WAIT_LICENSES:
+        return (struct patience){completing ? COMPLETING_MS : NO_ROOM_MS, WIKI_REFUSAL_PASSING};
+    case WAIT_HELD:
+    case WAIT_HELD_USER:
+    case WAIT_DEPENDENCY:
+    case WAIT_DEP_INVALID:
+    case WAIT_TIME:
+    case WAIT_ARRAY_TASK_LIMIT:
+        return (struct patience){0, WIKI_REFUSAL_STATE};
+    default:
+        return (struct patience){0, WIKI_REFUSAL_JOB};
+    }
+}
+
+bool start_judge(struct start *start, const struct view *view, uint64_t waited_ms)
+{
+    const struct job_entry *job = job_table_find(view->jobs, start->name);
+    if (start_has_happened(start, view))
+        return true;
+    if (!job || job->state != JOB_PENDING) {
+        start_refuse(start, WIKI_SC_FAILED, WIKI_REFUSAL_STATE, "Job not pending, can't start");
+        return true;
+    }
+    struct patience patience = patience_with(job->reason, has_completing_node(start, view->nodes));
+    if (waited_ms < patience.ms)
+        return false;
+    start_refuse(start, WIKI_SC_NOT_STARTED - (int)job->reason, patience.refusal,
+                 "Could not start job %s(%s): %s", start->id, start->nodes,
+                 slurm_job_state_reason_string((enum job_state_reason)job->reason));
+    return true;
 }

@@ -3,9 +3,7 @@
 #include <sys/param.h>
 #include <utlist.h>
 
-#include <wikisched/base/names.h>
-
-#include "controller.h"
+#include "claims.h"
 #include "log.h"
 #include "mirror.h"
 #include "parent.h"
@@ -21,11 +19,6 @@ enum {
     BATCH_JOBS = 16,
     FIRST_CHECK_MS = 1,
     LONGEST_CHECK_MS = 200,
-    /* How long a job may stay pending: when Slurm has tried it and found no room, when a job that
-     * is ending holds one of its nodes, and when Slurm has not tried it at all. */
-    NO_ROOM_MS = 500,
-    COMPLETING_MS = 5000,
-    UNTRIED_MS = 10000,
     /* Slurm's default_queue_depth is 100. */
     SHALLOW_PASS_JOBS = 50,
 };
@@ -63,32 +56,19 @@ struct batch {
     void *context;
 };
 
-/* The starts that are using a node. */
-struct claim {
-    uint32_t users;
-    bool sole;
-    uint64_t queue_round; /* the last round in which an earlier start waited for it */
-};
-
 struct starts {
     struct bridge *bridge;
     struct attempt *all, *active;
-    struct names *node_names;
-    struct claim *claims; /* by the id of the name, less one */
-    size_t claim_count;
-    uint64_t round;
+    struct claims *claims;
     uint32_t next_priority;
     size_t releasing;
     uv_timer_t timer;
     uint64_t gathering_since, check_ms;
 };
 
-static struct claim *claim_on(struct starts *starts, const char *node)
+static struct wiki_shares map_of(const struct attempt *attempt)
 {
-    name_id id = names_intern(starts->node_names, node);
-    while (starts->claim_count < id)
-        *APPEND(starts->claims, starts->claim_count) = (struct claim){0};
-    return &starts->claims[id - 1];
+    return (struct wiki_shares){attempt->start.shares, attempt->start.share_count};
 }
 
 static struct attempt *find_active(const struct starts *starts, struct job_name name)
@@ -98,9 +78,9 @@ static struct attempt *find_active(const struct starts *starts, struct job_name 
     return attempt;
 }
 
-static const struct job_entry *job_of(const struct attempt *attempt)
+static const struct view *view_of(const struct attempt *attempt)
 {
-    return job_table_find(mirror_view(attempt->starts->bridge->mirror)->jobs, attempt->start.name);
+    return mirror_view(attempt->starts->bridge->mirror);
 }
 
 static void release_batch(struct batch *batch)
@@ -117,11 +97,7 @@ static void finish(struct attempt *attempt)
     struct starts *starts = attempt->starts;
     if (attempt->stage != WAITING) {
         HASH_DEL(starts->active, attempt);
-        for (size_t i = 0; i < attempt->start.share_count; i++) {
-            struct claim *claim = claim_on(starts, attempt->start.shares[i].hosts);
-            claim->users--;
-            claim->sole = false;
-        }
+        claims_drop(starts->claims, map_of(attempt));
     }
     DL_DELETE(starts->all, attempt);
     attempt->result->result = attempt->start.result;
@@ -136,12 +112,6 @@ static void ask_for_reading(struct attempt *attempt)
 static bool has_reading(const struct attempt *attempt)
 {
     return attempt->ticket && mirror_has(attempt->starts->bridge->mirror, attempt->ticket);
-}
-
-static bool has_started(const struct attempt *attempt)
-{
-    const struct job_entry *job = job_of(attempt);
-    return job && (job->record.job.start_time || job->restart_count > attempt->start.restart_count);
 }
 
 static void refuse_as_unsure(struct attempt *attempt, int error)
@@ -189,69 +159,11 @@ static void conclude(struct attempt *attempt)
 
 static void confirm_rollback(struct attempt *attempt, int error)
 {
-    if (!error && has_started(attempt))
+    if (!error && start_has_happened(&attempt->start, view_of(attempt)))
         attempt->start.result = (struct wiki_result){0};
     else if (error || attempt->rollback_error)
         refuse_as_unsure(attempt, error ? error : attempt->rollback_error);
     finish(attempt);
-}
-
-static bool waits_for_completing_node(const struct attempt *attempt)
-{
-    const struct node_table *nodes = mirror_view(attempt->starts->bridge->mirror)->nodes;
-    for (size_t i = 0; i < attempt->start.share_count; i++) {
-        const struct node_entry *node = node_table_find(nodes, attempt->start.shares[i].hosts);
-        if (node && node->record.node.state == WIKI_NODE_BUSY)
-            return true;
-    }
-    return false;
-}
-
-/* How long Slurm's reason may stand before the start is given up, and what it then means. */
-static uint64_t patience_ms(const struct attempt *attempt, uint32_t reason,
-                            enum wiki_refusal *refusal)
-{
-    *refusal = WIKI_REFUSAL_PASSING;
-    switch (reason) {
-    case WAIT_NO_REASON:
-        return UNTRIED_MS;
-    case WAIT_CLEANING:
-        return COMPLETING_MS;
-    case WAIT_RESOURCES:
-    case WAIT_PRIORITY:
-    case WAIT_NODE_NOT_AVAIL:
-    case WAIT_LICENSES:
-        return waits_for_completing_node(attempt) ? COMPLETING_MS : NO_ROOM_MS;
-    case WAIT_HELD:
-    case WAIT_HELD_USER:
-    case WAIT_DEPENDENCY:
-    case WAIT_DEP_INVALID:
-    case WAIT_TIME:
-    case WAIT_ARRAY_TASK_LIMIT:
-        *refusal = WIKI_REFUSAL_STATE;
-        return 0;
-    default:
-        *refusal = WIKI_REFUSAL_JOB;
-        return 0;
-    }
-}
-
-/* Returns whether the outcome is known. */
-static bool judge(struct attempt *attempt)
-{
-    struct start *start = &attempt->start;
-    const struct job_entry *job = job_of(attempt);
-    if (has_started(attempt))
-        return true;
-    if (!job || job->state != JOB_PENDING)
-        return !start_refuse(start, WIKI_SC_FAILED, WIKI_REFUSAL_STATE,
-                             "Job not pending, can't start");
-    enum wiki_refusal refusal;
-    if (now_ms() - attempt->woken_at < patience_ms(attempt, job->reason, &refusal))
-        return false;
-    return !start_refuse(start, WIKI_SC_NOT_STARTED - (int)job->reason, refusal,
-                         "Could not start job %s(%s): %s", start->id, start->nodes,
-                         slurm_job_state_reason_string((enum job_state_reason)job->reason));
 }
 
 static void on_check_due(uv_timer_t *timer)
@@ -298,21 +210,6 @@ static void release(void *context)
     start_release(&attempt->start, attempt->priority);
 }
 
-static void refuse_for_error(struct attempt *attempt)
-{
-    struct start *start = &attempt->start;
-    int error = start->error;
-    bool moved_on = error == ESLURM_JOB_HELD || error == ESLURM_JOB_NOT_PENDING ||
-                    error == ESLURM_JOB_FINISHED || error == ESLURM_INVALID_JOB_ID;
-    enum wiki_refusal refusal = controller_was_silent(error) ? WIKI_REFUSAL_PASSING
-                                : !start->change_sent        ? WIKI_REFUSAL_FENCE
-                                : moved_on                   ? WIKI_REFUSAL_STATE
-                                                             : WIKI_REFUSAL_JOB;
-    start_refuse(start, WIKI_SC_NOT_STARTED, refusal, "Could not %s job %s(%s): %s",
-                 start->change_sent ? "start" : "fence off cores for", start->id, start->nodes,
-                 slurm_strerror(error));
-}
-
 static void on_released(void *context)
 {
     struct attempt *attempt = context;
@@ -328,7 +225,7 @@ static void on_released(void *context)
         mirror_expect_echo(starts->bridge->mirror, STRAGGLER_MS);
     uv_timer_start(&starts->timer, on_gathered, more_to_come ? STRAGGLER_MS : 0, 0);
     if (attempt->start.error) {
-        refuse_for_error(attempt);
+        start_refuse_for_error(&attempt->start);
         conclude(attempt);
     }
 }
@@ -338,11 +235,7 @@ static void admit(struct attempt *attempt)
     struct starts *starts = attempt->starts;
     if (!starts->active || starts->next_priority <= START_PRIORITY_FLOOR)
         starts->next_priority = TOP_PRIORITY;
-    for (size_t i = 0; i < attempt->start.share_count; i++) {
-        struct claim *claim = claim_on(starts, attempt->start.shares[i].hosts);
-        claim->users++;
-        claim->sole = attempt->start.layout.needs_quiet;
-    }
+    claims_take(starts->claims, map_of(attempt), attempt->start.layout.needs_quiet);
     attempt->stage = RELEASING;
     attempt->priority = starts->next_priority--;
     HASH_ADD(hh, starts->active, start.name, sizeof attempt->start.name, attempt);
@@ -351,29 +244,19 @@ static void admit(struct attempt *attempt)
     worker_run(LANE_START, release, on_released, attempt);
 }
 
-static bool must_queue(const struct attempt *attempt, bool needs_quiet)
-{
-    struct starts *starts = attempt->starts;
-    for (size_t i = 0; i < attempt->start.share_count; i++) {
-        const struct claim *claim = claim_on(starts, attempt->start.shares[i].hosts);
-        if (claim->sole || claim->queue_round == starts->round || (needs_quiet && claim->users))
-            return true;
-    }
-    return false;
-}
-
 /* Returns false if the attempt has to go on waiting. The mirror may lag, so it takes a reading to
  * refuse an order, to count free cores, or to trust a job after anyone has changed one. */
 static bool try_to_admit(struct attempt *attempt)
 {
     struct bridge *bridge = attempt->starts->bridge;
+    struct claims *claims = attempt->starts->claims;
     struct start *start = &attempt->start;
-    if (must_queue(attempt, false) || upkeep_holds(bridge->upkeep, start->name))
+    if (claims_block(claims, map_of(attempt), false) || upkeep_holds(bridge->upkeep, start->name))
         return false;
-    bool ready = start_prepare(start, mirror_view(bridge->mirror), bridge->settings);
+    bool ready = start_prepare(start, view_of(attempt), bridge->settings);
     if (find_active(attempt->starts, start->name))
         ready = start_refuse(start, WIKI_SC_FAILED, WIKI_REFUSAL_STATE, "Job is already starting");
-    if (ready && must_queue(attempt, start->layout.needs_quiet))
+    if (ready && claims_block(claims, map_of(attempt), start->layout.needs_quiet))
         return false;
     bool needs_reading = !ready || start->layout.needs_quiet || mirror_is_behind(bridge->mirror);
     if (needs_reading && !has_reading(attempt)) {
@@ -396,8 +279,7 @@ static void advance_waiting(struct attempt *attempt, int error)
                      slurm_strerror(error));
         finish(attempt);
     } else if (!try_to_admit(attempt)) {
-        for (size_t i = 0; i < attempt->start.share_count; i++)
-            claim_on(starts, attempt->start.shares[i].hosts)->queue_round = starts->round;
+        claims_join_queue(starts->claims, map_of(attempt));
     }
 }
 
@@ -406,7 +288,7 @@ static void advance_released(struct attempt *attempt, int error)
     attempt->ticket = 0;
     if (error)
         refuse_as_unsure(attempt, error);
-    if (error || judge(attempt))
+    if (error || start_judge(&attempt->start, view_of(attempt), now_ms() - attempt->woken_at))
         conclude(attempt);
     else
         check_again_later(attempt->starts);
@@ -423,7 +305,7 @@ void starts_advance(struct starts *starts)
         else if (attempt->stage == CONFIRMING && has_reading(attempt))
             confirm_rollback(attempt, error);
     }
-    starts->round++;
+    claims_clear_queue(starts->claims);
     DL_FOREACH_SAFE(starts->all, attempt, next)
     {
         if (attempt->stage == WAITING)
@@ -435,7 +317,7 @@ struct starts *starts_create(struct bridge *bridge)
 {
     struct starts *starts = xcalloc(1, sizeof *starts);
     starts->bridge = bridge;
-    starts->node_names = names_create();
+    starts->claims = claims_create();
     uv_timer_init(uv_default_loop(), &starts->timer);
     starts->timer.data = starts;
     return starts;
@@ -495,13 +377,10 @@ bool starts_own_fence(const struct starts *starts, const char *name)
 bool starts_describe(const struct starts *starts, const struct job_entry *job,
                      struct wiki_job *record)
 {
-    struct job_name name = job->name;
-    if (*job->waiting_tasks)
-        name.task = (uint32_t)strtoul(job->waiting_tasks, NULL, 10);
-    const struct attempt *attempt = find_active(starts, name);
+    const struct attempt *attempt = find_active(starts, job_entry_first(job));
     if (!attempt || attempt->stage > RELEASED)
         return false;
     record->flags |= WIKI_JOB_STARTING;
-    record->shares = (struct wiki_shares){attempt->start.shares, attempt->start.share_count};
+    record->shares = map_of(attempt);
     return true;
 }

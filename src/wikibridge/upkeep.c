@@ -28,11 +28,13 @@ struct note {
     UT_hash_handle hh;
 };
 
+/* The quick ones go by the mirror, and save reading the job again. */
 enum chore_kind {
     CHORE_REPAIR,
-    CHORE_REGATE, /* the text is the job's own licences */
-    CHORE_RECALL, /* the text is the comment that an admin has overwritten */
-    CHORE_NOTE,
+    CHORE_RECALL,     /* the text is the comment that an admin has overwritten */
+    CHORE_NOTE,       /* the text is why the job waits */
+    CHORE_QUICK_GATE, /* the text is the job's own licences */
+    CHORE_QUICK_NOTE, /* the text is the whole comment */
 };
 
 struct chore {
@@ -173,7 +175,7 @@ static void do_chore(void *context)
     case CHORE_REPAIR:
         chore->error = repair_job(name, chore->upkeep->bridge->settings);
         break;
-    case CHORE_REGATE:
+    case CHORE_QUICK_GATE:
         chore->error = repair_gate(chore->name, chore->text);
         break;
     case CHORE_RECALL:
@@ -181,6 +183,9 @@ static void do_chore(void *context)
         break;
     case CHORE_NOTE:
         chore->error = repair_waiting_text(name, chore->text);
+        break;
+    case CHORE_QUICK_NOTE:
+        chore->error = repair_replace_comment(name, chore->text);
         break;
     }
 }
@@ -192,11 +197,11 @@ static void on_chore_done(void *context)
     struct chore *chore = context;
     struct upkeep *upkeep = chore->upkeep;
     struct mirror *mirror = upkeep->bridge->mirror;
+    bool noted = chore->kind == CHORE_NOTE || chore->kind == CHORE_QUICK_NOTE;
     if (chore->error)
-        log_error("cannot %s: %s",
-                  chore->kind == CHORE_NOTE ? "write a job's reason" : "gate or restore a job",
+        log_error("cannot %s: %s", noted ? "write a job's reason" : "gate or restore a job",
                   slurm_strerror(chore->error));
-    if (chore->kind == CHORE_NOTE) {
+    if (noted) {
         mirror_expect_echo(mirror, NOTE_ECHO_MS);
     } else {
         *APPEND(upkeep->repaired, upkeep->repaired_count) = chore->number;
@@ -280,11 +285,26 @@ static void choose_repair(struct chore *chore, const struct job_entry *job)
     } else if (job->state == JOB_RUNNING &&
                repair_next_step(job, bridge->settings) == REPAIR_GATE &&
                !mirror_is_behind(bridge->mirror)) {
-        chore->kind = CHORE_REGATE;
+        chore->kind = CHORE_QUICK_GATE;
         chore->text = xstrdup(job->licenses);
     } else {
         chore->kind = CHORE_REPAIR;
     }
+}
+
+/* The mirror may lack the last note, a repair, or the splitting of an array; but it hears of any
+ * other change to the comment. */
+static void quicken_note(struct chore *chore, const struct job_entry *job)
+{
+    struct comment comment = job->comment;
+    if (comment.stage != COMMENT_UNTOUCHED || job->cron || *job->waiting_tasks ||
+        !strcmp(comment.waiting, chore->text) || mirror_is_behind(chore->upkeep->bridge->mirror))
+        return;
+    char *waiting = chore->text;
+    comment.waiting = waiting;
+    chore->kind = CHORE_QUICK_NOTE;
+    chore->text = comment_format(&comment);
+    free(waiting);
 }
 
 static void hand_out_chores(struct upkeep *upkeep)
@@ -298,7 +318,9 @@ static void hand_out_chores(struct upkeep *upkeep)
         if (!job && !(job = take_note(upkeep, &note)))
             return;
         *chore = (struct chore){upkeep, job->number, job->name, CHORE_NOTE, note, 0};
-        if (!note)
+        if (note)
+            quicken_note(chore, job);
+        else
             choose_repair(chore, job);
         worker_run(LANE_UPKEEP, do_chore, on_chore_done, chore);
     }

@@ -1,7 +1,5 @@
 /* JOBWILLRUN. Slurm cannot try a queued job on chosen nodes, nor see past its gate, so it is asked
  * about a new job with the same request, which excludes all the other nodes. */
-#include <wikisched/base/hostlist.h>
-
 #include "commands.h"
 #include "controller.h"
 #include "mirror.h"
@@ -59,7 +57,7 @@ static void try_job(void *context)
     if (!trial->error && entry.state != JOB_PENDING)
         trial->error = ESLURM_JOB_NOT_PENDING;
     if (!trial->error) {
-        const char *own = or_empty(job->exc_nodes), *others = trial->other_nodes;
+        const char *own = entry.asked.excluded, *others = trial->other_nodes;
         job_desc_msg_t copy = copy_request(job, &entry);
         char *excluded = xasprintf("%s%s%s", own, *own && *others ? "," : "", others);
         copy.exc_nodes = *excluded ? excluded : NULL;
@@ -99,36 +97,6 @@ static void answer(void *context)
     destroy_trial(trial);
 }
 
-struct offer {
-    const struct node_table *nodes;
-    bool *offered;
-};
-
-static void offer_node(void *context, const char *host, __attribute__((unused)) uint32_t count)
-{
-    struct offer *offer = context;
-    const struct node_entry *node = node_table_find(offer->nodes, host);
-    if (node)
-        offer->offered[node->record.node.index] = true;
-}
-
-/* NULL if the list is bad. An empty one offers every node. */
-static char *nodes_other_than(const char *list, const struct node_table *nodes)
-{
-    struct offer offer = {nodes, xcalloc(nodes->count + 1, sizeof(bool))};
-    const char **others = xcalloc(nodes->count + 1, sizeof *others);
-    size_t count = 0;
-    bool valid = !*list || !hostlist_each(list, offer_node, &offer);
-    for (size_t i = 0; i < nodes->count && *list; i++) {
-        if (!offer.offered[i] && nodes->entries[i].record.key)
-            others[count++] = nodes->entries[i].record.key;
-    }
-    char *result = valid ? hostlist_compress(others, count) : NULL;
-    free(others);
-    free(offer.offered);
-    return result;
-}
-
 void serve_will_run(struct call *call)
 {
     struct trial *trial = xcalloc(1, sizeof *trial);
@@ -140,7 +108,8 @@ void serve_will_run(struct call *call)
         nodes = strchr(id, ',') ? strchr(id, ',') + 1 : "";
     }
     trial->id = xstrndup(id, strcspn(id, ","));
-    trial->other_nodes = nodes_other_than(nodes, mirror_view(call->bridge->mirror)->nodes);
+    trial->other_nodes =
+        *nodes ? node_table_others(mirror_view(call->bridge->mirror)->nodes, nodes) : xstrdup("");
     wiki_number(&call->message, "STARTTIME", &trial->begin_time);
     if (trial->other_nodes && job_name_parse(trial->id, &trial->name)) {
         worker_run(LANE_COMMAND, try_job, answer, trial);

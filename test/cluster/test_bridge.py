@@ -240,6 +240,15 @@ def test_notes_stand_beside_the_sites_text(cluster):
     assert admin_comment(cluster, job).startswith("ticket-7 {wiki2/1 started ")
 
 
+def test_a_note_may_change_and_change_back(cluster):
+    job = cluster.submit()
+    job_record(cluster, job)  # a note for a job that the bridge has not seen is dropped
+    for reason in ("resources", "priority", "resources", ""):
+        order(cluster, f"SETNOTES EXT=1 ARG=1#note={job};REASON={reason};")
+        wanted = reason and f"{{wiki2/1 waits: {reason}}}"
+        wait_for(lambda: admin_comment(cluster, job) == wanted, f"the note {reason!r}")
+
+
 def test_every_kind_of_change_sends_an_event(cluster):
     job = cluster.submit()
     with cluster.sandbox.listen(EVENT_PORT) as port:
@@ -305,6 +314,17 @@ def test_a_waiting_srun_starts(cluster):
     assert "interactive" in job_record(cluster, job)["FLAGS"]
     start(cluster, job, "n1:n3*2")
     assert sorted(srun.communicate(timeout=60)[0].split()) == ["n1", "n3", "n3"]
+
+
+def test_an_srun_that_names_some_of_its_nodes_and_no_tasks(cluster):
+    srun = cluster.spawn("srun -N2 -c2 -w n1 -x g1 -C fast printenv SLURMD_NODENAME",
+                         stdout=subprocess.PIPE, text=True)
+    job, = wait_for(cluster.queue, "srun to queue")
+    before = slurm_request_of(cluster, job)
+    assert not ask(cluster, f"STARTJOB ARG={job} TASKLIST=n1:n3").startswith("SC=0")
+    assert slurm_request_of(cluster, job) == before
+    start(cluster, job, "n1:n2")
+    assert sorted(srun.communicate(timeout=60)[0].split()) == ["n1", "n2"]
 
 
 def test_a_deleted_gate_comes_back(cluster):

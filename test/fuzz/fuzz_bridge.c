@@ -21,7 +21,7 @@ static void check_gate(const char *licenses)
 /* Whatever a user puts in a request, it must be found again and nothing else with it. */
 static void check_saved_request(struct arena *arena, const char *text)
 {
-    struct comment comment = {"", text, COMMENT_STARTED, {2, 4, 6, 8, 1, -3, text, text}};
+    struct comment comment = {"", text, COMMENT_STARTED, {2, 4, 6, 8, 1, -3, text, text, text}};
     char *stored = comment_format(&comment);
     comment = comment_parse(arena, stored);
     if (*comment.other || comment.stage != COMMENT_STARTED || comment.saved.max_nodes != 4)

@@ -9,6 +9,8 @@
 
 /* As the submit_line of a request from root or SlurmUser: the bridge's own, to be left alone. */
 #define BRIDGE_SIGNATURE "wikibridge"
+/* The same from another process, so the running bridge has to hear of it. */
+#define RELEASE_SIGNATURE BRIDGE_SIGNATURE " --release-all"
 
 /* The bridge's standard input is a socket to sched_wiki2.so. Each byte on it is one message. */
 enum channel_message {

@@ -41,9 +41,9 @@ static bool is_privileged(uint32_t uid)
     return uid == 0 || uid == slurm_conf.slurm_user_id;
 }
 
-static bool is_from_bridge(const job_desc_msg_t *job, uint32_t uid)
+static bool is_signed(const job_desc_msg_t *job, uint32_t uid, const char *signature)
 {
-    return is_privileged(uid) && job->submit_line && !strcmp(job->submit_line, BRIDGE_SIGNATURE);
+    return is_privileged(uid) && job->submit_line && !strcmp(job->submit_line, signature);
 }
 
 static int add_gate(job_desc_msg_t *job)
@@ -68,7 +68,7 @@ static void explain(char **message, const char *text)
 
 EXPORTED int job_submit(job_desc_msg_t *job, uint32_t uid, char **message)
 {
-    if (is_from_bridge(job, uid))
+    if (is_signed(job, uid, BRIDGE_SIGNATURE))
         return SLURM_SUCCESS;
     bool allows_cron = tell_bridge(TO_BRIDGE_SUBMITTED);
     if (job->bitflags & CRON_JOB) {
@@ -86,11 +86,13 @@ EXPORTED int job_submit(job_desc_msg_t *job, uint32_t uid, char **message)
 /* Slurm 23.02 added a fourth argument, which may be left unread. */
 EXPORTED int job_modify(job_desc_msg_t *change, __attribute__((unused)) void *record, uint32_t uid)
 {
-    if (is_from_bridge(change, uid)) {
+    if (is_signed(change, uid, BRIDGE_SIGNATURE)) {
         errno = 0; /* 26.05 fails a change of partition on a stale one */
         return SLURM_SUCCESS;
     }
     tell_bridge(TO_BRIDGE_MODIFIED);
+    if (is_signed(change, uid, RELEASE_SIGNATURE))
+        return SLURM_SUCCESS;
     time_t earliest = time(NULL) + LEAST_BEGIN_DELAY_SECONDS;
     if (change->begin_time && change->begin_time < earliest && !is_privileged(uid))
         change->begin_time = earliest;

@@ -37,7 +37,7 @@ Test(texts, every_mention_of_the_gate_gives_way_to_one)
 Test(texts, a_comment_keeps_its_stored_form)
 {
     const char *stored = "ticket 7 {wiki2/1 waits: resources} {wiki2/1 started nodes=1-4 tasks=6 "
-                         "cpus=12/2 nice=-5 hosts=n[1-2],m partition=a,b}";
+                         "cpus=12/2 nice=-5 hosts=n[1-2],m exclude=k partition=a,b}";
     struct comment comment = comment_parse(&arena, stored);
     cr_assert_str_eq(comment.other, "ticket 7");
     cr_assert_str_eq(comment.waiting, "resources");
@@ -46,6 +46,7 @@ Test(texts, a_comment_keeps_its_stored_form)
     cr_assert(saved->min_nodes == 1 && saved->max_nodes == 4 && saved->tasks == 6);
     cr_assert(saved->cpus == 12 && saved->cpus_per_node == 2 && saved->nice == -5);
     cr_assert_str_eq(saved->nodes, "n[1-2],m");
+    cr_assert_str_eq(saved->excluded, "k");
     cr_assert_str_eq(saved->partitions, "a,b");
     expect_and_free(comment_format(&comment), stored);
 }
