@@ -153,8 +153,13 @@ static bool changed_job_starts(struct pass *pass, struct attempt *attempt, struc
     /* The second try comes after all turns, so the first must sway nobody, changed or not. */
     bool may_pass_soft =
         !decision_competes(before) && !attempt->job->promised_time && !options->next;
-    return try_both_limits(pass, attempt, may_pass_soft, place, why) &&
-           !may_get_a_worse_map(&change, attempt, place);
+    if (!try_both_limits(pass, attempt, may_pass_soft, place, why))
+        return false;
+    /* BESTFIT would first count it as waiting in its first partition, which the others then feel.
+     */
+    if (policy->backfill == BACKFILL_BESTFIT && !keeps_place && place->option != options)
+        return false;
+    return !may_get_a_worse_map(&change, attempt, place);
 }
 
 bool what_if_starts(struct pass *pass, const struct job *job, uint32_t index,

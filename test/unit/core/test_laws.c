@@ -311,6 +311,7 @@ Test(laws, advice_is_left_out_where_it_would_be_wrong)
         {unfenced, 2094},         /* a later job loses its kept promise */
         {unfenced, 2194},         /* its own promise sways those that pass a soft limit */
         {unfenced, 2628},         /* it would be counted twice against MAXIJOB */
+        {unfenced, 26684},        /* likewise, though it was not in line before */
         {unfenced, 2719},         /* a later job preempts */
         {WITH_EVERYTHING, 69},    /* its kept promise sways a job ahead */
         {WITH_EVERYTHING, 4343},  /* it would be given larger nodes, and pass MAXPROC */
