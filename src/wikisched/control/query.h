@@ -30,7 +30,6 @@ struct query {
     const struct command *command;
     service_reply *reply;
     void *reply_context;
-    uv_work_t lookup;
     struct query *prev, *next;
 };
 

@@ -52,7 +52,9 @@ struct service {
     struct daemon *daemon;
     struct views *views;
     struct saved_pass *saved_pass;
-    struct line *lines; /* next to be served first */
+    struct line *lines;   /* next to be served first */
+    struct line *unnamed; /* likewise, of queries whose caller is to be looked up */
+    uv_work_t lookup;     /* its data is the query, or NULL while none is under way */
     uv_idle_t turn;
     uint32_t unanswered;
     bool stopping;
@@ -158,7 +160,33 @@ static void attach_view(struct query *query)
                  error ? ": " : "", error ? error : "");
 }
 
+static void join_line(struct line **lines, struct query *query)
+{
+    struct line *line = NULL;
+    DL_SEARCH_SCALAR(*lines, line, uid, query->caller.uid);
+    if (!line) {
+        line = xcalloc(1, sizeof *line);
+        line->uid = query->caller.uid;
+        DL_APPEND(*lines, line);
+    }
+    DL_APPEND(line->queries, query);
+}
+
+static struct query *next_in_turn(struct line **lines)
+{
+    struct line *line = *lines;
+    struct query *query = line->queries;
+    DL_DELETE(line->queries, query);
+    DL_DELETE(*lines, line);
+    if (line->queries)
+        DL_APPEND(*lines, line);
+    else
+        free(line);
+    return query;
+}
+
 static void enqueue(struct query *query);
+static void look_up_next(struct service *service);
 
 static void look_up_caller(uv_work_t *work)
 {
@@ -169,7 +197,19 @@ static void look_up_caller(uv_work_t *work)
 static void caller_known(uv_work_t *work, int status)
 {
     (void)status;
-    enqueue(work->data);
+    struct query *query = work->data;
+    work->data = NULL;
+    enqueue(query);
+    look_up_next(query->service);
+}
+
+/* One at a time: a slow directory server must not take the threads that plans are made on. */
+static void look_up_next(struct service *service)
+{
+    if (service->lookup.data || !service->unnamed)
+        return;
+    service->lookup.data = next_in_turn(&service->unnamed);
+    uv_queue_work(daemon_loop(service->daemon), &service->lookup, look_up_caller, caller_known);
 }
 
 static bool lacks_caller(const struct query *query)
@@ -186,8 +226,8 @@ static void serve(struct query *query)
     if (!query->command && !query_refused(query))
         read_command(query);
     if (!query_refused(query) && lacks_caller(query)) {
-        query->lookup.data = query;
-        uv_queue_work(daemon_loop(query->daemon), &query->lookup, look_up_caller, caller_known);
+        join_line(&query->service->unnamed, query);
+        look_up_next(query->service);
         return;
     }
     if (!query_refused(query))
@@ -203,14 +243,7 @@ static void serve(struct query *query)
 static void serve_next(uv_idle_t *turn)
 {
     struct service *service = turn->data;
-    struct line *line = service->lines;
-    struct query *query = line->queries;
-    DL_DELETE(line->queries, query);
-    DL_DELETE(service->lines, line);
-    if (line->queries)
-        DL_APPEND(service->lines, line);
-    else
-        free(line);
+    struct query *query = next_in_turn(&service->lines);
     if (!service->lines)
         uv_idle_stop(turn);
     serve(query);
@@ -218,16 +251,8 @@ static void serve_next(uv_idle_t *turn)
 
 static void enqueue(struct query *query)
 {
-    struct service *service = query->service;
-    struct line *line = NULL;
-    DL_SEARCH_SCALAR(service->lines, line, uid, query->caller.uid);
-    if (!line) {
-        line = xcalloc(1, sizeof *line);
-        line->uid = query->caller.uid;
-        DL_APPEND(service->lines, line);
-    }
-    DL_APPEND(line->queries, query);
-    uv_idle_start(&service->turn, serve_next);
+    join_line(&query->service->lines, query);
+    uv_idle_start(&query->service->turn, serve_next);
 }
 
 static void refreshed(void *query)

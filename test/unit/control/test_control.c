@@ -7,6 +7,7 @@
 
 #include "cli/fields.h"
 #include "fake_daemon.h"
+#include "wikisched/control/caller.h"
 #include "wikisched/control/metrics.h"
 
 /* Numbers that no system gives a name. */
@@ -21,6 +22,17 @@ enum {
 
 static struct daemon *server;
 static json_t *answers; /* all of a test's, to free at its end */
+
+static uv_sem_t *directory; /* if set, each look-up of a caller waits for it */
+
+void __real_caller_look_up(struct caller *caller);
+
+void __wrap_caller_look_up(struct caller *caller)
+{
+    if (directory)
+        uv_sem_wait(directory);
+    __real_caller_look_up(caller);
+}
 
 static void start(const char *config, struct snapshot *snapshot)
 {
@@ -347,4 +359,37 @@ Test(control, a_flood_from_one_user_delays_another_by_one_turn)
     cr_expect_eq(answered, 1);
     uv_run(&server->loop, UV_RUN_NOWAIT);
     cr_expect_eq(answered, 2);
+}
+
+static void work_nothing(uv_work_t *work)
+{
+}
+
+static void count_work(uv_work_t *work, int status)
+{
+    ++*(int *)work->data;
+}
+
+Test(control, a_hung_directory_server_leaves_threads_for_planning, .timeout = 30)
+{
+    enum {
+        CALLERS = 20
+    };
+    static const char body[] = "{\"version\":1,\"command\":\"pause\"}";
+    static uv_sem_t gate;
+    int answered = 0, worked = 0;
+    uv_sem_init(directory = &gate, 0);
+    start("", fake_snapshot(2, 1));
+    for (uid_t i = 0; i < CALLERS; i++)
+        service_submit(server->service, USER + i, 0, body, strlen(body), count_answer, &answered);
+    ask("status", "");
+    uv_work_t plan = {.data = &worked};
+    uv_queue_work(&server->loop, &plan, work_nothing, count_work);
+    while (!worked)
+        uv_run(&server->loop, UV_RUN_ONCE);
+    cr_expect_eq(answered, 0);
+    for (int i = 0; i < CALLERS; i++)
+        uv_sem_post(&gate);
+    while (answered < CALLERS)
+        uv_run(&server->loop, UV_RUN_ONCE);
 }
