@@ -1,6 +1,7 @@
 #include "delivery.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "placement.h"
 #include "preempt.h"
@@ -84,6 +85,8 @@ static void announce_resume(struct operation *operation)
     daemon->status.counters.resumes++;
     struct extras *extras = record_amend(record);
     extras->setbacks.failed_resumes = 0;
+    extras->setbacks.spared_until =
+        MAX(extras->setbacks.spared_until, extras->saved.suspend_sent_time + SUSPENDING_SECONDS);
     extras->saved.suspension = SUSPENSION_ENDED;
     extras->saved.resume_time = clock_wall();
     records_changed(&daemon->records, record);

@@ -47,11 +47,8 @@ bool journal_write(struct operation *operation)
     store_put_journal(daemon->store, &entry);
     for (uint32_t i = 0; operation->method == PREEMPT_SUSPEND && i < operation->victim_count; i++) {
         struct record *record = records_find(&daemon->records, operation->victims[i].job);
-        struct extras *extras = record_amend(record);
-        extras->saved.suspension = SUSPENSION_SENT;
-        extras->saved.suspend_sent_time = entry.time;
-        extras->saved.preemptor = entry.job;
-        extras->doubt_until_ms = 0;
+        record_begin_suspension(record, entry.time);
+        record_amend(record)->saved.preemptor = entry.job;
         record_put(record, daemon->store);
     }
     operation->journalled = store_commit(daemon->store);

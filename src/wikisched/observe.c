@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "pass.h"
+#include "preempt.h"
 #include "wording.h"
 
 enum {
@@ -66,28 +67,56 @@ static void observe_suspended(const struct observation *seen, struct record *rec
     }
 }
 
+/* A crash of slurmctld can undo a suspension too. A real resume would have added to the time that
+ * the job has spent suspended, unless it came at once. */
+static bool suspension_was_lost(const struct observation *seen, const struct extras *extras,
+                                const struct job *job)
+{
+    const struct daemon *daemon = seen->daemon;
+    int64_t sent_time = extras->saved.suspend_sent_time;
+    return (extras->saved.suspension == SUSPENSION_SEEN || extras->suspension_granted) &&
+           job->suspended_seconds <= extras->suspended_seconds && !daemon_in_shadow(daemon) &&
+           (daemon->outage_time >= sent_time ||
+            seen->snapshot->now > sent_time + 3 * SUSPEND_TIME_SLACK);
+}
+
+/* Whether a suspension that was sent may yet show, or be sent again by its preemptor. */
+static bool awaits_suspension(const struct observation *seen, struct record *record)
+{
+    if (record->extras->saved.suspension != SUSPENSION_SENT)
+        return false;
+    struct extras *extras = record_amend(record);
+    if (!extras->doubt_until_ms)
+        extras->doubt_until_ms = clock_ms() + SUSPEND_DOUBT_MS;
+    if (clock_ms() < extras->doubt_until_ms) {
+        pass_replan_at_ms(seen->daemon, extras->doubt_until_ms);
+        return true;
+    }
+    const struct record *preemptor =
+        records_find(&seen->daemon->records, (job_id)extras->saved.preemptor);
+    return preemptor && preemptor->operation;
+}
+
 static void observe_running(const struct observation *seen, struct record *record,
                             const struct job *job)
 {
-    if (record->extras->saved.suspension == SUSPENSION_SENT) {
-        if (!record->extras->doubt_until_ms)
-            record_amend(record)->doubt_until_ms = clock_ms() + SUSPEND_DOUBT_MS;
-        if (clock_ms() < record->extras->doubt_until_ms) {
-            pass_replan_at_ms(seen->daemon, record->extras->doubt_until_ms);
-            return;
-        }
-        const struct record *preemptor =
-            records_find(&seen->daemon->records, (job_id)record->extras->saved.preemptor);
-        if (!preemptor || !preemptor->operation)
-            set_suspension(seen, record, SUSPENSION_NONE);
+    int64_t suspension = record->extras->saved.suspension;
+    if (awaits_suspension(seen, record))
+        return;
+    if (record_owns_suspension(record) && suspension_was_lost(seen, record->extras, job)) {
+        preempt_renew_suspension(seen->daemon, record);
         return;
     }
-    if (record->state == JOB_SUSPENDED && record->extras->saved.suspension != SUSPENSION_ENDED)
+    if (record->state == JOB_SUSPENDED && suspension != SUSPENSION_ENDED)
         history_tell(&seen->daemon->history, job->id, "was resumed from outside");
-    if (record->extras->saved.suspension == SUSPENSION_SEEN) {
+    if (suspension == SUSPENSION_SENT) {
+        set_suspension(seen, record, SUSPENSION_NONE);
+    } else if (suspension == SUSPENSION_SEEN) {
         record_amend(record)->saved.resume_time = seen->snapshot->now;
         set_suspension(seen, record, SUSPENSION_ENDED);
     }
+    if (job->suspended_seconds != record->extras->suspended_seconds)
+        record_amend(record)->suspended_seconds = job->suspended_seconds;
 }
 
 static void observe_start(const struct observation *seen, struct record *record,

@@ -12,6 +12,9 @@
 enum {
     /* Once Slurm answers again, a request that was stuck on its way takes effect within this. */
     DOUBT_MS = 1500,
+    /* slurmd takes up to this long over a suspension. If two more commands for the job arrive
+     * meanwhile, it carries them out in either order. */
+    SUSPENDING_SECONDS = 3,
 };
 
 enum phase {

@@ -46,6 +46,13 @@ static void announce(struct operation *operation, job_id victim)
     daemon->status.counters.preemptions++;
 }
 
+static void note_granted(struct daemon *daemon, job_id victim)
+{
+    struct record *record = records_find(&daemon->records, victim);
+    if (record)
+        record_amend(record)->suspension_granted = true;
+}
+
 static void on_victim_outcome(void *context, const struct link_outcome *outcome)
 {
     struct operation *operation = context;
@@ -55,6 +62,8 @@ static void on_victim_outcome(void *context, const struct link_outcome *outcome)
 
     if (outcome->result == LINK_DONE) {
         announce(operation, victim);
+        if (operation->method == PREEMPT_SUSPEND)
+            note_granted(operation->daemon, victim);
         bool all_told = operation->victims_told == operation->victim_count;
         if (operation->daemon->stopping || (all_told && operation->method != PREEMPT_SUSPEND))
             watch(operation);
@@ -234,4 +243,38 @@ bool preempt_retry_start(struct operation *operation, const struct link_outcome 
     }
     watch(operation);
     return true;
+}
+
+struct renewal {
+    struct daemon *daemon;
+    job_id victim;
+};
+
+static void on_renewal_outcome(void *context, const struct link_outcome *outcome)
+{
+    struct renewal *renewal = context;
+    command_answered(renewal->daemon, renewal->victim);
+    if (outcome->result == LINK_DONE)
+        note_granted(renewal->daemon, renewal->victim);
+    else
+        log_warning("cannot suspend job %s again; if its processes are stopped, `scontrol suspend` "
+                    "and `scontrol resume` mend that: %s",
+                    job_id_text(renewal->victim).text, outcome->text);
+    pass_replan(renewal->daemon);
+    free(renewal);
+}
+
+void preempt_renew_suspension(struct daemon *daemon, struct record *victim)
+{
+    struct renewal *renewal = xcalloc(1, sizeof *renewal);
+    *renewal = (struct renewal){daemon, victim->id};
+    history_tell(&daemon->history, victim->id,
+                 "is suspended anew, as Slurm has lost its suspension");
+    record_begin_suspension(victim, clock_wall());
+    /* slurmd may still be at work on the first suspension too. */
+    record_amend(victim)->setbacks.resume_after = clock_wall() + INT64_C(2) * SUSPENDING_SECONDS;
+    records_changed(&daemon->records, victim);
+    command_sent(daemon, victim->id);
+    link_send(daemon->link, &(struct link_command){.action = LINK_SUSPEND, .job = victim->id},
+              on_renewal_outcome, renewal);
 }

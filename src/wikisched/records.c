@@ -74,6 +74,15 @@ struct record *records_for_job(struct records *records, const struct snapshot *s
     return records_get(records, job->id, snapshot_text(snapshot, job->user));
 }
 
+void record_begin_suspension(struct record *record, int64_t now)
+{
+    struct extras *extras = record_amend(record);
+    extras->saved.suspension = SUSPENSION_SENT;
+    extras->saved.suspend_sent_time = now;
+    extras->doubt_until_ms = 0;
+    extras->suspension_granted = false;
+}
+
 void record_clear_setbacks(struct record *record)
 {
     if (record->extras == &blank)

@@ -36,7 +36,9 @@ struct extras {
     struct stored_extras saved; /* owns its text; call records_changed after a change */
     struct setbacks setbacks;
     struct forced_start *forced;
-    int64_t doubt_until_ms; /* when to stop expecting a suspension that had no answer */
+    int64_t doubt_until_ms;    /* when to stop expecting a suspension that had no answer */
+    bool suspension_granted;   /* Slurm has answered that it is made */
+    int64_t suspended_seconds; /* when the job was last seen running, with no suspension of ours */
     int64_t cancel_after_ms;
 };
 
@@ -104,6 +106,9 @@ static inline bool record_owns_suspension(const struct record *record)
     return record->extras->saved.suspension == SUSPENSION_SENT ||
            record->extras->saved.suspension == SUSPENSION_SEEN;
 }
+
+/* For one that is about to be sent. */
+void record_begin_suspension(struct record *record, int64_t now);
 
 /* Lifts a deferral, and forgets the refusals behind it. */
 void record_clear_setbacks(struct record *record);

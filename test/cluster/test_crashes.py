@@ -1,6 +1,7 @@
 """A daemon is killed at each step of a preemption, and everything still comes out right."""
 import signal
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -156,6 +157,27 @@ def test_a_resume_that_slurmctld_forgets_is_sent_again(cluster):
     assert cluster.state(victims[0]) == "SUSPENDED", "slurmctld saved its state sooner than usual"
     cluster.cancel(urgent)
     wait_for_all(cluster, victims, "RUNNING")
+
+
+@pytest.mark.long
+def test_a_suspension_that_slurmctld_forgets_is_made_again_and_ended(cluster):
+    def process_states():
+        pids = cluster.sandbox.pids("sleep")
+        states = [Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] for pid in pids
+                  if Path(f"/proc/{pid}/cmdline").read_bytes() == b"sleep\x003600\0"]
+        return "".join(states)
+
+    victims = start_victims(cluster, "SUSPEND")
+    cluster.proxy.spoil("STARTJOBS", lambda exchange: None)
+    wait_until_saved(cluster)
+    cluster.submit("-p urgent -N3 -n12")
+    wait_for_all(cluster, victims, "SUSPENDED")
+    cluster.restart("slurmctld", signal.SIGKILL)
+    cluster.proxy.mend()
+    for job in victims:
+        cluster.wait_for_log(f"job {job} is suspended anew(.|\n)*job {job} resumed")
+    wait_for(lambda: process_states() == "SS", "the victims' processes to go on")
+    assert [cluster.state(job) for job in victims] == ["RUNNING"] * 2
 
 
 def test_victims_resume_if_the_preemptor_goes_while_the_daemon_is_down(cluster):

@@ -110,6 +110,7 @@ static void add_job(struct snapshot *snapshot, const struct fake_job *job)
         .limit_seconds = job->limit_seconds,
         .submit_time = 1000000000,
         .start_time = job->start_time,
+        .suspended_seconds = job->suspended_seconds,
         .map = {holds ? arena_copy(&snapshot->arena, &share, 1, sizeof share) : NULL, holds},
     };
 }

@@ -16,7 +16,7 @@ struct fake_job {
     uint32_t cpus, node; /* it may run only there */
     const char *user, *qos;
     uint32_t array_rest;
-    int64_t start_time, limit_seconds;
+    int64_t start_time, limit_seconds, suspended_seconds;
 };
 
 struct fake_command {

@@ -5,6 +5,7 @@
 #include "folder.h"
 #include "wikisched/pass.h"
 #include "wikisched/rejection.h"
+#include "wikisched/setbacks.h"
 
 #define JOB(number) job_id_plain(number)
 #define PREEMPTING(method)                                                                         \
@@ -234,6 +235,66 @@ Test(daemon, the_start_waits_for_requeued_victims_to_end_also_across_a_restart)
     fake.jobs[0].state = JOB_PENDING;
     pass();
     expect_open("start 2");
+}
+
+/* Leaves job 1 suspended for a preemptor that has since gone, and then shows it as running. */
+static void lose_sight_of_a_suspension(int64_t suspended_seconds)
+{
+    running_victim(JOB(1), 4, 0);
+    fake_submit(JOB(2), 4, 0)->qos = "hi";
+    start(1, PREEMPTING("SUSPEND"));
+    succeed();
+    succeed();
+    pass();
+    stop();
+    fake.jobs[0].state = JOB_RUNNING;
+    fake.jobs[0].suspended_seconds = suspended_seconds;
+    fake.jobs[1].state = JOB_FINISHED;
+    start(1, PREEMPTING("SUSPEND"));
+}
+
+Test(daemon, a_suspension_that_slurm_has_lost_is_made_again_and_then_ended)
+{
+    lose_sight_of_a_suspension(0);
+    expect_open("suspend 1");
+    succeed();
+    the_daemon->contact_ms = 0;
+    pass();
+    expect_open("");
+    setbacks_shift(the_daemon, -2 * SUSPENDING_SECONDS);
+    pass();
+    expect_open("resume 1");
+}
+
+Test(daemon, a_victim_is_not_suspended_again_while_slurmd_is_at_the_first_suspension)
+{
+    running_victim(JOB(1), 4, 0);
+    fake_submit(JOB(2), 4, 0)->qos = "hi";
+    start(1, PREEMPTING("SUSPEND"));
+    the_daemon->contact_ms = 0;
+    succeed();
+    succeed();
+    fake.jobs[1].state = JOB_FINISHED;
+    pass();
+    pass();
+    expect_open("resume 1");
+    /* However long the test has taken so far. */
+    record_amend(records_find(&the_daemon->records, JOB(1)))->saved.suspend_sent_time =
+        clock_wall() + 60;
+    succeed();
+    fake_submit(JOB(3), 4, 0)->qos = "hi";
+    pass();
+    pass();
+    expect_open("");
+    setbacks_shift(the_daemon, -60 - SUSPENDING_SECONDS);
+    pass();
+    expect_open("suspend 1");
+}
+
+Test(daemon, a_victim_that_an_admin_has_resumed_is_left_alone)
+{
+    lose_sight_of_a_suspension(5);
+    expect_open("");
 }
 
 Test(daemon, a_hold_stops_a_start_that_is_still_queued)
