@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "held_nodes.h"
 #include "intake.h"
+#include "job_limits.h"
 #include "obstacle.h"
 
 bool attempt_within_limits(const struct pass *pass, const struct attempt *attempt,
@@ -35,7 +37,7 @@ static bool has_licenses(const struct pass *pass, const struct need *need, struc
 static bool keeps_off_held_nodes(struct pass *pass, const struct job *job, const struct need *need,
                                  struct task_map *map, struct reason *why)
 {
-    const uint64_t *held = place_held_nodes(pass);
+    const uint64_t *held = held_nodes(pass);
     for (uint32_t i = 0; held && i < map->count; i++) {
         if (!bitmap_has(held, map->shares[i].node))
             continue;
@@ -72,7 +74,7 @@ static bool map_within_limits(struct pass *pass, const struct attempt *attempt,
 {
     struct job_size size = size_of_map(&pass->cluster, attempt->job, map);
     return attempt_within_limits(pass, attempt, option, &size, why) &&
-           intake_within_job_limits(pass, attempt->job, option->identity, &size, why);
+           job_limits_allow(pass, attempt->job, option->identity, &size, why);
 }
 
 /* Drops nodes from a job that takes as many as it can, until it is within its limits. */
@@ -122,7 +124,7 @@ static bool try_smaller_nodes(struct pass *pass, const struct attempt *attempt,
 {
     const struct cluster *cluster = &pass->cluster;
     struct need need = need_of(attempt->job, option);
-    const uint64_t *held = attempt_may_backfill(pass, option) ? NULL : place_held_nodes(pass);
+    const uint64_t *held = attempt_may_backfill(pass, option) ? NULL : held_nodes(pass);
     uint64_t *shunned = xcalloc(cluster->words, sizeof *shunned);
     if (held)
         bitmap_or(shunned, held, cluster->words);

@@ -75,7 +75,7 @@ static void read_expression(struct reader *reader, int depth, bool bracketed, ui
         else if (!bracketed)
             bitmap_or(nodes, term, words);
         else if (reader->choices++ == reader->choice)
-            memcpy(nodes, term, words * sizeof *nodes);
+            bitmap_copy(nodes, term, words);
     }
     free(term);
 }
@@ -87,7 +87,7 @@ const char *constraint_nodes(struct cluster *cluster, const char *expression, ui
     if (*expression)
         read_expression(&reader, 0, false, nodes);
     else
-        memcpy(nodes, cluster->all_nodes, cluster->words * sizeof *nodes);
+        bitmap_copy(nodes, cluster->all_nodes, cluster->words);
     if (*reader.at)
         fail(&reader, "its constraint is malformed");
     *choices = reader.choices;

@@ -14,11 +14,6 @@ struct reason intake_pending(struct pass *pass, const struct job *job, struct op
 /* As above, leaving out the job's own holds, dependencies and begin time. */
 struct reason intake_options(struct pass *pass, const struct job *job, struct option *first);
 
-/* Whether a job of this size is within the limits on any one job. */
-bool intake_within_job_limits(const struct pass *pass, const struct job *job,
-                              const struct identity *identity, const struct job_size *size,
-                              struct reason *why);
-
 /* `size` must outlive the result. */
 struct priority_input intake_priority_input(const struct pass *pass, const struct job *job,
                                             const struct identity *identity,

@@ -58,12 +58,16 @@ static void group_by_feature(struct cluster *cluster, struct node_groups *sets)
     }
 }
 
+static double processor_speed(const struct host *host)
+{
+    return host->policy->processor_speed > 0 ? host->policy->processor_speed : host_speed(host);
+}
+
 static double attribute_of(const struct cluster *cluster, uint32_t node)
 {
     const struct host *host = &cluster->hosts[node];
-    if (cluster->policy->node_sets.attribute == NODE_SET_MEMORY)
-        return host->memory_mb;
-    return host->policy->processor_speed > 0 ? host->policy->processor_speed : host_speed(host);
+    return cluster->policy->node_sets.attribute == NODE_SET_MEMORY ? host->memory_mb
+                                                                   : processor_speed(host);
 }
 
 /* The nodes from `value` up to the tolerance above it. Those at `value` leave `unseen`. */
@@ -105,8 +109,7 @@ static double set_cost(const struct cluster *cluster, const uint64_t *nodes)
     double slowest = HUGE_VAL, fastest = 0, cpus = 0;
     BITMAP_EACH (node, nodes, cluster->words) {
         const struct host *host = &cluster->hosts[node];
-        double speed =
-            host->policy->processor_speed > 0 ? host->policy->processor_speed : host_speed(host);
+        double speed = processor_speed(host);
         slowest = speed < slowest ? speed : slowest;
         fastest = speed > fastest ? speed : fastest;
         cpus += host->cpus;

@@ -5,7 +5,9 @@
 
 #include "attempt.h"
 #include "fit.h"
+#include "held_nodes.h"
 #include "intake.h"
+#include "job_limits.h"
 
 struct opening_list {
     struct opening *items;
@@ -68,7 +70,7 @@ static int64_t most_allowed(struct pass *pass, struct job job, const struct opti
         cluster_weigh(&pass->cluster, &size);
         job.limit_seconds = of_seconds ? middle : 1;
         if (attempt_within_limits(pass, &attempt, option, &size, why) &&
-            intake_within_job_limits(pass, &job, option->identity, &size, why))
+            job_limits_allow(pass, &job, option->identity, &size, why))
             low = middle;
         else
             high = middle - 1;
@@ -113,7 +115,7 @@ struct openings plan_openings(struct plan *plan, const struct job *asker, struct
         }
         if (cpus == 0)
             continue;
-        const uint64_t *held = attempt_may_backfill(pass, option) ? NULL : place_held_nodes(pass);
+        const uint64_t *held = attempt_may_backfill(pass, option) ? NULL : held_nodes(pass);
         if (held)
             bitmap_or(seen, held, cluster->words);
         struct need need = need_of(&job, option);

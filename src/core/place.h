@@ -31,10 +31,4 @@ void place_book(struct pass *pass, uint32_t job, const struct place *place, enum
 void place_unbook(struct pass *pass, uint32_t job, const struct place *place,
                   enum booking_kind kind);
 
-/* Notes that a job waits for room, so that those that may not backfill leave its nodes alone. */
-void place_hold_nodes(struct pass *pass, uint32_t job, struct shape *shape);
-
-/* NULL if none. Valid until the next call. */
-const uint64_t *place_held_nodes(struct pass *pass);
-
 #endif

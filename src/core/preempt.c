@@ -4,6 +4,7 @@
 
 #include "claims.h"
 #include "intake.h"
+#include "job_limits.h"
 #include "promise.h"
 #include "victims.h"
 
@@ -145,7 +146,7 @@ static enum outcome preempt_in(struct pass *pass, const struct attempt *attempt,
         struct reason why;
         struct job_size size = size_of_map(&pass->cluster, attempt->job, place.map);
         if (!attempt_within_limits(pass, attempt, option, &size, &why) ||
-            !intake_within_job_limits(pass, attempt->job, option->identity, &size, &why)) {
+            !job_limits_allow(pass, attempt->job, option->identity, &size, &why)) {
             restore(pass, &victims);
             break;
         }

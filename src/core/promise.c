@@ -1,6 +1,7 @@
 #include "promise.h"
 
 #include "intake.h"
+#include "job_limits.h"
 
 void promises_init(struct pass *pass)
 {
@@ -179,7 +180,7 @@ static bool is_within_limits(const struct pass *pass, uint32_t index, const stru
     struct charge charge = charge_of(index, &size, place->time, job_seconds(job));
     struct reason why;
     return job->flags & JOB_FORCED ||
-           (intake_within_job_limits(pass, job, place->option->identity, &size, &why) &&
+           (job_limits_allow(pass, job, place->option->identity, &size, &why) &&
             meters_allow_promise(&place->option->identity->meters, &charge, pass->cluster.now));
 }
 

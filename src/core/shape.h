@@ -62,6 +62,12 @@ struct shape {
     bool holds_nodes; /* a job of this shape is blocked */
 };
 
+/* A node with room for some of a job. */
+struct offer {
+    uint32_t node;
+    uint32_t tasks; /* what it can hold for the whole run; at least 1 */
+};
+
 struct shapes {
     struct memo known;
     struct pools pools;

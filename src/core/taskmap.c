@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "adjacent.h"
 #include "spread.h"
 
 void taskmap_space_init(struct taskmap_space *space, struct cluster *cluster)
@@ -93,45 +94,16 @@ static uint32_t choose_in_order(const struct shape *shape, const struct offer *o
     return taken;
 }
 
-/* The best run of adjacent nodes: the shortest that holds the job, or the longest if `widest`. */
-static uint32_t choose_adjacent(const struct shape *shape, const struct offer *offers,
-                                uint32_t count, struct offer *chosen)
-{
-    memcpy(chosen, offers, count * sizeof *offers);
-    qsort(chosen, count, sizeof *chosen, compare_by_node);
-    uint32_t best = 0, best_length = 0, required = 0;
-    int64_t tasks = 0;
-    for (uint32_t first = 0, past = 0; first < count; first++) {
-        bool enough;
-        for (;; past++) {
-            enough = past - first >= shape->min_nodes && tasks >= shape->tasks &&
-                     required == shape->required_count;
-            if ((enough && !shape->widest) || past == count || past - first == shape->max_nodes ||
-                chosen[past].node != chosen[first].node + (past - first))
-                break;
-            tasks += chosen[past].tasks;
-            required += shape_requires(shape, chosen[past].node);
-        }
-        uint32_t length = past - first;
-        if (enough &&
-            (!best_length || (shape->widest ? length > best_length : length < best_length))) {
-            best = first;
-            best_length = length;
-        }
-        tasks -= chosen[first].tasks;
-        required -= shape_requires(shape, chosen[first].node);
-    }
-    memmove(chosen, chosen + best, best_length * sizeof *chosen);
-    return best_length;
-}
-
 static uint32_t choose(const struct cluster *cluster, const struct shape *shape,
                        const struct offer *offers, uint32_t count, struct offer *chosen)
 {
     bool must_adjoin = shape->key.request.flags & REQUEST_CONTIGUOUS;
     uint32_t taken = 0;
-    if (must_adjoin || (cluster->policy->allocation == ALLOCATE_CONTIGUOUS && shape->max_nodes > 1))
-        taken = choose_adjacent(shape, offers, count, chosen);
+    if (taskmap_wants_adjacent(cluster, shape)) {
+        memcpy(chosen, offers, count * sizeof *offers);
+        qsort(chosen, count, sizeof *chosen, compare_by_node);
+        taken = adjacent_run(shape, chosen, count);
+    }
     if (!taken && !must_adjoin) {
         taken = choose_in_order(shape, offers, count, chosen);
         if (taken > 1)

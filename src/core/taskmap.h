@@ -6,11 +6,6 @@
 
 #include "room.h"
 
-struct offer {
-    uint32_t node;
-    uint32_t tasks; /* what it can hold for the whole run; at least 1 */
-};
-
 enum placement {
     PLACED,
     NO_ROOM,
@@ -40,11 +35,16 @@ enum placement taskmap_first_choice(struct taskmap_space *space, struct cluster 
                                     const struct offer *offers, uint32_t count,
                                     struct task_map *map);
 
+static inline bool taskmap_wants_adjacent(const struct cluster *cluster, const struct shape *shape)
+{
+    return shape->key.request.flags & REQUEST_CONTIGUOUS ||
+           (cluster->policy->allocation == ALLOCATE_CONTIGUOUS && shape->max_nodes > 1);
+}
+
 /* Whether the choice of nodes depends on more than their order and what they hold. */
 static inline bool taskmap_is_particular(const struct cluster *cluster, const struct shape *shape)
 {
-    return shape->required || shape->key.request.flags & REQUEST_CONTIGUOUS ||
-           (cluster->policy->allocation == ALLOCATE_CONTIGUOUS && shape->max_nodes > 1);
+    return shape->required || taskmap_wants_adjacent(cluster, shape);
 }
 
 #endif

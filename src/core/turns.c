@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "held_nodes.h"
 #include "obstacle.h"
 #include "preempt.h"
 #include "promise.h"
@@ -84,7 +85,7 @@ static void leave_waiting(struct pass *pass, uint32_t job, struct job_list *over
     if (decision->reason.code == REASON_LICENSES || decision->reason.code == REASON_RESERVATION)
         return;
     for (struct option *option = first; option; option = option->next)
-        place_hold_nodes(pass, job, option->shape);
+        held_nodes_add(pass, job, option->shape);
 }
 
 static bool may_preempt(const struct pass *pass, uint32_t job)

@@ -3,6 +3,7 @@
 #include "attempt.h"
 #include "fit.h"
 #include "intake.h"
+#include "job_limits.h"
 
 /* A waiting job with its request changed. */
 struct change {
@@ -103,7 +104,7 @@ static bool may_get_a_worse_map(const struct change *change, const struct attemp
     struct job_size size = largest_size(&pass->cluster, option->shape);
     struct reason why;
     return !attempt_within_limits(pass, attempt, option, &size, &why) ||
-           !intake_within_job_limits(pass, change->job, option->identity, &size, &why) ||
+           !job_limits_allow(pass, change->job, option->identity, &size, &why) ||
            (place->map.count > 1 && some_layouts_fail(&pass->cluster, option->shape));
 }
 

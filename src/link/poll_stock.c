@@ -23,7 +23,7 @@ struct stock_poll {
     struct wiki_records listed, readable, unreadable, nodes;
     uint32_t *numbers;    /* to read */
     struct span *batches; /* of `numbers`; the last is being read */
-    size_t batch_count, batch_room;
+    size_t batch_count;
 };
 
 static void read_next(struct link *link);
@@ -100,9 +100,7 @@ static void on_nodes(void *context, const struct reply *reply)
 
 static void push_batch(struct stock_poll *poll, size_t first, size_t count)
 {
-    if (poll->batch_count == poll->batch_room)
-        *APPEND(poll->batches, poll->batch_room) = (struct span){0};
-    poll->batches[poll->batch_count++] = (struct span){first, count};
+    *APPEND(poll->batches, poll->batch_count) = (struct span){first, count};
 }
 
 /* Whether the records from `start` on are those asked for, in order, less any that Slurm purged. */
