@@ -160,17 +160,12 @@ struct explanation plan_explain(struct plan *plan, uint32_t job, bool with_advic
     }
 
     struct subject subject = {pass_job(pass, job), job, &pass->entries[job].option};
-    struct place promise = {0};
-    if (decision->verdict == VERDICT_PROMISE) {
-        promise = promise_of(pass, job);
-        place_unbook(pass, job, &promise, BOOKED_PROMISED);
-    }
+    struct place promise = promise_set_aside(pass, job);
     pass->explained = job;
     explain_waiting(pass, &subject, with_advice, &explanation, arena);
     pass->explained = NO_JOB;
     explanation.promised &= !(promise.option && decision->provisional);
-    if (promise.option)
-        place_book(pass, job, &promise, BOOKED_PROMISED);
+    promise_put_back(pass, job, &promise);
     return explanation;
 }
 

@@ -100,7 +100,7 @@ struct reason obstacle_find(struct pass *pass, const struct job *job, const stru
         }
         if (!reason.code && shape->key.access->tied)
             reason = (struct reason){.code = REASON_RESERVATION,
-                                     .parameter = "tied",
+                                     .parameter = ABOUT_TIED_RESERVATION,
                                      .name = shape->key.access->tied_name};
     }
     if (!reason.code)

@@ -84,6 +84,21 @@ struct place promise_of(const struct pass *pass, uint32_t job)
     return (struct place){option, decision->time, decision->map};
 }
 
+struct place promise_set_aside(struct pass *pass, uint32_t job)
+{
+    if (pass_decision(pass, job)->verdict != VERDICT_PROMISE)
+        return (struct place){0};
+    struct place promise = promise_of(pass, job);
+    place_unbook(pass, job, &promise, BOOKED_PROMISED);
+    return promise;
+}
+
+void promise_put_back(struct pass *pass, uint32_t job, const struct place *promise)
+{
+    if (promise->option)
+        place_book(pass, job, promise, BOOKED_PROMISED);
+}
+
 static void try_last_promise(struct pass *pass, const struct job *job, const struct option *option,
                              int64_t from, struct place *best)
 {

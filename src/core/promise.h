@@ -33,4 +33,9 @@ void promise_again(struct pass *pass, uint32_t job);
 /* The promise in the job's decision. */
 struct place promise_of(const struct pass *pass, uint32_t job);
 
+/* Frees the job's promised room while something is tried. The result has no option if it had none.
+ */
+struct place promise_set_aside(struct pass *pass, uint32_t job);
+void promise_put_back(struct pass *pass, uint32_t job, const struct place *promise);
+
 #endif

@@ -63,13 +63,23 @@ static void add_name(struct text *out, const char *before, const char *name)
     text_add_printable(out, name);
 }
 
+static bool is_about(const struct reason *reason, const char *parameter)
+{
+    return reason->parameter && strcmp(reason->parameter, parameter) == 0;
+}
+
+/* Our settings are all in capitals, unlike those of slurm.conf. */
+static bool is_slurms(const char *parameter)
+{
+    return parameter && strpbrk(parameter, "abcdefghijklmnopqrstuvwxyz");
+}
+
 static void add_credential(struct text *out, const struct reason *reason)
 {
     if (!reason->name)
         return;
-    bool by_slurm = reason->parameter && reason->parameter[1] >= 'a';
     text_addf(out, " for %s%s", reason->per_user ? "each user in " : "",
-              by_slurm ? "partition" : credential_kind_name(reason->kind));
+              is_slurms(reason->parameter) ? "partition" : credential_kind_name(reason->kind));
     add_name(out, " ", reason->name);
 }
 
@@ -96,7 +106,7 @@ static void describe_limit(const struct reason *reason, int64_t now, struct text
 
 static void describe_shortfall(const struct reason *reason, struct text *out)
 {
-    if (reason->parameter && strcmp(reason->parameter, "-L") == 0) {
+    if (is_about(reason, ABOUT_LICENSES)) {
         text_addf(out, "it can never run: it needs %" PRId64, reason->wanted);
         add_name(out, " of licence ", reason->name);
         text_addf(out, ", and there are %" PRId64, reason->allowed);
@@ -105,12 +115,12 @@ static void describe_shortfall(const struct reason *reason, struct text *out)
     bool for_now = reason->code == REASON_NODES_UNAVAILABLE;
     text_add(out,
              reason->code == REASON_NEVER_FITS ? "it can never run" : reason_summary(reason->code));
-    if (reason->parameter && strcmp(reason->parameter, "--contiguous") == 0)
+    if (is_about(reason, ABOUT_ADJACENT_NODES))
         text_addf(out, ": too few adjacent nodes %s", for_now ? "are up" : "suit it");
     else if (reason->measure == MEASURE_SECONDS)
         text_addf(out, ": it needs %s, and at most %s is to be had",
                   duration_text(reason->wanted).text, duration_text(reason->allowed).text);
-    else if (reason->parameter)
+    else if (is_about(reason, ABOUT_REQUIRED_NODES))
         text_addf(out, ": a node named with -w %s",
                   for_now ? "is down or drained" : "cannot hold it");
     else
@@ -122,7 +132,7 @@ static void describe_shortfall(const struct reason *reason, struct text *out)
 
 static void describe_reservation(const struct reason *reason, int64_t now, struct text *out)
 {
-    if (reason->parameter) {
+    if (is_about(reason, ABOUT_TIED_RESERVATION)) {
         text_add(out, "it may run only inside a reservation, and waits for room there");
         add_name(out, ": ", reason->name);
     } else if (reason->time > now) {

@@ -104,10 +104,10 @@ static struct reason shortfall(enum reason_code code, const struct shape *shape,
         reason.wanted = shape->min_nodes;
         reason.allowed = reach->nodes_usable;
     } else if (shape->required && reach->tasks == 0) {
-        reason.parameter = "-w";
+        reason.parameter = ABOUT_REQUIRED_NODES;
     } else if (reach->tasks >= shape_tasks(shape) &&
                shape->key.request.flags & REQUEST_CONTIGUOUS) {
-        reason.parameter = "--contiguous";
+        reason.parameter = ABOUT_ADJACENT_NODES;
     } else {
         reason.measure = MEASURE_CPUS;
         reason.wanted = product(shape_tasks(shape), shape->cpus_per_task);
@@ -153,7 +153,7 @@ static struct reason find_obstacle(struct cluster *cluster, const struct shape *
         const struct license_need *need = &shape->licenses->items[i];
         if (need->count > need->stock->total)
             return (struct reason){.code = REASON_NEVER_FITS,
-                                   .parameter = "-L",
+                                   .parameter = ABOUT_LICENSES,
                                    .name = need->stock->name,
                                    .wanted = need->count,
                                    .allowed = need->stock->total};

@@ -2,10 +2,19 @@
 
 #include <stdlib.h>
 
+#include "numbers.h"
+
 const char *credential_kind_name(enum credential_kind kind)
 {
     static const char *const names[CRED_KINDS] = {"user", "group", "account", "class", "qos"};
     return names[kind];
+}
+
+int64_t request_least_cpus(const struct request *request)
+{
+    uint32_t nodes = max32(request->min_nodes, 1);
+    int64_t tasks = request->tasks ? request->tasks : product(nodes, request->tasks_per_node);
+    return product(max64(tasks, nodes), max32(request->cpus_per_task, 1));
 }
 
 int64_t job_run_seconds(const struct job *job, int64_t now)

@@ -13,20 +13,32 @@ struct job_list {
     uint32_t count;
 };
 
-/* The queue's order is not the snapshot's, so without this each turn would first wait for memory.
- */
+static void prefetch(const void *item, size_t size)
+{
+    enum {
+        CACHE_LINE = 64
+    };
+    for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)item + offset);
+}
+
+/* The queue's order is not the snapshot's, so each turn would begin by waiting for memory. Each
+ * stage here follows pointers that the one before it fetched a few jobs ago. */
 static uint32_t job_at(const struct pass *pass, const uint32_t *jobs, uint32_t count, uint32_t at)
 {
     enum {
-        JOBS_AHEAD = 8,
-        CACHE_LINE = 64
+        STAGE_JOBS = 4
     };
-    uint32_t ahead = jobs[min32(at + JOBS_AHEAD, count - 1)];
-    __builtin_prefetch(&pass->entries[ahead]);
-    for (size_t offset = 0; offset < sizeof(struct decision); offset += CACHE_LINE)
-        __builtin_prefetch((const char *)pass_decision(pass, ahead) + offset);
-    for (size_t offset = 0; offset < sizeof(struct job); offset += CACHE_LINE)
-        __builtin_prefetch((const char *)pass_job(pass, ahead) + offset);
+    if (at + 3 * STAGE_JOBS >= count)
+        return jobs[at];
+    uint32_t far = jobs[at + 3 * STAGE_JOBS];
+    prefetch(&pass->entries[far], sizeof(struct entry));
+    prefetch(pass_decision(pass, far), sizeof(struct decision));
+    prefetch(pass_job(pass, far), sizeof(struct job));
+    prefetch(pass->entries[jobs[at + 2 * STAGE_JOBS]].option.identity, sizeof(struct identity));
+    const struct meters *near = &pass->entries[jobs[at + STAGE_JOBS]].option.identity->meters;
+    __builtin_prefetch(near->bounds);
+    __builtin_prefetch(near->items[CRED_USER]->credential.running);
     return jobs[at];
 }
 
@@ -163,18 +175,13 @@ static void try_under_hard_limits(struct pass *pass, uint32_t job)
     struct attempt attempt = attempt_for(pass, job);
     attempt.hard_limits = true;
     bool competed = decision_competes(decision);
-    struct place promise = {0};
-    if (decision->verdict == VERDICT_PROMISE) {
-        promise = promise_of(pass, job);
-        place_unbook(pass, job, &promise, BOOKED_PROMISED);
-    }
+    struct place promise = promise_set_aside(pass, job);
     if (start_if_possible(pass, &attempt)) {
         if (promise.option)
             pass->last_release = UINT32_MAX;
         return;
     }
-    if (promise.option)
-        place_book(pass, job, &promise, BOOKED_PROMISED);
+    promise_put_back(pass, job, &promise);
     /* If there is no room, the soft limit is still what keeps it from a promise. */
     if (competed || reason_group(decision->reason.code) == GROUP_QUEUED)
         decision->reason = before;

@@ -90,12 +90,6 @@ static uint64_t count_free_cpus(const struct snapshot *snapshot, const struct ar
     return cpus - smaller(cpus, used);
 }
 
-static uint64_t least_cpus(const struct request *request)
-{
-    uint64_t tasks = request->tasks > request->min_nodes ? request->tasks : request->min_nodes;
-    return (tasks ? tasks : 1) * (request->cpus_per_task ? request->cpus_per_task : 1);
-}
-
 struct expansion {
     struct snapshot *snapshot;
     uint64_t free_cpus, most_tasks;
@@ -122,7 +116,8 @@ static uint64_t tasks_wanted(const struct expansion *expansion, const struct job
 {
     if (job->state != JOB_PENDING)
         return 1;
-    uint64_t startable = job->blocks ? 0 : expansion->free_cpus / least_cpus(&job->request);
+    uint64_t startable =
+        job->blocks ? 0 : expansion->free_cpus / (uint64_t)request_least_cpus(&job->request);
     return smaller(smaller(startable, expansion->slots), expansion->most_tasks) + SPARE_TASKS;
 }
 

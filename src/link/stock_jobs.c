@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dependency.h"
+#include "stock_blocks.h"
+#include "stock_job.h"
 
 enum {
     /* An edit shows only in the full record, so each poll rereads this many waiting jobs in turn.
@@ -13,45 +14,9 @@ enum {
     SUSPICION_MS = 600000,
 };
 
-struct stock_job {
-    uint32_t number;
-    enum wiki_job_state state;
-    bool failed;
-    bool unreadable, too_many_nodes;
-    bool memory_per_cpu;
-    bool wanted; /* listed in this poll, or named by a waiting job's dependency */
-    bool purged; /* by Slurm, which then lets its children start whatever its outcome */
-    uint64_t doubted_poll;
-    uint32_t refused_block;
-    uint64_t blocked_until_ms, suspected_until_ms;
-    char *required_nodes, *excluded_nodes; /* which a STARTJOB erases, even a refused one */
-    bool was_sent;
-    char *dependency;
-    int64_t start_time, suspend_time, suspended_seconds, extension_seconds;
-    UT_hash_handle hh;
-};
-
-struct stock_jobs {
-    struct stock_job *by_number;
-    uint64_t polls;
-    bool any_ended; /* in this poll */
-};
-
-static struct stock_job *find(const struct stock_jobs *jobs, uint32_t number)
-{
-    struct stock_job *job;
-    HASH_FIND(hh, jobs->by_number, &number, sizeof number, job);
-    return job;
-}
-
 static struct stock_job *find_id(const struct stock_jobs *jobs, job_id id)
 {
-    return find(jobs, job_id_number(id));
-}
-
-static bool has_ended(int64_t state)
-{
-    return state >= WIKI_JOB_COMPLETED;
+    return stock_job_find(jobs, job_id_number(id));
 }
 
 struct stock_jobs *stock_jobs_create(void)
@@ -83,7 +48,7 @@ void stock_jobs_destroy(struct stock_jobs *jobs)
 static bool needs_reading(const struct stock_jobs *jobs, const struct wiki_record *listed,
                           uint64_t period)
 {
-    const struct stock_job *job = find(jobs, number_of(listed));
+    const struct stock_job *job = stock_job_find(jobs, number_of(listed));
     if (!job || job->purged || job->state != listed->job.state || job->doubted_poll)
         return true;
     if (job->state == WIKI_JOB_PENDING)
@@ -109,7 +74,7 @@ uint32_t *stock_jobs_to_read(struct stock_jobs *jobs, const struct wiki_records 
 bool stock_jobs_need_screening(const struct stock_jobs *jobs, const struct wiki_records *listed)
 {
     for (size_t i = 0; i < listed->count; i++) {
-        const struct stock_job *job = find(jobs, number_of(&listed->items[i]));
+        const struct stock_job *job = stock_job_find(jobs, number_of(&listed->items[i]));
         if (!job || job->purged || job->state == WIKI_JOB_PENDING)
             return true;
     }
@@ -118,7 +83,7 @@ bool stock_jobs_need_screening(const struct stock_jobs *jobs, const struct wiki_
 
 bool stock_jobs_was_unreadable(const struct stock_jobs *jobs, uint32_t number)
 {
-    const struct stock_job *job = find(jobs, number);
+    const struct stock_job *job = stock_job_find(jobs, number);
     return job && job->unreadable;
 }
 
@@ -199,7 +164,7 @@ static void mend_times(struct stock_job *job, int64_t server_time, struct wiki_j
 
 static struct stock_job *find_or_add(struct stock_jobs *jobs, uint32_t number)
 {
-    struct stock_job *job = find(jobs, number);
+    struct stock_job *job = stock_job_find(jobs, number);
     if (job && job->purged) /* Slurm has used the number again */
         forget(jobs, job);
     else if (job)
@@ -245,95 +210,11 @@ bool stock_jobs_take(struct stock_jobs *jobs, const struct stock_reading *readin
     return newly_unreadable;
 }
 
-/* Blocks */
-
-/* For singleton: of the unfinished jobs with one user and name, the one that may run. */
-struct namesakes {
-    uint64_t user_and_name;
-    uint32_t first; /* 0 if one of them has started */
-    UT_hash_handle hh;
-};
-
-struct judge {
-    struct stock_jobs *jobs;
-    const struct mirror *mirror;
-    const struct stock_job *child;
-    struct namesakes *namesakes;
-    struct arena arena;
-};
-
-static enum parent_state parent_state(void *context, uint32_t number)
-{
-    const struct judge *judge = context;
-    struct stock_job *parent = find(judge->jobs, number);
-    if (!parent || (parent->purged && !has_ended(parent->state)))
-        return PARENT_UNKNOWN;
-    parent->wanted = true;
-    if (has_ended(parent->state))
-        return parent->failed ? PARENT_FAILED : PARENT_SUCCEEDED;
-    return parent->state == WIKI_JOB_PENDING ? PARENT_WAITING : PARENT_STARTED;
-}
-
-static struct namesakes *namesakes_of(struct judge *judge, const struct job *job)
-{
-    uint64_t key = (uint64_t)job->user << 32 | job->name;
-    struct namesakes *group;
-    HASH_FIND(hh, judge->namesakes, &key, sizeof key, group);
-    if (!group) {
-        group = arena_alloc(&judge->arena, 1, sizeof *group);
-        group->user_and_name = key;
-        group->first = UINT32_MAX;
-        HASH_ADD(hh, judge->namesakes, user_and_name, sizeof key, group);
-    }
-    return group;
-}
-
-static void group_namesakes(struct judge *judge)
-{
-    for (const struct item *item = judge->mirror->items[WIKI_JOB]; item; item = item->hh.next) {
-        struct job job = item_data(item).job.job;
-        struct namesakes *group = namesakes_of(judge, &job);
-        uint32_t rank = job.state == JOB_PENDING ? item->key : 0;
-        if (job.state != JOB_FINISHED && rank < group->first)
-            group->first = rank;
-    }
-}
-
-static bool is_first_of_its_name(void *context)
-{
-    struct judge *judge = context;
-    if (!judge->namesakes)
-        group_namesakes(judge);
-    struct job job = mirror_job(judge->mirror, judge->child->number);
-    return namesakes_of(judge, &job)->first == judge->child->number;
-}
-
-static void set_blocks(struct judge *judge, struct stock_job *job,
-                       const struct stock_reading *reading)
-{
-    static const uint32_t dependency_blocks[] = {
-        [DEPENDENCY_UNMET] = BLOCK_DEPENDENCY, [DEPENDENCY_NEVER] = BLOCK_DEPENDENCY_NEVER};
-    if (job->refused_block != BLOCK_DEPENDENCY_NEVER &&
-        (judge->jobs->any_ended || reading->now_ms >= job->blocked_until_ms))
-        job->refused_block = 0;
-    uint32_t blocks = job->refused_block | (job->unreadable ? BLOCK_UNREADABLE : 0) |
-                      (job->too_many_nodes ? BLOCK_SLURM : 0);
-    if (screening_find(reading->screening, job->number).held)
-        blocks |= BLOCK_USER_HOLD;
-    if (job->dependency) {
-        struct dependency_facts facts = {parent_state, is_first_of_its_name, judge};
-        judge->child = job;
-        blocks |= dependency_blocks[dependency_judge(job->dependency, &facts)];
-    }
-    mirror_set_blocks(reading->mirror, job->number, blocks,
-                      job->too_many_nodes ? "PartitionNodeLimit" : NULL);
-}
-
 void stock_jobs_settle(struct stock_jobs *jobs, const struct stock_reading *reading,
                        const struct wiki_records *listed)
 {
     for (size_t i = 0; i < listed->count; i++) {
-        struct stock_job *job = find(jobs, number_of(&listed->items[i]));
+        struct stock_job *job = stock_job_find(jobs, number_of(&listed->items[i]));
         if (job && !job->purged)
             job->wanted = true;
     }
@@ -342,12 +223,7 @@ void stock_jobs_settle(struct stock_jobs *jobs, const struct stock_reading *read
             job->purged = true;
             mirror_remove_job(reading->mirror, job->number);
         }
-    struct judge judge = {.jobs = jobs, .mirror = reading->mirror};
-    for (struct stock_job *job = jobs->by_number; job; job = job->hh.next)
-        if (job->state == WIKI_JOB_PENDING && !job->purged)
-            set_blocks(&judge, job, reading);
-    HASH_CLEAR(hh, judge.namesakes);
-    arena_clear(&judge.arena);
+    stock_blocks_judge(jobs, reading);
 
     for (struct stock_job *job = jobs->by_number, *next; job; job = next) {
         next = job->hh.next;

@@ -55,6 +55,12 @@ enum reason_code {
     REASON_CODES
 };
 
+/* Parameters that change how a reason is worded. */
+#define ABOUT_LICENSES "-L"
+#define ABOUT_REQUIRED_NODES "-w"
+#define ABOUT_ADJACENT_NODES "--contiguous"
+#define ABOUT_TIED_RESERVATION "tied"
+
 struct reason {
     enum reason_code code;
     bool per_user; /* a class's limit on each user */
@@ -62,7 +68,7 @@ struct reason {
     enum measure measure;
     enum credential_kind kind;
     const char *name;      /* the credential, partition, reservation or licence; or Slurm's words */
-    const char *parameter; /* the setting, where kind and measure do not give it */
+    const char *parameter; /* a setting, option, command or unit, if the wording needs one */
     int64_t wanted, used, allowed;
     int64_t time;
     job_id other_job;

@@ -98,6 +98,9 @@ struct request {
     name_id reservation;                    /* --reservation */
 };
 
+/* At least 1. Leaves out what whole cores and whole nodes would add. */
+int64_t request_least_cpus(const struct request *request);
+
 /* A job's part of one node. */
 struct share {
     uint32_t node; /* index into the snapshot's nodes */
