@@ -10,6 +10,7 @@
 
 enum {
     EXIT_USAGE = 2,
+    KEPT_HEAP_BYTES = 256 << 20,
 };
 
 static const char usage[] =
@@ -89,6 +90,9 @@ static void prepare_process(void)
     /* Plans are made on any worker thread; with a heap each, every one would keep a plan's worth.
      */
     mallopt(M_ARENA_MAX, 1);
+    /* Each pass frees what the next one takes again, and fresh pages would cost a tenth of it. */
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
 }
 
 static int run(struct config *config, bool foreground)

@@ -5,6 +5,7 @@
 
 #include <wikisched/core/check.h>
 
+#include "control/control.h"
 #include "notes.h"
 #include "observe.h"
 #include "operations.h"
@@ -163,6 +164,7 @@ static enum progress publish(struct planning *planning)
     daemon->rejections = 0;
     cycle_release(daemon->cycle);
     daemon->cycle = cycle_retain(cycle);
+    control_new_cycle(daemon->control);
     timing->nodes = cycle->snapshot->node_count;
     timing->jobs = planning->unfinished_jobs;
     daemon->newest_job = MAX(daemon->newest_job, planning->newest_job);

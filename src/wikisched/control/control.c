@@ -107,6 +107,11 @@ void control_reconfigure(struct control *control)
     free(error.data);
 }
 
+void control_new_cycle(struct control *control)
+{
+    views_drop_superseded(service_views(control->service));
+}
+
 static void free_control(uv_handle_t *handle)
 {
     struct control *control = handle->data;

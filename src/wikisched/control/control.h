@@ -17,6 +17,9 @@ struct control *control_start(struct daemon *daemon, struct text *error);
  * the control port keeps its address until a restart. */
 void control_reconfigure(struct control *control);
 
+/* After a cycle is published, so that the one before it can be freed. */
+void control_new_cycle(struct control *control);
+
 /* Gives the last replies a moment to leave, and frees everything as the loop runs on. Accepts NULL.
  */
 void control_stop(struct control *control);

@@ -76,6 +76,8 @@ void views_destroy(struct views *views);
 /* The view that view_keep gave this number, if it is still there, or else that of the latest
  * cycle; NULL if there is none yet. Valid until the caller returns to the loop. */
 struct view *views_get(struct views *views, int64_t number);
+/* Once a newer cycle is published: lets go of the last one, unless a listing needs it. */
+void views_drop_superseded(struct views *views);
 /* Asks that the view outlive its cycle's turn as the latest, for the next page of a listing. */
 uint32_t view_keep(struct view *view);
 

@@ -40,7 +40,7 @@ static void drop_idle(uv_timer_t *timer)
 }
 
 /* The oldest listings keep their views, so that a stream of new ones cannot unseat a long one. */
-static void drop_superseded(struct views *views)
+void views_drop_superseded(struct views *views)
 {
     uint32_t count = 0;
     for (const struct view *view = views->newest; view; view = view->next)
@@ -72,7 +72,6 @@ void views_destroy(struct views *views)
 
 static struct view *add_view(struct views *views, struct cycle *cycle)
 {
-    drop_superseded(views);
     struct view *view = xcalloc(1, sizeof *view);
     *view = (struct view){.cycle = cycle_retain(cycle),
                           .snapshot = cycle->snapshot,

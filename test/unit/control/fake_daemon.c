@@ -6,7 +6,7 @@
 #include <wikisched/config/config.h>
 #include <wikisched/core/fairshare.h>
 
-#include "wikisched/cycle.h"
+#include "wikisched/control/view.h"
 #include "wikisched/log.h"
 
 struct counted_cycle {
@@ -107,6 +107,7 @@ void fake_daemon_publish(struct daemon *daemon, struct snapshot *snapshot)
     cycle_release(daemon->cycle);
     daemon->cycle = &counted->cycle;
     daemon->live_cycles++;
+    views_drop_superseded(service_views(daemon->service));
     daemon->status.last_good_poll_time = snapshot->now;
     daemon->status.stale = false;
     daemon->status.counters.passes++;
@@ -146,7 +147,7 @@ bool cycle_find_stand_in(const struct cycle *cycle, job_id id, uint32_t *index)
 {
     for (*index = 0; *index < cycle->snapshot->job_count; ++*index) {
         const struct job *job = &cycle->snapshot->jobs[*index];
-        if (job->array_rest && job->id >> 32 == id >> 32 && job->id < id)
+        if (job->array_rest && job_array(job->id) == job_array(id) && job->id < id)
             return true;
     }
     return false;

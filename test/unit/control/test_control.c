@@ -313,6 +313,14 @@ Test(control, a_long_listing_comes_whole_from_one_pass)
     cr_expect_gt(pages, 5);
 }
 
+Test(control, an_answered_query_keeps_no_old_pass_alive)
+{
+    start("", fake_snapshot(2, 1));
+    ask("jobs", "");
+    fake_daemon_publish(server, fake_snapshot(2, 1));
+    cr_expect_eq(server->live_cycles, 1);
+}
+
 Test(control, a_page_whose_pass_is_gone_says_so)
 {
     start("", fake_snapshot(2, 1));

@@ -159,6 +159,10 @@ void control_reconfigure(struct control *control)
 {
 }
 
+void control_new_cycle(struct control *control)
+{
+}
+
 void control_stop(struct control *control)
 {
 }
