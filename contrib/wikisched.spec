@@ -1,4 +1,4 @@
-# UNTESTED: this has never been built or installed on an RPM system.
+# UNTESTED: it builds with rpmbuild on Debian, but has never been installed on an RPM system.
 # usage: make dist && rpmbuild -ta wikisched-*.tar.gz    ("make dist" fills in the version)
 
 # slurmctld refuses a plugin that was built for any other version.
@@ -33,7 +33,7 @@ back.
 %autosetup
 
 %build
-%configure --with-slurm --docdir=%{_pkgdocdir}
+%configure --with-slurm --docdir=%{_defaultdocdir}/%{name}
 %make_build
 
 %install
@@ -63,7 +63,7 @@ getent passwd wikisched >/dev/null ||
 %{_mandir}/man1/*
 %{_mandir}/man5/wikisched.conf.5*
 %{_mandir}/man8/wikisched.8*
-%doc %{_pkgdocdir}
+%doc %{_defaultdocdir}/%{name}
 
 %files slurm
 %{_sbindir}/wikibridge
