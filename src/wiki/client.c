@@ -187,7 +187,7 @@ static void check_reply(struct call *call)
         struct digest digest =
             digest_of_reply(client->settings.service, reply->body, call->credential);
         call->signing =
-            signer_check(client->signer, digest, reply->credential, on_reply_checked, call);
+            signer_check(client->signer, digest, reply->credential, false, on_reply_checked, call);
         return;
     }
     bool authentic = auth->type == WIKI_AUTH_NONE || (auth->type == WIKI_AUTH_CHECKSUM &&

@@ -53,6 +53,13 @@ static void on_open(struct connection *connection)
     uv_read_start((uv_stream_t *)&connection->tcp, give_space, on_read);
 }
 
+/* The sender that was pushed out may have been Slurm. */
+static void on_crowding(void *owner)
+{
+    const struct wiki_event_port *port = owner;
+    port->handler(port->context, WIKI_EVENT_JOBS);
+}
+
 struct wiki_event_port *wiki_event_listen(uv_loop_t *loop, const char *address, uint16_t port,
                                           wiki_event_handler *handler, void *context, char **error)
 {
@@ -66,6 +73,7 @@ struct wiki_event_port *wiki_event_listen(uv_loop_t *loop, const char *address, 
         .timeout_ms = EVENT_TIMEOUT_MS,
         .connection_size = sizeof(struct sender),
         .on_open = on_open,
+        .on_crowding = on_crowding,
         .owner = events,
     };
     events->listener = listener_start(loop, &settings, error);

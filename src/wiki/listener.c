@@ -3,6 +3,7 @@
 #include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <utlist.h>
 
@@ -14,6 +15,7 @@ enum {
     FILES_PER_CONNECTION = 3, /* so that one port takes at most a third of the process's files */
     ORDINARY_FILE_LIMIT = 1024,
     USER_SHARES = 4,
+    CROWD = 32,
     ARRIVALS_PER_TURN = 64,
 };
 
@@ -83,14 +85,31 @@ static void drop_overdue(uv_timer_t *timer)
         uv_timer_stop(timer);
 }
 
-/* An honest caller sends its request at once, so the oldest stranger is the least likely to be one.
- * With no other, that is the newcomer itself. */
-static void make_room(struct listener *listener)
+static bool is_stranger_from(const struct connection *connection, const struct origin *origin)
 {
+    return !connection->vouched && memcmp(&connection->origin, origin, sizeof *origin) == 0;
+}
+
+bool connection_is_in_crowd(const struct connection *connection)
+{
+    uint32_t count = 0;
+    for (const struct connection *other = connection->listener->connections; other && count < CROWD;
+         other = other->next)
+        count += is_stranger_from(other, &connection->origin);
+    return count == CROWD;
+}
+
+/* An honest caller sends its request at once, so the oldest stranger is the least likely to be one.
+ * With no other, that is the newcomer itself. A crowd pushes out only its own. */
+static void make_room(struct listener *listener, const struct connection *newcomer)
+{
+    bool in_crowd = connection_is_in_crowd(newcomer);
     struct connection *oldest = listener->connections;
-    while (oldest->vouched)
+    while (in_crowd ? !is_stranger_from(oldest, &newcomer->origin) : oldest->vouched)
         oldest = oldest->next;
     connection_drop(oldest);
+    if (listener->settings.on_crowding)
+        listener->settings.on_crowding(listener->settings.owner);
 }
 
 static void take_connection(struct listener *listener)
@@ -105,11 +124,12 @@ static void take_connection(struct listener *listener)
         return;
     }
     connection->listener = listener;
+    connection->origin = origin_of(&connection->tcp);
     connection->deadline_ms = uv_now(stream->loop) + settings->timeout_ms;
     DL_APPEND(listener->connections, connection);
     settings->on_open(connection);
     if (++listener->count > settings->most_connections)
-        make_room(listener);
+        make_room(listener, connection);
     uint64_t period_ms = settings->timeout_ms / SWEEPS_PER_TIMEOUT + 1;
     if (!uv_is_active((uv_handle_t *)&listener->sweep))
         uv_timer_start(&listener->sweep, drop_overdue, period_ms, period_ms);

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <uv.h>
 
+#include "origin.h"
+
 struct listener;
 
 /* The first member of its owner's own struct. */
@@ -13,10 +15,11 @@ struct connection {
     uv_tcp_t tcp;
     struct listener *listener;
     struct connection *prev, *next; /* oldest first */
-    uint64_t deadline_ms;           /* on the loop's clock; 0: none */
-    bool vouched;                   /* its user is known, so it is not dropped to make room */
-    uid_t uid;                      /* if vouched */
-    size_t held_bytes;              /* see connection_hold */
+    struct origin origin;
+    uint64_t deadline_ms; /* on the loop's clock; 0: none */
+    bool vouched;         /* its user is known, so it is not dropped to make room */
+    uid_t uid;            /* if vouched */
+    size_t held_bytes;    /* see connection_hold */
 };
 
 struct listener_settings {
@@ -28,6 +31,8 @@ struct listener_settings {
     void (*on_open)(struct connection *connection);
     /* May be NULL. A write that is under way is called back after this, before the memory goes. */
     void (*on_drop)(struct connection *connection);
+    /* May be NULL. Called when a connection has been dropped to make room. */
+    void (*on_crowding)(void *owner);
     void *owner;
 };
 
@@ -54,6 +59,9 @@ static inline bool connection_is_dropped(const struct connection *connection)
 {
     return uv_is_closing((const uv_handle_t *)&connection->tcp);
 }
+
+/* Whether many connections from its origin are still unvouched. */
+bool connection_is_in_crowd(const struct connection *connection);
 
 /* Whether the user has less than a quarter of the most connections. */
 bool listener_has_room_for(const struct listener *listener, uid_t uid);

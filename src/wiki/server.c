@@ -228,7 +228,8 @@ static void verify(struct caller *caller)
     } else if (envelope->type == WIKI_AUTH_MUNGE) {
         caller->signing =
             signer_check(server->signer, digest_of_request(server->service, envelope->body),
-                         envelope->credential, on_request_checked, caller);
+                         envelope->credential, connection_is_in_crowd(&caller->connection),
+                         on_request_checked, caller);
     } else if (envelope->type == WIKI_AUTH_NONE || !server->settings.takes_checksums) {
         reject(caller, WIKI_SC_BAD_SIGNATURE, "requests must be signed with MUNGE");
     } else if (!envelope_checksum_matches(envelope, server->settings.key)) {

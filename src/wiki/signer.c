@@ -37,7 +37,7 @@ struct signer {
     uv_async_t wake_loop;
     pthread_mutex_t lock; /* guards all below, and each task's place in a queue */
     pthread_cond_t wake_thread;
-    struct signer_task *to_sign, *to_check, *finished;
+    struct signer_task *to_sign, *to_check, *suspects, *finished;
     unsigned threads, idle_threads;
     unsigned holders; /* the threads and the loop; the last one frees the signer */
     bool closed;
@@ -175,7 +175,9 @@ static void *work(void *argument)
     struct signer *signer = argument;
     pthread_mutex_lock(&signer->lock);
     while (!signer->closed) {
-        struct signer_task *task = dequeue(signer->to_sign ? signer->to_sign : signer->to_check);
+        struct signer_task *task = dequeue(signer->to_sign    ? signer->to_sign
+                                           : signer->to_check ? signer->to_check
+                                                              : signer->suspects);
         if (!task) {
             signer->idle_threads++;
             pthread_cond_wait(&signer->wake_thread, &signer->lock);
@@ -262,12 +264,13 @@ struct signer_task *signer_sign(struct signer *signer, struct digest digest, uid
 }
 
 struct signer_task *signer_check(struct signer *signer, struct digest digest,
-                                 const char *credential, signature_handler *done, void *context)
+                                 const char *credential, bool suspect, signature_handler *done,
+                                 void *context)
 {
     struct signer_task task = {
         .signer = signer, .digest = digest, .done = done, .context = context};
     task.signature.credential = xstrdup(credential);
-    return submit(&signer->to_check, task);
+    return submit(suspect ? &signer->suspects : &signer->to_check, task);
 }
 
 void signer_cancel(struct signer_task *task)

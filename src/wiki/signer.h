@@ -5,6 +5,7 @@
 #ifndef WIKISCHED_WIKI_SIGNER_H
 #define WIKISCHED_WIKI_SIGNER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <uv.h>
 
@@ -45,8 +46,10 @@ struct signer *signer_create(uv_loop_t *loop, const char *munge_socket);
  * cause. */
 struct signer_task *signer_sign(struct signer *signer, struct digest digest, uid_t reader,
                                 signature_handler *done, void *context);
+/* A `suspect` one waits for all the others. */
 struct signer_task *signer_check(struct signer *signer, struct digest digest,
-                                 const char *credential, signature_handler *done, void *context);
+                                 const char *credential, bool suspect, signature_handler *done,
+                                 void *context);
 
 /* Its handler will not be called. Accepts NULL. */
 void signer_cancel(struct signer_task *task);

@@ -1,14 +1,20 @@
-"""What an ordinary user can do to the bridge's port, the control port and the event port.
+"""What an ordinary user can do to the bridge's port, the control port, the event port and the
+metrics port.
 
-The servers know a caller only by MUNGE, so the second user here is whoever made the credential."""
+Rights go by MUNGE alone, so for those the second user is whoever made the credential."""
 import contextlib
+import ctypes
 import hashlib
 import json
+import os
 import pwd
+import re
 import resource
 import socket
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -17,12 +23,16 @@ from cluster import CONTROL_PORT, EVENT_PORT, OTHER_USER, THIRD_USER, WIKI_PORT,
 PORTS = {"wiki2": WIKI_PORT, "control": CONTROL_PORT}
 QUERIES = {"wiki2": b"CMD=GETNODES ARG=0:ALL", "control": b'{"version":1,"command":"status"}'}
 MOCK_PORT = 7400
+METRICS_PORT = 9340
 each_service = pytest.mark.parametrize("service", PORTS)
 
 
 @pytest.fixture(scope="module")
 def cluster(make_shared_cluster):
-    return make_shared_cluster({"n1": "CPUs=2"})
+    """With regular polls an hour apart, a job starts only if Slurm's event gets through."""
+    return make_shared_cluster({"n1": "CPUs=2"}, policy=f"""METRICSPORT {METRICS_PORT}
+RMPOLLINTERVAL 1:00:00
+LOGLEVEL 8""")
 
 
 @pytest.fixture(scope="module")
@@ -125,12 +135,38 @@ def test_an_oversized_request_is_refused_on_its_header(cluster, service):
     assert_turned_away(exchange(cluster, service, b"99999999\n"), b"too long")
 
 
-def test_a_huge_host_range_is_refused(cluster, job):
-    for command in (["wikiquery", "raw", f"CMD=STARTJOB ARG={job} TASKLIST=n[1-999999999]"],
-                    ["wikiquery", "raw", "CMD=GETNODES ARG=0:n[1-999999999]"],
-                    "wikictl reserve huge --nodes n[1-999999999] --duration 1:00:00".split()):
+def cost_so_far(pid):
+    """Seconds of CPU, and the peak of memory in MB."""
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[11:13]
+    peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), int(peak_kb) / 1024
+
+
+def ask(cluster, user, command, **arguments):
+    """Past the checks that wikiquery and wikictl make themselves."""
+    body = json.dumps({"version": 1, "command": command, **arguments}).encode()
+    reply = exchange(cluster, "control", frame(signed_request(cluster, user, "control", body)))
+    return json.loads(reply.partition(b" DT=")[2])
+
+
+def test_a_huge_host_range_is_refused_cheaply(cluster, job):
+    huge = "n[1-999999999]"
+    servers = [cluster.pid(name) for name in ("wikisched", "wikibridge")]
+    before = [cost_so_far(pid) for pid in servers]
+    for command in (["wikiquery", "raw", f"CMD=STARTJOB ARG={job} TASKLIST={huge}"],
+                    ["wikiquery", "raw", f"CMD=GETNODES ARG=0:{huge}"],
+                    f"wikictl reserve huge --nodes {huge} --duration 1:00:00".split()):
         done = cluster.attempt(["prlimit", "--cpu=2", *command])
         assert done.returncode in (1, 2) and "1,000,000" in done.stdout + done.stderr
+    for answer in (ask(cluster, OTHER_USER, "nodes", nodes=huge),
+                   ask(cluster, OTHER_USER, "try", required_nodes=huge),
+                   ask(cluster, OTHER_USER, "free", excluded_nodes=huge),
+                   ask(cluster, None, "reserve", name="huge", nodes=huge),
+                   ask(cluster, None, "run", ids=[job], nodes=huge)):
+        assert "1,000,000" in json.dumps(answer)
+    for pid, (seconds, megabytes) in zip(servers, before):
+        seconds_after, megabytes_after = cost_so_far(pid)
+        assert seconds_after < seconds + 1 and megabytes_after < megabytes + 50
 
 
 def is_open(connection):
@@ -144,12 +180,23 @@ def is_open(connection):
 
 
 @contextlib.contextmanager
+def files_made_as(user):
+    """Sockets too. It affects only this thread."""
+    setfsuid = ctypes.CDLL(None).setfsuid
+    own = setfsuid(pwd.getpwnam(user).pw_uid)
+    try:
+        yield
+    finally:
+        setfsuid(own)
+
+
+@contextlib.contextmanager
 def crowd(cluster, port, size):
-    """Every other one is silent, and the rest stop in the middle of a message."""
+    """Of the second user's. Every other one is silent, and the rest stop in mid-message."""
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     with contextlib.ExitStack() as stack:
-        with cluster.sandbox.network():
+        with cluster.sandbox.network(), files_made_as(OTHER_USER):
             connections = [stack.enter_context(socket.create_connection(("127.0.0.1", port)))
                            for _ in range(size)]
         for connection in connections[::2]:
@@ -174,12 +221,78 @@ def test_a_crowd_of_slow_and_silent_callers_delays_nobody(cluster, port, size):
     assert daemons == [cluster.pid(name) for name in ("wikisched", "wikibridge")]
 
 
+FORGERY = frame(b"SIG=1 CRED=MUNGE:AAAA: DT=CMD=GETJOBS").decode()
+FLOODS = {"wiki2": (WIKI_PORT, FORGERY), "control": (CONTROL_PORT, FORGERY),
+          "events": (EVENT_PORT, "12"), "metrics": (METRICS_PORT, "GET /metrics HTTP/1.0\r\n\r\n")}
+
+
+@pytest.mark.parametrize("target", FLOODS)
+def test_jobs_start_during_a_steady_flood_from_another_user(cluster, target):
+    program = Path(__file__).with_name("flood.py").read_text()
+    flood = cluster.spawn([sys.executable, "-c", program, *FLOODS[target]], user=OTHER_USER,
+                          stdout=subprocess.PIPE)
+    with flood.stdout:
+        try:
+            assert flood.stdout.readline()
+            jobs = [cluster.running(), cluster.running()]
+            assert [cluster.query(f"job {job}")["id"] for job in jobs] == jobs
+            cluster.cancel(*jobs)
+            assert flood.poll() is None
+        finally:
+            flood.kill()
+    assert "no reply" not in cluster.log()
+
+
+@each_service
+def test_a_crowd_pushes_out_nobody_else(cluster, service):
+    request = signed_request(cluster, None, service, QUERIES[service])
+    with cluster.sandbox.connect(PORTS[service]) as honest, \
+            crowd(cluster, PORTS[service], 2500) as connections:
+        wait_for(lambda: not is_open(connections[0]), "the port to be full")
+        honest.sendall(frame(request))
+        assert read_frame(honest).startswith(b"SIG=1 ")
+
+
 @pytest.mark.long
 def test_a_caller_who_drips_bytes_is_dropped(cluster):
     for port in PORTS.values():
         with cluster.sandbox.connect(port) as connection, pytest.raises(ConnectionError):
             connection.send(b"00100000\n")
             wait_for(lambda: not connection.send(b"x"), "the server to hang up")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("port", [WIKI_PORT, CONTROL_PORT, EVENT_PORT, METRICS_PORT])
+def test_a_silent_caller_is_dropped(cluster, port):
+    with cluster.sandbox.connect(port) as connection:
+        assert connection.recv(1) == b""
+
+
+@pytest.mark.parametrize("port", [EVENT_PORT, METRICS_PORT])
+def test_the_open_ports_take_no_orders_and_no_endless_message(cluster, job, port):
+    request = frame(signed_request(cluster, None, "control", cancellation("control", job)))
+    for opening in (request, b"POST /metrics HTTP/1.1\r\nContent-Length: 999999999\r\n\r\n"):
+        with cluster.sandbox.connect(port) as connection, pytest.raises(ConnectionError):
+            connection.sendall(opening + b"x" * (32 << 20))
+    assert cluster.state(job) == "PENDING"
+
+
+def test_users_text_stays_text_in_the_logs_and_on_the_terminal(cluster):
+    text = "\x1b]0;owned\x07\x9b\nforged line"
+    job = cluster.run(["sbatch", "--parsable", "-t", "9", "-o", "/dev/null", "-J", text, "-A", text,
+                       "--comment", text, "--wrap", "sleep 600"], user=OTHER_USER)
+    cluster.wait_for_state(job, "RUNNING")
+    assert ask(cluster, None, "qos", ids=[job], qos=text)["outcomes"][0]["done"]
+    assert r"\x1b]0;owned" in ask(cluster, OTHER_USER, text)["error"]["text"]
+    shown = [cluster.run(command) for command in (
+        "showq", f"checkjob {job}", "checknode n1", "diagnose -p", "showres", "wikiquery timeline",
+        "wikiquery limits", f"wikiquery job {job}")]
+    cluster.cancel(job)
+    cluster.wait_for_log(f"job {job} ended")
+    assert r"given QOS \x1b]0;owned\x07\xc2\x9b\x0aforged line" in cluster.log()
+    bridge = [line for line in cluster.log("wikibridge").split("\n") if "wikibridge: " in line]
+    for output in (*shown, cluster.run("wikiquery jobs --finished"), cluster.log(), *bridge):
+        assert output.replace("\n", "").isprintable() and "\nforged" not in output
 
 
 def test_forged_events_cost_few_polls(cluster):

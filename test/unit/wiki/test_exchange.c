@@ -15,6 +15,7 @@
 #include <wikisched/wiki/server.h>
 
 #include "wiki/frame.h"
+#include "wiki/origin.h"
 
 #define RUN_UNTIL(condition)                                                                       \
     while (!(condition))                                                                           \
@@ -279,6 +280,36 @@ Test(exchange, a_crowd_makes_way_for_an_honest_caller)
         close(crowd[i]);
 }
 
+Test(exchange, a_request_is_read_before_a_crowd_behind_it_can_push_it_out)
+{
+    serve((struct wiki_server_settings){.most_connections = 200});
+    struct text request =
+        frame_build(&(struct seal){WIKI_AUTH_CHECKSUM, NULL, KEY, time(NULL)}, "first");
+    int honest = connect_to(settings.port, request.data, request.length), crowd[400];
+    for (size_t i = 0; i < COUNT_OF(crowd); i++)
+        crowd[i] = connect_to(settings.port, "", 0);
+    cr_expect(strstr(last_words(honest), "DT=first"));
+    for (size_t i = 0; i < COUNT_OF(crowd); i++)
+        close(crowd[i]);
+    free(request.data);
+}
+
+Test(exchange, a_local_caller_is_known_by_uid_unless_it_has_hung_up)
+{
+    int port = own_port(true), caller = connect_to(settings.port, "", 0), taken;
+    RUN_UNTIL((taken = accept(port, NULL, NULL)) >= 0);
+    static uv_tcp_t tcp;
+    uv_tcp_init(&loop, &tcp);
+    uv_tcp_open(&tcp, taken);
+    cr_expect_eq(origin_of(&tcp).uid, geteuid());
+    close(caller);
+    struct origin origin = origin_of(&tcp);
+    cr_expect_eq(origin.uid, (uid_t)-1);
+    cr_expect_arr_eq(&origin.address, "\x7f\0\0\1", 4);
+    uv_close((uv_handle_t *)&tcp, NULL);
+    close(port);
+}
+
 Test(exchange, unfinished_requests_share_a_bounded_memory)
 {
     serve((struct wiki_server_settings){.longest_request = 1000, .timeout_ms = 600000});
@@ -357,18 +388,18 @@ static void note_event(void *context, enum wiki_event event)
     text_addf(context, "%d ", event);
 }
 
-Test(exchange, an_event_is_read_before_a_crowd_behind_it_can_push_it_out)
+Test(exchange, a_sender_that_a_crowd_pushes_out_counts_as_an_event)
 {
     struct text seen = {0};
     char *error = NULL;
     struct wiki_event_port *port = wiki_event_listen(&loop, NULL, 0, note_event, &seen, &error);
-    int callers[600];
-    for (size_t i = 0; i < COUNT_OF(callers); i++)
-        callers[i] = connect_to(wiki_event_port_number(port), "1234", i ? 0 : 5);
-    RUN_UNTIL(has_news(callers[COUNT_OF(callers) / 2]));
+    int senders[257];
+    for (size_t i = 0; i < COUNT_OF(senders); i++)
+        senders[i] = connect_to(wiki_event_port_number(port), "", 0);
+    RUN_UNTIL(has_news(senders[0]));
     cr_expect(seen.data && strcmp(seen.data, "1234 ") == 0);
-    for (size_t i = 0; i < COUNT_OF(callers); i++)
-        close(callers[i]);
+    for (size_t i = 0; i < COUNT_OF(senders); i++)
+        close(senders[i]);
     wiki_event_close(port);
     free(seen.data);
 }
