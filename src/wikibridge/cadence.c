@@ -47,6 +47,11 @@ static bool cheaper_singly(const struct cadence *cadence, size_t jobs)
     return jobs * SINGLE_JOB_COST <= cadence->job_count;
 }
 
+static bool has_long_queue(const struct cadence *cadence)
+{
+    return cheaper_singly(cadence, SEEKS);
+}
+
 static unsigned choose_jobs(struct cadence *cadence, uint64_t now, size_t single_jobs)
 {
     if (cadence->refresh_wanted && now >= cadence->jobs_earliest)
@@ -81,7 +86,7 @@ unsigned cadence_begin(struct cadence *cadence, uint64_t now, size_t single_jobs
 static void pause_after_all_jobs(struct cadence *cadence, uint64_t now,
                                  const struct sighting *sighting)
 {
-    cadence->seeks_left = cheaper_singly(cadence, SEEKS) ? SEEKS : 0;
+    cadence->seeks_left = has_long_queue(cadence) ? SEEKS : 0;
     if (!sighting->jobs_sent) {
         cadence->jobs_earliest = now;
         cadence->jobs_due = now + MIN(cadence->full_cost_ms * BUSY_PAUSE, TABLES_INTERVAL_MS);
@@ -144,8 +149,8 @@ void cadence_nudge(struct cadence *cadence, uint64_t now, enum channel_message m
 
 bool cadence_is_recent(const struct cadence *cadence, uint64_t now)
 {
-    uint64_t grace_ms = MAX(cadence->full_cost_ms, SHORTEST_INTERVAL_MS);
-    return now < MAX(cadence->jobs_due, cadence->looked_at + grace_ms);
+    return has_long_queue(cadence) ||
+           now < MAX(cadence->jobs_due, cadence->looked_at + SHORTEST_INTERVAL_MS);
 }
 
 uint64_t cadence_patience_ms(const struct cadence *cadence)

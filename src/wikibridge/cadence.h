@@ -55,7 +55,8 @@ void cadence_fail(struct cadence *cadence, uint64_t now);
 
 void cadence_nudge(struct cadence *cadence, uint64_t now, enum channel_message message);
 
-/* Whether the last reading will do for a client that hears of each later change by an event. */
+/* Whether the last reading will do for a client that hears of each later change by an event.
+ * With a long queue it always does, or the news of one job would wait for a reading of all. */
 bool cadence_is_recent(const struct cadence *cadence, uint64_t now);
 
 /* How long a reading may take before slurmctld counts as hung. */

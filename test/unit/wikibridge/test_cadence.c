@@ -78,7 +78,7 @@ Test(cadence, a_new_job_is_read_alone_at_once_and_the_queue_soon_after)
 {
     submit();
     cr_assert_eq(ms_until(READ_NEW_JOBS), 1);
-    cr_assert(cadence_is_recent(&slurm.cadence, slurm.now + FULL_MS));
+    cr_assert(cadence_is_recent(&slurm.cadence, slurm.now + 10 * FULL_MS));
     cr_assert_lt(ms_until(READ_ALL_JOBS), 4 * FULL_MS);
 }
 
