@@ -62,8 +62,7 @@ static void add(struct adviser *adviser, enum advice_kind kind, int64_t value)
     *APPEND(adviser->found, adviser->count) = advice;
 }
 
-/* The largest multiple of `unit` below `asked` that works. Whatever it settles on has been tried.
- */
+/* The largest multiple of `unit` below `asked` that works. What it settles on has been tried. */
 static void advise_less(struct adviser *adviser, enum advice_kind kind, int64_t asked, int64_t unit)
 {
     int64_t low = 1, high = (asked - 1) / unit;

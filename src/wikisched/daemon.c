@@ -36,6 +36,7 @@ const struct config *daemon_config(const struct daemon *daemon)
 struct daemon_status daemon_status(const struct daemon *daemon)
 {
     struct daemon_status status = daemon->status;
+    status.poll_error = daemon->poll_error;
     status.stale = pass_is_stale(daemon);
     status.store_error = store_error(daemon->store);
     status.paused = daemon->paused;
@@ -360,6 +361,8 @@ void daemon_run(struct daemon *daemon)
     shared_config_release(daemon->config);
     log_close();
     store_close(daemon->store);
+    free(daemon->poll_error);
+    free(daemon->link_problem);
     free(daemon->node_health);
     free(daemon);
 }

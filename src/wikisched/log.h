@@ -10,9 +10,8 @@
 
 #include <wikisched/base/text.h>
 
-/* The least LOGLEVEL that shows each kind of line. */
+/* The least LOGLEVEL that shows each kind of detail. */
 enum log_level {
-    LOG_DECISIONS = 0,
     LOG_REASONS = 4, /* why a job waits, whenever that changes */
     LOG_PASSES = 6,  /* each pass, event and control request */
     LOG_WIRE = 8,

@@ -87,8 +87,7 @@ static void prepare_process(void)
     /* A closed connection or a file size limit is an error to handle, not a reason to die. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    /* Plans are made on any worker thread; with a heap each, every one would keep a plan's worth.
-     */
+    /* Plans are made on any worker thread; with a heap each, all would keep a plan's worth. */
     mallopt(M_ARENA_MAX, 1);
     /* Each pass frees what the next one takes again, and fresh pages would cost a tenth of it. */
     mallopt(M_MMAP_MAX, 0);

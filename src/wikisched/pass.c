@@ -1,26 +1,23 @@
 #include "pass.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <utlist.h>
 
+#include "contact.h"
 #include "operations.h"
 #include "pacer.h"
 #include "planning.h"
-#include "service.h"
 
 enum {
     MOST_REFRESH_MS = 2000,
     OVERDUE_MS = 2000, /* on top of a few times what the last poll took */
-    /* With nothing changed, a plan is renewed when that costs a 300th of the time, or at this age.
-     */
+    /* With nothing changed, plans take a 300th of the time, within the two ages below. */
     IDLE_PLAN_SHARE = 300,
     OLDEST_PLAN_MS = 60 * 1000,
     YOUNGEST_PLAN_MS = 900,
     CHEAP_PLAN_MS = 50,
     FURTHEST_WAKE_SECONDS = 24 * 3600,
-    NOTABLE_SKEW_SECONDS = 10,
 };
 
 enum stage {
@@ -45,7 +42,6 @@ struct passes {
     struct pass_result result;
     double began;
     uint64_t polls_ended;
-    char *poll_error, *problem;
 
     int64_t replan_ms; /* when a plan is due although Slurm shows no change */
     int64_t renew_ms;  /* from when a regular poll makes one anyway */
@@ -60,7 +56,7 @@ static bool waiter_is_due(const struct daemon *daemon, const struct waiter *wait
 {
     bool job_seen = job_array(waiter->job) <= daemon->newest_job;
     return (daemon->passes->polls_ended > waiter->after_poll && job_seen) ||
-           clock_ms() >= waiter->deadline_ms || daemon->passes->poll_error;
+           clock_ms() >= waiter->deadline_ms || daemon->poll_error;
 }
 
 static void move_due_waiters(struct daemon *daemon)
@@ -83,7 +79,7 @@ static void set_timer(struct daemon *daemon)
     int64_t when_ms = INT64_MAX;
     if (passes->stage == STAGE_IDLE && !daemon->stopping) {
         /* While polls fail, only their own retries and events set the pace. */
-        if (!passes->poll_error)
+        if (!daemon->poll_error)
             pacer_ask(&passes->pacer, passes->replan_ms);
         when_ms = pacer_next_ms(&passes->pacer);
     }
@@ -170,7 +166,7 @@ void daemon_await_job(struct daemon *daemon, job_id id, void (*done)(void *conte
     if (daemon->cycle && daemon->cycle->snapshot->now != clock_wall() &&
         1000 * daemon->planning_cost < CHEAP_PLAN_MS)
         passes->renew_ms = 0;
-    if (!passes->poll_error)
+    if (!daemon->poll_error)
         pacer_ask(&passes->pacer, clock_ms());
     set_timer(daemon);
 }
@@ -212,59 +208,12 @@ static void begin_planning(struct daemon *daemon)
     planning_begin(daemon, on_planned);
 }
 
-static void note_failure(struct daemon *daemon, const char *error)
-{
-    struct passes *passes = daemon->passes;
-    daemon->status.counters.failed_polls++;
-    daemon->outage_time = clock_wall();
-    if (!passes->poll_error || strcmp(error, passes->poll_error) != 0) {
-        log_error("cannot poll Slurm, and will keep trying: %s", error);
-        service_notify("STATUS=cannot poll Slurm; see the log");
-    }
-    replace_text(&passes->poll_error, error);
-    daemon->status.poll_error = passes->poll_error;
-}
-
-static void note_contact(struct daemon *daemon, const struct link_status *link)
-{
-    struct passes *passes = daemon->passes;
-    log_forget_repeats();
-    if (daemon->status.last_good_poll_time)
-        log_info("Slurm answers again on %s; failed polls: %u", link->host, passes->pacer.failures);
-    else if (link->peer == LINK_PEER_STOCK)
-        log_info("connected to Slurm's own wiki2 plugin on %s", link->host);
-    else
-        log_info("connected to wikibridge and Slurm %s on %s", link->slurm_version, link->host);
-    service_notify("STATUS=scheduling");
-    replace_text(&passes->poll_error, NULL);
-    daemon->status.poll_error = NULL;
-    daemon->contact_ms = clock_ms();
-    passes->replan_ms = 0;
-}
-
-static void note_problem(struct daemon *daemon, const struct link_status *link)
-{
-    struct passes *passes = daemon->passes;
-    const char *problem = link->problem;
-    if (!*problem && link->read_only && !daemon_in_shadow(daemon))
-        problem = "the bridge is read-only, so no job can start; set SERVERMODE TEST to only watch";
-    if (!*problem && llabs(link->clock_skew_seconds) >= NOTABLE_SKEW_SECONDS)
-        problem = "the clocks of this host and of Slurm's disagree; keep both in step with NTP";
-    if (*problem && (!passes->problem || strcmp(problem, passes->problem) != 0))
-        log_warning("%s", problem);
-    replace_text(&passes->problem, problem);
-}
-
 static void note_success(struct daemon *daemon)
 {
     struct passes *passes = daemon->passes;
     struct daemon_status *status = &daemon->status;
-    struct link_status link = link_status(daemon->link);
-    if (passes->poll_error || !status->last_good_poll_time)
-        note_contact(daemon, &link);
-    note_problem(daemon, &link);
-    daemon->clock_skew_seconds = link.clock_skew_seconds;
-    status->last_good_poll_time = clock_wall();
+    if (contact_poll_succeeded(daemon, passes->pacer.failures))
+        passes->replan_ms = 0;
     status->last_pass.poll_seconds = clock_seconds() - passes->began;
     status->counters.poll_seconds += status->last_pass.poll_seconds;
 }
@@ -276,7 +225,7 @@ static void on_polled(void *context, const struct link_poll *poll)
     passes->result = (struct pass_result){poll->error != NULL, !poll->error && poll->changed,
                                           !poll->error && poll->unsettled};
     if (poll->error)
-        note_failure(daemon, poll->error);
+        contact_poll_failed(daemon, poll->error);
     else
         note_success(daemon);
 
@@ -318,7 +267,7 @@ bool pass_is_stale(const struct daemon *daemon)
 {
     const struct passes *passes = daemon->passes;
     double usual_ms = MIN(3000 * daemon->status.last_pass.poll_seconds, 5 * OVERDUE_MS);
-    return passes->poll_error || !daemon->cycle ||
+    return daemon->poll_error || !daemon->cycle ||
            (passes->stage == STAGE_POLLING &&
             clock_ms() > passes->pacer.began_ms + OVERDUE_MS + (int64_t)usual_ms);
 }
@@ -344,7 +293,5 @@ void passes_close(struct daemon *daemon)
 void passes_free(struct daemon *daemon)
 {
     cycle_release(daemon->cycle);
-    free(daemon->passes->poll_error);
-    free(daemon->passes->problem);
     free(daemon->passes);
 }

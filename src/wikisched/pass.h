@@ -1,7 +1,6 @@
 /* pass.h - when Slurm is polled, and when what it shows is planned.
  *
- * One pass runs at a time. A poll that shows no change ends its pass, unless a plan was asked for.
- */
+ * One pass runs at a time. A poll that shows no change ends its pass, unless a plan is due. */
 #ifndef WIKISCHED_DAEMON_PASS_H
 #define WIKISCHED_DAEMON_PASS_H
 

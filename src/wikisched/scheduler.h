@@ -46,10 +46,13 @@ struct daemon {
     struct passes *passes;
     struct cycle *cycle;
     uint64_t polls_begun;
-    int64_t clock_skew_seconds;  /* Slurm's clock less ours */
-    int64_t outage_time;         /* when Slurm was last out of sight; 0: never */
-    int64_t contact_ms;          /* when it came back into sight */
     struct daemon_status status; /* what daemon_status does not work out */
+
+    /* contact.c */
+    char *poll_error, *link_problem; /* as last logged */
+    int64_t clock_skew_seconds;      /* Slurm's clock less ours */
+    int64_t outage_time;             /* when Slurm was last out of sight; 0: never */
+    int64_t contact_ms;              /* when it came back into sight */
 
     /* planning.c */
     struct planning *planning; /* NULL between plans */

@@ -20,8 +20,7 @@ void control_reconfigure(struct control *control);
 /* After a cycle is published, so that the one before it can be freed. */
 void control_new_cycle(struct control *control);
 
-/* Gives the last replies a moment to leave, and frees everything as the loop runs on. Accepts NULL.
- */
+/* Gives the last replies a moment to leave, and frees all as the loop runs on. Accepts NULL. */
 void control_stop(struct control *control);
 
 #endif

@@ -1,5 +1,4 @@
-/* credential_answer.c - users, groups, accounts, classes and QOSs: their shares and their limits.
- */
+/* credential_answer.c - users, groups, accounts, classes and QOSs: their shares and limits. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,4 @@
-/* query.h - one control request as its handler sees it: arguments in, an answer or a refusal out.
- */
+/* query.h - one control request as its handler sees it: arguments in, an answer out. */
 #ifndef WIKISCHED_CONTROL_QUERY_H
 #define WIKISCHED_CONTROL_QUERY_H
 

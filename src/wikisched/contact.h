@@ -1,0 +1,11 @@
+/* contact.h - whether Slurm answers polls, for the log, the status and systemd. */
+#ifndef WIKISCHED_DAEMON_CONTACT_H
+#define WIKISCHED_DAEMON_CONTACT_H
+
+#include "scheduler.h"
+
+void contact_poll_failed(struct daemon *daemon, const char *error);
+/* `failures` came just before it. Returns whether Slurm has only now come into sight. */
+bool contact_poll_succeeded(struct daemon *daemon, uint32_t failures);
+
+#endif
