@@ -17,7 +17,8 @@ bool attempt_within_limits(const struct pass *pass, const struct attempt *attemp
     struct charge charge =
         charge_of(attempt->index, size, pass->cluster.now, job_seconds(attempt->job));
     return meters_allow_running(meters, &charge, attempt->hard_limits, why) &&
-           (attempt->in_line == option->identity || meters_allow_waiting(meters, &charge, why)) &&
+           meters_allow_waiting(meters, &charge,
+                                attempt->in_line ? &attempt->in_line->meters : NULL, why) &&
            meters_keep_promises(meters, &charge, why);
 }
 

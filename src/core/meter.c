@@ -84,12 +84,21 @@ bool meters_allow_ever(const struct meters *meters, const struct charge *charge,
     return true;
 }
 
+static bool is_among(const struct meter *meter, const struct meters *meters)
+{
+    for (size_t i = 0; meters && i < COUNT_OF(meters->items); i++)
+        if (meters->items[i] == meter)
+            return true;
+    return false;
+}
+
 bool meters_allow_waiting(const struct meters *meters, const struct charge *charge,
-                          struct reason *why)
+                          const struct meters *counted, struct reason *why)
 {
     for (const struct bound *bound = meters->bounds; bound != meters->bounds_end; bound++)
-        if (bound->waiting && !within(bound, charge, bound->meter->waiting[bound->measure], true,
-                                      REASON_WAITING_LIMIT, why))
+        if (bound->waiting && !is_among(bound->meter, counted) &&
+            !within(bound, charge, bound->meter->waiting[bound->measure], true,
+                    REASON_WAITING_LIMIT, why))
             return false;
     return true;
 }

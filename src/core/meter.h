@@ -90,8 +90,9 @@ void meters_bind(struct meters *meters, struct arena *arena);
 /* Each of these is true if the job passes, and otherwise fills in `why`. */
 bool meters_allow_ever(const struct meters *meters, const struct charge *charge,
                        struct reason *why);
+/* `counted`, which may be NULL, are those that already count the job among the waiting. */
 bool meters_allow_waiting(const struct meters *meters, const struct charge *charge,
-                          struct reason *why);
+                          const struct meters *counted, struct reason *why);
 bool meters_allow_running(const struct meters *meters, const struct charge *charge, bool hard,
                           struct reason *why);
 /* Whether promised jobs could still start within their soft limits; sets `why->time` to when. */

@@ -168,7 +168,7 @@ static int64_t allowed_from(const struct pass *pass, uint32_t index, const struc
         return now + 1;
     struct charge charge = charge_of(index, &option->shape->size, now, job_seconds(job));
     struct reason why;
-    if (!meters_allow_waiting(meters, &charge, &why))
+    if (!meters_allow_waiting(meters, &charge, NULL, &why))
         return TIME_NEVER;
     if (meters_allow_promise(meters, &charge, now))
         return now + 1;

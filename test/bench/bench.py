@@ -11,6 +11,7 @@ import real_slurm  # noqa: E402
 
 PARTS = {
     "planner": made_up.planner,
+    "naive": made_up.naive,
     "daemon": made_up.daemon,
     "queries": made_up.queries,
     "idle": real_slurm.idle,
@@ -26,14 +27,14 @@ def main():
     parser.add_argument("--programs", required=True, type=lambda path: Path(path).resolve(),
                         help="the build's test/bench folder")
     parser.add_argument("parts", nargs="*", metavar="PART", default=USUAL_PARTS,
-                        help=f"any of {', '.join(PARTS)} (default: all but race)")
+                        help=f"any of {', '.join(PARTS)} (default: all but naive and race)")
     setup = parser.parse_args()
     for name in set(setup.parts) - set(PARTS):
         parser.error(f"there is no part called {name}")
     sys.stdout.reconfigure(line_buffering=True)
     for name in setup.parts:
         print(f"\n{PARTS[name].__doc__}\n")
-        if name != "planner" and os.geteuid() != 0:
+        if name not in ("planner", "naive") and os.geteuid() != 0:
             print("Skipped: a throwaway cluster needs root.")
         else:
             PARTS[name](setup)

@@ -27,6 +27,10 @@ def options(workload):
             for name, value in workload.items()]
 
 
+def plan(program, workload, passes=1):
+    return json.loads(subprocess.check_output([program, *options(workload), str(passes)]))
+
+
 def planner(setup):
     """The planner alone, in CPU time"""
     heading("Nodes", "Waiting", "Reservations", "Cluster", "Running", "Starts", "Plan", "Check",
@@ -35,12 +39,23 @@ def planner(setup):
     cases += [(LARGE, f"{state}, {name}", {**more, **extreme})
               for name, extreme in EXTREMES.items() for state, more in STATES.items()]
     for size, state, more in cases:
-        passes = 1 if size is HUGE else 3
-        figures = json.loads(subprocess.check_output(
-            [setup.programs / "planner", *options({**size, **more}), str(passes)]))
+        figures = plan(setup.programs / "planner", {**size, **more}, 1 if size is HUGE else 3)
         assert figures["last_job"] == "placed" or not any("giant" in name for name in more)
         row(*size.values(), state, figures["running"], figures["starts"],
             *(duration(figures[f"{stage}_seconds"]) for stage in ("plan", "check", "explain")))
+
+
+def naive(setup):
+    """The planner beside one with no index and no cache, in CPU time"""
+    heading("Nodes", "Waiting", "Reservations", "Cluster", "Plan", "Naive plan", "The plans")
+    for size in (SMALL, LARGE):
+        for state, more in STATES.items():
+            fast, slow = (plan(setup.programs / name, {**size, **more})
+                          for name in ("planner", "naive_planner"))
+            row(*size.values(), state, duration(fast["plan_seconds"]),
+                duration(slow["plan_seconds"]),
+                "are equal" if fast["digest"] == slow["digest"] else "DIFFER")
+            assert fast["digest"] == slow["digest"]
 
 
 @contextlib.contextmanager

@@ -15,6 +15,11 @@
 
 #include "workload.h"
 
+#ifdef NAIVE
+#include "../unit/core/naive.h"
+#define plan_create plan_naively
+#endif
+
 #define SOME_TIME INT64_C(1800000000)
 
 enum {
@@ -50,7 +55,7 @@ static double time_explanations(struct plan *plan)
     return (cpu_seconds() - begun) / JOBS_EXPLAINED;
 }
 
-/* Equal before and after an optimisation, at sizes that the plain search cannot reach. */
+/* Of every verdict, place in the queue, time, reason and map. */
 static unsigned long digest(const struct plan *plan)
 {
     unsigned long sum = 0;

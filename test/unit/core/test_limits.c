@@ -363,3 +363,16 @@ Test(limits, bestfit_does_not_change_which_waiting_jobs_are_admitted)
     EXPECT_WAIT(earlier, RESOURCES);
     EXPECT_WAIT(larger, WAITING_LIMIT);
 }
+
+Test(limits, a_job_in_line_does_not_count_against_itself_in_its_second_partition)
+{
+    site_open("BACKFILLPOLICY BESTFIT\nUSERCFG[bob] MAXIJOB=1");
+    NODES("n[1-2]", .cpus = 4);
+    PARTITION("full", "n1");
+    PARTITION("free", "n2");
+    RUNNING("n1*4", .partition = "full");
+    SUBMIT(.user = "ann", .partition = "full");
+    uint32_t job = SUBMIT(.user = "bob", .partition = "full,free");
+    plan_now();
+    EXPECT_VERDICT(job, START);
+}
