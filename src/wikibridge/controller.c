@@ -18,7 +18,8 @@ int controller_error(int result)
     return errno ? errno : SLURM_ERROR;
 }
 
-int controller_array_error(int result, job_array_resp_msg_t *tasks)
+/* For a call that answers for each task of an array. Frees `tasks`, which may be NULL. */
+static int array_error(int result, job_array_resp_msg_t *tasks)
 {
     int error = controller_error(result);
     if (!tasks)
@@ -59,7 +60,28 @@ int controller_update(job_desc_msg_t *change)
 #endif
     job_array_resp_msg_t *tasks = NULL;
     int result = slurm_update_job2(change, &tasks);
-    return controller_array_error(result, tasks);
+    return array_error(result, tasks);
+}
+
+int controller_suspend(char *id)
+{
+    job_array_resp_msg_t *tasks = NULL;
+    int result = slurm_suspend2(id, &tasks);
+    return array_error(result, tasks);
+}
+
+int controller_resume(char *id)
+{
+    job_array_resp_msg_t *tasks = NULL;
+    int result = slurm_resume2(id, &tasks);
+    return array_error(result, tasks);
+}
+
+int controller_requeue(char *id)
+{
+    job_array_resp_msg_t *tasks = NULL;
+    int result = slurm_requeue2(id, 0, &tasks);
+    return array_error(result, tasks);
 }
 
 static resv_desc_msg_t reservation_from_now(const char *name, uint32_t minutes)

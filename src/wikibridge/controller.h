@@ -11,8 +11,6 @@
 
 /* The error number behind the result of a libslurm call that has just returned. */
 int controller_error(int result);
-/* The same for a call that answers for each task of an array. Frees `tasks`, which may be NULL. */
-int controller_array_error(int result, job_array_resp_msg_t *tasks);
 
 /* Whether slurmctld gave no answer, and so may or may not have done it. */
 bool controller_was_silent(int error);
@@ -20,6 +18,10 @@ bool controller_was_silent(int error);
 /* An empty change to "12" or "12_4-9", signed so that the submit hook lets it through. */
 job_desc_msg_t controller_change(const char *id);
 int controller_update(job_desc_msg_t *change);
+
+int controller_suspend(char *id);
+int controller_resume(char *id);
+int controller_requeue(char *id);
 
 int controller_create_gate(void);
 int controller_renew_gate(void);

@@ -52,9 +52,9 @@ static struct shape current_shape(struct arena *arena, const job_info_t *job)
             job->job_state == JOB_PENDING ? job->num_cpus : tres_count(job->tres_req_str, "cpu"),
         .cpus_per_node = MAX(given16(job->pn_min_cpus), 1),
         .nice = (int32_t)((int64_t)job->nice - NICE_OFFSET),
-        .nodes = arena_strdup(arena, or_empty(job->req_nodes)),
-        .excluded = arena_strdup(arena, or_empty(job->exc_nodes)),
-        .partitions = arena_strdup(arena, or_empty(job->partition)),
+        .nodes = keep(arena, job->req_nodes),
+        .excluded = keep(arena, job->exc_nodes),
+        .partitions = keep(arena, job->partition),
     };
 }
 
@@ -93,7 +93,7 @@ void job_entry_read(struct arena *arena, const job_info_t *job, struct job_entry
     char *licenses = gate_rewrite(job->licenses, false);
     if (!licenses)
         abort();
-    entry->licenses = *licenses ? arena_strdup(arena, licenses) : "";
+    entry->licenses = keep(arena, licenses);
     free(licenses);
     entry->comment = comment_parse(arena, job->admin_comment);
     entry->current = current_shape(arena, job);

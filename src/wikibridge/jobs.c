@@ -56,11 +56,6 @@ static const char *name_of(struct arena *arena, uint32_t id, bool is_group)
     return arena_strdup(arena, name->text);
 }
 
-static const char *keep(struct arena *arena, const char *text)
-{
-    return text && *text ? arena_strdup(arena, text) : "";
-}
-
 static enum wiki_job_state job_state(uint32_t state)
 {
     if (state & JOB_COMPLETING)

@@ -1,10 +1,11 @@
 /* wikibridge - serves the wiki2 protocol for a Slurm that no longer does. */
 #include <getopt.h>
-#include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include <wikisched/base/text_file.h>
 
 #include "controller.h"
 #include "log.h"
@@ -98,9 +99,7 @@ static char *wiki_conf_beside(const char *slurm_conf)
         log_error("cannot read from slurmctld: %s", slurm_strerror(error));
         exit(EXIT_FAILURE);
     }
-    char *copy = xstrdup(slurm_conf ? slurm_conf : or_empty(conf->slurm_conf));
-    char *path = xasprintf("%s/wiki.conf", dirname(copy));
-    free(copy);
+    char *path = path_beside(slurm_conf ? slurm_conf : or_empty(conf->slurm_conf), "wiki.conf");
     if (conf)
         slurm_free_conf(conf);
     return path;

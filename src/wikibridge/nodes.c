@@ -57,10 +57,10 @@ static void describe(struct arena *arena, const node_info_t *node, const struct 
             .memory_mb =
                 (int64_t)(node->real_memory - MIN(node->mem_spec_limit, node->real_memory)),
             .disk_mb = node->tmp_disk,
-            .reason = arena_strdup(arena, or_empty(node->reason)),
-            .features = arena_strdup(arena, or_empty(node->features)),
+            .reason = keep(arena, node->reason),
+            .features = keep(arena, node->features),
             .gres = gres_format(arena, gres_parse(arena, node->gres)),
-            .arch = arena_strdup(arena, or_empty(node->arch)),
+            .arch = keep(arena, node->arch),
             .os = arena_strndup(arena, or_empty(node->os), strcspn(or_empty(node->os), " ")),
         }};
 }

@@ -93,20 +93,18 @@ static char *word(const struct order *order, const char *key)
     return (char *)wiki_value(&order->call->message, key);
 }
 
-/* A job that has only just started still lacks its gate, and cannot get it once suspended. */
+/* A job that has only just started still lacks its gate, and cannot get it once suspended.
+ * Fails only if slurmctld does not answer. */
 static int regate(const struct order *order)
 {
-    return repair_running_job(order->name, order->call->bridge->settings);
+    int error = repair_running_job(order->name, order->call->bridge->settings);
+    return controller_was_silent(error) ? error : 0;
 }
 
 static int suspend(struct order *order)
 {
-    job_array_resp_msg_t *tasks = NULL;
     int error = regate(order);
-    if (controller_was_silent(error))
-        return error;
-    int result = slurm_suspend2(order->change.job_id_str, &tasks);
-    return controller_array_error(result, tasks);
+    return error ? error : controller_suspend(order->change.job_id_str);
 }
 
 void serve_suspend(struct call *call)
@@ -143,9 +141,7 @@ static const char *node_taken_from(const struct job_entry *job, const struct vie
 
 static int resume(struct order *order)
 {
-    job_array_resp_msg_t *tasks = NULL;
-    int result = slurm_resume2(order->change.job_id_str, &tasks);
-    return controller_array_error(result, tasks);
+    return controller_resume(order->change.job_id_str);
 }
 
 /* Slurm would resume a job on top of another. */
@@ -176,12 +172,8 @@ void serve_resume(struct call *call)
 
 static int requeue(struct order *order)
 {
-    job_array_resp_msg_t *tasks = NULL;
     int error = regate(order);
-    if (controller_was_silent(error))
-        return error;
-    int result = slurm_requeue2(order->change.job_id_str, 0, &tasks);
-    return controller_array_error(result, tasks);
+    return error ? error : controller_requeue(order->change.job_id_str);
 }
 
 void serve_requeue(struct call *call)

@@ -138,8 +138,8 @@ void describe_request(struct arena *arena, const job_info_t *job, const struct j
         entry->state == JOB_PENDING ? asked->partitions : entry->current.partitions;
     record->required_nodes = asked->nodes;
     record->excluded_nodes = asked->excluded;
-    record->constraint = arena_strdup(arena, or_empty(job->features));
-    record->reservation = arena_strdup(arena, or_empty(job->resv_name));
+    record->constraint = keep(arena, job->features);
+    record->reservation = keep(arena, job->resv_name);
     record->licenses = entry->licenses;
     describe_memory(job, context->site, record);
     describe_gres(arena, job, context->nodes, record);

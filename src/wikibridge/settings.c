@@ -2,19 +2,18 @@
 
 #include <errno.h>
 #include <stddef.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include <wikisched/base/text.h>
+#include <wikisched/base/text_file.h>
 
 enum {
     DEFAULT_PORT = 7321,
     LONGEST_FILE = 1 << 20,
 };
 
-static const char blanks[] = " \t\r";
+static const char blanks[] = " \t";
 
 static const struct key {
     const char *name;
@@ -51,13 +50,16 @@ struct parser {
     unsigned line;
 };
 
-/* Frees `message`. */
-static const char *finding(const struct parser *parser, char *message)
+__attribute__((format(printf, 2, 3))) static const char *finding(const struct parser *parser,
+                                                                 const char *format, ...)
 {
-    char *placed = xasprintf("%s:%u: %s", parser->path, parser->line, message);
-    const char *kept = arena_strdup(&parser->settings->arena, placed);
-    free(placed);
-    free(message);
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_located(&text, parser->path, parser->line, format, arguments);
+    va_end(arguments);
+    const char *kept = arena_strdup(&parser->settings->arena, text.data);
+    free(text.data);
     return kept;
 }
 
@@ -67,38 +69,38 @@ static void warn_of_unknown_key(const struct parser *parser, const char *name)
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         names[i] = keys[i].name;
     const char *likely = closest_word(name, names, COUNT_OF(names));
-    const char *warning =
-        finding(parser, likely ? xasprintf("unknown setting %s; is it %s?", name, likely)
-                               : xasprintf("unknown setting %s", name));
+    const char *warning = likely ? finding(parser, "unknown setting %s; is it %s?", name, likely)
+                                 : finding(parser, "unknown setting %s", name);
     *APPEND(parser->settings->warnings, parser->settings->warning_count) = warning;
 }
 
-/* Returns NULL, or what is wrong, which the caller frees. */
-static char *assign(struct settings *settings, const struct key *key, const char *value)
+/* This and its callers return NULL, or what is wrong. */
+static const char *assign(const struct parser *parser, const struct key *key, const char *value)
 {
-    void *field = (char *)settings + key->offset;
+    void *field = (char *)parser->settings + key->offset;
     if (key->type == TEXT) {
         *(const char **)field = value;
     } else if (key->type == CHOICE) {
         if (strcasecmp(value, key->no) != 0 && strcasecmp(value, key->yes) != 0)
-            return xasprintf("%s must be %s or %s, not '%s'", key->name, key->no, key->yes, value);
+            return finding(parser, "%s must be %s or %s, not '%s'", key->name, key->no, key->yes,
+                           value);
         *(bool *)field = !strcasecmp(value, key->yes);
     } else {
         char *end;
         long long number = strtoll(value, &end, 10);
         if (end == value || *end || number < key->least || number > key->most)
-            return xasprintf("%s must be a number from %u to %u, not '%s'", key->name, key->least,
-                             key->most, value);
+            return finding(parser, "%s must be a number from %u to %u, not '%s'", key->name,
+                           key->least, key->most, value);
         *(uint32_t *)field = (uint32_t)number;
     }
     return NULL;
 }
 
-static char *apply(const struct parser *parser, const char *name, const char *value)
+static const char *apply(const struct parser *parser, const char *name, const char *value)
 {
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (!strcasecmp(name, keys[i].name))
-            return assign(parser->settings, &keys[i], value);
+            return assign(parser, &keys[i], value);
     }
     warn_of_unknown_key(parser, name);
     return NULL;
@@ -126,17 +128,17 @@ static const char *take_value(struct arena *arena, const char **cursor)
 }
 
 /* As in slurm.conf, a line may hold several settings. */
-static char *parse_line(const struct parser *parser, const char *line)
+static const char *parse_line(const struct parser *parser, const char *line)
 {
     struct arena *arena = &parser->settings->arena;
     while (*(line += strspn(line, blanks))) {
-        size_t length = strcspn(line, "= \t\r");
+        size_t length = strcspn(line, "= \t");
         const char *name = arena_strndup(arena, line, length);
         line += length + strspn(line + length, blanks);
         if (*line != '=')
-            return xasprintf("expected NAME=VALUE, not '%s'", name);
+            return finding(parser, "expected NAME=VALUE, not '%s'", name);
         line += 1 + strspn(line + 1, blanks);
-        char *error = apply(parser, name, take_value(arena, &line));
+        const char *error = apply(parser, name, take_value(arena, &line));
         if (error)
             return error;
     }
@@ -146,48 +148,32 @@ static char *parse_line(const struct parser *parser, const char *line)
 struct settings *settings_parse(const char *path, const char *text)
 {
     struct settings *settings = xcalloc(1, sizeof *settings);
+    struct parser parser = {settings, path, 0};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (keys[i].type == TEXT)
-            free(assign(settings, &keys[i], ""));
+            (void)assign(&parser, &keys[i], "");
     }
     settings->bind_address = settings->event_host = "127.0.0.1";
     settings->port = DEFAULT_PORT;
     settings->source = arena_strdup(&settings->arena, text);
 
-    struct parser parser = {settings, path, 0};
-    char *rest = arena_strdup(&settings->arena, text + (strncmp(text, "\xEF\xBB\xBF", 3) ? 0 : 3));
-    while (rest && !settings->error) {
-        char *line = strsep(&rest, "\n");
+    char *rest = arena_strdup(&settings->arena, text);
+    for (char *line; !settings->error && (line = text_file_next_line(&rest));) {
         line[strcspn(line, "#")] = '\0';
         parser.line++;
-        char *error = parse_line(&parser, line);
-        if (error)
-            settings->error = finding(&parser, error);
+        settings->error = parse_line(&parser, line);
     }
     return settings;
 }
 
 struct settings *settings_load(const char *path, bool required)
 {
-    char *text = xcalloc(LONGEST_FILE + 2, 1);
-    const char *problem = NULL;
-    FILE *file = fopen(path, "re");
-    size_t length = file ? fread(text, 1, LONGEST_FILE + 1, file) : 0;
-    if (file ? ferror(file) : required || errno != ENOENT)
-        problem = strerror(errno);
-    else if (length > LONGEST_FILE)
-        problem = "longer than 1 MiB";
-    else if (strlen(text) != length)
-        problem = "holds NUL bytes; save it as UTF-8";
-    if (file)
-        fclose(file);
-
-    struct settings *settings = settings_parse(path, problem ? "" : text);
-    if (problem) {
-        char *error = xasprintf("%s: %s", path, problem);
-        settings->error = arena_strdup(&settings->arena, error);
-        free(error);
-    }
+    char *text = text_file_read(path, LONGEST_FILE);
+    int error = text || (errno == ENOENT && !required) ? 0 : errno;
+    struct settings *settings = settings_parse(path, text ? text : "");
+    if (error)
+        settings->error =
+            finding(&(struct parser){settings, path, 0}, "%s", text_file_problem(error));
     free(text);
     return settings;
 }

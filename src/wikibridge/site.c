@@ -71,7 +71,7 @@ struct site *site_create(const slurm_conf_t *conf)
     struct arena *arena = &site->arena;
     site->updated = conf->last_update;
     site->cluster_name = arena_strdup(arena, conf->cluster_name ? conf->cluster_name : "cluster");
-    site->version = arena_strdup(arena, or_empty(conf->version));
+    site->version = keep(arena, conf->version);
     site->munge_socket = munge_socket(arena, or_empty(conf->authinfo));
     site->slurm_user = conf->slurm_user_id;
     site->uses_wiki2 = !strcmp(or_empty(conf->schedtype), "sched/wiki2");

@@ -6,6 +6,8 @@
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 
+#include <wikisched/base/alloc.h>
+
 #define SLURM_SINCE(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
 
 /* See fill_request.by_tasks. */
@@ -57,6 +59,12 @@ static inline uint32_t given32(uint32_t value)
 static inline const char *or_empty(const char *text)
 {
     return text ? text : "";
+}
+
+/* A copy that outlives Slurm's message. Accepts NULL. */
+static inline const char *keep(struct arena *arena, const char *text)
+{
+    return text && *text ? arena_strdup(arena, text) : "";
 }
 
 #endif

@@ -41,7 +41,7 @@ bool start_read_order(struct start *start, const struct wiki_record *order)
 {
     if (!job_name_parse(order->key, &start->name))
         return start_refuse(start, WIKI_SC_BAD_REQUEST, WIKI_REFUSAL_JOB, "Invalid job id");
-    start->partition = arena_strdup(start->arena, or_empty(order->start.partition));
+    start->partition = keep(start->arena, order->start.partition);
     start->may_fence = !(order->start.flags & WIKI_START_NO_FENCE);
 
     struct gathering gathering = {.arena = start->arena};

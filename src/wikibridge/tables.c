@@ -49,7 +49,7 @@ static struct wiki_partition describe_partition(struct arena *arena, const parti
         .default_seconds = given32(from->default_time) * INT64_C(60),
         .default_memory_per_cpu_mb = memory & MEM_PER_CPU ? (int64_t)(memory & ~MEM_PER_CPU) : 0,
         .default_memory_per_node_mb = memory & MEM_PER_CPU ? 0 : (int64_t)memory,
-        .nodes = arena_strdup(arena, or_empty(from->nodes)),
+        .nodes = keep(arena, from->nodes),
     };
 }
 
@@ -99,7 +99,7 @@ static struct wiki_shares reserved_shares(struct arena *arena, const reserve_inf
         all_cores += node->record.node.cpus / node->threads_per_core;
     }
     if (count && (!cores || cores >= all_cores)) {
-        items[0] = (struct wiki_share){.hosts = arena_strdup(arena, or_empty(from->node_list))};
+        items[0] = (struct wiki_share){.hosts = keep(arena, from->node_list)};
         count = 1;
     }
     return (struct wiki_shares){items, count};
@@ -122,7 +122,7 @@ static void add_reservation(struct table *table, const reserve_info_t *from,
                      : 0,
         .start_time = from->start_time,
         .end_time = from->end_time,
-        .licenses = arena_strdup(&table->arena, or_empty(licenses)),
+        .licenses = keep(&table->arena, licenses),
         .shares = reserved_shares(&table->arena, from, nodes),
     };
     free(licenses);

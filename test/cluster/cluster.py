@@ -22,7 +22,8 @@ THIRD_USER = "daemon"
 DEADLINE_SECONDS = int(os.environ.get("WIKISCHED_TEST_DEADLINE", 60))
 # libslurm 22.05 never frees the 20 bytes of slurmctld's reply to these. Its own functions for the
 # last three leave no trace on the stack, so they go by the bridge's.
-LEAKING_LIBSLURM_CALLS = ("slurm_update_job2", "^suspend$", "^resume$", "^requeue$")
+LEAKING_LIBSLURM_CALLS = ("slurm_update_job2", "^controller_suspend$", "^controller_resume$",
+                          "^controller_requeue$")
 
 
 def wait_for(condition, what, seconds=DEADLINE_SECONDS):
