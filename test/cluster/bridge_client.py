@@ -72,16 +72,6 @@ def wait_for_gate(cluster, job):
     wait_for(lambda: is_gated(cluster, job), f"job {job} to be gated")
 
 
-def wait_for_idle_nodes(cluster):
-    """After a restart of slurmctld, the nodes take a moment to report."""
-    wait_for(lambda: set(cluster.run("sinfo -h -o %t").split()) == {"idle"}, "idle nodes")
-
-
-def reservations(cluster):
-    lines = cluster.run("scontrol -o show reservation").splitlines()
-    return [line.split()[0].partition("=")[2] for line in lines if line.startswith("Reserv")]
-
-
 def let_slurm_schedule(cluster, node):
     """Returns once Slurm has been through its queue, which shows what it would start unasked."""
     probe = cluster.submit(f"-w {node}", script="true")

@@ -130,8 +130,7 @@ class Cluster:
         for node in self.nodes:
             (self.dir / "spool" / node).mkdir()
             self.start_daemon(node)
-        wait_for(lambda: set(self.attempt("sinfo -h -o %t").stdout.split()) == {"idle"},
-                 "the nodes to come up", DEADLINE_SECONDS + len(self.nodes))
+        self.wait_for_idle_nodes()
         if self.wiki2 and not self.stock:
             self.wait_for_bridge()
         if self.scheduler:
@@ -165,6 +164,11 @@ class Cluster:
             "wikibridge": (["wikibridge"], lambda: self.listens(WIKI_PORT)),
             "wikisched": (["wikisched", "--foreground"], lambda: self.succeeds("wikiquery status")),
         }.get(name, (["slurmd", "-D", "-N", name], lambda: True))
+
+    def wait_for_idle_nodes(self):
+        """After each start of slurmctld, the nodes take a moment to report."""
+        wait_for(lambda: set(self.attempt("sinfo -h -o %t").stdout.split()) == {"idle"},
+                 "the nodes to be idle", DEADLINE_SECONDS + len(self.nodes))
 
     def wait_for_bridge(self):
         """The bridge opens its port once the gate is in place."""
@@ -252,6 +256,9 @@ class Cluster:
 
     def slurm_version(self):
         return tuple(map(int, re.findall(r"\d+", self.run("sinfo --version"))[:2]))
+
+    def reservations(self):
+        return re.findall(r"ReservationName=(\S+)", self.run("scontrol -o show reservation"))
 
     def query(self, words, user=None):
         return json.loads(self.run(f"wikiquery {words} --json", user=user))

@@ -1,5 +1,4 @@
 """What the tests of preemption, crashes and faults share."""
-import re
 
 PARTITIONS = ("batch Nodes=ALL Default=YES", "urgent Nodes=ALL", "plain Nodes=ALL")
 
@@ -17,10 +16,6 @@ CLASSCFG[batch] QDEF=lo
 
 def reason(cluster, job):
     return cluster.query(f"job {job}")["reason"] or {"code": "none", "text": ""}
-
-
-def reservations(cluster):
-    return re.findall(r"ReservationName=(\S+)", cluster.run("scontrol -o show reservation"))
 
 
 def settle(cluster):

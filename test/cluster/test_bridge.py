@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from bridge_client import (admin_comment, ask, cpu_counts, is_gated, job_record,
-                           let_slurm_schedule, order, parse_list, records, request_of, reservations,
-                           slurm_request_of, start, wait_for_gate)
+from bridge_client import (admin_comment, ask, cpu_counts, is_gated, job_record, let_slurm_schedule,
+                           order, parse_list, records, request_of, slurm_request_of, start,
+                           wait_for_gate)
 from cluster import EVENT_PORT, OTHER_USER, THIRD_USER, WIKI_PORT, wait_for
 
 NODES = {"g1": "Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 Gres=gpu:a100:2,widget:4",
@@ -96,7 +96,7 @@ def test_the_map_that_is_ordered_is_the_map_that_runs(cluster, options, tasks, c
     assert cpu_counts(cluster, job) == cpus
     assert {share[0]: int(share[2]) for share in job_record(cluster, job)["SHARE"]} == cpus
     assert request_of(cluster, job) == asked
-    assert reservations(cluster) == ["wiki2-gate"]
+    assert cluster.reservations() == ["wiki2-gate"]
 
 
 def test_an_allocation_names_its_memory_and_devices(cluster):
@@ -139,7 +139,7 @@ def test_a_failed_start_leaves_the_job_as_it_was(cluster, options, tasks, words)
     assert not reply.startswith("SC=0") and words in reply
     assert (slurm_request_of(cluster, job), job_record(cluster, job)) == before
     assert is_gated(cluster, job) and cluster.state(job) == "PENDING"
-    assert reservations(cluster) == ["wiki2-gate"]
+    assert cluster.reservations() == ["wiki2-gate"]
 
 
 def test_a_requeued_job_waits_again_with_its_own_request(cluster):
@@ -327,6 +327,24 @@ def test_an_srun_that_names_some_of_its_nodes_and_no_tasks(cluster):
     assert sorted(srun.communicate(timeout=60)[0].split()) == ["n1", "n2"]
 
 
+def test_a_new_job_in_a_long_queue_is_read_alone(make_cluster):
+    def single_readings():
+        counted = re.search(r"REQUEST_JOB_INFO_SINGLE .*count:(\d+)", cluster.run("sdiag"))
+        return int(counted[1]) if counted else 0
+
+    cluster = make_cluster(scheduler=False)
+    array = cluster.submit("--array=1-700")
+    cluster.run(f"scontrol update JobId={array}_[1-699] Nice=1")  # gives each its own record
+    wait_for(lambda: len(records(cluster)) > 700, "the bridge to see them all")
+    assert not single_readings()
+    job = cluster.submit()
+    wait_for(single_readings, "the new job to be read alone")
+    start(cluster, job, "n1")
+    cluster.run(f"scancel {array}_5")
+    assert [fields["STATE"] for fields in records(cluster).values()
+            if fields.get("ARRAYTASKS") == "5"] == ["removed"]
+
+
 def test_a_deleted_gate_comes_back(cluster):
     cluster.run("scontrol delete ReservationName=wiki2-gate")
-    wait_for(lambda: reservations(cluster) == ["wiki2-gate"], "the gate")
+    wait_for(lambda: cluster.reservations() == ["wiki2-gate"], "the gate")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from bridge_client import (cpu_counts, is_gated, let_slurm_schedule, request_of, reservations,
-                           slurm_request_of, start, wait_for_idle_nodes)
+from bridge_client import (cpu_counts, is_gated, let_slurm_schedule, request_of, slurm_request_of,
+                           start)
 from cluster import wait_for
 
 REQUEST = "-N2-3 -n7 -C fast --nice=4 -p batch,other -L matlab:1"
@@ -45,7 +45,7 @@ def is_saved(cluster, job):
     for tasks, steps in STEPS.items() for calls, step in enumerate(steps, 1)])
 def test_a_kill_after_each_step(cluster, victim, tasks, calls):
     cluster.cancel()
-    wait_for_idle_nodes(cluster)
+    cluster.wait_for_idle_nodes()
     job = cluster.submit(REQUEST)
     asked, held = request_of(cluster, job), slurm_request_of(cluster, job)
     bridge = cluster.pid("wikibridge")
@@ -59,12 +59,12 @@ def test_a_kill_after_each_step(cluster, victim, tasks, calls):
     cluster.restart(victim)
     cluster.wait_for_bridge()
 
-    wait_for(lambda: is_gated(cluster, job) and reservations(cluster) == ["wiki2-gate"],
+    wait_for(lambda: is_gated(cluster, job) and cluster.reservations() == ["wiki2-gate"],
              "the gate, and no fence")
     assert request_of(cluster, job) == asked
     if cluster.state(job) == "PENDING":
         wait_for(lambda: slurm_request_of(cluster, job) == held, "the request to be restored")
-        wait_for_idle_nodes(cluster)
+        cluster.wait_for_idle_nodes()
         let_slurm_schedule(cluster, "slow")
         assert cluster.state(job) == "PENDING"
         start(cluster, job, GOOD_MAP)

@@ -6,8 +6,7 @@ import signal
 import pytest
 
 from bridge_client import (ask, is_gated, job_record, let_slurm_schedule, records, request_of,
-                           reservations, slurm_request_of, start, wait_for_gate,
-                           wait_for_idle_nodes)
+                           slurm_request_of, start, wait_for_gate)
 from cluster import OTHER_USER, WIKI_PORT, wait_for
 
 CRONTAB = "0 0 1 1 * true\n"
@@ -46,7 +45,7 @@ def test_no_job_is_lost_going_in_or_coming_out(make_cluster):
 
     restart_with(cluster, wiki2=False, licenses="wiki2:1,matlab:9")
     assert "Handed 4 jobs" in cluster.run("wikibridge --release-all")
-    assert reservations(cluster) == []
+    assert cluster.reservations() == []
     assert not any(is_gated(cluster, job) for job in cluster.queue())
     assert not slurm_request_of(cluster, late)["comment"]
     restart_with(cluster, licenses="matlab:9")
@@ -157,7 +156,7 @@ def test_the_plugins_leak_nothing_across_reconfigures(make_cluster):
         "--num-callers=4", "--child-silent-after-fork=yes", f"--log-file={report}"])
     for count in range(3):
         cluster.wait_for_bridge()
-        wait_for_idle_nodes(cluster)
+        cluster.wait_for_idle_nodes()
         job = cluster.submit("-L wiki2:0")
         cluster.run(f"scontrol update JobId={job} Licenses=")
         start(cluster, job, "n1")

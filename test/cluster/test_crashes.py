@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cluster import DEADLINE_SECONDS, wait_for
-from preemption import PARTITIONS, preempting_policy, reservations
+from preemption import PARTITIONS, preempting_policy
 from proxy import PROXY_POLICY, proxied
 
 COMMANDS = {"SUSPEND": "SUSPENDJOB", "REQUEUE": "REQUEUEJOB", "CANCEL": "CANCELJOB"}
@@ -110,7 +110,7 @@ def test_a_kill_at_any_step(cluster, method, daemon, command, nth, moment):
     number = signal.SIGTERM if daemon == "slurmctld" else signal.SIGKILL
     victims = start_victims(cluster, method)
     requests = [request_of(cluster, job) for job in victims]
-    gate = reservations(cluster)
+    gate = cluster.reservations()
     crash = Crash(cluster, command, nth, moment)
 
     urgent = submit_counted(cluster, "-p urgent -N3 -n8")
@@ -131,7 +131,7 @@ def test_a_kill_at_any_step(cluster, method, daemon, command, nth, moment):
                  "the victims to have their own requests again")
         assert all("wiki2" in cluster.show(job)["Licenses"] for job in victims)
     assert [runs(cluster, job) for job in (*victims, urgent)] == [1, 1, 1]
-    wait_for(lambda: reservations(cluster) == gate, "the fences to go")
+    wait_for(lambda: cluster.reservations() == gate, "the fences to go")
     assert "is adopted" not in cluster.log(), "a job started past the scheduler"
     assert "job overflow" not in cluster.log("slurmctld"), "Slurm gave a core to two jobs"
 

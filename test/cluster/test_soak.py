@@ -13,7 +13,7 @@ from collections import Counter
 import pytest
 
 from cluster import wait_for
-from preemption import PARTITIONS, preempting_policy, reservations
+from preemption import PARTITIONS, preempting_policy
 
 NODES = {"n1": "CPUs=2", "n2": "CPUs=4", "n3": "CPUs=4 Gres=gpu:2", "n4": "CPUs=8",
          "n5": "Sockets=1 CoresPerSocket=4 ThreadsPerCore=2", "n6": "CPUs=8 Gres=gpu:1"}
@@ -131,7 +131,7 @@ def test_soak(make_cluster, job_count, kill_count):
     for name in ("began", "ended"):
         (cluster.out / name).touch()
         (cluster.out / name).chmod(0o666)
-    gate, soak = reservations(cluster), Soak(cluster)
+    gate, soak = cluster.reservations(), Soak(cluster)
     kill_points = dict(zip(soak.dice.sample(range(QUEUE_DEPTH // 2, job_count), kill_count),
                            itertools.cycle(["wikisched", "wikibridge", "slurmctld"])))
 
@@ -150,7 +150,7 @@ def test_soak(make_cluster, job_count, kill_count):
     assert set(takings) == set(soak.jobs)
     resumes = sum(takings.values()) - len(takings)
     assert resumes > 0, "nothing was preempted"
-    assert reservations(cluster) == gate
+    assert cluster.reservations() == gate
     assert "checker rejected" not in cluster.log()
     assert cluster.stop("wikisched") == 0
     print(f"seed {SEED}: {job_count} jobs, {resumes} suspended and resumed, {kill_count} kills,"

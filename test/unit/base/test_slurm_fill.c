@@ -35,3 +35,22 @@ Test(slurm_fill, predicts_cores_and_tasks)
                       nodes[i].tasks);
     }
 }
+
+/* As Slurm 26.05 did. */
+Test(slurm_fill, by_tasks_the_cpus_set_aside_are_not_all_allocated)
+{
+    struct fill_request request = {
+        .tasks = 2, .cpus_per_task = 1, .cpus = 2, .cpus_per_node = 5, .by_tasks = true};
+    struct fill_node nodes[] = {{.threads = 1, .free_cpus = 8}, {.threads = 2, .free_cpus = 12}};
+    cr_assert(slurm_fill(&request, nodes, 2));
+    cr_expect(nodes[0].cores == 1 && nodes[1].cores == 1);
+}
+
+Test(slurm_fill, by_tasks_a_core_is_filled_before_another_is_taken)
+{
+    struct fill_request request = {
+        .tasks = 6, .cpus_per_task = 1, .cpus = 7, .cpus_per_node = 3, .by_tasks = true};
+    struct fill_node nodes[] = {{.threads = 2, .free_cpus = 4}, {.threads = 1, .free_cpus = 3}};
+    cr_assert(slurm_fill(&request, nodes, 2));
+    cr_expect(nodes[0].tasks == 4 && nodes[1].tasks == 2 && nodes[1].cores == 2);
+}
