@@ -187,19 +187,24 @@ static uint64_t waits_within(const int32_t *waits, int32_t seconds)
     return bits;
 }
 
-void gauges_narrow(const struct gauge_set *set, const struct cluster *cluster, int32_t seconds,
-                   uint64_t *nodes)
+uint32_t gauges_narrow(const struct gauge_set *set, const struct cluster *cluster, int32_t seconds,
+                       const uint64_t *nodes, uint64_t *kept)
 {
-    for (uint32_t i = 0; i < set->count; i++) {
-        const struct gauge *gauge = set->items[i];
-        if (seconds == 0) {
-            bitmap_and(nodes, gauge->open, cluster->words);
-            continue;
+    uint32_t count = 0;
+    for (size_t word = 0, words = cluster->words; word < words; word++) {
+        uint64_t bits = nodes[word];
+        for (uint32_t i = 0; bits && i < set->count; i++) {
+            const struct gauge *gauge = set->items[i];
+            if (seconds == 0)
+                bits &= gauge->open[word];
+            else if (bits & ~gauge->open[word])
+                bits &= waits_within(gauge->waits + 64 * word, seconds);
         }
-        for (size_t word = 0; word < cluster->words; word++)
-            if (nodes[word] & ~gauge->open[word])
-                nodes[word] &= waits_within(gauge->waits + 64 * word, seconds);
+        kept[word] = bits;
+        if (bits)
+            count += (uint32_t)__builtin_popcountll(bits);
     }
+    return count;
 }
 
 int32_t gauges_refresh(const struct gauge_set *set, const struct cluster *cluster, uint32_t node,

@@ -28,9 +28,10 @@ struct gauge_set {
 struct gauge_set gauges_for(struct gauges *gauges, const struct cluster *cluster,
                             const struct need *need, uint32_t tasks, bool now);
 
-/* Takes out of `nodes` those whose readings, however old, show a wait of more than `seconds`. */
-void gauges_narrow(const struct gauge_set *set, const struct cluster *cluster, int32_t seconds,
-                   uint64_t *nodes);
+/* Puts in `kept`, which may be `nodes`, those whose readings, however old, show a wait of at most
+ * `seconds`. Returns how many there are. */
+uint32_t gauges_narrow(const struct gauge_set *set, const struct cluster *cluster, int32_t seconds,
+                       const uint64_t *nodes, uint64_t *kept);
 
 /* Reads the node again if it has changed. Returns its longest wait, or any of more than `seconds`.
  */

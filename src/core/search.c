@@ -112,25 +112,15 @@ struct walk {
     uint64_t *found_full; /* may be NULL */
 };
 
-static uint64_t *start_candidates(struct search *search, const struct shape *shape,
-                                  const uint64_t *nodes)
+/* A job whose nodes are all named with -w has use for no other. */
+static const uint64_t *of_use(struct search *search, const struct shape *shape,
+                              const uint64_t *nodes)
 {
-    bitmap_copy(search->candidates, nodes, search->cluster->words);
-    if (shape->required_count == shape->max_nodes)
-        bitmap_and(search->candidates, shape->required, search->cluster->words);
+    if (shape->required_count < shape->max_nodes)
+        return nodes;
+    uint32_t words = search->cluster->words;
+    bitmap_and(bitmap_copy(search->candidates, nodes, words), shape->required, words);
     return search->candidates;
-}
-
-/* Returns how many there are. */
-static uint32_t find_candidates(struct search *search, const struct walk *walk,
-                                const struct gauge_set *gauges)
-{
-    const struct cluster *cluster = search->cluster;
-    uint64_t *candidates = start_candidates(search, walk->need->shape, walk->nodes);
-    if (walk->found_full)
-        bitmap_and_not(candidates, walk->found_full, cluster->words);
-    gauges_narrow(gauges, cluster, gauge_wait_until(cluster, walk->time), candidates);
-    return bitmap_count(candidates, cluster->words);
 }
 
 /* A list that holds all the candidates, best first, perhaps among other nodes. */
@@ -147,20 +137,20 @@ static const uint32_t *in_order(struct search *search, int64_t time, uint32_t ca
     return search->sorted;
 }
 
-static uint32_t tasks_on(struct cluster *cluster, const struct walk *walk, uint32_t node)
+/* What can be told of a node without working out its room. */
+static bool is_plainly_useless(const struct cluster *cluster, const struct walk *walk,
+                               uint32_t node)
 {
+    const struct need *need = walk->need;
+    if (walk->found_full && bitmap_has(walk->found_full, node))
+        return true;
     if (cluster->has_user_rules && walk->time == cluster->now && cluster->owners[node] &&
-        cluster->owners[node] != walk->need->user)
-        return 0;
-    return room_at(cluster, walk->need, node, walk->time).tasks;
-}
-
-/* As the choice uses up its slack it needs larger offers than the gauges were picked for. */
-static bool is_too_small(const struct search *search, const struct walk *walk, uint32_t node)
-{
-    const struct shape *shape = walk->need->shape;
-    return search->cluster->hosts[node].cpus <
-           product(least_in(&walk->choice, shape), shape->cpus_per_task);
+        cluster->owners[node] != need->user)
+        return true;
+    /* As the choice uses up its slack it needs larger offers than the gauges were picked for. */
+    return walk->early_only &&
+           cluster->hosts[node].cpus <
+               product(least_in(&walk->choice, need->shape), need->shape->cpus_per_task);
 }
 
 enum walk_end {
@@ -177,7 +167,9 @@ static enum walk_end take_walk(struct search *search, struct walk walk, struct t
     uint32_t least_tasks = walk.early_only ? least_in(&walk.choice, shape) : shape->least_tasks;
     struct gauge_set gauges =
         gauges_for(&search->gauges, cluster, walk.need, least_tasks, walk.time == cluster->now);
-    uint32_t unseen = find_candidates(search, &walk, &gauges);
+    int32_t wait = gauge_wait_until(cluster, walk.time);
+    uint32_t unseen = gauges_narrow(&gauges, cluster, wait, of_use(search, shape, walk.nodes),
+                                    search->candidates);
     search->offer_count = 0;
     if (unseen < max32(shape->min_nodes, shape->widest ? 0 : walk.choice.nodes) ||
         product(min32(unseen, shape->max_nodes), walk.choice.most_tasks) < shape_tasks(shape))
@@ -187,11 +179,11 @@ static enum walk_end take_walk(struct search *search, struct walk walk, struct t
     for (const uint32_t *node = in_order(search, walk.time, unseen); unseen > 0; unseen--, node++) {
         while (!bitmap_has(candidates, *node))
             node++;
-        if (walk.early_only && is_too_small(search, &walk, *node))
+        if (is_plainly_useless(cluster, &walk, *node))
             continue;
-        struct offer offer = {*node, tasks_on(cluster, &walk, *node)};
+        struct offer offer = {*node, room_at(cluster, walk.need, *node, walk.time).tasks};
         if (offer.tasks < least_tasks)
-            (void)gauges_refresh(&gauges, cluster, *node, gauge_wait_until(cluster, walk.time));
+            (void)gauges_refresh(&gauges, cluster, *node, wait);
         if (offer.tasks == 0) {
             if (walk.found_full)
                 bitmap_add(walk.found_full, *node);
@@ -292,7 +284,7 @@ int64_t search_earliest(struct search *search, const struct need *need, const ui
 {
     struct cluster *cluster = search->cluster;
     struct sweep *sweep = &search->sweep;
-    sweep_begin(sweep, need, start_candidates(search, need->shape, nodes),
+    sweep_begin(sweep, need, of_use(search, need->shape, nodes),
                 gauges_for(&search->gauges, cluster, need, need->shape->least_tasks, false));
     for (int64_t time = from;; time = sweep_next_change(sweep)) {
         time = licenses_earliest(need->shape->licenses, time, need->seconds);

@@ -79,9 +79,8 @@ static int32_t next_horizon(const struct sweep *sweep, int32_t wait)
 static bool widen_horizon(struct sweep *sweep, int32_t horizon, uint32_t most_nodes)
 {
     const struct cluster *cluster = sweep->cluster;
-    bitmap_copy(sweep->joining, sweep->distant, cluster->words);
-    gauges_narrow(&sweep->gauges, cluster, horizon, sweep->joining);
-    if (bitmap_count(sweep->joining, cluster->words) > most_nodes)
+    if (gauges_narrow(&sweep->gauges, cluster, horizon, sweep->distant, sweep->joining) >
+        most_nodes)
         return false;
     sweep->horizon = horizon;
     BITMAP_EACH (node, sweep->joining, cluster->words) {
