@@ -60,7 +60,7 @@ def naive(setup):
 
 @contextlib.contextmanager
 def daemon_on_mock(setup, workload):
-    """An empty cluster stays so only if the daemon starts nothing, so there it is in shadow mode."""
+    """On an empty cluster it runs in shadow mode, or the cluster would not stay empty."""
     with running_cluster(setup, {"n1": "CPUs=1"}, wiki2=False, scheduler=False) as cluster:
         bridge = cluster.spawn([setup.programs / "bridge", *options(workload), WIKI_PORT,
                                 cluster.dir / "munge.sock"], stdout=subprocess.PIPE, text=True)

@@ -7,7 +7,7 @@ from cluster import wait_for
 from measure import cpu_seconds, duration, heading, row, running_cluster, seconds_taken
 
 DAEMONS = ("wikisched", "wikibridge")
-WAITING_JOBS, QUIET_SECONDS = 10000, 20
+WAITING_JOBS, QUIET_SECONDS = 10000, 60
 PATIENCE_SECONDS = 600
 # Slurm's backfill at its quickest: every second, over the whole queue, in ten-minute steps.
 TUNED_BACKFILL = ("batch_sched_delay=0,bf_interval=1,bf_max_job_test=100000,bf_max_time=300,"
