@@ -163,12 +163,18 @@ static void copy_order(struct errand *errand, const struct order *order)
         item_failed(errand->items, "no job was named");
 }
 
+static bool is_known(const struct cycle *cycle, job_id id)
+{
+    uint32_t index;
+    return cycle && (cycle_find_job(cycle, id, &index) || cycle_find_stand_in(cycle, id, &index));
+}
+
 /* The highest of the jobs named that the latest cycle lacks; 0 if it has them all. */
 static job_id newest_unknown_job(struct errand *errand)
 {
     job_id newest = 0;
     for (struct item *item = errand->items; item < errand->items + errand->order.job_count; item++)
-        if (item->outcome.job > newest && !look_up(errand->daemon->cycle, item))
+        if (item->outcome.job > newest && !is_known(errand->daemon->cycle, item->outcome.job))
             newest = item->outcome.job;
     return newest;
 }
