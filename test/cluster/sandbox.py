@@ -70,7 +70,9 @@ class Sandbox:
         for pid in filter(str.isdigit, os.listdir("/proc")):
             with contextlib.suppress(OSError), open(f"/proc/{pid}/stat") as stat:
                 head, _, tail = stat.read().rpartition(") ")
-                if (head.partition("(")[2] == name and tail[0] != "Z"
+                # A zombie's other threads may still hold its sockets.
+                lives = tail[0] != "Z" or len(os.listdir(f"/proc/{pid}/task")) > 1
+                if (head.partition("(")[2] == name and lives
                         and os.readlink(f"/proc/{pid}/ns/pid") == own):
                     found.append(int(pid))
         return found
