@@ -193,13 +193,17 @@ static void expect_share(const struct placed *place, int64_t cores, const struct
                            : job->memory_per_node_mb + job->memory_per_cpu_mb * share->cpus;
 }
 
-/* A Slurm that allocates by tasks never starts a job whose --mincpus exceeds the CPUs of its
- * --ntasks-per-node, though it may queue one. The surplus only served to choose the nodes. */
+/* A Slurm that allocates by tasks holds --mincpus against only those CPUs of a node that whole
+ * tasks could use, up to --ntasks-per-node. Any more were never going to be allocated, and have
+ * served to choose the nodes. */
 static uint32_t startable_cpus_per_node(const struct wiki_job *job, uint32_t cpus_per_node)
 {
-    if (!SLURM_ALLOCATES_BY_TASKS || !job->tasks_per_node)
+    if (!SLURM_ALLOCATES_BY_TASKS || cpus_per_node <= job->cpus_per_task)
         return cpus_per_node;
-    return (uint32_t)MIN(cpus_per_node, job->tasks_per_node * job->cpus_per_task);
+    int64_t tasks = cpus_per_node / job->cpus_per_task;
+    if (job->tasks_per_node)
+        tasks = MIN(tasks, job->tasks_per_node);
+    return (uint32_t)(tasks * job->cpus_per_task);
 }
 
 static bool decide_layout(struct start *start, const struct job_entry *entry,

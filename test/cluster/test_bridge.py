@@ -99,6 +99,13 @@ def test_the_map_that_is_ordered_is_the_map_that_runs(cluster, options, tasks, c
     assert cluster.reservations() == ["wiki2-gate"]
 
 
+def test_a_least_number_of_cpus_that_is_no_whole_number_of_tasks(make_cluster):
+    cluster = make_cluster({"n1": "CPUs=8", "n2": "CPUs=6", "n3": "CPUs=8"}, scheduler=False)
+    job = cluster.submit("-n3 -c4 --mincpus=5")
+    start(cluster, job, "n1*2:n2")
+    assert cluster.nodes_of(job) == ["n1", "n2"]
+
+
 def test_an_allocation_names_its_memory_and_devices(cluster):
     job = cluster.submit("-n2 --mem-per-cpu=300 --gres=gpu:1,widget:2")
     start(cluster, job, "g1*2")

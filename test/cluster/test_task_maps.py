@@ -126,6 +126,14 @@ def could_ever_run(request):
     return False
 
 
+def hangs_in_slurm_26(request):
+    """These never run there, under Slurm's own backfill either."""
+    if "ntasks-per-node" in request:
+        return request.get("ntasks", request["ntasks-per-node"]) < request["ntasks-per-node"]
+    return ("cpus-per-task" in request and "ntasks" not in request
+            and "," in request.get("nodelist", ""))
+
+
 def planned_map(cluster, job):
     text = cluster.wait_for_log(rf"job {job} started on (\S+)")[1]
     return {f"n{number}": int(tasks)
@@ -168,8 +176,10 @@ def run_beside(cluster, request, occupants):
 
 def run_random_requests(cluster, dice, count):
     """Yields that many requests that Slurm accepts, each with its srun's output and errors."""
-    occupants = []
+    occupants, is_26 = [], cluster.slurm_version() >= (26, 5)
     for request in filter(could_ever_run, iter(lambda: random_request(dice), None)):
+        if is_26 and hangs_in_slurm_26(request):
+            continue
         if not occupants or dice.random() < 0.2:
             cluster.cancel()
             occupants = occupy(cluster, dice)
