@@ -14,6 +14,18 @@ enum {
     MOST_PREEMPTION_WORK = 500 * 1000
 };
 
+/* As it seems while another preemption is under way there. A victim would find no room to resume.
+ */
+static bool is_on_an_overfull_node(const struct pass *pass, const struct job *job)
+{
+    for (uint32_t i = 0; i < job->map.count; i++) {
+        const struct host *host = &pass->cluster.hosts[job->map.shares[i].node];
+        if (host->allocated_cpus > host->cpus)
+            return true;
+    }
+    return false;
+}
+
 void preempt_consider(struct pass *pass, uint32_t index, bool over_soft_limit)
 {
     const struct policy *policy = pass->cluster.policy;
@@ -22,6 +34,9 @@ void preempt_consider(struct pass *pass, uint32_t index, bool over_soft_limit)
     if (!(flags & FLAG_PREEMPTEE || (flags & FLAG_PREEMPT_OVER_SOFT_LIMIT && over_soft_limit)) ||
         job->state == JOB_COMPLETING || job->flags & JOB_SPARED ||
         (policy->preempt == PREEMPT_REQUEUE && !(job->flags & JOB_REQUEUEABLE)))
+        return;
+    if (policy->preempt == PREEMPT_SUSPEND && job->state == JOB_RUNNING &&
+        is_on_an_overfull_node(pass, job))
         return;
     int64_t to_run = policy->preempt_min_run_seconds - job_run_seconds(job, pass->cluster.now);
     if (job->state == JOB_RUNNING && to_run > 0) {

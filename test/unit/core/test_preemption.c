@@ -298,3 +298,17 @@ Test(preemption, two_victims_of_the_same_cores_resume_in_turn)
         cr_expect(job_at(first)->state == JOB_FINISHED && job_at(filler)->state == JOB_FINISHED);
     }
 }
+
+Test(preemption, nobody_is_suspended_on_a_node_that_another_preemption_overfills)
+{
+    open_one_node(SUSPEND_SETUP);
+    uint32_t first = RUNNING("n1", .qos = "lo"), second = RUNNING("n1", .qos = "lo");
+    uint32_t ending = RUNNING("n1", .qos = "lo"), under_way = RUNNING("n1*2", .qos = "hi");
+    job_at(ending)->flags |= JOB_SPARED;
+    job_at(under_way)->flags |= JOB_SPARED | JOB_PREEMPTING;
+    uint32_t job = SUBMIT(.qos = "hi", .limit = 100);
+    plan_now();
+    EXPECT_VERDICT(first, NONE);
+    EXPECT_VERDICT(second, NONE);
+    EXPECT_WAIT(job, RESOURCES);
+}
