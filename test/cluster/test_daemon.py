@@ -1,8 +1,10 @@
 """The daemon as a service: its log, its state, reloading, and how often it polls and plans."""
+import contextlib
 import os
 import re
 import signal
 import socket
+import sqlite3
 import time
 
 import pytest
@@ -90,12 +92,20 @@ def test_what_was_acknowledged_survives_a_kill(cluster):
     cluster.run(f"scancel {array}")
 
 
+def saved_usage(cluster, user):
+    uri = f"file:{cluster.dir}/scheduler/state.db?mode=ro"
+    with contextlib.closing(sqlite3.connect(uri, uri=True)) as state:
+        return state.execute("SELECT total(amount) FROM usage WHERE kind = 'user' AND name = ?",
+                             [user]).fetchone()[0]
+
+
 def test_usage_is_charged_while_a_job_runs_and_kept_across_a_kill(cluster):
     cluster.write_policy("FSPOLICY DEDICATEDPS\nFSUSERWEIGHT 1000\nUSERCFG[DEFAULT] FSTARGET=50\n"
                          "RMPOLLINTERVAL 1\nCHECKPOINTINTERVAL 1")
     cluster.run("wikictl reload")
     spender = cluster.running("-n6")
-    cluster.wait_for_passes(4)
+    wait_for(lambda: saved_usage(cluster, "root") > saved_usage(cluster, OTHER_USER),
+             "root's usage to be on disk")
     earlier, later = cluster.submit("-n6"), cluster.submit("-n6", user=OTHER_USER)
     cluster.kill("wikisched")
     cluster.cancel(spender)
