@@ -63,14 +63,15 @@ def test_events_go_to_the_backup_host_and_are_delayed_but_not_dropped(cluster):
 
     with cluster.sandbox.listen(EVENT_PORT) as listener:
         listener.settimeout(30)
-        restart_with(cluster, "EHost=127.0.0.2\nEHostBackup=127.0.0.1\nJobAggregationTime=2")
-        assert wait_for_event()[0] == b"1235\0"
         began = time.monotonic()
+        restart_with(cluster, "EHost=127.0.0.2\nEHostBackup=127.0.0.1\nJobAggregationTime=2")
+        while wait_for_event()[0] != b"1235\0":  # any before it are the old bridge's
+            continue
         cluster.submit()
         wait_for_event()
         cluster.submit()
         event, when = wait_for_event()
-    assert event == b"1234\0" and when - began >= 1.9
+    assert event == b"1234\0" and when - began >= 2
 
 
 def test_bind_address(cluster):
