@@ -12,6 +12,12 @@ from cluster import OTHER_USER, WIKI_PORT, wait_for
 CRONTAB = "0 0 1 1 * true\n"
 
 
+def reconfigure(cluster):
+    """slurmctld drops a call that arrives meanwhile, and the bridge then refuses for a moment."""
+    cluster.run("scontrol reconfigure")
+    wait_for(lambda: ask(cluster, "GETSTATE EXT=1").startswith("SC=0 "), "the bridge to answer")
+
+
 def restart_with(cluster, **attributes):
     cluster.stop("slurmctld")
     vars(cluster).update(attributes)
@@ -162,7 +168,7 @@ def test_the_plugins_leak_nothing_across_reconfigures(make_cluster):
         start(cluster, job, "n1")
         cluster.cancel()
         cluster.restart("wikibridge")
-        cluster.run("scontrol reconfigure")
+        reconfigure(cluster)
     cluster.kill("slurmctld", signal.SIGTERM)
     findings = re.split(r"==\d+== \n", report.read_text())
     assert any("LEAK SUMMARY" in finding for finding in findings)
