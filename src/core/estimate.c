@@ -2,19 +2,17 @@
 
 #include <stdlib.h>
 
-struct cpu_change {
-    int64_t time, cpus;
-};
+#include "sort.h"
 
 /* How many of a pool's CPUs are neither in use nor promised, from each time on. */
 struct spare_cpus {
     const struct pool *pool;
-    struct cpu_change *changes;
+    struct keyed *changes; /* the key is a time, and the item a signed number of CPUs */
     uint32_t count;
 };
 
 struct backlog {
-    int64_t *cpu_seconds_ahead; /* by job */
+    int64_t *cpu_seconds_ahead; /* by position in the queue, less one */
     struct memo spare;
 };
 
@@ -25,24 +23,28 @@ static struct backlog *backlog_of(struct pass *pass)
     const struct plan *plan = pass->plan;
     struct arena *arena = &pass->cluster.arena;
     struct backlog *backlog = pass->backlog = arena_alloc(arena, 1, sizeof *backlog);
-    backlog->cpu_seconds_ahead = arena_alloc(arena, plan->snapshot->job_count, sizeof(int64_t));
-    for (uint32_t i = 0; i < plan->queue_length; i++) {
-        uint32_t job = plan->queue[i];
+    int64_t *ahead = backlog->cpu_seconds_ahead =
+        arena_alloc(arena, plan->queue_length, sizeof *ahead);
+    struct pool **pools = xcalloc(plan->queue_length, sizeof *pools);
+    /* Clients wait for this, and reading the jobs in the queue's order takes several times longer.
+     */
+    for (uint32_t job = 0; job < plan->snapshot->job_count; job++) {
         const struct decision *decision = &plan->decisions[job];
-        struct pool *pool = pass->entries[job].option.shape->pool;
-        backlog->cpu_seconds_ahead[job] = pool->queued_cpu_seconds;
+        if (!decision->position)
+            continue;
+        pools[decision->position - 1] = pass->entries[job].option.shape->pool;
         if (decision->verdict == VERDICT_WAIT &&
             reason_group(decision->reason.code) == GROUP_QUEUED)
-            pool->queued_cpu_seconds +=
+            ahead[decision->position - 1] =
                 product(decision->size->cpus, job_seconds(pass_job(pass, job)));
     }
+    for (uint32_t i = 0; i < plan->queue_length; i++) {
+        int64_t own = ahead[i];
+        ahead[i] = pools[i]->queued_cpu_seconds;
+        pools[i]->queued_cpu_seconds += own;
+    }
+    free(pools);
     return backlog;
-}
-
-static int compare_changes(const void *left, const void *right)
-{
-    return COMPARE(((const struct cpu_change *)left)->time,
-                   ((const struct cpu_change *)right)->time);
 }
 
 static void list_changes(struct cluster *cluster, struct spare_cpus *spare)
@@ -59,11 +61,13 @@ static void list_changes(struct cluster *cluster, struct spare_cpus *spare)
             int64_t cpus = max64(step[STEP_CPUS], 0);
             if (cpus != before)
                 spare->changes[spare->count++] =
-                    (struct cpu_change){step[STEP_TIME], cpus - before};
+                    (struct keyed){(uint64_t)step[STEP_TIME], (uint32_t)(cpus - before)};
             before = cpus;
         }
     }
-    qsort(spare->changes, spare->count, sizeof *spare->changes, compare_changes);
+    struct keyed *scratch = xrealloc(NULL, spare->count, sizeof *scratch);
+    sort_by_key(spare->changes, scratch, spare->count);
+    free(scratch);
 }
 
 static int64_t worked_off_by(struct pass *pass, const struct pool *pool, int64_t cpu_seconds)
@@ -75,12 +79,12 @@ static int64_t worked_off_by(struct pass *pass, const struct pool *pool, int64_t
         list_changes(&pass->cluster, spare);
     int64_t time = pass->cluster.now, cpus = 0;
     for (uint32_t i = 0; i < spare->count; i++) {
-        int64_t done = product(cpus, spare->changes[i].time - time);
+        int64_t next = (int64_t)spare->changes[i].key, done = product(cpus, next - time);
         if (done >= cpu_seconds)
             break;
         cpu_seconds -= done;
-        time = spare->changes[i].time;
-        cpus += spare->changes[i].cpus;
+        time = next;
+        cpus += (int32_t)spare->changes[i].item;
     }
     return cpus > 0 ? time + divide_up(cpu_seconds, cpus) : time;
 }
@@ -90,7 +94,9 @@ struct place estimate_start(struct pass *pass, const struct job *job, uint32_t i
 {
     const struct backlog *backlog = backlog_of(pass);
     const struct pool *pool = options->shape->pool;
-    int64_t ahead = index == NO_JOB ? pool->queued_cpu_seconds : backlog->cpu_seconds_ahead[index];
+    int64_t ahead = index == NO_JOB
+                        ? pool->queued_cpu_seconds
+                        : backlog->cpu_seconds_ahead[pass_decision(pass, index)->position - 1];
     int64_t turn = ahead ? max64(worked_off_by(pass, pool, ahead), from) : from;
     struct place best = {.time = TIME_NEVER};
     for (const struct option *option = options; option; option = option->next)

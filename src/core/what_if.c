@@ -56,24 +56,28 @@ static bool sways_earlier_turns(const struct change *change)
     return false;
 }
 
+static void allow_for_node(const struct cluster *cluster, const struct shape *shape, uint32_t node,
+                           struct job_size *size)
+{
+    uint32_t tasks = shape_tasks(shape);
+    struct share one = fit_share(cluster, shape, node, 1);
+    struct share all = fit_share(cluster, shape, node, min32(tasks, cluster->hosts[node].cpus));
+    size->cpus =
+        max32(size->cpus, clamp32(min64(product(tasks, one.cpus), product(size->nodes, all.cpus))));
+    size->memory_mb = max64(
+        size->memory_mb, min64(product(tasks, one.memory_mb), product(size->nodes, all.memory_mb)));
+}
+
 /* No map for the shape is larger than this. */
 static struct job_size largest_size(const struct cluster *cluster, const struct shape *shape)
 {
-    uint32_t tasks = shape_tasks(shape), last_kind = UINT32_MAX;
-    struct job_size size = {.nodes =
-                                shape->tasks ? min32(tasks, shape->max_nodes) : shape->min_nodes};
-    BITMAP_EACH (node, shape->pool->nodes, cluster->words) {
-        const struct host *host = &cluster->hosts[node];
-        if (host->kind == last_kind)
-            continue;
-        last_kind = host->kind;
-        struct share one = fit_share(cluster, shape, node, 1);
-        struct share all = fit_share(cluster, shape, node, min32(tasks, host->cpus));
-        size.cpus = max32(size.cpus,
-                          clamp32(min64(product(tasks, one.cpus), product(size.nodes, all.cpus))));
-        size.memory_mb = max64(size.memory_mb, min64(product(tasks, one.memory_mb),
-                                                     product(size.nodes, all.memory_mb)));
-    }
+    const struct pool *pool = shape->pool;
+    struct job_size size = {.nodes = shape->tasks ? min32(shape->tasks, shape->max_nodes)
+                                                  : shape->min_nodes};
+    for (const struct domain *domain = pool->domains; domain < pool->domains + pool->domain_count;
+         domain++)
+        for (uint32_t i = 0; i < domain->kind_count; i++)
+            allow_for_node(cluster, shape, cluster->kinds[domain->kinds[i].kind], &size);
     cluster_weigh(cluster, &size);
     return size;
 }
