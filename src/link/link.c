@@ -1,5 +1,6 @@
 /* The link's life, and the course of a poll: which host, which dialect, and what came of it. */
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <time.h>
@@ -173,6 +174,8 @@ bool resync_is_due(const struct link *link)
 void replace_mirror(struct link *link, struct mirror *mirror)
 {
     mirror_destroy(link->mirror);
+    /* The old one leaves gaps all over the heap, too small for a pass's large arrays. */
+    malloc_trim(0);
     link->mirror = mirror;
     link->mirror_made_ms = uv_now(link->dispatch.loop);
     free(link->cursor);

@@ -84,17 +84,18 @@ def after_pass(cluster, number):
 def daemon(setup):
     """The daemon against a mock bridge, in CPU time"""
     heading("Nodes", "Waiting", "Reservations", "Cluster", "Start-up and first pass", "Later pass",
-            "Peak memory")
+            "Peak memory", "After a full reread")
     for size in (SMALL, LARGE, HUGE):
         for state, more in STATES.items():
             with daemon_on_mock(setup, {**size, **more}) as (cluster, bridge):
                 passes = 3 if size is HUGE else 10
                 first, first_cpu = after_pass(cluster, 1)
                 last, last_cpu = after_pass(cluster, first + passes)
+                usual_peak = peak_mb(cluster.pid("wikisched"))
                 bridge.send_signal(signal.SIGHUP)
                 after_pass(cluster, last + passes)
                 row(*size.values(), state, duration(first_cpu),
-                    duration((last_cpu - first_cpu) / (last - first)),
+                    duration((last_cpu - first_cpu) / (last - first)), f"{usual_peak:,} MB",
                     f"{peak_mb(cluster.pid('wikisched')):,} MB")
 
 
