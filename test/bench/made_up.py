@@ -96,7 +96,7 @@ def daemon(setup):
                 after_pass(cluster, last + passes)
                 row(*size.values(), state, duration(first_cpu),
                     duration((last_cpu - first_cpu) / (last - first)), f"{usual_peak:,} MB",
-                    f"{peak_mb(cluster.pid('wikisched')):,} MB")
+                    f"{max(usual_peak, peak_mb(cluster.pid('wikisched'))):,} MB")
 
 
 def queries(setup):

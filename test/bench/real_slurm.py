@@ -69,15 +69,29 @@ def one_job(cluster):
     return statistics.median(seconds_to_first_line(cluster, "") for _ in range(11))
 
 
-def short_job_at_the_back(cluster):
-    """Only the last node is free, for the hour until a job for every node is due."""
-    count, dice = len(cluster.nodes), random.Random(1)
-    last = list(cluster.nodes)[-1]
-    cluster.run(f"salloc --no-shell -t 60 -N{count - 1} --exclusive -x {last}")
-    cluster.submit(f"-t 60 -N{count} --exclusive")
+def short_job_at_the_back(cluster, options=""):
+    dice = random.Random(1)
     submit_many(cluster, (f"-t{dice.randint(120, 1440)} -N{dice.choice((1, 1, 1, 2, 4, 16))}"
-                          f" --ntasks-per-node={dice.choice((4, 16))}" for _ in range(2000)))
+                          f" --ntasks-per-node={dice.choice((4, 16))} {options}"
+                          for _ in range(2000)))
     return statistics.median(seconds_to_first_line(cluster, "-t 5") for _ in range(3))
+
+
+def behind_jobs_that_end_apart(cluster):
+    """Each node but the last comes free at its own time, and the waiting jobs shun the last."""
+    *busy, last = cluster.nodes
+    dice = random.Random(2)
+    submit_many(cluster, (f"-t{dice.randint(60, 1440)} -w {node} --exclusive" for node in busy))
+    wait_for(lambda: not cluster.run("squeue -h -t PENDING -o %i"), "the nodes to fill")
+    return short_job_at_the_back(cluster, f"-x {last}")
+
+
+def behind_one_wide_job(cluster):
+    """Only the last node is free, for the hour until a job for every node is due."""
+    *busy, last = cluster.nodes
+    cluster.run(f"salloc --no-shell -t 60 -N{len(busy)} --exclusive -x {last}")
+    cluster.submit(f"-t 60 -N{len(cluster.nodes)} --exclusive")
+    return short_job_at_the_back(cluster)
 
 
 def many_at_once(cluster):
@@ -96,7 +110,9 @@ def race(setup):
               "settings": {"SchedulerParameters": TUNED_BACKFILL}}
     for name, case, count in (
             ("sbatch to the script's first line, idle cluster", one_job, 4),
-            ("A short job behind 2,000 that do not fit, 128 nodes", short_job_at_the_back, 128),
+            ("A short job behind 2,000 that do not fit; 127 nodes come free one by one",
+             behind_jobs_that_end_apart, 128),
+            ("The same, but the 127 come free together", behind_one_wide_job, 128),
             ("500 queued jobs start at once", many_at_once, 32)):
         nodes, times = {f"n{number:03}": "CPUs=16" for number in range(count)}, []
         for keywords in (theirs, {"policy": "RESERVATIONDEPTH 1000"}):
