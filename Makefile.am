@@ -1,13 +1,13 @@
 # One non-recursive build. Each folder lists its own files and tests in its local.am.
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/include \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/include -I$(top_srcdir)/src \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DSBINDIR='"$(sbindir)"' -DLOCALSTATEDIR='"$(localstatedir)"' \
 	$(UV_CFLAGS) $(MUNGE_CFLAGS) $(CRYPTO_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) \
 	$(MICROHTTPD_CFLAGS) $(ZLIB_CFLAGS)
 WARNING_CFLAGS = -Wall -Wextra -Wconversion $(WERROR_CFLAGS)
 AM_CFLAGS = -std=c11 $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = $(SANITIZER_FLAGS)
-TEST_CFLAGS = -std=c11 -Wall $(SANITIZER_FLAGS) $(CRITERION_CFLAGS) -I$(top_srcdir)/src \
+TEST_CFLAGS = -std=c11 -Wall $(SANITIZER_FLAGS) $(CRITERION_CFLAGS) -I$(top_srcdir)/test \
 	-DSOURCE_DIR='"$(abs_top_srcdir)"' -DSHARED_DIR='"$(abs_top_srcdir)/../shared"'
 
 ARFLAGS = cr

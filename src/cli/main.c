@@ -3,8 +3,8 @@
 
 #include <wikisched/base/alloc.h>
 
-#include "commands.h"
-#include "terminal.h"
+#include "cli/common/commands.h"
+#include "cli/common/terminal.h"
 
 static const struct suite wikiquery = {
     .name = "wikiquery",

@@ -5,7 +5,7 @@
 #include <pwd.h>
 #include <stdlib.h>
 
-#include "loader.h"
+#include "config/parse/loader.h"
 
 const char *config_locate(const char *option)
 {

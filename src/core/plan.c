@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "claims.h"
-#include "intake.h"
-#include "preempt.h"
-#include "queue.h"
-#include "turns.h"
+#include "core/preempt/preempt.h"
+#include "core/preempt/resume_resv.h"
+#include "core/queue.h"
+#include "core/sched/job_init.h"
+#include "core/schedule.h"
 
 static void prepare(struct pass *pass)
 {

@@ -1,10 +1,10 @@
-#include "queue.h"
+#include "core/queue.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "intake.h"
-#include "sort.h"
+#include "core/sched/job_init.h"
+#include "core/util/sort.h"
 
 /* The least important first, as each sort keeps the order of its ties. */
 enum criterion {

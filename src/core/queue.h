@@ -2,7 +2,7 @@
 #ifndef WIKISCHED_CORE_QUEUE_H
 #define WIKISCHED_CORE_QUEUE_H
 
-#include "pass.h"
+#include "core/sched/pass.h"
 
 /* Orders the pending jobs, whose priorities are known, into the plan's queue. */
 void queue_form(struct pass *pass);

@@ -2,9 +2,9 @@
 #ifndef WIKISCHED_LINK_INTERNAL_H
 #define WIKISCHED_LINK_INTERNAL_H
 
-#include "channel.h"
-#include "mirror.h"
-#include "stock_jobs.h"
+#include "link/cache/record_cache.h"
+#include "link/common/link_rpc.h"
+#include "link/stock/stock_jobs.h"
 
 /* A command, from link_send until its outcome. */
 struct order {
@@ -71,7 +71,7 @@ void poll_refused(struct link *link, const char *command, const struct reply *re
 bool resync_is_due(const struct link *link);
 void replace_mirror(struct link *link, struct mirror *mirror);
 
-/* poll_bridge.c and poll_stock.c. Freeing accepts NULL. */
+/* bridge_poll.c and stock_poll.c. Freeing accepts NULL. */
 void bridge_poll_start(struct link *link);
 void bridge_poll_free(struct bridge_poll *poll);
 void stock_poll_start(struct link *link);
@@ -79,7 +79,7 @@ void stock_poll_free(struct stock_poll *poll);
 /* Parses the reply to STOCK_LIST_JOBS, and notes its newest job. Returns NULL or what is wrong. */
 const char *stock_list_parse(struct link *link, const char *list, struct wiki_records *listed);
 
-/* orders.c */
+/* link_command.c */
 void orders_dispatch(uv_timer_t *timer);
 void orders_free_all(struct link *link);
 void order_take_up(struct order *order);
@@ -91,7 +91,7 @@ void order_on_reply(void *order, const struct reply *reply);
 /* Carries out a suspend, resume, requeue or cancel, and finishes the order. */
 void order_send_plain(struct order *order);
 
-/* orders_bridge.c and orders_stock.c take up as many waiting orders as may go now. */
+/* bridge_command.c and stock_command.c take up as many waiting orders as may go now. */
 void bridge_send_orders(struct link *link);
 void stock_send_orders(struct link *link);
 

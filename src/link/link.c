@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "internal.h"
+#include "link/internal.h"
 
 enum {
     DEFAULT_RESYNC_SECONDS = 600,

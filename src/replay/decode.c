@@ -1,4 +1,4 @@
-#include "decode.h"
+#include "replay/decode.h"
 
 #include <limits.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "fields.h"
+#include "replay/json_layouts.h"
 
 /* Fills `item`, which must be zeroed. Names, texts and lists go into the snapshot, whose nodes
  * bound the node indexes. On failure, adds the key and what is wrong with it to `error`. */

@@ -1,7 +1,7 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "fields.h"
+#include "replay/json_layouts.h"
 
 struct encoder {
     const struct snapshot *snapshot;

@@ -4,7 +4,7 @@
 
 #include <wikisched/base/text_file.h>
 
-#include "decode.h"
+#include "replay/decode.h"
 
 /* Far above any real date, and far below TIME_NEVER. */
 #define LATEST_NOW (INT64_C(1) << 40)

@@ -1,5 +1,5 @@
 /* The tables of the state file, and the structs that their rows become. */
-#include "database.h"
+#include "store/database.h"
 
 #include <string.h>
 

@@ -5,14 +5,14 @@
 
 #include <wikisched/wiki/event.h>
 
-#include "checkpoint.h"
-#include "control/control.h"
-#include "errand.h"
-#include "notes.h"
-#include "operations.h"
-#include "pass.h"
-#include "service.h"
-#include "setbacks.h"
+#include "wikisched/admin/admin_run.h"
+#include "wikisched/control/control.h"
+#include "wikisched/dispatch/action_queue.h"
+#include "wikisched/dispatch/retry.h"
+#include "wikisched/loop/checkpoint.h"
+#include "wikisched/loop/job_comment.h"
+#include "wikisched/loop/poller.h"
+#include "wikisched/util/daemonize.h"
 
 enum {
     TICK_MS = 1000,

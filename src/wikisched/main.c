@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "scheduler.h"
-#include "service.h"
+#include "wikisched/state/daemon_private.h"
+#include "wikisched/util/daemonize.h"
 
 enum {
     EXIT_USAGE = 2,

@@ -6,8 +6,8 @@
 
 #include <wikisched/base/slurm_values.h>
 
-#include "options.h"
-#include "workload.h"
+#include "wikisim/input/workload.h"
+#include "wikisim/options.h"
 
 static const char help[] =
     "Usage: wikisim [--config FILE]... [--procs N | --slurm-conf FILE] [OPTION]... TRACE\n"

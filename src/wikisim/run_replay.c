@@ -5,8 +5,8 @@
 #include <wikisched/core/check.h>
 #include <wikisched/replay/replay.h>
 
-#include "options.h"
-#include "report.h"
+#include "wikisim/options.h"
+#include "wikisim/report/report.h"
 
 struct comparison {
     const struct replay *saved;

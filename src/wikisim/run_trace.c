@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "options.h"
-#include "report.h"
+#include "wikisim/options.h"
+#include "wikisim/report/report.h"
 
 enum {
     USERS_LISTED = 10,

@@ -16,7 +16,7 @@
 #include "workload.h"
 
 #ifdef NAIVE
-#include "../unit/core/naive.h"
+#include "unit/core/support/naive.h"
 #define plan_create plan_naively
 #endif
 

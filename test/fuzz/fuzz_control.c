@@ -1,7 +1,7 @@
 /* Control requests, from an admin, against a small cluster. Every one must get valid JSON. */
 #include <stdlib.h>
 
-#include "../unit/control/fake_daemon.c" /* NOLINT(bugprone-suspicious-include) */
+#include "unit/control/fake_daemon.c" /* NOLINT(bugprone-suspicious-include) */
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -5,7 +5,7 @@
 
 #include <wikisched/wiki/message.h>
 
-#include "wiki/frame.h"
+#include "wiki/auth/frame.h"
 
 enum {
     LONGEST = 1 << 16

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "link/dependency.h"
-#include "link/mirror.h"
+#include "link/cache/record_cache.h"
+#include "link/stock/dependency.h"
 
 static char *write_all(const struct wiki_records *records)
 {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "memory_file.h"
-#include "wikisim/cluster.h"
+#include "wikisim/input/sim_cluster.h"
 
 /* Include would read this machine's files, and long ranges take seconds under the sanitizers. */
 static bool is_worth_trying(const char *text, size_t size)

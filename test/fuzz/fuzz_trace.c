@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "memory_file.h"
-#include "wikisim/report.h"
+#include "wikisim/report/report.h"
 
 enum {
     MOST_JOBS_SIMULATED = 20

@@ -1,4 +1,4 @@
-#include "caller.h"
+#include "wikisched/control/caller.h"
 
 #include <grp.h>
 #include <pwd.h>

@@ -1,4 +1,4 @@
-#include "control.h"
+#include "wikisched/control/control.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,10 +6,10 @@
 #include <wikisched/config/config.h>
 #include <wikisched/wiki/server.h>
 
-#include "../daemon.h"
-#include "../log.h"
-#include "metrics.h"
-#include "service.h"
+#include "wikisched/control/http/metrics.h"
+#include "wikisched/control/router.h"
+#include "wikisched/state/daemon.h"
+#include "wikisched/util/log.h"
 
 enum {
     LINGER_MILLISECONDS = 200 /* for the answer to "stop" */

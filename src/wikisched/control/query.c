@@ -1,4 +1,4 @@
-#include "query.h"
+#include "wikisched/control/query.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -4,9 +4,9 @@
 
 #include <jansson.h>
 
-#include "caller.h"
-#include "service.h"
-#include "view.h"
+#include "wikisched/control/caller.h"
+#include "wikisched/control/router.h"
+#include "wikisched/control/view.h"
 
 struct query {
     struct daemon *daemon;

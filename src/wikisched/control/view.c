@@ -1,4 +1,4 @@
-#include "view.h"
+#include "wikisched/control/view.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef WIKISCHED_CONTROL_VIEW_H
 #define WIKISCHED_CONTROL_VIEW_H
 
-#include "../daemon.h"
+#include "wikisched/state/daemon.h"
 
 /* The parts of a job listing, in order. Maui calls the second "idle". */
 enum standing {

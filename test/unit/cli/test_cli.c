@@ -6,9 +6,9 @@
 
 #include <wikisched/core/snapshot.h>
 
-#include "cli/job_text.h"
-#include "cli/timeline.h"
-#include "cli/when.h"
+#include "cli/common/job_text.h"
+#include "cli/common/time_parse.h"
+#include "cli/query/timeline.h"
 
 /* Saturday 2027-03-27 12:00 in central Europe, the day before the clocks go forward. */
 #define NOON INT64_C(1806145200)

@@ -1,4 +1,4 @@
-#include "support.h"
+#include "unit/config/support.h"
 
 #include <stdlib.h>
 #include <string.h>

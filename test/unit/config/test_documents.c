@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "config/parameters.h"
-#include "support.h"
+#include "config/parse/parameters.h"
+#include "unit/config/support.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 

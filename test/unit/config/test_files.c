@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "support.h"
+#include "unit/config/support.h"
 
 static char folder[] = "/tmp/wikisched-config-XXXXXX";
 

@@ -1,7 +1,7 @@
 /* What each kind of setting becomes. */
 #include <string.h>
 
-#include "support.h"
+#include "unit/config/support.h"
 
 static const struct credential_policy *credential(const struct config *config,
                                                   enum credential_kind kind, const char *name)

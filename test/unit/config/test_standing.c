@@ -3,7 +3,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "support.h"
+#include "unit/config/support.h"
 
 static struct snapshot *snapshot;
 static int64_t valid_until;

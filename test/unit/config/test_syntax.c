@@ -1,7 +1,7 @@
 /* How lines, names and values may be written. */
 #include <string.h>
 
-#include "support.h"
+#include "unit/config/support.h"
 
 Test(syntax, a_file_means_the_same_however_it_was_typed_or_saved)
 {

@@ -1,4 +1,4 @@
-#include "fake_daemon.h"
+#include "unit/control/fake_daemon.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -7,7 +7,7 @@
 #include <wikisched/core/fairshare.h>
 
 #include "wikisched/control/view.h"
-#include "wikisched/log.h"
+#include "wikisched/util/log.h"
 
 struct counted_cycle {
     struct cycle cycle;
@@ -132,7 +132,7 @@ json_t *fake_daemon_ask(struct daemon *daemon, uid_t uid, const char *body, size
     return awaited.answer;
 }
 
-/* The rest stands in for daemon.h, orders.h and log.h. */
+/* The rest stands in for daemon.h, admin_request.h and log.h. */
 
 bool cycle_find_job(const struct cycle *cycle, job_id id, uint32_t *index)
 {

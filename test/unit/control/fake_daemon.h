@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
-#include "wikisched/control/service.h"
-#include "wikisched/orders.h"
+#include "wikisched/admin/admin_request.h"
+#include "wikisched/control/router.h"
 
 struct daemon {
     uv_loop_t loop;

@@ -5,10 +5,10 @@
 #include <wikisched/config/config.h>
 #include <wikisched/replay/replay.h>
 
-#include "cli/fields.h"
-#include "fake_daemon.h"
+#include "cli/common/json_fields.h"
+#include "unit/control/fake_daemon.h"
 #include "wikisched/control/caller.h"
-#include "wikisched/control/metrics.h"
+#include "wikisched/control/http/metrics.h"
 
 /* Numbers that no system gives a name. */
 enum {

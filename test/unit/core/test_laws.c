@@ -2,9 +2,9 @@
  *
  * Besides the law that each test names, the driver has every plan checked, compares it with the
  * naive planner's, and keeps its own account of cores. */
-#include "compare.h"
-#include "random_site.h"
-#include "trial.h"
+#include "unit/core/support/compare.h"
+#include "unit/core/support/random_site.h"
+#include "unit/core/support/trial.h"
 
 #include <stdlib.h>
 

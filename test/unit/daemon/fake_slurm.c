@@ -1,10 +1,10 @@
-#include "fake_slurm.h"
+#include "unit/daemon/fake_slurm.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "wikisched/clock.h"
 #include "wikisched/control/control.h"
+#include "wikisched/util/clock.h"
 
 struct fake_slurm fake;
 

@@ -1,11 +1,11 @@
 /* The daemon against a fake Slurm, for orders of events that a real one cannot be made to give. */
 #include <wikisched/core/check.h>
 
-#include "fake_slurm.h"
-#include "folder.h"
-#include "wikisched/pass.h"
-#include "wikisched/rejection.h"
-#include "wikisched/setbacks.h"
+#include "unit/daemon/fake_slurm.h"
+#include "unit/daemon/folder.h"
+#include "wikisched/dispatch/retry.h"
+#include "wikisched/loop/poller.h"
+#include "wikisched/loop/rejected_plan.h"
 
 #define JOB(number) job_id_plain(number)
 #define PREEMPTING(method)                                                                         \

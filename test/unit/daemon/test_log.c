@@ -1,7 +1,7 @@
 #include <wikisched/base/alloc.h>
 
-#include "folder.h"
-#include "wikisched/log.h"
+#include "unit/daemon/folder.h"
+#include "wikisched/util/log.h"
 
 TestSuite(log, .init = folder_make, .fini = folder_remove);
 

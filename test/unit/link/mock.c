@@ -1,4 +1,4 @@
-#include "mock.h"
+#include "unit/link/mock.h"
 
 #include <signal.h>
 #include <stdio.h>

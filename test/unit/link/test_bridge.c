@@ -5,7 +5,7 @@
 
 #include <wikisched/wiki/feed.h>
 
-#include "mock.h"
+#include "unit/link/mock.h"
 
 #define CLUSTER "#cluster=c;VERSION=22.05;#node=b;INDEX=1;CPUS=8;#node=a;CPUS=4;MEMORY=100;"
 

@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "mock.h"
+#include "unit/link/mock.h"
 
 enum {
     MOST_JOBS = 2600

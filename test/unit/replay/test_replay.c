@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../core/site.h"
-#include "replay/fields.h"
+#include "replay/json_layouts.h"
+#include "unit/core/support/site.h"
 
 static struct text error;
 

@@ -8,7 +8,7 @@
 
 #include <wikisched/store/store.h>
 
-#include "../daemon/folder.h"
+#include "unit/daemon/folder.h"
 
 static char *path;
 

@@ -14,8 +14,8 @@
 #include <wikisched/wiki/message.h>
 #include <wikisched/wiki/server.h>
 
-#include "wiki/frame.h"
-#include "wiki/origin.h"
+#include "wiki/auth/frame.h"
+#include "wiki/net/peer_uid.h"
 
 #define RUN_UNTIL(condition)                                                                       \
     while (!(condition))                                                                           \

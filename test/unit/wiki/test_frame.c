@@ -7,8 +7,8 @@
 #include <wikisched/base/alloc.h>
 #include <wikisched/wiki/message.h>
 
-#include "wiki/frame.h"
-#include "wiki/signer.h"
+#include "wiki/auth/frame.h"
+#include "wiki/auth/signer.h"
 
 static enum frame_progress feed(struct frame_reader *reader, const char *bytes, size_t length,
                                 size_t piece)

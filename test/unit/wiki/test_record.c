@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "wiki/fields.h"
+#include "wiki/codec/wire_fields.h"
 
 static struct wiki_records parsed;
 static struct arena arena;

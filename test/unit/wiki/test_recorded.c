@@ -8,7 +8,7 @@
 
 #include <wikisched/wiki/record.h>
 
-#include "wiki/frame.h"
+#include "wiki/auth/frame.h"
 
 #define RECORDINGS SHARED_DIR "/wiki2"
 

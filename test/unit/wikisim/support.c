@@ -1,4 +1,4 @@
-#include "support.h"
+#include "unit/wikisim/support.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

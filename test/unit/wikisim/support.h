@@ -5,7 +5,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "wikisim/report.h"
+#include "wikisim/report/report.h"
 
 /* The fields of an SWF line that are read. */
 #define SWF(number, submit, run, cpus, limit, user)                                                \

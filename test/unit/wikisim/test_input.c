@@ -2,8 +2,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "support.h"
-#include "wikisim/lines.h"
+#include "unit/wikisim/support.h"
+#include "wikisim/input/lines.h"
 
 Test(swf, follows_the_loading_rules)
 {

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "support.h"
+#include "unit/wikisim/support.h"
 
 /* The third job is short enough to pass the second, and the fourth is not. */
 #define BACKFILL_TRACE                                                                             \

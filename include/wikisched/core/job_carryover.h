@@ -1,0 +1,26 @@
+/* job_carryover.h - what one pass leaves for the next about a waiting job. */
+#ifndef WIKISCHED_CORE_JOB_CARRYOVER_H
+#define WIKISCHED_CORE_JOB_CARRYOVER_H
+
+#include <wikisched/core/plan.h>
+
+/* A zeroed one remembers nothing. */
+struct job_memory {
+    int64_t eligible_time;
+    int64_t promised_time;
+    struct share *promised_shares; /* owned; they hold no names, so any snapshot can use them */
+    uint32_t promised_count;
+    uint32_t bypass_count;
+};
+
+/* Takes note of a decision made at `now`. Keeps no pointer to it. */
+void job_memory_note(struct job_memory *memory, const struct decision *decision, int64_t now);
+
+/* Fills in a job of the next snapshot. The promised map is copied into `arena`; with NULL, it is
+ * borrowed until the next call on `memory`. */
+void job_memory_recall(const struct job_memory *memory, struct job *job, struct arena *arena);
+
+/* Call when nodes are added, removed or reordered, and before freeing `memory`. */
+void job_memory_drop_promise(struct job_memory *memory);
+
+#endif

@@ -1,0 +1,23 @@
+/* admin_call.h - sending a change, and reporting what came of it. */
+#ifndef WIKISCHED_CLI_COMMON_ADMIN_CALL_H
+#define WIKISCHED_CLI_COMMON_ADMIN_CALL_H
+
+#include "cli/common/control_client.h"
+
+enum {
+    MOST_PRIORITY = 1000000000
+};
+
+/* Takes over `request`. Prints a line for each outcome, and returns the exit status. */
+int send_order(struct call *call, json_t *request);
+
+/* Likewise, for the jobs named by the operands from `first` on, however many they are. */
+int send_job_order(struct call *call, json_t *request, int first);
+
+/* Starts the operands' jobs, with --nodes and --in-reservations. */
+int send_run_order(struct call *call);
+
+/* Sets "start_time" and "end_time" from --start, --end and --duration. */
+void request_period(json_t *request, const struct call *call, bool bare_seconds);
+
+#endif

@@ -1,0 +1,133 @@
+#include "cli/common/job_text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/common/terminal.h"
+
+json_t *job_request(const char *id, bool name_nodes)
+{
+    json_t *request = request_for("job");
+    request_text(request, "id", id);
+    request_flag(request, "name_nodes", name_nodes);
+    return request;
+}
+
+static void add_node_range(struct text *text, const json_t *request)
+{
+    int64_t least = integer_at(request, "min_nodes"), most = integer_at(request, "max_nodes");
+    if (most > least)
+        text_addf(text, " -N%" PRId64 "-%" PRId64, least, most);
+    else if (least > 1 || most)
+        text_addf(text, " -N%" PRId64, least);
+}
+
+static void add_gres_per_task(struct text *text, const char *gres)
+{
+    if (strncmp(gres, "gpu:", 4) == 0 && !strchr(gres, ','))
+        text_addf(text, " --gpus-per-task=%s", gres + 4);
+    else if (*gres)
+        text_addf(text, " --tres-per-task=gres/%s", gres);
+}
+
+char *request_options_text(const json_t *request)
+{
+    static const struct {
+        const char *key, *option, *unit;
+        int64_t usual;
+    } options[] = {
+        {"tasks", "-n", "", 0},
+        {"cpus_per_task", "-c", "", 1},
+        {"tasks_per_node", "--ntasks-per-node=", "", 0},
+        {"tasks_per_core", "--ntasks-per-core=", "", 0},
+        {"threads_per_core", "--threads-per-core=", "", 0},
+        {"min_cpus_per_node", "--mincpus=", "", 1},
+        {"memory_per_node_mb", "--mem=", "M", 0},
+        {"memory_per_cpu_mb", "--mem-per-cpu=", "M", 0},
+        {"all_memory", "--mem=0", "", 0},
+        {"disk_mb", "--tmp=", "M", 0},
+        {"gres_per_node", "--gres=", "", 0},
+        {"partition", "-p ", "", 0},
+        {"constraint", "-C ", "", 0},
+        {"required_nodes", "-w ", "", 0},
+        {"excluded_nodes", "-x ", "", 0},
+        {"licenses", "-L ", "", 0},
+        {"reservation", "--reservation=", "", 0},
+        {"exclusive", "--exclusive", "", 0},
+        {"exclusive_user", "--exclusive=user", "", 0},
+        {"contiguous", "--contiguous", "", 0},
+        {"spread", "--spread-job", "", 0},
+    };
+    struct text text = {0};
+    add_node_range(&text, request);
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        const json_t *value = field(request, options[i].key);
+        if (json_is_integer(value) && json_integer_value(value) != options[i].usual)
+            text_addf(&text, " %s%lld%s", options[i].option, json_integer_value(value),
+                      options[i].unit);
+        else if (value && !json_is_integer(value))
+            text_addf(&text, " %s%s", options[i].option, text_at(request, options[i].key));
+    }
+    add_gres_per_task(&text, text_at(request, "gres_per_task"));
+    char *options_text = xstrdup(text.length ? text.data + 1 : "");
+    free(text.data);
+    return options_text;
+}
+
+struct short_text time_limit_phrase(const json_t *job)
+{
+    int64_t seconds = integer_at(job, "time_limit_seconds");
+    struct short_text phrase = {"with no time limit"};
+    if (seconds && seconds != UNLIMITED_SECONDS)
+        snprintf(phrase.text, sizeof phrase.text, "for %.24s", duration_text(seconds).text);
+    return phrase;
+}
+
+static void print_start(const json_t *job)
+{
+    int64_t now = integer_at(job, "now"), time = integer_at(job, "start.time");
+    bool promised = flag_at(job, "start.promised");
+    if (flag_at(job, "reason.never"))
+        print_field("Start", RED, "never, as things stand");
+    else if (!time)
+        print_field("Start", PLAIN, "not known");
+    else if (time > now)
+        print_field("Start", promised ? GREEN : PLAIN, "%s, in %s (%s)", time_text(time, now).text,
+                    duration_text(time - now).text, promised ? "promised" : "an estimate");
+    else
+        print_field("Start", GREEN, "%s",
+                    promised || flag_at(job, "starts_now") ? "now" : "at any moment (an estimate)");
+    char *map = task_map_text(field(job, "task_map"));
+    print_field("Tasks", PLAIN, "%s", map);
+    free(map);
+}
+
+/* The reason has their counts already. */
+static void print_named_verdicts(const json_t *job)
+{
+    const json_t *verdict;
+    EACH_ITEM (verdict, field(job, "node_verdicts"))
+        if (field(verdict, "node_list"))
+            print_field(verdict_index ? "" : "Nodes", PLAIN, "%s: %s", text_at(verdict, "text"),
+                        text_at(verdict, "node_list"));
+}
+
+static void print_advice(const json_t *job)
+{
+    const json_t *advice;
+    EACH_ITEM (advice, field(job, "would_start_now_if"))
+        print_field(advice_index ? "" : "Advice", CYAN, "%s %s%s",
+                    advice_index ? "or with" : "it would start now with",
+                    text_at(advice, "options"),
+                    field(advice, "time_limit_seconds") ? " or less" : "");
+}
+
+void print_prospects(const json_t *job)
+{
+    if (!text_is(job, "reason.code", "none"))
+        print_field("Why", flag_at(job, "reason.never") ? RED : YELLOW, "%s",
+                    text_at(job, "reason.text"));
+    print_start(job);
+    print_named_verdicts(job);
+    print_advice(job);
+}

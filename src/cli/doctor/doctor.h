@@ -1,0 +1,35 @@
+/* doctor.h - the checks of wikiquery doctor. Each reports one or more findings. */
+#ifndef WIKISCHED_CLI_DOCTOR_DOCTOR_H
+#define WIKISCHED_CLI_DOCTOR_DOCTOR_H
+
+#include "cli/common/control_client.h"
+
+enum health {
+    HEALTH_OK,
+    HEALTH_SKIPPED,
+    HEALTH_WARNING,
+    HEALTH_FAILED,
+};
+
+struct checkup {
+    const struct settings *settings;
+    json_t *findings;
+    bool prints; /* each finding as it is made */
+    enum health worst;
+    /* What earlier checks learnt. */
+    bool munge_works, daemon_answers, bridge_answers;
+    bool stock_plugin; /* Slurm's own sched/wiki2 answered */
+};
+
+/* `fix` may be NULL. */
+__attribute__((format(printf, 5, 6))) void report(struct checkup *checkup, const char *check,
+                                                  enum health health, const char *fix,
+                                                  const char *format, ...);
+
+/* The port, the key and the clocks. */
+void check_wiki_port(struct checkup *checkup);
+void check_event_port(struct checkup *checkup);
+/* slurm.conf and wiki.conf. */
+void check_slurm_files(struct checkup *checkup);
+
+#endif

@@ -1,0 +1,17 @@
+/* aliases.h - names that Maui and Moab files use, and that are not in the parameter table. */
+#ifndef WIKISCHED_CONFIG_PARSE_ALIASES_H
+#define WIKISCHED_CONFIG_PARSE_ALIASES_H
+
+#include "config/parse/parameters.h"
+
+/* The parameter that `name` means in *scope, under its own name or an older one; NULL if none.
+ * An older name may move *scope, as SRDAYS on a line of its own does to SCOPE_STANDING. */
+const struct parameter *spelling_resolve(enum scope *scope, const char *name);
+
+/* For a setting that is known but not offered: what happens instead. Otherwise NULL. */
+const char *spelling_unsupported(enum scope scope, const char *name);
+
+/* For a spelling that is in circulation though Maui ignores it: the name to write. Else NULL. */
+const char *spelling_correction(enum scope scope, const char *name);
+
+#endif

@@ -1,0 +1,123 @@
+/* loader.h - the work in progress while a configuration is read, and the stages of that work.
+ *
+ * Text becomes lines, lines become assignments, the assignments that stand are stored in the
+ * settings and the policy, and the result is reviewed for settings that do nothing. */
+#ifndef WIKISCHED_CONFIG_PARSE_LOADER_H
+#define WIKISCHED_CONFIG_PARSE_LOADER_H
+
+#include <regex.h>
+
+#include <wikisched/config/config.h>
+
+#include "config/parse/parameters.h"
+
+struct config_private {
+    struct arena arena;
+    const struct standing *standings;
+    uint32_t standing_count;
+    regex_t **patterns; /* every one that was compiled */
+    uint32_t pattern_count;
+};
+
+struct place {
+    const char *file;
+    uint32_t line;
+    uint32_t order; /* counts lines across all files */
+};
+
+/* One value given to one parameter. */
+struct assignment {
+    const struct parameter *parameter;
+    enum scope scope;
+    const char *index; /* "" if the scope has none */
+    const char *user;  /* from MAXJOB[USER:name]; otherwise "" */
+    struct place place;
+    uint32_t sequence;
+    const char *text; /* as written; a reader that uses something else puts that here */
+    union value value;
+    const char *rejection; /* why it cannot be used, or NULL */
+};
+
+struct loader {
+    struct config *config;
+    struct arena *arena; /* lives as long as the config */
+
+    /* Once settled: only those that stand, sorted by scope, index, parameter and user. */
+    struct assignment *assignments;
+    uint32_t assignment_count;
+
+    struct pending_finding *findings;
+    uint32_t finding_count;
+};
+
+/* The assignments to one index of one scope. */
+struct group {
+    const struct assignment *first;
+    uint32_t count;
+};
+
+#define PRINTF_LIKE(n) __attribute__((format(printf, n, (n) + 1)))
+
+/* diagnostics.c */
+
+/* Both return text that lives as long as the config. The first frees its argument. */
+char *loader_keep(struct loader *loader, char *text);
+PRINTF_LIKE(2) char *loader_format(struct loader *loader, const char *format, ...);
+PRINTF_LIKE(3) void warn_at(struct loader *loader, struct place place, const char *format, ...);
+PRINTF_LIKE(3) void fail_at(struct loader *loader, struct place place, const char *format, ...);
+/* These two begin the message with the assignment's name. */
+PRINTF_LIKE(3)
+void warn_about(struct loader *loader, const struct assignment *about, const char *format, ...);
+PRINTF_LIKE(3)
+void fail_about(struct loader *loader, struct assignment *about, const char *format, ...);
+/* Sets the assignment aside. The warning follows when it is known what is used instead. */
+PRINTF_LIKE(3)
+void reject(struct loader *loader, struct assignment *assignment, const char *format, ...);
+/* " (did you mean X?)", or "" if no candidate is close. */
+const char *suggestion(struct loader *loader, const char *word, const char *const *candidates,
+                       size_t count);
+/* True once further warnings are dropped, so that none is worth wording. */
+bool findings_full(const struct loader *loader);
+void findings_publish(struct loader *loader);
+
+/* source.c: each hands every logical line to statement_read. */
+
+void source_read_file(struct loader *loader, const char *path);
+void source_read_text(struct loader *loader, const char *name, const char *text);
+
+/* statement.c */
+
+/* `line` has no comment and no outer blanks, and is overwritten. */
+void statement_read(struct loader *loader, struct place place, char *line);
+
+/* assignments.c */
+
+/* "BACKFILLPOLICY" or "USERCFG[ann] MAXJOB". */
+const char *assignment_name(struct loader *loader, const struct assignment *assignment);
+/* Drops the assignments that are rejected or overridden, with a warning for each. */
+void assignments_settle(struct loader *loader);
+/* Steps `group`, which starts zeroed, through the indexes of `scope` in order of name. */
+bool assignments_next_group(const struct loader *loader, enum scope scope, struct group *group);
+struct group assignments_group(const struct loader *loader, enum scope scope, const char *index);
+/* NULL if the group does not set the parameter. */
+const struct assignment *group_find(struct group group, const char *name);
+/* Fills `target`, the scope's own type, with the table's defaults. */
+void store_defaults(struct loader *loader, enum scope scope, void *target);
+void store_assignment(const struct assignment *assignment, void *target);
+void store_group(struct group group, void *target);
+
+/* build_settings.c and build_policy.c. Relative paths start from `folder`. */
+
+void build_settings(struct loader *loader, const char *folder);
+void build_policy(struct loader *loader);
+
+/* no_effect.c */
+
+void review_effects(struct loader *loader);
+
+/* dump.c */
+
+void list_values(struct loader *loader);
+void flatten(struct loader *loader);
+
+#endif

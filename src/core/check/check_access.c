@@ -1,0 +1,88 @@
+/* Who may, and who must, run inside a reservation. */
+#include "core/check/checker.h"
+
+#include <string.h>
+
+static bool on_access_list(const char *list, const char *name)
+{
+    if (list_contains(list, "ALL"))
+        return true;
+    size_t wanted = strlen(name);
+    while (wanted && *list) {
+        size_t length = strcspn(list, ",");
+        if (strncmp(list, name, wanted) == 0 &&
+            (length == wanted || (length == wanted + 1 && strchr("+=-", list[wanted]))))
+            return true;
+        list += length + (list[length] == ',');
+    }
+    return false;
+}
+
+/* "night" is a name for "night.3.0" too. */
+static bool is_called(const char *full_name, const char *name)
+{
+    size_t length = name ? strlen(name) : 0;
+    return length && strncmp(full_name, name, length) == 0 &&
+           (full_name[length] == '\0' || full_name[length] == '.');
+}
+
+static const struct reservation *slurm_reservation(const struct snapshot *snapshot, name_id name)
+{
+    for (uint32_t i = 0; name && i < snapshot->reservation_count; i++)
+        if (snapshot->reservations[i].origin == RESERVATION_SLURM &&
+            snapshot->reservations[i].name == name)
+            return &snapshot->reservations[i];
+    return NULL;
+}
+
+bool check_admits(const struct checker *checker, const struct reservation *reservation,
+                  uint32_t index)
+{
+    const struct snapshot *snapshot = checker->snapshot;
+    const struct job *job = &snapshot->jobs[index];
+    const struct decision *decision = &checker->plan->decisions[index];
+
+    /* Where Slurm's reservations overlap, Slurm decides whose jobs run. */
+    if (reservation->origin == RESERVATION_SLURM)
+        return job->request.reservation == reservation->name ||
+               slurm_reservation(snapshot, job->request.reservation);
+    if (job->flags & JOB_IGNORES_RESERVATIONS)
+        return true;
+
+    const char *name = snapshot_text(snapshot, reservation->name);
+    if (is_called(name, snapshot_text(snapshot, job->request.reservation)) ||
+        is_called(name, decision->credentials[CRED_QOS]->policy->reservation))
+        return true;
+    if (reservation->by_name)
+        return false;
+    for (int kind = 0; kind < CRED_KINDS; kind++)
+        if (on_access_list(snapshot_text(snapshot, reservation->access[kind]),
+                           decision->credentials[kind]->name))
+            return true;
+    return job->limit_seconds <= reservation->max_job_seconds ||
+           (decision->partition &&
+            on_access_list(snapshot_text(snapshot, reservation->access[CRED_CLASS]),
+                           decision->partition));
+}
+
+bool check_named_reservation(struct checker *checker, uint32_t index)
+{
+    const struct snapshot *snapshot = checker->snapshot;
+    const struct decision *decision = &checker->plan->decisions[index];
+    const struct reservation *reservation =
+        slurm_reservation(snapshot, snapshot->jobs[index].request.reservation);
+    if (!reservation || reservation->flexible)
+        return true;
+
+    const char *name = snapshot_text(snapshot, reservation->name);
+    int64_t start = decision->verdict == VERDICT_START ? snapshot->now : decision->time;
+    if (start < reservation->start_time || start >= reservation->end_time)
+        return check_fault(checker, index, "starts outside the time of reservation %s", name);
+
+    uint32_t inside = 0;
+    for (uint32_t i = 0; i < reservation->share_count; i++)
+        inside += check_map_uses(&decision->map, reservation->shares[i].node);
+    if (reservation->share_count && inside < decision->map.count)
+        return check_fault(checker, index, "is put on nodes outside reservation %s", name);
+    return true;
+}

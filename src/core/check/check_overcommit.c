@@ -1,0 +1,184 @@
+/* Whether all that a plan adds has room at every instant. */
+#include "core/check/check_holders.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct load {
+    struct checker *checker;
+    const struct snapshot *snapshot;
+    struct holders holders;
+    struct ledger ledger;
+};
+
+static struct word word_of(const char *text)
+{
+    return (struct word){text, strlen(text)};
+}
+
+static bool settle(struct load *load, uint32_t node, int64_t limit, struct word what)
+{
+    return ledger_settle(&load->ledger, limit, what, check_node_name(load->checker, node));
+}
+
+/* For all that a job keeps while it is suspended. */
+static void add_kept(struct load *load, const struct holder *holder, int64_t amount)
+{
+    ledger_add(&load->ledger, holder->job, holder->rest, amount, holder->new_rest);
+}
+
+static bool check_cpus(struct load *load, uint32_t node)
+{
+    uint32_t capacity = load->snapshot->nodes[node].cpus;
+    for (const struct occupant *each = load->holders.occupants[node]; each; each = each->next) {
+        const struct holder *holder = each->holder;
+        uint32_t cpus = each->share->cpus;
+
+        /* A node may have shrunk under a suspended job. */
+        if (!holder->new_rest && cpus > capacity)
+            cpus = capacity;
+        ledger_add(&load->ledger, holder->job, holder->cpus, cpus, holder->new_cpus);
+        if (holder->new_cpus && holder->verdict == VERDICT_PREEMPT) {
+            struct span until_suspended = {LONG_AGO,
+                                           holders_action_instant(load->checker, holder->job)};
+            ledger_add(&load->ledger, holder->job, until_suspended, cpus, false);
+        }
+    }
+    return settle(load, node, capacity, word_of("the CPUs"));
+}
+
+static bool check_memory(struct load *load, uint32_t node)
+{
+    uint32_t capacity = load->snapshot->nodes[node].memory_mb;
+    if (!capacity)
+        return true;
+    for (const struct occupant *each = load->holders.occupants[node]; each; each = each->next)
+        add_kept(load, each->holder, each->share->memory_mb);
+    return settle(load, node, capacity, word_of("the memory"));
+}
+
+static int64_t gres_held(struct load *load, const struct occupant *occupant, struct word name,
+                         struct word type)
+{
+    const struct share *share = occupant->share;
+    const struct request *request = &load->snapshot->jobs[occupant->holder->job].request;
+    if (share->gres && !occupant->holder->new_rest)
+        return check_amount_in(load->checker, share->gres, name, type);
+    int64_t per_node = check_amount_in(load->checker, request->gres_per_node, name, type);
+    int64_t for_tasks =
+        check_amount_in(load->checker, request->gres_per_task, name, type) * share->tasks;
+    return per_node > for_tasks ? per_node : for_tasks;
+}
+
+static bool check_gres_kind(struct load *load, uint32_t node, struct word name, struct word type)
+{
+    for (const struct occupant *each = load->holders.occupants[node]; each; each = each->next)
+        add_kept(load, each->holder, gres_held(load, each, name, type));
+    int64_t capacity = check_amount_in(load->checker, load->snapshot->nodes[node].gres, name, type);
+    return settle(load, node, capacity, name);
+}
+
+static bool check_gres(struct load *load, uint32_t node)
+{
+    const struct amounts *gres = check_amounts(load->checker, load->snapshot->nodes[node].gres);
+    for (uint32_t i = 0; i < gres->count; i++) {
+        const struct amount *item = &gres->items[i];
+        if (!check_gres_kind(load, node, item->name, (struct word){0}) ||
+            (item->type.length && !check_gres_kind(load, node, item->name, item->type)))
+            return false;
+    }
+    return true;
+}
+
+static struct span period_of(const struct load *load, const struct reservation *reservation)
+{
+    int64_t now = load->snapshot->now;
+    if (reservation->end_time <= now)
+        return (struct span){LONG_AGO, LONG_AGO};
+    return (struct span){reservation->start_time <= now ? LONG_AGO : reservation->start_time,
+                         reservation->end_time};
+}
+
+/* Keeps the jobs that a reservation does not admit to what it leaves of the node. */
+static bool check_reserved(struct load *load, const struct reserved_part *part, bool memory)
+{
+    const struct reservation_share *held = part->share;
+    const struct node *whole = &load->snapshot->nodes[held->node];
+    struct span period = period_of(load, part->reservation);
+    if (memory && (!held->memory_mb || !whole->memory_mb))
+        return true;
+
+    for (const struct occupant *each = load->holders.occupants[held->node]; each;
+         each = each->next) {
+        const struct holder *holder = each->holder;
+        struct span span = memory ? holder->rest : holder->cpus;
+        span.start = span.start > period.start ? span.start : period.start;
+        span.end = span.end < period.end ? span.end : period.end;
+        if (span.start < span.end && !holder_is_victim(holder) &&
+            !check_admits(load->checker, part->reservation, holder->job))
+            ledger_add(&load->ledger, holder->job, span,
+                       memory ? each->share->memory_mb : each->share->cpus, holder->new_rest);
+    }
+    if (memory)
+        return settle(load, held->node, (int64_t)whole->memory_mb - held->memory_mb,
+                      word_of("the unreserved memory"));
+    return settle(load, held->node, held->cpus ? (int64_t)whole->cpus - held->cpus : 0,
+                  word_of("the unreserved CPUs"));
+}
+
+static bool check_reservations(struct load *load, uint32_t node)
+{
+    for (const struct reserved_part *part = load->holders.reserved[node]; part; part = part->next)
+        if (!check_reserved(load, part, false) || !check_reserved(load, part, true))
+            return false;
+    return true;
+}
+
+static bool check_nodes(struct load *load)
+{
+    for (uint32_t node = 0; node < load->snapshot->node_count; node++) {
+        const struct occupant *occupants = load->holders.occupants[node];
+        if (occupants &&
+            !(check_cpus(load, node) && check_memory(load, node) && check_gres(load, node) &&
+              check_reservations(load, node) && check_victims(load->checker, node, occupants)))
+            return false;
+    }
+    return true;
+}
+
+/* With `reserved`, reservations stand in for the jobs that name one. */
+static bool check_license(struct load *load, const struct license *license, bool reserved)
+{
+    const struct snapshot *snapshot = load->snapshot;
+    struct word name = word_of(snapshot_text(snapshot, license->name)), any = {0};
+
+    for (const struct occupant *each = load->holders.licensees; each; each = each->next) {
+        const struct request *request = &snapshot->jobs[each->holder->job].request;
+        if (!reserved || !(request->reservation || holder_is_victim(each->holder)))
+            add_kept(load, each->holder,
+                     check_amount_in(load->checker, request->licenses, name, any));
+    }
+    for (uint32_t i = 0; reserved && i < snapshot->reservation_count; i++) {
+        const struct reservation *reservation = &snapshot->reservations[i];
+        ledger_add(&load->ledger, 0, period_of(load, reservation),
+                   check_amount_in(load->checker, reservation->licenses, name, any), false);
+    }
+    return ledger_settle(&load->ledger, license->count, word_of("the licences"), name.text);
+}
+
+static bool check_licenses(struct load *load)
+{
+    for (uint32_t i = 0; load->holders.licensees && i < load->snapshot->license_count; i++)
+        if (!check_license(load, &load->snapshot->licenses[i], false) ||
+            !check_license(load, &load->snapshot->licenses[i], true))
+            return false;
+    return true;
+}
+
+bool check_load(struct checker *checker)
+{
+    struct load load = {checker, checker->snapshot, holders_find(checker), {.checker = checker}};
+    bool safe = check_nodes(&load) && check_licenses(&load);
+    free(load.ledger.steps);
+    return safe;
+}

@@ -1,0 +1,256 @@
+/* Whether one planned map gives its job what it asked for, other jobs aside. */
+#include "core/check/checker.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct placement {
+    struct checker *checker;
+    uint32_t index;
+    const struct request *request;
+    const struct decision *decision;
+    const struct task_map *map;
+    const struct partition *partition; /* NULL if it names none */
+    bool exclusive;
+};
+
+#define FAULT(placement, ...) check_fault((placement)->checker, (placement)->index, __VA_ARGS__)
+
+static uint64_t larger(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+static uint64_t divide_up(uint64_t total, uint64_t each)
+{
+    return (total + each - 1) / each;
+}
+
+static int compare_share(const void *node, const void *share)
+{
+    uint32_t wanted = *(const uint32_t *)node, found = ((const struct share *)share)->node;
+    return (wanted > found) - (wanted < found);
+}
+
+bool check_map_uses(const struct task_map *map, uint32_t node)
+{
+    return bsearch(&node, map->shares, map->count, sizeof *map->shares, compare_share);
+}
+
+static bool check_form(const struct placement *placement)
+{
+    const struct task_map *map = placement->map;
+    if (map->count == 0)
+        return FAULT(placement, "has an empty map");
+    for (uint32_t i = 0; i < map->count; i++) {
+        const struct share *share = &map->shares[i];
+        if (share->node >= placement->checker->snapshot->node_count || share->tasks == 0 ||
+            (i > 0 && share->node <= share[-1].node))
+            return FAULT(placement, "has a malformed map");
+    }
+    return true;
+}
+
+static const bool *members_of(struct checker *checker, const struct partition *partition)
+{
+    bool **members = &checker->members[partition - checker->snapshot->partitions];
+    if (!*members) {
+        *members = arena_alloc(&checker->arena, checker->snapshot->node_count, sizeof **members);
+        for (uint32_t i = 0; i < partition->node_count; i++)
+            (*members)[partition->nodes[i]] = true;
+    }
+    return *members;
+}
+
+static bool find_partition(struct placement *placement)
+{
+    const struct snapshot *snapshot = placement->checker->snapshot;
+    if (!placement->request->partitions)
+        return true;
+    const char *name = placement->decision->partition ? placement->decision->partition : "";
+    if (!list_contains(snapshot_text(snapshot, placement->request->partitions), name))
+        return FAULT(placement, "is put in partition '%s', which it did not ask for", name);
+
+    name_id id = names_find(snapshot->names, name);
+    for (uint32_t i = 0; i < snapshot->partition_count; i++)
+        if (snapshot->partitions[i].name == id) {
+            placement->partition = &snapshot->partitions[i];
+            placement->exclusive |= placement->partition->exclusive;
+            return true;
+        }
+    return FAULT(placement, "is put in partition '%s', which does not exist", name);
+}
+
+static bool check_partition(const struct placement *placement)
+{
+    const struct partition *partition = placement->partition;
+    if (!partition)
+        return true;
+    const char *name = placement->decision->partition;
+    if (partition->down)
+        return FAULT(placement, "is put in partition %s, which is down", name);
+    if (partition->max_nodes && placement->map->count > partition->max_nodes)
+        return FAULT(placement, "gets more nodes than partition %s allows", name);
+
+    const bool *members = members_of(placement->checker, partition);
+    for (uint32_t i = 0; i < placement->map->count; i++) {
+        uint32_t node = placement->map->shares[i].node;
+        if (!members[node])
+            return FAULT(placement, "is put on %s, which is not in partition %s",
+                         check_node_name(placement->checker, node), name);
+    }
+    return true;
+}
+
+static bool check_named_nodes(const struct placement *placement)
+{
+    struct checker *checker = placement->checker;
+    const struct hosts *required = check_hosts(checker, placement->request->required_nodes);
+    const struct hosts *excluded = check_hosts(checker, placement->request->excluded_nodes);
+
+    if (required->names_unknown_node)
+        return FAULT(placement, "requires a node that does not exist");
+    for (uint32_t i = 0; i < required->count; i++)
+        if (!check_map_uses(placement->map, required->nodes[i]))
+            return FAULT(placement, "does not get %s, which it requires",
+                         check_node_name(checker, required->nodes[i]));
+    for (uint32_t i = 0; i < excluded->count; i++)
+        if (check_map_uses(placement->map, excluded->nodes[i]))
+            return FAULT(placement, "is put on %s, which it excludes",
+                         check_node_name(checker, excluded->nodes[i]));
+    return true;
+}
+
+static bool check_counts(const struct placement *placement)
+{
+    const struct request *request = placement->request;
+    const struct task_map *map = placement->map;
+    uint64_t least_nodes =
+        larger(request->min_nodes, check_hosts(placement->checker, request->required_nodes)->count);
+
+    if (map->count < least_nodes ||
+        (request->max_nodes && map->count > larger(request->max_nodes, least_nodes)))
+        return FAULT(placement, "gets %" PRIu32 " nodes, which is not what it asked for",
+                     map->count);
+
+    uint64_t tasks = 0;
+    for (uint32_t i = 0; i < map->count; i++) {
+        tasks += map->shares[i].tasks;
+        if (request->tasks_per_node && map->shares[i].tasks > request->tasks_per_node)
+            return FAULT(placement, "gets more tasks on %s than it allows on a node",
+                         check_node_name(placement->checker, map->shares[i].node));
+    }
+    uint64_t wanted = request->tasks ? larger(request->tasks, least_nodes)
+                                     : map->count * larger(request->tasks_per_node, 1);
+    if (tasks != wanted)
+        return FAULT(placement, "gets %" PRIu64 " tasks instead of %" PRIu64, tasks, wanted);
+    return true;
+}
+
+static bool check_node_group(const struct placement *placement)
+{
+    const struct task_map *map = placement->map;
+    const char *constraint =
+        snapshot_text(placement->checker->snapshot, placement->request->constraint);
+
+    if (*constraint && !check_constraint_met(placement->checker, constraint, map))
+        return FAULT(placement, "is put on nodes that do not satisfy '%s'", constraint);
+    if (placement->request->flags & REQUEST_CONTIGUOUS &&
+        map->shares[map->count - 1].node - map->shares[0].node >= map->count)
+        return FAULT(placement, "is put on nodes that are not contiguous");
+    return true;
+}
+
+static uint64_t cpus_needed(const struct placement *placement, const struct node *node,
+                            uint32_t tasks)
+{
+    const struct request *request = placement->request;
+    uint64_t threads = larger(node->threads_per_core, 1), used_threads = threads;
+    if (request->threads_per_core && request->threads_per_core < threads)
+        used_threads = request->threads_per_core;
+
+    uint64_t cores = divide_up(tasks * larger(request->cpus_per_task, 1), used_threads);
+    if (request->tasks_per_core)
+        cores = larger(cores, divide_up(tasks, request->tasks_per_core));
+    cores = larger(cores, divide_up(request->min_cpus_per_node, threads));
+
+    /* A node's last core may be short of threads. */
+    uint64_t cpus = cores * threads;
+    if (cores == divide_up(node->cpus, threads) && tasks <= node->cpus)
+        cpus = node->cpus;
+    return larger(cpus, placement->exclusive ? node->cpus - node->cpus % threads : 0);
+}
+
+static uint64_t memory_needed_mb(const struct placement *placement, const struct node *node,
+                                 uint32_t cpus)
+{
+    const struct request *request = placement->request;
+    if (node->memory_mb == 0 || request->flags & REQUEST_ALL_MEMORY)
+        return node->memory_mb;
+    if (request->memory_per_node_mb)
+        return request->memory_per_node_mb;
+    /* select/linear does not charge for every CPU of a node, nor any plugin for idle threads. */
+    if (placement->checker->snapshot->whole_nodes)
+        cpus = 1;
+    else if (node->threads_per_core > 1 && request->threads_per_core &&
+             request->threads_per_core < node->threads_per_core)
+        cpus = cpus / node->threads_per_core * request->threads_per_core;
+    return (uint64_t)request->memory_per_cpu_mb * cpus;
+}
+
+/* How many the node has is a matter of load; here, only that it has the kind at all. */
+static bool has_gres_kinds(struct checker *checker, const struct node *node, name_id list)
+{
+    const struct amounts *wanted = check_amounts(checker, list);
+    for (uint32_t i = 0; i < wanted->count; i++) {
+        const struct amount *item = &wanted->items[i];
+        if (item->count && !check_amount_in(checker, node->gres, item->name, item->type))
+            return false;
+    }
+    return true;
+}
+
+static bool check_share(const struct placement *placement, const struct share *share)
+{
+    struct checker *checker = placement->checker;
+    const struct request *request = placement->request;
+    const struct node *node = &checker->snapshot->nodes[share->node];
+    const char *lack = NULL;
+
+    if (node->state != NODE_UP &&
+        (placement->decision->verdict == VERDICT_START || node->state != NODE_COMPLETING))
+        return FAULT(placement, "is put on %s, which takes no new jobs",
+                     check_node_name(checker, share->node));
+    if (share->cpus < cpus_needed(placement, node, share->tasks))
+        lack = "too few CPUs";
+    else if (share->memory_mb < memory_needed_mb(placement, node, share->cpus))
+        lack = "too little memory";
+    else if (request->disk_mb > node->disk_mb)
+        lack = "too little disk";
+    else if (!has_gres_kinds(checker, node, request->gres_per_node) ||
+             !has_gres_kinds(checker, node, request->gres_per_task))
+        lack = "none of a GRES that it needs";
+    return !lack || FAULT(placement, "gets %s on %s", lack, check_node_name(checker, share->node));
+}
+
+bool check_request(struct checker *checker, uint32_t index)
+{
+    const struct job *job = &checker->snapshot->jobs[index];
+    const struct decision *decision = &checker->plan->decisions[index];
+    struct placement placement = {
+        .checker = checker,
+        .index = index,
+        .request = &job->request,
+        .decision = decision,
+        .map = &decision->map,
+        .exclusive = checker->snapshot->whole_nodes || job->request.flags & REQUEST_EXCLUSIVE,
+    };
+    if (!check_form(&placement) || !find_partition(&placement) || !check_partition(&placement) ||
+        !check_named_nodes(&placement) || !check_counts(&placement) ||
+        !check_node_group(&placement) || !check_named_reservation(checker, index))
+        return false;
+    for (uint32_t i = 0; i < decision->map.count; i++)
+        if (!check_share(&placement, &decision->map.shares[i]))
+            return false;
+    return true;
+}

@@ -1,0 +1,72 @@
+#include "core/check/check_timeline.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct ledger_step {
+    int64_t time, change;
+    uint32_t job;
+    bool is_new;
+};
+
+void ledger_add(struct ledger *ledger, uint32_t job, struct span span, int64_t amount, bool is_new)
+{
+    if (amount == 0 || span.start >= span.end)
+        return;
+    if (ledger->count == ledger->capacity) {
+        ledger->capacity = 2 * ledger->capacity + 2;
+        ledger->steps = xrealloc(ledger->steps, ledger->capacity, sizeof *ledger->steps);
+    }
+    ledger->steps[ledger->count++] = (struct ledger_step){span.start, amount, job, is_new};
+    ledger->steps[ledger->count++] = (struct ledger_step){span.end, -amount, job, is_new};
+    ledger->sum += amount;
+}
+
+/* At one instant: ends, then what was there already, then what is new. */
+static int compare_steps(const void *a, const void *b)
+{
+    const struct ledger_step *left = a, *right = b;
+    if (left->time != right->time)
+        return left->time < right->time ? -1 : 1;
+    if ((left->change < 0) != (right->change < 0))
+        return left->change < 0 ? -1 : 1;
+    if (left->is_new != right->is_new)
+        return left->is_new ? 1 : -1;
+    return (left->job > right->job) - (left->job < right->job);
+}
+
+/* The job whose new use is in force at this step and began last. */
+static uint32_t culprit(const struct ledger *ledger, size_t at)
+{
+    for (size_t i = at;; i--) {
+        const struct ledger_step *step = &ledger->steps[i];
+        bool ended = false;
+        for (size_t j = i + 1; step->is_new && j <= at; j++)
+            ended |= ledger->steps[j].job == step->job && ledger->steps[j].is_new;
+        if (step->is_new && step->change > 0 && !ended)
+            return step->job;
+    }
+}
+
+bool ledger_settle(struct ledger *ledger, int64_t limit, struct word what, const char *where)
+{
+    size_t count = ledger->sum > limit ? ledger->count : 0;
+    ledger->count = 0;
+    ledger->sum = 0;
+    if (count)
+        qsort(ledger->steps, count, sizeof *ledger->steps, compare_steps);
+
+    int64_t used = 0, new_uses = 0, now = ledger->checker->snapshot->now;
+    for (size_t i = 0; i < count; i++) {
+        const struct ledger_step *step = &ledger->steps[i];
+        used += step->change;
+        if (step->is_new)
+            new_uses += step->change > 0 ? 1 : -1;
+        if (step->change > 0 && new_uses > 0 && used > limit)
+            return check_fault(ledger->checker, culprit(ledger, i),
+                               "overcommits %.*s of %s in %" PRId64 " s: %" PRId64 " of %" PRId64,
+                               (int)what.length, what.text, where,
+                               step->time > now ? step->time - now : 0, used, limit);
+    }
+    return true;
+}

@@ -1,0 +1,111 @@
+#include "core/explain/advice.h"
+
+#include <stdlib.h>
+
+#include "core/explain/what_if.h"
+
+enum {
+    SECONDS_PER_MINUTE = 60
+};
+
+struct adviser {
+    struct pass *pass;
+    const struct job *job;
+    uint32_t index;
+    struct advice *found;
+    uint32_t count;
+};
+
+static struct job changed(const struct job *job, enum advice_kind kind, int64_t value)
+{
+    struct job copy = *job;
+    struct request *request = &copy.request;
+    switch (kind) {
+    case ADVICE_TIME_LIMIT:
+        copy.limit_seconds = value;
+        break;
+    case ADVICE_NODES:
+        request->tasks = clamp32(divide_up(product(request->tasks, value), request->min_nodes));
+        request->min_nodes = request->max_nodes = (uint32_t)value;
+        break;
+    case ADVICE_TASKS:
+        request->tasks = (uint32_t)value;
+        break;
+    case ADVICE_MEMORY:
+        *(request->memory_per_cpu_mb ? &request->memory_per_cpu_mb : &request->memory_per_node_mb) =
+            (uint32_t)value;
+        break;
+    case ADVICE_PARTITION:
+        request->partitions = (name_id)value;
+        break;
+    }
+    return copy;
+}
+
+static bool works(const struct adviser *adviser, enum advice_kind kind, int64_t value)
+{
+    struct job job = changed(adviser->job, kind, value);
+    struct option options;
+    struct place place;
+    struct reason why;
+    return what_if_starts(adviser->pass, &job, adviser->index, &options, &place, &why);
+}
+
+static void add(struct adviser *adviser, enum advice_kind kind, int64_t value)
+{
+    struct job job = changed(adviser->job, kind, value);
+    struct advice advice = {kind, value, NULL, job.request, job.limit_seconds};
+    if (kind == ADVICE_PARTITION) {
+        advice.name = cluster_text(&adviser->pass->cluster, (name_id)value);
+        advice.value = 0;
+    }
+    *APPEND(adviser->found, adviser->count) = advice;
+}
+
+/* The largest multiple of `unit` below `asked` that works. What it settles on has been tried. */
+static void advise_less(struct adviser *adviser, enum advice_kind kind, int64_t asked, int64_t unit)
+{
+    int64_t low = 1, high = (asked - 1) / unit;
+    if (high < low || !works(adviser, kind, low * unit))
+        return;
+    while (low < high) {
+        int64_t middle = high - (high - low) / 2;
+        if (works(adviser, kind, middle * unit))
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    add(adviser, kind, low * unit);
+}
+
+static void advise_partitions(struct adviser *adviser)
+{
+    const struct snapshot *snapshot = adviser->pass->cluster.snapshot;
+    const char *own = snapshot_text(snapshot, adviser->job->request.partitions);
+    for (uint32_t i = 0; i < snapshot->partition_count; i++) {
+        name_id name = snapshot->partitions[i].name;
+        if (!list_contains(own, snapshot_text(snapshot, name)) &&
+            works(adviser, ADVICE_PARTITION, name))
+            add(adviser, ADVICE_PARTITION, name);
+    }
+}
+
+void advice_find(struct pass *pass, const struct job *job, uint32_t index,
+                 struct explanation *explanation, struct arena *arena)
+{
+    struct adviser adviser = {.pass = pass, .job = job, .index = index};
+    const struct request *request = &job->request;
+    /* Slurm keeps time limits in minutes. */
+    advise_less(&adviser, ADVICE_TIME_LIMIT, job_seconds(job), SECONDS_PER_MINUTE);
+    if (request->min_nodes > 1)
+        advise_less(&adviser, ADVICE_NODES, request->min_nodes, 1);
+    else
+        advise_less(&adviser, ADVICE_TASKS, request->tasks, 1);
+    advise_less(
+        &adviser, ADVICE_MEMORY,
+        request->memory_per_cpu_mb ? request->memory_per_cpu_mb : request->memory_per_node_mb, 1);
+    advise_partitions(&adviser);
+    explanation->advice = arena_copy(arena, adviser.found, adviser.count, sizeof *adviser.found);
+    explanation->advice_count = adviser.count;
+    free(adviser.found);
+}

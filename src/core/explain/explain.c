@@ -1,0 +1,226 @@
+#include <wikisched/core/explain.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/explain/advice.h"
+#include "core/explain/node_reasons.h"
+#include "core/explain/start_estimate.h"
+#include "core/explain/what_if.h"
+#include "core/sched/job_init.h"
+#include "core/sched/priority_resv.h"
+
+enum {
+    MOST_FILLERS_LISTED = 8
+};
+
+/* A pending job, in the snapshot or only being tried. */
+struct subject {
+    const struct job *job;
+    uint32_t index;
+    const struct option *options;
+};
+
+static bool is_about_room(enum reason_code code)
+{
+    if (code == REASON_LICENSES || code == REASON_BACKFILL_DEPTH)
+        return false;
+    return reason_group(code) == GROUP_QUEUED || code == REASON_NEVER_FITS ||
+           code == REASON_NODES_UNAVAILABLE || code == REASON_NEEDS_RESERVATION;
+}
+
+static bool fills(const struct pass *pass, const struct subject *subject,
+                  const struct reason *limit, uint32_t job)
+{
+    const struct decision *decision = pass_decision(pass, job);
+    const struct identity *own = subject->options->identity;
+    if (!decision->credentials || job == subject->index ||
+        decision->credentials[limit->kind]->name != limit->name ||
+        (limit->per_user && decision->credentials[CRED_USER] != own->credentials[CRED_USER]))
+        return false;
+    enum job_state state = pass_job(pass, job)->state;
+    if (state != JOB_PENDING || decision->verdict == VERDICT_START)
+        return limit->code == REASON_LIMIT && state != JOB_COMPLETING;
+    if (limit->code == REASON_LIMIT)
+        return limit->time && decision->verdict == VERDICT_PROMISE;
+    return decision_competes(decision);
+}
+
+static void find_fillers(const struct pass *pass, const struct subject *subject,
+                         struct explanation *explanation, struct arena *arena)
+{
+    job_id *ids = arena_alloc(arena, MOST_FILLERS_LISTED + 1, sizeof *ids);
+    uint32_t count = 0;
+    for (uint32_t job = 0; job < pass->plan->snapshot->job_count; job++) {
+        if (!fills(pass, subject, &explanation->reason, job))
+            continue;
+        uint32_t at = count;
+        for (; at > 0 && ids[at - 1] > pass_job(pass, job)->id; at--)
+            ids[at] = ids[at - 1];
+        ids[at] = pass_job(pass, job)->id;
+        count = min32(count + 1, MOST_FILLERS_LISTED);
+    }
+    explanation->limit_fillers = ids;
+    explanation->limit_filler_count = count;
+}
+
+static void estimate(struct pass *pass, const struct subject *subject,
+                     struct explanation *explanation)
+{
+    const struct reason *reason = &explanation->reason;
+    bool delayed = reason->code == REASON_BEGIN_TIME || reason->code == REASON_DEFERRED ||
+                   reason->code == REASON_SUSPEND_FAILED;
+    if ((!delayed && reason_group(reason->code) != GROUP_QUEUED) ||
+        subject->options->shape->obstacle.code)
+        return;
+    int64_t from = max64(delayed ? reason->time : 0, pass->cluster.now + 1);
+    struct place place = estimate_start(pass, subject->job, subject->index, subject->options, from);
+    if (!place.option)
+        return;
+    explanation->start_time = place.time;
+    explanation->map = place.map;
+    explanation->partition = option_partition(place.option);
+}
+
+/* The last job ahead that took one of the promises that this job competes for. */
+static void describe_missing_promise(const struct pass *pass, const struct subject *subject,
+                                     struct text *out)
+{
+    uint32_t bucket = subject->options->identity->bucket;
+    job_id taker = 0;
+    if (pass->promises_left[bucket] == 0 && pass->last_promised[bucket] != NO_JOB)
+        taker = pass_job(pass, pass->last_promised[bucket])->id;
+    if (taker && subject->job->promised_time)
+        text_addf(out, "; it lost its %s start to job %s",
+                  promise_is_firm(pass, subject->index) ? "promised" : "provisional",
+                  job_id_text(taker).text);
+    else if (taker)
+        text_addf(out, "; promised starts go only as far as job %s", job_id_text(taker).text);
+}
+
+static void finish_text(struct text *text, struct explanation *explanation, struct arena *arena)
+{
+    explanation->text = arena_strdup(arena, text->data ? text->data : "");
+    free(text->data);
+}
+
+static void describe(const struct pass *pass, const struct subject *subject,
+                     struct explanation *explanation, struct arena *arena)
+{
+    struct text text = {0};
+    reason_describe(&explanation->reason, pass->cluster.now, &text);
+    for (uint32_t i = 0; i < explanation->limit_filler_count; i++)
+        text_addf(&text, "%s%s", i ? ", " : "; it is filled by job ",
+                  job_id_text(explanation->limit_fillers[i]).text);
+    if (explanation->limit_filler_count == MOST_FILLERS_LISTED)
+        text_add(&text, " and perhaps more");
+    if (explanation->node_verdicts) {
+        text_add(&text, "; ");
+        verdicts_describe(explanation, pass->cluster.node_count, &text);
+    }
+    if (!explanation->promised && reason_group(explanation->reason.code) == GROUP_QUEUED)
+        describe_missing_promise(pass, subject, &text);
+    finish_text(&text, explanation, arena);
+}
+
+static void explain_waiting(struct pass *pass, const struct subject *subject, bool with_advice,
+                            struct explanation *explanation, struct arena *arena)
+{
+    enum reason_code code = explanation->reason.code;
+    if (is_about_room(code)) {
+        struct need need = need_of(subject->job, subject->options);
+        verdicts_find(pass, &need, explanation, arena);
+    }
+    if (code == REASON_LIMIT || code == REASON_WAITING_LIMIT)
+        find_fillers(pass, subject, explanation, arena);
+    if (!explanation->promised)
+        estimate(pass, subject, explanation);
+    if (with_advice && code != REASON_NEGATIVE_PRIORITY)
+        advice_find(pass, subject->job, subject->index, explanation, arena);
+    describe(pass, subject, explanation, arena);
+}
+
+struct explanation plan_explain(struct plan *plan, uint32_t job, bool with_advice,
+                                struct arena *arena)
+{
+    struct pass *pass = plan->pass;
+    const struct decision *decision = &plan->decisions[job];
+    struct explanation explanation = {
+        .reason = decision->reason,
+        .start_time = decision->time,
+        .promised = decision->time != 0,
+        .map = decision->map,
+        .partition = decision->partition,
+    };
+    if (pass_job(pass, job)->state != JOB_PENDING || decision->verdict == VERDICT_START) {
+        struct text text = {0};
+        reason_describe(&explanation.reason, plan->snapshot->now, &text);
+        finish_text(&text, &explanation, arena);
+        return explanation;
+    }
+
+    struct subject subject = {pass_job(pass, job), job, &pass->entries[job].option};
+    struct place promise = promise_set_aside(pass, job);
+    pass->explained = job;
+    explain_waiting(pass, &subject, with_advice, &explanation, arena);
+    pass->explained = NO_JOB;
+    explanation.promised &= !(promise.option && decision->provisional);
+    promise_put_back(pass, job, &promise);
+    return explanation;
+}
+
+struct explanation plan_try(struct plan *plan, const struct job *job, struct arena *arena)
+{
+    struct pass *pass = plan->pass;
+    struct explanation explanation = {0};
+    struct option options;
+    struct place place;
+    if (what_if_starts(pass, job, NO_JOB, &options, &place, &explanation.reason)) {
+        place.map.shares =
+            arena_copy(arena, place.map.shares, place.map.count, sizeof *place.map.shares);
+        return (struct explanation){.text = "it would start now",
+                                    .start_time = place.time,
+                                    .map = place.map,
+                                    .partition = option_partition(place.option)};
+    }
+    explanation.partition = option_partition(&options);
+    explain_waiting(pass, &(struct subject){job, NO_JOB, &options}, true, &explanation, arena);
+    return explanation;
+}
+
+void plan_priority_detail(struct plan *plan, uint32_t job, struct priority_detail *detail)
+{
+    const struct pass *pass = plan->pass;
+    const struct option *option = &pass->entries[job].option;
+    *detail = (struct priority_detail){0};
+    if (!option->identity)
+        return;
+    /* Priorities were worked out before this pass's starts were counted. */
+    struct identity before = *option->identity;
+    struct credential user = *before.credentials[CRED_USER];
+    user.running[MEASURE_JOBS] -= before.meters.items[CRED_USER]->started_jobs;
+    user.running[MEASURE_CPUS] -= before.meters.items[CRED_USER]->started_cpus;
+    before.credentials[CRED_USER] = &user;
+    struct priority_input input =
+        intake_priority_input(pass, pass_job(pass, job), &before,
+                              option->shape ? &option->shape->size : plan->decisions[job].size);
+    input.over_soft_limit = pass->entries[job].over_soft_limit;
+    (void)priority_of(&plan->policy->priority, &plan->policy->fairshare, &input, detail);
+}
+
+const struct limit_use *plan_limit_uses(struct plan *plan, uint32_t *count, struct arena *arena)
+{
+    const struct meter_list *meters = &plan->pass->identities.all_meters;
+    struct limit_use *uses = arena_alloc(arena, meters->count, sizeof *uses);
+    *count = 0;
+    for (const struct meter *meter = meters->first; meter; meter = meter->next) {
+        if (!*meter->credential.name)
+            continue;
+        struct limit_use *use = &uses[(*count)++];
+        *use = (struct limit_use){
+            .credential = &meter->credential, .user = meter->user, .limits = meter->limits};
+        memcpy(use->running, meter->credential.running, sizeof use->running);
+        memcpy(use->waiting, meter->waiting, sizeof use->waiting);
+    }
+    return uses;
+}

@@ -1,0 +1,177 @@
+#include "core/explain/what_if.h"
+
+#include "core/sched/job_init.h"
+#include "core/sched/job_limits.h"
+#include "core/sched/try_start.h"
+#include "core/select/fit.h"
+
+/* A waiting job with its request changed. */
+struct change {
+    struct pass *pass;
+    const struct job *job;
+    const struct option *options;
+    const struct decision *before;
+    double priority;
+};
+
+static double priority_at(const struct plan *plan, uint32_t position)
+{
+    return plan->decisions[plan->queue[position - 1]].priority;
+}
+
+/* Whether its turn would come before the one at this position, which may be 0 for none. */
+static bool precedes(const struct change *change, uint32_t position)
+{
+    return change->before->position < position ||
+           (position && position != change->before->position &&
+            change->priority > change->before->priority &&
+            change->priority >= priority_at(change->pass->plan, position));
+}
+
+static bool is_overtaken(const struct change *change)
+{
+    const struct plan *plan = change->pass->plan;
+    uint32_t position = change->before->position;
+    return position < plan->queue_length && change->priority < change->before->priority &&
+           change->priority <= priority_at(plan, position + 1);
+}
+
+/* Whether those that overtake it would get its promise, its nodes or its place in line. */
+static bool makes_way_for_others(const struct change *change)
+{
+    return change->before->verdict == VERDICT_PROMISE ||
+           !attempt_may_backfill(change->pass, change->options) ||
+           (decision_competes(change->before) && change->pass->someone_is_queued_out);
+}
+
+/* Kept promises are booked before any turn, so a change to one reaches the jobs ahead too. */
+static bool sways_earlier_turns(const struct change *change)
+{
+    const struct pass *pass = change->pass;
+    if (pass->cluster.policy->reservation != RESERVE_HIGHEST || !change->job->promised_time)
+        return false;
+    for (uint32_t i = 0; i + 1 < change->before->position; i++)
+        if (pass_job(pass, pass->plan->queue[i])->promised_time)
+            return true;
+    return false;
+}
+
+static void allow_for_node(const struct cluster *cluster, const struct shape *shape, uint32_t node,
+                           struct job_size *size)
+{
+    uint32_t tasks = shape_tasks(shape);
+    struct share one = fit_share(cluster, shape, node, 1);
+    struct share all = fit_share(cluster, shape, node, min32(tasks, cluster->hosts[node].cpus));
+    size->cpus =
+        max32(size->cpus, clamp32(min64(product(tasks, one.cpus), product(size->nodes, all.cpus))));
+    size->memory_mb = max64(
+        size->memory_mb, min64(product(tasks, one.memory_mb), product(size->nodes, all.memory_mb)));
+}
+
+/* No map for the shape is larger than this. */
+static struct job_size largest_size(const struct cluster *cluster, const struct shape *shape)
+{
+    const struct pool *pool = shape->pool;
+    struct job_size size = {.nodes = shape->tasks ? min32(shape->tasks, shape->max_nodes)
+                                                  : shape->min_nodes};
+    for (const struct domain *domain = pool->domains; domain < pool->domains + pool->domain_count;
+         domain++)
+        for (uint32_t i = 0; i < domain->kind_count; i++)
+            allow_for_node(cluster, shape, cluster->kinds[domain->kinds[i].kind], &size);
+    cluster_weigh(cluster, &size);
+    return size;
+}
+
+/* Whether Slurm cannot be brought to every layout that the shape's nodes have room for. */
+static bool some_layouts_fail(const struct cluster *cluster, const struct shape *shape)
+{
+    if (!cluster->snapshot->needs_fences || !shape->tasks || shape->exclusive)
+        return false;
+    uint32_t threads = 0;
+    BITMAP_EACH (node, shape->pool->nodes, cluster->words) {
+        const struct host *host = &cluster->hosts[node];
+        if (host->suspended_jobs || (threads && host->threads != threads))
+            return true;
+        threads = host->threads;
+    }
+    return shape->slurm_order;
+}
+
+/* With more room free at its turn, it may be given other nodes, which fail where these did not. */
+static bool may_get_a_worse_map(const struct change *change, const struct attempt *attempt,
+                                const struct place *place)
+{
+    const struct pass *pass = change->pass;
+    const struct option *option = place->option;
+    if (!pass->plan->action_count && !precedes(change, pass->last_promise))
+        return false;
+    struct job_size size = largest_size(&pass->cluster, option->shape);
+    struct reason why;
+    return !attempt_within_limits(pass, attempt, option, &size, &why) ||
+           !job_limits_allow(pass, change->job, option->identity, &size, &why) ||
+           (place->map.count > 1 && some_layouts_fail(&pass->cluster, option->shape));
+}
+
+/* As in a pass, only a job that nothing but a soft limit stops gets a try under the hard ones. */
+static bool try_both_limits(struct pass *pass, struct attempt *attempt, bool may_pass_soft,
+                            struct place *place, struct reason *why)
+{
+    if (attempt_start(pass, attempt, place, why))
+        return true;
+    attempt->hard_limits = may_pass_soft && why->code == REASON_LIMIT && why->soft &&
+                           pass->cluster.policy->backfill != BACKFILL_NONE;
+    return attempt->hard_limits && attempt_start(pass, attempt, place, why);
+}
+
+static bool newcomer_starts(struct pass *pass, struct attempt *attempt, struct place *place,
+                            struct reason *why)
+{
+    if (!try_both_limits(pass, attempt, true, place, why))
+        return false;
+    if (pass->backfill_is_spent)
+        *why = (struct reason){.code = REASON_BACKFILL_DEPTH,
+                               .allowed = pass->cluster.policy->backfill_depth};
+    return !pass->backfill_is_spent;
+}
+
+static bool changed_job_starts(struct pass *pass, struct attempt *attempt, struct place *place,
+                               struct reason *why)
+{
+    const struct policy *policy = pass->cluster.policy;
+    const struct option *options = attempt->options;
+    const struct decision *before = pass_decision(pass, attempt->index);
+    struct priority_input input =
+        intake_priority_input(pass, attempt->job, options->identity, &options->shape->size);
+    struct change change = {pass, attempt->job, options, before,
+                            priority_of(&policy->priority, &policy->fairshare, &input, NULL)};
+    bool overtaken = is_overtaken(&change);
+    if (precedes(&change, pass->last_release) || sways_earlier_turns(&change) ||
+        (overtaken && makes_way_for_others(&change)))
+        return false;
+
+    bool keeps_place = !overtaken && decision_competes(before);
+    if (pass->backfill_is_spent && before->verdict != VERDICT_PROMISE &&
+        (!keeps_place || before->reason.code == REASON_BACKFILL_DEPTH))
+        return false;
+    if (keeps_place && options->identity == pass->entries[attempt->index].option.identity)
+        attempt->in_line = options->identity;
+    /* The second try comes after all turns, so the first must sway nobody, changed or not. */
+    bool may_pass_soft =
+        !decision_competes(before) && !attempt->job->promised_time && !options->next;
+    if (!try_both_limits(pass, attempt, may_pass_soft, place, why))
+        return false;
+    /* BESTFIT would first count it as waiting in its first partition, which the others then feel.
+     */
+    if (policy->backfill == BACKFILL_BESTFIT && !keeps_place && place->option != options)
+        return false;
+    return !may_get_a_worse_map(&change, attempt, place);
+}
+
+bool what_if_starts(struct pass *pass, const struct job *job, uint32_t index,
+                    struct option *options, struct place *place, struct reason *why)
+{
+    struct attempt attempt = {.job = job, .index = index, .options = options};
+    *why = intake_pending(pass, job, options);
+    return !why->code &&
+           (index == NO_JOB ? newcomer_starts : changed_job_starts)(pass, &attempt, place, why);
+}

@@ -1,0 +1,136 @@
+#include "core/resources/licenses.h"
+
+#include <string.h>
+
+enum {
+    STEP_COUNT = STEP_TIME + 1,
+    STEP_WIDTH
+};
+
+static void add_stock(struct licenses *licenses, struct cluster *cluster, name_id word,
+                      name_id reservation, int64_t total)
+{
+    const name_id key[] = {word, reservation};
+    bool is_new;
+    struct license_stock *stock =
+        memo_get(&licenses->stocks, &cluster->arena, key, sizeof key, sizeof *stock, &is_new);
+    stock->name = names_text(cluster->vocabulary, word);
+    stock->total = total;
+    profile_init(&stock->free, &cluster->arena, (int64_t[]){cluster->now, total}, STEP_WIDTH, 1);
+}
+
+static struct license_stock *find_stock(const struct licenses *licenses, name_id word,
+                                        name_id reservation)
+{
+    const name_id key[] = {word, reservation};
+    return memo_find(&licenses->stocks, key, sizeof key);
+}
+
+static void change(struct cluster *cluster, struct license_stock *stock, int64_t count,
+                   int64_t start, int64_t end, int sign)
+{
+    profile_change(&stock->free, &cluster->arena, start, end, (int64_t[]){0, count}, sign);
+    cluster->growth += sign > 0;
+}
+
+static void set_aside(struct licenses *licenses, struct cluster *cluster,
+                      const struct reservation *reservation)
+{
+    const struct resources *held = cluster_resources(cluster, reservation->licenses, NO_NAME);
+    for (const struct resource *item = held->items; item < held->items + held->count; item++) {
+        struct license_stock *stock = find_stock(licenses, item->word, NO_NAME);
+        if (!stock)
+            continue;
+        change(cluster, stock, item->count, reservation->start_time, reservation->end_time, -1);
+        add_stock(licenses, cluster, item->word, reservation->name, item->count);
+        change(cluster, find_stock(licenses, item->word, reservation->name), item->count,
+               cluster->now, reservation->start_time, -1);
+    }
+}
+
+void licenses_init(struct licenses *licenses, struct cluster *cluster)
+{
+    const struct snapshot *snapshot = cluster->snapshot;
+    *licenses = (struct licenses){0};
+    for (uint32_t i = 0; i < snapshot->license_count; i++) {
+        const char *name = cluster_text(cluster, snapshot->licenses[i].name);
+        add_stock(licenses, cluster, cluster_word(cluster, (struct span){name, strlen(name)}),
+                  NO_NAME, snapshot->licenses[i].count);
+    }
+    for (uint32_t i = 0; i < snapshot->reservation_count; i++)
+        if (snapshot->reservations[i].licenses && snapshot->reservations[i].end_time > cluster->now)
+            set_aside(licenses, cluster, &snapshot->reservations[i]);
+}
+
+const struct license_needs *licenses_needed(struct licenses *licenses, struct cluster *cluster,
+                                            const struct request *request)
+{
+    static const struct license_needs none;
+    if (!request->licenses)
+        return &none;
+    const name_id key[] = {request->licenses, request->reservation};
+    bool is_new;
+    struct {
+        name_id key[2];
+        struct license_needs needs;
+    } *known = memo_get(&licenses->needs, &cluster->arena, key, sizeof key, sizeof *known, &is_new);
+    struct license_needs *needs = &known->needs;
+    if (!is_new)
+        return needs;
+    const struct resources *wanted = cluster_resources(cluster, request->licenses, NO_NAME);
+    needs->items = arena_alloc(&cluster->arena, wanted->count, sizeof *needs->items);
+    for (uint32_t i = 0; i < wanted->count; i++) {
+        const struct resource *item = &wanted->items[i];
+        struct license_stock *stock = find_stock(licenses, item->word, request->reservation);
+        if (!stock)
+            stock = find_stock(licenses, item->word, NO_NAME);
+        if (stock)
+            needs->items[needs->count++] = (struct license_need){stock, item->count};
+    }
+    return needs;
+}
+
+void licenses_change(struct cluster *cluster, const struct license_needs *needs, int64_t start,
+                     int64_t end, int sign)
+{
+    for (uint32_t i = 0; i < needs->count; i++)
+        change(cluster, needs->items[i].stock, needs->items[i].count, start, end, sign);
+}
+
+static int64_t earliest(const struct license_need *need, int64_t from, int64_t seconds)
+{
+    return profile_earliest(&need->stock->free, STEP_COUNT, need->count, from, seconds);
+}
+
+const struct license_need *licenses_lacking(const struct license_needs *needs, int64_t start,
+                                            int64_t seconds)
+{
+    for (uint32_t i = 0; i < needs->count; i++)
+        if (earliest(&needs->items[i], start, seconds) > start)
+            return &needs->items[i];
+    return NULL;
+}
+
+int64_t licenses_earliest(const struct license_needs *needs, int64_t from, int64_t seconds)
+{
+    const struct license_need *lacking;
+    while (from < TIME_NEVER && (lacking = licenses_lacking(needs, from, seconds)))
+        from = earliest(lacking, from, seconds);
+    return from;
+}
+
+bool licenses_overdrawn(const struct license_needs *needs)
+{
+    for (uint32_t i = 0; i < needs->count; i++) {
+        const struct profile *free = &needs->items[i].stock->free;
+        for (uint32_t index = 1; index < free->steps; index++)
+            if (profile_step(free, index)[STEP_COUNT] < min64(free->cells[STEP_COUNT], 0))
+                return true;
+    }
+    return false;
+}
+
+int64_t license_free_now(const struct license_stock *stock)
+{
+    return max64(stock->free.cells[STEP_COUNT], 0);
+}

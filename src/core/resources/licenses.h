@@ -1,0 +1,49 @@
+/* licenses.h - what is free of each licence over time. */
+#ifndef WIKISCHED_CORE_RESOURCES_LICENSES_H
+#define WIKISCHED_CORE_RESOURCES_LICENSES_H
+
+#include "core/resources/node_state.h"
+
+/* Those that a Slurm reservation holds form a stock of their own, for its jobs. */
+struct license_stock {
+    name_id word, reservation;
+    const char *name;
+    int64_t total;
+    struct profile free;
+};
+
+struct license_needs {
+    struct license_need {
+        struct license_stock *stock;
+        int64_t count;
+    } * items;
+    uint32_t count;
+};
+
+struct licenses {
+    struct memo stocks, needs;
+};
+
+void licenses_init(struct licenses *licenses, struct cluster *cluster);
+
+/* Never NULL. Licences that the snapshot does not list are left to Slurm. */
+const struct license_needs *licenses_needed(struct licenses *licenses, struct cluster *cluster,
+                                            const struct request *request);
+
+/* A sign of -1 takes them, and 1 gives them back. */
+void licenses_change(struct cluster *cluster, const struct license_needs *needs, int64_t start,
+                     int64_t end, int sign);
+
+/* The first time at or after `from` at which all are free for `seconds`, or TIME_NEVER. */
+int64_t licenses_earliest(const struct license_needs *needs, int64_t from, int64_t seconds);
+
+/* The first that is not free from `start` for `seconds`; NULL if all are. */
+const struct license_need *licenses_lacking(const struct license_needs *needs, int64_t start,
+                                            int64_t seconds);
+
+/* Whether any of them is booked beyond its total at some time after now. */
+bool licenses_overdrawn(const struct license_needs *needs);
+
+int64_t license_free_now(const struct license_stock *stock);
+
+#endif

@@ -1,0 +1,149 @@
+/* node_state.h - the nodes as one pass sees them: what each has, and what is free on it over time.
+ */
+#ifndef WIKISCHED_CORE_RESOURCES_NODE_STATE_H
+#define WIKISCHED_CORE_RESOURCES_NODE_STATE_H
+
+#include <wikisched/core/priority.h>
+
+#include "core/resources/profile.h"
+#include "core/util/bitmap.h"
+#include "core/util/lists.h"
+#include "core/util/memo.h"
+#include "core/util/numbers.h"
+
+#define NO_NODE UINT32_MAX
+
+/* Slurm asks nodes for their load every 100 s or so, and the load is itself a trailing average. */
+enum {
+    LOAD_LAG_SECONDS = 180
+};
+
+/* The columns of a node's profile. */
+enum {
+    STEP_CPUS = STEP_TIME + 1,
+    STEP_MEMORY,
+    STEP_SLOTS,  /* jobs that may still join; a job that shares with none takes them all */
+    STEP_CLAIMS, /* not an amount: the suspended jobs that resume just as this step begins */
+    STEP_GRES,   /* then one for each item of the node's gres */
+};
+
+/* GRES or licences. A typed GRES is listed twice: under its type, and in the total for its name. */
+struct resources {
+    struct resource {
+        name_id word; /* in the cluster's words */
+        int64_t count, count_per_task;
+    } * items;
+    uint32_t count;
+};
+
+/* A reservation's part of one node. */
+struct hold {
+    const struct reservation *reservation;
+    int64_t closed_until; /* to outsiders */
+    uint32_t rule;        /* who may enter; see reservation_acl.h */
+    bool whole;
+    uint32_t cpus, memory_mb;
+    const struct hold *next;
+};
+
+struct host {
+    struct profile profile;
+    uint32_t cpus, threads, memory_mb;
+    uint32_t slots;
+    int64_t closed_until; /* no job starts before this */
+    int64_t load_until;   /* before this, load allows only load_room more CPUs to start */
+    uint32_t load_room;
+    bool single_task;
+    bool has_user_rules; /* who owns its jobs matters */
+    const struct resources *gres;
+    const struct hold *holds;
+
+    struct booking *bookings;
+    const struct node_policy *policy;
+    uint32_t kind;
+    uint32_t allocated_cpus,
+        recent_cpus; /* now; and of those, started too lately to show as load */
+    uint32_t running_jobs, suspended_jobs;
+};
+
+struct cluster {
+    const struct snapshot *snapshot;
+    const struct policy *policy;
+    int64_t now;
+    struct arena arena; /* holds everything that a pass makes */
+
+    struct host *hosts;
+    uint32_t node_count, words; /* `words` is the length of a bitmap of nodes */
+    uint64_t *all_nodes;
+    uint32_t *kinds; /* a node of each kind; those of a kind hold the same jobs when idle */
+    uint32_t kind_count;
+    int64_t total_cpus, total_memory_mb, total_disk_mb;
+
+    /* For caches. `growth` rises whenever room is given back anywhere. */
+    uint32_t growth;
+    struct node_version {
+        uint32_t changes; /* to its profile */
+        uint32_t growth;  /* the cluster's, when room was last given back here */
+    } * versions;
+    const struct credential **owners; /* by node: if known, the only user who may start a job now */
+    bool has_user_rules, has_holds;
+    int64_t *row; /* scratch, as wide as any profile */
+
+    struct names *vocabulary; /* features, GRES and licences; made on first use */
+    struct memo nodes_by_name, features, resource_lists;
+};
+
+/* Leaves the profiles unsettled, for the running jobs to be booked. */
+void cluster_init(struct cluster *cluster, const struct snapshot *snapshot,
+                  const struct policy *policy);
+void cluster_free(struct cluster *cluster);
+
+static inline const char *cluster_text(const struct cluster *cluster, name_id id)
+{
+    return snapshot_text(cluster->snapshot, id);
+}
+
+static inline uint64_t *cluster_new_bitmap(struct cluster *cluster)
+{
+    return arena_alloc(&cluster->arena, cluster->words, sizeof(uint64_t));
+}
+
+static inline uint64_t *cluster_copy_bitmap(struct cluster *cluster, const uint64_t *bitmap)
+{
+    return arena_copy(&cluster->arena, bitmap, cluster->words, sizeof *bitmap);
+}
+
+name_id cluster_word(struct cluster *cluster, struct span text);
+
+/* Adds the nodes of a host list to `nodes`. False if it is malformed or names an unknown node. */
+bool cluster_read_hosts(struct cluster *cluster, name_id list, uint64_t *nodes);
+
+struct feature {
+    name_id word;
+    uint32_t count;
+    uint64_t *nodes;
+};
+
+/* NULL if no node has it. */
+const struct feature *cluster_feature(struct cluster *cluster, struct span name);
+
+/* NULL if there is none of this name. */
+const struct partition *cluster_partition(const struct cluster *cluster, struct span name);
+
+/* Both lists in one. Never NULL. */
+const struct resources *cluster_resources(struct cluster *cluster, name_id per_node,
+                                          name_id per_task);
+
+/* The column of a GRES in the node's profile; 0 if the node has none of it. */
+static inline uint32_t host_gres_column(const struct host *host, name_id word)
+{
+    for (uint32_t i = 0; i < host->gres->count; i++)
+        if (host->gres->items[i].word == word)
+            return STEP_GRES + i;
+    return 0;
+}
+
+/* Fills in `pe` from the other totals. */
+void cluster_weigh(const struct cluster *cluster, struct job_size *size);
+
+#endif

@@ -1,0 +1,16 @@
+/* job_limits.h - the limits that a job meets or fails alone, whatever else runs or waits. */
+#ifndef WIKISCHED_CORE_SCHED_JOB_LIMITS_H
+#define WIKISCHED_CORE_SCHED_JOB_LIMITS_H
+
+#include "core/sched/pass.h"
+
+/* Whether a job of this size is within the limits on any one job. */
+bool job_limits_allow(const struct pass *pass, const struct job *job,
+                      const struct identity *identity, const struct job_size *size,
+                      struct reason *why);
+
+/* What keeps the job from this option, even on an idle cluster; REASON_NONE if nothing does. */
+struct reason job_limits_obstacle(const struct pass *pass, const struct job *job,
+                                  const struct option *option);
+
+#endif

@@ -1,0 +1,31 @@
+#include "core/select/contiguous.h"
+
+#include <string.h>
+
+uint32_t adjacent_run(const struct shape *shape, struct offer *offers, uint32_t count)
+{
+    uint32_t best = 0, best_length = 0, required = 0;
+    int64_t tasks = 0;
+    for (uint32_t first = 0, past = 0; first < count; first++) {
+        bool enough;
+        for (;; past++) {
+            enough = past - first >= shape->min_nodes && tasks >= shape->tasks &&
+                     required == shape->required_count;
+            if ((enough && !shape->widest) || past == count || past - first == shape->max_nodes ||
+                offers[past].node != offers[first].node + (past - first))
+                break;
+            tasks += offers[past].tasks;
+            required += shape_requires(shape, offers[past].node);
+        }
+        uint32_t length = past - first;
+        if (enough &&
+            (!best_length || (shape->widest ? length > best_length : length < best_length))) {
+            best = first;
+            best_length = length;
+        }
+        tasks -= offers[first].tasks;
+        required -= shape_requires(shape, offers[first].node);
+    }
+    memmove(offers, offers + best, best_length * sizeof *offers);
+    return best_length;
+}

@@ -1,0 +1,17 @@
+/* feasibility.h - what a job could have if the cluster were idle. */
+#ifndef WIKISCHED_CORE_SELECT_FEASIBILITY_H
+#define WIKISCHED_CORE_SELECT_FEASIBILITY_H
+
+#include "core/select/shape.h"
+
+struct reach {
+    bool enough;
+    uint32_t nodes_needed, nodes_usable;
+    uint32_t most_tasks, least_cpus; /* of any usable node */
+    int64_t tasks;                   /* on as many nodes as the job may have */
+};
+
+/* The best that any of its domains offers, figure by figure. */
+struct reach reach_of(struct cluster *cluster, const struct shape *shape, bool up_only);
+
+#endif

@@ -1,0 +1,270 @@
+#include "core/select/node_order.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/select/node_sets.h"
+
+enum {
+    TIER_USUAL,
+    TIER_LOAD_UNKNOWN,
+    TIER_FULL
+};
+
+static bool reports_load(const struct cluster *cluster, uint32_t node)
+{
+    return cluster->snapshot->nodes[node].load_percent >= 0;
+}
+
+/* The reported load, and the CPUs that it does not show yet. */
+static double expected_load(const struct cluster *cluster, uint32_t node)
+{
+    const struct host *host = &cluster->hosts[node];
+    if (!reports_load(cluster, node))
+        return host->allocated_cpus;
+    return cluster->snapshot->nodes[node].load_percent / 100.0 + host->recent_cpus;
+}
+
+static uint32_t load_room(const struct cluster *cluster, uint32_t node)
+{
+    const struct host *host = &cluster->hosts[node];
+    double load = expected_load(cluster, node), most = host->policy->max_load;
+    uint32_t room = UINT32_MAX;
+    if (cluster->policy->load_occupies_cpus)
+        room = clamp32((int64_t)(host->cpus - load + 0.5));
+    if (most > 0 && load >= most)
+        room = 0;
+    else if (most > 0 && cluster->policy->load == LOAD_ADJUST_PROCS && most - load < room)
+        room = (uint32_t)(most - load);
+    return room;
+}
+
+/* Load may fall when one of the node's jobs ends. With none, it is not ours and may stay. */
+static void limit_by_load(struct cluster *cluster, uint32_t node)
+{
+    struct host *host = &cluster->hosts[node];
+    if (host->policy->max_load <= 0 && !cluster->policy->load_occupies_cpus)
+        return;
+    host->load_room = load_room(cluster, node);
+    if (host->load_room >= host->cpus)
+        host->load_until = cluster->now + LOAD_LAG_SECONDS;
+    else
+        host->load_until = host->running_jobs ? profile_step_end(&host->profile, 0) : TIME_NEVER;
+}
+
+static double formula_score(struct cluster *cluster, uint32_t node)
+{
+    const struct host *host = &cluster->hosts[node];
+    const struct node_formula *formula = host->policy->formula;
+    if (!formula)
+        return host->policy->priority;
+    const double terms[NODE_TERMS] = {
+        [TERM_CONSTANT] = 1,
+        [TERM_APROCS] = (double)host->cpus - host->allocated_cpus,
+        [TERM_CPROCS] = host->cpus,
+        [TERM_AMEM] = (double)host->profile.cells[STEP_MEMORY],
+        [TERM_CMEM] = host->memory_mb,
+        [TERM_CDISK] = cluster->snapshot->nodes[node].disk_mb,
+        [TERM_LOAD] = reports_load(cluster, node) ? expected_load(cluster, node) : host->cpus,
+        [TERM_JOBCOUNT] = host->running_jobs,
+        [TERM_SPEED] = host_speed(host),
+        [TERM_PRIORITY] = host->policy->priority,
+        [TERM_USAGE] = 100.0 * host->allocated_cpus / max32(host->cpus, 1),
+    };
+    double score = 0;
+    for (int term = 0; term < NODE_TERMS; term++)
+        score += formula->weights[term] * terms[term];
+    for (uint32_t i = 0; i < formula->feature_count; i++) {
+        const char *name = formula->features[i].feature;
+        const struct feature *feature = cluster_feature(cluster, (struct span){name, strlen(name)});
+        if (feature && bitmap_has(feature->nodes, node))
+            score += formula->features[i].weight;
+    }
+    return score;
+}
+
+static void rank_node(struct cluster *cluster, uint32_t node, struct node_rank *rank)
+{
+    const struct host *host = &cluster->hosts[node];
+    *rank = (struct node_rank){.fixed = rank->fixed,
+                               .idle_cpus = clamp32((int64_t)host->cpus - host->allocated_cpus)};
+    if (cluster->policy->allocation == ALLOCATE_CPU_LOAD) {
+        double load = expected_load(cluster, node);
+        rank->tier = reports_load(cluster, node) ? TIER_USUAL : TIER_LOAD_UNKNOWN;
+        rank->score = host->cpus - (load > host->allocated_cpus ? load : host->allocated_cpus);
+        rank->allocated_cpus = host->allocated_cpus;
+    } else if (cluster->policy->allocation == ALLOCATE_PRIORITY) {
+        rank->score = formula_score(cluster, node);
+    }
+    if (host->allocated_cpus >= host->cpus || host->closed_until > cluster->now)
+        rank->tier = TIER_FULL;
+}
+
+int node_order_compare(const struct node_order *order, uint32_t a, uint32_t b)
+{
+    const struct node_rank *left = &order->ranks[a], *right = &order->ranks[b];
+    if (left->tier != right->tier)
+        return COMPARE(left->tier, right->tier);
+    if (left->score != right->score)
+        return COMPARE(right->score, left->score);
+    if (left->allocated_cpus != right->allocated_cpus)
+        return COMPARE(left->allocated_cpus, right->allocated_cpus);
+    return COMPARE(left->fixed, right->fixed);
+}
+
+static int compare_for_now(const void *left, const void *right, void *order)
+{
+    return node_order_compare(order, *(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static int compare_for_later(const void *left, const void *right, void *order)
+{
+    return COMPARE(node_order_later_key(order, *(const uint32_t *)left),
+                   node_order_later_key(order, *(const uint32_t *)right));
+}
+
+/* Compared in turn; lower is used sooner. */
+struct worth {
+    double values[5];
+};
+
+static int compare_worth(const void *left, const void *right, void *context)
+{
+    const struct worth *worth = context;
+    const double *a = worth[*(const uint32_t *)left].values;
+    const double *b = worth[*(const uint32_t *)right].values;
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(worth->values) && a[i] == b[i])
+        i++;
+    return COMPARE(a[i], b[i]);
+}
+
+enum {
+    WORTH_GRES,
+    WORTH_MEMORY,
+    WORTH_RARITY,
+    WORTH_CPUS,
+    WORTH_PLACE
+};
+
+static void weigh_resources(const struct cluster *cluster, struct worth *worth)
+{
+    for (uint32_t node = 0; node < cluster->node_count; node++) {
+        const struct host *host = &cluster->hosts[node];
+        for (uint32_t i = 0; i < host->gres->count; i++)
+            if (!strchr(names_text(cluster->vocabulary, host->gres->items[i].word), ':'))
+                worth[node].values[WORTH_GRES] += (double)host->gres->items[i].count;
+        worth[node].values[WORTH_MEMORY] = host->memory_mb;
+        worth[node].values[WORTH_CPUS] = host->cpus;
+    }
+    for (uint32_t slot = 0; slot < cluster->features.capacity; slot++) {
+        const struct feature *feature = cluster->features.slots[slot].item;
+        if (!feature)
+            continue;
+        double rarity = cluster->node_count - feature->count;
+        BITMAP_EACH (node, feature->nodes, cluster->words)
+            if (rarity > worth[node].values[WORTH_RARITY])
+                worth[node].values[WORTH_RARITY] = rarity;
+    }
+}
+
+static void fix_places(struct node_order *order, const struct cluster *cluster)
+{
+    enum node_allocation allocation = cluster->policy->allocation;
+    bool forwards = allocation == ALLOCATE_FIRST_AVAILABLE || allocation == ALLOCATE_CONTIGUOUS;
+    struct worth *worth = xcalloc(cluster->node_count, sizeof *worth);
+    if (allocation == ALLOCATE_MIN_RESOURCE || allocation == ALLOCATE_CPU_LOAD ||
+        allocation == ALLOCATE_PRIORITY)
+        weigh_resources(cluster, worth);
+    for (uint32_t node = 0; node < cluster->node_count; node++) {
+        const struct host *host = &cluster->hosts[node];
+        if (allocation == ALLOCATE_FASTEST)
+            worth[node] = (struct worth){{-host_speed(host), -host->policy->processor_speed}};
+        worth[node].values[WORTH_PLACE] = forwards ? node : -(double)node;
+        order->best_first[node] = node;
+    }
+    qsort_r(order->best_first, cluster->node_count, sizeof(uint32_t), compare_worth, worth);
+    for (uint32_t place = 0; place < cluster->node_count; place++)
+        order->ranks[order->best_first[place]].fixed = place;
+    free(worth);
+}
+
+void node_order_init(struct node_order *order, struct cluster *cluster)
+{
+    order->best_first = arena_alloc(&cluster->arena, cluster->node_count, sizeof(uint32_t));
+    order->ranks = arena_alloc(&cluster->arena, cluster->node_count, sizeof *order->ranks);
+    fix_places(order, cluster);
+    for (uint32_t node = 0; node < cluster->node_count; node++) {
+        limit_by_load(cluster, node);
+        rank_node(cluster, node, &order->ranks[node]);
+    }
+    node_order_sort(order, order->best_first, cluster->node_count);
+}
+
+void node_order_sort(struct node_order *order, uint32_t *nodes, uint32_t count)
+{
+    qsort_r(nodes, count, sizeof *nodes, compare_for_now, order);
+}
+
+const uint32_t *node_order_busiest_first(struct node_order *order, struct cluster *cluster)
+{
+    if (!order->busiest_first) {
+        order->busiest_first =
+            arena_copy(&cluster->arena, order->best_first, cluster->node_count, sizeof(uint32_t));
+        qsort_r(order->busiest_first, cluster->node_count, sizeof(uint32_t), compare_for_later,
+                order);
+    }
+    return order->busiest_first;
+}
+
+/* One of the two orders. */
+struct ranking {
+    struct node_order *order;
+    uint32_t *nodes, count;
+    int (*compare)(const void *left, const void *right, void *order);
+};
+
+/* The first place from `low` to `high` whose node is not better than `node`. */
+static uint32_t find_place(struct ranking ranking, uint32_t low, uint32_t high, uint32_t node)
+{
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (ranking.compare(&ranking.nodes[middle], &node, ranking.order) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* For the node at `from`, whose rank has changed. */
+static void move_to_place(struct ranking ranking, uint32_t from)
+{
+    uint32_t *nodes = ranking.nodes, node = nodes[from], to = from;
+    if (from > 0 && ranking.compare(&nodes[from - 1], &node, ranking.order) > 0) {
+        to = find_place(ranking, 0, from, node);
+        memmove(nodes + to + 1, nodes + to, (from - to) * sizeof *nodes);
+    } else if (from + 1 < ranking.count &&
+               ranking.compare(&nodes[from + 1], &node, ranking.order) < 0) {
+        to = find_place(ranking, from + 1, ranking.count, node) - 1;
+        memmove(nodes + from, nodes + from + 1, (to - from) * sizeof *nodes);
+    }
+    nodes[to] = node;
+}
+
+void node_order_update(struct node_order *order, struct cluster *cluster, uint32_t node)
+{
+    struct host *host = &cluster->hosts[node];
+    if (host->load_until)
+        host->load_room = min32(host->load_room, load_room(cluster, node));
+
+    uint32_t count = cluster->node_count;
+    struct ranking now = {order, order->best_first, count, compare_for_now};
+    struct ranking later = {order, order->busiest_first, count, compare_for_later};
+    uint32_t place_now = find_place(now, 0, count, node);
+    uint32_t place_later = later.nodes ? find_place(later, 0, count, node) : 0;
+    rank_node(cluster, node, &order->ranks[node]);
+    move_to_place(now, place_now);
+    if (later.nodes)
+        move_to_place(later, place_later);
+}

@@ -1,0 +1,162 @@
+#include "core/select/node_sets.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static uint64_t *add_group(struct cluster *cluster, struct node_groups *groups, const char *name)
+{
+    struct node_group group = {name, cluster_new_bitmap(cluster)};
+    *APPEND(groups->items, groups->count) = group;
+    return group.nodes;
+}
+
+static struct node_groups moved_to_arena(struct cluster *cluster, struct node_groups groups)
+{
+    struct node_group *items = groups.items;
+    groups.items = arena_copy(&cluster->arena, items, groups.count, sizeof *items);
+    free(items);
+    return groups;
+}
+
+struct node_groups site_partitions(struct cluster *cluster)
+{
+    struct node_groups groups = {0};
+    if (cluster->policy->node_count == 0 && !cluster->policy->default_node.partition)
+        return groups;
+    for (uint32_t node = 0; node < cluster->node_count; node++) {
+        const char *name = cluster->hosts[node].policy->partition;
+        if (!name || cluster_partition(cluster, (struct span){name, strlen(name)}))
+            name = "";
+        uint32_t i = 0;
+        while (i < groups.count && strcmp(groups.items[i].name, name) != 0)
+            i++;
+        bitmap_add(i < groups.count ? groups.items[i].nodes : add_group(cluster, &groups, name),
+                   node);
+    }
+    if (groups.count == 1 && !*groups.items[0].name)
+        groups.count = 0;
+    return moved_to_arena(cluster, groups);
+}
+
+static void add_feature_set(struct cluster *cluster, struct node_groups *sets,
+                            const struct feature *feature)
+{
+    if (feature)
+        bitmap_or(add_group(cluster, sets, NULL), feature->nodes, cluster->words);
+}
+
+static void group_by_feature(struct cluster *cluster, struct node_groups *sets)
+{
+    const char *list = cluster->policy->node_sets.list;
+    if (list) {
+        for (struct span item; list_next(&list, &item);)
+            add_feature_set(cluster, sets, cluster_feature(cluster, item));
+    } else if (cluster->vocabulary) {
+        for (name_id word = 1; word < names_count(cluster->vocabulary); word++)
+            add_feature_set(cluster, sets, memo_find(&cluster->features, &word, sizeof word));
+    }
+}
+
+static double processor_speed(const struct host *host)
+{
+    return host->policy->processor_speed > 0 ? host->policy->processor_speed : host_speed(host);
+}
+
+static double attribute_of(const struct cluster *cluster, uint32_t node)
+{
+    const struct host *host = &cluster->hosts[node];
+    return cluster->policy->node_sets.attribute == NODE_SET_MEMORY ? host->memory_mb
+                                                                   : processor_speed(host);
+}
+
+/* The nodes from `value` up to the tolerance above it. Those at `value` leave `unseen`. */
+static void add_value_set(struct cluster *cluster, struct node_groups *sets, double value,
+                          uint64_t *unseen)
+{
+    uint64_t *nodes = add_group(cluster, sets, NULL);
+    double most = value * (1 + cluster->policy->node_sets.tolerance);
+    for (uint32_t node = 0; node < cluster->node_count; node++) {
+        double own = attribute_of(cluster, node);
+        if (own >= value && own <= most)
+            bitmap_add(nodes, node);
+        if (own == value)
+            bitmap_remove(unseen, node);
+    }
+}
+
+static void group_by_value(struct cluster *cluster, struct node_groups *sets)
+{
+    const char *list = cluster->policy->node_sets.list;
+    uint64_t *unseen = cluster_copy_bitmap(cluster, cluster->all_nodes);
+    if (list) {
+        for (struct span item; list_next(&list, &item);)
+            add_value_set(cluster, sets, strtod(item.text, NULL), unseen);
+    } else {
+        BITMAP_EACH (node, unseen, cluster->words)
+            add_value_set(cluster, sets, attribute_of(cluster, node), unseen);
+    }
+}
+
+struct ranked_set {
+    double cost;
+    uint32_t index;
+    struct node_group set;
+};
+
+static double set_cost(const struct cluster *cluster, const uint64_t *nodes)
+{
+    double slowest = HUGE_VAL, fastest = 0, cpus = 0;
+    BITMAP_EACH (node, nodes, cluster->words) {
+        const struct host *host = &cluster->hosts[node];
+        double speed = processor_speed(host);
+        slowest = speed < slowest ? speed : slowest;
+        fastest = speed > fastest ? speed : fastest;
+        cpus += host->cpus;
+    }
+    switch (cluster->policy->node_sets.priority) {
+    case NODE_SET_BEST_FIT:
+        return cpus;
+    case NODE_SET_WORST_FIT:
+        return -cpus;
+    case NODE_SET_BEST_RESOURCE:
+        return -slowest;
+    case NODE_SET_MIN_LOSS:
+        break;
+    }
+    return fastest > 0 ? 1 - slowest / fastest : 0;
+}
+
+static int compare_sets(const void *left, const void *right)
+{
+    const struct ranked_set *a = left, *b = right;
+    return a->cost != b->cost ? COMPARE(a->cost, b->cost) : COMPARE(a->index, b->index);
+}
+
+static void rank_sets(const struct cluster *cluster, struct node_groups *sets)
+{
+    struct ranked_set *ranked = xcalloc(sets->count, sizeof *ranked);
+    for (uint32_t i = 0; i < sets->count; i++)
+        ranked[i] = (struct ranked_set){set_cost(cluster, sets->items[i].nodes), i, sets->items[i]};
+    qsort(ranked, sets->count, sizeof *ranked, compare_sets);
+    for (uint32_t i = 0; i < sets->count; i++)
+        sets->items[i] = ranked[i].set;
+    free(ranked);
+}
+
+struct node_groups node_sets(struct cluster *cluster)
+{
+    const struct node_sets *policy = &cluster->policy->node_sets;
+    struct node_groups sets = {0};
+    if (policy->policy == NODE_SET_NONE)
+        return sets;
+    if (policy->attribute == NODE_SET_FEATURE)
+        group_by_feature(cluster, &sets);
+    else
+        group_by_value(cluster, &sets);
+    if (policy->policy == NODE_SET_ONE_OF)
+        rank_sets(cluster, &sets);
+    while (policy->policy == NODE_SET_ANY_OF && sets.count > 1)
+        bitmap_or(sets.items[0].nodes, sets.items[--sets.count].nodes, cluster->words);
+    return moved_to_arena(cluster, sets);
+}

@@ -1,0 +1,213 @@
+#include "core/select/shape.h"
+
+#include "core/select/feasibility.h"
+
+void shapes_init(struct shapes *shapes, struct cluster *cluster)
+{
+    shapes->known = (struct memo){0};
+    pools_init(&shapes->pools, cluster);
+    licenses_init(&shapes->licenses, cluster);
+}
+
+static void refuse(struct shape *shape, const char *fault)
+{
+    shape->obstacle = (struct reason){.code = REASON_BAD_REQUEST, .name = fault};
+}
+
+static void read_required_nodes(struct cluster *cluster, struct shape *shape)
+{
+    if (!shape->key.request.required_nodes)
+        return;
+    uint64_t *nodes = cluster_new_bitmap(cluster);
+    if (!cluster_read_hosts(cluster, shape->key.request.required_nodes, nodes))
+        refuse(shape, "it asks for a node that Slurm does not list");
+    shape->required_count = bitmap_count(nodes, cluster->words);
+    shape->required = nodes;
+}
+
+static void count_nodes_and_tasks(const struct cluster *cluster, struct shape *shape)
+{
+    const struct request *request = &shape->key.request;
+    const struct partition *partition = shape->key.partition;
+    uint32_t least = max32(max32(request->min_nodes, 1), shape->required_count);
+    if (partition)
+        least = max32(least, partition->min_nodes);
+    shape->min_nodes = least;
+    shape->max_nodes = request->max_nodes ? max32(request->max_nodes, least)
+                       : request->tasks   ? UINT32_MAX
+                                          : least;
+    if (partition && partition->max_nodes)
+        shape->max_nodes = max32(min32(shape->max_nodes, partition->max_nodes), least);
+
+    if (request->tasks) {
+        shape->tasks = max32(request->tasks, least);
+        shape->max_nodes = min32(shape->max_nodes, shape->tasks);
+        shape->least_tasks = 1;
+        shape->most_tasks = shape->tasks - (least - 1);
+        if (request->tasks_per_node)
+            shape->most_tasks = min32(shape->most_tasks, request->tasks_per_node);
+        shape->widest = request->flags & REQUEST_SPREAD;
+    } else {
+        shape->least_tasks = shape->most_tasks = max32(request->tasks_per_node, 1);
+        shape->widest = shape->max_nodes > least;
+    }
+    bool names_nodes = request->max_nodes || request->min_nodes > 1 || shape->widest;
+    shape->balanced = names_nodes && cluster->policy->layout == LAYOUT_BALANCED;
+}
+
+static void normalise(const struct cluster *cluster, struct shape *shape)
+{
+    const struct request *request = &shape->key.request;
+    const struct partition *partition = shape->key.partition;
+    count_nodes_and_tasks(cluster, shape);
+    shape->cpus_per_task = max32(request->cpus_per_task, 1);
+    shape->least_cpus = request->min_cpus_per_node;
+    /* Slurm gives each node the CPUs for --ntasks-per-node, even if it gets fewer tasks. */
+    if (cluster->snapshot->needs_fences && request->tasks)
+        shape->least_cpus = max32(shape->least_cpus,
+                                  clamp32(product(request->tasks_per_node, shape->cpus_per_task)));
+    shape->most_cpus =
+        partition && partition->max_cpus_per_node ? partition->max_cpus_per_node : UINT32_MAX;
+    shape->exclusive = request->flags & REQUEST_EXCLUSIVE || cluster->snapshot->whole_nodes ||
+                       (partition && partition->exclusive);
+    shape->alone = shape->exclusive || shape->key.dedicated;
+    shape->slurm_order = request->flags & REQUEST_SLURM_ORDER ||
+                         shape->key.access->in_slurm_reservation ||
+                         cluster->policy->layout == LAYOUT_PACKED;
+}
+
+static void set_size(const struct cluster *cluster, struct shape *shape, const struct reach *reach)
+{
+    const struct request *request = &shape->key.request;
+    struct job_size *size = &shape->size;
+    size->nodes = reach->enough ? reach->nodes_needed : shape->min_nodes;
+    uint32_t node_cpus = shape->least_cpus;
+    if (shape->exclusive && reach->enough)
+        node_cpus = reach->least_cpus;
+    size->cpus = clamp32(
+        max64(product(shape_tasks(shape), shape->cpus_per_task), product(size->nodes, node_cpus)));
+    size->memory_mb =
+        max64(product(size->nodes, request->memory_per_node_mb),
+              product(request->threads_per_core ? product(shape_tasks(shape), shape->cpus_per_task)
+                                                : size->cpus,
+                      request->memory_per_cpu_mb));
+    size->disk_mb = product(size->nodes, request->disk_mb);
+    cluster_weigh(cluster, size);
+}
+
+static struct reason shortfall(enum reason_code code, const struct shape *shape,
+                               const struct reach *reach)
+{
+    struct reason reason = {.code = code, .name = shape->key.access->tied_name};
+    if (reach->nodes_usable < shape->min_nodes) {
+        reason.measure = MEASURE_NODES;
+        reason.wanted = shape->min_nodes;
+        reason.allowed = reach->nodes_usable;
+    } else if (shape->required && reach->tasks == 0) {
+        reason.parameter = ABOUT_REQUIRED_NODES;
+    } else if (reach->tasks >= shape_tasks(shape) &&
+               shape->key.request.flags & REQUEST_CONTIGUOUS) {
+        reason.parameter = ABOUT_ADJACENT_NODES;
+    } else {
+        reason.measure = MEASURE_CPUS;
+        reason.wanted = product(shape_tasks(shape), shape->cpus_per_task);
+        reason.allowed = product(reach->tasks, shape->cpus_per_task);
+    }
+    return reason;
+}
+
+static struct reason partition_limit(const struct cluster *cluster, const struct shape *shape)
+{
+    const struct partition *partition = shape->key.partition;
+    uint32_t most_asked = shape->key.request.max_nodes;
+    struct reason reason = {0};
+    if (!partition)
+        return reason;
+    if (partition->max_nodes && shape->min_nodes > partition->max_nodes)
+        reason = (struct reason){.code = REASON_JOB_LIMIT,
+                                 .parameter = "MaxNodes",
+                                 .wanted = shape->min_nodes,
+                                 .allowed = partition->max_nodes};
+    else if (most_asked && most_asked < partition->min_nodes)
+        reason = (struct reason){.code = REASON_JOB_LIMIT,
+                                 .parameter = "MinNodes",
+                                 .wanted = most_asked,
+                                 .allowed = partition->min_nodes};
+    else if (partition->down)
+        reason.code = REASON_PARTITION_DOWN;
+    else
+        return reason;
+    reason.kind = CRED_CLASS;
+    reason.measure = MEASURE_NODES;
+    reason.name = cluster_text(cluster, partition->name);
+    return reason;
+}
+
+static struct reason find_obstacle(struct cluster *cluster, const struct shape *shape,
+                                   const struct reach *reach)
+{
+    struct reason limit = partition_limit(cluster, shape);
+    if (limit.code)
+        return limit;
+    for (uint32_t i = 0; i < shape->licenses->count; i++) {
+        const struct license_need *need = &shape->licenses->items[i];
+        if (need->count > need->stock->total)
+            return (struct reason){.code = REASON_NEVER_FITS,
+                                   .parameter = ABOUT_LICENSES,
+                                   .name = need->stock->name,
+                                   .wanted = need->count,
+                                   .allowed = need->stock->total};
+    }
+    if (reach->enough)
+        return (struct reason){0};
+    struct reach ever = reach_of(cluster, shape, false);
+    if (ever.enough)
+        return shortfall(REASON_NODES_UNAVAILABLE, shape, reach);
+    return shortfall(shape->key.access->tied ? REASON_NEEDS_RESERVATION : REASON_NEVER_FITS, shape,
+                     &ever);
+}
+
+/* Both bounds let a search pass over nodes that no map could use. */
+static void tighten_tasks_per_node(struct shape *shape, const struct reach *reach)
+{
+    if (!shape->tasks)
+        return;
+    shape->most_tasks = reach->most_tasks;
+    int64_t on_the_others = (int64_t)min32(shape->max_nodes - 1, INT32_MAX) * shape->most_tasks;
+    shape->least_tasks = clamp32(max64(shape->tasks - on_the_others, 1));
+}
+
+static void fill_shape(struct shapes *shapes, struct cluster *cluster, struct shape *shape)
+{
+    const struct request *request = &shape->key.request;
+    shape->pool = pool_for(&shapes->pools, cluster,
+                           &(struct pool_key){shape->key.partition, shape->key.access->tied_nodes,
+                                              request->constraint, request->excluded_nodes,
+                                              request->disk_mb, shape->key.site_partitions});
+    shape->gres = cluster_resources(cluster, request->gres_per_node, request->gres_per_task);
+    shape->licenses = licenses_needed(&shapes->licenses, cluster, request);
+    read_required_nodes(cluster, shape);
+    if (request->max_nodes && max32(request->min_nodes, shape->required_count) > request->max_nodes)
+        refuse(shape, "it needs more nodes than the most that it allows");
+    if (shape->pool->fault)
+        refuse(shape, shape->pool->fault);
+    normalise(cluster, shape);
+
+    struct reach reach = reach_of(cluster, shape, true);
+    set_size(cluster, shape, &reach);
+    if (!shape->obstacle.code)
+        shape->obstacle = find_obstacle(cluster, shape, &reach);
+    if (reach.enough)
+        tighten_tasks_per_node(shape, &reach);
+}
+
+struct shape *shape_for(struct shapes *shapes, struct cluster *cluster, const struct shape_key *key)
+{
+    _Static_assert(sizeof *key == 2 * sizeof(void *) + sizeof(struct request) + 8, "no padding");
+    bool is_new;
+    struct shape *shape =
+        memo_get(&shapes->known, &cluster->arena, key, sizeof *key, sizeof *shape, &is_new);
+    if (is_new)
+        fill_shape(shapes, cluster, shape);
+    return shape;
+}

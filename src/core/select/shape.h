@@ -1,0 +1,92 @@
+/* shape.h - a request in one partition, worked out once for all the jobs that make it. */
+#ifndef WIKISCHED_CORE_SELECT_SHAPE_H
+#define WIKISCHED_CORE_SELECT_SHAPE_H
+
+#include <wikisched/core/reason.h>
+
+#include "core/resources/licenses.h"
+#include "core/select/eligible_nodes.h"
+
+struct shape_key {
+    const struct partition *partition;
+    const struct access *access;
+    struct request request; /* with `partitions` cleared */
+    uint32_t dedicated;
+    name_id site_partitions;
+};
+
+/* What search.h can be asked, for it to remember failures. */
+enum question {
+    ASK_NOW,
+    ASK_INSTANT, /* now, for one second, whatever is reserved */
+    ASK_LATER,
+    QUESTIONS
+};
+
+/* A finding about jobs of this shape that last at least `seconds`. */
+struct finding {
+    int64_t seconds; /* 0: nothing is known */
+    uint32_t growth; /* the cluster's, as it holds only while room shrinks */
+    uint32_t most_tasks;
+    const struct credential *user;
+};
+
+struct shape {
+    struct shape_key key;
+    struct pool *pool;
+
+    uint32_t min_nodes, max_nodes;
+    uint32_t tasks;       /* 0: exactly most_tasks on each of as many nodes as are free */
+    uint32_t least_tasks; /* a node that holds fewer is of no use */
+    uint32_t most_tasks;  /* on one node */
+    uint32_t cpus_per_task;
+    uint32_t least_cpus; /* that it is given on each node */
+    uint32_t most_cpus;  /* that its partition's jobs may have on one node, together */
+    bool exclusive;      /* Slurm gives it all of a node's CPUs */
+    bool alone;          /* shares its nodes with no other job */
+    bool balanced;       /* spread evenly rather than filling nodes in turn */
+    bool widest;         /* takes as many nodes as it can, not as few */
+    bool slurm_order;    /* no fence can be had for it */
+    const struct resources *gres;
+    const struct license_needs *licenses;
+    const uint64_t *required; /* NULL if none */
+    uint32_t required_count;
+
+    struct job_size size;
+    struct reason obstacle; /* why it could not run even on an idle cluster, if so */
+
+    struct finding failures[QUESTIONS], largest_offer; /* search.h's own */
+    struct task_map instant_map;                       /* wait_reason.h's own */
+    struct finding preempt_failure;                    /* preempt.h's own */
+    enum reason_code preempt_obstacle;
+    bool holds_nodes; /* a job of this shape is blocked */
+};
+
+/* A node with room for some of a job. */
+struct offer {
+    uint32_t node;
+    uint32_t tasks; /* what it can hold for the whole run; at least 1 */
+};
+
+struct shapes {
+    struct memo known;
+    struct pools pools;
+    struct licenses licenses;
+};
+
+void shapes_init(struct shapes *shapes, struct cluster *cluster);
+struct shape *shape_for(struct shapes *shapes, struct cluster *cluster,
+                        const struct shape_key *key);
+
+static inline bool shape_requires(const struct shape *shape, uint32_t node)
+{
+    return shape->required && bitmap_has(shape->required, node);
+}
+
+/* The fewest tasks that the job can run with. */
+static inline uint32_t shape_tasks(const struct shape *shape)
+{
+    return shape->tasks ? shape->tasks : clamp32(product(shape->min_nodes, shape->most_tasks));
+}
+
+#endif

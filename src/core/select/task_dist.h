@@ -1,0 +1,17 @@
+/* task_dist.h - how many of a job's tasks go on each of the nodes that were chosen for it. */
+#ifndef WIKISCHED_CORE_SELECT_TASK_DIST_H
+#define WIKISCHED_CORE_SELECT_TASK_DIST_H
+
+#include "core/select/taskmap.h"
+
+/* Turns the first `count` of space->chosen, which can hold the job, into space->shares. False if
+ * Slurm cannot be brought to any layout that they have room for. */
+bool spread_tasks(struct taskmap_space *space, struct cluster *cluster, const struct need *need,
+                  int64_t start, uint32_t count);
+
+/* As spread_tasks, for when Slurm's layout cannot be foretold. False if Slurm is sure to refuse
+ * until more is free on those nodes. */
+bool spread_roughly(struct taskmap_space *space, const struct cluster *cluster,
+                    const struct shape *shape, uint32_t count);
+
+#endif

@@ -1,0 +1,30 @@
+/* lists.h - reading the comma-separated lists in a snapshot or policy. */
+#ifndef WIKISCHED_CORE_UTIL_LISTS_H
+#define WIKISCHED_CORE_UTIL_LISTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Part of a string. */
+struct span {
+    const char *text;
+    size_t length;
+};
+
+/* Takes the next item that is not empty off `*list`, which may be NULL. False at the end. */
+bool list_next(const char **list, struct span *item);
+
+bool span_equals(struct span span, const char *text);
+
+/* One of "gpu", "gpu:2", "gpu:a100" and "gpu:a100:2". */
+struct counted {
+    struct span name;  /* "gpu" */
+    struct span typed; /* "gpu:a100", or the same as `name` */
+    int64_t count;
+};
+
+/* A count may end in K, M or G, for powers of 1024, and is 1 if absent. */
+struct counted counted_read(struct span item);
+
+#endif

@@ -1,0 +1,148 @@
+/* Orders for the bridge, which takes many at once, and starts in batches. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "link/internal.h"
+
+enum {
+    /* Small enough to be answered well within a time-out, and to fit a request. */
+    MOST_STARTS_IN_BATCH = 512,
+    FULL_BATCH_BYTES = 1 << 20,
+    MOST_BATCHES = 4,
+    MOST_OTHER_ORDERS = 32,
+};
+
+static bool is_start(const struct order *order)
+{
+    return !order->notes && order->command.action == LINK_START;
+}
+
+static void finish_start(struct order *order, const struct wiki_result *result)
+{
+    struct text words = {0};
+    text_add_printable(&words, result->text);
+    order_finish(order, (struct link_outcome){.result = result->status ? LINK_REFUSED : LINK_DONE,
+                                              .refusal = (enum wiki_refusal)result->refusal,
+                                              .text = words.data,
+                                              .nodes = result->nodes});
+    free(words.data);
+}
+
+static bool answers(const struct wiki_records *results, const struct order *batch)
+{
+    size_t i = 0;
+    for (; batch; batch = batch->next_in_batch, i++)
+        if (i == results->count || results->items[i].kind != WIKI_RESULT ||
+            results->items[i].gone || job_id_parse(results->items[i].key) != batch->command.job)
+            return false;
+    return i == results->count;
+}
+
+static void on_results(void *context, const struct reply *reply)
+{
+    struct order *order = context;
+    struct wiki_records results = {0};
+    struct link_outcome of_all = outcome_of(reply);
+    const char *list = wiki_value(&reply->message, "ARG");
+    if (of_all.result == LINK_DONE &&
+        (!list || wiki_list_parse(list, &results) || !answers(&results, order)))
+        of_all = (struct link_outcome){.result = LINK_UNKNOWN,
+                                       .text = "the bridge's results do not match the starts"};
+    order->link->batches--;
+    for (size_t i = 0; order; i++) {
+        struct order *next = order->next_in_batch;
+        if (of_all.result == LINK_DONE)
+            finish_start(order, &results.items[i].result);
+        else
+            order_finish(order, of_all);
+        order = next;
+    }
+    wiki_records_clear(&results);
+}
+
+static void add_start(struct wiki_list *list, const struct link_command *command)
+{
+    struct wiki_share *shares = xcalloc(command->share_count, sizeof *shares);
+    for (uint32_t i = 0; i < command->share_count; i++)
+        shares[i] = (struct wiki_share){.hosts = command->shares[i].node,
+                                        .tasks = command->shares[i].tasks,
+                                        .cpus = command->shares[i].cpus};
+    struct short_text id = job_id_text(command->job);
+    struct wiki_start start = {command->no_fence ? WIKI_START_NO_FENCE : 0,
+                               command->partition,
+                               {shares, command->share_count}};
+    wiki_list_add(list, &(struct wiki_record){.kind = WIKI_START, .key = id.text, .start = start});
+    free(shares);
+}
+
+static void claim_nodes(struct names *claimed, const struct link_command *command)
+{
+    for (uint32_t i = 0; i < command->share_count; i++)
+        names_intern(claimed, command->shares[i].node);
+}
+
+static bool touches(const struct names *claimed, const struct link_command *command)
+{
+    for (uint32_t i = 0; i < command->share_count; i++)
+        if (names_find(claimed, command->shares[i].node) != NO_NAME)
+            return true;
+    return false;
+}
+
+/* Two requests may overtake each other, so a start stays behind while an earlier one on any of its
+ * nodes is in another request or has stayed behind itself. Returns whether any went. */
+static bool send_batch(struct link *link)
+{
+    struct names *claimed = names_create();
+    for (const struct order *order = link->under_way; order; order = order->next)
+        claim_nodes(claimed, &order->command);
+    struct wiki_list list = {0};
+    struct order *batch = NULL, **end = &batch;
+    for (struct order *order = link->waiting, *next;
+         order && list.count < MOST_STARTS_IN_BATCH && list.text.length < FULL_BATCH_BYTES;
+         order = next) {
+        next = order->next;
+        if (!is_start(order) || touches(claimed, &order->command)) {
+            claim_nodes(claimed, &order->command);
+            continue;
+        }
+        add_start(&list, &order->command);
+        order_take_up(order);
+        *end = order;
+        end = &order->next_in_batch;
+    }
+    names_destroy(claimed);
+    if (!batch)
+        return false;
+    char *head = xasprintf("CMD=STARTJOBS EXT=%d", WIKI_EXTENSION);
+    link->batches++;
+    channel_ask(link->channel, wiki_list_take(&list, head), on_results, batch);
+    free(head);
+    return true;
+}
+
+static void send_others(struct link *link)
+{
+    unsigned count = 0;
+    for (const struct order *order = link->under_way; order; order = order->next)
+        count += !is_start(order);
+    for (struct order *order = link->waiting, *next; order && count < MOST_OTHER_ORDERS;
+         order = next) {
+        next = order->next;
+        if (is_start(order))
+            continue;
+        count++;
+        order_take_up(order);
+        if (order->notes)
+            channel_ask(link->channel, xstrdup(order->notes), order_on_reply, order);
+        else
+            order_send_plain(order);
+    }
+}
+
+void bridge_send_orders(struct link *link)
+{
+    send_others(link);
+    while (link->waiting && link->batches < MOST_BATCHES && send_batch(link))
+        continue;
+}

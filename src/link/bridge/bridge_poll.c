@@ -1,0 +1,122 @@
+/* A poll of the bridge: GETSTATE, page by page. The mirror changes only once all have come. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "link/internal.h"
+
+enum {
+    /* A page takes several times its size to read, so pages grow only as the mirror does. */
+    PAGE_STEP_BYTES = 64 << 10,
+    LARGEST_PAGE_BYTES = 2 << 20,
+    /* More than ten million jobs need; ends a poll that would never finish. */
+    MOST_PAGES = 4096,
+};
+
+struct bridge_poll {
+    char *cursor;
+    unsigned pages;
+    struct mirror *fresh;        /* of a full read */
+    struct wiki_records changes; /* of any other */
+};
+
+static void on_page(void *context, const struct reply *reply);
+
+static void ask_for_page(struct link *link)
+{
+    const struct bridge_poll *poll = link->bridge_poll;
+    unsigned bytes = (poll->pages + 2) * PAGE_STEP_BYTES;
+    struct text body = {0};
+    text_addf(&body, "CMD=GETSTATE EXT=%d PAGE=%u", WIKI_EXTENSION,
+              bytes < LARGEST_PAGE_BYTES ? bytes : LARGEST_PAGE_BYTES);
+    if (poll->cursor)
+        text_addf(&body, " CURSOR=%s", poll->cursor);
+    channel_ask(link->channel, text_take(&body), on_page, link);
+}
+
+static void apply(struct wiki_records *records, struct mirror *mirror)
+{
+    for (size_t i = 0; i < records->count; i++)
+        mirror_put(mirror, &records->items[i]);
+    wiki_records_clear(records);
+}
+
+static bool is_set(const struct reply *reply, const char *key)
+{
+    int64_t value = 0;
+    return wiki_number(&reply->message, key, &value) && value;
+}
+
+static const char *take_page(struct bridge_poll *poll, const struct reply *reply)
+{
+    const char *cursor = wiki_value(&reply->message, "CURSOR");
+    const char *list = wiki_value(&reply->message, "ARG");
+    if (!cursor || !*cursor || strpbrk(cursor, " \"") || !list)
+        return "it lacks CURSOR or ARG";
+    if (++poll->pages > MOST_PAGES)
+        return "its pages do not end";
+    if (is_set(reply, "FULL")) {
+        mirror_destroy(poll->fresh);
+        wiki_records_clear(&poll->changes);
+        poll->fresh = mirror_create(false);
+    } else if (!poll->cursor) {
+        return "it gives changes, where everything was asked for";
+    }
+    free(poll->cursor);
+    poll->cursor = xstrdup(cursor);
+    const char *problem = wiki_list_parse(list, &poll->changes);
+    if (!problem && poll->fresh)
+        apply(&poll->changes, poll->fresh);
+    return problem;
+}
+
+static void commit(struct link *link)
+{
+    struct bridge_poll *poll = link->bridge_poll;
+    if (poll->fresh && !poll->fresh->items[WIKI_CLUSTER] && !poll->fresh->items[WIKI_NODE]) {
+        poll_failed(link, "the bridge has not read Slurm's state yet");
+        return;
+    }
+    if (poll->fresh)
+        replace_mirror(link, poll->fresh);
+    poll->fresh = NULL;
+    apply(&poll->changes, link->mirror);
+    free(link->cursor);
+    link->cursor = poll->cursor;
+    poll->cursor = NULL;
+    poll_succeeded(link, LINK_PEER_BRIDGE);
+}
+
+static void on_page(void *context, const struct reply *reply)
+{
+    struct link *link = context;
+    const char *problem;
+    if (reply->failure == WIKI_ANSWERED && reply->status == WIKI_SC_BAD_REQUEST &&
+        !link->uses_munge)
+        stock_poll_start(link);
+    else if (!reply_is_success(reply))
+        poll_refused(link, "GETSTATE", reply);
+    else if ((problem = take_page(link->bridge_poll, reply)))
+        poll_failed(link, "the bridge's reply is garbled: %s", problem);
+    else if (is_set(reply, "MORE"))
+        ask_for_page(link);
+    else
+        commit(link);
+}
+
+void bridge_poll_start(struct link *link)
+{
+    link->bridge_poll = xcalloc(1, sizeof *link->bridge_poll);
+    if (link->cursor && !resync_is_due(link))
+        link->bridge_poll->cursor = xstrdup(link->cursor);
+    ask_for_page(link);
+}
+
+void bridge_poll_free(struct bridge_poll *poll)
+{
+    if (!poll)
+        return;
+    mirror_destroy(poll->fresh);
+    wiki_records_clear(&poll->changes);
+    free(poll->cursor);
+    free(poll);
+}

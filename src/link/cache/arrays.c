@@ -1,0 +1,188 @@
+#include "link/cache/arrays.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+enum {
+    /* Beyond those that fit now: for promises, preemption and CPUs that come free meanwhile. */
+    SPARE_TASKS = 8,
+    /* Any more that fit are started by the passes that follow. */
+    MOST_TASKS_OF_ONE_ARRAY = 16384,
+    MOST_TASKS_OF_ALL_ARRAYS = 262144,
+};
+
+struct task_range {
+    uint64_t first, last, step;
+};
+
+static bool read_index(const char **text, uint64_t *index)
+{
+    if (!isdigit((unsigned char)**text))
+        return false;
+    char *end;
+    *index = strtoull(*text, &end, 10);
+    *text = end;
+    return *index < UINT32_MAX - 1;
+}
+
+static bool read_after(const char **text, char mark, uint64_t *index)
+{
+    if (**text != mark)
+        return true;
+    ++*text;
+    return read_index(text, index);
+}
+
+/* False at the end of the list, or of the part of it that makes sense. */
+static bool next_range(const char **text, struct task_range *range)
+{
+    if (!read_index(text, &range->first))
+        return false;
+    range->last = range->first;
+    range->step = 1;
+    if (!read_after(text, '-', &range->last) || !read_after(text, ':', &range->step))
+        return false;
+    *text += **text == ',';
+    return range->last >= range->first && range->step > 0;
+}
+
+static uint64_t task_count(const char *tasks)
+{
+    uint64_t count = 0;
+    for (struct task_range range; next_range(&tasks, &range);)
+        count += (range.last - range.first) / range.step + 1;
+    return count;
+}
+
+bool array_tasks_single(const char *tasks)
+{
+    return task_count(tasks) == 1;
+}
+
+static uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static bool is_active(const struct job *job)
+{
+    return job->state != JOB_PENDING && job->state != JOB_FINISHED;
+}
+
+static uint64_t cpus_in_use(const struct job *job)
+{
+    uint64_t cpus = 0;
+    for (uint32_t i = 0; job->state == JOB_RUNNING && i < job->map.count; i++)
+        cpus += job->map.shares[i].cpus;
+    return cpus;
+}
+
+static uint64_t count_free_cpus(const struct snapshot *snapshot, const struct array_record *records,
+                                size_t count)
+{
+    uint64_t cpus = 0, used = 0;
+    for (uint32_t i = 0; i < snapshot->node_count; i++)
+        cpus += snapshot->nodes[i].cpus; /* also those out of service, where jobs may still run */
+    for (uint32_t i = 0; i < snapshot->job_count; i++)
+        used += cpus_in_use(&snapshot->jobs[i]);
+    for (size_t i = 0; i < count; i++)
+        used += cpus_in_use(&records[i].job);
+    return cpus - smaller(cpus, used);
+}
+
+struct expansion {
+    struct snapshot *snapshot;
+    uint64_t free_cpus, most_tasks;
+    uint64_t slots; /* that the throttle leaves to the array in hand */
+};
+
+static void add_task(struct expansion *expansion, const struct array_record *record, uint64_t index)
+{
+    struct snapshot *snapshot = expansion->snapshot;
+    struct job *job = APPEND(snapshot->jobs, snapshot->job_count);
+    *job = record->job;
+    job->id = job_id_task(record->array_number, (uint32_t)index);
+    if (job->state != JOB_PENDING)
+        job->slurm_number = job_id_number(record->job.id);
+    else if (job->blocks || job->begin_time > snapshot->now)
+        return;
+    else if (expansion->slots == 0)
+        job->blocks = BLOCK_ARRAY_THROTTLE;
+    else
+        expansion->slots--;
+}
+
+static uint64_t tasks_wanted(const struct expansion *expansion, const struct job *job)
+{
+    if (job->state != JOB_PENDING)
+        return 1;
+    uint64_t startable =
+        job->blocks ? 0 : expansion->free_cpus / (uint64_t)request_least_cpus(&job->request);
+    return smaller(smaller(startable, expansion->slots), expansion->most_tasks) + SPARE_TASKS;
+}
+
+static void expand_record(struct expansion *expansion, const struct array_record *record)
+{
+    struct snapshot *snapshot = expansion->snapshot;
+    uint64_t total = task_count(record->tasks);
+    if (total == 0) {
+        struct job *job = APPEND(snapshot->jobs, snapshot->job_count);
+        *job = record->job;
+        job->blocks |= job->state == JOB_PENDING ? BLOCK_UNREADABLE : 0;
+        return;
+    }
+    uint64_t wanted = tasks_wanted(expansion, &record->job), added = 0;
+    const char *tasks = record->tasks;
+    for (struct task_range range; added < wanted && next_range(&tasks, &range);)
+        for (uint64_t index = range.first; added < wanted && index <= range.last;
+             index += range.step, added++)
+            add_task(expansion, record, index);
+    if (record->job.state == JOB_PENDING)
+        snapshot->jobs[snapshot->job_count - 1].array_rest =
+            (uint32_t)smaller(total - added, UINT32_MAX);
+}
+
+static int by_array_and_task(const void *left, const void *right)
+{
+    const struct array_record *a = left, *b = right;
+    if (a->array_number != b->array_number)
+        return a->array_number < b->array_number ? -1 : 1;
+    unsigned long long first_a = strtoull(a->tasks, NULL, 10),
+                       first_b = strtoull(b->tasks, NULL, 10);
+    if (first_a != first_b)
+        return first_a < first_b ? -1 : 1;
+    return (a->job.id > b->job.id) - (a->job.id < b->job.id);
+}
+
+/* Expands the first array of the sorted records, and returns how many records it had. */
+static size_t expand_array(struct expansion *expansion, const struct array_record *records,
+                           size_t count)
+{
+    size_t length = 0;
+    uint64_t throttle = 0, active = 0;
+    for (; length < count && records[length].array_number == records[0].array_number; length++) {
+        throttle = records[length].throttle ? records[length].throttle : throttle;
+        active += is_active(&records[length].job);
+    }
+    expansion->slots = throttle ? throttle - smaller(throttle, active) : UINT64_MAX;
+    for (size_t i = 0; i < length; i++)
+        expand_record(expansion, &records[i]);
+    return length;
+}
+
+void arrays_expand(struct snapshot *snapshot, struct array_record *records, size_t count)
+{
+    if (count == 0)
+        return;
+    qsort(records, count, sizeof *records, by_array_and_task);
+    size_t waiting = 1;
+    for (size_t i = 0; i < count; i++)
+        waiting += records[i].job.state == JOB_PENDING && !array_tasks_single(records[i].tasks);
+    struct expansion expansion = {
+        .snapshot = snapshot,
+        .free_cpus = count_free_cpus(snapshot, records, count),
+        .most_tasks = smaller(MOST_TASKS_OF_ONE_ARRAY, MOST_TASKS_OF_ALL_ARRAYS / waiting),
+    };
+    for (size_t i = 0; i < count;)
+        i += expand_array(&expansion, records + i, count - i);
+}

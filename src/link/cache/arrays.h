@@ -1,0 +1,20 @@
+/* arrays.h - turn the records of job arrays into as many single tasks as a pass can use. */
+#ifndef WIKISCHED_LINK_CACHE_ARRAYS_H
+#define WIKISCHED_LINK_CACHE_ARRAYS_H
+
+#include <wikisched/core/snapshot.h>
+
+struct array_record {
+    struct job job; /* under Slurm's own number */
+    uint32_t array_number, throttle;
+    const char *tasks; /* "4" or "1-9:2,20" */
+};
+
+/* Whether the list names exactly one task. */
+bool array_tasks_single(const char *tasks);
+
+/* Adds the tasks to a snapshot that already has its nodes and its other jobs. Reorders `records`.
+ */
+void arrays_expand(struct snapshot *snapshot, struct array_record *records, size_t count);
+
+#endif

@@ -1,0 +1,230 @@
+/* Orders for Slurm's own plugin, which serves one connection at a time and checks little. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <wikisched/base/hostlist.h>
+
+#include "link/internal.h"
+#include "link/stock/task_list.h"
+
+/* STARTJOB's status is WIKI_SC_NOT_STARTED less the number of Slurm's reason. */
+enum {
+    SC_DEPENDENCY = -912,
+    SC_RESOURCES = -913,
+    SC_BEGIN_TIME = -919,
+    SC_RESERVATION = -924,
+    SC_NODE_NOT_AVAILABLE = -925,
+    SC_BAD_CONSTRAINTS = -930,
+    SC_DEPENDENCY_NEVER = -948,
+    SC_ARRAY_THROTTLE = -981,
+};
+
+static uint64_t now_ms(const struct order *order)
+{
+    return uv_now(order->link->dispatch.loop);
+}
+
+static void refuse(struct order *order, enum wiki_refusal refusal, const char *text)
+{
+    order_finish(order,
+                 (struct link_outcome){.result = LINK_REFUSED, .refusal = refusal, .text = text});
+}
+
+/* Starting */
+
+static uint32_t block_behind(int64_t status)
+{
+    return status == SC_DEPENDENCY         ? BLOCK_DEPENDENCY
+           : status == SC_DEPENDENCY_NEVER ? BLOCK_DEPENDENCY_NEVER
+           : status == SC_ARRAY_THROTTLE   ? BLOCK_ARRAY_THROTTLE
+                                           : 0;
+}
+
+/* The plugin hides OR constraints and reservations, so for those another node may do. */
+static enum wiki_refusal refusal_of_start(int64_t status, const char *words)
+{
+    if (block_behind(status) || strstr(words, "No such job") || strstr(words, "not pending"))
+        return WIKI_REFUSAL_STATE;
+    if (status == SC_RESERVATION || status == SC_NODE_NOT_AVAILABLE ||
+        status == SC_BAD_CONSTRAINTS || strstr(words, "non-responsive"))
+        return WIKI_REFUSAL_NODE;
+    if (status == WIKI_SC_NOT_STARTED || status == SC_RESOURCES || status == SC_BEGIN_TIME)
+        return WIKI_REFUSAL_PASSING;
+    return WIKI_REFUSAL_JOB;
+}
+
+static char *nodes_of(const struct link_command *command)
+{
+    const char **names = xcalloc(command->share_count, sizeof *names);
+    for (uint32_t i = 0; i < command->share_count; i++)
+        names[i] = command->shares[i].node;
+    char *list = hostlist_compress(names, command->share_count);
+    free(names);
+    return list;
+}
+
+static void refuse_start(struct order *order)
+{
+    const struct link_command *command = &order->command;
+    struct link_outcome outcome = {.result = LINK_REFUSED,
+                                   .refusal =
+                                       refusal_of_start(order->refusal_status, order->refusal),
+                                   .text = order->refusal};
+    bool several_cpus = false;
+    for (uint32_t i = 0; i < command->share_count; i++)
+        several_cpus |= command->shares[i].cpus > 1;
+    if (order->refusal_status == SC_RESOURCES && several_cpus)
+        stock_jobs_suspect_memory(order->link->stock_jobs, command->job, now_ms(order));
+    char *nodes = outcome.refusal == WIKI_REFUSAL_NODE ? nodes_of(command) : NULL;
+    outcome.nodes = nodes;
+    order_finish(order, outcome);
+    free(nodes);
+}
+
+/* Nothing marks an array, but its tasks get new numbers as they start. */
+static void on_listed_after_start(void *context, const struct reply *reply)
+{
+    struct order *order = context;
+    struct wiki_records listed = {0};
+    const char *list = wiki_value(&reply->message, "ARG");
+    if (reply_is_success(reply) && list)
+        stock_list_parse(order->link, list, &listed);
+    uint64_t started = 0;
+    for (size_t i = 0; i < listed.count; i++)
+        started += listed.items[i].job.state != WIKI_JOB_PENDING &&
+                   number_of(&listed.items[i]) > order->newest_before;
+    wiki_records_clear(&listed);
+    if (started == 0) {
+        refuse_start(order);
+        return;
+    }
+    char *text = xasprintf("it is an array, of which Slurm started %" PRIu64 " task%s", started,
+                           started == 1 ? "" : "s");
+    order_finish(order, (struct link_outcome){.result = LINK_ARRAY_ADVANCED,
+                                              .refusal = WIKI_REFUSAL_STATE,
+                                              .text = text});
+    free(text);
+}
+
+static void on_start_reply(void *context, const struct reply *reply)
+{
+    struct order *order = context;
+    struct link *link = order->link;
+    job_id job = order->command.job;
+    struct link_outcome outcome = outcome_of(reply);
+    if (outcome.result != LINK_REFUSED) {
+        order_finish(order, outcome);
+        return;
+    }
+    order->refusal = xasprintf("%s%s", reply->words,
+                               reply->status == WIKI_SC_NOT_STARTED
+                                   ? " (if this goes on, remove sched_min_interval from slurm.conf)"
+                                   : "");
+    order->refusal_status = reply->status;
+    stock_jobs_block(link->stock_jobs, job, block_behind(reply->status), now_ms(order));
+    if (reply->status == SC_RESOURCES || reply->status == SC_ARRAY_THROTTLE)
+        channel_ask(link->channel, xstrdup(STOCK_LIST_JOBS), on_listed_after_start, order);
+    else
+        refuse_start(order);
+}
+
+static void send_start(struct order *order)
+{
+    const struct link_command *command = &order->command;
+    if (command->share_count == 0) { /* Slurm would choose the nodes itself */
+        refuse(order, WIKI_REFUSAL_JOB, "the start names no nodes");
+        return;
+    }
+    stock_jobs_starting(order->link->stock_jobs, command->job);
+    order->newest_before = order->link->newest_job;
+    char *tasks = task_list_for_stock(command->shares, command->share_count);
+    channel_ask(order->link->channel,
+                xasprintf("CMD=STARTJOB ARG=%s TASKLIST=%s", job_id_text(command->job).text, tasks),
+                on_start_reply, order);
+    free(tasks);
+}
+
+/* Requeueing and resuming, which first look at the job */
+
+static void on_limit_extended(void *context, const struct reply *reply)
+{
+    struct order *order = context;
+    struct link *link = order->link;
+    if (reply_is_success(reply))
+        stock_jobs_extended(link->stock_jobs, order->command.job, order->extension_seconds);
+    if (reply->failure != WIKI_ANSWERED) {
+        order_finish(order, (struct link_outcome){.result = LINK_UNSENT, .text = reply->words});
+        return;
+    }
+    if (!reply_is_success(reply))
+        channel_log(link->channel, LINK_LOG_WARNING,
+                    "job %s loses the time that it was suspended: %s",
+                    job_id_text(order->command.job).text, reply->words);
+    order_send_plain(order);
+}
+
+/* The job's end does not move by itself, and Slurm kills a job that is resumed past it. */
+static void extend_and_resume(struct order *order, const struct wiki_job *job, int64_t now)
+{
+    struct link *link = order->link;
+    int64_t owed = stock_jobs_time_owed(link->stock_jobs, order->command.job,
+                                        job->suspend_time ? now - job->suspend_time : 0);
+    if (owed <= 0 || job->limit_seconds == 0 || job->limit_seconds == UNLIMITED_SECONDS) {
+        order_send_plain(order);
+        return;
+    }
+    int64_t minutes = (job->limit_seconds + owed + 59) / 60;
+    order->extension_seconds = minutes * 60 - job->limit_seconds;
+    channel_ask(link->channel,
+                xasprintf("CMD=MODIFYJOB ARG=%s TIMELIMIT=%" PRId64,
+                          job_id_text(order->command.job).text, minutes),
+                on_limit_extended, order);
+}
+
+static void on_job_read(void *context, const struct reply *reply)
+{
+    struct order *order = context;
+    const char *list = wiki_value(&reply->message, "ARG");
+    if (!reply_is_success(reply) || !list) {
+        order_finish(order, (struct link_outcome){.result = LINK_UNSENT, .text = reply->words});
+        return;
+    }
+    struct wiki_records records = {0};
+    struct wiki_stock_style style = {.now = reply->server_time};
+    if (wiki_stock_parse(list, WIKI_JOB, &style, &records))
+        wiki_stock_salvage(list, &records);
+    int64_t state = records.count == 1 ? records.items[0].job.state : WIKI_JOB_REMOVED;
+    if (order->command.action == LINK_RESUME && state == WIKI_JOB_SUSPENDED)
+        extend_and_resume(order, &records.items[0].job, style.now);
+    else if (order->command.action == LINK_RESUME)
+        refuse(order, WIKI_REFUSAL_STATE, "the job is not suspended");
+    else if (state == WIKI_JOB_RUNNING || state == WIKI_JOB_SUSPENDED)
+        order_send_plain(order);
+    else /* the plugin would run a finished job again */
+        refuse(order, WIKI_REFUSAL_STATE, "the job is not running");
+    wiki_records_clear(&records);
+}
+
+void stock_send_orders(struct link *link)
+{
+    struct order *order = link->waiting;
+    if (!order || link->under_way)
+        return;
+    order_take_up(order);
+    enum link_action action = order->command.action;
+    if (order->notes)
+        refuse(order, WIKI_REFUSAL_JOB, "Slurm's own plugin has no place for notes");
+    else if (job_is_task(order->command.job)) /* the plugin would act on the whole array */
+        refuse(order, WIKI_REFUSAL_JOB, "Slurm's own plugin cannot address an array task");
+    else if (action == LINK_START)
+        send_start(order);
+    else if (action != LINK_RESUME && action != LINK_REQUEUE)
+        order_send_plain(order);
+    else if (screening_find(&link->screening, job_id_number(order->command.job)).unsafe)
+        refuse(order, WIKI_REFUSAL_JOB, "asking about the job could crash slurmctld");
+    else
+        channel_ask(link->channel,
+                    xasprintf("CMD=GETJOBS ARG=0:%s", job_id_text(order->command.job).text),
+                    on_job_read, order);
+}

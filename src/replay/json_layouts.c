@@ -1,0 +1,242 @@
+/* Keys and words are part of the format: add to them, and never rename one. */
+#include "replay/json_layouts.h"
+
+#define WORDS(...)                                                                                 \
+    .words = (const char *const[])                                                                 \
+    {                                                                                              \
+        __VA_ARGS__, NULL                                                                          \
+    }
+#define KEYED(name, member, kind)                                                                  \
+    .key = (name), .type = FIELD_##kind, .offset = offsetof(OWNER, member)
+#define PLAIN(member, kind) KEYED(#member, member, kind)
+#define LIST(name, member, count, items)                                                           \
+    KEYED(name, member, LIST), .layout = &(items), .count_offset = offsetof(OWNER, count)
+#define LAYOUT(name, fields)                                                                       \
+    {                                                                                              \
+        name, sizeof(OWNER), fields, COUNT_OF(fields)                                              \
+    }
+
+static const char *const credential_words[] = {"user", "group", "account", "class", "qos", NULL};
+
+static const char *const reason_words[] = {
+#define X(constant, name, group, summary) name,
+    REASON_TABLE(X)
+#undef X
+        NULL,
+};
+
+static const char *const verdict_words[] = {"none",   "wait",    "promise", "start",
+                                            "resume", "preempt", NULL};
+
+const char *replay_verdict_name(enum verdict verdict)
+{
+    return verdict_words[verdict];
+}
+
+#define OWNER struct heading
+static const struct field heading_fields[] = {
+    {PLAIN(now, TIME)},         {PLAIN(needs_fences, BOOL)}, {PLAIN(allocates_by_tasks, BOOL)},
+    {PLAIN(whole_nodes, BOOL)}, {PLAIN(total_usage, REAL)},  {KEYED("config", config_text, TEXT)},
+};
+const struct layout heading_layout = LAYOUT("pass", heading_fields);
+#undef OWNER
+
+#define OWNER struct node
+static const struct field node_fields[] = {
+    {PLAIN(name, NAME)},
+    {PLAIN(state, ENUM), WORDS("up", "completing", "drained", "down")},
+    {PLAIN(state_reason, NAME)},
+    {PLAIN(cpus, U32)},
+    {PLAIN(threads_per_core, U32)},
+    {PLAIN(memory_mb, U32)},
+    {PLAIN(disk_mb, U32)},
+    {PLAIN(load_percent, I32)},
+    {PLAIN(features, NAME)},
+    {PLAIN(gres, NAME)},
+};
+const struct layout node_layout = LAYOUT("node", node_fields);
+#undef OWNER
+
+#define OWNER uint32_t
+static const struct field node_index_fields[] = {{.type = FIELD_NODE}};
+static const struct layout node_index_layout = LAYOUT("node", node_index_fields);
+#undef OWNER
+
+#define OWNER struct partition
+static const struct field partition_fields[] = {
+    {PLAIN(name, NAME)},
+    {PLAIN(down, BOOL)},
+    {PLAIN(exclusive, BOOL)},
+    {PLAIN(max_seconds, TIME)},
+    {PLAIN(min_nodes, U32)},
+    {PLAIN(max_nodes, U32)},
+    {PLAIN(max_cpus_per_node, U32)},
+    {PLAIN(is_default, BOOL)},
+    {PLAIN(default_seconds, TIME)},
+    {PLAIN(default_memory_per_cpu_mb, U32)},
+    {PLAIN(default_memory_per_node_mb, U32)},
+    {LIST("nodes", nodes, node_count, node_index_layout)},
+};
+const struct layout partition_layout = LAYOUT("partition", partition_fields);
+#undef OWNER
+
+#define OWNER struct license
+static const struct field license_fields[] = {
+    {PLAIN(name, NAME)},
+    {PLAIN(count, U32)},
+};
+const struct layout license_layout = LAYOUT("license", license_fields);
+#undef OWNER
+
+#define OWNER struct reservation_share
+static const struct field reserved_share_fields[] = {
+    {PLAIN(node, NODE)},
+    {PLAIN(cpus, U32)},
+    {PLAIN(memory_mb, U32)},
+};
+static const struct layout reserved_share_layout = LAYOUT("share", reserved_share_fields);
+#undef OWNER
+
+#define OWNER struct reservation
+static const struct field reservation_fields[] = {
+    {PLAIN(name, NAME)},
+    {PLAIN(origin, ENUM), WORDS("slurm", "standing", "admin")},
+    {PLAIN(start_time, TIME)},
+    {PLAIN(end_time, TIME)},
+    {LIST("shares", shares, share_count, reserved_share_layout)},
+    {PLAIN(licenses, NAME)},
+    {KEYED("users", access[CRED_USER], NAME)},
+    {KEYED("groups", access[CRED_GROUP], NAME)},
+    {KEYED("accounts", access[CRED_ACCOUNT], NAME)},
+    {KEYED("classes", access[CRED_CLASS], NAME)},
+    {KEYED("qos", access[CRED_QOS], NAME)},
+    {PLAIN(max_job_seconds, TIME)},
+    {PLAIN(by_name, BOOL)},
+    {PLAIN(flexible, BOOL)},
+};
+const struct layout reservation_layout = LAYOUT("reservation", reservation_fields);
+#undef OWNER
+
+#define OWNER struct usage
+static const struct field usage_fields[] = {
+    {PLAIN(kind, ENUM), .words = credential_words},
+    {PLAIN(name, NAME)},
+    {PLAIN(amount, REAL)},
+};
+const struct layout usage_layout = LAYOUT("usage", usage_fields);
+#undef OWNER
+
+#define OWNER struct request
+static const struct field request_fields[] = {
+    {PLAIN(min_nodes, U32)},
+    {PLAIN(max_nodes, U32)},
+    {PLAIN(tasks, U32)},
+    {PLAIN(cpus_per_task, U32)},
+    {PLAIN(tasks_per_node, U32)},
+    {PLAIN(tasks_per_core, U32)},
+    {PLAIN(threads_per_core, U32)},
+    {PLAIN(min_cpus_per_node, U32)},
+    {PLAIN(memory_per_node_mb, U32)},
+    {PLAIN(memory_per_cpu_mb, U32)},
+    {PLAIN(disk_mb, U32)},
+    {PLAIN(flags, FLAGS),
+     WORDS("exclusive", "exclusive_user", "all_memory", "contiguous", "spread", "slurm_order")},
+    {PLAIN(partitions, NAME)},
+    {PLAIN(constraint, NAME)},
+    {PLAIN(required_nodes, NAME)},
+    {PLAIN(excluded_nodes, NAME)},
+    {PLAIN(gres_per_node, NAME)},
+    {PLAIN(gres_per_task, NAME)},
+    {PLAIN(licenses, NAME)},
+    {PLAIN(reservation, NAME)},
+};
+static const struct layout request_layout = LAYOUT("request", request_fields);
+#undef OWNER
+
+#define OWNER struct share
+static const struct field share_fields[] = {
+    {PLAIN(node, NODE)},     {PLAIN(tasks, U32)}, {PLAIN(cpus, U32)},
+    {PLAIN(memory_mb, U32)}, {PLAIN(gres, NAME)}, {PLAIN(cores, NAME)},
+};
+static const struct layout share_layout = LAYOUT("share", share_fields);
+#undef OWNER
+
+#define OWNER struct reason
+static const struct field reason_fields[] = {
+    {PLAIN(code, ENUM), .words = reason_words},
+    {PLAIN(per_user, BOOL)},
+    {PLAIN(soft, BOOL)},
+    {PLAIN(measure, ENUM),
+     WORDS("jobs", "cpus", "nodes", "pe", "memory_mb", "cpu_seconds", "seconds")},
+    {PLAIN(kind, ENUM), .words = credential_words},
+    {PLAIN(name, TEXT)},
+    {PLAIN(parameter, TEXT)},
+    {PLAIN(wanted, I64)},
+    {PLAIN(used, I64)},
+    {PLAIN(allowed, I64)},
+    {PLAIN(time, TIME)},
+    {PLAIN(other_job, JOB)},
+};
+static const struct layout reason_layout = LAYOUT("reason", reason_fields);
+#undef OWNER
+
+#define OWNER struct decision
+static const struct field decision_fields[] = {
+    {PLAIN(verdict, ENUM), .words = verdict_words},
+    {PLAIN(provisional, BOOL)},
+    {PLAIN(position, U32)},
+    {PLAIN(priority, REAL)},
+    {PLAIN(time, TIME)},
+    {LIST("map", map.shares, map.count, share_layout)},
+    {PLAIN(partition, TEXT)},
+    {PLAIN(reason, OBJECT), .layout = &reason_layout},
+};
+static const struct layout decision_layout = LAYOUT("decision", decision_fields);
+#undef OWNER
+
+#define OWNER struct saved_job
+#define JOB(member, kind) KEYED(#member, job.member, kind)
+static const struct field job_fields[] = {
+    {JOB(id, JOB)},
+    {JOB(slurm_number, U32)},
+    {JOB(array_rest, U32)},
+    {JOB(state, ENUM), WORDS("pending", "running", "suspended", "completing", "finished")},
+    {JOB(flags, FLAGS),
+     WORDS("interactive", "requeueable", "preempted", "spared", "system_priority", "forced",
+           "ignores_reservations", "suspend_failed", "preempting", "qos_granted")},
+    {JOB(blocks, FLAGS),
+     WORDS("user_hold", "admin_hold", "dependency", "dependency_never", "array_throttle", "slurm",
+           "unreadable", "owner_hold", "system_hold", "batch_hold")},
+    {JOB(name, NAME)},
+    {JOB(user, NAME)},
+    {JOB(group, NAME)},
+    {JOB(account, NAME)},
+    {JOB(qos, NAME)},
+    {JOB(dependency, NAME)},
+    {JOB(block_text, NAME)},
+    {JOB(nice, I32)},
+    {JOB(request, OBJECT), .layout = &request_layout},
+    {JOB(limit_seconds, TIME)},
+    {JOB(submit_time, TIME)},
+    {JOB(begin_time, TIME)},
+    {JOB(start_time, TIME)},
+    {JOB(end_time, TIME)},
+    {JOB(suspend_time, TIME)},
+    {JOB(suspended_seconds, TIME)},
+    {LIST("map", job.map.shares, job.map.count, share_layout)},
+    {JOB(eligible_time, TIME)},
+    {JOB(deferred_until, TIME)},
+    {JOB(promised_time, TIME)},
+    {JOB(predicted_seconds, TIME)},
+    {JOB(admin_priority, I32)},
+    {JOB(bypass_count, U32)},
+    {JOB(avoided_nodes, NAME)},
+    {PLAIN(decision, OBJECT), .layout = &decision_layout},
+};
+const struct layout job_layout = LAYOUT("job", job_fields);
+#undef OWNER
+
+#define OWNER struct ending
+static const struct field ending_fields[] = {{PLAIN(records_before, U32)}};
+const struct layout ending_layout = LAYOUT("end", ending_fields);
+#undef OWNER

@@ -1,0 +1,186 @@
+#include "wiki/codec/wire_fields.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum {
+    MOST_DIGITS = 18
+};
+
+/* Each list is in the order of its enum. */
+const char *const refusal_names[] = {"job", "passing", "fence", "node", "state", "unsure", NULL};
+static const char *const cluster_flags[] = {"readonly", "wholenodes", "nomemory", "bytasks", NULL};
+static const char *const node_states[] = {"idle", "running", "completing", "drained",
+                                          "down", "unknown", NULL};
+static const char *const node_flags[] = {"load", NULL};
+static const char *const partition_flags[] = {"down", "exclusive", "default", NULL};
+static const char *const reservation_flags[] = {"flexible", NULL};
+static const char *const job_states[] = {"pending",   "running", "suspended", "completing",
+                                         "completed", "removed", NULL};
+static const char *const job_flags[] = {
+    "interactive", "requeueable", "exclusive", "exclusiveuser", "allmemory",  "contiguous",
+    "spread",      "starting",    "userhold",  "adminhold",     "dependency", "dependencynever",
+    "blocked",     NULL};
+static const char *const start_flags[] = {"nofence", NULL};
+
+#define AT(member) offsetof(struct wiki_record, member)
+
+static const struct field cluster_fields[] = {
+    {"FLAGS", FIELD_FLAGS, AT(cluster.flags), cluster_flags},
+    {"VERSION", FIELD_TEXT, AT(cluster.slurm_version), NULL},
+    {"PROBLEM", FIELD_TEXT, AT(cluster.problem), NULL},
+};
+
+static const struct field node_fields[] = {
+    {"STATE", FIELD_CHOICE, AT(node.state), node_states},
+    {"FLAGS", FIELD_FLAGS, AT(node.flags), node_flags},
+    {"INDEX", FIELD_NUMBER, AT(node.index), NULL},
+    {"LOAD", FIELD_NUMBER, AT(node.load_percent), NULL},
+    {"CPUS", FIELD_NUMBER, AT(node.cpus), NULL},
+    {"THREADS", FIELD_NUMBER, AT(node.threads_per_core), NULL},
+    {"MEMORY", FIELD_NUMBER, AT(node.memory_mb), NULL},
+    {"DISK", FIELD_NUMBER, AT(node.disk_mb), NULL},
+    {"REASON", FIELD_TEXT, AT(node.reason), NULL},
+    {"FEATURES", FIELD_TEXT, AT(node.features), NULL},
+    {"GRES", FIELD_TEXT, AT(node.gres), NULL},
+    {"ARCH", FIELD_TEXT, AT(node.arch), NULL},
+    {"OS", FIELD_TEXT, AT(node.os), NULL},
+    {NULL, FIELD_TEXT, AT(node.partitions), NULL},
+};
+
+static const struct field partition_fields[] = {
+    {"FLAGS", FIELD_FLAGS, AT(partition.flags), partition_flags},
+    {"MAXTIME", FIELD_NUMBER, AT(partition.max_seconds), NULL},
+    {"MINNODES", FIELD_NUMBER, AT(partition.min_nodes), NULL},
+    {"MAXNODES", FIELD_NUMBER, AT(partition.max_nodes), NULL},
+    {"MAXCPUSPERNODE", FIELD_NUMBER, AT(partition.max_cpus_per_node), NULL},
+    {"DEFAULTTIME", FIELD_NUMBER, AT(partition.default_seconds), NULL},
+    {"DEFMEMPERCPU", FIELD_NUMBER, AT(partition.default_memory_per_cpu_mb), NULL},
+    {"DEFMEMPERNODE", FIELD_NUMBER, AT(partition.default_memory_per_node_mb), NULL},
+    {"NODES", FIELD_TEXT, AT(partition.nodes), NULL},
+};
+
+static const struct field reservation_fields[] = {
+    {"FLAGS", FIELD_FLAGS, AT(reservation.flags), reservation_flags},
+    {"START", FIELD_NUMBER, AT(reservation.start_time), NULL},
+    {"END", FIELD_NUMBER, AT(reservation.end_time), NULL},
+    {"LICENSES", FIELD_TEXT, AT(reservation.licenses), NULL},
+    {"SHARE", FIELD_SHARES, AT(reservation.shares), NULL},
+};
+
+static const struct field license_fields[] = {
+    {"COUNT", FIELD_NUMBER, AT(license.count), NULL},
+};
+
+static const struct field job_fields[] = {
+    {"STATE", FIELD_CHOICE, AT(job.state), job_states},
+    {"FLAGS", FIELD_FLAGS, AT(job.flags), job_flags},
+    {"REASON", FIELD_TEXT, AT(job.reason), NULL},
+    {"EXITCODE", FIELD_NUMBER, AT(job.exit_code), NULL},
+    {"ARRAY", FIELD_NUMBER, AT(job.array_number), NULL},
+    {"ARRAYTASKS", FIELD_TEXT, AT(job.array_tasks), NULL},
+    {"THROTTLE", FIELD_NUMBER, AT(job.array_throttle), NULL},
+    {"NAME", FIELD_TEXT, AT(job.name), NULL},
+    {"USER", FIELD_TEXT, AT(job.user), NULL},
+    {"GROUP", FIELD_TEXT, AT(job.group), NULL},
+    {"ACCOUNT", FIELD_TEXT, AT(job.account), NULL},
+    {"QOS", FIELD_TEXT, AT(job.qos), NULL},
+    {"DEPEND", FIELD_TEXT, AT(job.dependency), NULL},
+    {"NICE", FIELD_NUMBER, AT(job.nice), NULL},
+    {"MINNODES", FIELD_NUMBER, AT(job.min_nodes), NULL},
+    {"MAXNODES", FIELD_NUMBER, AT(job.max_nodes), NULL},
+    {"TASKS", FIELD_NUMBER, AT(job.tasks), NULL},
+    {"CPUSPERTASK", FIELD_NUMBER, AT(job.cpus_per_task), NULL},
+    {"TASKSPERNODE", FIELD_NUMBER, AT(job.tasks_per_node), NULL},
+    {"TASKSPERCORE", FIELD_NUMBER, AT(job.tasks_per_core), NULL},
+    {"THREADS", FIELD_NUMBER, AT(job.threads_per_core), NULL},
+    {"MINCPUS", FIELD_NUMBER, AT(job.min_cpus_per_node), NULL},
+    {"MEMPERNODE", FIELD_NUMBER, AT(job.memory_per_node_mb), NULL},
+    {"MEMPERCPU", FIELD_NUMBER, AT(job.memory_per_cpu_mb), NULL},
+    {"DISK", FIELD_NUMBER, AT(job.disk_mb), NULL},
+    {"PARTITIONS", FIELD_TEXT, AT(job.partitions), NULL},
+    {"CONSTRAINT", FIELD_TEXT, AT(job.constraint), NULL},
+    {"NODELIST", FIELD_TEXT, AT(job.required_nodes), NULL},
+    {"EXCLUDE", FIELD_TEXT, AT(job.excluded_nodes), NULL},
+    {"GRES", FIELD_TEXT, AT(job.gres_per_node), NULL},
+    {"GRESPERTASK", FIELD_TEXT, AT(job.gres_per_task), NULL},
+    {"LICENSES", FIELD_TEXT, AT(job.licenses), NULL},
+    {"RESERVATION", FIELD_TEXT, AT(job.reservation), NULL},
+    {"LIMIT", FIELD_NUMBER, AT(job.limit_seconds), NULL},
+    {"SUBMIT", FIELD_NUMBER, AT(job.submit_time), NULL},
+    {"BEGIN", FIELD_NUMBER, AT(job.begin_time), NULL},
+    {"START", FIELD_NUMBER, AT(job.start_time), NULL},
+    {"END", FIELD_NUMBER, AT(job.end_time), NULL},
+    {"SUSPEND", FIELD_NUMBER, AT(job.suspend_time), NULL},
+    {"SUSPENDED", FIELD_NUMBER, AT(job.suspended_seconds), NULL},
+    {"SHARE", FIELD_SHARES, AT(job.shares), NULL},
+    {NULL, FIELD_TEXT, AT(job.directory), NULL},
+    {NULL, FIELD_TEXT, AT(job.comment), NULL},
+    {NULL, FIELD_TEXT, AT(job.wckey), NULL},
+    {NULL, FIELD_TEXT, AT(job.submit_host), NULL},
+};
+
+static const struct field start_fields[] = {
+    {"FLAGS", FIELD_FLAGS, AT(start.flags), start_flags},
+    {"PARTITION", FIELD_TEXT, AT(start.partition), NULL},
+    {"SHARE", FIELD_SHARES, AT(start.shares), NULL},
+};
+
+static const struct field result_fields[] = {
+    {"SC", FIELD_NUMBER, AT(result.status), NULL},
+    {"KIND", FIELD_CHOICE, AT(result.refusal), refusal_names},
+    {"RESPONSE", FIELD_TEXT, AT(result.text), NULL},
+    {"NODES", FIELD_TEXT, AT(result.nodes), NULL},
+};
+
+static const struct field note_fields[] = {
+    {"REASON", FIELD_TEXT, AT(note.reason), NULL},
+    {"START", FIELD_NUMBER, AT(note.start_time), NULL},
+};
+
+const struct layout layouts[WIKI_KINDS] = {
+    [WIKI_CLUSTER] = {"cluster", cluster_fields, COUNT_OF(cluster_fields)},
+    [WIKI_NODE] = {"node", node_fields, COUNT_OF(node_fields)},
+    [WIKI_PARTITION] = {"partition", partition_fields, COUNT_OF(partition_fields)},
+    [WIKI_RESERVATION] = {"reservation", reservation_fields, COUNT_OF(reservation_fields)},
+    [WIKI_LICENSE] = {"license", license_fields, COUNT_OF(license_fields)},
+    [WIKI_JOB] = {"job", job_fields, COUNT_OF(job_fields)},
+    [WIKI_START] = {"start", start_fields, COUNT_OF(start_fields)},
+    [WIKI_RESULT] = {"result", result_fields, COUNT_OF(result_fields)},
+    [WIKI_NOTE] = {"note", note_fields, COUNT_OF(note_fields)},
+};
+
+struct wiki_record record_blank(enum wiki_kind kind)
+{
+    struct wiki_record record;
+    memset(&record, 0, sizeof record); /* an initialiser would zero only the union's first member */
+    record.kind = kind;
+    record.key = "";
+    const struct layout *layout = &layouts[kind];
+    for (size_t i = 0; i < layout->count; i++)
+        if (layout->fields[i].type == FIELD_TEXT)
+            *(const char **)((char *)&record + layout->fields[i].offset) = "";
+    return record;
+}
+
+bool number_parse(const char *text, int64_t *number)
+{
+    bool negative = *text == '-';
+    const char *digits = text + negative;
+    int64_t size = 0;
+    size_t length = 0;
+    for (; length < MOST_DIGITS && isdigit((unsigned char)digits[length]); length++)
+        size = size * 10 + (digits[length] - '0');
+    if (length == 0 || digits[length])
+        return false;
+    *number = negative ? -size : size;
+    return true;
+}
+
+int word_index(const char *const *words, const char *word)
+{
+    for (int i = 0; words[i]; i++)
+        if (strcmp(words[i], word) == 0)
+            return i;
+    return -1;
+}

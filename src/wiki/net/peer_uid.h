@@ -1,0 +1,16 @@
+/* peer_uid.h - where a connection comes from, as far as can be told before anything is read.
+ *
+ * It grants nothing, and serves only to share out a port fairly. */
+#ifndef WIKISCHED_WIKI_NET_PEER_UID_H
+#define WIKISCHED_WIKI_NET_PEER_UID_H
+
+#include <uv.h>
+
+struct origin {
+    uid_t uid;               /* of a caller on this host; otherwise (uid_t)-1 */
+    struct in6_addr address; /* of any other; for IPv4, in its first bytes */
+};
+
+struct origin origin_of(const uv_tcp_t *connection);
+
+#endif

@@ -1,0 +1,76 @@
+/* answers.h - a handler for each control command. query.h says how one ends. */
+#ifndef WIKISCHED_CONTROL_ANSWERS_ANSWERS_H
+#define WIKISCHED_CONTROL_ANSWERS_ANSWERS_H
+
+#include <wikisched/core/explain.h>
+
+#include "wikisched/admin/admin_request.h"
+#include "wikisched/control/json_values.h"
+#include "wikisched/control/query.h"
+
+typedef void query_handler(struct query *query);
+
+enum command_need {
+    NEEDS_VIEW = 1 << 0,
+    NEEDS_CALLER = 1 << 1, /* by name; implied by a role above ROLE_USER */
+};
+
+struct command {
+    const char *name;
+    query_handler *handler;
+    unsigned needs;
+    enum role role;
+    enum order_kind order; /* for answer_order */
+};
+
+query_handler answer_status, answer_config;
+query_handler answer_jobs, answer_job, answer_finished;
+query_handler answer_nodes, answer_partitions, answer_reservations;
+query_handler answer_priority, answer_fairshare, answer_limits;
+query_handler answer_try, answer_free;
+query_handler answer_order, answer_snapshot;
+
+/* X(key, field or flag) of struct request: in a job's "request", and as arguments of "try". */
+#define REQUEST_NUMBER_KEYS(X)                                                                     \
+    X("min_nodes", min_nodes)                                                                      \
+    X("max_nodes", max_nodes)                                                                      \
+    X("tasks", tasks)                                                                              \
+    X("cpus_per_task", cpus_per_task)                                                              \
+    X("tasks_per_node", tasks_per_node)                                                            \
+    X("tasks_per_core", tasks_per_core)                                                            \
+    X("threads_per_core", threads_per_core)                                                        \
+    X("min_cpus_per_node", min_cpus_per_node)                                                      \
+    X("memory_per_node_mb", memory_per_node_mb)                                                    \
+    X("memory_per_cpu_mb", memory_per_cpu_mb)                                                      \
+    X("disk_mb", disk_mb)
+#define REQUEST_TEXT_KEYS(X)                                                                       \
+    X("partition", partitions)                                                                     \
+    X("constraint", constraint)                                                                    \
+    X("required_nodes", required_nodes)                                                            \
+    X("excluded_nodes", excluded_nodes)                                                            \
+    X("gres_per_node", gres_per_node)                                                              \
+    X("gres_per_task", gres_per_task)                                                              \
+    X("licenses", licenses)                                                                        \
+    X("reservation", reservation)
+#define REQUEST_FLAG_KEYS(X)                                                                       \
+    X("exclusive", REQUEST_EXCLUSIVE)                                                              \
+    X("exclusive_user", REQUEST_EXCLUSIVE_USER)                                                    \
+    X("all_memory", REQUEST_ALL_MEMORY)                                                            \
+    X("contiguous", REQUEST_CONTIGUOUS)                                                            \
+    X("spread", REQUEST_SPREAD)
+
+/* Adds the reason, start, task map, advice and verdicts on nodes. */
+void add_explanation(struct query *query, json_t *answer, const struct explanation *explanation);
+/* A window of time that the plan found has shrunk since, by the plan's age. */
+int64_t window_left(const struct query *query, int64_t seconds);
+void add_request(const struct view *view, json_t *answer, const struct request *request);
+/* NULL, with the query refused, if there is none of this name. */
+const struct partition *find_partition(struct query *query, const char *name);
+
+/* The snapshot file that a client is fetching. */
+struct saved_pass *saved_pass_create(uv_loop_t *loop);
+void saved_pass_destroy(struct saved_pass *saved);
+/* Whether another thread is reading the view's snapshot, whose names must then not grow. */
+bool saved_pass_reads(const struct saved_pass *saved, const struct view *view);
+
+#endif

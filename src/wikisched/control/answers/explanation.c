@@ -1,0 +1,119 @@
+/* explanation.c - a job's request, and the planner's account of why it waits, as JSON. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "wikisched/control/answers/answers.h"
+
+void add_request(const struct view *view, json_t *answer, const struct request *request)
+{
+    json_t *asked = put_object(answer, "request");
+#define X(key, field)                                                                              \
+    if (request->field)                                                                            \
+        put_integer(asked, key, request->field);
+    REQUEST_NUMBER_KEYS(X)
+#undef X
+#define X(key, field)                                                                              \
+    if (request->field)                                                                            \
+        put_text(asked, key, view_text(view, request->field));
+    REQUEST_TEXT_KEYS(X)
+#undef X
+#define X(key, flag)                                                                               \
+    if (request->flags & (flag))                                                                   \
+        put_flag(asked, key, true);
+    REQUEST_FLAG_KEYS(X)
+#undef X
+}
+
+int64_t window_left(const struct query *query, int64_t seconds)
+{
+    int64_t age = query->now - query->view->snapshot->now;
+    if (age <= 0 || seconds >= TIME_NEVER || daemon_status(query->daemon).stale)
+        return seconds;
+    return seconds > age ? seconds - age : 1;
+}
+
+/* One key for scripts, and "options": the same change as sbatch takes it. */
+static void add_advice(const struct query *query, json_t *list, const struct advice *advice)
+{
+    bool is_time = advice->kind == ADVICE_TIME_LIMIT;
+    int64_t value = is_time ? window_left(query, advice->value) : advice->value;
+    if (is_time && value < 60)
+        return;
+    json_t *item = append_object(list);
+    struct text options = {0};
+    bool per_cpu = advice->request.memory_per_cpu_mb > 0;
+    switch (advice->kind) {
+    case ADVICE_TIME_LIMIT:
+        put_integer(item, "time_limit_seconds", value);
+        /* Slurm rounds a limit up to whole minutes, so round it down first. */
+        text_addf(&options, "--time=%" PRId64 ":%02" PRId64 ":00", value / 3600, value / 60 % 60);
+        break;
+    case ADVICE_NODES:
+        put_integer(item, "nodes", value);
+        text_addf(&options, "--nodes=%" PRId64, value);
+        if (advice->request.tasks) {
+            put_integer(item, "tasks", advice->request.tasks);
+            text_addf(&options, " --ntasks=%" PRIu32, advice->request.tasks);
+        }
+        break;
+    case ADVICE_TASKS:
+        put_integer(item, "tasks", value);
+        text_addf(&options, "--ntasks=%" PRId64, value);
+        break;
+    case ADVICE_MEMORY:
+        put_integer(item, per_cpu ? "memory_per_cpu_mb" : "memory_per_node_mb", value);
+        text_addf(&options, "--mem%s=%" PRId64 "M", per_cpu ? "-per-cpu" : "", value);
+        break;
+    case ADVICE_PARTITION:
+        put_text(item, "partition", advice->name);
+        text_addf(&options, "--partition=%s", advice->name);
+        break;
+    }
+    put_text(item, "options", options.data);
+    free(options.data);
+}
+
+static json_t *nodes_with_verdict(struct query *query, const struct explanation *explanation,
+                                  enum node_verdict verdict)
+{
+    uint32_t total = query->view->snapshot->node_count, count = 0;
+    uint32_t *nodes = arena_alloc(&query->arena, total, sizeof *nodes);
+    for (uint32_t i = 0; i < total; i++)
+        if (explanation->node_verdicts[i] == verdict)
+            nodes[count++] = i;
+    return node_list_value(query->view, nodes, count);
+}
+
+static void add_verdicts(struct query *query, json_t *answer, const struct explanation *explanation)
+{
+    json_t *verdicts = put_array(answer, "node_verdicts");
+    bool with_names = argument_flag(query, "name_nodes");
+    for (enum node_verdict verdict = 0; explanation->node_verdicts && verdict < NODE_VERDICTS;
+         verdict++) {
+        if (!explanation->verdict_counts[verdict])
+            continue;
+        json_t *item = append_object(verdicts);
+        put_text(item, "code", node_verdict_name(verdict));
+        put_text(item, "text", node_verdict_wording(verdict));
+        put_integer(item, "nodes", explanation->verdict_counts[verdict]);
+        if (with_names)
+            put(item, "node_list", nodes_with_verdict(query, explanation, verdict));
+    }
+}
+
+void add_explanation(struct query *query, json_t *answer, const struct explanation *explanation)
+{
+    put(answer, "reason", reason_value(&explanation->reason, explanation->text, query->now));
+    put_start(answer, explanation->start_time, explanation->promised);
+    put(answer, "task_map", task_map_value(query->view, explanation->map));
+    put(answer, "node_list", map_node_list_value(query->view, explanation->map));
+    put_text(answer, "start_partition", explanation->partition);
+
+    json_t *advice = put_array(answer, "would_start_now_if");
+    for (uint32_t i = 0; i < explanation->advice_count; i++)
+        add_advice(query, advice, &explanation->advice[i]);
+    json_t *fillers = put_array(answer, "limit_filled_by");
+    for (uint32_t i = 0; i < explanation->limit_filler_count; i++)
+        json_array_append_new(fillers, text_value(job_id_text(explanation->limit_fillers[i]).text));
+    add_verdicts(query, answer, explanation);
+}

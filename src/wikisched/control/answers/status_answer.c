@@ -1,0 +1,102 @@
+/* status_answer.c - the daemon itself: how it is doing, and what it is configured to do. */
+#include <string.h>
+
+#include <wikisched/config/config.h>
+
+#include "wikisched/control/answers/answers.h"
+#include "wikisched/control/counters.h"
+
+static void add_counters(json_t *answer, const struct daemon_counters *counters)
+{
+    json_t *counted = put_object(answer, "counters");
+#define X(field, help) put_integer(counted, #field, (int64_t)counters->field);
+    DAEMON_COUNTERS(X)
+#undef X
+}
+
+static void add_last_pass(json_t *answer, const struct pass_timing *timing)
+{
+    json_t *pass = put_object(answer, "last_pass");
+    put_real(pass, "poll_seconds", timing->poll_seconds);
+    put_real(pass, "plan_seconds", timing->plan_seconds);
+    put_real(pass, "plan_cpu_seconds", timing->plan_cpu_seconds);
+    put_real(pass, "cycle_seconds", timing->cycle_seconds);
+    put_integer(pass, "jobs", timing->jobs);
+    put_integer(pass, "nodes", timing->nodes);
+}
+
+static void add_census(json_t *answer, const struct census *census)
+{
+    json_t *jobs = put_object(answer, "jobs");
+    put_integer(jobs, "running", census->jobs[JOB_RUNNING]);
+    put_integer(jobs, "suspended", census->jobs[JOB_SUSPENDED]);
+    put_integer(jobs, "completing", census->jobs[JOB_COMPLETING]);
+    put_integer(jobs, "queued", census->standings[STANDING_QUEUED]);
+    put_integer(jobs, "blocked", census->standings[STANDING_BLOCKED]);
+
+    json_t *reasons = put_object(answer, "reasons");
+    for (enum reason_code code = REASON_NONE + 1; code < REASON_CODES; code++)
+        if (census->waiting[code])
+            put_integer(reasons, reason_name(code), census->waiting[code]);
+
+    json_t *nodes = put_object(answer, "nodes");
+    put_integer(nodes, "up", census->nodes[NODE_UP] + census->nodes[NODE_COMPLETING]);
+    put_integer(nodes, "drained", census->nodes[NODE_DRAINED]);
+    put_integer(nodes, "down", census->nodes[NODE_DOWN]);
+    put_integer(nodes, "busy", census->busy_nodes);
+
+    json_t *cpus = put_object(answer, "cpus");
+    put_integer(cpus, "total", (int64_t)census->cpus);
+    put_integer(cpus, "up", (int64_t)census->cpus_up);
+    put_integer(cpus, "used", (int64_t)census->cpus_used);
+}
+
+static void put_error(json_t *answer, const char *key, const char *error)
+{
+    put(answer, key, error ? text_value(error) : json_null());
+}
+
+void answer_status(struct query *query)
+{
+    struct daemon_status status = daemon_status(query->daemon);
+    json_t *answer = json_object();
+    put_text(answer, "version", PACKAGE_VERSION);
+    put_flag(answer, "ok", query->view && status.counters.passes && !status.poll_error);
+    put_flag(answer, "shadow", status.shadow);
+    put_flag(answer, "paused", status.paused);
+    put_time(answer, "start_time", status.start_time);
+    put_error(answer, "poll_error", status.poll_error);
+    put_error(answer, "store_error", status.store_error);
+    put_integer(answer, "passes", (int64_t)status.counters.passes);
+    put_integer(answer, "actions_in_flight", status.actions_in_flight);
+    add_last_pass(answer, &status.last_pass);
+    add_counters(answer, &status.counters);
+    add_census(answer, query->view ? view_census(query->view) : &(struct census){0});
+    query_finish(query, answer);
+}
+
+static json_t *setting_row(struct page *page, uint32_t index)
+{
+    struct query *query = page->query;
+    const struct config_value *value = &daemon_config(query->daemon)->values[index];
+    const char *match = argument_text(query, "match");
+    if ((match && !strcasestr(value->name, match)) ||
+        (argument_flag(query, "changed") && !value->file))
+        return NULL;
+    json_t *row = json_object();
+    put_text(row, "name", value->name);
+    put_text(row, "value", value->value);
+    put(row, "file", value->file ? text_value(value->file) : json_null());
+    put(row, "line", value->file ? json_integer(value->line) : json_null());
+    return row;
+}
+
+void answer_config(struct query *query)
+{
+    const struct config *config = daemon_config(query->daemon);
+    json_t *answer = json_object();
+    put_text(answer, "file", config->path);
+    put_integer(answer, "warning_count", config->finding_count);
+    add_page(query, answer, "settings", config->value_count, setting_row, NULL);
+    query_finish(query, answer);
+}

@@ -1,0 +1,232 @@
+/* try_answer.c - questions about jobs that have not been submitted. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "wikisched/control/answers/answers.h"
+
+enum {
+    MOST_NEW_NAME_BYTES = 16 << 20, /* that trials may add to one snapshot */
+    MOST_ALTERNATIVES = 32,
+    MOST_WINDOWS = 24,
+};
+
+static name_id intern_argument(struct query *query, const char *key)
+{
+    bool names_nodes = list_contains("required_nodes,excluded_nodes", key);
+    const char *text = names_nodes ? argument_list(query, key) : argument_text(query, key);
+    struct view *view = query->view;
+    name_id known = text ? names_find(view->snapshot->names, text) : NO_NAME;
+    if (known || !text || !*text || query_refused(query))
+        return known;
+    if (saved_pass_reads(query->saved_pass, view) || view->new_name_bytes > MOST_NEW_NAME_BYTES) {
+        query_refuse(query, "busy", "wikisched is busy; try again shortly");
+        return NO_NAME;
+    }
+    view->new_name_bytes += strlen(text) + 128;
+    return snapshot_intern(view->snapshot, text);
+}
+
+static size_t count_items(const char *list, char separator)
+{
+    size_t count = 1;
+    for (; list && *list; list++)
+        count += *list == separator;
+    return count;
+}
+
+/* The planner searches once for each partition and each choice in square brackets. */
+static void check_alternatives(struct query *query)
+{
+    const char *constraint = argument_text(query, "constraint");
+    size_t choices = count_items(constraint ? strchr(constraint, '[') : NULL, '|');
+    if (choices * count_items(argument_text(query, "partition"), ',') > MOST_ALTERNATIVES)
+        query_refuse(query, "bad_request",
+                     "partitions times the choices in [a|b] may be at most %d", MOST_ALTERNATIVES);
+}
+
+static void read_request(struct query *query, struct request *request)
+{
+    check_alternatives(query);
+    argument_nodes(query, "required_nodes");
+    argument_nodes(query, "excluded_nodes");
+#define X(key, field) request->field = argument_count(query, key);
+    REQUEST_NUMBER_KEYS(X)
+#undef X
+#define X(key, field) request->field = intern_argument(query, key);
+    REQUEST_TEXT_KEYS(X)
+#undef X
+#define X(key, flag) request->flags |= argument_flag(query, key) ? (flag) : 0;
+    REQUEST_FLAG_KEYS(X)
+#undef X
+}
+
+/* The first that the job names, having checked them all; NULL if it names none. */
+static const struct partition *first_partition(struct query *query, const struct job *job)
+{
+    const struct partition *first = NULL;
+    char *rest = arena_strdup(&query->arena, view_text(query->view, job->request.partitions));
+    for (const char *name; !query_refused(query) && (name = strsep(&rest, ",")) && *name;) {
+        const struct partition *partition = find_partition(query, name);
+        first = first ? first : partition;
+    }
+    return first;
+}
+
+static struct job read_job(struct query *query)
+{
+    struct job job = {
+        .state = JOB_PENDING,
+        .user = intern_argument(query, "user"),
+        .group = intern_argument(query, "group"),
+        .account = intern_argument(query, "account"),
+        .qos = intern_argument(query, "qos"),
+        .nice = (int32_t)argument_number(query, "nice", -INT32_MAX, INT32_MAX),
+        .limit_seconds = argument_number(query, "time_limit_seconds", 0, 100 * UNLIMITED_SECONDS),
+        .begin_time = argument_number(query, "begin_time", 0, TIME_NEVER / 2),
+        .submit_time = query->view->snapshot->now,
+    };
+    read_request(query, &job.request);
+    return job;
+}
+
+static const struct partition *default_partition(const struct snapshot *snapshot)
+{
+    for (uint32_t i = 0; i < snapshot->partition_count; i++)
+        if (snapshot->partitions[i].is_default)
+            return &snapshot->partitions[i];
+    return NULL;
+}
+
+/* What Slurm would fill in at submission, as far as it has told us. */
+static void apply_defaults(struct query *query, struct job *job)
+{
+    struct request *request = &job->request;
+    const struct partition *partition = first_partition(query, job);
+    partition = partition ? partition : default_partition(query->view->snapshot);
+    if (partition && !request->partitions)
+        request->partitions = partition->name;
+    if (partition && !job->limit_seconds)
+        job->limit_seconds =
+            partition->default_seconds ? partition->default_seconds : partition->max_seconds;
+    if (!job->limit_seconds || job->limit_seconds >= TIME_NEVER)
+        job->limit_seconds = UNLIMITED_SECONDS;
+    if (partition && !request->memory_per_node_mb && !request->memory_per_cpu_mb &&
+        !(request->flags & REQUEST_ALL_MEMORY)) {
+        request->memory_per_cpu_mb = partition->default_memory_per_cpu_mb;
+        request->memory_per_node_mb = partition->default_memory_per_node_mb;
+    }
+}
+
+void answer_try(struct query *query)
+{
+    struct job job = read_job(query);
+    apply_defaults(query, &job);
+    json_t *answer = json_object();
+    if (!query_refused(query)) {
+        struct explanation explanation = plan_try(query->view->plan, &job, &query->arena);
+        bool starts_now = explanation.reason.code == REASON_NONE;
+        explanation.start_time = starts_now ? query->now : explanation.start_time;
+        put_flag(answer, "starts_now", starts_now);
+        put_integer(answer, "time_limit_seconds", job.limit_seconds);
+        add_request(query->view, answer, &job.request);
+        add_explanation(query, answer, &explanation);
+    }
+    query_finish(query, answer);
+}
+
+static int compare_seconds(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* The distinct lengths of the openings, shortest first. */
+static int64_t *window_lengths(struct query *query, const struct openings *openings,
+                               int64_t shortest, uint32_t *count)
+{
+    int64_t *lengths = arena_alloc(&query->arena, openings->count, sizeof *lengths);
+    for (uint32_t i = 0; i < openings->count; i++)
+        lengths[i] = openings->items[i].seconds;
+    qsort(lengths, openings->count, sizeof *lengths, compare_seconds);
+    *count = 0;
+    for (uint32_t i = 0; i < openings->count; i++)
+        if (lengths[i] >= shortest && (!*count || lengths[i] != lengths[*count - 1]))
+            lengths[(*count)++] = lengths[i];
+    return lengths;
+}
+
+/* All that stays free for `seconds`: on each node, its first opening that lasts so long. */
+static void add_window(struct query *query, json_t *list, const struct openings *openings,
+                       int64_t seconds, uint32_t *nodes)
+{
+    uint32_t count = 0;
+    int64_t cpus = 0;
+    for (uint32_t i = 0; i < openings->count; i++) {
+        const struct opening *opening = &openings->items[i];
+        if (opening->seconds < seconds || (count && nodes[count - 1] == opening->node))
+            continue;
+        nodes[count++] = opening->node;
+        cpus += opening->cpus;
+    }
+    json_t *window = append_object(list);
+    put_time(window, "seconds", window_left(query, seconds));
+    put_integer(window, "cpus", cpus < openings->cpus_allowed ? cpus : openings->cpus_allowed);
+    put_integer(window, "nodes", count);
+    put(window, "node_list", node_list_value(query->view, nodes, count));
+}
+
+static void add_windows(struct query *query, json_t *answer, const struct openings *openings,
+                        int64_t shortest)
+{
+    uint32_t count = 0;
+    const int64_t *lengths = window_lengths(query, openings, shortest, &count);
+    uint32_t *nodes = arena_alloc(&query->arena, openings->count, sizeof *nodes);
+    json_t *windows = put_array(answer, "windows");
+    /* Of too many, an even selection that keeps the first and the last. */
+    uint32_t shown = openings->cpus_allowed <= 0 ? 0 : count < MOST_WINDOWS ? count : MOST_WINDOWS;
+    for (uint64_t i = 0; i < shown; i++)
+        add_window(query, windows, openings, lengths[i ? i * (count - 1) / (shown - 1) : 0], nodes);
+}
+
+struct opening_listing {
+    const struct opening *items;
+    int64_t shortest;
+};
+
+static json_t *opening_row(struct page *page, uint32_t index)
+{
+    const struct opening_listing *listing = page->context;
+    const struct opening *opening = &listing->items[index];
+    const struct view *view = page->query->view;
+    if (opening->seconds < listing->shortest)
+        return NULL;
+    json_t *row = json_object();
+    put_text(row, "node", view_text(view, view->snapshot->nodes[opening->node].name));
+    put_integer(row, "cpus", opening->cpus);
+    put_integer(row, "memory_mb", opening->memory_mb);
+    put_time(row, "seconds", window_left(page->query, opening->seconds));
+    return row;
+}
+
+void answer_free(struct query *query)
+{
+    struct job asker = read_job(query);
+    first_partition(query, &asker);
+    bool per_node = argument_flag(query, "per_node");
+    if (query_refused(query)) {
+        query_finish(query, NULL);
+        return;
+    }
+
+    struct openings openings = plan_openings(query->view->plan, &asker, &query->arena);
+    json_t *answer = json_object();
+    put(answer, "cpus_allowed",
+        openings.cpus_allowed == INT64_MAX ? json_null() : json_integer(openings.cpus_allowed));
+    put(answer, "reason", reason_value(&openings.reason, NULL, query->now));
+    struct opening_listing listing = {openings.items, asker.limit_seconds};
+    if (per_node)
+        add_page(query, answer, "openings", openings.count, opening_row, &listing);
+    else
+        add_windows(query, answer, &openings, asker.limit_seconds);
+    query_finish(query, answer);
+}

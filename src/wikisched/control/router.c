@@ -1,0 +1,310 @@
+#include "wikisched/control/router.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <utlist.h>
+
+#include <wikisched/config/config.h>
+
+#include "wikisched/control/answers/answers.h"
+#include "wikisched/util/log.h"
+
+static const struct command commands[] = {
+    {.name = "status", .handler = answer_status},
+    {.name = "config", .handler = answer_config},
+    {.name = "finished", .handler = answer_finished},
+    {.name = "jobs", .handler = answer_jobs, .needs = NEEDS_VIEW},
+    {.name = "job", .handler = answer_job, .needs = NEEDS_VIEW},
+    {.name = "nodes", .handler = answer_nodes, .needs = NEEDS_VIEW},
+    {.name = "partitions", .handler = answer_partitions, .needs = NEEDS_VIEW},
+    {.name = "reservations", .handler = answer_reservations, .needs = NEEDS_VIEW},
+    {.name = "priorities", .handler = answer_priority, .needs = NEEDS_VIEW},
+    {.name = "fairshare", .handler = answer_fairshare, .needs = NEEDS_VIEW},
+    {.name = "limits", .handler = answer_limits, .needs = NEEDS_VIEW},
+    {.name = "try", .handler = answer_try, .needs = NEEDS_VIEW},
+    {.name = "free", .handler = answer_free, .needs = NEEDS_VIEW},
+    {.name = "snapshot", .handler = answer_snapshot, .needs = NEEDS_VIEW, .role = ROLE_OBSERVER},
+    {"hold", answer_order, NEEDS_CALLER, ROLE_USER, ORDER_HOLD},
+    {"release", answer_order, NEEDS_CALLER, ROLE_USER, ORDER_RELEASE},
+    {"cancel", answer_order, NEEDS_CALLER, ROLE_USER, ORDER_CANCEL},
+    {"priority", answer_order, NEEDS_CALLER, ROLE_OPERATOR, ORDER_PRIORITY},
+    {"qos", answer_order, NEEDS_CALLER, ROLE_OPERATOR, ORDER_QOS},
+    {"run", answer_order, NEEDS_CALLER, ROLE_OPERATOR, ORDER_RUN},
+    {"suspend", answer_order, NEEDS_CALLER, ROLE_OPERATOR, ORDER_SUSPEND},
+    {"resume", answer_order, NEEDS_CALLER, ROLE_OPERATOR, ORDER_RESUME},
+    {"reserve", answer_order, NEEDS_CALLER, ROLE_MANAGER, ORDER_RESERVE},
+    {"unreserve", answer_order, NEEDS_CALLER, ROLE_MANAGER, ORDER_UNRESERVE},
+    {"pause", answer_order, NEEDS_CALLER, ROLE_MANAGER, ORDER_PAUSE},
+    {"continue", answer_order, NEEDS_CALLER, ROLE_MANAGER, ORDER_CONTINUE},
+    {"reload", answer_order, NEEDS_CALLER, ROLE_MANAGER, ORDER_RELOAD},
+    {"stop", answer_order, NEEDS_CALLER, ROLE_MANAGER, ORDER_STOP},
+};
+
+/* One user's waiting queries. */
+struct line {
+    uid_t uid;
+    struct query *queries;
+    struct line *prev, *next;
+};
+
+struct service {
+    struct daemon *daemon;
+    struct views *views;
+    struct saved_pass *saved_pass;
+    struct line *lines;   /* next to be served first */
+    struct line *unnamed; /* likewise, of queries whose caller is to be looked up */
+    uv_work_t lookup;     /* its data is the query, or NULL while none is under way */
+    uv_idle_t turn;
+    uint32_t unanswered;
+    bool stopping;
+};
+
+static void free_service(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+static void close_if_done(struct service *service)
+{
+    if (!service->stopping || service->unanswered)
+        return;
+    views_destroy(service->views);
+    saved_pass_destroy(service->saved_pass);
+    uv_close((uv_handle_t *)&service->turn, free_service);
+}
+
+static void add_freshness(const struct query *query, json_t *answer)
+{
+    struct daemon_status status = daemon_status(query->daemon);
+    put_integer(answer, "now", query->now);
+    put_flag(answer, "stale", status.stale);
+    if (status.stale)
+        put_text(answer, "stale_reason",
+                 status.poll_error ? status.poll_error : "Slurm has not answered the present poll");
+    put_time(answer, "poll_time", daemon_cycle(query->daemon) ? status.last_good_poll_time : 0);
+}
+
+static json_t *refusal_value(const struct query *query)
+{
+    json_t *answer = json_object(), *error = put_object(answer, "error");
+    put_text(error, "code", query->refusal_code);
+    put_text(error, "text", query->refusal.data);
+    return answer;
+}
+
+void query_finish(struct query *query, json_t *answer)
+{
+    if (query_refused(query)) {
+        json_decref(answer);
+        answer = refusal_value(query);
+    }
+    add_freshness(query, answer);
+    char *text = json_dumps(answer, JSON_COMPACT);
+    json_decref(answer);
+    query->reply(query->reply_context, text);
+    free(text);
+
+    struct service *service = query->service;
+    json_decref(query->arguments);
+    caller_clear(&query->caller);
+    arena_clear(&query->arena);
+    free(query->refusal.data);
+    free(query->body);
+    free(query);
+    service->unanswered--;
+    close_if_done(service);
+}
+
+static void read_command(struct query *query)
+{
+    json_error_t error;
+    query->arguments = json_loadb(query->body, query->body_length, JSON_REJECT_DUPLICATES, &error);
+    if (!json_is_object(query->arguments))
+        query_refuse(query, "bad_request", "the request is not a JSON object: %s",
+                     query->arguments ? "it is an array" : error.text);
+    if (argument_count(query, "version") != CONTROL_VERSION)
+        query_refuse(query, "bad_request", "this wikisched takes requests with \"version\": %d",
+                     CONTROL_VERSION);
+    const char *name = argument_text(query, "command");
+    for (size_t i = 0; name && i < COUNT_OF(commands); i++)
+        if (strcmp(commands[i].name, name) == 0)
+            query->command = &commands[i];
+    if (!query->command)
+        query_refuse(query, "bad_request", "this wikisched has no command '%s'", name ? name : "");
+    else
+        log_detail(LOG_PASSES, "control: %s from uid %u", name, query->caller.uid);
+}
+
+static void check_role(struct query *query)
+{
+    enum role needed = query->command->role;
+    if (needed == ROLE_USER ||
+        caller_role(&query->caller, &daemon_config(query->daemon)->settings) >= needed)
+        return;
+    query_refuse(query, "denied", "'%s' is only for %s, which user %s is not", query->command->name,
+                 role_holders(needed), query->caller.name);
+    log_warning("refused '%s' from %s, who is not in %s", query->command->name, query->caller.name,
+                role_holders(needed));
+}
+
+static void attach_view(struct query *query)
+{
+    json_t *page = json_object_get(query->arguments, "page");
+    query->view =
+        views_get(query->service->views, json_integer_value(json_object_get(page, "view")));
+    if (query->view || !(query->command->needs & NEEDS_VIEW))
+        return;
+    const char *error = daemon_status(query->daemon).poll_error;
+    query_refuse(query, "not_ready", "wikisched has not yet read the cluster from Slurm%s%s",
+                 error ? ": " : "", error ? error : "");
+}
+
+static void join_line(struct line **lines, struct query *query)
+{
+    struct line *line = NULL;
+    DL_SEARCH_SCALAR(*lines, line, uid, query->caller.uid);
+    if (!line) {
+        line = xcalloc(1, sizeof *line);
+        line->uid = query->caller.uid;
+        DL_APPEND(*lines, line);
+    }
+    DL_APPEND(line->queries, query);
+}
+
+static struct query *next_in_turn(struct line **lines)
+{
+    struct line *line = *lines;
+    struct query *query = line->queries;
+    DL_DELETE(line->queries, query);
+    DL_DELETE(*lines, line);
+    if (line->queries)
+        DL_APPEND(*lines, line);
+    else
+        free(line);
+    return query;
+}
+
+static void enqueue(struct query *query);
+static void look_up_next(struct service *service);
+
+static void look_up_caller(uv_work_t *work)
+{
+    struct query *query = work->data;
+    caller_look_up(&query->caller);
+}
+
+static void caller_known(uv_work_t *work, int status)
+{
+    (void)status;
+    struct query *query = work->data;
+    work->data = NULL;
+    enqueue(query);
+    look_up_next(query->service);
+}
+
+/* One at a time: a slow directory server must not take the threads that plans are made on. */
+static void look_up_next(struct service *service)
+{
+    if (service->lookup.data || !service->unnamed)
+        return;
+    service->lookup.data = next_in_turn(&service->unnamed);
+    uv_queue_work(daemon_loop(service->daemon), &service->lookup, look_up_caller, caller_known);
+}
+
+static bool lacks_caller(const struct query *query)
+{
+    return !query->caller.name &&
+           (query->command->needs & NEEDS_CALLER || query->command->role != ROLE_USER);
+}
+
+static void serve(struct query *query)
+{
+    query->now = time(NULL);
+    if (query->service->stopping)
+        query_refuse(query, "not_ready", "wikisched is stopping");
+    if (!query->command && !query_refused(query))
+        read_command(query);
+    if (!query_refused(query) && lacks_caller(query)) {
+        join_line(&query->service->unnamed, query);
+        look_up_next(query->service);
+        return;
+    }
+    if (!query_refused(query))
+        check_role(query);
+    if (!query_refused(query))
+        attach_view(query);
+    if (query_refused(query))
+        query_finish(query, NULL);
+    else
+        query->command->handler(query);
+}
+
+static void serve_next(uv_idle_t *turn)
+{
+    struct service *service = turn->data;
+    struct query *query = next_in_turn(&service->lines);
+    if (!service->lines)
+        uv_idle_stop(turn);
+    serve(query);
+}
+
+static void enqueue(struct query *query)
+{
+    join_line(&query->service->lines, query);
+    uv_idle_start(&query->service->turn, serve_next);
+}
+
+static void refreshed(void *query)
+{
+    enqueue(query);
+}
+
+void query_await_job(struct query *query, job_id id)
+{
+    query->refreshed = true;
+    daemon_await_job(query->daemon, id, refreshed, query);
+}
+
+void service_submit(struct service *service, uid_t uid, gid_t gid, const char *body, size_t length,
+                    service_reply *reply, void *context)
+{
+    struct query *query = xcalloc(1, sizeof *query);
+    *query = (struct query){.daemon = service->daemon,
+                            .caller = {.uid = uid, .gid = gid},
+                            .saved_pass = service->saved_pass,
+                            .service = service,
+                            .reply = reply,
+                            .reply_context = context};
+    if (length > CONTROL_MOST_REQUEST_BYTES) {
+        query_refuse(query, "bad_request", "the request is longer than %d bytes",
+                     CONTROL_MOST_REQUEST_BYTES);
+    } else {
+        query->body = memcpy(xcalloc(length + 1, 1), body, length);
+        query->body_length = length;
+    }
+    service->unanswered++;
+    enqueue(query);
+}
+
+struct service *service_create(struct daemon *daemon)
+{
+    struct service *service = xcalloc(1, sizeof *service);
+    service->daemon = daemon;
+    service->views = views_create(daemon);
+    service->saved_pass = saved_pass_create(daemon_loop(daemon));
+    uv_idle_init(daemon_loop(daemon), &service->turn);
+    service->turn.data = service;
+    return service;
+}
+
+void service_destroy(struct service *service)
+{
+    service->stopping = true;
+    close_if_done(service);
+}
+
+struct views *service_views(struct service *service)
+{
+    return service->views;
+}

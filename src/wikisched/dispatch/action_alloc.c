@@ -1,0 +1,136 @@
+#include "wikisched/dispatch/action_alloc.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "wikisched/util/log_format.h"
+
+static void add_nodes(struct operation *operation, const struct cycle *cycle, struct task_map map)
+{
+    operation->nodes =
+        xrealloc(operation->nodes, operation->node_count + map.count, sizeof(name_id));
+    for (uint32_t i = 0; i < map.count; i++)
+        operation->nodes[operation->node_count++] = cycle_node_id(cycle, map.shares[i].node);
+}
+
+void placement_of_start(struct operation *operation, const struct cycle *cycle,
+                        const struct action *action)
+{
+    const struct job *jobs = cycle->snapshot->jobs;
+    const struct decision *decision = &cycle->plan->decisions[action->job];
+    add_nodes(operation, cycle, decision->map);
+    operation->words = word_start(cycle->plan, action->job);
+    operation->share_count = decision->map.count;
+    operation->shares = xcalloc(decision->map.count, sizeof *operation->shares);
+    for (uint32_t i = 0; i < decision->map.count; i++) {
+        const struct share *share = &decision->map.shares[i];
+        operation->shares[i] = (struct share){
+            .tasks = share->tasks, .cpus = share->cpus, .memory_mb = share->memory_mb};
+    }
+    operation->partition = xstrdup(decision->partition ? decision->partition : "");
+    operation->no_fence = (jobs[action->job].request.flags & REQUEST_SLURM_ORDER) ||
+                          cycle->config->policy.layout == LAYOUT_PACKED;
+    operation->backfilled = decision->backfilled;
+
+    operation->method = cycle->config->policy.preempt;
+    for (uint32_t i = 0; i < action->victim_count; i++) {
+        const struct job *victim = &jobs[action->victims[i]];
+        records_for_job(&operation->daemon->records, cycle->snapshot, victim);
+        *APPEND(operation->victims, operation->victim_count) =
+            (struct victim){victim->id, victim->start_time};
+        add_nodes(operation, cycle, victim->map);
+    }
+}
+
+void placement_of_resume(struct operation *operation, const struct cycle *cycle,
+                         const struct job *job)
+{
+    int64_t now = cycle->snapshot->now;
+    char *map = word_map(cycle->snapshot, job->map);
+    add_nodes(operation, cycle, job->map);
+    operation->words =
+        job->suspend_time && job->suspend_time <= now
+            ? xasprintf("on %s after %s", map, duration_text(now - job->suspend_time).text)
+            : xasprintf("on %s", map);
+    free(map);
+}
+
+/* The operation's map with this cycle's node indexes; nodes that Slurm has lost are left out. */
+static struct task_map map_in(const struct cycle *cycle, const struct operation *operation)
+{
+    struct share *shares =
+        arena_alloc(&cycle->snapshot->arena, operation->share_count, sizeof *shares);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < operation->share_count; i++) {
+        struct share share = operation->shares[i];
+        if (!cycle_find_node(cycle, operation->nodes[i], &share.node))
+            continue;
+        uint32_t at = count++;
+        for (; at > 0 && shares[at - 1].node > share.node; at--)
+            shares[at] = shares[at - 1];
+        shares[at] = share;
+    }
+    return (struct task_map){shares, count};
+}
+
+/* Slurm may take fewer CPUs than were planned. It does not report tasks, which are worked out from
+ * the CPUs, so they count only where those differ. */
+static bool is_as_planned(const struct share *planned, const struct share *given)
+{
+    return planned->node == given->node &&
+           (given->cpus == planned->cpus ||
+            (given->cpus < planned->cpus && given->tasks == planned->tasks));
+}
+
+void placement_compare(struct operation *operation, const struct cycle *cycle,
+                       const struct job *job)
+{
+    struct task_map planned = map_in(cycle, operation);
+    bool same = planned.count == job->map.count;
+    for (uint32_t i = 0; same && i < planned.count; i++)
+        same = is_as_planned(&planned.shares[i], &job->map.shares[i]);
+    if (same)
+        return;
+    uint32_t cpus = 0;
+    for (uint32_t i = 0; i < job->map.count; i++)
+        cpus += job->map.shares[i].cpus;
+    char *map = word_map(cycle->snapshot, job->map);
+    history_tell(&operation->daemon->history, job->id,
+                 "was given %s (%u CPUs) by Slurm, which differs from the plan", map, cpus);
+    free(map);
+}
+
+void placement_overlay(const struct operation *operation, struct cycle *cycle)
+{
+    struct snapshot *snapshot = cycle->snapshot;
+    for (uint32_t i = 0; i < operation->victim_count; i++) {
+        struct job *victim = cycle_job(cycle, operation->victims[i].job);
+        if (victim)
+            victim->flags |= JOB_SPARED;
+    }
+    struct job *job = cycle_job(cycle, operation->job);
+    if (!job)
+        return;
+    job->flags |= JOB_SPARED;
+    if (operation->kind == ACTION_RESUME && job->state == JOB_SUSPENDED) {
+        if (job->suspend_time && job->suspend_time < snapshot->now)
+            job->suspended_seconds += snapshot->now - job->suspend_time;
+        job->flags &= ~(uint32_t)JOB_PREEMPTED;
+        job->state = JOB_RUNNING;
+    } else if (operation->kind == ACTION_RESUME && job->state == JOB_PENDING) {
+        job->begin_time = MAX(job->begin_time, snapshot->now + 1); /* one operation at a time */
+    } else if (operation->kind == ACTION_START && job->state == JOB_PENDING) {
+        job->state = JOB_RUNNING;
+        job->blocks = 0;
+        job->start_time = snapshot->now;
+        job->suspended_seconds = job->promised_time = 0;
+        job->map = map_in(cycle, operation);
+        job->request.partitions = snapshot_intern(snapshot, operation->partition);
+        if (operation->victim_count && operation->phase < PHASE_SENT)
+            job->flags |= JOB_PREEMPTING;
+    } else if (operation->kind == ACTION_START && job->state == JOB_RUNNING &&
+               (!job->map.count || !job->map.shares[0].cores)) {
+        /* Until Slurm has chosen cores, the bridge knows less of the map than the plan did. */
+        job->map = map_in(cycle, operation);
+    }
+}

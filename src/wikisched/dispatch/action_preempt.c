@@ -1,0 +1,280 @@
+#include "wikisched/dispatch/action_preempt.h"
+
+#include <stdlib.h>
+
+#include "wikisched/dispatch/action_send.h"
+#include "wikisched/dispatch/journal.h"
+#include "wikisched/dispatch/retry.h"
+#include "wikisched/loop/poller.h"
+#include "wikisched/util/log_format.h"
+
+enum {
+    /* Well past Slurm's KillWait and UnkillableStepTimeout, after which it drains the node. */
+    MOST_WAIT_MS = 5 * 60 * 1000,
+    MOST_START_TRIES = 3,
+};
+
+static void watch(struct operation *operation)
+{
+    operation->phase = PHASE_WATCHING;
+    operation->settled_poll = operation->daemon->polls_begun;
+    pass_replan(operation->daemon);
+}
+
+/* The victims from `first` on were not suspended by this operation, and will not be. */
+static void abandon(struct operation *operation, uint32_t first)
+{
+    struct records *records = &operation->daemon->records;
+    for (uint32_t i = first; i < operation->victim_count; i++) {
+        struct record *record = records_find(records, operation->victims[i].job);
+        if (record && record->extras->saved.suspension == SUSPENSION_SENT) {
+            record_amend(record)->saved.suspension = SUSPENSION_NONE;
+            records_changed(records, record);
+        }
+    }
+    operation_abandon(operation);
+}
+
+static void tell_next_victim(struct operation *operation);
+
+static void announce(struct operation *operation, job_id victim)
+{
+    struct daemon *daemon = operation->daemon;
+    history_tell(&daemon->history, victim, "%s for job %s", word_preemption(operation->method).past,
+                 job_id_text(operation->job).text)
+        ->preemption_count++;
+    daemon->status.counters.preemptions++;
+}
+
+static void note_granted(struct daemon *daemon, job_id victim)
+{
+    struct record *record = records_find(&daemon->records, victim);
+    if (record)
+        record_amend(record)->suspension_granted = true;
+}
+
+static void on_victim_outcome(void *context, const struct link_outcome *outcome)
+{
+    struct operation *operation = context;
+    uint32_t index = operation->victims_told - 1;
+    job_id victim = operation->victims[index].job;
+    command_answered(operation->daemon, victim);
+
+    if (outcome->result == LINK_DONE) {
+        announce(operation, victim);
+        if (operation->method == PREEMPT_SUSPEND)
+            note_granted(operation->daemon, victim);
+        bool all_told = operation->victims_told == operation->victim_count;
+        if (operation->daemon->stopping || (all_told && operation->method != PREEMPT_SUSPEND))
+            watch(operation);
+        else if (all_told)
+            delivery_send_start(operation);
+        else
+            tell_next_victim(operation);
+    } else if (outcome->result == LINK_UNKNOWN) {
+        log_warning("a preemption had no answer, and polls will tell its outcome: %s",
+                    outcome->text);
+        operation->in_doubt = true;
+        watch(operation);
+    } else if (outcome->result == LINK_UNSENT && index > 0) {
+        operation->victims_told--;
+        watch(operation);
+    } else {
+        setback_preemption(operation, victim, outcome);
+        abandon(operation, index);
+    }
+}
+
+static void tell_next_victim(struct operation *operation)
+{
+    static const enum link_action actions[] = {
+        [PREEMPT_REQUEUE] = LINK_REQUEUE,
+        [PREEMPT_SUSPEND] = LINK_SUSPEND,
+        [PREEMPT_CANCEL] = LINK_CANCEL,
+    };
+    char *comment = xasprintf("preempted for job %s", job_id_text(operation->job).text);
+    struct link_command command = {
+        .action = actions[operation->method],
+        .job = operation->victims[operation->victims_told++].job,
+        .comment = comment,
+    };
+    operation->phase = PHASE_PREEMPTING;
+    command_sent(operation->daemon, command.job);
+    link_send(operation->daemon->link, &command, on_victim_outcome, operation);
+    free(comment);
+}
+
+static bool victims_unchanged(const struct operation *operation)
+{
+    for (uint32_t i = 0; i < operation->victim_count; i++) {
+        const struct victim *victim = &operation->victims[i];
+        const struct record *record = records_find(&operation->daemon->records, victim->job);
+        if (!record || record->state != JOB_RUNNING || record->settled_poll == POLL_NEVER)
+            return false;
+    }
+    return true;
+}
+
+void preempt_begin(struct operation *operation)
+{
+    if (!victims_unchanged(operation)) {
+        operation_abandon(operation);
+    } else if (!journal_write(operation)) {
+        setback_no_journal(operation);
+        abandon(operation, 0);
+    } else {
+        tell_next_victim(operation);
+    }
+}
+
+enum progress {
+    UNTOUCHED,
+    ENDING,
+    MADE_WAY,
+};
+
+static enum progress progress_of(const struct operation *operation, const struct cycle *cycle,
+                                 uint32_t index)
+{
+    const struct victim *victim = &operation->victims[index];
+    const struct job *job = cycle_job(cycle, victim->job);
+    if (!job || job->state == JOB_PENDING || job->state == JOB_FINISHED)
+        return MADE_WAY;
+    if (job->state == JOB_COMPLETING)
+        return ENDING;
+    if (job->start_time != victim->start_time)
+        return MADE_WAY;
+    return job->state == JOB_SUSPENDED && operation->method == PREEMPT_SUSPEND ? MADE_WAY
+                                                                               : UNTOUCHED;
+}
+
+static enum node_state worst_node_state(const struct operation *operation,
+                                        const struct cycle *cycle)
+{
+    enum node_state worst = NODE_UP;
+    for (uint32_t i = 0, index; i < operation->share_count; i++) {
+        if (!cycle_find_node(cycle, operation->nodes[i], &index))
+            return NODE_DOWN;
+        if (cycle->snapshot->nodes[index].state > worst)
+            worst = cycle->snapshot->nodes[index].state;
+    }
+    return worst;
+}
+
+static bool could_still_start(const struct operation *operation, const struct cycle *cycle)
+{
+    const struct daemon *daemon = operation->daemon;
+    const struct job *job = cycle_job(cycle, operation->job);
+    return job && job->state == JOB_PENDING && !job->blocks && !daemon->paused &&
+           !daemon_in_shadow(daemon) && !records_holds(&daemon->records, job->id) &&
+           worst_node_state(operation, cycle) <= NODE_COMPLETING;
+}
+
+/* Returns false until a command that had no answer is seen to have worked, or has had its time. */
+static bool resolve_doubt(struct operation *operation, const struct cycle *cycle)
+{
+    uint32_t last = operation->victims_told - 1;
+    if (!operation->doubt_until_ms)
+        operation->doubt_until_ms = clock_ms() + DOUBT_MS;
+    if (progress_of(operation, cycle, last) != UNTOUCHED)
+        announce(operation, operation->victims[last].job);
+    else if (clock_ms() < operation->doubt_until_ms)
+        return false;
+    operation->in_doubt = false;
+    operation->doubt_until_ms = 0;
+    return true;
+}
+
+static void give_up(struct operation *operation, uint32_t victim, const char *why)
+{
+    struct link_outcome outcome = {LINK_REFUSED, WIKI_REFUSAL_PASSING, why, ""};
+    setback_preemption(operation, operation->victims[victim].job, &outcome);
+    abandon(operation, operation->victims_told);
+}
+
+void preempt_review(struct operation *operation, const struct cycle *cycle)
+{
+    const struct job *job = cycle_job(cycle, operation->job);
+    if (job && job_is_starting(job))
+        return;
+    if (!could_still_start(operation, cycle)) {
+        /* After a restart it is not known who was told, so polls must decide about them all. */
+        abandon(operation,
+                operation->victims_told ? operation->victims_told : operation->victim_count);
+        return;
+    }
+    if (operation->in_doubt && !resolve_doubt(operation, cycle))
+        return;
+    if (!operation->give_up_ms)
+        operation->give_up_ms = clock_ms() + MOST_WAIT_MS;
+
+    uint32_t untouched = 0, ending = operation->victim_count;
+    for (; untouched < operation->victim_count; untouched++) {
+        enum progress progress = progress_of(operation, cycle, untouched);
+        if (progress == UNTOUCHED)
+            break;
+        if (progress == ENDING)
+            ending = untouched;
+    }
+    if (untouched < operation->victims_told) {
+        give_up(operation, untouched, "it is still running");
+    } else if (untouched < operation->victim_count) {
+        operation->victims_told = untouched;
+        tell_next_victim(operation);
+    } else if (ending == untouched && worst_node_state(operation, cycle) == NODE_UP) {
+        operation->victims_told = untouched;
+        delivery_send_start(operation);
+    } else if (clock_ms() > operation->give_up_ms) {
+        give_up(operation, ending < untouched ? ending : 0, "its nodes have not come free");
+    }
+}
+
+bool preempt_retry_start(struct operation *operation, const struct link_outcome *outcome)
+{
+    if (operation->victim_count == 0)
+        return false;
+    if (outcome->result == LINK_REFUSED) {
+        if (outcome->refusal == WIKI_REFUSAL_FENCE)
+            operation->no_fence = true;
+        else if (outcome->refusal != WIKI_REFUSAL_PASSING)
+            return false;
+        if (++operation->start_tries == MOST_START_TRIES)
+            return false;
+    }
+    watch(operation);
+    return true;
+}
+
+struct renewal {
+    struct daemon *daemon;
+    job_id victim;
+};
+
+static void on_renewal_outcome(void *context, const struct link_outcome *outcome)
+{
+    struct renewal *renewal = context;
+    command_answered(renewal->daemon, renewal->victim);
+    if (outcome->result == LINK_DONE)
+        note_granted(renewal->daemon, renewal->victim);
+    else
+        log_warning("cannot suspend job %s again; if its processes are stopped, `scontrol suspend` "
+                    "and `scontrol resume` mend that: %s",
+                    job_id_text(renewal->victim).text, outcome->text);
+    pass_replan(renewal->daemon);
+    free(renewal);
+}
+
+void preempt_renew_suspension(struct daemon *daemon, struct record *victim)
+{
+    struct renewal *renewal = xcalloc(1, sizeof *renewal);
+    *renewal = (struct renewal){daemon, victim->id};
+    history_tell(&daemon->history, victim->id,
+                 "is suspended anew, as Slurm has lost its suspension");
+    record_begin_suspension(victim, clock_wall());
+    /* slurmd may still be at work on the first suspension too. */
+    record_amend(victim)->setbacks.resume_after = clock_wall() + INT64_C(2) * SUSPENDING_SECONDS;
+    records_changed(&daemon->records, victim);
+    command_sent(daemon, victim->id);
+    link_send(daemon->link, &(struct link_command){.action = LINK_SUSPEND, .job = victim->id},
+              on_renewal_outcome, renewal);
+}

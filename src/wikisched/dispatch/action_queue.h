@@ -1,0 +1,99 @@
+/* action_queue.h - carrying out a plan's actions, which takes longer than a pass.
+ *
+ * An operation is queued, sent, and then settles: it stays known until a poll shows its effect.
+ * Those that share a node go in order, and a failure drops the ones queued behind it. Snapshots
+ * count what an operation will take from the start, and what it frees only once Slurm shows it, so
+ * a failure never leaves a later plan with too little room. */
+#ifndef WIKISCHED_DAEMON_DISPATCH_ACTION_QUEUE_H
+#define WIKISCHED_DAEMON_DISPATCH_ACTION_QUEUE_H
+
+#include "wikisched/state/daemon_private.h"
+
+enum {
+    /* Once Slurm answers again, a request that was stuck on its way takes effect within this. */
+    DOUBT_MS = 1500,
+    /* slurmd takes up to this long over a suspension. If two more commands for the job arrive
+     * meanwhile, it carries them out in either order. */
+    SUSPENDING_SECONDS = 3,
+};
+
+enum phase {
+    PHASE_QUEUED,
+    PHASE_PREEMPTING, /* a command to a victim is on its way */
+    PHASE_WATCHING,   /* for a poll to show that the victims have made way */
+    PHASE_SENT,
+    PHASE_SETTLING,
+};
+
+struct victim {
+    job_id job;
+    int64_t start_time; /* tells this run from a later one */
+};
+
+struct operation {
+    struct daemon *daemon;
+    enum action_kind kind;
+    enum phase phase;
+    job_id job;
+    char *words; /* for the log */
+
+    /* The job's own come first; any further nodes are its victims'. */
+    name_id *nodes;
+    uint32_t node_count;
+    struct share *shares; /* each on the node at the same place in `nodes` */
+    uint32_t share_count;
+    char *partition;
+    bool no_fence, backfilled;
+
+    enum preempt_policy method;
+    struct victim *victims;
+    uint32_t victim_count;
+    uint32_t victims_told; /* how many, from the first, have had their command */
+    bool journalled;
+    uint32_t start_tries;
+    int64_t give_up_ms;
+
+    uint64_t settled_poll; /* only later polls show its last step */
+    bool in_doubt;         /* its last command had no answer */
+    int64_t doubt_until_ms;
+    struct operation *prev, *next;
+};
+
+void operations_open(struct daemon *daemon);
+/* After the link is closed. The journal is left for the next run. */
+void operations_close(struct daemon *daemon);
+
+/* Queue the actions of a checked plan, in its order. Nothing is sent until the end. */
+void operations_begin_plan(struct daemon *daemon);
+void operations_submit(struct daemon *daemon, const struct cycle *cycle,
+                       const struct action *action);
+void operations_end_plan(struct daemon *daemon);
+/* For when something has changed that no plan so far knew of. */
+void operations_drop_queued(struct daemon *daemon);
+
+/* Moves operations on by what a poll shows; then lays the rest over its snapshot. */
+void operations_review(struct daemon *daemon, const struct cycle *cycle);
+void operations_overlay(struct daemon *daemon, struct cycle *cycle);
+
+/* Those that have not had their last answer. */
+uint32_t operations_count(const struct daemon *daemon);
+bool operations_await_answer(const struct daemon *daemon);
+/* Whether any can move on only by a poll. */
+bool operations_await_poll(const struct daemon *daemon);
+
+/* For the modules that take an operation through its steps */
+
+static inline struct record *operation_record(const struct operation *operation)
+{
+    return records_find(&operation->daemon->records, operation->job);
+}
+
+/* Appends a zeroed operation to the queue, and ties it to the job's record. */
+struct operation *operation_create(struct daemon *daemon, enum action_kind kind,
+                                   struct record *record);
+/* Its last command has been answered, or `in_doubt`, has timed out. */
+void operation_settle(struct operation *operation, bool in_doubt);
+/* Frees it, and drops what was queued behind it on its nodes. */
+void operation_abandon(struct operation *operation);
+
+#endif

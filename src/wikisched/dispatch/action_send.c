@@ -1,0 +1,151 @@
+#include "wikisched/dispatch/action_send.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "wikisched/dispatch/action_alloc.h"
+#include "wikisched/dispatch/action_preempt.h"
+#include "wikisched/dispatch/retry.h"
+
+void command_sent(struct daemon *daemon, job_id job)
+{
+    struct record *record = records_find(&daemon->records, job);
+    if (record)
+        record->settled_poll = POLL_NEVER;
+}
+
+void command_answered(struct daemon *daemon, job_id job)
+{
+    struct record *record = records_find(&daemon->records, job);
+    if (record)
+        record->settled_poll = daemon->polls_begun;
+}
+
+static void announce_start(struct operation *operation)
+{
+    struct daemon *daemon = operation->daemon;
+    history_tell(&daemon->history, operation->job, "started %s", operation->words)->start_count++;
+    daemon->status.counters.starts++;
+    daemon->status.counters.backfilled_starts += operation->backfilled;
+    setback_lifted(operation);
+}
+
+static void on_start_outcome(void *context, const struct link_outcome *outcome)
+{
+    struct operation *operation = context;
+    struct daemon *daemon = operation->daemon;
+    command_answered(daemon, operation->job);
+    if (outcome->result == LINK_DONE) {
+        announce_start(operation);
+        operation_settle(operation, false);
+    } else if (outcome->result == LINK_ARRAY_ADVANCED) {
+        history_tell(&daemon->history, operation->job, "moved on: %s", outcome->text);
+        operation_record(operation)->start_sent = false;
+        setback_lifted(operation);
+        operation_abandon(operation);
+    } else if (outcome->result == LINK_UNKNOWN) {
+        log_warning("a start had no answer, and polls will tell its outcome: %s", outcome->text);
+        operation_settle(operation, true);
+    } else {
+        operation_record(operation)->start_sent = false;
+        if (preempt_retry_start(operation, outcome))
+            return;
+        setback_start(operation, outcome);
+        operation_abandon(operation);
+    }
+}
+
+void delivery_send_start(struct operation *operation)
+{
+    struct daemon *daemon = operation->daemon;
+    struct link_share *shares = xcalloc(operation->share_count, sizeof *shares);
+    for (uint32_t i = 0; i < operation->share_count; i++)
+        shares[i] = (struct link_share){names_text(daemon->node_names, operation->nodes[i]),
+                                        operation->shares[i].tasks, operation->shares[i].cpus};
+    struct link_command command = {
+        .action = LINK_START,
+        .job = operation->job,
+        .shares = shares,
+        .share_count = operation->share_count,
+        .partition = operation->partition,
+        .no_fence = operation->no_fence,
+    };
+    operation->phase = PHASE_SENT;
+    operation_record(operation)->start_sent = true;
+    command_sent(daemon, operation->job);
+    link_send(daemon->link, &command, on_start_outcome, operation);
+    free(shares);
+}
+
+static void announce_resume(struct operation *operation)
+{
+    struct daemon *daemon = operation->daemon;
+    struct record *record = operation_record(operation);
+    history_tell(&daemon->history, operation->job, "resumed %s", operation->words);
+    daemon->status.counters.resumes++;
+    struct extras *extras = record_amend(record);
+    extras->setbacks.failed_resumes = 0;
+    extras->setbacks.spared_until =
+        MAX(extras->setbacks.spared_until, extras->saved.suspend_sent_time + SUSPENDING_SECONDS);
+    extras->saved.suspension = SUSPENSION_ENDED;
+    extras->saved.resume_time = clock_wall();
+    records_changed(&daemon->records, record);
+}
+
+static void on_resume_outcome(void *context, const struct link_outcome *outcome)
+{
+    struct operation *operation = context;
+    command_answered(operation->daemon, operation->job);
+    if (outcome->result == LINK_DONE) {
+        announce_resume(operation);
+        operation_settle(operation, false);
+    } else if (outcome->result == LINK_UNKNOWN) {
+        log_warning("a resume had no answer, and polls will tell its outcome: %s", outcome->text);
+        operation_settle(operation, true);
+    } else {
+        setback_resume(operation, outcome);
+        operation_abandon(operation);
+    }
+}
+
+void delivery_send_resume(struct operation *operation)
+{
+    operation->phase = PHASE_SENT;
+    command_sent(operation->daemon, operation->job);
+    link_send(operation->daemon->link,
+              &(struct link_command){.action = LINK_RESUME, .job = operation->job},
+              on_resume_outcome, operation);
+}
+
+static bool shows_effect(const struct operation *operation, const struct job *job)
+{
+    /* After a resume that was answered, a suspension is a new one. */
+    if (operation->kind == ACTION_RESUME)
+        return job->state != JOB_SUSPENDED || !operation->in_doubt;
+    return job->state == JOB_RUNNING ? job->map.count > 0 : job->state != JOB_PENDING;
+}
+
+/* One poll that lacks the effect is not believed: that would give the room to a second job. */
+bool delivery_review(struct operation *operation, const struct cycle *cycle)
+{
+    const struct job *job = cycle_job(cycle, operation->job);
+    if (job && job_is_starting(job))
+        return false;
+    bool resume = operation->kind == ACTION_RESUME;
+    if (job && !shows_effect(operation, job)) {
+        if (!operation->doubt_until_ms)
+            operation->doubt_until_ms = clock_ms() + DOUBT_MS;
+        if (clock_ms() < operation->doubt_until_ms)
+            return false;
+        if (operation->in_doubt && !resume)
+            setback_unanswered(operation);
+    } else if (job && operation->in_doubt) {
+        if (resume && job->state == JOB_RUNNING)
+            announce_resume(operation);
+        else if (!resume && job->start_time)
+            announce_start(operation);
+    }
+    if (job && !resume && job->state == JOB_RUNNING)
+        placement_compare(operation, cycle, job);
+    return true;
+}

@@ -1,0 +1,18 @@
+/* action_send.h - an operation's last command: sending it, its answer, and seeing its effect. */
+#ifndef WIKISCHED_DAEMON_DISPATCH_ACTION_SEND_H
+#define WIKISCHED_DAEMON_DISPATCH_ACTION_SEND_H
+
+#include "wikisched/dispatch/action_queue.h"
+
+/* After the answer, the operation settles or is abandoned. */
+void delivery_send_start(struct operation *operation);
+void delivery_send_resume(struct operation *operation);
+
+/* For one in PHASE_SETTLING: whether this poll leaves no doubt about its outcome. */
+bool delivery_review(struct operation *operation, const struct cycle *cycle);
+
+/* Brackets a command, so that polls which may not show it yet are not believed about the job. */
+void command_sent(struct daemon *daemon, job_id job);
+void command_answered(struct daemon *daemon, job_id job);
+
+#endif

@@ -1,0 +1,28 @@
+/* retry.h - what follows when a step fails: who waits, for how long, and what is tried next.
+ *
+ * A refusal that is the job's own follows DEFERSTARTCOUNT, DEFERTIME and DEFERCOUNT. Any other is
+ * retried after a pause that doubles up to a minute, and never ends in a hold. */
+#ifndef WIKISCHED_DAEMON_DISPATCH_RETRY_H
+#define WIKISCHED_DAEMON_DISPATCH_RETRY_H
+
+#include "wikisched/dispatch/action_queue.h"
+
+/* For commands that were refused or could not be sent. */
+void setback_start(struct operation *operation, const struct link_outcome *outcome);
+void setback_resume(struct operation *operation, const struct link_outcome *outcome);
+void setback_preemption(struct operation *operation, job_id victim,
+                        const struct link_outcome *outcome);
+
+/* A start had no answer, and did not happen. */
+void setback_unanswered(struct operation *operation);
+void setback_no_journal(struct operation *operation);
+/* A start has succeeded. */
+void setback_lifted(struct operation *operation);
+
+/* Takes out of service, for a moment, nodes that refuse every job while others do not. */
+void setbacks_overlay_nodes(struct daemon *daemon, struct cycle *cycle);
+
+/* Keeps every pause as long as it was, after the wall clock has jumped. */
+void setbacks_shift(struct daemon *daemon, int64_t seconds);
+
+#endif

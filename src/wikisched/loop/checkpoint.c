@@ -1,0 +1,77 @@
+#include "wikisched/loop/checkpoint.h"
+
+#include "wikisched/dispatch/journal.h"
+
+enum {
+    /* Slurm soon forgets a job that has ended, after which its usage could not be made up. */
+    SOONEST_USAGE_SAVE_MS = 5000,
+};
+
+bool checkpoint_load(struct daemon *daemon, struct text *error)
+{
+    struct store *store = daemon->store;
+    daemon->paused = store_setting(store, PAUSED_SETTING);
+    records_load(&daemon->records, store, clock_wall());
+    reservations_load(&daemon->reservations, store);
+    store_load_usage(store, daemon->fairshare);
+    store_load_runs(store, daemon->predictor);
+    if (store_error(store)) {
+        text_addf(error, "cannot read %s. Restore it from a backup, or move it away",
+                  store_error(store));
+        return false;
+    }
+    journal_recover(daemon);
+    daemon->checkpoint_ms = clock_ms();
+    return true;
+}
+
+static void save_usage(struct daemon *daemon, enum durability durability)
+{
+    const struct fairshare_policy *policy = &daemon->config->config->policy.fairshare;
+    /* Usage is dropped for good, so not on the word of a clock that has just jumped. */
+    bool prune = policy->metric != FAIRSHARE_OFF && !daemon_doubts_clock(daemon);
+    store_begin(daemon->store, durability);
+    store_put_usage(daemon->store, daemon->fairshare,
+                    prune ? fairshare_horizon(policy, clock_wall()) : 0);
+    store_put_runs(daemon->store, daemon->predictor);
+    daemon->usage_saved_ms = clock_ms();
+    if (durability == SURVIVES_POWER_LOSS)
+        daemon->checkpoint_ms = clock_ms();
+    if (!store_commit(daemon->store))
+        return;
+    fairshare_mark_saved(daemon->fairshare);
+    predictor_mark_saved(daemon->predictor);
+    daemon->job_ended = false;
+}
+
+static void report(struct daemon *daemon)
+{
+    const char *error = store_error(daemon->store);
+    if (error && !daemon->store_failing)
+        log_error("cannot write %s; jobs still start, but orders and preemption must wait", error);
+    else if (!error && daemon->store_failing)
+        log_info("the state file can be written again");
+    daemon->store_failing = error != NULL;
+}
+
+void checkpoint_tick(struct daemon *daemon)
+{
+    report(daemon);
+    records_save_some(&daemon->records, daemon->store);
+    int64_t now_ms = clock_ms();
+    /* The ledger and the predictor may be in use on the worker thread. */
+    if (daemon->planning)
+        return;
+    if ((now_ms - daemon->checkpoint_ms) / 1000 >= daemon_settings(daemon)->checkpoint_seconds)
+        save_usage(daemon, SURVIVES_POWER_LOSS);
+    else if ((daemon->job_ended || daemon->store_failing) &&
+             now_ms - daemon->usage_saved_ms >= SOONEST_USAGE_SAVE_MS)
+        save_usage(daemon, SURVIVES_CRASH);
+}
+
+void checkpoint_save_all(struct daemon *daemon)
+{
+    records_save_all(&daemon->records, daemon->store);
+    save_usage(daemon, SURVIVES_POWER_LOSS);
+    report(daemon);
+}

@@ -1,0 +1,152 @@
+#include "wikisched/loop/overlay.h"
+
+#include <stdlib.h>
+
+#include "wikisched/dispatch/action_queue.h"
+#include "wikisched/dispatch/retry.h"
+#include "wikisched/loop/poller.h"
+#include "wikisched/loop/rejected_plan.h"
+#include "wikisched/util/node_mask.h"
+
+/* What people have ordered, for the job or for its whole array. */
+static void overlay_orders(const struct stored_extras *saved, struct snapshot *snapshot,
+                           struct job *job)
+{
+    if (saved->qos) {
+        job->qos = snapshot_intern(snapshot, saved->qos);
+        job->flags |= JOB_QOS_GRANTED;
+    }
+    if (saved->priority || saved->priority_is_absolute) {
+        job->admin_priority = (int32_t)saved->priority;
+        job->flags &= ~(uint32_t)JOB_SYSTEM_PRIORITY;
+        job->flags |= saved->priority_is_absolute ? JOB_SYSTEM_PRIORITY : 0;
+    }
+    if (job->state != JOB_PENDING)
+        return;
+    job->blocks |= (saved->holds & HOLD_OWNER ? BLOCK_OWNER_HOLD : 0) |
+                   (saved->holds & HOLD_ADMIN ? BLOCK_SYSTEM_HOLD : 0) |
+                   (saved->holds & HOLD_BATCH ? BLOCK_BATCH_HOLD : 0);
+}
+
+static void overlay_forced(const struct forced_start *forced, struct snapshot *snapshot,
+                           struct job *job)
+{
+    job->flags |= JOB_FORCED | (forced->in_reservations ? JOB_IGNORES_RESERVATIONS : 0);
+    if (!forced->nodes)
+        return;
+    bool *allowed = node_marks_read(snapshot, forced->nodes, NULL);
+    bool *excluded =
+        node_marks_read(snapshot, snapshot_text(snapshot, job->request.excluded_nodes), NULL);
+    for (uint32_t i = 0; i < snapshot->node_count; i++)
+        excluded[i] = excluded[i] || !allowed[i];
+    char *list = node_marks_list(snapshot, excluded);
+    job->request.excluded_nodes = snapshot_intern(snapshot, list);
+    free(list);
+    free(excluded);
+    free(allowed);
+}
+
+static void overlay_waiting(struct daemon *daemon, const struct record *record,
+                            struct snapshot *snapshot, struct job *job)
+{
+    const struct setbacks *setbacks = &record->extras->setbacks;
+    bool deferred = record->extras->saved.deferred_until > snapshot->now;
+    if (deferred) {
+        job->deferred_until = record->extras->saved.deferred_until;
+        job->flags |= setbacks->suspend_failed ? JOB_SUSPEND_FAILED : 0;
+        pass_replan_at(daemon, job->deferred_until);
+    }
+    if ((deferred || (record->extras->saved.holds & HOLD_BATCH)) && !job->block_text)
+        job->block_text = snapshot_intern(snapshot, record->extras->saved.refusal);
+    job->avoided_nodes = snapshot_intern(snapshot, setbacks->avoided_nodes);
+    job->request.flags |= setbacks->needs_slurm_order ? REQUEST_SLURM_ORDER : 0;
+    if (record->extras->forced)
+        overlay_forced(record->extras->forced, snapshot, job);
+}
+
+static void overlay_record(struct daemon *daemon, const struct record *record,
+                           const struct cycle *cycle, struct job *job)
+{
+    struct snapshot *snapshot = cycle->snapshot;
+    overlay_orders(&record->extras->saved, snapshot, job);
+    job_memory_recall(&record->memory, job, &snapshot->arena);
+    if (job->state == JOB_PENDING)
+        overlay_waiting(daemon, record, snapshot, job);
+    if (job->state == JOB_SUSPENDED && record_owns_suspension(record)) {
+        job->flags |= JOB_PREEMPTED;
+        job->deferred_until = record->extras->setbacks.resume_after;
+        if (job->deferred_until > snapshot->now)
+            pass_replan_at(daemon, job->deferred_until);
+    }
+    if (cycle_poll(cycle) <= record->settled_poll)
+        job->flags |= JOB_SPARED;
+    if (record->extras->setbacks.spared_until > snapshot->now) {
+        job->flags |= JOB_SPARED;
+        pass_replan_at(daemon, record->extras->setbacks.spared_until);
+    }
+    if (record->extras->setbacks.sidelined_until)
+        rejection_overlay(daemon, record, snapshot, job);
+}
+
+void overlay_job(struct daemon *daemon, const struct cycle *cycle, struct job *job,
+                 const struct record *record)
+{
+    const struct record *array =
+        job_is_task(job->id) ? records_find(&daemon->records, job_array(job->id)) : NULL;
+    if (array)
+        overlay_orders(&array->extras->saved, cycle->snapshot, job);
+    if (record && job->state != JOB_FINISHED)
+        overlay_record(daemon, record, cycle, job);
+}
+
+void overlay_cluster(struct daemon *daemon, struct cycle *cycle)
+{
+    operations_overlay(daemon, cycle);
+    reservations_overlay(&daemon->reservations, daemon->store, cycle->snapshot);
+    pass_replan_at(daemon, config_add_standing_reservations(cycle->config, cycle->snapshot));
+    setbacks_overlay_nodes(daemon, cycle);
+}
+
+static void log_reason(struct record *record, const struct plan *plan, const struct reason *reason)
+{
+    if (reason->code == record->logged_reason)
+        return;
+    record->logged_reason = (uint8_t)reason->code;
+    struct text words = {0};
+    reason_describe(reason, plan->snapshot->now, &words);
+    log_info("job %s %s: %s", job_id_text(record->id).text,
+             reason_group(reason->code) == GROUP_NEVER ? "cannot run" : "waits", words.data);
+    free(words.data);
+}
+
+static bool worth_logging(const struct reason *reason)
+{
+    return reason->code != REASON_NONE &&
+           (log_shows(LOG_REASONS) || reason_group(reason->code) == GROUP_NEVER);
+}
+
+void remember_job(struct daemon *daemon, const struct plan *plan, uint32_t index,
+                  struct record *record, bool acting)
+{
+    const struct job *job = &plan->snapshot->jobs[index];
+    if (job->state != JOB_PENDING && job->state != JOB_SUSPENDED)
+        return;
+    struct decision decision = plan->decisions[index];
+    decision.bypassed = decision.bypassed && acting;
+    bool logged = job->state == JOB_PENDING && worth_logging(&decision.reason);
+    if (!record &&
+        (decision.bypassed || decision.clock_held || decision.verdict == VERDICT_PROMISE || logged))
+        record = records_for_job(&daemon->records, plan->snapshot, job);
+    if (!record)
+        return;
+
+    /* A held clock is saved as a flag, since its time changes in every pass. */
+    if (decision.clock_held != record->clock_is_held)
+        records_changed(&daemon->records, record);
+    record->clock_is_held = decision.clock_held;
+    if (decision.bypassed)
+        records_bypassed(&daemon->records, record);
+    job_memory_note(&record->memory, &decision, plan->snapshot->now);
+    if (logged)
+        log_reason(record, plan, &decision.reason);
+}

@@ -1,0 +1,19 @@
+/* overlay.h - the scheduler's memory, laid over a snapshot before a plan and renewed after it. */
+#ifndef WIKISCHED_DAEMON_LOOP_OVERLAY_H
+#define WIKISCHED_DAEMON_LOOP_OVERLAY_H
+
+#include "wikisched/state/daemon_private.h"
+
+/* Both also ask for a pass at the first time that what they add runs out. */
+
+/* `record` is the job's own, or NULL. */
+void overlay_job(struct daemon *daemon, const struct cycle *cycle, struct job *job,
+                 const struct record *record);
+/* After the jobs: operations, reservations and resting nodes. */
+void overlay_cluster(struct daemon *daemon, struct cycle *cycle);
+
+/* For the job at `index` of a checked plan. `acting` says that its starts are being carried out. */
+void remember_job(struct daemon *daemon, const struct plan *plan, uint32_t index,
+                  struct record *record, bool acting);
+
+#endif

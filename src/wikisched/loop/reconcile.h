@@ -1,0 +1,17 @@
+/* reconcile.h - bringing the scheduler's records into line with what a poll shows. */
+#ifndef WIKISCHED_DAEMON_LOOP_RECONCILE_H
+#define WIKISCHED_DAEMON_LOOP_RECONCILE_H
+
+#include "wikisched/state/daemon_private.h"
+
+/* Both log what happened without the scheduler. Jobs must be as Slurm gave them. */
+
+/* Forgets a record whose job is gone. Returns the record's job otherwise, if that is listed. */
+const struct job *observe_record(struct daemon *daemon, const struct cycle *cycle,
+                                 struct record *record);
+
+/* Settles whose a suspension is. `record` is the job's, or NULL; returns it, or the one it made. */
+struct record *observe_job(struct daemon *daemon, const struct cycle *cycle, const struct job *job,
+                           struct record *record);
+
+#endif

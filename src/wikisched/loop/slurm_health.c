@@ -1,0 +1,59 @@
+#include "wikisched/loop/slurm_health.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "wikisched/util/daemonize.h"
+
+enum {
+    NOTABLE_SKEW_SECONDS = 10,
+};
+
+void contact_poll_failed(struct daemon *daemon, const char *error)
+{
+    daemon->status.counters.failed_polls++;
+    daemon->outage_time = clock_wall();
+    if (!daemon->poll_error || strcmp(error, daemon->poll_error) != 0) {
+        log_error("cannot poll Slurm, and will keep trying: %s", error);
+        service_notify("STATUS=cannot poll Slurm; see the log");
+    }
+    replace_text(&daemon->poll_error, error);
+}
+
+static void note_contact(struct daemon *daemon, const struct link_status *link, uint32_t failures)
+{
+    log_forget_repeats();
+    if (daemon->status.last_good_poll_time)
+        log_info("Slurm answers again on %s; failed polls: %u", link->host, failures);
+    else if (link->peer == LINK_PEER_STOCK)
+        log_info("connected to Slurm's own wiki2 plugin on %s", link->host);
+    else
+        log_info("connected to wikibridge and Slurm %s on %s", link->slurm_version, link->host);
+    service_notify("STATUS=scheduling");
+    replace_text(&daemon->poll_error, NULL);
+    daemon->contact_ms = clock_ms();
+}
+
+static void note_problem(struct daemon *daemon, const struct link_status *link)
+{
+    const char *problem = link->problem;
+    if (!*problem && link->read_only && !daemon_in_shadow(daemon))
+        problem = "the bridge is read-only, so no job can start; set SERVERMODE TEST to only watch";
+    if (!*problem && llabs(link->clock_skew_seconds) >= NOTABLE_SKEW_SECONDS)
+        problem = "the clocks of this host and of Slurm's disagree; keep both in step with NTP";
+    if (*problem && (!daemon->link_problem || strcmp(problem, daemon->link_problem) != 0))
+        log_warning("%s", problem);
+    replace_text(&daemon->link_problem, problem);
+}
+
+bool contact_poll_succeeded(struct daemon *daemon, uint32_t failures)
+{
+    struct link_status link = link_status(daemon->link);
+    bool is_new = daemon->poll_error || !daemon->status.last_good_poll_time;
+    if (is_new)
+        note_contact(daemon, &link, failures);
+    note_problem(daemon, &link);
+    daemon->clock_skew_seconds = link.clock_skew_seconds;
+    daemon->status.last_good_poll_time = clock_wall();
+    return is_new;
+}

@@ -1,0 +1,11 @@
+/* slurm_health.h - whether Slurm answers polls, for the log, the status and systemd. */
+#ifndef WIKISCHED_DAEMON_LOOP_SLURM_HEALTH_H
+#define WIKISCHED_DAEMON_LOOP_SLURM_HEALTH_H
+
+#include "wikisched/state/daemon_private.h"
+
+void contact_poll_failed(struct daemon *daemon, const char *error);
+/* `failures` came just before it. Returns whether Slurm has only now come into sight. */
+bool contact_poll_succeeded(struct daemon *daemon, uint32_t failures);
+
+#endif

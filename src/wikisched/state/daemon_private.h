@@ -1,0 +1,95 @@
+/* daemon_private.h - the state that the daemon's modules share. Each names the part that it owns.
+ */
+#ifndef WIKISCHED_DAEMON_STATE_DAEMON_PRIVATE_H
+#define WIKISCHED_DAEMON_STATE_DAEMON_PRIVATE_H
+
+#include <wikisched/config/config.h>
+#include <wikisched/link/link.h>
+
+#include "wikisched/state/cycle.h"
+#include "wikisched/state/history.h"
+#include "wikisched/state/job_record.h"
+#include "wikisched/state/reservations.h"
+#include "wikisched/util/clock.h"
+#include "wikisched/util/log.h"
+
+struct daemon {
+    /* daemon.c */
+    uv_loop_t loop;
+    uv_signal_t signals[4];
+    uv_timer_t tick;
+    struct shared_config *config;
+    struct link *link;
+    struct wiki_event_port *event_port;
+    struct control *control;
+    bool echo_log, stopping;
+    int64_t stop_by_ms;
+    int64_t clock_offset_ms; /* the wall clock less the steady one */
+    int64_t clock_trusted_ms;
+
+    /* What is remembered. */
+    struct store *store;
+    struct records records;
+    struct history history;
+    struct reservations reservations;
+    struct fairshare *fairshare;
+    uv_mutex_t fairshare_lock; /* for reading it while a plan is being made */
+    struct predictor *predictor;
+    struct names *node_names;
+    bool paused;
+
+    /* checkpoint.c */
+    int64_t checkpoint_ms, usage_saved_ms;
+    bool job_ended; /* since usage was saved */
+    bool store_failing;
+
+    /* poller.c */
+    struct passes *passes;
+    struct cycle *cycle;
+    uint64_t polls_begun;
+    struct daemon_status status; /* what daemon_status does not work out */
+
+    /* slurm_health.c */
+    char *poll_error, *link_problem; /* as last logged */
+    int64_t clock_skew_seconds;      /* Slurm's clock less ours */
+    int64_t outage_time;             /* when Slurm was last out of sight; 0: never */
+    int64_t contact_ms;              /* when it came back into sight */
+
+    /* pipeline.c */
+    struct planning *planning; /* NULL between plans */
+    double planning_cost;      /* seconds of work in the last one */
+    job_id newest_job;         /* the highest number in a published cycle */
+    uint32_t rejections;       /* in a row */
+    int64_t next_rejection_save_ms;
+
+    struct operations *operations;   /* action_queue.c */
+    struct node_health *node_health; /* retry.c */
+    uint32_t node_health_count;
+    struct notes *notes;    /* job_comment.c */
+    struct errand *errands; /* admin_request.c */
+};
+
+static inline const struct settings *daemon_settings(const struct daemon *daemon)
+{
+    return &daemon->config->config->settings;
+}
+
+static inline bool daemon_in_shadow(const struct daemon *daemon)
+{
+    return daemon_settings(daemon)->mode == MODE_TEST;
+}
+
+/* For a while after it has jumped, which is noticed here even before the next tick. */
+bool daemon_doubts_clock(struct daemon *daemon);
+
+/* Returns NULL, with the cause in `error`, if it cannot start. Takes over `config`. */
+struct daemon *daemon_create(struct config *config, bool echo_log, struct text *error);
+/* Runs until it is stopped, then frees everything. */
+void daemon_run(struct daemon *daemon);
+
+/* Adds the findings and the result to `report`, a line each. A bad file changes nothing. */
+bool daemon_reload(struct daemon *daemon, struct text *report);
+/* Lets commands that are on their way finish, for a short while. */
+void daemon_stop(struct daemon *daemon);
+
+#endif

@@ -1,0 +1,37 @@
+/* history.h - what has happened to jobs, kept in memory for a while after they finish. */
+#ifndef WIKISCHED_DAEMON_STATE_HISTORY_H
+#define WIKISCHED_DAEMON_STATE_HISTORY_H
+
+#include "wikisched/state/daemon.h"
+
+/* A zeroed one is empty. */
+struct history {
+    struct history_entry *unfinished;
+    struct history_entry *finished; /* oldest first */
+    int64_t forgotten_until;        /* the latest end of a job that was dropped for room */
+};
+
+void history_clear(struct history *history);
+
+/* Adds an event, and logs it as "job ID TEXT". Returns the job's entry, for its counts. */
+__attribute__((format(printf, 3, 4))) struct job_history *
+history_tell(struct history *history, job_id id, const char *format, ...);
+
+/* Keeps a started job's map, which Slurm may not give once it has finished. */
+void history_note_map(struct history *history, const struct snapshot *snapshot,
+                      const struct job *job);
+
+/* Whether a finished job's end is news. */
+bool history_lacks_end(const struct history *history, const struct job *job);
+/* `job` is as it was last seen. */
+const struct job_history *history_finish(struct history *history, const struct snapshot *snapshot,
+                                         const struct job *job, const char *outcome);
+/* For a job that has gone without a trace. */
+void history_drop(struct history *history, job_id id);
+
+const struct job_history *history_find(const struct history *history, job_id id);
+void history_each_finished(const struct history *history,
+                           void (*visit)(void *context, const struct job_history *job),
+                           void *context);
+
+#endif

@@ -1,0 +1,30 @@
+/* reservations.h - the reservations that admins make with wikictl. */
+#ifndef WIKISCHED_DAEMON_STATE_RESERVATIONS_H
+#define WIKISCHED_DAEMON_STATE_RESERVATIONS_H
+
+#include <wikisched/store/store.h>
+
+#include "wikisched/admin/admin_request.h"
+
+/* A zeroed one is empty. */
+struct reservations {
+    struct stored_reservation *items;
+    uint32_t count;
+};
+
+void reservations_load(struct reservations *reservations, struct store *store);
+void reservations_clear(struct reservations *reservations);
+
+/* Both change the disk first, and add to `outcome` what was done or why not. `cycle` gives the
+ * nodes. */
+bool reservations_make(struct reservations *reservations, struct store *store,
+                       const struct cycle *cycle, const struct reservation_order *order,
+                       struct text *outcome);
+bool reservations_remove(struct reservations *reservations, struct store *store, const char *name,
+                         struct text *outcome);
+
+/* Adds those that have not ended to the snapshot, and drops those that ended long ago. */
+void reservations_overlay(struct reservations *reservations, struct store *store,
+                          struct snapshot *snapshot);
+
+#endif

@@ -1,0 +1,36 @@
+/* poll_rate.h - when to poll next. Reads no clock; times are milliseconds on a steady one.
+ *
+ * Each pass uses up an allowance that refills with time. After a quiet spell a request is met at
+ * once; under a stream of them passes come at an even, bounded rate that no request can put off. */
+#ifndef WIKISCHED_DAEMON_UTIL_POLL_RATE_H
+#define WIKISCHED_DAEMON_UTIL_POLL_RATE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A zeroed one wants a pass at once. */
+struct pacer {
+    int64_t wanted_ms;  /* the earliest time that anything has asked for */
+    int64_t allowed_ms; /* when the allowance is positive again */
+    int64_t changed_ms; /* when a poll last showed a change */
+    int64_t began_ms;
+    uint32_t failures; /* in a row */
+};
+
+struct pass_result {
+    bool failed;
+    bool changed;
+    bool unsettled; /* a change is expected for which no event may come */
+};
+
+void pacer_ask(struct pacer *pacer, int64_t when_ms);
+int64_t pacer_next_ms(const struct pacer *pacer);
+
+/* Requests made between these two are for the pass after. */
+void pacer_begin(struct pacer *pacer, int64_t now_ms);
+void pacer_end(struct pacer *pacer, int64_t now_ms, struct pass_result result, int64_t interval_ms);
+
+/* `first`, doubled for each try after the first, up to `most`. */
+int64_t backoff(int64_t first, uint32_t tries, int64_t most);
+
+#endif

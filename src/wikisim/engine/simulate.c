@@ -1,0 +1,403 @@
+#include "wikisim/engine/simulate.h"
+
+#include <stdlib.h>
+
+#include <wikisched/core/check.h>
+#include <wikisched/core/fairshare.h>
+#include <wikisched/core/job_carryover.h>
+#include <wikisched/core/predict.h>
+
+#include "wikisim/engine/skip_pass.h"
+
+enum {
+    /* With nothing running, only the clock can help a waiting job: usage decays, a threshold is
+     * passed. It is given this long, in steps that double, once no job is left to arrive. */
+    PATIENCE_SECONDS = 366 * 86400,
+    FIRST_IDLE_STEP_SECONDS = 60,
+    LONGEST_IDLE_STEP_SECONDS = 86400,
+    EVENTS_PER_PROGRESS = 256,
+};
+
+/* What goes with the snapshot's job at the same index. */
+struct companion {
+    uint32_t trace_index;
+    int64_t end_time; /* while it runs; otherwise TIME_NEVER */
+    struct share *shares;
+    struct job_memory memory;
+};
+
+struct engine {
+    struct simulation *simulation;
+    struct snapshot *snapshot;
+    const struct workload *workload;
+    const struct config *config;
+    const struct simulation_options *options;
+    struct fairshare *ledger;
+    struct predictor *predictor; /* NULL if the policy has no use for it */
+    bool may_skip_when_full;
+
+    struct companion *companions;
+    uint32_t capacity;
+    uint32_t arrived, done;
+    uint32_t waiting; /* pending or suspended */
+    uint64_t cpus, busy_cpus;
+    int64_t next_pass;           /* whether or not a job arrives or ends before */
+    int64_t last_activity;       /* the last arrival or end */
+    int64_t reservations_expire; /* when the standing ones must be laid out anew */
+};
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static const struct trace_job *trace_job_at(const struct engine *engine, uint32_t index)
+{
+    return &engine->workload->jobs[engine->companions[index].trace_index];
+}
+
+static struct outcome *outcome_at(const struct engine *engine, uint32_t index)
+{
+    return &engine->simulation->outcomes[engine->companions[index].trace_index];
+}
+
+/* A job's life */
+
+static struct job job_from(const struct trace_job *source, uint32_t trace_index)
+{
+    return (struct job){
+        .id = job_id_plain(trace_index + 1),
+        .flags = JOB_REQUEUEABLE,
+        .user = source->user,
+        .group = source->group,
+        .account = source->account,
+        .qos = source->qos,
+        .limit_seconds = source->limit_seconds,
+        .submit_time = source->submit_time,
+        .request = {.min_nodes = source->nodes,
+                    .max_nodes = source->nodes,
+                    .tasks = source->cpus,
+                    .memory_per_node_mb = source->memory_per_node_mb,
+                    .memory_per_cpu_mb = source->memory_per_cpu_mb,
+                    .partitions = source->partition,
+                    .constraint = source->constraint,
+                    .gres_per_node = source->gres_per_node},
+    };
+}
+
+static void submit_next(struct engine *engine)
+{
+    struct snapshot *snapshot = engine->snapshot;
+    if (snapshot->job_count == engine->capacity) {
+        engine->capacity = 2 * engine->capacity + 1;
+        snapshot->jobs = xrealloc(snapshot->jobs, engine->capacity, sizeof *snapshot->jobs);
+        engine->companions =
+            xrealloc(engine->companions, engine->capacity, sizeof(struct companion));
+    }
+    uint32_t next = engine->arrived++;
+    engine->companions[snapshot->job_count] =
+        (struct companion){.trace_index = next, .end_time = TIME_NEVER};
+    snapshot->jobs[snapshot->job_count++] = job_from(&engine->workload->jobs[next], next);
+    engine->waiting++;
+    engine->last_activity = snapshot->now;
+}
+
+static void take_cpus(struct engine *engine, uint32_t index)
+{
+    struct job *job = &engine->snapshot->jobs[index];
+    job->state = JOB_RUNNING;
+    engine->companions[index].end_time =
+        job->start_time + job->suspended_seconds + trace_job_at(engine, index)->run_seconds;
+    engine->busy_cpus += outcome_at(engine, index)->cpus;
+    engine->waiting--;
+}
+
+static void release_cpus(struct engine *engine, uint32_t index, enum job_state state)
+{
+    struct job *job = &engine->snapshot->jobs[index];
+    if (job->state == JOB_RUNNING)
+        engine->busy_cpus -= outcome_at(engine, index)->cpus;
+    else
+        engine->waiting--;
+    job->state = state;
+    engine->companions[index].end_time = TIME_NEVER;
+    engine->waiting += state != JOB_FINISHED;
+}
+
+static void start(struct engine *engine, uint32_t index, const struct decision *decision)
+{
+    struct job *job = &engine->snapshot->jobs[index];
+    struct companion *companion = &engine->companions[index];
+    struct outcome *outcome = outcome_at(engine, index);
+    companion->shares = xrealloc(companion->shares, decision->map.count, sizeof(struct share));
+    outcome->cpus = 0;
+    for (uint32_t i = 0; i < decision->map.count; i++) {
+        companion->shares[i] = decision->map.shares[i];
+        outcome->cpus += decision->map.shares[i].cpus;
+    }
+    outcome->backfilled = decision->backfilled;
+    job->map = (struct task_map){companion->shares, decision->map.count};
+    job->start_time = engine->snapshot->now;
+    job->suspended_seconds = 0;
+    take_cpus(engine, index);
+}
+
+static void resume(struct engine *engine, uint32_t index)
+{
+    struct job *job = &engine->snapshot->jobs[index];
+    job->suspended_seconds += engine->snapshot->now - job->suspend_time;
+    job->flags &= ~(uint32_t)JOB_PREEMPTED;
+    take_cpus(engine, index);
+}
+
+static void finish(struct engine *engine, uint32_t index, enum fate fate)
+{
+    struct job *job = &engine->snapshot->jobs[index];
+    struct outcome *outcome = outcome_at(engine, index);
+    outcome->fate = fate;
+    outcome->start_time = job->start_time;
+    outcome->run_seconds = job_run_seconds(job, engine->snapshot->now);
+    outcome->end_time = job->end_time = engine->last_activity = engine->snapshot->now;
+    release_cpus(engine, index, JOB_FINISHED);
+    engine->done++;
+}
+
+static void preempt(struct engine *engine, uint32_t index)
+{
+    struct job *job = &engine->snapshot->jobs[index];
+    outcome_at(engine, index)->preemptions++;
+    switch (engine->config->policy.preempt) {
+    case PREEMPT_SUSPEND:
+        release_cpus(engine, index, JOB_SUSPENDED);
+        job->suspend_time = engine->snapshot->now;
+        job->flags |= JOB_PREEMPTED;
+        break;
+    case PREEMPT_REQUEUE:
+        release_cpus(engine, index, JOB_PENDING);
+        job->start_time = 0;
+        job->map = (struct task_map){0};
+        break;
+    case PREEMPT_CANCEL:
+        finish(engine, index, FATE_CANCELLED);
+        break;
+    }
+    /* As the daemon would, when it sees the change. */
+    engine->next_pass = earlier(engine->next_pass, engine->snapshot->now + 1);
+}
+
+/* Keeps the order of submission, which often spares the planner a sort. */
+static void remove_finished(struct engine *engine)
+{
+    struct snapshot *snapshot = engine->snapshot;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
+        if (snapshot->jobs[i].state == JOB_FINISHED) {
+            free(engine->companions[i].shares);
+            job_memory_drop_promise(&engine->companions[i].memory);
+        } else if (kept++ != i) {
+            snapshot->jobs[kept - 1] = snapshot->jobs[i];
+            engine->companions[kept - 1] = engine->companions[i];
+        }
+    }
+    snapshot->job_count = kept;
+}
+
+/* A pass */
+
+static void note_waiting_job(struct engine *engine, uint32_t index, const struct decision *decision)
+{
+    struct job_memory *memory = &engine->companions[index].memory;
+    struct outcome *outcome = outcome_at(engine, index);
+    job_memory_note(memory, decision, engine->snapshot->now);
+    job_memory_recall(memory, &engine->snapshot->jobs[index], NULL);
+    outcome->reason = decision->reason.code;
+    if (decision->verdict == VERDICT_PROMISE && !decision->provisional && !outcome->first_promise)
+        outcome->first_promise = decision->time;
+    if (decision->verdict == VERDICT_WAIT && reason_group(decision->reason.code) == GROUP_NEVER)
+        finish(engine, index, FATE_NEVER_STARTED);
+}
+
+static void carry_out(struct engine *engine, const struct plan *plan)
+{
+    for (uint32_t i = 0; i < engine->snapshot->job_count; i++) {
+        const struct decision *decision = &plan->decisions[i];
+        if (engine->snapshot->jobs[i].state == JOB_PENDING)
+            note_waiting_job(engine, i, decision);
+        if (decision->verdict == VERDICT_START)
+            start(engine, i, decision);
+        else if (decision->verdict == VERDICT_RESUME)
+            resume(engine, i);
+        else if (decision->verdict == VERDICT_PREEMPT)
+            preempt(engine, i);
+    }
+}
+
+static bool passes_check(const struct engine *engine, const struct plan *plan, struct text *error)
+{
+    struct text complaint = {0};
+    uint32_t index = 0;
+    if (!engine->options->check || plan_check(plan, &complaint, &index))
+        return true;
+    text_addf(error, "the checker rejected the plan at time %lld, for job ",
+              (long long)(engine->snapshot->now - engine->workload->epoch));
+    text_add_printable(error, trace_job_at(engine, index)->label);
+    text_addf(error, ": %s", complaint.data);
+    free(complaint.data);
+    return false;
+}
+
+static void lay_out_reservations(struct engine *engine)
+{
+    if (engine->snapshot->now < engine->reservations_expire)
+        return;
+    engine->snapshot->reservation_count = 0;
+    arena_clear(&engine->snapshot->arena);
+    engine->reservations_expire =
+        config_add_standing_reservations(engine->config, engine->snapshot);
+}
+
+static bool run_pass(struct engine *engine, struct text *error)
+{
+    lay_out_reservations(engine);
+    struct plan *plan = plan_create(engine->snapshot, &engine->config->policy);
+    bool safe = passes_check(engine, plan, error);
+    engine->simulation->passes++;
+    if (plan->next_change > engine->snapshot->now)
+        engine->next_pass = plan->next_change;
+    fairshare_track(engine->ledger, plan);
+    carry_out(engine, plan);
+    plan_destroy(plan);
+    return safe;
+}
+
+static bool is_pass_needed(const struct engine *engine)
+{
+    if (engine->waiting == 0)
+        return false;
+    if (!engine->may_skip_when_full)
+        return true;
+    const struct snapshot *snapshot = engine->snapshot;
+    for (uint32_t i = 0; i < snapshot->job_count; i++)
+        if (snapshot->jobs[i].state == JOB_PENDING &&
+            snapshot->jobs[i].request.tasks <= engine->cpus - engine->busy_cpus)
+            return true;
+    return false;
+}
+
+/* The clock */
+
+static int64_t next_multiple(int64_t now, int64_t interval)
+{
+    return now - now % interval + interval;
+}
+
+static void schedule_timed_pass(struct engine *engine)
+{
+    const struct fairshare_policy *fairshare = &engine->config->policy.fairshare;
+    int64_t now = engine->snapshot->now, next = engine->next_pass;
+    if (engine->options->poll_seconds)
+        next = earlier(next, next_multiple(now, engine->options->poll_seconds));
+    if (fairshare->metric != FAIRSHARE_OFF && fairshare->interval_seconds > 0)
+        next = earlier(next, next_multiple(now, fairshare->interval_seconds));
+    if (engine->busy_cpus == 0)
+        next = earlier(next, now + earlier(now - engine->last_activity + FIRST_IDLE_STEP_SECONDS,
+                                           LONGEST_IDLE_STEP_SECONDS));
+    bool hopeless = engine->busy_cpus == 0 && now - engine->last_activity > PATIENCE_SECONDS;
+    engine->next_pass = engine->waiting && !hopeless ? next : TIME_NEVER;
+}
+
+static int64_t next_event(const struct engine *engine)
+{
+    int64_t next = engine->next_pass;
+    if (engine->arrived < engine->workload->job_count)
+        next = earlier(next, engine->workload->jobs[engine->arrived].submit_time);
+    for (uint32_t i = 0; i < engine->snapshot->job_count; i++)
+        next = earlier(next, engine->companions[i].end_time);
+    return next;
+}
+
+static void record_sample(struct engine *engine)
+{
+    struct simulation *simulation = engine->simulation;
+    const struct sample *last =
+        simulation->sample_count ? &simulation->samples[simulation->sample_count - 1] : NULL;
+    if (!last || last->busy_cpus != engine->busy_cpus || last->waiting_jobs != engine->waiting)
+        *APPEND(simulation->samples, simulation->sample_count) =
+            (struct sample){engine->snapshot->now, engine->busy_cpus, engine->waiting};
+}
+
+/* Everything that happens in one second is seen by one pass. */
+static bool advance_to(struct engine *engine, int64_t now, struct text *error)
+{
+    const struct workload *workload = engine->workload;
+    struct snapshot *snapshot = engine->snapshot;
+    snapshot->now = now;
+    engine->next_pass = TIME_NEVER;
+    for (uint32_t i = 0; i < snapshot->job_count; i++)
+        if (engine->companions[i].end_time <= now)
+            finish(engine, i, FATE_COMPLETED);
+    while (engine->arrived < workload->job_count &&
+           workload->jobs[engine->arrived].submit_time <= now)
+        submit_next(engine);
+    if (engine->predictor)
+        predictor_update(engine->predictor, snapshot);
+    fairshare_fill(engine->ledger, &engine->config->policy.fairshare, snapshot);
+    remove_finished(engine);
+    bool safe = !is_pass_needed(engine) || run_pass(engine, error);
+    schedule_timed_pass(engine);
+    record_sample(engine);
+    return safe;
+}
+
+static void clear_engine(struct engine *engine)
+{
+    struct snapshot *snapshot = engine->snapshot;
+    for (uint32_t i = 0; i < snapshot->job_count; i++)
+        snapshot->jobs[i].state = JOB_FINISHED;
+    remove_finished(engine);
+    free(snapshot->jobs);
+    snapshot->jobs = NULL;
+    snapshot->reservation_count = snapshot->usage_count = 0;
+    free(engine->companions);
+    fairshare_destroy(engine->ledger);
+    predictor_destroy(engine->predictor);
+}
+
+bool simulate(struct simulation *simulation, struct cluster *cluster,
+              const struct workload *workload, const struct config *config,
+              const struct simulation_options *options, struct text *error)
+{
+    *simulation =
+        (struct simulation){.outcomes = xcalloc(workload->job_count, sizeof(struct outcome))};
+    struct engine engine = {
+        .simulation = simulation,
+        .snapshot = cluster->snapshot,
+        .workload = workload,
+        .config = config,
+        .options = options,
+        .ledger = fairshare_create(),
+        .predictor =
+            priority_uses_predictions(&config->policy.priority) ? predictor_create() : NULL,
+        .may_skip_when_full =
+            cluster->is_pool && !options->check && full_pass_is_idle(&config->policy),
+        .cpus = cluster->cpus,
+        .next_pass = TIME_NEVER,
+    };
+    engine.snapshot->job_count = 0;
+    bool safe = true;
+    int64_t now;
+    for (uint64_t events = 0; safe && (now = next_event(&engine)) < TIME_NEVER; events++) {
+        safe = advance_to(&engine, now, error);
+        if (options->progress && events % EVENTS_PER_PROGRESS == 0)
+            options->progress(options->progress_context, engine.done);
+    }
+    clear_engine(&engine);
+    return safe;
+}
+
+void simulation_clear(struct simulation *simulation)
+{
+    free(simulation->outcomes);
+    free(simulation->samples);
+    *simulation = (struct simulation){0};
+}

@@ -1,0 +1,57 @@
+/* simulate.h - a workload run through the daemon's planner, on a clock that jumps from event to
+ * event. Starts and preemptions take no time, and nodes do not fail. */
+#ifndef WIKISIM_ENGINE_SIMULATE_H
+#define WIKISIM_ENGINE_SIMULATE_H
+
+#include <wikisched/config/config.h>
+#include <wikisched/core/reason.h>
+
+#include "wikisim/input/sim_cluster.h"
+
+struct simulation_options {
+    int64_t poll_seconds; /* also plan this often while jobs wait; 0: only on events */
+    bool check;           /* put every plan to the checker, and skip no pass */
+    /* Called now and then with the number of jobs that are done; may be NULL. */
+    void (*progress)(void *context, uint32_t done);
+    void *progress_context;
+};
+
+enum fate {
+    FATE_NEVER_STARTED,
+    FATE_COMPLETED,
+    FATE_CANCELLED, /* by preemption */
+};
+
+struct outcome {
+    enum fate fate;
+    enum reason_code reason;      /* why it never started */
+    int64_t start_time, end_time; /* of its last run */
+    int64_t run_seconds;
+    int64_t first_promise; /* the first start time that it was promised, or 0 */
+    uint32_t cpus;         /* as allocated */
+    uint32_t preemptions;
+    bool backfilled;
+};
+
+/* The state of the cluster from `time` until the next sample. */
+struct sample {
+    int64_t time;
+    uint64_t busy_cpus;
+    uint32_t waiting_jobs;
+};
+
+struct simulation {
+    struct outcome *outcomes; /* one for each of the workload's jobs */
+    struct sample *samples;
+    uint32_t sample_count;
+    uint64_t passes;
+};
+
+/* The workload must have been fitted to the cluster, which is left as it was found. Fails only if
+ * the checker rejects a plan. Clear the simulation either way. */
+bool simulate(struct simulation *simulation, struct cluster *cluster,
+              const struct workload *workload, const struct config *config,
+              const struct simulation_options *options, struct text *error);
+void simulation_clear(struct simulation *simulation);
+
+#endif

@@ -1,0 +1,360 @@
+/* sacct.c - a site's history as `sacct --parsable2` prints it, with its columns in any order. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <wikisched/base/slurm_values.h>
+
+#include "wikisim/input/formats.h"
+
+#define ADVICE "use sacct --parsable2 --format=JobID,User,Submit,Start,End,Timelimit,NCPUS"
+
+/* X(constant, sacct's names for it, the better first) */
+#define COLUMN_TABLE(X)                                                                            \
+    X(ID, "JobID", "JobIDRaw")                                                                     \
+    X(USER, "User", "UID")                                                                         \
+    X(GROUP, "Group", "GID")                                                                       \
+    X(ACCOUNT, "Account")                                                                          \
+    X(PARTITION, "Partition")                                                                      \
+    X(QOS, "QOS")                                                                                  \
+    X(STATE, "State")                                                                              \
+    X(SUBMIT, "Submit")                                                                            \
+    X(ELIGIBLE, "Eligible")                                                                        \
+    X(START, "Start")                                                                              \
+    X(END, "End")                                                                                  \
+    X(SUSPENDED, "Suspended")                                                                      \
+    X(ELAPSED, "Elapsed")                                                                          \
+    X(ELAPSED_SECONDS, "ElapsedRaw")                                                               \
+    X(LIMIT, "Timelimit", "TimelimitRaw")                                                          \
+    X(CPUS, "AllocCPUS", "NCPUS", "ReqCPUS")                                                       \
+    X(NODES, "AllocNodes", "NNodes", "ReqNodes")                                                   \
+    X(MEMORY, "ReqMem")                                                                            \
+    X(TRES, "AllocTRES", "ReqTRES")                                                                \
+    X(CONSTRAINT, "Constraints")
+
+enum column {
+#define X(constant, ...) COLUMN_##constant,
+    COLUMN_TABLE(X)
+#undef X
+    COLUMNS
+};
+
+enum {
+    MOST_SPELLINGS = 3,
+    ABSENT = -1
+};
+
+static const char *const spellings[COLUMNS][MOST_SPELLINGS] = {
+#define X(constant, ...) {__VA_ARGS__},
+    COLUMN_TABLE(X)
+#undef X
+};
+
+/* sacct does not escape a | within these. */
+#define FREE_TEXT_COLUMNS                                                                          \
+    "jobname,constraints,comment,workdir,submitline,admincomment,systemcomment"
+
+struct table {
+    struct trace_reader *reader;
+    char *heading; /* as read, to know it when several outputs were joined */
+    int width;
+    int places[COLUMNS];
+    int first_free_text, last_free_text;
+    char *cells[COLUMNS]; /* of the current line; NULL if absent or empty */
+};
+
+static int count_cells(const char *line)
+{
+    int count = 1;
+    for (; *line; line++)
+        count += *line == '|';
+    return count;
+}
+
+static bool has(const struct table *table, enum column column)
+{
+    return table->places[column] != ABSENT;
+}
+
+static void place_column(struct table *table, char *title, int place, int ranks[COLUMNS])
+{
+    for (unsigned column = 0; column < COLUMNS; column++) {
+        for (int rank = 0; rank < ranks[column] && spellings[column][rank]; rank++) {
+            if (strcasecmp(title, spellings[column][rank]) == 0) {
+                table->places[column] = place;
+                ranks[column] = rank;
+            }
+        }
+    }
+    for (char *letter = title; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    if (list_contains(FREE_TEXT_COLUMNS, title)) {
+        table->last_free_text = place;
+        if (table->first_free_text == ABSENT)
+            table->first_free_text = place;
+    }
+}
+
+static const char *missing_column(const struct table *table)
+{
+    if (!has(table, COLUMN_SUBMIT))
+        return "Submit";
+    if (!has(table, COLUMN_ELAPSED) && !has(table, COLUMN_ELAPSED_SECONDS) &&
+        !(has(table, COLUMN_START) && has(table, COLUMN_END)))
+        return "Elapsed (or Start and End)";
+    if (!has(table, COLUMN_CPUS) && !has(table, COLUMN_TRES))
+        return "NCPUS (or AllocTRES)";
+    if (!has(table, COLUMN_LIMIT))
+        return "Timelimit";
+    return has(table, COLUMN_ID) ? NULL : "JobID";
+}
+
+static bool read_heading(struct table *table, char *line)
+{
+    int ranks[COLUMNS];
+    for (unsigned column = 0; column < COLUMNS; column++) {
+        table->places[column] = ABSENT;
+        ranks[column] = MOST_SPELLINGS;
+    }
+    table->first_free_text = table->last_free_text = ABSENT;
+    table->heading = xstrdup(line);
+    while (line)
+        place_column(table, trimmed(strsep(&line, "|")), table->width++, ranks);
+    const char *missing = missing_column(table);
+    return !missing ||
+           lines_fail(&table->reader->lines, "the first line names no %s column: " ADVICE, missing);
+}
+
+/* Extra bars are taken to lie in the free text, which is safe if no column that we use lies
+ * between two that could hold them. */
+static bool may_hold_extra_bars(const struct table *table)
+{
+    if (table->first_free_text == table->last_free_text)
+        return table->first_free_text != ABSENT;
+    for (unsigned column = 0; column < COLUMNS; column++)
+        if (table->places[column] >= table->first_free_text &&
+            table->places[column] <= table->last_free_text)
+            return false;
+    return true;
+}
+
+static bool split(struct table *table, char *line)
+{
+    int extra = count_cells(line) - table->width;
+    if (extra < 0 || (extra > 0 && !may_hold_extra_bars(table)))
+        return trace_unreadable(table->reader, "%d columns, and the first line has %d",
+                                table->width + extra, table->width);
+    for (int place = 0; line; place++) {
+        char *cell = line;
+        for (; place == table->first_free_text && extra > 0; extra--)
+            line = strchr(line, '|') + 1;
+        strsep(&line, "|");
+        cell = trimmed(cell);
+        for (unsigned column = 0; column < COLUMNS; column++)
+            if (table->places[column] == place)
+                table->cells[column] = *cell ? cell : NULL;
+    }
+    return true;
+}
+
+static bool bad_cell(const struct table *table, enum column column, const char *expected)
+{
+    return trace_unreadable(table->reader, "%s is \"%.60s\", not %s", spellings[column][0],
+                            table->cells[column], expected);
+}
+
+static bool is_unknown(const char *cell)
+{
+    return !cell || strcasecmp(cell, "Unknown") == 0 || strcasecmp(cell, "None") == 0;
+}
+
+/* Each of these leaves the value alone if the cell gives none. */
+
+static bool read_date(const struct table *table, enum column column, int64_t *time)
+{
+    const char *cell = table->cells[column];
+    return is_unknown(cell) || (slurm_date(cell, time) && *time <= TRACE_MOST_SECONDS) ||
+           bad_cell(table, column, "YYYY-MM-DDTHH:MM:SS or Unix seconds");
+}
+
+static bool read_duration(const struct table *table, enum column column, int64_t *seconds)
+{
+    const char *cell = table->cells[column];
+    return is_unknown(cell) || strcasecmp(cell, "Partition_Limit") == 0 ||
+           strcasecmp(cell, "INVALID") == 0 ||
+           (slurm_duration(cell, seconds) && *seconds <= TRACE_MOST_SECONDS) ||
+           bad_cell(table, column, "[DAYS-]HH:MM:SS");
+}
+
+static bool read_count(const struct table *table, enum column column, uint32_t *count)
+{
+    return !table->cells[column] || slurm_count(table->cells[column], count) ||
+           bad_cell(table, column, "a count");
+}
+
+struct times {
+    int64_t submit, eligible, start, end, suspended, elapsed;
+};
+
+static bool read_times(const struct table *table, struct times *times)
+{
+    uint32_t elapsed_seconds = 0;
+    if (!read_date(table, COLUMN_SUBMIT, &times->submit) ||
+        !read_date(table, COLUMN_ELIGIBLE, &times->eligible) ||
+        !read_date(table, COLUMN_START, &times->start) ||
+        !read_date(table, COLUMN_END, &times->end) ||
+        !read_duration(table, COLUMN_SUSPENDED, &times->suspended) ||
+        !read_duration(table, COLUMN_ELAPSED, &times->elapsed) ||
+        !read_count(table, COLUMN_ELAPSED_SECONDS, &elapsed_seconds))
+        return false;
+    if (table->cells[COLUMN_ELAPSED_SECONDS])
+        times->elapsed = elapsed_seconds;
+    else if (!table->cells[COLUMN_ELAPSED] && times->start && times->end)
+        times->elapsed = times->end - times->start - times->suspended;
+    return true;
+}
+
+static uint32_t divided_up(uint32_t amount, uint32_t parts)
+{
+    return parts > 1 ? amount / parts + (amount % parts != 0) : amount;
+}
+
+/* sacct gives totals, so whether memory was asked for by CPU or by node is a guess. */
+static void spread_memory(struct trace_job *job, uint32_t total_mb)
+{
+    bool by_cpu = job->nodes == 0 || (job->nodes > 1 && job->cpus && total_mb % job->cpus == 0);
+    job->memory_per_cpu_mb = by_cpu ? divided_up(total_mb, job->cpus) : 0;
+    job->memory_per_node_mb = by_cpu ? 0 : divided_up(total_mb, job->nodes);
+}
+
+/* Slurm before 21.08 ends it in c, for each CPU, or n, for each node. */
+static bool read_memory(const struct table *table, struct trace_job *job)
+{
+    const char *cell = table->cells[COLUMN_MEMORY];
+    if (!cell || strcmp(cell, "0?") == 0)
+        return true;
+    size_t length = strlen(cell);
+    int per = tolower((unsigned char)cell[length - 1]);
+    char *amount = xstrndup(cell, length - (per == 'c' || per == 'n'));
+    uint32_t megabytes;
+    bool readable = slurm_megabytes(amount, &megabytes);
+    free(amount);
+    if (!readable)
+        return bad_cell(table, COLUMN_MEMORY, "an amount such as 4G");
+    spread_memory(job, megabytes);
+    if (per == 'c' || per == 'n') {
+        job->memory_per_cpu_mb = per == 'c' ? megabytes : 0;
+        job->memory_per_node_mb = per == 'n' ? megabytes : 0;
+    }
+    return true;
+}
+
+struct totals {
+    uint32_t cpus, nodes, memory_mb, gpus;
+};
+
+/* Of "billing=8,cpu=8,gres/gpu=2,gres/gpu:a100=2,mem=16G,node=1". A GPU's type is what the job was
+ * given and not always what it asked for, so it is left out. */
+static bool read_totals(const struct table *table, struct totals *totals)
+{
+    for (char *list = table->cells[COLUMN_TRES]; list;) {
+        char *value = strsep(&list, ",");
+        const char *key = strsep(&value, "=");
+        uint32_t *count = strcasecmp(key, "cpu") == 0        ? &totals->cpus
+                          : strcasecmp(key, "node") == 0     ? &totals->nodes
+                          : strcasecmp(key, "gres/gpu") == 0 ? &totals->gpus
+                                                             : NULL;
+        if (!value || (count && !slurm_count(value, count)) ||
+            (strcasecmp(key, "mem") == 0 && !slurm_megabytes(value, &totals->memory_mb)))
+            return trace_unreadable(table->reader, "\"%.40s\" in the TRES has no readable amount",
+                                    key);
+    }
+    return true;
+}
+
+static bool read_resources(const struct table *table, struct trace_job *job)
+{
+    struct totals totals = {0};
+    if (!read_totals(table, &totals) || !read_count(table, COLUMN_CPUS, &totals.cpus) ||
+        !read_count(table, COLUMN_NODES, &totals.nodes))
+        return false;
+    job->cpus = totals.cpus;
+    job->nodes = totals.nodes;
+    spread_memory(job, totals.memory_mb);
+    if (totals.gpus) {
+        char *gres = xasprintf("gpu:%u", divided_up(totals.gpus, job->nodes));
+        job->gres_per_node = names_intern(table->reader->names, gres);
+        free(gres);
+    }
+    return totals.memory_mb > 0 || read_memory(table, job);
+}
+
+static bool is_unfinished(const struct table *table, const struct times *times)
+{
+    const char *state = table->cells[COLUMN_STATE];
+    if (state && (strcasecmp(state, "RUNNING") == 0 || strcasecmp(state, "SUSPENDED") == 0))
+        return true;
+    return has(table, COLUMN_END) && !times->end && (times->start || times->elapsed > 0);
+}
+
+static enum skip_cause cause_to_skip(const struct table *table, const struct times *times,
+                                     const struct trace_job *job)
+{
+    if (is_unfinished(table, times))
+        return SKIP_UNFINISHED;
+    if (times->elapsed <= 0)
+        return SKIP_NEVER_RAN;
+    if (job->cpus == 0)
+        return SKIP_NO_CPUS;
+    if (job->cpus > WORKLOAD_MOST_CPUS)
+        return SKIP_TOO_LARGE;
+    return times->submit ? SKIP_CAUSES : SKIP_NO_SUBMIT_TIME;
+}
+
+static void add_job(const struct table *table, const struct times *times, struct trace_job job)
+{
+    struct names *names = table->reader->names;
+    job.label = table->cells[COLUMN_ID] ? table->cells[COLUMN_ID] : "";
+    /* Time spent held or waiting for a dependency is not the scheduler's doing. */
+    job.submit_time = times->eligible > times->submit ? times->eligible : times->submit;
+    job.run_seconds = times->elapsed;
+    job.user = names_intern(names, table->cells[COLUMN_USER]);
+    job.group = names_intern(names, table->cells[COLUMN_GROUP]);
+    job.account = names_intern(names, table->cells[COLUMN_ACCOUNT]);
+    job.partition = names_intern(names, table->cells[COLUMN_PARTITION]);
+    job.qos = names_intern(names, table->cells[COLUMN_QOS]);
+    job.constraint = names_intern(names, table->cells[COLUMN_CONSTRAINT]);
+    trace_add(table->reader, job);
+}
+
+static void read_record(struct table *table, char *line)
+{
+    uint32_t *skipped = table->reader->workload->skipped;
+    bool is_blank = line[strspn(line, "| \t")] == '\0';
+    if (is_blank || strcasecmp(line, table->heading) == 0 || *line == '#' || !split(table, line))
+        return;
+    if (table->cells[COLUMN_ID] && strchr(table->cells[COLUMN_ID], '.')) {
+        skipped[SKIP_PART_OF_JOB]++;
+        return;
+    }
+    struct times times = {0};
+    struct trace_job job = {0};
+    if (!read_times(table, &times) || !read_duration(table, COLUMN_LIMIT, &job.limit_seconds) ||
+        !read_resources(table, &job))
+        return;
+    enum skip_cause cause = cause_to_skip(table, &times, &job);
+    if (cause == SKIP_CAUSES)
+        add_job(table, &times, job);
+    else
+        skipped[cause]++;
+}
+
+void sacct_read(struct trace_reader *reader, char *first_line)
+{
+    struct table table = {.reader = reader};
+    char *line;
+    if (read_heading(&table, first_line))
+        while ((line = lines_next(&reader->lines)))
+            read_record(&table, line);
+    free(table.heading);
+}

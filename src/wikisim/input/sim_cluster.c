@@ -1,0 +1,71 @@
+#include "wikisim/input/sim_cluster.h"
+
+#include <stdlib.h>
+
+void cluster_make_pool(struct cluster *cluster, uint32_t cpus, const struct workload *workload)
+{
+    static const uint32_t only_node = 0;
+    struct snapshot *snapshot = cluster->snapshot;
+    cluster->is_pool = true;
+    cluster->cpus = cpus;
+    *APPEND(snapshot->nodes, snapshot->node_count) = (struct node){
+        .name = snapshot_intern(snapshot, "pool"), .cpus = cpus, .load_percent = LOAD_UNKNOWN};
+    bool *made = xcalloc(names_count(snapshot->names), sizeof *made);
+    made[NO_NAME] = true;
+    for (uint32_t i = 0; i < workload->job_count; i++) {
+        name_id name = workload->jobs[i].partition;
+        if (!made[name])
+            *APPEND(snapshot->partitions, snapshot->partition_count) =
+                (struct partition){.name = name, .nodes = &only_node, .node_count = 1};
+        made[name] = true;
+    }
+    free(made);
+}
+
+/* Returns why the job has no place, or SKIP_CAUSES. */
+static enum skip_cause fit_job(const struct cluster *cluster, bool is_swf,
+                               const struct partition *const *partitions, struct trace_job *job)
+{
+    if (cluster->is_pool) {
+        job->nodes = job->memory_per_cpu_mb = job->memory_per_node_mb = 0;
+        job->constraint = job->gres_per_node = NO_NAME;
+    } else if (is_swf || job->partition == NO_NAME) {
+        job->partition = cluster->default_partition;
+    }
+    const struct partition *partition = partitions[job->partition];
+    if (job->limit_seconds == 0)
+        job->limit_seconds =
+            partition && partition->max_seconds ? partition->max_seconds : UNLIMITED_SECONDS;
+    if (job->limit_seconds > INT32_MAX) /* 68 years, and the most that the planner books */
+        job->limit_seconds = INT32_MAX;
+    if (job->run_seconds > job->limit_seconds)
+        job->run_seconds = job->limit_seconds;
+    if (job->partition != NO_NAME && !partition)
+        return SKIP_UNKNOWN_PARTITION;
+    return job->cpus > cluster->cpus ? SKIP_TOO_LARGE : SKIP_CAUSES;
+}
+
+void cluster_fit_workload(const struct cluster *cluster, struct workload *workload)
+{
+    const struct snapshot *snapshot = cluster->snapshot;
+    const struct partition **by_name = xcalloc(names_count(snapshot->names), sizeof *by_name);
+    for (uint32_t i = 0; i < snapshot->partition_count; i++)
+        by_name[snapshot->partitions[i].name] = &snapshot->partitions[i];
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < workload->job_count; i++) {
+        enum skip_cause cause = fit_job(cluster, workload->is_swf, by_name, &workload->jobs[i]);
+        if (cause == SKIP_CAUSES)
+            workload->jobs[kept++] = workload->jobs[i];
+        else
+            workload->skipped[cause]++;
+    }
+    workload->job_count = kept;
+    free(by_name);
+}
+
+void cluster_clear(struct cluster *cluster)
+{
+    snapshot_destroy(cluster->snapshot);
+    arena_clear(&cluster->arena);
+    *cluster = (struct cluster){0};
+}

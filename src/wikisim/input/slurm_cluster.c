@@ -1,0 +1,317 @@
+/* slurm_cluster.c - the nodes and partitions that a slurm.conf describes. */
+#include <stdlib.h>
+#include <string.h>
+
+#include <wikisched/base/hostlist.h>
+#include <wikisched/base/slurm_conf.h>
+#include <wikisched/base/slurm_values.h>
+#include <wikisched/base/text_file.h>
+
+#include "wikisim/input/sim_cluster.h"
+
+enum {
+    MOST_NODES = HOSTLIST_MOST_HOSTS,
+    MOST_MEMBERSHIPS = 20 * MOST_NODES, /* of nodes in partitions, added up */
+    MOST_KEYS = 100,
+};
+
+/* A line's pairs, after those that it inherits from DEFAULT. The last of a key counts. */
+struct entry {
+    const char *name;
+    struct slurm_pair pairs[MOST_KEYS];
+    uint32_t count;
+};
+
+struct builder {
+    struct cluster *cluster;
+    struct slurm_conf conf;
+    bool ignores_memory;
+
+    const struct slurm_line *line; /* the one in hand, which a failure names */
+    struct text *error;
+    bool failed;
+
+    struct node node; /* what the line gives each of its nodes */
+    uint32_t *places; /* by name: a node's index plus one */
+    uint32_t place_count;
+    bool *chosen; /* by node, for the line's partition */
+    bool in_node_set;
+    uint64_t memberships;
+};
+
+__attribute__((format(printf, 2, 3))) static void refuse(struct builder *builder,
+                                                         const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!builder->failed)
+        text_add_located(builder->error, builder->line->file, builder->line->number, format,
+                         arguments);
+    va_end(arguments);
+    builder->failed = true;
+}
+
+static const char *value_of(const struct entry *entry, const char *key, const char *other_key)
+{
+    for (uint32_t i = entry->count; i-- > 0;)
+        if (strcasecmp(entry->pairs[i].key, key) == 0 ||
+            (other_key && strcasecmp(entry->pairs[i].key, other_key) == 0))
+            return entry->pairs[i].value;
+    return NULL;
+}
+
+static bool begins(const struct entry *entry, const char *key, const char *start)
+{
+    const char *value = value_of(entry, key, NULL);
+    return value && strncasecmp(value, start, strlen(start)) == 0;
+}
+
+static void add_line(struct builder *builder, const struct slurm_line *line, struct entry *entry)
+{
+    entry->name = line->pairs[0].value;
+    for (uint32_t next = 1; next < line->pair_count; next++) {
+        for (uint32_t i = 0; i < entry->count; i++)
+            if (strcasecmp(entry->pairs[i].key, line->pairs[next].key) == 0)
+                entry->pairs[i] = entry->pairs[--entry->count];
+        if (entry->count < MOST_KEYS)
+            entry->pairs[entry->count++] = line->pairs[next];
+        else
+            refuse(builder, "more than %d keys", MOST_KEYS);
+    }
+    if (*line->rest)
+        refuse(builder, "expected KEY=value at \"%.40s\"", line->rest);
+}
+
+static bool is_kind(const struct slurm_line *line, const char *key)
+{
+    return strcasecmp(line->pairs[0].key, key) == 0;
+}
+
+static void each_entry(struct builder *builder, const char *kind,
+                       void (*use)(struct builder *, const struct entry *))
+{
+    struct entry defaults = {0};
+    for (uint32_t i = 0; i < builder->conf.line_count && !builder->failed; i++) {
+        if (!is_kind(&builder->conf.lines[i], kind))
+            continue;
+        struct entry entry = defaults;
+        builder->line = &builder->conf.lines[i];
+        add_line(builder, builder->line, &entry);
+        if (strcasecmp(entry.name, "DEFAULT") == 0)
+            defaults = entry;
+        else
+            use(builder, &entry);
+    }
+}
+
+static void visit_hosts(struct builder *builder, const char *list, hostlist_visitor *visit)
+{
+    const char *fault = hostlist_each(list, visit, builder);
+    if (fault)
+        refuse(builder, "\"%.60s\": %s", list, fault);
+}
+
+/* Leaves `count` alone if the key is absent or UNLIMITED. */
+static void read_count(struct builder *builder, const struct entry *entry, const char *key,
+                       const char *other_key, uint32_t *count)
+{
+    const char *value = value_of(entry, key, other_key);
+    if (value && strcasecmp(value, "UNLIMITED") != 0 && strcasecmp(value, "INFINITE") != 0 &&
+        !slurm_count(value, count))
+        refuse(builder, "%s=%.40s is not a count", key, value);
+}
+
+static void read_cpus(struct builder *builder, const struct entry *entry, struct node *node)
+{
+    uint32_t boards = 1, sockets = 1, cores = 1, threads = 1;
+    read_count(builder, entry, "Boards", NULL, &boards);
+    read_count(builder, entry, "Sockets", "SocketsPerBoard", &sockets);
+    read_count(builder, entry, "CoresPerSocket", NULL, &cores);
+    read_count(builder, entry, "ThreadsPerCore", NULL, &threads);
+    read_count(builder, entry, "CPUs", "Procs", &node->cpus);
+    double all_cores = (value_of(entry, "SocketsPerBoard", NULL) ? boards : 1.0) * sockets * cores;
+    double cpus = node->cpus ? node->cpus : all_cores * threads;
+    if (cpus < 1 || cpus > UINT16_MAX)
+        refuse(builder, "a node has from 1 to %d CPUs", UINT16_MAX);
+    else
+        node->cpus = (uint32_t)cpus;
+    /* A site may set CPUs to the number of cores, to give out no single threads. */
+    node->threads_per_core =
+        threads && cpus != all_cores && node->cpus % threads == 0 ? threads : 1;
+}
+
+/* Slurm lets a count of 1 be left out, and what is not consumed never runs short. */
+static name_id read_gres(struct builder *builder, const char *value)
+{
+    struct text gres = {0};
+    for (char *list = value ? arena_strdup(&builder->conf.arena, value) : NULL; list;) {
+        char *item = strsep(&list, ","), *last = strrchr(item, ':');
+        uint32_t count = 1;
+        if (!*item || strcasestr(item, "no_consume"))
+            continue;
+        if (last && slurm_count(last + 1, &count))
+            *last = '\0';
+        text_addf(&gres, "%s%s:%u", gres.length ? "," : "", item, count);
+    }
+    name_id name = snapshot_intern(builder->cluster->snapshot, gres.data);
+    free(gres.data);
+    return name;
+}
+
+static struct node read_node(struct builder *builder, const struct entry *entry)
+{
+    struct node node = {.load_percent = LOAD_UNKNOWN};
+    uint32_t memory_mb = 0, system_mb = 0;
+    read_cpus(builder, entry, &node);
+    read_count(builder, entry, "RealMemory", NULL, &memory_mb);
+    read_count(builder, entry, "MemSpecLimit", NULL, &system_mb);
+    read_count(builder, entry, "TmpDisk", NULL, &node.disk_mb);
+    if (!builder->ignores_memory && memory_mb > system_mb)
+        node.memory_mb = memory_mb - system_mb;
+    node.features =
+        snapshot_intern(builder->cluster->snapshot, value_of(entry, "Feature", "Features"));
+    node.gres = read_gres(builder, value_of(entry, "Gres", NULL));
+    if (begins(entry, "State", "DOWN") || begins(entry, "State", "DRAIN") ||
+        begins(entry, "State", "FAIL") || begins(entry, "State", "FUTURE"))
+        node.state = NODE_DOWN;
+    return node;
+}
+
+static void add_node(void *context, const char *host, uint32_t count)
+{
+    (void)count;
+    struct builder *builder = context;
+    struct snapshot *snapshot = builder->cluster->snapshot;
+    if (snapshot->node_count == MOST_NODES) {
+        refuse(builder, "more than %d nodes", MOST_NODES);
+        return;
+    }
+    builder->node.name = snapshot_intern(snapshot, host);
+    *APPEND(snapshot->nodes, snapshot->node_count) = builder->node;
+    if (builder->node.state == NODE_UP)
+        builder->cluster->cpus += builder->node.cpus;
+}
+
+static void add_nodes(struct builder *builder, const struct entry *entry)
+{
+    builder->node = read_node(builder, entry);
+    visit_hosts(builder, entry->name, add_node);
+}
+
+static void index_nodes(struct builder *builder)
+{
+    const struct snapshot *snapshot = builder->cluster->snapshot;
+    struct arena *arena = &builder->conf.arena;
+    builder->place_count = names_count(snapshot->names);
+    builder->places = arena_alloc(arena, builder->place_count, sizeof *builder->places);
+    builder->chosen = arena_alloc(arena, snapshot->node_count, sizeof *builder->chosen);
+    for (uint32_t i = 0; i < snapshot->node_count; i++) {
+        name_id name = snapshot->nodes[i].name;
+        if (builder->places[name])
+            refuse(builder, "node %s is defined twice", snapshot_text(snapshot, name));
+        builder->places[name] = i + 1;
+    }
+    if (builder->cluster->cpus == 0)
+        refuse(builder, "no NodeName line gives a node that is up");
+}
+
+static void choose(void *context, const char *host, uint32_t count);
+
+static bool choose_node_set(struct builder *builder, const char *name)
+{
+    const struct snapshot *snapshot = builder->cluster->snapshot;
+    for (uint32_t i = 0; i < builder->conf.line_count && !builder->in_node_set; i++) {
+        const struct slurm_line *line = &builder->conf.lines[i];
+        if (!is_kind(line, "NodeSet") || strcmp(line->pairs[0].value, name) != 0)
+            continue;
+        struct entry set = {0};
+        add_line(builder, line, &set);
+        const char *feature = value_of(&set, "Feature", NULL);
+        const char *nodes = value_of(&set, "Nodes", NULL);
+        for (uint32_t node = 0; feature && node < snapshot->node_count; node++)
+            builder->chosen[node] |=
+                list_contains(snapshot_text(snapshot, snapshot->nodes[node].features), feature);
+        builder->in_node_set = true;
+        if (nodes)
+            visit_hosts(builder, nodes, choose);
+        builder->in_node_set = false;
+        return true;
+    }
+    return false;
+}
+
+static void choose(void *context, const char *host, uint32_t count)
+{
+    (void)count;
+    struct builder *builder = context;
+    const struct snapshot *snapshot = builder->cluster->snapshot;
+    name_id name = names_find(snapshot->names, host);
+    if (name < builder->place_count && builder->places[name])
+        builder->chosen[builder->places[name] - 1] = true;
+    else if (strcasecmp(host, "ALL") == 0)
+        memset(builder->chosen, true, snapshot->node_count);
+    else if (!builder->failed && !choose_node_set(builder, host))
+        refuse(builder, "no NodeName line defines %s", host);
+}
+
+static void read_members(struct builder *builder, const char *list, struct partition *partition)
+{
+    uint32_t node_count = builder->cluster->snapshot->node_count, count = 0;
+    memset(builder->chosen, false, node_count);
+    if (list)
+        visit_hosts(builder, list, choose);
+    for (uint32_t node = 0; node < node_count; node++)
+        count += builder->chosen[node];
+    uint32_t *nodes = arena_alloc(&builder->cluster->arena, count, sizeof *nodes);
+    for (uint32_t node = 0; node < node_count; node++)
+        if (builder->chosen[node])
+            nodes[partition->node_count++] = node;
+    partition->nodes = nodes;
+    if ((builder->memberships += count) > MOST_MEMBERSHIPS)
+        refuse(builder, "the partitions list more than %d nodes in all", MOST_MEMBERSHIPS);
+}
+
+static void add_partition(struct builder *builder, const struct entry *entry)
+{
+    struct cluster *cluster = builder->cluster;
+    struct partition partition = {
+        .name = snapshot_intern(cluster->snapshot, entry->name),
+        .down = begins(entry, "State", "DOWN") || begins(entry, "State", "INACTIVE"),
+        .exclusive =
+            begins(entry, "OverSubscribe", "EXCLUSIVE") || begins(entry, "Shared", "EXCLUSIVE"),
+    };
+    const char *max_time = value_of(entry, "MaxTime", NULL);
+    if (max_time && !slurm_duration(max_time, &partition.max_seconds))
+        refuse(builder, "MaxTime=%.40s is not a time limit", max_time);
+    if (partition.max_seconds >= UNLIMITED_SECONDS)
+        partition.max_seconds = 0;
+    read_count(builder, entry, "MinNodes", NULL, &partition.min_nodes);
+    read_count(builder, entry, "MaxNodes", NULL, &partition.max_nodes);
+    read_count(builder, entry, "MaxCPUsPerNode", NULL, &partition.max_cpus_per_node);
+    read_members(builder, value_of(entry, "Nodes", NULL), &partition);
+    if (begins(entry, "Default", "YES") || begins(entry, "Default", "TRUE"))
+        cluster->default_partition = partition.name;
+    *APPEND(cluster->snapshot->partitions, cluster->snapshot->partition_count) = partition;
+}
+
+static void read_selection(struct builder *builder)
+{
+    const char *type = slurm_conf_setting(&builder->conf, "SelectType");
+    const char *resources = slurm_conf_setting(&builder->conf, "SelectTypeParameters");
+    builder->cluster->snapshot->whole_nodes = strcasestr(type, "linear") != NULL;
+    builder->ignores_memory = *resources && !strcasestr(resources, "Memory");
+}
+
+bool cluster_read_slurm_conf(struct cluster *cluster, const char *path, struct text *error)
+{
+    const struct slurm_line whole_file = {.file = path};
+    struct builder builder = {.cluster = cluster, .error = error};
+    builder.failed = !slurm_conf_read(&builder.conf, path, error);
+    read_selection(&builder);
+    each_entry(&builder, "NodeName", add_nodes);
+    builder.line = &whole_file;
+    index_nodes(&builder);
+    each_entry(&builder, "PartitionName", add_partition);
+    slurm_conf_clear(&builder.conf);
+    return !builder.failed;
+}

@@ -1,0 +1,74 @@
+#include <criterion/criterion.h>
+
+#include "wikisched/util/poll_rate.h"
+
+enum {
+    START_MS = 1000000,
+    INTERVAL_MS = 60000,
+};
+
+struct tally {
+    int passes;
+    int64_t longest_wait_ms; /* of an event, for a pass to begin */
+};
+
+/* Ten seconds with an event every `event_ms`, or none if that is 0. */
+static struct tally simulate(int64_t event_ms, int64_t pass_ms, struct pass_result result)
+{
+    struct pacer pacer = {.changed_ms = START_MS};
+    struct tally tally = {0};
+    int64_t ends_ms = 0, oldest_event_ms = 0;
+    for (int64_t now = START_MS; now < START_MS + 10000; now++) {
+        if (event_ms && now % event_ms == 0) {
+            pacer_ask(&pacer, now);
+            oldest_event_ms = oldest_event_ms ? oldest_event_ms : now;
+        }
+        if (now == ends_ms)
+            pacer_end(&pacer, now, result, INTERVAL_MS);
+        if (now < ends_ms || now < pacer_next_ms(&pacer))
+            continue;
+        pacer_begin(&pacer, now);
+        ends_ms = now + pass_ms;
+        tally.passes++;
+        if (oldest_event_ms && now - oldest_event_ms > tally.longest_wait_ms)
+            tally.longest_wait_ms = now - oldest_event_ms;
+        oldest_event_ms = 0;
+    }
+    return tally;
+}
+
+Test(pacer, an_occasional_event_is_met_at_once)
+{
+    struct tally tally = simulate(200, 5, (struct pass_result){.changed = true});
+    cr_assert_eq(tally.passes, 50);
+    cr_assert_eq(tally.longest_wait_ms, 0);
+}
+
+Test(pacer, a_stream_of_events_neither_puts_off_passes_nor_makes_one_each)
+{
+    struct tally tally = simulate(1, 5, (struct pass_result){.changed = true});
+    cr_assert_leq(tally.passes, 280);
+    cr_assert_leq(tally.longest_wait_ms, 40);
+}
+
+Test(pacer, events_that_bring_no_news_buy_eight_polls_a_second)
+{
+    cr_assert_leq(simulate(1, 1, (struct pass_result){0}).passes, 90);
+}
+
+Test(pacer, long_passes_leave_half_the_time_free)
+{
+    cr_assert_leq(simulate(1, 500, (struct pass_result){.changed = true}).passes, 11);
+}
+
+Test(pacer, a_quiet_cluster_is_polled_at_the_interval)
+{
+    cr_assert_eq(simulate(0, 5, (struct pass_result){0}).passes, 1);
+}
+
+Test(pacer, failures_and_jobs_that_never_finish_ending_are_polled_less_and_less)
+{
+    cr_assert_eq(simulate(0, 5, (struct pass_result){.failed = true}).passes, 6);
+    int passes = simulate(0, 5, (struct pass_result){.unsettled = true}).passes;
+    cr_assert(passes > 10 && passes < 25, "%d", passes);
+}
