@@ -43,6 +43,64 @@ AC_SUBST([SLURM_CFLAGS])
 AC_SUBST([SLURM_LIBS])
 AM_CONDITIONAL([HAVE_SLURM], [test "$have_slurm" = yes])
 
+dnl SLURM_VERSION_WITH(VARIABLE, FLAGS): the version in the slurm.h that FLAGS find, as 22.05.8.
+AC_DEFUN([SLURM_VERSION_WITH], [
+  saved_CPPFLAGS=$CPPFLAGS
+  CPPFLAGS="$2 $CPPFLAGS"
+  AC_COMPUTE_INT([number], [SLURM_VERSION_NUMBER], [[#include <slurm/slurm.h>]],
+    [AC_MSG_ERROR([slurm/slurm.h does not compile with "$2"; see config.log])])
+  CPPFLAGS=$saved_CPPFLAGS
+  $1=$(printf %d.%02d.%d $((number >> 16)) $((number >> 8 & 255)) $((number & 255)))])
+
+AC_ARG_WITH([slurm-source],
+  [AS_HELP_STRING([--with-slurm-source=DIR],
+    [build the plugin for the Slurm that was configured in DIR; contrib/slurm-source gets Debian's])],
+  [], [with_slurm_source=no])
+AS_IF([test "$with_slurm_source" != no], [
+  AS_CASE([$with_slurm_source], [yes | ''],
+    [AC_MSG_ERROR([--with-slurm-source needs a folder: the one that Slurm was configured in])])
+  slurm_build=$(cd "$with_slurm_source" 2>/dev/null && pwd) ||
+    AC_MSG_ERROR([--with-slurm-source: there is no folder $with_slurm_source])
+
+  # A build outside the source has the generated headers, and its Makefile names the source.
+  slurm_source=$slurm_build
+  SLURM_SOURCE_CFLAGS="-isystem $slurm_build"
+  AS_IF([test ! -e "$slurm_build/META" && test -e "$slurm_build/Makefile"], [
+    slurm_source=$(cd "$slurm_build" && cd "$(sed -n 's/^top_srcdir = //p' Makefile)" && pwd)
+    SLURM_SOURCE_CFLAGS="$SLURM_SOURCE_CFLAGS -isystem $slurm_source"])
+  AS_IF([test ! -e "$slurm_source/src/slurmctld/slurmctld.h"],
+    [AC_MSG_ERROR([$slurm_build is neither Slurm's source nor a build of it: src/slurmctld/slurmctld.h is missing])])
+  for header in config.h slurm/slurm_version.h; do
+    AS_IF([test ! -e "$slurm_build/$header"],
+      [AC_MSG_ERROR([the Slurm in $slurm_build is not configured: $header is missing.
+Run its configure with the options that your slurmctld was built with.])])
+  done
+  AS_IF([test "$have_slurm" = no],
+    [AC_MSG_ERROR([the plugin needs the bridge, and so libslurm (Debian: libslurm-dev; or give --with-slurm=PREFIX)])])
+
+  AC_MSG_CHECKING([the version of Slurm's source])
+  SLURM_VERSION_WITH([configured_version], [$SLURM_SOURCE_CFLAGS])
+  SLURM_VERSION_WITH([library_version], [$SLURM_CFLAGS])
+  source_version=$(awk '/^ *(Major|Minor|Micro):/ { printf "%s%d", dot, $NF; dot = "." }' \
+    "$slurm_source/META" | sed 's/\.\(.\)\./.0\1./')
+  AC_MSG_RESULT([$source_version])
+  AS_IF([test "$source_version" != "$configured_version"],
+    [AC_MSG_ERROR([$slurm_build was configured for Slurm $configured_version, but its source is now $source_version.
+Run its configure again.])])
+  AS_IF([test "$source_version" != "$library_version"],
+    [AC_MSG_ERROR([$slurm_build is Slurm $source_version, but the bridge would link libslurm $library_version.
+Both must be the version that slurmctld runs; --with-slurm=PREFIX chooses another libslurm.])])])
+AC_SUBST([SLURM_SOURCE_CFLAGS])
+AM_CONDITIONAL([HAVE_SLURM_SOURCE], [test "$with_slurm_source" != no])
+
+AC_ARG_WITH([slurm-plugin-dir],
+  [AS_HELP_STRING([--with-slurm-plugin-dir=DIR],
+    [install the plugin in DIR; with Slurm's own folder, slurm.conf needs no PluginDir @<:@LIBDIR/wikisched@:>@])],
+  [AS_CASE([$withval], [/* | '$'*], [slurmplugindir=$withval],
+    [AC_MSG_ERROR([--with-slurm-plugin-dir needs an absolute path, not "$withval"])])],
+  [slurmplugindir='${libdir}/wikisched'])
+AC_SUBST([slurmplugindir])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings in src/ as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR_CFLAGS=-Werror])
 AC_SUBST([WERROR_CFLAGS])
@@ -55,5 +113,7 @@ AC_SUBST([SANITIZER_FLAGS])
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
-AS_IF([test "$have_slurm" = no], [AC_MSG_WARN([no libslurm: the bridge and its plugins will not be built])])
+AS_IF([test "$have_slurm" = no], [AC_MSG_WARN([no libslurm: the bridge and the plugin will not be built])],
+  [test "$with_slurm_source" = no],
+  [AC_MSG_WARN([no --with-slurm-source: the plugin will not be built; shadow mode does not need it])])
 AS_IF([test "$have_criterion" = no], [AC_MSG_WARN([no Criterion: the unit tests will not be built])])

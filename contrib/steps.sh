@@ -23,14 +23,15 @@ step() {
 
 # build FOLDER CONFIGURE_OPTION...: configures, builds and installs into FOLDER/prefix.
 build() {
-    local folder=$1
+    local folder=$1 source
     shift
     if [ -e "$top/config.status" ]; then
         echo "The tests build in a folder of their own: run 'make distclean' first." >&2
         return 1
     fi
-    mkdir -p "$folder" &&
-        (cd "$folder" && "$top/configure" --quiet --with-slurm --prefix="$folder/prefix" "$@") &&
+    source=${SLURM_SOURCE:-$("$top/contrib/slurm-source")} && mkdir -p "$folder" &&
+        (cd "$folder" &&
+            "$top/configure" --quiet --with-slurm-source="$source" --prefix="$folder/prefix" "$@") &&
         make -s --no-print-directory -C "$folder" -j"$(nproc)" install >"$folder/make.log"
 }
 
