@@ -72,9 +72,10 @@ void link_send_notes(struct link *link, const struct link_note *notes, size_t co
     for (size_t i = 0; i < count; i++) {
         struct short_text id = job_id_text(notes[i].job);
         char *reason = xstrndup(notes[i].reason ? notes[i].reason : "", LONGEST_NOTE);
-        wiki_list_add(&list, &(struct wiki_record){.kind = WIKI_NOTE,
-                                                   .key = id.text,
-                                                   .note = {reason, notes[i].start_time}});
+        wiki_list_add(&list, &(struct wiki_record){
+                                 .kind = WIKI_NOTE,
+                                 .key = id.text,
+                                 .note = {.reason = reason, .start_time = notes[i].start_time}});
         free(reason);
     }
     char *head = xasprintf("CMD=SETNOTES EXT=%d", WIKI_EXTENSION);

@@ -21,6 +21,8 @@ enum wiki_kind {
     WIKI_START,
     WIKI_RESULT,
     WIKI_NOTE,
+    WIKI_HOLD,
+    WIKI_SCHEDULER, /* what a HEARTBEAT carries; the key is the scheduler's name */
     WIKI_KINDS
 };
 
@@ -49,7 +51,8 @@ enum wiki_cluster_flag {
 struct wiki_cluster {
     int64_t flags;
     const char *slurm_version;
-    const char *problem; /* what an admin must mend, such as a setting in slurm.conf */
+    const char *problem;     /* what an admin must mend, such as a setting in slurm.conf */
+    const char *controllers; /* the address of each SlurmctldHost, if there are several */
 };
 
 enum wiki_node_state {
@@ -134,7 +137,8 @@ enum wiki_job_flag {
     WIKI_JOB_ADMIN_HOLD = 1 << 9,
     WIKI_JOB_DEPENDENCY = 1 << 10,
     WIKI_JOB_DEPENDENCY_NEVER = 1 << 11,
-    WIKI_JOB_BLOCKED = 1 << 12, /* by something else, which `reason` names */
+    WIKI_JOB_BLOCKED = 1 << 12,        /* by something else, which `reason` names */
+    WIKI_JOB_SCHEDULER_HOLD = 1 << 13, /* by SETHOLDS; such a job has neither hold flag above */
 };
 
 /* The request is the user's own, as struct request in core/snapshot.h describes it, and not what
@@ -152,6 +156,7 @@ struct wiki_job {
     const char *name, *user, *group, *account, *qos;
     const char *dependency;
     int64_t nice;
+    int64_t priority; /* as Slurm computes it, while the job waits */
 
     int64_t min_nodes, max_nodes;
     int64_t tasks, cpus_per_task, tasks_per_node, tasks_per_core, threads_per_core;
@@ -178,6 +183,7 @@ struct wiki_job {
 
 enum wiki_start_flag {
     WIKI_START_NO_FENCE = 1 << 0, /* use these nodes, however Slurm then lays out the tasks */
+    WIKI_START_BACKFILL = 1 << 1, /* accounting is to record that the job was backfilled */
 };
 
 struct wiki_start {
@@ -197,6 +203,24 @@ struct wiki_result {
 struct wiki_note {
     const char *reason;
     int64_t start_time;
+    const char *slurm_reason; /* Slurm's word, such as "Resources" */
+    const char *nodes;        /* that it is planned to start on */
+};
+
+enum wiki_hold_owner {
+    WIKI_HOLD_NONE, /* releases the job, if it was the scheduler that held it */
+    WIKI_HOLD_USER,
+    WIKI_HOLD_ADMIN,
+};
+
+struct wiki_hold {
+    int64_t owner; /* enum wiki_hold_owner */
+};
+
+/* What the bridge must know if the scheduler stops. */
+struct wiki_scheduler {
+    const char *unsafe;  /* why Slurm must not schedule in its place: "it is paused" */
+    const char *victims; /* the jobs that it has suspended and means to resume: "12,13_4" */
 };
 
 struct wiki_record {
@@ -213,6 +237,8 @@ struct wiki_record {
         struct wiki_start start;
         struct wiki_result result;
         struct wiki_note note;
+        struct wiki_hold hold;
+        struct wiki_scheduler scheduler;
     };
 };
 

@@ -18,10 +18,11 @@ static const char *const reservation_flags[] = {"flexible", NULL};
 static const char *const job_states[] = {"pending",   "running", "suspended", "completing",
                                          "completed", "removed", NULL};
 static const char *const job_flags[] = {
-    "interactive", "requeueable", "exclusive", "exclusiveuser", "allmemory",  "contiguous",
-    "spread",      "starting",    "userhold",  "adminhold",     "dependency", "dependencynever",
-    "blocked",     NULL};
-static const char *const start_flags[] = {"nofence", NULL};
+    "interactive", "requeueable",     "exclusive", "exclusiveuser", "allmemory",
+    "contiguous",  "spread",          "starting",  "userhold",      "adminhold",
+    "dependency",  "dependencynever", "blocked",   "schedulerhold", NULL};
+static const char *const start_flags[] = {"nofence", "backfill", NULL};
+static const char *const hold_owners[] = {"none", "user", "admin", NULL};
 
 #define AT(member) offsetof(struct wiki_record, member)
 
@@ -29,6 +30,7 @@ static const struct field cluster_fields[] = {
     {"FLAGS", FIELD_FLAGS, AT(cluster.flags), cluster_flags},
     {"VERSION", FIELD_TEXT, AT(cluster.slurm_version), NULL},
     {"PROBLEM", FIELD_TEXT, AT(cluster.problem), NULL},
+    {"CONTROLLERS", FIELD_TEXT, AT(cluster.controllers), NULL},
 };
 
 static const struct field node_fields[] = {
@@ -87,6 +89,7 @@ static const struct field job_fields[] = {
     {"QOS", FIELD_TEXT, AT(job.qos), NULL},
     {"DEPEND", FIELD_TEXT, AT(job.dependency), NULL},
     {"NICE", FIELD_NUMBER, AT(job.nice), NULL},
+    {"PRIORITY", FIELD_NUMBER, AT(job.priority), NULL},
     {"MINNODES", FIELD_NUMBER, AT(job.min_nodes), NULL},
     {"MAXNODES", FIELD_NUMBER, AT(job.max_nodes), NULL},
     {"TASKS", FIELD_NUMBER, AT(job.tasks), NULL},
@@ -136,6 +139,17 @@ static const struct field result_fields[] = {
 static const struct field note_fields[] = {
     {"REASON", FIELD_TEXT, AT(note.reason), NULL},
     {"START", FIELD_NUMBER, AT(note.start_time), NULL},
+    {"SLURMREASON", FIELD_TEXT, AT(note.slurm_reason), NULL},
+    {"NODES", FIELD_TEXT, AT(note.nodes), NULL},
+};
+
+static const struct field hold_fields[] = {
+    {"OWNER", FIELD_CHOICE, AT(hold.owner), hold_owners},
+};
+
+static const struct field scheduler_fields[] = {
+    {"UNSAFE", FIELD_TEXT, AT(scheduler.unsafe), NULL},
+    {"VICTIMS", FIELD_TEXT, AT(scheduler.victims), NULL},
 };
 
 const struct layout layouts[WIKI_KINDS] = {
@@ -148,6 +162,8 @@ const struct layout layouts[WIKI_KINDS] = {
     [WIKI_START] = {"start", start_fields, COUNT_OF(start_fields)},
     [WIKI_RESULT] = {"result", result_fields, COUNT_OF(result_fields)},
     [WIKI_NOTE] = {"note", note_fields, COUNT_OF(note_fields)},
+    [WIKI_HOLD] = {"hold", hold_fields, COUNT_OF(hold_fields)},
+    [WIKI_SCHEDULER] = {"scheduler", scheduler_fields, COUNT_OF(scheduler_fields)},
 };
 
 struct wiki_record record_blank(enum wiki_kind kind)
