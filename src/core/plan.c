@@ -16,14 +16,15 @@ static void prepare(struct pass *pass)
     cluster_init(cluster, snapshot, plan->policy);
     shapes_init(&pass->shapes, cluster);
     access_rules_init(&pass->access_rules, cluster);
-    identities_init(&pass->identities, cluster);
+    job_creds_init(&pass->creds_table, cluster);
     taskmap_space_init(&pass->space, cluster);
 
     struct arena *arena = &cluster->arena;
     plan->decisions = arena_alloc(arena, snapshot->job_count, sizeof *plan->decisions);
-    pass->entries = arena_alloc(arena, snapshot->job_count, sizeof *pass->entries);
+    pass->job_scheds = arena_alloc(arena, snapshot->job_count, sizeof *pass->job_scheds);
     pass->scratch_nodes = cluster_new_bitmap(cluster);
-    pass->scratch_offers = arena_alloc(arena, cluster->node_count, sizeof *pass->scratch_offers);
+    pass->scratch_candidates =
+        arena_alloc(arena, cluster->node_count, sizeof *pass->scratch_candidates);
 
     for (uint32_t i = 0; i < snapshot->reservation_count; i++) {
         pass_expect_change(pass, snapshot->reservations[i].start_time);
@@ -38,29 +39,29 @@ static bool has_started(const struct job *job)
     return job->state != JOB_PENDING && job->state != JOB_FINISHED;
 }
 
-static void book_started_jobs(struct pass *pass)
+static void allocate_started_jobs(struct pass *pass)
 {
     for (uint32_t job = 0; job < pass->plan->snapshot->job_count; job++) {
         if (has_started(pass_job(pass, job)))
-            intake_started(pass, job);
+            job_init_started(pass, job);
         pass->has_completing |= pass_job(pass, job)->state == JOB_COMPLETING;
     }
-    bookings_settle(&pass->cluster);
+    allocation_settle_all(&pass->cluster);
     access_rules_split_profiles(&pass->cluster);
 }
 
 static void take_in_pending(struct pass *pass, uint32_t job)
 {
-    struct option *option = &pass->entries[job].option;
+    struct job_partition *job_part = &pass->job_scheds[job].job_part;
     struct decision *decision = pass_decision(pass, job);
-    decision->verdict = VERDICT_WAIT;
-    decision->reason = intake_pending(pass, pass_job(pass, job), option);
-    decision->credentials = option->identity->credentials;
-    decision->size = &option->shape->size;
-    decision->partition = option_partition(option);
+    decision->kind = DECISION_WAIT;
+    decision->reason = job_init_pending(pass, pass_job(pass, job), job_part);
+    decision->credentials = job_part->creds->credentials;
+    decision->size = &job_part->shape->size;
+    decision->partition = job_partition_name(job_part);
 }
 
-static void weigh_jobs(struct pass *pass)
+static void compute_priorities(struct pass *pass)
 {
     const struct policy *policy = pass->plan->policy;
     for (uint32_t index = 0; index < pass->plan->snapshot->job_count; index++) {
@@ -72,10 +73,10 @@ static void weigh_jobs(struct pass *pass)
         }
         if (job->state == JOB_PENDING)
             take_in_pending(pass, index);
-        struct priority_input input =
-            intake_priority_input(pass, job, pass->entries[index].option.identity, decision->size);
+        struct priority_input input = job_init_priority_input(
+            pass, job, pass->job_scheds[index].job_part.creds, decision->size);
         decision->priority = priority_of(&policy->priority, &policy->fairshare, &input, NULL);
-        pass->entries[index].over_soft_limit = input.over_soft_limit;
+        pass->job_scheds[index].over_soft_limit = input.over_soft_limit;
         if (has_started(job))
             preempt_consider(pass, index, input.over_soft_limit);
         else if (policy->priority.reject_negative && decision->priority < 0 &&
@@ -95,13 +96,13 @@ struct plan *plan_create(const struct snapshot *snapshot, const struct policy *p
     pass->explained = NO_JOB;
 
     prepare(pass);
-    book_started_jobs(pass);
-    weigh_jobs(pass);
-    claims_init(pass);
+    allocate_started_jobs(pass);
+    compute_priorities(pass);
+    resume_resv_init(pass);
     node_order_init(&pass->order, &pass->cluster);
     pass->search = search_create(&pass->cluster, &pass->order, &pass->space);
     queue_form(pass);
-    turns_take(pass);
+    schedule_jobs(pass);
     search_forget(pass->search);
     return plan;
 }
@@ -112,7 +113,7 @@ void plan_destroy(struct plan *plan)
         return;
     free(plan->actions);
     free(plan->pass->blocked);
-    free(plan->pass->claims);
+    free(plan->pass->resume_resvs);
     search_forget(plan->pass->search);
     cluster_free(&plan->pass->cluster);
     free(plan->pass);

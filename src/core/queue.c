@@ -14,25 +14,25 @@ enum criterion {
     CRITERIA
 };
 
-struct standing {
+struct queue_rank {
     uint64_t keys[CRITERIA];
     uint32_t job;
 };
 
-static struct standing standing_of(const struct pass *pass, uint32_t index)
+static struct queue_rank standing_of(const struct pass *pass, uint32_t index)
 {
     const struct job *job = pass_job(pass, index);
     double priority = job->flags & JOB_FORCED ? HUGE_VAL : pass_decision(pass, index)->priority;
-    return (struct standing){{[BY_ID] = job->id,
-                              [BY_SUBMISSION] = key_of_integer(job->submit_time),
-                              [BY_PRIORITY] = key_of_real(-priority)},
-                             index};
+    return (struct queue_rank){{[BY_ID] = job->id,
+                                [BY_SUBMISSION] = key_of_integer(job->submit_time),
+                                [BY_PRIORITY] = key_of_real(-priority)},
+                               index};
 }
 
 void queue_form(struct pass *pass)
 {
     struct plan *plan = pass->plan;
-    struct standing *standings = xrealloc(NULL, plan->snapshot->job_count, sizeof *standings);
+    struct queue_rank *standings = xrealloc(NULL, plan->snapshot->job_count, sizeof *standings);
     uint32_t count = 0;
     for (uint32_t job = 0; job < plan->snapshot->job_count; job++)
         if (pass_job(pass, job)->state == JOB_PENDING)
@@ -61,9 +61,9 @@ void queue_order_for_best_fit(const struct pass *pass, uint32_t *jobs, uint32_t 
 {
     struct keyed *order = xrealloc(NULL, count, 2 * sizeof *order);
     for (uint32_t i = 0; i < count; i++) {
-        const struct option *option = &pass->entries[jobs[i]].option;
-        struct priority_input input = intake_priority_input(pass, pass_job(pass, jobs[i]),
-                                                            option->identity, &option->shape->size);
+        const struct job_partition *job_part = &pass->job_scheds[jobs[i]].job_part;
+        struct priority_input input = job_init_priority_input(
+            pass, pass_job(pass, jobs[i]), job_part->creds, &job_part->shape->size);
         double rank = backfill_rank(&pass->cluster.policy->priority, &input);
         order[i] = (struct keyed){key_of_real(-rank), jobs[i]};
     }

@@ -4,6 +4,6 @@
 
 #include "core/sched/pass.h"
 
-void turns_take(struct pass *pass);
+void schedule_jobs(struct pass *pass);
 
 #endif

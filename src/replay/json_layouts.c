@@ -25,12 +25,12 @@ static const char *const reason_words[] = {
         NULL,
 };
 
-static const char *const verdict_words[] = {"none",   "wait",    "promise", "start",
-                                            "resume", "preempt", NULL};
+static const char *const decision_words[] = {"none",   "wait",    "promise", "start",
+                                             "resume", "preempt", NULL};
 
-const char *replay_verdict_name(enum verdict verdict)
+const char *replay_decision_name(enum decision_kind decision_kind)
 {
-    return verdict_words[verdict];
+    return decision_words[decision_kind];
 }
 
 #define OWNER struct heading
@@ -153,7 +153,7 @@ static const struct field request_fields[] = {
 static const struct layout request_layout = LAYOUT("request", request_fields);
 #undef OWNER
 
-#define OWNER struct share
+#define OWNER struct node_share
 static const struct field share_fields[] = {
     {PLAIN(node, NODE)},     {PLAIN(tasks, U32)}, {PLAIN(cpus, U32)},
     {PLAIN(memory_mb, U32)}, {PLAIN(gres, NAME)}, {PLAIN(cores, NAME)},
@@ -166,7 +166,7 @@ static const struct field reason_fields[] = {
     {PLAIN(code, ENUM), .words = reason_words},
     {PLAIN(per_user, BOOL)},
     {PLAIN(soft, BOOL)},
-    {PLAIN(measure, ENUM),
+    {KEYED("measure", limit_kind, ENUM),
      WORDS("jobs", "cpus", "nodes", "pe", "memory_mb", "cpu_seconds", "seconds")},
     {PLAIN(kind, ENUM), .words = credential_words},
     {PLAIN(name, TEXT)},
@@ -182,7 +182,7 @@ static const struct layout reason_layout = LAYOUT("reason", reason_fields);
 
 #define OWNER struct decision
 static const struct field decision_fields[] = {
-    {PLAIN(verdict, ENUM), .words = verdict_words},
+    {KEYED("verdict", kind, ENUM), .words = decision_words},
     {PLAIN(provisional, BOOL)},
     {PLAIN(position, U32)},
     {PLAIN(priority, REAL)},

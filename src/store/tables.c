@@ -63,7 +63,7 @@ static const struct field job_fields[] = {
     INTEGER(stored_job, extras.deferrals),
     TEXT(stored_job, extras.refusal),
     INTEGER(stored_job, eligible_time),
-    INTEGER(stored_job, clock_is_held),
+    INTEGER(stored_job, accrual_is_paused),
     INTEGER(stored_job, bypass_count),
     INTEGER(stored_job, extras.suspension),
     INTEGER(stored_job, extras.suspend_sent_time),

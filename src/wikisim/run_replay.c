@@ -28,7 +28,7 @@ static bool differs(const struct comparison *comparison, uint32_t job)
 static bool is_listed(const struct comparison *comparison, uint32_t job)
 {
     return differs(comparison, job) ||
-           (!comparison->is_what_if && comparison->plan->decisions[job].verdict != VERDICT_NONE);
+           (!comparison->is_what_if && comparison->plan->decisions[job].kind != DECISION_NONE);
 }
 
 static int compare_ids(const void *left, const void *right, void *jobs)
@@ -51,7 +51,7 @@ static void list_jobs(struct comparison *comparison)
             snapshot->jobs);
 }
 
-static const char *node_name(const struct snapshot *snapshot, const struct share *share)
+static const char *node_name(const struct snapshot *snapshot, const struct node_share *share)
 {
     return snapshot_text(snapshot, snapshot->nodes[share->node].name);
 }
@@ -74,10 +74,10 @@ static json_t *decision_json(const struct snapshot *snapshot, const struct decis
     }
     char *text = reason_text(snapshot, decision);
     json_t *json = json_pack(
-        "{ss sI so* so? so s{ssss}}", "decision", replay_verdict_name(decision->verdict),
-        "position", (json_int_t)decision->position, "priority", json_real(decision->priority),
-        "time", decision->time ? json_integer(decision->time) : NULL, "task_map", map, "reason",
-        "code", reason_name(decision->reason.code), "text", text);
+        "{ss sI so* so? so s{ssss}}", "decision", replay_decision_name(decision->kind), "position",
+        (json_int_t)decision->position, "priority", json_real(decision->priority), "time",
+        decision->time ? json_integer(decision->time) : NULL, "task_map", map, "reason", "code",
+        reason_name(decision->reason.code), "text", text);
     json_object_set_new(json, "provisional", json_boolean(decision->provisional));
     free(text);
     return json;
@@ -110,10 +110,10 @@ static void print_decision(const struct snapshot *snapshot, const char *label, c
     };
     struct text line = {0};
     text_addf(&line, "%-12s %s%s%s", label, side, decision->provisional ? "provisional " : "",
-              decision->verdict == VERDICT_NONE ? "left alone"
-                                                : replay_verdict_name(decision->verdict));
+              decision->kind == DECISION_NONE ? "left alone"
+                                              : replay_decision_name(decision->kind));
     if (decision->time > snapshot->now && decision->time < TIME_NEVER)
-        text_addf(&line, decision->verdict == VERDICT_PREEMPT ? " for %s" : " in %s",
+        text_addf(&line, decision->kind == DECISION_PREEMPT ? " for %s" : " in %s",
                   duration_text(decision->time - snapshot->now).text);
     for (uint32_t i = 0; i < decision->map.count && i < NODES_SHOWN; i++) {
         text_add(&line, i ? "," : " on ");

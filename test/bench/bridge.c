@@ -90,7 +90,7 @@ static int64_t flags_of(const struct job *job)
 {
     return WIKI_JOB_REQUEUEABLE |
            (job->request.flags & REQUEST_EXCLUSIVE ? WIKI_JOB_EXCLUSIVE : 0) |
-           (job->blocks & BLOCK_USER_HOLD ? WIKI_JOB_USER_HOLD : 0) |
+           (job->blocks & BLOCK_SLURM_USER_HOLD ? WIKI_JOB_USER_HOLD : 0) |
            (job->blocks & BLOCK_DEPENDENCY ? WIKI_JOB_DEPENDENCY : 0);
 }
 

@@ -61,7 +61,7 @@ static unsigned long digest(const struct plan *plan)
     unsigned long sum = 0;
     for (uint32_t i = 0; i < plan->snapshot->job_count; i++) {
         const struct decision *decision = &plan->decisions[i];
-        const int64_t facts[] = {decision->verdict, decision->position, decision->time,
+        const int64_t facts[] = {decision->kind, decision->position, decision->time,
                                  decision->reason.code};
         sum = crc32_z(sum, (const Bytef *)facts, sizeof facts);
         if (decision->map.count)
@@ -74,14 +74,14 @@ static unsigned long digest(const struct plan *plan)
 static void print_outcome(const struct plan *plan)
 {
     const struct snapshot *snapshot = plan->snapshot;
-    uint32_t verdicts[VERDICT_PREEMPT + 1] = {0}, reasons[REASON_CODES] = {0};
+    uint32_t verdicts[DECISION_PREEMPT + 1] = {0}, reasons[REASON_CODES] = {0};
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
-        verdicts[plan->decisions[i].verdict]++;
+        verdicts[plan->decisions[i].kind]++;
         reasons[plan->decisions[i].reason.code]++;
     }
     printf(
         "\"running\": %u, \"starts\": %u, \"promises\": %u, \"last_job\": \"%s\", \"reasons\": {",
-        verdicts[VERDICT_NONE], verdicts[VERDICT_START], verdicts[VERDICT_PROMISE],
+        verdicts[DECISION_NONE], verdicts[DECISION_START], verdicts[DECISION_RESERVE],
         plan->decisions[snapshot->job_count - 1].map.count ? "placed" : "waits");
     const char *separator = "";
     for (int code = REASON_NONE + 1; code < REASON_CODES; code++)

@@ -141,11 +141,11 @@ static void add_job(struct maker *maker, struct job job)
 }
 
 /* Gives it the same share of `count` nodes from `share.node` on. */
-static void add_running(struct maker *maker, struct share share, uint32_t count, name_id gres)
+static void add_running(struct maker *maker, struct node_share share, uint32_t count, name_id gres)
 {
     struct snapshot *snapshot = maker->snapshot;
     struct job job = new_job(maker);
-    struct share *shares = arena_alloc(&snapshot->arena, count, sizeof *shares);
+    struct node_share *shares = arena_alloc(&snapshot->arena, count, sizeof *shares);
     for (uint32_t i = 0; i < count; i++) {
         shares[i] = share;
         shares[i].node += i;
@@ -173,7 +173,7 @@ static void fill_with_small_jobs(struct maker *maker, uint32_t node)
     const struct node_type *type = type_of(maker, node);
     uint32_t cpus = 0, memory_mb = 0;
     for (uint32_t jobs = 0; !type->gpus || jobs < type->gpus; jobs++) {
-        struct share share = {.node = node, .cpus = ONE_OF(maker, 2, 4, 8, 8, 16, 16, 32)};
+        struct node_share share = {.node = node, .cpus = ONE_OF(maker, 2, 4, 8, 8, 16, 16, 32)};
         if (share.cpus > type->cpus - cpus && chance(maker, 90))
             share.cpus = type->cpus - cpus;
         share.tasks = share.cpus;
@@ -196,7 +196,8 @@ static void fill_cluster(struct maker *maker)
             if (snapshot->nodes[node + count].state != NODE_UP ||
                 type_of(maker, node + count) != type)
                 break;
-        struct share whole = {node, type->cpus, type->cpus, type->memory_mb / 2, NO_NAME, NO_NAME};
+        struct node_share whole = {node,    type->cpus, type->cpus, type->memory_mb / 2,
+                                   NO_NAME, NO_NAME};
         if (count)
             add_running(maker, whole, count, NO_NAME);
         else if (snapshot->nodes[node].state == NODE_UP)
@@ -262,7 +263,7 @@ static void add_waiting(struct maker *maker)
         job.request = any_request(maker);
         job.submit_time = maker->snapshot->now - 100 - below(maker, 3 * DAY);
         if (chance(maker, 5))
-            job.blocks = ONE_OF(maker, BLOCK_DEPENDENCY, BLOCK_USER_HOLD);
+            job.blocks = ONE_OF(maker, BLOCK_DEPENDENCY, BLOCK_SLURM_USER_HOLD);
         uint32_t run = job.request.min_nodes > 1 || chance(maker, 50) ? 1 : log_uniform(maker, 64);
         for (; run > 0 && added < workload->jobs; run--, added++, job.submit_time++) {
             if (crowd)

@@ -49,7 +49,7 @@ static void make_snapshot(const struct wiki_records *records, bool from_stock)
     mirror_destroy(mirror);
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         const struct job *job = &snapshot->jobs[i];
-        const struct share *shares = job->map.shares;
+        const struct node_share *shares = job->map.shares;
         for (uint32_t j = 0; j < job->map.count; j++)
             if (shares[j].node >= snapshot->node_count ||
                 (j && shares[j].node <= shares[j - 1].node))

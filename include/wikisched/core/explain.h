@@ -9,7 +9,7 @@
 #include <wikisched/core/plan.h>
 
 /* X(constant, name in JSON, wording). A node is counted under the first that applies. */
-#define NODE_VERDICT_TABLE(X)                                                                      \
+#define NODE_REASON_TABLE(X)                                                                       \
     X(USABLE, "usable", "usable now")                                                              \
     X(PARTITION, "partition", "in another partition")                                              \
     X(EXCLUDED, "excluded", "excluded by the job")                                                 \
@@ -29,15 +29,15 @@
     X(CLAIMED, "claimed", "kept for a suspended job")                                              \
     X(PROMISED, "promised", "promised to another job")
 
-enum node_verdict {
+enum node_reason {
 #define X(constant, name, wording) NODE_IS_##constant,
-    NODE_VERDICT_TABLE(X)
+    NODE_REASON_TABLE(X)
 #undef X
-    NODE_VERDICTS
+    NODE_REASONS
 };
 
-const char *node_verdict_name(enum node_verdict verdict);
-const char *node_verdict_wording(enum node_verdict verdict);
+const char *node_reason_name(enum node_reason node_reason);
+const char *node_reason_wording(enum node_reason node_reason);
 
 enum advice_kind {
     ADVICE_TIME_LIMIT, /* value: at most this many seconds */
@@ -64,8 +64,8 @@ struct explanation {
     struct task_map map; /* at start_time; may be empty for an estimate */
     const char *partition;
 
-    const enum node_verdict *node_verdicts; /* for each node; NULL if room is not the question */
-    uint32_t verdict_counts[NODE_VERDICTS];
+    const enum node_reason *node_reasons; /* for each node; NULL if room is not the question */
+    uint32_t node_reason_counts[NODE_REASONS];
     const job_id *limit_fillers; /* the first few jobs that fill the limit in `reason` */
     uint32_t limit_filler_count;
     const struct advice *advice;
@@ -81,20 +81,21 @@ struct explanation plan_explain(struct plan *plan, uint32_t job, bool with_advic
 struct explanation plan_try(struct plan *plan, const struct job *job, struct arena *arena);
 
 /* What one node could give now for up to `seconds`, which may be TIME_NEVER. */
-struct opening {
+struct backfill_window {
     uint32_t node, cpus, memory_mb;
     int64_t seconds;
 };
 
-struct openings {
-    const struct opening *items; /* by node; a node's later items offer less for longer */
+struct backfill_windows {
+    const struct backfill_window *items; /* by node; a node's later items offer less for longer */
     uint32_t count;
     int64_t cpus_allowed; /* by the asker's limits; INT64_MAX if there are none */
     struct reason reason; /* the limit that sets cpus_allowed, or why nothing can start */
 };
 
 /* Room for jobs with the credentials, partitions and constraint of `asker`; see plan_try. */
-struct openings plan_openings(struct plan *plan, const struct job *asker, struct arena *arena);
+struct backfill_windows plan_backfill_windows(struct plan *plan, const struct job *asker,
+                                              struct arena *arena);
 
 void plan_priority_detail(struct plan *plan, uint32_t job, struct priority_detail *detail);
 
@@ -103,7 +104,7 @@ struct limit_use {
     const struct credential *credential;
     const struct credential *user; /* for a class's limits on one user; otherwise NULL */
     const struct limits *limits;
-    int64_t running[MEASURES], waiting[MEASURES]; /* waiting is counted only under a limit */
+    int64_t running[LIMIT_KINDS], waiting[LIMIT_KINDS]; /* waiting is counted only under a limit */
 };
 
 /* One for each credential of an unfinished job, and each limited user in a class. Unordered. */

@@ -1,9 +1,9 @@
-/* fairshare.h - the ledger of what each credential has used, window by window.
+/* fairshare.h - what each credential has used, window by window.
  *
  * Each pass calls fairshare_fill before planning and fairshare_track after. A job is charged for
- * the seconds that it has run, in the windows where it ran them. The ledger holds no policy, so a
- * new FSINTERVAL, FSDEPTH or FSDECAY applies to past usage too. With FSPOLICY off it charges
- * nothing. It keeps no pointer to a snapshot, plan or policy. */
+ * the seconds that it has run, in the windows where it ran them. The fairshare usage holds no
+ * policy, so a new FSINTERVAL, FSDEPTH or FSDECAY applies to past usage too. With FSPOLICY off it
+ * charges nothing. It keeps no pointer to a snapshot, plan or policy. */
 #ifndef WIKISCHED_CORE_FAIRSHARE_H
 #define WIKISCHED_CORE_FAIRSHARE_H
 
@@ -37,8 +37,8 @@ struct fairshare_entry {
 
 typedef void fairshare_visitor(void *context, const struct fairshare_entry *entry);
 
-/* To save the ledger, write these entries and fairshare_charged_until in one transaction, and call
- * fairshare_mark_saved once it is committed. Takes time in proportion to what changed. */
+/* To save the fairshare usage, write these entries and fairshare_charged_until in one transaction,
+ * and call fairshare_mark_saved once it is committed. Takes time in proportion to what changed. */
 void fairshare_each_unsaved(const struct fairshare *ledger, fairshare_visitor *visit,
                             void *context);
 void fairshare_mark_saved(struct fairshare *ledger);
@@ -46,7 +46,7 @@ int64_t fairshare_charged_until(const struct fairshare *ledger);
 /* Entries that start before this no longer count, and may be deleted from storage. */
 int64_t fairshare_horizon(const struct fairshare_policy *policy, int64_t now);
 
-/* To load a new ledger. Entries may come in any order; the name is copied. */
+/* To load saved usage. Entries may come in any order; the name is copied. */
 void fairshare_restore(struct fairshare *ledger, const struct fairshare_entry *entry);
 void fairshare_restore_charged_until(struct fairshare *ledger, int64_t time);
 

@@ -5,22 +5,25 @@
 #include <wikisched/core/plan.h>
 
 /* A zeroed one remembers nothing. */
-struct job_memory {
+struct job_carryover {
     int64_t eligible_time;
     int64_t promised_time;
-    struct share *promised_shares; /* owned; they hold no names, so any snapshot can use them */
+    struct node_share
+        *promised_shares; /* owned; they hold no names, so any snapshot can use them */
     uint32_t promised_count;
     uint32_t bypass_count;
 };
 
 /* Takes note of a decision made at `now`. Keeps no pointer to it. */
-void job_memory_note(struct job_memory *memory, const struct decision *decision, int64_t now);
+void job_carryover_note(struct job_carryover *carryover, const struct decision *decision,
+                        int64_t now);
 
 /* Fills in a job of the next snapshot. The promised map is copied into `arena`; with NULL, it is
- * borrowed until the next call on `memory`. */
-void job_memory_recall(const struct job_memory *memory, struct job *job, struct arena *arena);
+ * borrowed until the next call on `carryover`. */
+void job_carryover_recall(const struct job_carryover *carryover, struct job *job,
+                          struct arena *arena);
 
-/* Call when nodes are added, removed or reordered, and before freeing `memory`. */
-void job_memory_drop_promise(struct job_memory *memory);
+/* Call when nodes are added, removed or reordered, and before freeing `carryover`. */
+void job_carryover_drop_priority_resv(struct job_carryover *carryover);
 
 #endif

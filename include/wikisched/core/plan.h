@@ -5,25 +5,27 @@
 #include <wikisched/core/priority.h>
 #include <wikisched/core/reason.h>
 
-enum verdict {
-    VERDICT_NONE,    /* a job that is not waiting, left as it is */
-    VERDICT_WAIT,    /* pending, or suspended with no time to resume */
-    VERDICT_PROMISE, /* waits, and holds `map` from `time`: a reservation or a victim's claim */
-    VERDICT_START,   /* on `map`, once its victims have made way */
-    VERDICT_RESUME,
-    VERDICT_PREEMPT, /* as the policy says; if by suspending, it should resume at `time` */
+enum decision_kind {
+    DECISION_NONE,    /* a job that is not waiting, left as it is */
+    DECISION_WAIT,    /* pending, or suspended with no time to resume */
+    DECISION_RESERVE, /* waits, and holds `map` from `time`: a priority reservation or a victim's
+                         resume reservation */
+    DECISION_START,   /* on `map`, once its victims have made way */
+    DECISION_RESUME,
+    DECISION_PREEMPT, /* as the policy says; if by suspending, it should resume at `time` */
 };
 
 struct decision {
-    enum verdict verdict;
-    uint32_t position; /* in the queue, from 1; 0 for a job that is not in it */
-    bool backfilled;   /* started past a waiting job */
-    bool provisional;  /* a promise that is not firm yet; tell users that it is an estimate */
-    bool bypassed;     /* waits for room while a job behind it starts */
-    bool clock_held;   /* JOBPRIOACCRUALPOLICY: move its eligible_time to now */
+    enum decision_kind kind;
+    uint32_t position;   /* in the queue, from 1; 0 for a job that is not in it */
+    bool backfilled;     /* started past a waiting job */
+    bool provisional;    /* a priority reservation that is not firm yet; tell users that it is an
+                            estimate */
+    bool bypassed;       /* waits for room while a job behind it starts */
+    bool accrual_paused; /* JOBPRIOACCRUALPOLICY: move its eligible_time to now */
     double priority;
     int64_t time;
-    struct task_map map;                         /* of a start or a promise */
+    struct task_map map;                         /* of a start or a priority reservation */
     const char *partition;                       /* that `map` lies in; "" if the job names none */
     const struct credential *const *credentials; /* one of each kind; NULL once finished */
     const struct job_size *size;                 /* NULL once finished */

@@ -8,15 +8,15 @@
 #include <wikisched/core/snapshot.h>
 
 /* What a limit counts: MAXJOB, MAXPROC, MAXNODE, MAXPE, MAXMEM, MAXPS, MAXWC. */
-enum measure {
-    MEASURE_JOBS,
-    MEASURE_CPUS,
-    MEASURE_NODES, /* each job's nodes, added up */
-    MEASURE_PE,
-    MEASURE_MEMORY_MB,
-    MEASURE_CPU_SECONDS,
-    MEASURE_SECONDS,
-    MEASURES
+enum limit_kind {
+    LIMIT_JOBS,
+    LIMIT_CPUS,
+    LIMIT_NODES, /* each job's nodes, added up */
+    LIMIT_PE,
+    LIMIT_MEMORY_MB,
+    LIMIT_CPU_SECONDS,
+    LIMIT_SECONDS,
+    LIMIT_KINDS
 };
 
 struct limit {
@@ -25,8 +25,8 @@ struct limit {
 };
 
 struct limits {
-    struct limit running[MEASURES]; /* MAXJOB, ... */
-    struct limit waiting[MEASURES]; /* MAXIJOB, ...; only `hard` counts */
+    struct limit running[LIMIT_KINDS]; /* MAXJOB, ... */
+    struct limit waiting[LIMIT_KINDS]; /* MAXIJOB, ...; only `hard` counts */
 };
 
 /* QFLAGS, and JOBFLAGS on any credential; a job has those of all its credentials. */
@@ -81,7 +81,7 @@ struct credential_policy {
     const char *reservation; /* USERESERVED:name */
     struct limits overrides; /* OMAXJOB, ...: replace other credentials' limits */
     /* IGNUSER, IGNJOBPERUSER, ...: for each kind, a bit per measure that does not bind. */
-    uint32_t ignored_measures[CRED_KINDS];
+    uint32_t ignored_limit_kinds[CRED_KINDS];
 };
 
 /* The variables of PRIORITYF. */
@@ -224,7 +224,8 @@ struct policy {
     enum backfill_policy backfill;
     uint32_t backfill_depth;
     enum reservation_policy reservation;
-    int64_t firm_after_seconds; /* of waiting; until then a job's promise is provisional */
+    int64_t
+        firm_after_seconds; /* of waiting; until then a job's priority reservation is provisional */
     const struct reservation_bucket *buckets;
     uint32_t bucket_count;
     enum reservation_threshold threshold;

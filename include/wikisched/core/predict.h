@@ -1,6 +1,6 @@
 /* predict.h - how long a job will really run, judged from its owner's last few jobs.
  *
- * A prediction only orders jobs. The planner fits and promises by time limits. */
+ * A prediction only orders jobs. The planner fits and priority reservations by time limits. */
 #ifndef WIKISCHED_CORE_PREDICT_H
 #define WIKISCHED_CORE_PREDICT_H
 

@@ -10,7 +10,8 @@ struct credential {
     const char *name; /* "" for a job that has none of this kind */
     const struct credential_policy *policy;
     double usage, usage_percent; /* fairshare */
-    int64_t running[MEASURES];   /* its running jobs' totals; starts add to them as they are made */
+    int64_t
+        running[LIMIT_KINDS]; /* its running jobs' totals; starts add to them as they are made */
 };
 
 /* A job's totals: as allocated, or else the least that its request needs. */

@@ -58,14 +58,14 @@ enum reason_code {
 /* Parameters that change how a reason is worded. */
 #define ABOUT_LICENSES "-L"
 #define ABOUT_REQUIRED_NODES "-w"
-#define ABOUT_ADJACENT_NODES "--contiguous"
-#define ABOUT_TIED_RESERVATION "tied"
+#define ABOUT_CONTIGUOUS_NODES "--contiguous"
+#define ABOUT_REQUIRED_RESERVATION "tied"
 
 struct reason {
     enum reason_code code;
     bool per_user; /* a class's limit on each user */
     bool soft;
-    enum measure measure;
+    enum limit_kind limit_kind;
     enum credential_kind kind;
     const char *name;      /* the credential, partition, reservation or licence; or Slurm's words */
     const char *parameter; /* a setting, option, command or unit, if the wording needs one */
@@ -79,7 +79,7 @@ const char *reason_summary(enum reason_code code);
 enum reason_group reason_group(enum reason_code code);
 
 /* "MAXPROC", or "MAXIPROC" for the limit on waiting jobs. */
-const char *limit_parameter(enum measure measure, bool waiting);
+const char *limit_parameter(enum limit_kind limit_kind, bool waiting);
 
 /* Adds one printable sentence, with no full stop. Times are worded relative to `now`. */
 void reason_describe(const struct reason *reason, int64_t now, struct text *out);

@@ -32,7 +32,7 @@ enum credential_kind {
 /* "user", "group", "account", "class" or "qos". */
 const char *credential_kind_name(enum credential_kind kind);
 
-enum node_state {
+enum node_status {
     NODE_UP,
     NODE_COMPLETING, /* Slurm starts nothing here until a job has finished ending */
     NODE_DRAINED,    /* running jobs go on; no new ones */
@@ -41,7 +41,7 @@ enum node_state {
 
 struct node {
     name_id name;
-    enum node_state state;
+    enum node_status state;
     name_id state_reason;
     uint32_t cpus;
     uint32_t threads_per_core; /* CPUs are given out in multiples of this; 0 counts as 1 */
@@ -102,7 +102,7 @@ struct request {
 int64_t request_least_cpus(const struct request *request);
 
 /* A job's part of one node. */
-struct share {
+struct node_share {
     uint32_t node; /* index into the snapshot's nodes */
     uint32_t tasks;
     uint32_t cpus;
@@ -113,7 +113,7 @@ struct share {
 
 /* Shares are in ascending order of node, each node once. */
 struct task_map {
-    const struct share *shares;
+    const struct node_share *shares;
     uint32_t count;
 };
 
@@ -127,23 +127,23 @@ enum job_state {
 
 /* What keeps a pending job from starting, whatever is free. */
 enum job_block {
-    BLOCK_USER_HOLD = 1 << 0,  /* in Slurm */
-    BLOCK_ADMIN_HOLD = 1 << 1, /* in Slurm */
+    BLOCK_SLURM_USER_HOLD = 1 << 0,  /* in Slurm */
+    BLOCK_SLURM_ADMIN_HOLD = 1 << 1, /* in Slurm */
     BLOCK_DEPENDENCY = 1 << 2,
     BLOCK_DEPENDENCY_NEVER = 1 << 3,
     BLOCK_ARRAY_THROTTLE = 1 << 4,
-    BLOCK_SLURM = 1 << 5,       /* another of Slurm's reasons, named in block_text */
-    BLOCK_UNREADABLE = 1 << 6,  /* its record cannot be trusted */
-    BLOCK_OWNER_HOLD = 1 << 7,  /* wikictl hold, by its owner */
-    BLOCK_SYSTEM_HOLD = 1 << 8, /* wikictl hold, by an admin */
-    BLOCK_BATCH_HOLD = 1 << 9,  /* deferred DEFERCOUNT times; block_text has the last refusal */
+    BLOCK_SLURM = 1 << 5,          /* another of Slurm's reasons, named in block_text */
+    BLOCK_UNREADABLE = 1 << 6,     /* its record cannot be trusted */
+    BLOCK_CTL_USER_HOLD = 1 << 7,  /* wikictl hold, by its owner */
+    BLOCK_CTL_ADMIN_HOLD = 1 << 8, /* wikictl hold, by an admin */
+    BLOCK_BATCH_HOLD = 1 << 9,     /* deferred DEFERCOUNT times; block_text has the last refusal */
 };
 
 enum job_flag {
     JOB_INTERACTIVE = 1 << 0,
     JOB_REQUEUEABLE = 1 << 1,
     JOB_PREEMPTED = 1 << 2,       /* suspended, and ours to resume; otherwise it stays suspended */
-    JOB_SPARED = 1 << 3,          /* not to be preempted now: starting, or it refused lately */
+    JOB_NO_PREEMPT = 1 << 3,      /* not to be preempted now: starting, or it refused lately */
     JOB_SYSTEM_PRIORITY = 1 << 4, /* admin_priority is absolute (setspri), not relative */
     JOB_FORCED = 1 << 5,          /* wikictl run: first in the queue, whatever its limits */
     JOB_IGNORES_RESERVATIONS = 1 << 6, /* wikictl run, into our reservations too */
@@ -174,7 +174,8 @@ struct job {
     int64_t end_time;          /* of a finished job */
     int64_t suspend_time;      /* when it was last suspended */
     int64_t suspended_seconds; /* in all suspensions that have ended */
-    struct task_map map;       /* of a started job; of a pending one, its last promise, if any */
+    struct task_map
+        map; /* of a started job; of a pending one, its last priority reservation, if any */
 
     /* What the scheduler remembers between passes. */
     int64_t eligible_time;     /* when its waiting clock started; 0: submit or begin time */

@@ -21,7 +21,7 @@ char *replay_encode(const struct plan *plan, const char *config_text);
 struct replay {
     struct snapshot *snapshot;
     const char *config_text;
-    /* For each job, what the saved pass decided: verdict, provisional, position, priority, time,
+    /* For each job, what the saved pass decided: kind, provisional, position, priority, time,
      * map, partition and reason. */
     struct decision *decisions;
 };
@@ -33,7 +33,7 @@ struct replay *replay_read(FILE *file, struct text *error);
 void replay_destroy(struct replay *replay);
 
 /* As a saved pass spells it: "start", "promise", ... */
-const char *replay_verdict_name(enum verdict verdict);
+const char *replay_decision_name(enum decision_kind decision_kind);
 
 /* Whether the same happens to the job, at the same time and place, for the same kind of reason. */
 bool replay_same_outcome(const struct decision *a, const struct decision *b);

@@ -72,7 +72,7 @@ struct stored_extras {
 struct stored_job {
     int64_t id;       /* a job_id */
     const char *user; /* tells it from a later job with the same number; may be NULL */
-    int64_t eligible_time, clock_is_held, bypass_count;
+    int64_t eligible_time, accrual_is_paused, bypass_count;
     struct stored_extras extras;
 };
 

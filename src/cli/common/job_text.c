@@ -103,13 +103,13 @@ static void print_start(const json_t *job)
 }
 
 /* The reason has their counts already. */
-static void print_named_verdicts(const json_t *job)
+static void print_node_reasons(const json_t *job)
 {
-    const json_t *verdict;
-    EACH_ITEM (verdict, field(job, "node_verdicts"))
-        if (field(verdict, "node_list"))
-            print_field(verdict_index ? "" : "Nodes", PLAIN, "%s: %s", text_at(verdict, "text"),
-                        text_at(verdict, "node_list"));
+    const json_t *node_reason;
+    EACH_ITEM (node_reason, field(job, "node_verdicts"))
+        if (field(node_reason, "node_list"))
+            print_field(node_reason_index ? "" : "Nodes", PLAIN, "%s: %s",
+                        text_at(node_reason, "text"), text_at(node_reason, "node_list"));
 }
 
 static void print_advice(const json_t *job)
@@ -128,6 +128,6 @@ void print_prospects(const json_t *job)
         print_field("Why", flag_at(job, "reason.never") ? RED : YELLOW, "%s",
                     text_at(job, "reason.text"));
     print_start(job);
-    print_named_verdicts(job);
+    print_node_reasons(job);
     print_advice(job);
 }

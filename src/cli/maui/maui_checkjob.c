@@ -65,7 +65,7 @@ static void print_requirement(const json_t *job, bool waits)
     printf("PartitionMask: [%s]\n", *text_at(job, "partition") ? text_at(job, "partition") : "ALL");
 }
 
-static const char *rejection_name(const json_t *verdict)
+static const char *rejection_name(const json_t *node_reason)
 {
     static const char *const names[][2] = {
         {"partition", "Class"},    {"excluded", "HostList"},    {"features", "Features"},
@@ -74,17 +74,18 @@ static const char *rejection_name(const json_t *verdict)
         {"gres_busy", "GRes"},     {"down", "State"},           {"load", "State"},
         {"sharing", "Policy"},
     };
-    return maui_word(names, COUNT_OF(names), text_at(verdict, "code"), "ReserveTime");
+    return maui_word(names, COUNT_OF(names), text_at(node_reason, "code"), "ReserveTime");
 }
 
 static void print_rejections(const json_t *job)
 {
     json_t *totals = json_object(), *count;
-    const json_t *verdict;
-    EACH_ITEM (verdict, field(job, "node_verdicts")) {
-        const char *name = rejection_name(verdict);
-        if (!text_is(verdict, "code", "usable"))
-            request_number(totals, name, integer_at(totals, name) + integer_at(verdict, "nodes"));
+    const json_t *node_reason;
+    EACH_ITEM (node_reason, field(job, "node_verdicts")) {
+        const char *name = rejection_name(node_reason);
+        if (!text_is(node_reason, "code", "usable"))
+            request_number(totals, name,
+                           integer_at(totals, name) + integer_at(node_reason, "nodes"));
     }
     const char *name, *title = "Rejection Reasons: ";
     json_object_foreach (totals, name, count) {
@@ -96,14 +97,14 @@ static void print_rejections(const json_t *job)
     json_decref(totals);
 }
 
-static void print_node_verdict(void *verdict, const char *host, uint32_t count)
+static void print_node_reason(void *node_reason, const char *host, uint32_t count)
 {
     (void)count;
-    if (text_is(verdict, "code", "usable"))
+    if (text_is(node_reason, "code", "usable"))
         printf("%-24s accepted\n", host);
     else
-        printf("%-24s rejected : %s (%s)\n", host, rejection_name(verdict),
-               text_at(verdict, "text"));
+        printf("%-24s rejected : %s (%s)\n", host, rejection_name(node_reason),
+               text_at(node_reason, "text"));
 }
 
 static void print_diagnosis(const json_t *job, bool verbose)
@@ -123,7 +124,7 @@ static void print_diagnosis(const json_t *job, bool verbose)
         return;
     puts("\nDetailed Node Availability Information:\n");
     EACH_ITEM (item, field(job, "node_verdicts"))
-        hostlist_each(text_at(item, "node_list"), print_node_verdict, item);
+        hostlist_each(text_at(item, "node_list"), print_node_reason, item);
 }
 
 static void print_checked_job(struct call *call, const json_t *job)

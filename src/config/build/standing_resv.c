@@ -149,7 +149,7 @@ static void place_tasks(struct layout *layout, const struct standing *standing)
     uint32_t left = standing->task_count;
     for (enum round round = 0; round < ROUNDS; round++) {
         for (uint32_t node = 0; left > 0 && node < snapshot->node_count; node++) {
-            enum node_state state = snapshot->nodes[node].state;
+            enum node_status state = snapshot->nodes[node].state;
             bool working = state == NODE_UP || state == NODE_COMPLETING;
             if (!layout->is_candidate[node] || (!working && round != ROUND_ANY))
                 continue;

@@ -217,13 +217,13 @@ static const struct keyword standing_access[] = {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `array` is a member's name
 #define LIMITS(in, prefix, suffix, array)                                                          \
-    CREDENTIAL(in, prefix "JOB" suffix, limit, array[MEASURE_JOBS], NULL),                         \
-        CREDENTIAL(in, prefix "PROC" suffix, limit, array[MEASURE_CPUS], NULL),                    \
-        CREDENTIAL(in, prefix "NODE" suffix, limit, array[MEASURE_NODES], NULL),                   \
-        CREDENTIAL(in, prefix "PE" suffix, limit, array[MEASURE_PE], NULL),                        \
-        CREDENTIAL(in, prefix "MEM" suffix, limit_megabytes, array[MEASURE_MEMORY_MB], NULL),      \
-        CREDENTIAL(in, prefix "PS" suffix, limit_seconds, array[MEASURE_CPU_SECONDS], NULL),       \
-        CREDENTIAL(in, prefix "WC" suffix, limit_seconds, array[MEASURE_SECONDS], NULL)
+    CREDENTIAL(in, prefix "JOB" suffix, limit, array[LIMIT_JOBS], NULL),                           \
+        CREDENTIAL(in, prefix "PROC" suffix, limit, array[LIMIT_CPUS], NULL),                      \
+        CREDENTIAL(in, prefix "NODE" suffix, limit, array[LIMIT_NODES], NULL),                     \
+        CREDENTIAL(in, prefix "PE" suffix, limit, array[LIMIT_PE], NULL),                          \
+        CREDENTIAL(in, prefix "MEM" suffix, limit_megabytes, array[LIMIT_MEMORY_MB], NULL),        \
+        CREDENTIAL(in, prefix "PS" suffix, limit_seconds, array[LIMIT_CPU_SECONDS], NULL),         \
+        CREDENTIAL(in, prefix "WC" suffix, limit_seconds, array[LIMIT_SECONDS], NULL)
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define ANY_CREDENTIAL (IN_CREDENTIALS | IN(SCOPE_SYSTEM))

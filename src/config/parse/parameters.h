@@ -37,7 +37,7 @@ const char *scope_header(enum scope scope);
 
 struct qos_flags {
     uint32_t flags;
-    uint32_t ignored_measures[CRED_KINDS];
+    uint32_t ignored_limit_kinds[CRED_KINDS];
     const char *reservation;
 };
 

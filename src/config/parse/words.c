@@ -10,10 +10,11 @@
 /* In the lists of flags, a value is enum policy_flag or'ed with the limits that do not bind. */
 enum {
     KINDS_SHIFT = 16,
-    MEASURES_SHIFT = 22,
-    EVERY_MEASURE = (1 << MEASURES) - 1
+    LIMIT_KINDS_SHIFT = 22,
+    EVERY_LIMIT = (1 << LIMIT_KINDS) - 1
 };
-#define IGNORES(kinds, measures) ((kinds) << KINDS_SHIFT | (uint32_t)(measures) << MEASURES_SHIFT)
+#define IGNORES(kinds, limit_kinds)                                                                \
+    ((kinds) << KINDS_SHIFT | (uint32_t)(limit_kinds) << LIMIT_KINDS_SHIFT)
 
 const struct keyword job_flag_keywords[] = {
     {"PREEMPTOR", FLAG_PREEMPTOR, NULL},
@@ -34,15 +35,15 @@ const struct keyword qos_flag_keywords[] = {
     {"RESERVEALWAYS", FLAG_RESERVE_ALWAYS, NULL},
     {"USERESERVED", FLAG_USE_RESERVED, NULL},
     {"DEDICATED", FLAG_DEDICATED, NULL},
-    {"IGNJOBPERUSER", IGNORES(IN(CRED_USER), 1 << MEASURE_JOBS), NULL},
-    {"IGNPROCPERUSER", IGNORES(IN(CRED_USER), 1 << MEASURE_CPUS), NULL},
-    {"IGNNODEPERUSER", IGNORES(IN(CRED_USER), 1 << MEASURE_NODES), NULL},
-    {"IGNPSPERUSER", IGNORES(IN(CRED_USER), 1 << MEASURE_CPU_SECONDS), NULL},
-    {"IGNUSER", IGNORES(IN(CRED_USER), EVERY_MEASURE), NULL},
-    {"IGNGROUP", IGNORES(IN(CRED_GROUP), EVERY_MEASURE), NULL},
-    {"IGNACCOUNT", IGNORES(IN(CRED_ACCOUNT), EVERY_MEASURE), NULL},
+    {"IGNJOBPERUSER", IGNORES(IN(CRED_USER), 1 << LIMIT_JOBS), NULL},
+    {"IGNPROCPERUSER", IGNORES(IN(CRED_USER), 1 << LIMIT_CPUS), NULL},
+    {"IGNNODEPERUSER", IGNORES(IN(CRED_USER), 1 << LIMIT_NODES), NULL},
+    {"IGNPSPERUSER", IGNORES(IN(CRED_USER), 1 << LIMIT_CPU_SECONDS), NULL},
+    {"IGNUSER", IGNORES(IN(CRED_USER), EVERY_LIMIT), NULL},
+    {"IGNGROUP", IGNORES(IN(CRED_GROUP), EVERY_LIMIT), NULL},
+    {"IGNACCOUNT", IGNORES(IN(CRED_ACCOUNT), EVERY_LIMIT), NULL},
     {"IGNSYSTEM", FLAG_IGNORE_SYSTEM_LIMITS, NULL},
-    {"IGNALL", FLAG_IGNORE_SYSTEM_LIMITS | IGNORES(IN_CREDENTIALS, EVERY_MEASURE), NULL},
+    {"IGNALL", FLAG_IGNORE_SYSTEM_LIMITS | IGNORES(IN_CREDENTIALS, EVERY_LIMIT), NULL},
     {"IGNMAXJOB", 0, "the limit holds; use OMAXJOB=UNLIMITED"},
     {"IGNJOBQUEUEDPERUSER", 0, "the limit holds; use OMAXIJOB=UNLIMITED"},
     {"IGNSYSMAXPROC", 0, "the limit holds; IGNSYSTEM lifts all the SYSTEMMAX limits"},
@@ -268,7 +269,7 @@ static void read_qos_flags(struct loader *loader, struct assignment *assignment)
         flags->flags |= previous & ((1U << KINDS_SHIFT) - 1);
         for (unsigned kind = 0; kind < CRED_KINDS; kind++)
             if ((previous >> KINDS_SHIFT) & IN(kind))
-                flags->ignored_measures[kind] |= previous >> MEASURES_SHIFT;
+                flags->ignored_limit_kinds[kind] |= previous >> LIMIT_KINDS_SHIFT;
     }
 }
 
@@ -278,7 +279,7 @@ static void store_qos_flags(const struct assignment *assignment, void *field)
     struct credential_policy *qos = field;
     qos->flags |= flags->flags;
     qos->reservation = flags->reservation;
-    memcpy(qos->ignored_measures, flags->ignored_measures, sizeof qos->ignored_measures);
+    memcpy(qos->ignored_limit_kinds, flags->ignored_limit_kinds, sizeof qos->ignored_limit_kinds);
 }
 
 const struct value_type type_boolean = {.read = read_boolean},

@@ -52,7 +52,7 @@ static bool check_victim(struct checker *checker, uint32_t victim, uint32_t pree
 
     if (!(check_job_flags(checker, preemptor) & FLAG_PREEMPTOR))
         return check_fault(checker, preemptor, "preempts without being a PREEMPTOR");
-    if (job->state != JOB_RUNNING || job->flags & JOB_SPARED ||
+    if (job->state != JOB_RUNNING || job->flags & JOB_NO_PREEMPT ||
         !(check_job_flags(checker, victim) & (FLAG_PREEMPTEE | FLAG_PREEMPT_OVER_SOFT_LIMIT)))
         return check_fault(checker, preemptor, "takes job %s, which may not be preempted",
                            job_id_text(job->id).text);
@@ -71,11 +71,11 @@ static bool check_victim(struct checker *checker, uint32_t victim, uint32_t pree
 }
 
 static bool note_action(struct checker *checker, uint32_t action, uint32_t job,
-                        enum verdict verdict)
+                        enum decision_kind decision_kind)
 {
     if (checker->action_of[job] != NO_ACTION)
         return check_fault(checker, job, "is in two actions");
-    if (checker->plan->decisions[job].verdict != verdict)
+    if (checker->plan->decisions[job].kind != decision_kind)
         return check_fault(checker, job, "is in an action that its decision does not call for");
     checker->action_of[job] = action;
     return true;
@@ -86,10 +86,10 @@ static bool check_actions(struct checker *checker)
     for (uint32_t i = 0; i < checker->plan->action_count; i++) {
         const struct action *action = &checker->plan->actions[i];
         if (!note_action(checker, i, action->job,
-                         action->kind == ACTION_START ? VERDICT_START : VERDICT_RESUME))
+                         action->kind == ACTION_START ? DECISION_START : DECISION_RESUME))
             return false;
         for (uint32_t v = 0; v < action->victim_count; v++)
-            if (!note_action(checker, i, action->victims[v], VERDICT_PREEMPT) ||
+            if (!note_action(checker, i, action->victims[v], DECISION_PREEMPT) ||
                 !check_victim(checker, action->victims[v], action->job))
                 return false;
     }
@@ -101,7 +101,8 @@ static bool check_start(struct checker *checker, uint32_t index)
     const struct job *job = &checker->snapshot->jobs[index];
     int64_t now = checker->snapshot->now;
     bool forced = job->flags & JOB_FORCED;
-    uint32_t overridden = forced ? BLOCK_OWNER_HOLD | BLOCK_SYSTEM_HOLD | BLOCK_BATCH_HOLD : 0;
+    uint32_t overridden =
+        forced ? BLOCK_CTL_USER_HOLD | BLOCK_CTL_ADMIN_HOLD | BLOCK_BATCH_HOLD : 0;
 
     if (job->state != JOB_PENDING)
         return check_fault(checker, index, "is started although it is not pending");
@@ -122,7 +123,7 @@ static bool check_resumable(struct checker *checker, uint32_t index)
     return true;
 }
 
-static bool check_promise(struct checker *checker, uint32_t index)
+static bool check_priority_resv(struct checker *checker, uint32_t index)
 {
     const struct job *job = &checker->snapshot->jobs[index];
     int64_t time = checker->plan->decisions[index].time;
@@ -138,17 +139,17 @@ static bool check_promise(struct checker *checker, uint32_t index)
 
 static bool check_decision(struct checker *checker, uint32_t job)
 {
-    enum verdict verdict = checker->plan->decisions[job].verdict;
-    if (verdict == VERDICT_NONE || verdict == VERDICT_WAIT)
+    enum decision_kind decision_kind = checker->plan->decisions[job].kind;
+    if (decision_kind == DECISION_NONE || decision_kind == DECISION_WAIT)
         return true;
     *APPEND(checker->decided, checker->decided_count) = job;
-    if (verdict == VERDICT_PROMISE)
-        return check_promise(checker, job);
+    if (decision_kind == DECISION_RESERVE)
+        return check_priority_resv(checker, job);
     if (checker->action_of[job] == NO_ACTION)
         return check_fault(checker, job, "has a decision that no action carries out");
-    if (verdict == VERDICT_START)
+    if (decision_kind == DECISION_START)
         return check_start(checker, job);
-    return verdict == VERDICT_PREEMPT || check_resumable(checker, job);
+    return decision_kind == DECISION_PREEMPT || check_resumable(checker, job);
 }
 
 static bool check_decisions(struct checker *checker)
@@ -170,7 +171,7 @@ bool plan_check(const struct plan *plan, struct text *complaint, uint32_t *job)
     memset(checker.action_of, 0xff, snapshot->job_count * sizeof *checker.action_of);
     checker.members = arena_alloc(arena, snapshot->partition_count, sizeof *checker.members);
 
-    bool safe = check_actions(&checker) && check_decisions(&checker) && check_load(&checker);
+    bool safe = check_actions(&checker) && check_decisions(&checker) && check_overcommit(&checker);
     HASH_CLEAR(hh, checker.amounts);
     HASH_CLEAR(hh, checker.hosts);
     free(checker.decided);

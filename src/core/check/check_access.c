@@ -75,7 +75,7 @@ bool check_named_reservation(struct checker *checker, uint32_t index)
         return true;
 
     const char *name = snapshot_text(snapshot, reservation->name);
-    int64_t start = decision->verdict == VERDICT_START ? snapshot->now : decision->time;
+    int64_t start = decision->kind == DECISION_START ? snapshot->now : decision->time;
     if (start < reservation->start_time || start >= reservation->end_time)
         return check_fault(checker, index, "starts outside the time of reservation %s", name);
 

@@ -45,10 +45,10 @@ static bool *read_sequence(struct constraint_reader *reader, int depth, bool bra
 static bool *read_term(struct constraint_reader *reader, int depth)
 {
     bool *met;
-    char opening = *reader->text;
-    if ((opening == '(' || opening == '[') && depth < DEEPEST_CONSTRAINT) {
+    char window = *reader->text;
+    if ((window == '(' || window == '[') && depth < DEEPEST_CONSTRAINT) {
         reader->text++;
-        met = read_sequence(reader, depth + 1, opening == '[');
+        met = read_sequence(reader, depth + 1, window == '[');
         reader->text += *reader->text != '\0';
     } else {
         struct word feature = check_take_word(&reader->text, "&|,*)]");

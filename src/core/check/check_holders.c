@@ -10,32 +10,33 @@ static struct holder holder_of(const struct checker *checker, uint32_t index)
 {
     const struct job *job = &checker->snapshot->jobs[index];
     const struct decision *decision = &checker->plan->decisions[index];
-    enum verdict verdict = decision->verdict;
+    enum decision_kind decision_kind = decision->kind;
     int64_t now = checker->snapshot->now, left = job->limit_seconds - job_run_seconds(job, now);
     if (left < 1 || job->state == JOB_COMPLETING)
         left = 1;
-    struct span present = {LONG_AGO, now + left}, later = {decision->time, decision->time + left};
-    struct span until_later = {LONG_AGO, later.end}, none = {0, 0};
+    struct check_interval present = {LONG_AGO, now + left},
+                          later = {decision->time, decision->time + left};
+    struct check_interval until_later = {LONG_AGO, later.end}, none = {0, 0};
 
-    switch (verdict) {
-    case VERDICT_START:
+    switch (decision_kind) {
+    case DECISION_START:
         present.start = holders_action_instant(checker, index);
-        return (struct holder){index, verdict, present, present, true, true};
-    case VERDICT_RESUME:
-        later = (struct span){holders_action_instant(checker, index), present.end};
-        return (struct holder){index, verdict, later, present, true, false};
-    case VERDICT_PROMISE:
+        return (struct holder){index, decision_kind, present, present, true, true};
+    case DECISION_RESUME:
+        later = (struct check_interval){holders_action_instant(checker, index), present.end};
+        return (struct holder){index, decision_kind, later, present, true, false};
+    case DECISION_RESERVE:
         if (job->state == JOB_PENDING)
-            return (struct holder){index, verdict, later, later, true, true};
-        return (struct holder){index, verdict, later, until_later, true, false};
-    case VERDICT_PREEMPT:
+            return (struct holder){index, decision_kind, later, later, true, true};
+        return (struct holder){index, decision_kind, later, until_later, true, false};
+    case DECISION_PREEMPT:
         if (checker->plan->policy->preempt == PREEMPT_SUSPEND)
-            return (struct holder){index, verdict, later, until_later, true, false};
+            return (struct holder){index, decision_kind, later, until_later, true, false};
         present.end = holders_action_instant(checker, index);
-        return (struct holder){index, verdict, present, present, false, false};
+        return (struct holder){index, decision_kind, present, present, false, false};
     default:
-        return (struct holder){index,   verdict, job->state == JOB_SUSPENDED ? none : present,
-                               present, false,   false};
+        return (struct holder){index,   decision_kind, job->state == JOB_SUSPENDED ? none : present,
+                               present, false,         false};
     }
 }
 
@@ -57,7 +58,7 @@ static const bool *find_touched_nodes(struct checker *checker)
     return touched;
 }
 
-struct census {
+struct holder_counts {
     struct checker *checker;
     const bool *touched; /* by node */
     struct holders holders;
@@ -65,7 +66,7 @@ struct census {
 
 /* Most jobs of a full cluster join no list, so `*holder` is made only when it is first needed. */
 static void enlist(struct checker *checker, uint32_t job, const struct holder **holder,
-                   const struct share *share, const struct occupant **list)
+                   const struct node_share *share, const struct occupant **list)
 {
     if (!*holder) {
         struct holder own = holder_of(checker, job);
@@ -75,36 +76,36 @@ static void enlist(struct checker *checker, uint32_t job, const struct holder **
     *list = arena_copy(&checker->arena, &occupant, 1, sizeof occupant);
 }
 
-static void count_job(struct census *census, uint32_t job)
+static void count_job(struct holder_counts *counts, uint32_t job)
 {
-    struct checker *checker = census->checker;
+    struct checker *checker = counts->checker;
     const struct task_map *map = map_of(checker, job);
     const struct holder *holder = NULL;
     for (uint32_t i = 0; i < map->count; i++) {
-        const struct share *share = &map->shares[i];
-        if (census->touched[share->node])
-            enlist(checker, job, &holder, share, &census->holders.occupants[share->node]);
+        const struct node_share *share = &map->shares[i];
+        if (counts->touched[share->node])
+            enlist(checker, job, &holder, share, &counts->holders.occupants[share->node]);
     }
     if (checker->snapshot->license_count && checker->snapshot->jobs[job].request.licenses)
-        enlist(checker, job, &holder, NULL, &census->holders.licensees);
+        enlist(checker, job, &holder, NULL, &counts->holders.licensees);
 }
 
-static void count_reservation(struct census *census, const struct reservation *reservation)
+static void count_reservation(struct holder_counts *counts, const struct reservation *reservation)
 {
     for (uint32_t i = 0; i < reservation->share_count; i++) {
         const struct reservation_share *share = &reservation->shares[i];
-        const struct reserved_part **list = &census->holders.reserved[share->node];
+        const struct reserved_part **list = &counts->holders.reserved[share->node];
         struct reserved_part part = {reservation, share, *list};
-        if (census->touched[share->node])
-            *list = arena_copy(&census->checker->arena, &part, 1, sizeof part);
+        if (counts->touched[share->node])
+            *list = arena_copy(&counts->checker->arena, &part, 1, sizeof part);
     }
 }
 
 struct holders holders_find(struct checker *checker)
 {
     const struct snapshot *snapshot = checker->snapshot;
-    struct census census = {.checker = checker, .touched = find_touched_nodes(checker)};
-    struct holders *holders = &census.holders;
+    struct holder_counts counts = {.checker = checker, .touched = find_touched_nodes(checker)};
+    struct holders *holders = &counts.holders;
     holders->occupants =
         arena_alloc(&checker->arena, snapshot->node_count, sizeof *holders->occupants);
     holders->reserved =
@@ -112,11 +113,11 @@ struct holders holders_find(struct checker *checker)
 
     for (uint32_t i = 0; i < checker->decided_count; i++)
         if (snapshot->jobs[checker->decided[i]].state == JOB_PENDING)
-            count_job(&census, checker->decided[i]);
+            count_job(&counts, checker->decided[i]);
     for (uint32_t job = 0; job < snapshot->job_count; job++)
         if (snapshot->jobs[job].state != JOB_PENDING && snapshot->jobs[job].state != JOB_FINISHED)
-            count_job(&census, job);
+            count_job(&counts, job);
     for (uint32_t i = 0; i < snapshot->reservation_count; i++)
-        count_reservation(&census, &snapshot->reservations[i]);
-    return census.holders;
+        count_reservation(&counts, &snapshot->reservations[i]);
+    return counts.holders;
 }

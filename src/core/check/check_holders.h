@@ -9,9 +9,9 @@
 
 struct holder {
     uint32_t job;
-    enum verdict verdict;
-    struct span cpus, rest;  /* the rest is memory, GRES and licences */
-    bool new_cpus, new_rest; /* by this plan's doing */
+    enum decision_kind kind;
+    struct check_interval cpus, rest; /* the rest is memory, GRES and licences */
+    bool new_cpus, new_rest;          /* by this plan's doing */
 };
 
 /* It returns to its own nodes and licences, whatever has been reserved meanwhile. */
@@ -22,7 +22,7 @@ static inline bool holder_is_victim(const struct holder *holder)
 
 struct occupant {
     const struct holder *holder;
-    const struct share *share; /* NULL in the list of licensees */
+    const struct node_share *share; /* NULL in the list of licensees */
     const struct occupant *next;
 };
 
@@ -46,6 +46,6 @@ struct holders holders_find(struct checker *checker);
 int64_t holders_action_instant(const struct checker *checker, uint32_t job);
 
 /* check_resume.c: whether each suspended job on the node can have its own cores back. */
-bool check_victims(struct checker *checker, uint32_t node, const struct occupant *occupants);
+bool check_resume(struct checker *checker, uint32_t node, const struct occupant *occupants);
 
 #endif

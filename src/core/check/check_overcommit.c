@@ -8,7 +8,7 @@ struct load {
     struct checker *checker;
     const struct snapshot *snapshot;
     struct holders holders;
-    struct ledger ledger;
+    struct check_timeline timeline;
 };
 
 static struct word word_of(const char *text)
@@ -18,13 +18,14 @@ static struct word word_of(const char *text)
 
 static bool settle(struct load *load, uint32_t node, int64_t limit, struct word what)
 {
-    return ledger_settle(&load->ledger, limit, what, check_node_name(load->checker, node));
+    return check_timeline_settle(&load->timeline, limit, what,
+                                 check_node_name(load->checker, node));
 }
 
 /* For all that a job keeps while it is suspended. */
 static void add_kept(struct load *load, const struct holder *holder, int64_t amount)
 {
-    ledger_add(&load->ledger, holder->job, holder->rest, amount, holder->new_rest);
+    check_timeline_add(&load->timeline, holder->job, holder->rest, amount, holder->new_rest);
 }
 
 static bool check_cpus(struct load *load, uint32_t node)
@@ -37,11 +38,11 @@ static bool check_cpus(struct load *load, uint32_t node)
         /* A node may have shrunk under a suspended job. */
         if (!holder->new_rest && cpus > capacity)
             cpus = capacity;
-        ledger_add(&load->ledger, holder->job, holder->cpus, cpus, holder->new_cpus);
-        if (holder->new_cpus && holder->verdict == VERDICT_PREEMPT) {
-            struct span until_suspended = {LONG_AGO,
-                                           holders_action_instant(load->checker, holder->job)};
-            ledger_add(&load->ledger, holder->job, until_suspended, cpus, false);
+        check_timeline_add(&load->timeline, holder->job, holder->cpus, cpus, holder->new_cpus);
+        if (holder->new_cpus && holder->kind == DECISION_PREEMPT) {
+            struct check_interval until_suspended = {
+                LONG_AGO, holders_action_instant(load->checker, holder->job)};
+            check_timeline_add(&load->timeline, holder->job, until_suspended, cpus, false);
         }
     }
     return settle(load, node, capacity, word_of("the CPUs"));
@@ -60,7 +61,7 @@ static bool check_memory(struct load *load, uint32_t node)
 static int64_t gres_held(struct load *load, const struct occupant *occupant, struct word name,
                          struct word type)
 {
-    const struct share *share = occupant->share;
+    const struct node_share *share = occupant->share;
     const struct request *request = &load->snapshot->jobs[occupant->holder->job].request;
     if (share->gres && !occupant->holder->new_rest)
         return check_amount_in(load->checker, share->gres, name, type);
@@ -90,13 +91,14 @@ static bool check_gres(struct load *load, uint32_t node)
     return true;
 }
 
-static struct span period_of(const struct load *load, const struct reservation *reservation)
+static struct check_interval period_of(const struct load *load,
+                                       const struct reservation *reservation)
 {
     int64_t now = load->snapshot->now;
     if (reservation->end_time <= now)
-        return (struct span){LONG_AGO, LONG_AGO};
-    return (struct span){reservation->start_time <= now ? LONG_AGO : reservation->start_time,
-                         reservation->end_time};
+        return (struct check_interval){LONG_AGO, LONG_AGO};
+    return (struct check_interval){
+        reservation->start_time <= now ? LONG_AGO : reservation->start_time, reservation->end_time};
 }
 
 /* Keeps the jobs that a reservation does not admit to what it leaves of the node. */
@@ -104,20 +106,21 @@ static bool check_reserved(struct load *load, const struct reserved_part *part, 
 {
     const struct reservation_share *held = part->share;
     const struct node *whole = &load->snapshot->nodes[held->node];
-    struct span period = period_of(load, part->reservation);
+    struct check_interval period = period_of(load, part->reservation);
     if (memory && (!held->memory_mb || !whole->memory_mb))
         return true;
 
     for (const struct occupant *each = load->holders.occupants[held->node]; each;
          each = each->next) {
         const struct holder *holder = each->holder;
-        struct span span = memory ? holder->rest : holder->cpus;
+        struct check_interval span = memory ? holder->rest : holder->cpus;
         span.start = span.start > period.start ? span.start : period.start;
         span.end = span.end < period.end ? span.end : period.end;
         if (span.start < span.end && !holder_is_victim(holder) &&
             !check_admits(load->checker, part->reservation, holder->job))
-            ledger_add(&load->ledger, holder->job, span,
-                       memory ? each->share->memory_mb : each->share->cpus, holder->new_rest);
+            check_timeline_add(&load->timeline, holder->job, span,
+                               memory ? each->share->memory_mb : each->share->cpus,
+                               holder->new_rest);
     }
     if (memory)
         return settle(load, held->node, (int64_t)whole->memory_mb - held->memory_mb,
@@ -140,7 +143,7 @@ static bool check_nodes(struct load *load)
         const struct occupant *occupants = load->holders.occupants[node];
         if (occupants &&
             !(check_cpus(load, node) && check_memory(load, node) && check_gres(load, node) &&
-              check_reservations(load, node) && check_victims(load->checker, node, occupants)))
+              check_reservations(load, node) && check_resume(load->checker, node, occupants)))
             return false;
     }
     return true;
@@ -160,10 +163,11 @@ static bool check_license(struct load *load, const struct license *license, bool
     }
     for (uint32_t i = 0; reserved && i < snapshot->reservation_count; i++) {
         const struct reservation *reservation = &snapshot->reservations[i];
-        ledger_add(&load->ledger, 0, period_of(load, reservation),
-                   check_amount_in(load->checker, reservation->licenses, name, any), false);
+        check_timeline_add(&load->timeline, 0, period_of(load, reservation),
+                           check_amount_in(load->checker, reservation->licenses, name, any), false);
     }
-    return ledger_settle(&load->ledger, license->count, word_of("the licences"), name.text);
+    return check_timeline_settle(&load->timeline, license->count, word_of("the licences"),
+                                 name.text);
 }
 
 static bool check_licenses(struct load *load)
@@ -175,10 +179,10 @@ static bool check_licenses(struct load *load)
     return true;
 }
 
-bool check_load(struct checker *checker)
+bool check_overcommit(struct checker *checker)
 {
     struct load load = {checker, checker->snapshot, holders_find(checker), {.checker = checker}};
     bool safe = check_nodes(&load) && check_licenses(&load);
-    free(load.ledger.steps);
+    free(load.timeline.steps);
     return safe;
 }

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-struct placement {
+struct checked_map {
     struct checker *checker;
     uint32_t index;
     const struct request *request;
@@ -28,7 +28,7 @@ static uint64_t divide_up(uint64_t total, uint64_t each)
 
 static int compare_share(const void *node, const void *share)
 {
-    uint32_t wanted = *(const uint32_t *)node, found = ((const struct share *)share)->node;
+    uint32_t wanted = *(const uint32_t *)node, found = ((const struct node_share *)share)->node;
     return (wanted > found) - (wanted < found);
 }
 
@@ -37,13 +37,13 @@ bool check_map_uses(const struct task_map *map, uint32_t node)
     return bsearch(&node, map->shares, map->count, sizeof *map->shares, compare_share);
 }
 
-static bool check_form(const struct placement *placement)
+static bool check_form(const struct checked_map *placement)
 {
     const struct task_map *map = placement->map;
     if (map->count == 0)
         return FAULT(placement, "has an empty map");
     for (uint32_t i = 0; i < map->count; i++) {
-        const struct share *share = &map->shares[i];
+        const struct node_share *share = &map->shares[i];
         if (share->node >= placement->checker->snapshot->node_count || share->tasks == 0 ||
             (i > 0 && share->node <= share[-1].node))
             return FAULT(placement, "has a malformed map");
@@ -62,7 +62,7 @@ static const bool *members_of(struct checker *checker, const struct partition *p
     return *members;
 }
 
-static bool find_partition(struct placement *placement)
+static bool find_partition(struct checked_map *placement)
 {
     const struct snapshot *snapshot = placement->checker->snapshot;
     if (!placement->request->partitions)
@@ -81,7 +81,7 @@ static bool find_partition(struct placement *placement)
     return FAULT(placement, "is put in partition '%s', which does not exist", name);
 }
 
-static bool check_partition(const struct placement *placement)
+static bool check_partition(const struct checked_map *placement)
 {
     const struct partition *partition = placement->partition;
     if (!partition)
@@ -102,7 +102,7 @@ static bool check_partition(const struct placement *placement)
     return true;
 }
 
-static bool check_named_nodes(const struct placement *placement)
+static bool check_named_nodes(const struct checked_map *placement)
 {
     struct checker *checker = placement->checker;
     const struct hosts *required = check_hosts(checker, placement->request->required_nodes);
@@ -121,7 +121,7 @@ static bool check_named_nodes(const struct placement *placement)
     return true;
 }
 
-static bool check_counts(const struct placement *placement)
+static bool check_counts(const struct checked_map *placement)
 {
     const struct request *request = placement->request;
     const struct task_map *map = placement->map;
@@ -147,7 +147,7 @@ static bool check_counts(const struct placement *placement)
     return true;
 }
 
-static bool check_node_group(const struct placement *placement)
+static bool check_node_group(const struct checked_map *placement)
 {
     const struct task_map *map = placement->map;
     const char *constraint =
@@ -161,7 +161,7 @@ static bool check_node_group(const struct placement *placement)
     return true;
 }
 
-static uint64_t cpus_needed(const struct placement *placement, const struct node *node,
+static uint64_t cpus_needed(const struct checked_map *placement, const struct node *node,
                             uint32_t tasks)
 {
     const struct request *request = placement->request;
@@ -181,7 +181,7 @@ static uint64_t cpus_needed(const struct placement *placement, const struct node
     return larger(cpus, placement->exclusive ? node->cpus - node->cpus % threads : 0);
 }
 
-static uint64_t memory_needed_mb(const struct placement *placement, const struct node *node,
+static uint64_t memory_needed_mb(const struct checked_map *placement, const struct node *node,
                                  uint32_t cpus)
 {
     const struct request *request = placement->request;
@@ -210,7 +210,7 @@ static bool has_gres_kinds(struct checker *checker, const struct node *node, nam
     return true;
 }
 
-static bool check_share(const struct placement *placement, const struct share *share)
+static bool check_share(const struct checked_map *placement, const struct node_share *share)
 {
     struct checker *checker = placement->checker;
     const struct request *request = placement->request;
@@ -218,7 +218,7 @@ static bool check_share(const struct placement *placement, const struct share *s
     const char *lack = NULL;
 
     if (node->state != NODE_UP &&
-        (placement->decision->verdict == VERDICT_START || node->state != NODE_COMPLETING))
+        (placement->decision->kind == DECISION_START || node->state != NODE_COMPLETING))
         return FAULT(placement, "is put on %s, which takes no new jobs",
                      check_node_name(checker, share->node));
     if (share->cpus < cpus_needed(placement, node, share->tasks))
@@ -237,7 +237,7 @@ bool check_request(struct checker *checker, uint32_t index)
 {
     const struct job *job = &checker->snapshot->jobs[index];
     const struct decision *decision = &checker->plan->decisions[index];
-    struct placement placement = {
+    struct checked_map placement = {
         .checker = checker,
         .index = index,
         .request = &job->request,

@@ -12,17 +12,17 @@ static bool may_hold_cores_of(const struct snapshot *snapshot, const struct occu
 }
 
 /* Slurm resumes a job on its old cores, whoever has them. */
-static bool check_resume(struct checker *checker, uint32_t node, const struct occupant *victim,
-                         const struct occupant *other)
+static bool check_resume_beside(struct checker *checker, uint32_t node,
+                                const struct occupant *victim, const struct occupant *other)
 {
     const struct job *job = &checker->snapshot->jobs[other->holder->job];
-    enum verdict verdict = other->holder->verdict;
+    enum decision_kind decision_kind = other->holder->kind;
     bool acts_first =
         checker->action_of[other->holder->job] < checker->action_of[victim->holder->job];
-    bool runs = verdict == VERDICT_RESUME ||
-                (job->state == JOB_RUNNING && !(verdict == VERDICT_PREEMPT && acts_first));
+    bool runs = decision_kind == DECISION_RESUME ||
+                (job->state == JOB_RUNNING && !(decision_kind == DECISION_PREEMPT && acts_first));
     if ((runs && may_hold_cores_of(checker->snapshot, other, victim)) ||
-        (verdict == VERDICT_START && acts_first))
+        (decision_kind == DECISION_START && acts_first))
         return check_fault(checker, victim->holder->job,
                            "resumes on %s, where job %s may hold its cores",
                            check_node_name(checker, node), job_id_text(job->id).text);
@@ -30,10 +30,10 @@ static bool check_resume(struct checker *checker, uint32_t node, const struct oc
 }
 
 /* Slurm may give a suspended job's cores to any job that starts on its node. */
-static bool check_claim(struct checker *checker, uint32_t node, const struct holder *victim,
-                        const struct holder *other)
+static bool check_resume_resv(struct checker *checker, uint32_t node, const struct holder *victim,
+                              const struct holder *other)
 {
-    if (other->verdict != VERDICT_START || other->cpus.end <= victim->cpus.start)
+    if (other->kind != DECISION_START || other->cpus.end <= victim->cpus.start)
         return true;
     bool before_suspension = checker->action_of[victim->job] != NO_ACTION &&
                              checker->action_of[other->job] < checker->action_of[victim->job];
@@ -44,16 +44,16 @@ static bool check_claim(struct checker *checker, uint32_t node, const struct hol
                        check_node_name(checker, node));
 }
 
-bool check_victims(struct checker *checker, uint32_t node, const struct occupant *occupants)
+bool check_resume(struct checker *checker, uint32_t node, const struct occupant *occupants)
 {
     for (const struct occupant *victim = occupants; victim; victim = victim->next) {
         if (!holder_is_victim(victim->holder))
             continue;
         for (const struct occupant *other = occupants; other; other = other->next)
             if (other != victim &&
-                !(victim->holder->verdict == VERDICT_RESUME
-                      ? check_resume(checker, node, victim, other)
-                      : check_claim(checker, node, victim->holder, other->holder)))
+                !(victim->holder->kind == DECISION_RESUME
+                      ? check_resume_beside(checker, node, victim, other)
+                      : check_resume_resv(checker, node, victim->holder, other->holder)))
                 return false;
     }
     return true;

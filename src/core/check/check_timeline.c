@@ -3,29 +3,32 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-struct ledger_step {
+struct check_timeline_step {
     int64_t time, change;
     uint32_t job;
     bool is_new;
 };
 
-void ledger_add(struct ledger *ledger, uint32_t job, struct span span, int64_t amount, bool is_new)
+void check_timeline_add(struct check_timeline *timeline, uint32_t job, struct check_interval span,
+                        int64_t amount, bool is_new)
 {
     if (amount == 0 || span.start >= span.end)
         return;
-    if (ledger->count == ledger->capacity) {
-        ledger->capacity = 2 * ledger->capacity + 2;
-        ledger->steps = xrealloc(ledger->steps, ledger->capacity, sizeof *ledger->steps);
+    if (timeline->count == timeline->capacity) {
+        timeline->capacity = 2 * timeline->capacity + 2;
+        timeline->steps = xrealloc(timeline->steps, timeline->capacity, sizeof *timeline->steps);
     }
-    ledger->steps[ledger->count++] = (struct ledger_step){span.start, amount, job, is_new};
-    ledger->steps[ledger->count++] = (struct ledger_step){span.end, -amount, job, is_new};
-    ledger->sum += amount;
+    timeline->steps[timeline->count++] =
+        (struct check_timeline_step){span.start, amount, job, is_new};
+    timeline->steps[timeline->count++] =
+        (struct check_timeline_step){span.end, -amount, job, is_new};
+    timeline->sum += amount;
 }
 
 /* At one instant: ends, then what was there already, then what is new. */
 static int compare_steps(const void *a, const void *b)
 {
-    const struct ledger_step *left = a, *right = b;
+    const struct check_timeline_step *left = a, *right = b;
     if (left->time != right->time)
         return left->time < right->time ? -1 : 1;
     if ((left->change < 0) != (right->change < 0))
@@ -36,34 +39,35 @@ static int compare_steps(const void *a, const void *b)
 }
 
 /* The job whose new use is in force at this step and began last. */
-static uint32_t culprit(const struct ledger *ledger, size_t at)
+static uint32_t culprit(const struct check_timeline *timeline, size_t at)
 {
     for (size_t i = at;; i--) {
-        const struct ledger_step *step = &ledger->steps[i];
+        const struct check_timeline_step *step = &timeline->steps[i];
         bool ended = false;
         for (size_t j = i + 1; step->is_new && j <= at; j++)
-            ended |= ledger->steps[j].job == step->job && ledger->steps[j].is_new;
+            ended |= timeline->steps[j].job == step->job && timeline->steps[j].is_new;
         if (step->is_new && step->change > 0 && !ended)
             return step->job;
     }
 }
 
-bool ledger_settle(struct ledger *ledger, int64_t limit, struct word what, const char *where)
+bool check_timeline_settle(struct check_timeline *timeline, int64_t limit, struct word what,
+                           const char *where)
 {
-    size_t count = ledger->sum > limit ? ledger->count : 0;
-    ledger->count = 0;
-    ledger->sum = 0;
+    size_t count = timeline->sum > limit ? timeline->count : 0;
+    timeline->count = 0;
+    timeline->sum = 0;
     if (count)
-        qsort(ledger->steps, count, sizeof *ledger->steps, compare_steps);
+        qsort(timeline->steps, count, sizeof *timeline->steps, compare_steps);
 
-    int64_t used = 0, new_uses = 0, now = ledger->checker->snapshot->now;
+    int64_t used = 0, new_uses = 0, now = timeline->checker->snapshot->now;
     for (size_t i = 0; i < count; i++) {
-        const struct ledger_step *step = &ledger->steps[i];
+        const struct check_timeline_step *step = &timeline->steps[i];
         used += step->change;
         if (step->is_new)
             new_uses += step->change > 0 ? 1 : -1;
         if (step->change > 0 && new_uses > 0 && used > limit)
-            return check_fault(ledger->checker, culprit(ledger, i),
+            return check_fault(timeline->checker, culprit(timeline, i),
                                "overcommits %.*s of %s in %" PRId64 " s: %" PRId64 " of %" PRId64,
                                (int)what.length, what.text, where,
                                step->time > now ? step->time - now : 0, used, limit);

@@ -7,22 +7,25 @@
 #define LONG_AGO (-TIME_NEVER)
 
 /* From `start` up to but not including `end`. */
-struct span {
+struct check_interval {
     int64_t start, end;
 };
 
 /* Start it zeroed but for `checker`, and free `steps`. */
-struct ledger {
+struct check_timeline {
     struct checker *checker;
-    struct ledger_step *steps;
+    struct check_timeline_step *steps;
     size_t count, capacity;
     int64_t sum;
 };
 
 /* `is_new`: the use is the plan's doing. */
-void ledger_add(struct ledger *ledger, uint32_t job, struct span span, int64_t amount, bool is_new);
+void check_timeline_add(struct check_timeline *timeline, uint32_t job, struct check_interval span,
+                        int64_t amount, bool is_new);
 
-/* Empties the ledger. An excess over `limit` is a fault only while something new is part of it. */
-bool ledger_settle(struct ledger *ledger, int64_t limit, struct word what, const char *where);
+/* Empties the timeline. An excess over `limit` is a fault only while something new is part of it.
+ */
+bool check_timeline_settle(struct check_timeline *timeline, int64_t limit, struct word what,
+                           const char *where);
 
 #endif

@@ -46,7 +46,7 @@ struct checker {
     uint32_t *faulty_job;
     struct arena arena;
     uint32_t *action_of; /* by job: the action that starts, resumes or preempts it */
-    uint32_t *decided;   /* the jobs with an action or a promise */
+    uint32_t *decided;   /* the jobs with an action or a priority reservation */
     uint32_t decided_count;
 
     /* Filled on first use. */
@@ -84,7 +84,7 @@ bool check_constraint_met(const struct checker *checker, const char *constraint,
 
 /* check_request.c */
 
-/* Whether a start's or a promise's map gives the job what it asked for. */
+/* Whether a start's or a priority reservation's map gives the job what it asked for. */
 bool check_request(struct checker *checker, uint32_t job);
 bool check_map_uses(const struct task_map *map, uint32_t node);
 
@@ -96,6 +96,6 @@ bool check_admits(const struct checker *checker, const struct reservation *reser
 bool check_named_reservation(struct checker *checker, uint32_t job);
 
 /* check_overcommit.c: whether all that the plan adds has room, on nodes and among licences. */
-bool check_load(struct checker *checker);
+bool check_overcommit(struct checker *checker);
 
 #endif

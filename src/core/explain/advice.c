@@ -45,10 +45,10 @@ static struct job changed(const struct job *job, enum advice_kind kind, int64_t 
 static bool works(const struct adviser *adviser, enum advice_kind kind, int64_t value)
 {
     struct job job = changed(adviser->job, kind, value);
-    struct option options;
+    struct job_partition job_parts;
     struct place place;
     struct reason why;
-    return what_if_starts(adviser->pass, &job, adviser->index, &options, &place, &why);
+    return what_if_starts(adviser->pass, &job, adviser->index, &job_parts, &place, &why);
 }
 
 static void add(struct adviser *adviser, enum advice_kind kind, int64_t value)

@@ -6,7 +6,7 @@
 
 #include "core/sched/pass.h"
 
-/* Any promise to the job must have been unbooked. `index` may be NO_JOB. */
+/* Any priority reservation to the job must have been deallocated. `index` may be NO_JOB. */
 void advice_find(struct pass *pass, const struct job *job, uint32_t index,
                  struct explanation *explanation, struct arena *arena);
 

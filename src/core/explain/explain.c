@@ -18,10 +18,10 @@ enum {
 struct subject {
     const struct job *job;
     uint32_t index;
-    const struct option *options;
+    const struct job_partition *job_parts;
 };
 
-static bool is_about_room(enum reason_code code)
+static bool is_about_resources(enum reason_code code)
 {
     if (code == REASON_LICENSES || code == REASON_BACKFILL_DEPTH)
         return false;
@@ -33,16 +33,16 @@ static bool fills(const struct pass *pass, const struct subject *subject,
                   const struct reason *limit, uint32_t job)
 {
     const struct decision *decision = pass_decision(pass, job);
-    const struct identity *own = subject->options->identity;
+    const struct job_creds *own = subject->job_parts->creds;
     if (!decision->credentials || job == subject->index ||
         decision->credentials[limit->kind]->name != limit->name ||
         (limit->per_user && decision->credentials[CRED_USER] != own->credentials[CRED_USER]))
         return false;
     enum job_state state = pass_job(pass, job)->state;
-    if (state != JOB_PENDING || decision->verdict == VERDICT_START)
+    if (state != JOB_PENDING || decision->kind == DECISION_START)
         return limit->code == REASON_LIMIT && state != JOB_COMPLETING;
     if (limit->code == REASON_LIMIT)
-        return limit->time && decision->verdict == VERDICT_PROMISE;
+        return limit->time && decision->kind == DECISION_RESERVE;
     return decision_competes(decision);
 }
 
@@ -71,28 +71,29 @@ static void estimate(struct pass *pass, const struct subject *subject,
     bool delayed = reason->code == REASON_BEGIN_TIME || reason->code == REASON_DEFERRED ||
                    reason->code == REASON_SUSPEND_FAILED;
     if ((!delayed && reason_group(reason->code) != GROUP_QUEUED) ||
-        subject->options->shape->obstacle.code)
+        subject->job_parts->shape->wait_reason.code)
         return;
     int64_t from = max64(delayed ? reason->time : 0, pass->cluster.now + 1);
-    struct place place = estimate_start(pass, subject->job, subject->index, subject->options, from);
-    if (!place.option)
+    struct place place =
+        start_estimate(pass, subject->job, subject->index, subject->job_parts, from);
+    if (!place.job_part)
         return;
     explanation->start_time = place.time;
     explanation->map = place.map;
-    explanation->partition = option_partition(place.option);
+    explanation->partition = job_partition_name(place.job_part);
 }
 
-/* The last job ahead that took one of the promises that this job competes for. */
-static void describe_missing_promise(const struct pass *pass, const struct subject *subject,
-                                     struct text *out)
+/* The last job ahead that took one of the priority reservations that this job competes for. */
+static void describe_missing_priority_resv(const struct pass *pass, const struct subject *subject,
+                                           struct text *out)
 {
-    uint32_t bucket = subject->options->identity->bucket;
+    uint32_t bucket = subject->job_parts->creds->bucket;
     job_id taker = 0;
-    if (pass->promises_left[bucket] == 0 && pass->last_promised[bucket] != NO_JOB)
+    if (pass->priority_resvs_left[bucket] == 0 && pass->last_promised[bucket] != NO_JOB)
         taker = pass_job(pass, pass->last_promised[bucket])->id;
     if (taker && subject->job->promised_time)
         text_addf(out, "; it lost its %s start to job %s",
-                  promise_is_firm(pass, subject->index) ? "promised" : "provisional",
+                  priority_resv_is_firm(pass, subject->index) ? "promised" : "provisional",
                   job_id_text(taker).text);
     else if (taker)
         text_addf(out, "; promised starts go only as far as job %s", job_id_text(taker).text);
@@ -114,12 +115,12 @@ static void describe(const struct pass *pass, const struct subject *subject,
                   job_id_text(explanation->limit_fillers[i]).text);
     if (explanation->limit_filler_count == MOST_FILLERS_LISTED)
         text_add(&text, " and perhaps more");
-    if (explanation->node_verdicts) {
+    if (explanation->node_reasons) {
         text_add(&text, "; ");
-        verdicts_describe(explanation, pass->cluster.node_count, &text);
+        node_reasons_describe(explanation, pass->cluster.node_count, &text);
     }
     if (!explanation->promised && reason_group(explanation->reason.code) == GROUP_QUEUED)
-        describe_missing_promise(pass, subject, &text);
+        describe_missing_priority_resv(pass, subject, &text);
     finish_text(&text, explanation, arena);
 }
 
@@ -127,9 +128,9 @@ static void explain_waiting(struct pass *pass, const struct subject *subject, bo
                             struct explanation *explanation, struct arena *arena)
 {
     enum reason_code code = explanation->reason.code;
-    if (is_about_room(code)) {
-        struct need need = need_of(subject->job, subject->options);
-        verdicts_find(pass, &need, explanation, arena);
+    if (is_about_resources(code)) {
+        struct select_request select = select_request_of(subject->job, subject->job_parts);
+        node_reasons_find(pass, &select, explanation, arena);
     }
     if (code == REASON_LIMIT || code == REASON_WAITING_LIMIT)
         find_fillers(pass, subject, explanation, arena);
@@ -152,20 +153,20 @@ struct explanation plan_explain(struct plan *plan, uint32_t job, bool with_advic
         .map = decision->map,
         .partition = decision->partition,
     };
-    if (pass_job(pass, job)->state != JOB_PENDING || decision->verdict == VERDICT_START) {
+    if (pass_job(pass, job)->state != JOB_PENDING || decision->kind == DECISION_START) {
         struct text text = {0};
         reason_describe(&explanation.reason, plan->snapshot->now, &text);
         finish_text(&text, &explanation, arena);
         return explanation;
     }
 
-    struct subject subject = {pass_job(pass, job), job, &pass->entries[job].option};
-    struct place promise = promise_set_aside(pass, job);
+    struct subject subject = {pass_job(pass, job), job, &pass->job_scheds[job].job_part};
+    struct place priority_resv = priority_resv_remove_temporarily(pass, job);
     pass->explained = job;
     explain_waiting(pass, &subject, with_advice, &explanation, arena);
     pass->explained = NO_JOB;
-    explanation.promised &= !(promise.option && decision->provisional);
-    promise_put_back(pass, job, &promise);
+    explanation.promised &= !(priority_resv.job_part && decision->provisional);
+    priority_resv_reinstate(pass, job, &priority_resv);
     return explanation;
 }
 
@@ -173,54 +174,56 @@ struct explanation plan_try(struct plan *plan, const struct job *job, struct are
 {
     struct pass *pass = plan->pass;
     struct explanation explanation = {0};
-    struct option options;
+    struct job_partition job_parts;
     struct place place;
-    if (what_if_starts(pass, job, NO_JOB, &options, &place, &explanation.reason)) {
+    if (what_if_starts(pass, job, NO_JOB, &job_parts, &place, &explanation.reason)) {
         place.map.shares =
             arena_copy(arena, place.map.shares, place.map.count, sizeof *place.map.shares);
         return (struct explanation){.text = "it would start now",
                                     .start_time = place.time,
                                     .map = place.map,
-                                    .partition = option_partition(place.option)};
+                                    .partition = job_partition_name(place.job_part)};
     }
-    explanation.partition = option_partition(&options);
-    explain_waiting(pass, &(struct subject){job, NO_JOB, &options}, true, &explanation, arena);
+    explanation.partition = job_partition_name(&job_parts);
+    explain_waiting(pass, &(struct subject){job, NO_JOB, &job_parts}, true, &explanation, arena);
     return explanation;
 }
 
 void plan_priority_detail(struct plan *plan, uint32_t job, struct priority_detail *detail)
 {
     const struct pass *pass = plan->pass;
-    const struct option *option = &pass->entries[job].option;
+    const struct job_partition *job_part = &pass->job_scheds[job].job_part;
     *detail = (struct priority_detail){0};
-    if (!option->identity)
+    if (!job_part->creds)
         return;
     /* Priorities were worked out before this pass's starts were counted. */
-    struct identity before = *option->identity;
+    struct job_creds before = *job_part->creds;
     struct credential user = *before.credentials[CRED_USER];
-    user.running[MEASURE_JOBS] -= before.meters.items[CRED_USER]->started_jobs;
-    user.running[MEASURE_CPUS] -= before.meters.items[CRED_USER]->started_cpus;
+    user.running[LIMIT_JOBS] -= before.limit_set.items[CRED_USER]->started_jobs;
+    user.running[LIMIT_CPUS] -= before.limit_set.items[CRED_USER]->started_cpus;
     before.credentials[CRED_USER] = &user;
-    struct priority_input input =
-        intake_priority_input(pass, pass_job(pass, job), &before,
-                              option->shape ? &option->shape->size : plan->decisions[job].size);
-    input.over_soft_limit = pass->entries[job].over_soft_limit;
+    struct priority_input input = job_init_priority_input(
+        pass, pass_job(pass, job), &before,
+        job_part->shape ? &job_part->shape->size : plan->decisions[job].size);
+    input.over_soft_limit = pass->job_scheds[job].over_soft_limit;
     (void)priority_of(&plan->policy->priority, &plan->policy->fairshare, &input, detail);
 }
 
 const struct limit_use *plan_limit_uses(struct plan *plan, uint32_t *count, struct arena *arena)
 {
-    const struct meter_list *meters = &plan->pass->identities.all_meters;
-    struct limit_use *uses = arena_alloc(arena, meters->count, sizeof *uses);
+    const struct limit_usage_list *limit_set = &plan->pass->creds_table.all_limit_usages;
+    struct limit_use *uses = arena_alloc(arena, limit_set->count, sizeof *uses);
     *count = 0;
-    for (const struct meter *meter = meters->first; meter; meter = meter->next) {
-        if (!*meter->credential.name)
+    for (const struct limit_usage *limit_usage = limit_set->first; limit_usage;
+         limit_usage = limit_usage->next) {
+        if (!*limit_usage->credential.name)
             continue;
         struct limit_use *use = &uses[(*count)++];
-        *use = (struct limit_use){
-            .credential = &meter->credential, .user = meter->user, .limits = meter->limits};
-        memcpy(use->running, meter->credential.running, sizeof use->running);
-        memcpy(use->waiting, meter->waiting, sizeof use->waiting);
+        *use = (struct limit_use){.credential = &limit_usage->credential,
+                                  .user = limit_usage->user,
+                                  .limits = limit_usage->limits};
+        memcpy(use->running, limit_usage->credential.running, sizeof use->running);
+        memcpy(use->waiting, limit_usage->waiting, sizeof use->waiting);
     }
     return uses;
 }

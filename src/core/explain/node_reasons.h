@@ -6,12 +6,12 @@
 
 #include "core/sched/pass.h"
 
-/* Fills in the explanation's node verdicts and their counts. */
-void verdicts_find(struct pass *pass, const struct need *need, struct explanation *explanation,
-                   struct arena *arena);
+/* Fills in the explanation's node reasons and their counts. */
+void node_reasons_find(struct pass *pass, const struct select_request *select,
+                       struct explanation *explanation, struct arena *arena);
 
 /* Adds, for instance, "of 42 nodes, 41 with their CPUs in use, 1 without its features". */
-void verdicts_describe(const struct explanation *explanation, uint32_t node_count,
-                       struct text *out);
+void node_reasons_describe(const struct explanation *explanation, uint32_t node_count,
+                           struct text *out);
 
 #endif

@@ -6,10 +6,10 @@
 #include "core/select/fit.h"
 
 /* A waiting job with its request changed. */
-struct change {
+struct request_change {
     struct pass *pass;
     const struct job *job;
-    const struct option *options;
+    const struct job_partition *job_parts;
     const struct decision *before;
     double priority;
 };
@@ -20,7 +20,7 @@ static double priority_at(const struct plan *plan, uint32_t position)
 }
 
 /* Whether its turn would come before the one at this position, which may be 0 for none. */
-static bool precedes(const struct change *change, uint32_t position)
+static bool precedes(const struct request_change *change, uint32_t position)
 {
     return change->before->position < position ||
            (position && position != change->before->position &&
@@ -28,7 +28,7 @@ static bool precedes(const struct change *change, uint32_t position)
             change->priority >= priority_at(change->pass->plan, position));
 }
 
-static bool is_overtaken(const struct change *change)
+static bool is_overtaken(const struct request_change *change)
 {
     const struct plan *plan = change->pass->plan;
     uint32_t position = change->before->position;
@@ -36,16 +36,18 @@ static bool is_overtaken(const struct change *change)
            change->priority <= priority_at(plan, position + 1);
 }
 
-/* Whether those that overtake it would get its promise, its nodes or its place in line. */
-static bool makes_way_for_others(const struct change *change)
+/* Whether those that overtake it would get its priority reservation, its nodes or its place in
+ * line. */
+static bool makes_way_for_others(const struct request_change *change)
 {
-    return change->before->verdict == VERDICT_PROMISE ||
-           !attempt_may_backfill(change->pass, change->options) ||
+    return change->before->kind == DECISION_RESERVE ||
+           !try_start_may_backfill(change->pass, change->job_parts) ||
            (decision_competes(change->before) && change->pass->someone_is_queued_out);
 }
 
-/* Kept promises are booked before any turn, so a change to one reaches the jobs ahead too. */
-static bool sways_earlier_turns(const struct change *change)
+/* Kept priority reservations are allocated before any turn, so a change to one reaches the jobs
+ * ahead too. */
+static bool affects_earlier_jobs(const struct request_change *change)
 {
     const struct pass *pass = change->pass;
     if (pass->cluster.policy->reservation != RESERVE_HIGHEST || !change->job->promised_time)
@@ -60,8 +62,9 @@ static void allow_for_node(const struct cluster *cluster, const struct shape *sh
                            struct job_size *size)
 {
     uint32_t tasks = shape_tasks(shape);
-    struct share one = fit_share(cluster, shape, node, 1);
-    struct share all = fit_share(cluster, shape, node, min32(tasks, cluster->hosts[node].cpus));
+    struct node_share one = fit_share(cluster, shape, node, 1);
+    struct node_share all =
+        fit_share(cluster, shape, node, min32(tasks, cluster->node_states[node].cpus));
     size->cpus =
         max32(size->cpus, clamp32(min64(product(tasks, one.cpus), product(size->nodes, all.cpus))));
     size->memory_mb = max64(
@@ -71,14 +74,15 @@ static void allow_for_node(const struct cluster *cluster, const struct shape *sh
 /* No map for the shape is larger than this. */
 static struct job_size largest_size(const struct cluster *cluster, const struct shape *shape)
 {
-    const struct pool *pool = shape->pool;
+    const struct eligible_nodes *eligible = shape->eligible;
     struct job_size size = {.nodes = shape->tasks ? min32(shape->tasks, shape->max_nodes)
                                                   : shape->min_nodes};
-    for (const struct domain *domain = pool->domains; domain < pool->domains + pool->domain_count;
-         domain++)
-        for (uint32_t i = 0; i < domain->kind_count; i++)
-            allow_for_node(cluster, shape, cluster->kinds[domain->kinds[i].kind], &size);
-    cluster_weigh(cluster, &size);
+    for (const struct placement_set *placement_set = eligible->placement_sets;
+         placement_set < eligible->placement_sets + eligible->placement_set_count; placement_set++)
+        for (uint32_t i = 0; i < placement_set->node_type_count; i++)
+            allow_for_node(cluster, shape,
+                           cluster->node_types[placement_set->node_types[i].node_type], &size);
+    cluster_compute_pe(cluster, &size);
     return size;
 }
 
@@ -88,42 +92,42 @@ static bool some_layouts_fail(const struct cluster *cluster, const struct shape 
     if (!cluster->snapshot->needs_fences || !shape->tasks || shape->exclusive)
         return false;
     uint32_t threads = 0;
-    BITMAP_EACH (node, shape->pool->nodes, cluster->words) {
-        const struct host *host = &cluster->hosts[node];
-        if (host->suspended_jobs || (threads && host->threads != threads))
+    BITMAP_EACH (node, shape->eligible->nodes, cluster->bitmap_words) {
+        const struct node_state *node_state = &cluster->node_states[node];
+        if (node_state->suspended_jobs || (threads && node_state->threads != threads))
             return true;
-        threads = host->threads;
+        threads = node_state->threads;
     }
     return shape->slurm_order;
 }
 
 /* With more room free at its turn, it may be given other nodes, which fail where these did not. */
-static bool may_get_a_worse_map(const struct change *change, const struct attempt *attempt,
-                                const struct place *place)
+static bool may_get_a_worse_map(const struct request_change *change,
+                                const struct start_attempt *attempt, const struct place *place)
 {
     const struct pass *pass = change->pass;
-    const struct option *option = place->option;
-    if (!pass->plan->action_count && !precedes(change, pass->last_promise))
+    const struct job_partition *job_part = place->job_part;
+    if (!pass->plan->action_count && !precedes(change, pass->last_priority_resv))
         return false;
-    struct job_size size = largest_size(&pass->cluster, option->shape);
+    struct job_size size = largest_size(&pass->cluster, job_part->shape);
     struct reason why;
-    return !attempt_within_limits(pass, attempt, option, &size, &why) ||
-           !job_limits_allow(pass, change->job, option->identity, &size, &why) ||
-           (place->map.count > 1 && some_layouts_fail(&pass->cluster, option->shape));
+    return !try_start_within_limits(pass, attempt, job_part, &size, &why) ||
+           !job_limits_allow(pass, change->job, job_part->creds, &size, &why) ||
+           (place->map.count > 1 && some_layouts_fail(&pass->cluster, job_part->shape));
 }
 
 /* As in a pass, only a job that nothing but a soft limit stops gets a try under the hard ones. */
-static bool try_both_limits(struct pass *pass, struct attempt *attempt, bool may_pass_soft,
+static bool try_both_limits(struct pass *pass, struct start_attempt *attempt, bool may_pass_soft,
                             struct place *place, struct reason *why)
 {
-    if (attempt_start(pass, attempt, place, why))
+    if (try_start(pass, attempt, place, why))
         return true;
     attempt->hard_limits = may_pass_soft && why->code == REASON_LIMIT && why->soft &&
                            pass->cluster.policy->backfill != BACKFILL_NONE;
-    return attempt->hard_limits && attempt_start(pass, attempt, place, why);
+    return attempt->hard_limits && try_start(pass, attempt, place, why);
 }
 
-static bool newcomer_starts(struct pass *pass, struct attempt *attempt, struct place *place,
+static bool newcomer_starts(struct pass *pass, struct start_attempt *attempt, struct place *place,
                             struct reason *why)
 {
     if (!try_both_limits(pass, attempt, true, place, why))
@@ -134,44 +138,45 @@ static bool newcomer_starts(struct pass *pass, struct attempt *attempt, struct p
     return !pass->backfill_is_spent;
 }
 
-static bool changed_job_starts(struct pass *pass, struct attempt *attempt, struct place *place,
-                               struct reason *why)
+static bool changed_job_starts(struct pass *pass, struct start_attempt *attempt,
+                               struct place *place, struct reason *why)
 {
     const struct policy *policy = pass->cluster.policy;
-    const struct option *options = attempt->options;
+    const struct job_partition *job_parts = attempt->job_parts;
     const struct decision *before = pass_decision(pass, attempt->index);
     struct priority_input input =
-        intake_priority_input(pass, attempt->job, options->identity, &options->shape->size);
-    struct change change = {pass, attempt->job, options, before,
-                            priority_of(&policy->priority, &policy->fairshare, &input, NULL)};
+        job_init_priority_input(pass, attempt->job, job_parts->creds, &job_parts->shape->size);
+    struct request_change change = {
+        pass, attempt->job, job_parts, before,
+        priority_of(&policy->priority, &policy->fairshare, &input, NULL)};
     bool overtaken = is_overtaken(&change);
-    if (precedes(&change, pass->last_release) || sways_earlier_turns(&change) ||
+    if (precedes(&change, pass->last_release) || affects_earlier_jobs(&change) ||
         (overtaken && makes_way_for_others(&change)))
         return false;
 
     bool keeps_place = !overtaken && decision_competes(before);
-    if (pass->backfill_is_spent && before->verdict != VERDICT_PROMISE &&
+    if (pass->backfill_is_spent && before->kind != DECISION_RESERVE &&
         (!keeps_place || before->reason.code == REASON_BACKFILL_DEPTH))
         return false;
-    if (keeps_place && options->identity == pass->entries[attempt->index].option.identity)
-        attempt->in_line = options->identity;
+    if (keeps_place && job_parts->creds == pass->job_scheds[attempt->index].job_part.creds)
+        attempt->counted_idle = job_parts->creds;
     /* The second try comes after all turns, so the first must sway nobody, changed or not. */
     bool may_pass_soft =
-        !decision_competes(before) && !attempt->job->promised_time && !options->next;
+        !decision_competes(before) && !attempt->job->promised_time && !job_parts->next;
     if (!try_both_limits(pass, attempt, may_pass_soft, place, why))
         return false;
     /* BESTFIT would first count it as waiting in its first partition, which the others then feel.
      */
-    if (policy->backfill == BACKFILL_BESTFIT && !keeps_place && place->option != options)
+    if (policy->backfill == BACKFILL_BESTFIT && !keeps_place && place->job_part != job_parts)
         return false;
     return !may_get_a_worse_map(&change, attempt, place);
 }
 
 bool what_if_starts(struct pass *pass, const struct job *job, uint32_t index,
-                    struct option *options, struct place *place, struct reason *why)
+                    struct job_partition *job_parts, struct place *place, struct reason *why)
 {
-    struct attempt attempt = {.job = job, .index = index, .options = options};
-    *why = intake_pending(pass, job, options);
+    struct start_attempt attempt = {.job = job, .index = index, .job_parts = job_parts};
+    *why = job_init_pending(pass, job, job_parts);
     return !why->code &&
            (index == NO_JOB ? newcomer_starts : changed_job_starts)(pass, &attempt, place, why);
 }

@@ -8,9 +8,10 @@
 
 #include "core/sched/place.h"
 
-/* `job` stands in for the waiting job at `index`, whose promise must have been unbooked. With
- * NO_JOB it joins the end of the queue, and a refusal then always comes with its reason. */
+/* `job` stands in for the waiting job at `index`, whose priority reservation must have been
+ * deallocated. With NO_JOB it joins the end of the queue, and a refusal then always comes with its
+ * reason. */
 bool what_if_starts(struct pass *pass, const struct job *job, uint32_t index,
-                    struct option *options, struct place *place, struct reason *why);
+                    struct job_partition *job_parts, struct place *place, struct reason *why);
 
 #endif

@@ -2,15 +2,15 @@
 
 #include <string.h>
 
-struct meter_key {
+struct limit_usage_key {
     uint32_t kind;
     name_id name; /* for a QOS, which the snapshot may never name, a word; none for DEFAULT */
     name_id user; /* for a class's limits on each user */
 };
 
-struct known_meter {
-    struct meter_key key;
-    struct meter meter;
+struct known_limit_usage {
+    struct limit_usage_key key;
+    struct limit_usage limit_usage;
 };
 
 struct known_usage {
@@ -19,65 +19,68 @@ struct known_usage {
     double amount;
 };
 
-void identities_init(struct identities *identities, struct cluster *cluster)
+void job_creds_init(struct job_creds_table *creds_table, struct cluster *cluster)
 {
-    *identities = (struct identities){0};
+    *creds_table = (struct job_creds_table){0};
     for (uint32_t i = 0; i < cluster->snapshot->usage_count; i++) {
         const struct usage *usage = &cluster->snapshot->usages[i];
         const uint32_t key[] = {usage->kind, usage->name};
         bool is_new;
-        struct known_usage *known =
-            memo_get(&identities->usages, &cluster->arena, key, sizeof key, sizeof *known, &is_new);
+        struct known_usage *known = memo_get(&creds_table->usages, &cluster->arena, key, sizeof key,
+                                             sizeof *known, &is_new);
         known->amount += usage->amount;
     }
 }
 
-static struct meter *meter_for(struct identities *identities, struct cluster *cluster,
-                               struct meter_key key, bool *is_new)
+static struct limit_usage *limit_usage_for(struct job_creds_table *creds_table,
+                                           struct cluster *cluster, struct limit_usage_key key,
+                                           bool *is_new)
 {
-    struct known_meter *known =
-        memo_get(&identities->meters, &cluster->arena, &key, sizeof key, sizeof *known, is_new);
+    struct known_limit_usage *known =
+        memo_get(&creds_table->limit_set, &cluster->arena, &key, sizeof key, sizeof *known, is_new);
     if (*is_new) {
-        known->meter.next = identities->all_meters.first;
-        identities->all_meters.first = &known->meter;
-        identities->all_meters.count++;
+        known->limit_usage.next = creds_table->all_limit_usages.first;
+        creds_table->all_limit_usages.first = &known->limit_usage;
+        creds_table->all_limit_usages.count++;
     }
-    return &known->meter;
+    return &known->limit_usage;
 }
 
-static struct meter *credential_meter(struct identities *identities, struct cluster *cluster,
-                                      struct meter_key key, const char *name)
+static struct limit_usage *credential_limit_usage(struct job_creds_table *creds_table,
+                                                  struct cluster *cluster,
+                                                  struct limit_usage_key key, const char *name)
 {
     bool is_new;
-    struct meter *meter = meter_for(identities, cluster, key, &is_new);
+    struct limit_usage *limit_usage = limit_usage_for(creds_table, cluster, key, &is_new);
     if (!is_new)
-        return meter;
+        return limit_usage;
     static const struct credential_policy nobody;
-    struct credential *credential = &meter->credential;
+    struct credential *credential = &limit_usage->credential;
     credential->kind = (enum credential_kind)key.kind;
     credential->name = name;
     /* Jobs with no account do not all share one. */
     credential->policy = *name || key.kind == CRED_CLASS
                              ? policy_credential(cluster->policy, credential->kind, name)
                              : &nobody;
-    meter_set_limits(meter, &credential->policy->limits);
+    limit_usage_set_limits(limit_usage, &credential->policy->limits);
 
     const uint32_t usage_key[] = {
         key.kind, key.kind == CRED_QOS ? names_find(cluster->snapshot->names, name) : key.name};
-    const struct known_usage *usage = memo_find(&identities->usages, usage_key, sizeof usage_key);
+    const struct known_usage *usage = memo_find(&creds_table->usages, usage_key, sizeof usage_key);
     if (usage && cluster->snapshot->total_usage > 0) {
         credential->usage = usage->amount;
         credential->usage_percent = 100 * usage->amount / cluster->snapshot->total_usage;
     }
-    return meter;
+    return limit_usage;
 }
 
 /* NULL if the class has no limits for this user. */
-static struct meter *user_in_class_meter(struct identities *identities, struct cluster *cluster,
-                                         const struct identity *identity)
+static struct limit_usage *user_in_class_limit_usage(struct job_creds_table *creds_table,
+                                                     struct cluster *cluster,
+                                                     const struct job_creds *creds)
 {
-    const struct credential *class = identity->credentials[CRED_CLASS];
-    const struct credential *user = identity->credentials[CRED_USER];
+    const struct credential *class = creds->credentials[CRED_CLASS];
+    const struct credential *user = creds->credentials[CRED_USER];
     const struct limits *limits = &class->policy->per_user;
     for (uint32_t i = 0; i < class->policy->named_user_count; i++)
         if (strcmp(class->policy->named_users[i].user, user->name) == 0)
@@ -85,21 +88,22 @@ static struct meter *user_in_class_meter(struct identities *identities, struct c
     if (!limits_any(limits))
         return NULL;
 
-    struct meter_key key = {CRED_KINDS, identity->key.names[CRED_CLASS],
-                            identity->key.names[CRED_USER]};
+    struct limit_usage_key key = {CRED_KINDS, creds->key.names[CRED_CLASS],
+                                  creds->key.names[CRED_USER]};
     bool is_new;
-    struct meter *meter = meter_for(identities, cluster, key, &is_new);
+    struct limit_usage *limit_usage = limit_usage_for(creds_table, cluster, key, &is_new);
     if (is_new) {
-        meter->credential = (struct credential){CRED_CLASS, class->name, class->policy, 0, 0, {0}};
-        meter->user = user;
-        meter_set_limits(meter, limits);
+        limit_usage->credential =
+            (struct credential){CRED_CLASS, class->name, class->policy, 0, 0, {0}};
+        limit_usage->user = user;
+        limit_usage_set_limits(limit_usage, limits);
     }
-    return meter;
+    return limit_usage;
 }
 
 /* Those whose lists and defaults count, in order of precedence: user, group, account, class, then
  * the system in the QOS's place. */
-struct grantors {
+struct cred_chain {
     const struct credential_policy *policies[CRED_KINDS];
 };
 
@@ -108,10 +112,10 @@ enum granted {
     GRANTED_PARTITION
 };
 
-static const char *first_default(const struct grantors *grantors, enum granted what)
+static const char *first_default(const struct cred_chain *chain, enum granted what)
 {
     for (int i = 0; i < CRED_KINDS; i++) {
-        const struct credential_policy *policy = grantors->policies[i];
+        const struct credential_policy *policy = chain->policies[i];
         const char *name = what == GRANTED_QOS ? policy->default_qos : policy->default_partition;
         if (name)
             return name;
@@ -120,11 +124,11 @@ static const char *first_default(const struct grantors *grantors, enum granted w
 }
 
 /* With no list at all, every partition is open and no QOS is. */
-static bool grants(const struct grantors *grantors, enum granted what, const char *name)
+static bool grants(const struct cred_chain *chain, enum granted what, const char *name)
 {
     bool any_list = false, united = false, intersected = true;
     for (int i = 0; i < CRED_KINDS; i++) {
-        const struct credential_policy *policy = grantors->policies[i];
+        const struct credential_policy *policy = chain->policies[i];
         const struct access_list *list =
             what == GRANTED_QOS ? &policy->qos_list : &policy->partition_list;
         const char *own = what == GRANTED_QOS ? policy->default_qos : policy->default_partition;
@@ -142,33 +146,34 @@ static bool grants(const struct grantors *grantors, enum granted what, const cha
     return (united && intersected) || (!any_list && what == GRANTED_PARTITION);
 }
 
-static struct meter *qos_meter(struct identities *identities, struct cluster *cluster,
-                               const struct grantors *grantors, const struct identity_key *key)
+static struct limit_usage *qos_limit_usage(struct job_creds_table *creds_table,
+                                           struct cluster *cluster, const struct cred_chain *chain,
+                                           const struct job_creds_key *key)
 {
     const char *name = cluster_text(cluster, key->names[CRED_QOS]);
-    if (!*name || !(key->qos_granted || grants(grantors, GRANTED_QOS, name)))
-        name = first_default(grantors, GRANTED_QOS);
-    struct meter_key meter_key = {.kind = CRED_QOS};
+    if (!*name || !(key->qos_granted || grants(chain, GRANTED_QOS, name)))
+        name = first_default(chain, GRANTED_QOS);
+    struct limit_usage_key limit_usage_key = {.kind = CRED_QOS};
     if (name && strcmp(name, "DEFAULT") != 0)
-        meter_key.name = cluster_word(cluster, (struct span){name, strlen(name)});
-    return credential_meter(identities, cluster, meter_key, name ? name : "DEFAULT");
+        limit_usage_key.name = cluster_intern(cluster, (struct text_span){name, strlen(name)});
+    return credential_limit_usage(creds_table, cluster, limit_usage_key, name ? name : "DEFAULT");
 }
 
 static name_id open_site_partitions(struct cluster *cluster, const struct node_groups *groups,
-                                    const struct grantors *grantors)
+                                    const struct cred_chain *chain)
 {
     if (groups->count == 0)
         return NO_NAME;
-    const char *first = first_default(grantors, GRANTED_PARTITION);
+    const char *first = first_default(chain, GRANTED_PARTITION);
     char *marks = arena_alloc(&cluster->arena, groups->count, 1);
     for (uint32_t i = 0; i < groups->count; i++) {
         const char *name = groups->items[i].name;
-        if (*name && !grants(grantors, GRANTED_PARTITION, name))
+        if (*name && !grants(chain, GRANTED_PARTITION, name))
             marks[i] = '0';
         else
             marks[i] = first && strcmp(first, name) == 0 ? '2' : '1';
     }
-    return cluster_word(cluster, (struct span){marks, groups->count});
+    return cluster_intern(cluster, (struct text_span){marks, groups->count});
 }
 
 static uint32_t bucket_of(const struct policy *policy, const char *qos)
@@ -184,37 +189,40 @@ static uint32_t bucket_of(const struct policy *policy, const char *qos)
     return unlisted;
 }
 
-static void fill_identity(struct identities *identities, struct cluster *cluster,
-                          const struct pools *pools, struct identity *identity)
+static void fill_job_creds(struct job_creds_table *creds_table, struct cluster *cluster,
+                           const struct eligible_nodes_table *eligible_table,
+                           struct job_creds *creds)
 {
-    struct grantors grantors = {.policies[CRED_QOS] = &cluster->policy->system};
-    identity->flags = cluster->policy->system.flags;
+    struct cred_chain chain = {.policies[CRED_QOS] = &cluster->policy->system};
+    creds->flags = cluster->policy->system.flags;
     for (uint32_t kind = 0; kind < CRED_KINDS; kind++) {
-        name_id name = identity->key.names[kind];
-        struct meter *meter =
-            kind == CRED_QOS
-                ? qos_meter(identities, cluster, &grantors, &identity->key)
-                : credential_meter(identities, cluster, (struct meter_key){kind, name, NO_NAME},
-                                   cluster_text(cluster, name));
-        identity->meters.items[kind] = meter;
-        identity->credentials[kind] = &meter->credential;
-        identity->flags |= meter->credential.policy->flags;
+        name_id name = creds->key.names[kind];
+        struct limit_usage *limit_usage =
+            kind == CRED_QOS ? qos_limit_usage(creds_table, cluster, &chain, &creds->key)
+                             : credential_limit_usage(creds_table, cluster,
+                                                      (struct limit_usage_key){kind, name, NO_NAME},
+                                                      cluster_text(cluster, name));
+        creds->limit_set.items[kind] = limit_usage;
+        creds->credentials[kind] = &limit_usage->credential;
+        creds->flags |= limit_usage->credential.policy->flags;
         if (kind != CRED_QOS)
-            grantors.policies[kind] = meter->credential.policy;
+            chain.policies[kind] = limit_usage->credential.policy;
     }
-    identity->meters.items[CRED_KINDS] = user_in_class_meter(identities, cluster, identity);
-    meters_bind(&identity->meters, &cluster->arena);
-    identity->bucket = bucket_of(cluster->policy, identity->credentials[CRED_QOS]->name);
-    identity->site_partitions = open_site_partitions(cluster, &pools->site_partitions, &grantors);
+    creds->limit_set.items[CRED_KINDS] = user_in_class_limit_usage(creds_table, cluster, creds);
+    limit_usage_bind(&creds->limit_set, &cluster->arena);
+    creds->bucket = bucket_of(cluster->policy, creds->credentials[CRED_QOS]->name);
+    creds->site_partitions =
+        open_site_partitions(cluster, &eligible_table->site_partitions, &chain);
 }
 
-struct identity *identity_for(struct identities *identities, struct cluster *cluster,
-                              const struct pools *pools, const struct identity_key *key)
+struct job_creds *job_creds_for(struct job_creds_table *creds_table, struct cluster *cluster,
+                                const struct eligible_nodes_table *eligible_table,
+                                const struct job_creds_key *key)
 {
     bool is_new;
-    struct identity *identity =
-        memo_get(&identities->known, &cluster->arena, key, sizeof *key, sizeof *identity, &is_new);
+    struct job_creds *creds =
+        memo_get(&creds_table->known, &cluster->arena, key, sizeof *key, sizeof *creds, &is_new);
     if (is_new)
-        fill_identity(identities, cluster, pools, identity);
-    return identity;
+        fill_job_creds(creds_table, cluster, eligible_table, creds);
+    return creds;
 }

@@ -5,30 +5,31 @@
 #include "core/limits/limit_usage.h"
 #include "core/select/eligible_nodes.h"
 
-struct identity_key {
+struct job_creds_key {
     name_id names[CRED_KINDS]; /* the QOS as asked for */
     uint32_t qos_granted;
 };
 
 /* Jobs with the same credentials share one. */
-struct identity {
-    struct identity_key key;
+struct job_creds {
+    struct job_creds_key key;
     const struct credential *credentials[CRED_KINDS];
-    struct meters meters;
-    uint32_t flags;              /* enum policy_flag */
-    uint32_t bucket;             /* of reservations; bucket_count if it is in none */
-    name_id site_partitions;     /* see struct pool_key */
-    const struct access *access; /* of a job that names no reservation; NULL until needed */
+    struct job_limit_set limit_set;
+    uint32_t flags;                   /* enum policy_flag */
+    uint32_t bucket;                  /* of reservations; bucket_count if it is in none */
+    name_id site_partitions;          /* see struct eligible_nodes_key */
+    const struct resv_access *access; /* of a job that names no reservation; NULL until needed */
 };
 
-struct identities {
-    struct memo known, meters, usages;
-    struct meter_list all_meters;
+struct job_creds_table {
+    struct memo known, limit_set, usages;
+    struct limit_usage_list all_limit_usages;
 };
 
-void identities_init(struct identities *identities, struct cluster *cluster);
+void job_creds_init(struct job_creds_table *creds_table, struct cluster *cluster);
 
-struct identity *identity_for(struct identities *identities, struct cluster *cluster,
-                              const struct pools *pools, const struct identity_key *key);
+struct job_creds *job_creds_for(struct job_creds_table *creds_table, struct cluster *cluster,
+                                const struct eligible_nodes_table *eligible_table,
+                                const struct job_creds_key *key);
 
 #endif

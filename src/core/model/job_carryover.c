@@ -2,47 +2,50 @@
 
 #include <stdlib.h>
 
-static void keep_promise(struct job_memory *memory, const struct decision *decision)
+static void keep_priority_resv(struct job_carryover *carryover, const struct decision *decision)
 {
     const struct task_map *map = &decision->map;
-    if (map->count != memory->promised_count)
-        memory->promised_shares =
-            xrealloc(memory->promised_shares, map->count, sizeof(struct share));
+    if (map->count != carryover->promised_count)
+        carryover->promised_shares =
+            xrealloc(carryover->promised_shares, map->count, sizeof(struct node_share));
     for (uint32_t i = 0; i < map->count; i++) {
-        memory->promised_shares[i] = map->shares[i];
-        memory->promised_shares[i].gres = memory->promised_shares[i].cores = NO_NAME;
+        carryover->promised_shares[i] = map->shares[i];
+        carryover->promised_shares[i].gres = carryover->promised_shares[i].cores = NO_NAME;
     }
-    memory->promised_count = map->count;
-    memory->promised_time = decision->time;
+    carryover->promised_count = map->count;
+    carryover->promised_time = decision->time;
 }
 
-void job_memory_note(struct job_memory *memory, const struct decision *decision, int64_t now)
+void job_carryover_note(struct job_carryover *carryover, const struct decision *decision,
+                        int64_t now)
 {
-    memory->bypass_count += decision->bypassed;
-    if (decision->clock_held)
-        memory->eligible_time = now;
-    if (decision->verdict == VERDICT_PROMISE)
-        keep_promise(memory, decision);
-    else if (memory->promised_time)
-        job_memory_drop_promise(memory);
+    carryover->bypass_count += decision->bypassed;
+    if (decision->accrual_paused)
+        carryover->eligible_time = now;
+    if (decision->kind == DECISION_RESERVE)
+        keep_priority_resv(carryover, decision);
+    else if (carryover->promised_time)
+        job_carryover_drop_priority_resv(carryover);
 }
 
-void job_memory_recall(const struct job_memory *memory, struct job *job, struct arena *arena)
+void job_carryover_recall(const struct job_carryover *carryover, struct job *job,
+                          struct arena *arena)
 {
-    job->eligible_time = memory->eligible_time;
-    job->bypass_count = memory->bypass_count;
-    job->promised_time = memory->promised_time;
+    job->eligible_time = carryover->eligible_time;
+    job->bypass_count = carryover->bypass_count;
+    job->promised_time = carryover->promised_time;
     if (job->state != JOB_PENDING)
         return;
-    job->map = (struct task_map){memory->promised_shares, memory->promised_count};
+    job->map = (struct task_map){carryover->promised_shares, carryover->promised_count};
     if (arena && job->map.count)
-        job->map.shares = arena_copy(arena, job->map.shares, job->map.count, sizeof(struct share));
+        job->map.shares =
+            arena_copy(arena, job->map.shares, job->map.count, sizeof(struct node_share));
 }
 
-void job_memory_drop_promise(struct job_memory *memory)
+void job_carryover_drop_priority_resv(struct job_carryover *carryover)
 {
-    free(memory->promised_shares);
-    memory->promised_shares = NULL;
-    memory->promised_count = 0;
-    memory->promised_time = 0;
+    free(carryover->promised_shares);
+    carryover->promised_shares = NULL;
+    carryover->promised_count = 0;
+    carryover->promised_time = 0;
 }

@@ -30,28 +30,28 @@ enum reason_group reason_group(enum reason_code code)
 
 static const struct {
     const char *running, *waiting, *unit;
-} measures[MEASURES] = {
-    [MEASURE_JOBS] = {"MAXJOB", "MAXIJOB", "job"},
-    [MEASURE_CPUS] = {"MAXPROC", "MAXIPROC", "CPU"},
-    [MEASURE_NODES] = {"MAXNODE", "MAXINODE", "node"},
-    [MEASURE_PE] = {"MAXPE", "MAXIPE", "PE"},
-    [MEASURE_MEMORY_MB] = {"MAXMEM", "MAXIMEM", "MB"},
-    [MEASURE_CPU_SECONDS] = {"MAXPS", "MAXIPS", "CPU-second"},
-    [MEASURE_SECONDS] = {"MAXWC", "MAXIWC", NULL},
+} limit_kinds[LIMIT_KINDS] = {
+    [LIMIT_JOBS] = {"MAXJOB", "MAXIJOB", "job"},
+    [LIMIT_CPUS] = {"MAXPROC", "MAXIPROC", "CPU"},
+    [LIMIT_NODES] = {"MAXNODE", "MAXINODE", "node"},
+    [LIMIT_PE] = {"MAXPE", "MAXIPE", "PE"},
+    [LIMIT_MEMORY_MB] = {"MAXMEM", "MAXIMEM", "MB"},
+    [LIMIT_CPU_SECONDS] = {"MAXPS", "MAXIPS", "CPU-second"},
+    [LIMIT_SECONDS] = {"MAXWC", "MAXIWC", NULL},
 };
 
-const char *limit_parameter(enum measure measure, bool waiting)
+const char *limit_parameter(enum limit_kind limit_kind, bool waiting)
 {
-    return waiting ? measures[measure].waiting : measures[measure].running;
+    return waiting ? limit_kinds[limit_kind].waiting : limit_kinds[limit_kind].running;
 }
 
-static struct short_text amount(enum measure measure, int64_t count)
+static struct short_text amount(enum limit_kind limit_kind, int64_t count)
 {
-    if (measure == MEASURE_SECONDS)
+    if (limit_kind == LIMIT_SECONDS)
         return duration_text(count);
     struct short_text out;
-    snprintf(out.text, sizeof out.text, "%" PRId64 " %s%s", count, measures[measure].unit,
-             count == 1 || measure == MEASURE_MEMORY_MB ? "" : "s");
+    snprintf(out.text, sizeof out.text, "%" PRId64 " %s%s", count, limit_kinds[limit_kind].unit,
+             count == 1 || limit_kind == LIMIT_MEMORY_MB ? "" : "s");
     return out;
 }
 
@@ -87,21 +87,21 @@ static void describe_limit(const struct reason *reason, int64_t now, struct text
 {
     bool waiting = reason->code == REASON_WAITING_LIMIT;
     text_addf(out, "%s%s", reason->soft ? "the soft limit " : "",
-              reason->parameter ? reason->parameter : limit_parameter(reason->measure, waiting));
+              reason->parameter ? reason->parameter : limit_parameter(reason->limit_kind, waiting));
     add_credential(out, reason);
-    text_addf(out, " allows %s", amount(reason->measure, reason->allowed).text);
+    text_addf(out, " allows %s", amount(reason->limit_kind, reason->allowed).text);
     if (reason->code == REASON_JOB_LIMIT || reason->parameter) {
-        text_addf(out, ", and it needs %s", amount(reason->measure, reason->wanted).text);
+        text_addf(out, ", and it needs %s", amount(reason->limit_kind, reason->wanted).text);
         return;
     }
-    text_addf(out, ", with %s %s", amount(reason->measure, reason->used).text,
+    text_addf(out, ", with %s %s", amount(reason->limit_kind, reason->used).text,
               waiting        ? "waiting"
               : reason->time ? "running or promised"
                              : "running");
     if (reason->time)
         text_addf(out, " in %s", duration_text(reason->time - now).text);
-    if (reason->measure != MEASURE_JOBS)
-        text_addf(out, ", and it needs %s", amount(reason->measure, reason->wanted).text);
+    if (reason->limit_kind != LIMIT_JOBS)
+        text_addf(out, ", and it needs %s", amount(reason->limit_kind, reason->wanted).text);
 }
 
 static void describe_shortfall(const struct reason *reason, struct text *out)
@@ -115,9 +115,9 @@ static void describe_shortfall(const struct reason *reason, struct text *out)
     bool for_now = reason->code == REASON_NODES_UNAVAILABLE;
     text_add(out,
              reason->code == REASON_NEVER_FITS ? "it can never run" : reason_summary(reason->code));
-    if (is_about(reason, ABOUT_ADJACENT_NODES))
+    if (is_about(reason, ABOUT_CONTIGUOUS_NODES))
         text_addf(out, ": too few adjacent nodes %s", for_now ? "are up" : "suit it");
-    else if (reason->measure == MEASURE_SECONDS)
+    else if (reason->limit_kind == LIMIT_SECONDS)
         text_addf(out, ": it needs %s, and at most %s is to be had",
                   duration_text(reason->wanted).text, duration_text(reason->allowed).text);
     else if (is_about(reason, ABOUT_REQUIRED_NODES))
@@ -125,14 +125,14 @@ static void describe_shortfall(const struct reason *reason, struct text *out)
                   for_now ? "is down or drained" : "cannot hold it");
     else
         text_addf(out, ": it needs %s, and %" PRId64 " that suit it %s",
-                  amount(reason->measure, reason->wanted).text, reason->allowed,
+                  amount(reason->limit_kind, reason->wanted).text, reason->allowed,
                   for_now ? "are up" : "exist");
     add_name(out, " in reservation ", reason->name);
 }
 
 static void describe_reservation(const struct reason *reason, int64_t now, struct text *out)
 {
-    if (is_about(reason, ABOUT_TIED_RESERVATION)) {
+    if (is_about(reason, ABOUT_REQUIRED_RESERVATION)) {
         text_add(out, "it may run only inside a reservation, and waits for room there");
         add_name(out, ": ", reason->name);
     } else if (reason->time > now) {
@@ -150,9 +150,9 @@ static void describe_queued(const struct reason *reason, int64_t now, struct tex
     switch (reason->code) {
     case REASON_RESOURCES:
         text_addf(out, "it needs %s, and too little that suits it is free",
-                  amount(MEASURE_CPUS, reason->wanted).text);
+                  amount(LIMIT_CPUS, reason->wanted).text);
         if (reason->used)
-            text_addf(out, "; %s ahead of it", amount(MEASURE_JOBS, reason->used).text);
+            text_addf(out, "; %s ahead of it", amount(LIMIT_JOBS, reason->used).text);
         break;
     case REASON_PRIORITY:
         text_addf(out, "it would delay job %s, which is promised a start in %s", other.text,
@@ -177,11 +177,11 @@ static void describe_queued(const struct reason *reason, int64_t now, struct tex
         break;
     case REASON_BACKFILL_DEPTH:
         text_addf(out, "BACKFILLDEPTH lets only %s be tried for backfill, and it is further back",
-                  amount(MEASURE_JOBS, reason->allowed).text);
+                  amount(LIMIT_JOBS, reason->allowed).text);
         break;
     case REASON_PREEMPT_MEMORY:
         text_addf(out, "it needs %s of memory, which jobs keep when they are suspended",
-                  amount(MEASURE_MEMORY_MB, reason->wanted).text);
+                  amount(LIMIT_MEMORY_MB, reason->wanted).text);
         break;
     case REASON_PREEMPT_GRES:
         text_add(out, "it needs GRES");

@@ -19,8 +19,8 @@ enum {
 static bool is_on_an_overfull_node(const struct pass *pass, const struct job *job)
 {
     for (uint32_t i = 0; i < job->map.count; i++) {
-        const struct host *host = &pass->cluster.hosts[job->map.shares[i].node];
-        if (host->allocated_cpus > host->cpus)
+        const struct node_state *node_state = &pass->cluster.node_states[job->map.shares[i].node];
+        if (node_state->allocated_cpus > node_state->cpus)
             return true;
     }
     return false;
@@ -30,9 +30,9 @@ void preempt_consider(struct pass *pass, uint32_t index, bool over_soft_limit)
 {
     const struct policy *policy = pass->cluster.policy;
     const struct job *job = pass_job(pass, index);
-    uint32_t flags = pass->entries[index].option.identity->flags;
+    uint32_t flags = pass->job_scheds[index].job_part.creds->flags;
     if (!(flags & FLAG_PREEMPTEE || (flags & FLAG_PREEMPT_OVER_SOFT_LIMIT && over_soft_limit)) ||
-        job->state == JOB_COMPLETING || job->flags & JOB_SPARED ||
+        job->state == JOB_COMPLETING || job->flags & JOB_NO_PREEMPT ||
         (policy->preempt == PREEMPT_REQUEUE && !(job->flags & JOB_REQUEUEABLE)))
         return;
     if (policy->preempt == PREEMPT_SUSPEND && job->state == JOB_RUNNING &&
@@ -43,7 +43,7 @@ void preempt_consider(struct pass *pass, uint32_t index, bool over_soft_limit)
         pass_expect_change(pass, pass->cluster.now + to_run);
         return;
     }
-    pass->entries[index].tenure->preemptible = true;
+    pass->job_scheds[index].running_job->preemptible = true;
     pass->preemptible_count++;
 }
 
@@ -61,9 +61,10 @@ static bool is_running(const struct pass *pass, uint32_t job)
 
 static void change_licenses(struct pass *pass, uint32_t job, int sign)
 {
-    const struct tenure *tenure = pass->entries[job].tenure;
+    const struct running_job *running_job = pass->job_scheds[job].running_job;
     int64_t now = pass->cluster.now;
-    licenses_change(&pass->cluster, tenure->licenses, now, now + tenure->seconds_left, sign);
+    licenses_change(&pass->cluster, running_job->licenses, now, now + running_job->seconds_left,
+                    sign);
 }
 
 static bool suspends(const struct pass *pass)
@@ -71,33 +72,33 @@ static bool suspends(const struct pass *pass)
     return pass->cluster.policy->preempt == PREEMPT_SUSPEND;
 }
 
-/* Books the preemptor, and moves its victims' remaining time to after it. */
+/* Allocates the preemptor, and moves its victims' remaining time to after it. */
 static uint32_t apply(struct pass *pass, uint32_t job, const struct place *place,
                       const struct victims *victims)
 {
-    place_book(pass, job, place, BOOKED_STARTED);
+    place_allocate(pass, job, place, ALLOC_STARTED);
     for (uint32_t i = 0; suspends(pass) && i < victims->count; i++) {
         if (is_running(pass, victims->jobs[i])) {
-            victim_give_up(pass, victims->jobs[i], PART_BOTH);
+            victim_give_up(pass, victims->jobs[i], ALLOC_ALL);
             change_licenses(pass, victims->jobs[i], 1);
-            claims_add(pass, victims->jobs[i]);
+            resume_resv_add(pass, victims->jobs[i]);
         }
     }
-    return claims_settle(pass);
+    return resume_resv_settle(pass);
 }
 
 static void undo(struct pass *pass, uint32_t job, const struct place *place,
                  struct victims *victims)
 {
-    place_unbook(pass, job, place, BOOKED_STARTED);
+    place_deallocate(pass, job, place, ALLOC_STARTED);
     for (uint32_t i = victims->count; suspends(pass) && i-- > 0;) {
         if (is_running(pass, victims->jobs[i])) {
-            claims_drop_last(pass);
+            resume_resv_drop_last(pass);
             change_licenses(pass, victims->jobs[i], -1);
         }
     }
     restore(pass, victims);
-    (void)claims_settle(pass);
+    (void)resume_resv_settle(pass);
 }
 
 static void record(struct pass *pass, uint32_t job, const struct place *place,
@@ -109,22 +110,22 @@ static void record(struct pass *pass, uint32_t job, const struct place *place,
         if (!is_running(pass, victim))
             continue;
         taken[count++] = victim;
-        pass->entries[victim].action = pass->plan->action_count + 1;
-        pass_decision(pass, victim)->verdict = VERDICT_PREEMPT;
+        pass->job_scheds[victim].action = pass->plan->action_count + 1;
+        pass_decision(pass, victim)->kind = DECISION_PREEMPT;
         struct task_map map = pass_job(pass, victim)->map;
         for (uint32_t s = 0; s < map.count; s++) {
             /* What a killed job leaves is not free until it has finished ending. */
-            struct host *host = &pass->cluster.hosts[map.shares[s].node];
+            struct node_state *node_state = &pass->cluster.node_states[map.shares[s].node];
             if (!suspends(pass))
-                host->closed_until = max64(host->closed_until, pass->cluster.now + 1);
+                node_state->closed_until = max64(node_state->closed_until, pass->cluster.now + 1);
             node_order_update(&pass->order, &pass->cluster, map.shares[s].node);
         }
     }
-    attempt_record_start(pass, job, place, taken, count);
+    try_start_record(pass, job, place, taken, count);
     for (uint32_t i = 0, displaced;
-         i < pass->plan->queue_length && (displaced = claims_displaced_promise(pass)) != NO_JOB;
+         i < pass->plan->queue_length && (displaced = resume_resv_displaced_job(pass)) != NO_JOB;
          i++)
-        promise_again(pass, displaced);
+        priority_resv_reschedule(pass, displaced);
     pass->has_preempted = true;
     free(victims->jobs);
 }
@@ -138,30 +139,30 @@ static bool spare(struct pass *pass, uint32_t job, const struct victims *victims
     /* Otherwise the culprit waits on one of the victims or on the preemptor's own nodes. */
     for (uint32_t i = 0; i < victims->count; i++)
         if (!any || victims->jobs[i] == culprit)
-            pass->entries[victims->jobs[i]].tenure->spared_from = job + 1;
+            pass->job_scheds[victims->jobs[i]].running_job->exempt_from = job + 1;
     return victims->count > 0;
 }
 
-enum outcome {
+enum preempt_result {
     PREEMPTED,
     NO_VICTIMS,
     NOT_ALLOWED
 };
 
-static enum outcome preempt_in(struct pass *pass, const struct attempt *attempt,
-                               const struct option *option, const struct need *need,
-                               const uint64_t *nodes)
+static enum preempt_result preempt_in(struct pass *pass, const struct start_attempt *attempt,
+                                      const struct job_partition *job_part,
+                                      const struct select_request *select, const uint64_t *nodes)
 {
-    unsigned parts = suspends(pass) ? PART_COMPUTE : PART_BOTH;
-    struct place place = {.option = option, .time = pass->cluster.now};
+    unsigned parts = suspends(pass) ? ALLOC_CPUS : ALLOC_ALL;
+    struct place place = {.job_part = job_part, .time = pass->cluster.now};
     struct victims victims;
-    enum outcome outcome = NO_VICTIMS;
-    while (victims_find(pass, attempt->index, need, nodes, parts, &victims, &place.map)) {
+    enum preempt_result outcome = NO_VICTIMS;
+    while (victims_find(pass, attempt->index, select, nodes, parts, &victims, &place.map)) {
         outcome = NOT_ALLOWED;
         struct reason why;
         struct job_size size = size_of_map(&pass->cluster, attempt->job, place.map);
-        if (!attempt_within_limits(pass, attempt, option, &size, &why) ||
-            !job_limits_allow(pass, attempt->job, option->identity, &size, &why)) {
+        if (!try_start_within_limits(pass, attempt, job_part, &size, &why) ||
+            !job_limits_allow(pass, attempt->job, job_part->creds, &size, &why)) {
             restore(pass, &victims);
             break;
         }
@@ -180,12 +181,12 @@ static enum outcome preempt_in(struct pass *pass, const struct attempt *attempt,
 }
 
 static bool lacks_gres(const struct cluster *cluster, const struct shape *shape,
-                       const struct share *share)
+                       const struct node_share *share)
 {
-    const struct host *host = &cluster->hosts[share->node];
+    const struct node_state *node_state = &cluster->node_states[share->node];
     for (uint32_t i = 0; i < shape->gres->count; i++) {
         const struct resource *gres = &shape->gres->items[i];
-        if (host->profile.cells[host_gres_column(host, gres->word)] <
+        if (node_state->profile.cells[node_gres_column(node_state, gres->word)] <
             gres->count + product(gres->count_per_task, share->tasks))
             return true;
     }
@@ -193,65 +194,68 @@ static bool lacks_gres(const struct cluster *cluster, const struct shape *shape,
 }
 
 /* Whether the job would fit if suspending freed more than CPUs. */
-static enum reason_code kept_by_victims(struct pass *pass, uint32_t job, const struct need *need,
-                                        const uint64_t *nodes)
+static enum reason_code kept_by_victims(struct pass *pass, uint32_t job,
+                                        const struct select_request *select, const uint64_t *nodes)
 {
     struct victims victims;
     struct task_map map;
-    if (!suspends(pass) || !victims_find(pass, job, need, nodes, PART_BOTH, &victims, &map))
+    if (!suspends(pass) || !victims_find(pass, job, select, nodes, ALLOC_ALL, &victims, &map))
         return REASON_NONE;
     restore(pass, &victims);
     for (uint32_t i = 0; i < map.count; i++)
-        if (lacks_gres(&pass->cluster, need->shape, &map.shares[i]))
+        if (lacks_gres(&pass->cluster, select->shape, &map.shares[i]))
             return REASON_PREEMPT_GRES;
     return REASON_PREEMPT_MEMORY;
 }
 
-static bool preempt_with(struct pass *pass, const struct attempt *attempt,
-                         const struct option *option)
+static bool preempt_with(struct pass *pass, const struct start_attempt *attempt,
+                         const struct job_partition *job_part)
 {
     struct cluster *cluster = &pass->cluster;
-    struct shape *shape = option->shape;
-    struct need need = need_of(attempt->job, option);
-    need.slurm_order = suspends(pass);
+    struct shape *shape = job_part->shape;
+    struct select_request select = select_request_of(attempt->job, job_part);
+    select.slurm_order = suspends(pass);
     /* Jobs come in order of priority, so a later one has no more victims than an earlier one. */
-    if (finding_applies(cluster, &shape->preempt_failure, &need))
+    if (failure_cache_applies(cluster, &shape->preempt_failure, &select))
         return false;
 
-    uint32_t growth = cluster->growth;
+    uint32_t release_generation = cluster->release_generation;
     bool hopeless = !(attempt->job->flags & JOB_FORCED);
-    shape->preempt_obstacle = REASON_NONE;
-    for (uint32_t i = 0; i < shape->pool->domain_count; i++) {
-        const struct domain *domain = &shape->pool->domains[i];
-        enum outcome outcome = preempt_in(pass, attempt, option, &need, domain->nodes);
+    shape->preempt_wait_reason = REASON_NONE;
+    for (uint32_t i = 0; i < shape->eligible->placement_set_count; i++) {
+        const struct placement_set *placement_set = &shape->eligible->placement_sets[i];
+        enum preempt_result outcome =
+            preempt_in(pass, attempt, job_part, &select, placement_set->nodes);
         if (outcome == PREEMPTED)
             return true;
         hopeless &= outcome == NO_VICTIMS;
-        if (outcome == NO_VICTIMS && !shape->preempt_obstacle && !domain->preferred_only)
-            shape->preempt_obstacle = kept_by_victims(pass, attempt->index, &need, domain->nodes);
+        if (outcome == NO_VICTIMS && !shape->preempt_wait_reason && !placement_set->preferred_only)
+            shape->preempt_wait_reason =
+                kept_by_victims(pass, attempt->index, &select, placement_set->nodes);
     }
     /* Everything is as it was. */
-    cluster->growth = growth;
+    cluster->release_generation = release_generation;
     if (hopeless)
-        shape->preempt_failure = finding_about(cluster, &need);
+        shape->preempt_failure = failure_cache_for(cluster, &select);
     return false;
 }
 
-bool preempt_for(struct pass *pass, const struct attempt *attempt, struct reason *why)
+bool preempt_for(struct pass *pass, const struct start_attempt *attempt, struct reason *why)
 {
     if (pass->has_preempted && pass->preemption_work > MOST_PREEMPTION_WORK)
         return false;
-    for (const struct option *option = attempt->options; option; option = option->next) {
-        const struct shape *shape = option->shape;
+    for (const struct job_partition *job_part = attempt->job_parts; job_part;
+         job_part = job_part->next) {
+        const struct shape *shape = job_part->shape;
         struct reason limit;
-        if (!(option->identity->flags & FLAG_PREEMPTOR) ||
-            !attempt_within_limits(pass, attempt, option, &shape->size, &limit) ||
+        if (!(job_part->creds->flags & FLAG_PREEMPTOR) ||
+            !try_start_within_limits(pass, attempt, job_part, &shape->size, &limit) ||
             licenses_lacking(shape->licenses, pass->cluster.now, job_seconds(attempt->job)))
             continue;
-        if (preempt_with(pass, attempt, option))
+        if (preempt_with(pass, attempt, job_part))
             return true;
-        if (shape->preempt_obstacle) {
-            *why = (struct reason){.code = shape->preempt_obstacle};
+        if (shape->preempt_wait_reason) {
+            *why = (struct reason){.code = shape->preempt_wait_reason};
             if (why->code == REASON_PREEMPT_MEMORY)
                 why->wanted = shape->size.memory_mb;
             else

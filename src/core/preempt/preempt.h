@@ -8,6 +8,6 @@
 void preempt_consider(struct pass *pass, uint32_t job, bool over_soft_limit);
 
 /* Starts the job if victims can be found. If not, `why` may be made more exact. */
-bool preempt_for(struct pass *pass, const struct attempt *attempt, struct reason *why);
+bool preempt_for(struct pass *pass, const struct start_attempt *attempt, struct reason *why);
 
 #endif

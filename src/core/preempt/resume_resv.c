@@ -4,7 +4,7 @@
 
 static bool next_core_range(const char **list, unsigned long range[2])
 {
-    struct span item;
+    struct text_span item;
     if (!list_next(list, &item))
         return false;
     char *end;
@@ -36,137 +36,143 @@ static bool ran_in_place_of(const struct job *job, const struct job *other, int6
 
 /* Slurm resumes a job on its old cores whoever has them, and picks cores for new jobs itself. Two
  * jobs are known to be apart only by their core ids, or by having run side by side. */
-static bool may_hold_cores_of(const struct pass *pass, const struct booking *booking,
-                              uint32_t victim, const struct share *share)
+static bool may_hold_cores_of(const struct pass *pass, const struct node_alloc *alloc,
+                              uint32_t victim, const struct node_share *share)
 {
-    const struct job *own = pass_job(pass, victim), *other = pass_job(pass, booking->job);
+    const struct job *own = pass_job(pass, victim), *other = pass_job(pass, alloc->job);
     if (other->state == JOB_PENDING) {
-        uint32_t started_by = pass->entries[booking->job].action;
+        uint32_t started_by = pass->job_scheds[alloc->job].action;
         return own->state == JOB_SUSPENDED || !started_by ||
-               (pass->entries[victim].action && started_by >= pass->entries[victim].action);
+               (pass->job_scheds[victim].action && started_by >= pass->job_scheds[victim].action);
     }
-    if (share->cores && booking->share->cores)
+    if (share->cores && alloc->share->cores)
         return cores_overlap(cluster_text(&pass->cluster, share->cores),
-                             cluster_text(&pass->cluster, booking->share->cores));
+                             cluster_text(&pass->cluster, alloc->share->cores));
     if (own->state == JOB_RUNNING)
         return other->state == JOB_SUSPENDED && own->start_time >= other->suspend_time;
     return (own->suspend_time && other->start_time >= own->suspend_time) ||
            ran_in_place_of(own, other, pass->cluster.now);
 }
 
-/* Moves the claim past the jobs that may hold its cores. Returns the last of them, or NO_JOB. */
-static uint32_t wait_for_cores(const struct pass *pass, struct claim *claim)
+/* Moves the resume reservation past the jobs that may hold its cores. Returns the last of them, or
+ * NO_JOB. */
+static uint32_t wait_for_cores(const struct pass *pass, struct resume_resv *resume_resv)
 {
-    struct task_map map = pass_job(pass, claim->job)->map;
+    struct task_map map = pass_job(pass, resume_resv->job)->map;
     uint32_t last = NO_JOB;
     int64_t end = 0;
     for (uint32_t i = 0; i < map.count; i++) {
-        const struct booking *booking = pass->cluster.hosts[map.shares[i].node].bookings;
-        for (; booking; booking = booking->next) {
-            if (!(booking->parts & PART_COMPUTE) || booking->kind == BOOKED_PROMISED ||
-                booking->end < end || !may_hold_cores_of(pass, booking, claim->job, &map.shares[i]))
+        const struct node_alloc *alloc = pass->cluster.node_states[map.shares[i].node].allocs;
+        for (; alloc; alloc = alloc->next) {
+            if (!(alloc->parts & ALLOC_CPUS) || alloc->kind == ALLOC_RESERVED || alloc->end < end ||
+                !may_hold_cores_of(pass, alloc, resume_resv->job, &map.shares[i]))
                 continue;
-            if (booking->end > end || pass_job(pass, booking->job)->id < pass_job(pass, last)->id)
-                last = booking->job;
-            end = booking->end;
+            if (alloc->end > end || pass_job(pass, alloc->job)->id < pass_job(pass, last)->id)
+                last = alloc->job;
+            end = alloc->end;
         }
     }
-    claim->resume_time = max64(claim->not_before, end);
+    resume_resv->resume_time = max64(resume_resv->not_before, end);
     return last;
 }
 
 /* Without core ids, the count of free CPUs is a second guard. */
-static void wait_for_cpus(const struct pass *pass, struct claim *claim)
+static void wait_for_cpus(const struct pass *pass, struct resume_resv *resume_resv)
 {
-    struct task_map map = pass_job(pass, claim->job)->map;
-    int64_t seconds = pass->entries[claim->job].tenure->seconds_left;
-    for (int64_t before = -1; before != claim->resume_time;) {
-        before = claim->resume_time;
+    struct task_map map = pass_job(pass, resume_resv->job)->map;
+    int64_t seconds = pass->job_scheds[resume_resv->job].running_job->seconds_left;
+    for (int64_t before = -1; before != resume_resv->resume_time;) {
+        before = resume_resv->resume_time;
         for (uint32_t i = 0; i < map.count; i++) {
-            const struct host *host = &pass->cluster.hosts[map.shares[i].node];
-            claim->resume_time =
-                profile_earliest(&host->profile, STEP_CPUS, min32(map.shares[i].cpus, host->cpus),
-                                 claim->resume_time, seconds);
+            const struct node_state *node_state = &pass->cluster.node_states[map.shares[i].node];
+            resume_resv->resume_time = profile_earliest(&node_state->profile, STEP_CPUS,
+                                                        min32(map.shares[i].cpus, node_state->cpus),
+                                                        resume_resv->resume_time, seconds);
         }
-        if (claim->resume_time > before)
-            claim->not_before = claim->resume_time;
+        if (resume_resv->resume_time > before)
+            resume_resv->not_before = resume_resv->resume_time;
     }
 }
 
-static void book(struct pass *pass, uint32_t job, enum booking_kind kind, unsigned parts,
-                 int64_t start, int64_t end)
+static void allocate(struct pass *pass, uint32_t job, enum alloc_kind kind, unsigned parts,
+                     int64_t start, int64_t end)
 {
-    const struct tenure *tenure = pass->entries[job].tenure;
+    const struct running_job *running_job = pass->job_scheds[job].running_job;
     struct task_map map = pass_job(pass, job)->map;
-    struct booking booking = {.start = start,
-                              .end = end,
-                              .job = job,
-                              .kind = (uint8_t)kind,
-                              .parts = (uint8_t)parts,
-                              .tenant = &tenure->tenant};
+    struct node_alloc alloc = {.start = start,
+                               .end = end,
+                               .job = job,
+                               .kind = (uint8_t)kind,
+                               .parts = (uint8_t)parts,
+                               .alloc_owner = &running_job->alloc_owner};
     for (uint32_t i = 0; i < map.count; i++) {
-        booking.share = &map.shares[i];
-        booking.gres = tenure_gres(&pass->cluster, tenure, booking.share);
-        booking_add(&pass->cluster, &booking);
+        alloc.share = &map.shares[i];
+        alloc.gres = running_job_gres(&pass->cluster, running_job, alloc.share);
+        allocation_add(&pass->cluster, &alloc);
     }
-    if (parts & PART_STORAGE)
-        licenses_change(&pass->cluster, tenure->licenses, start, end, -1);
+    if (parts & ALLOC_MEM_GRES)
+        licenses_change(&pass->cluster, running_job->licenses, start, end, -1);
 }
 
-static int64_t end_of(const struct pass *pass, const struct claim *claim)
+static int64_t end_of(const struct pass *pass, const struct resume_resv *resume_resv)
 {
-    return claim->resume_time + pass->entries[claim->job].tenure->seconds_left;
+    return resume_resv->resume_time + pass->job_scheds[resume_resv->job].running_job->seconds_left;
 }
 
-static void book_claim(struct pass *pass, struct claim *claim, uint32_t in_its_way)
+static void allocate_resume_resv(struct pass *pass, struct resume_resv *resume_resv,
+                                 uint32_t in_its_way)
 {
-    book(pass, claim->job, BOOKED_SUSPENDED, PART_STORAGE, pass->cluster.now, end_of(pass, claim));
-    book(pass, claim->job, BOOKED_CLAIM, PART_COMPUTE, claim->resume_time, end_of(pass, claim));
-    claim->booked = true;
-    struct decision *decision = pass_decision(pass, claim->job);
-    decision->time = claim->resume_time;
+    allocate(pass, resume_resv->job, ALLOC_SUSPENDED, ALLOC_MEM_GRES, pass->cluster.now,
+             end_of(pass, resume_resv));
+    allocate(pass, resume_resv->job, ALLOC_RESUME, ALLOC_CPUS, resume_resv->resume_time,
+             end_of(pass, resume_resv));
+    resume_resv->allocated = true;
+    struct decision *decision = pass_decision(pass, resume_resv->job);
+    decision->time = resume_resv->resume_time;
     decision->reason = (struct reason){
         .code = REASON_SUSPENDED,
-        .time = claim->resume_time,
+        .time = resume_resv->resume_time,
         .other_job = in_its_way == NO_JOB ? 0 : pass_job(pass, in_its_way)->id,
     };
 }
 
-static void unbook_claim(struct pass *pass, struct claim *claim)
+static void deallocate_resume_resv(struct pass *pass, struct resume_resv *resume_resv)
 {
-    if (!claim->booked)
+    if (!resume_resv->allocated)
         return;
-    struct task_map map = pass_job(pass, claim->job)->map;
-    bookings_remove(&pass->cluster, map, claim->job, BOOKED_CLAIM);
-    bookings_remove(&pass->cluster, map, claim->job, BOOKED_SUSPENDED);
-    licenses_change(&pass->cluster, pass->entries[claim->job].tenure->licenses, pass->cluster.now,
-                    end_of(pass, claim), 1);
-    claim->booked = false;
+    struct task_map map = pass_job(pass, resume_resv->job)->map;
+    allocation_remove_map(&pass->cluster, map, resume_resv->job, ALLOC_RESUME);
+    allocation_remove_map(&pass->cluster, map, resume_resv->job, ALLOC_SUSPENDED);
+    licenses_change(&pass->cluster, pass->job_scheds[resume_resv->job].running_job->licenses,
+                    pass->cluster.now, end_of(pass, resume_resv), 1);
+    resume_resv->allocated = false;
 }
 
 static void count_suspended(struct pass *pass, uint32_t job, int sign)
 {
     struct task_map map = pass_job(pass, job)->map;
     for (uint32_t i = 0; i < map.count; i++)
-        pass->cluster.hosts[map.shares[i].node].suspended_jobs += (uint32_t)sign;
+        pass->cluster.node_states[map.shares[i].node].suspended_jobs += (uint32_t)sign;
 }
 
-static void resume(struct pass *pass, const struct claim *claim)
+static void resume(struct pass *pass, const struct resume_resv *resume_resv)
 {
     struct plan *plan = pass->plan;
-    book(pass, claim->job, BOOKED_STARTED, PART_BOTH, claim->resume_time, end_of(pass, claim));
-    pass_decision(pass, claim->job)->verdict = VERDICT_RESUME;
-    pass_decision(pass, claim->job)->time = claim->resume_time;
+    allocate(pass, resume_resv->job, ALLOC_STARTED, ALLOC_ALL, resume_resv->resume_time,
+             end_of(pass, resume_resv));
+    pass_decision(pass, resume_resv->job)->kind = DECISION_RESUME;
+    pass_decision(pass, resume_resv->job)->time = resume_resv->resume_time;
     *APPEND(plan->actions, plan->action_count) =
-        (struct action){ACTION_RESUME, claim->job, NULL, 0};
-    pass->entries[claim->job].action = plan->action_count;
+        (struct action){ACTION_RESUME, resume_resv->job, NULL, 0};
+    pass->job_scheds[resume_resv->job].action = plan->action_count;
 }
 
-/* Claims are met from the end of the list. A job may have started on the cores of one that was
- * suspended before it, so the last to be suspended resumes first. */
-static int compare_claims(const void *left, const void *right, void *pass)
+/* Resume reservations are met from the end of the list. A job may have started on the cores of one
+ * that was suspended before it, so the last to be suspended resumes first. */
+static int compare_resume_resvs(const void *left, const void *right, void *pass)
 {
-    uint32_t a = ((const struct claim *)left)->job, b = ((const struct claim *)right)->job;
+    uint32_t a = ((const struct resume_resv *)left)->job,
+             b = ((const struct resume_resv *)right)->job;
     const struct job *first = pass_job(pass, a), *second = pass_job(pass, b);
     if (first->suspend_time != second->suspend_time)
         return COMPARE(first->suspend_time, second->suspend_time);
@@ -184,68 +190,70 @@ static void list_suspended(struct pass *pass)
             continue;
         struct decision *decision = pass_decision(pass, index);
         if (job->flags & JOB_PREEMPTED) {
-            decision->verdict = VERDICT_PROMISE;
+            decision->kind = DECISION_RESERVE;
             decision->map = job->map;
-            *APPEND(pass->claims, pass->claim_count) = (struct claim){
+            *APPEND(pass->resume_resvs, pass->resume_resv_count) = (struct resume_resv){
                 .job = index, .not_before = max64(cluster->now, job->deferred_until)};
             pass_expect_change(pass, job->deferred_until);
         } else {
-            decision->verdict = VERDICT_WAIT;
+            decision->kind = DECISION_WAIT;
             decision->reason.code = REASON_ADMIN_SUSPENDED;
             count_suspended(pass, index, 1);
-            book(pass, index, BOOKED_SUSPENDED, PART_STORAGE, cluster->now, TIME_NEVER);
+            allocate(pass, index, ALLOC_SUSPENDED, ALLOC_MEM_GRES, cluster->now, TIME_NEVER);
         }
     }
 }
 
-void claims_init(struct pass *pass)
+void resume_resv_init(struct pass *pass)
 {
     list_suspended(pass);
-    if (pass->claim_count > 1)
-        qsort_r(pass->claims, pass->claim_count, sizeof *pass->claims, compare_claims, pass);
-    for (uint32_t i = pass->claim_count; i-- > 0;) {
-        struct claim *claim = &pass->claims[i];
-        uint32_t in_its_way = wait_for_cores(pass, claim);
-        wait_for_cpus(pass, claim);
-        if (claim->resume_time == pass->cluster.now) {
-            resume(pass, claim);
+    if (pass->resume_resv_count > 1)
+        qsort_r(pass->resume_resvs, pass->resume_resv_count, sizeof *pass->resume_resvs,
+                compare_resume_resvs, pass);
+    for (uint32_t i = pass->resume_resv_count; i-- > 0;) {
+        struct resume_resv *resume_resv = &pass->resume_resvs[i];
+        uint32_t in_its_way = wait_for_cores(pass, resume_resv);
+        wait_for_cpus(pass, resume_resv);
+        if (resume_resv->resume_time == pass->cluster.now) {
+            resume(pass, resume_resv);
             continue;
         }
-        claim->not_before = max64(claim->not_before, pass->cluster.now + 1);
-        count_suspended(pass, claim->job, 1);
-        book_claim(pass, claim, in_its_way);
+        resume_resv->not_before = max64(resume_resv->not_before, pass->cluster.now + 1);
+        count_suspended(pass, resume_resv->job, 1);
+        allocate_resume_resv(pass, resume_resv, in_its_way);
     }
     uint32_t waiting = 0;
-    for (uint32_t i = 0; i < pass->claim_count; i++)
-        if (pass->claims[i].booked)
-            pass->claims[waiting++] = pass->claims[i];
-    pass->claim_count = waiting;
+    for (uint32_t i = 0; i < pass->resume_resv_count; i++)
+        if (pass->resume_resvs[i].allocated)
+            pass->resume_resvs[waiting++] = pass->resume_resvs[i];
+    pass->resume_resv_count = waiting;
 }
 
-void claims_add(struct pass *pass, uint32_t job)
+void resume_resv_add(struct pass *pass, uint32_t job)
 {
-    *APPEND(pass->claims, pass->claim_count) =
-        (struct claim){.job = job, .not_before = pass->cluster.now + 1};
+    *APPEND(pass->resume_resvs, pass->resume_resv_count) =
+        (struct resume_resv){.job = job, .not_before = pass->cluster.now + 1};
     count_suspended(pass, job, 1);
 }
 
-void claims_drop_last(struct pass *pass)
+void resume_resv_drop_last(struct pass *pass)
 {
-    struct claim *claim = &pass->claims[--pass->claim_count];
-    unbook_claim(pass, claim);
-    count_suspended(pass, claim->job, -1);
-    pass_decision(pass, claim->job)->reason = (struct reason){0};
-    pass_decision(pass, claim->job)->time = 0;
+    struct resume_resv *resume_resv = &pass->resume_resvs[--pass->resume_resv_count];
+    deallocate_resume_resv(pass, resume_resv);
+    count_suspended(pass, resume_resv->job, -1);
+    pass_decision(pass, resume_resv->job)->reason = (struct reason){0};
+    pass_decision(pass, resume_resv->job)->time = 0;
 }
 
-static bool is_broken(const struct host *host, const struct booking *promise)
+static bool is_broken(const struct node_state *node_state, const struct node_alloc *priority_resv)
 {
-    const struct profile *profile = &host->profile;
-    for (uint32_t index = profile_find(profile, promise->start); index < profile->steps; index++) {
+    const struct profile *profile = &node_state->profile;
+    for (uint32_t index = profile_find(profile, priority_resv->start); index < profile->steps;
+         index++) {
         const int64_t *step = profile_step(profile, index);
-        if (step[STEP_TIME] >= promise->end)
+        if (step[STEP_TIME] >= priority_resv->end)
             break;
-        if (step[STEP_CLAIMS] && step[STEP_TIME] > promise->start)
+        if (step[STEP_RESUMES] && step[STEP_TIME] > priority_resv->start)
             return true;
         for (uint32_t column = STEP_CPUS; column < profile->width; column++)
             if (step[column] < 0)
@@ -261,49 +269,51 @@ static bool gives_way(const struct pass *pass, uint32_t job)
     return code == REASON_PREEMPT_MEMORY || code == REASON_PREEMPT_GRES;
 }
 
-uint32_t claims_displaced_promise(const struct pass *pass)
+uint32_t resume_resv_displaced_job(const struct pass *pass)
 {
-    for (uint32_t claim = 0; claim < pass->claim_count; claim++) {
-        struct task_map map = pass_job(pass, pass->claims[claim].job)->map;
+    for (uint32_t resume_resv = 0; resume_resv < pass->resume_resv_count; resume_resv++) {
+        struct task_map map = pass_job(pass, pass->resume_resvs[resume_resv].job)->map;
         for (uint32_t i = 0; i < map.count; i++) {
-            const struct host *host = &pass->cluster.hosts[map.shares[i].node];
-            for (const struct booking *booking = host->bookings; booking; booking = booking->next)
-                if (booking->kind == BOOKED_PROMISED && gives_way(pass, booking->job) &&
-                    is_broken(host, booking))
-                    return booking->job;
+            const struct node_state *node_state = &pass->cluster.node_states[map.shares[i].node];
+            for (const struct node_alloc *alloc = node_state->allocs; alloc; alloc = alloc->next)
+                if (alloc->kind == ALLOC_RESERVED && gives_way(pass, alloc->job) &&
+                    is_broken(node_state, alloc))
+                    return alloc->job;
         }
     }
     return NO_JOB;
 }
 
-static bool breaks_a_promise(const struct pass *pass, uint32_t job)
+static bool breaks_a_priority_resv(const struct pass *pass, uint32_t job)
 {
     struct task_map map = pass_job(pass, job)->map;
     for (uint32_t i = 0; i < map.count; i++) {
-        const struct host *host = &pass->cluster.hosts[map.shares[i].node];
-        for (const struct booking *booking = host->bookings; booking; booking = booking->next)
-            if (booking->kind == BOOKED_PROMISED && !gives_way(pass, booking->job) &&
-                is_broken(host, booking))
+        const struct node_state *node_state = &pass->cluster.node_states[map.shares[i].node];
+        for (const struct node_alloc *alloc = node_state->allocs; alloc; alloc = alloc->next)
+            if (alloc->kind == ALLOC_RESERVED && !gives_way(pass, alloc->job) &&
+                is_broken(node_state, alloc))
                 return true;
     }
-    return licenses_overdrawn(pass->entries[job].tenure->licenses);
+    return licenses_overdrawn(pass->job_scheds[job].running_job->licenses);
 }
 
-uint32_t claims_settle(struct pass *pass)
+uint32_t resume_resv_settle(struct pass *pass)
 {
-    int64_t *before = xcalloc(pass->claim_count, sizeof *before);
-    for (uint32_t i = 0; i < pass->claim_count; i++) {
-        before[i] = pass->claims[i].resume_time;
-        unbook_claim(pass, &pass->claims[i]);
+    int64_t *before = xcalloc(pass->resume_resv_count, sizeof *before);
+    for (uint32_t i = 0; i < pass->resume_resv_count; i++) {
+        before[i] = pass->resume_resvs[i].resume_time;
+        deallocate_resume_resv(pass, &pass->resume_resvs[i]);
     }
-    for (uint32_t i = pass->claim_count; i-- > 0;)
-        book_claim(pass, &pass->claims[i], wait_for_cores(pass, &pass->claims[i]));
-    pass->preemption_work += pass->claim_count;
+    for (uint32_t i = pass->resume_resv_count; i-- > 0;)
+        allocate_resume_resv(pass, &pass->resume_resvs[i],
+                             wait_for_cores(pass, &pass->resume_resvs[i]));
+    pass->preemption_work += pass->resume_resv_count;
 
     uint32_t culprit = NO_JOB;
-    for (uint32_t i = 0; i < pass->claim_count && culprit == NO_JOB; i++)
-        if (pass->claims[i].resume_time != before[i] && breaks_a_promise(pass, pass->claims[i].job))
-            culprit = pass->claims[i].job;
+    for (uint32_t i = 0; i < pass->resume_resv_count && culprit == NO_JOB; i++)
+        if (pass->resume_resvs[i].resume_time != before[i] &&
+            breaks_a_priority_resv(pass, pass->resume_resvs[i].job))
+            culprit = pass->resume_resvs[i].job;
     free(before);
     return culprit;
 }

@@ -5,18 +5,19 @@
 
 #include "core/sched/pass.h"
 
-/* Before any job starts: resumes the jobs that can, and books the rest. */
-void claims_init(struct pass *pass);
+/* Before any job starts: resumes the jobs that can, and allocates the rest. */
+void resume_resv_init(struct pass *pass);
 
-/* Adds a running job, whose bookings have been given up, or takes back the latest addition. */
-void claims_add(struct pass *pass, uint32_t job);
-void claims_drop_last(struct pass *pass);
+/* Adds a running job, whose allocations have been given up, or takes back the latest addition. */
+void resume_resv_add(struct pass *pass, uint32_t job);
+void resume_resv_drop_last(struct pass *pass);
 
-/* Books every claim afresh, after a preemption. Returns a job whose claim now collides with a
- * promise, or NO_JOB. */
-uint32_t claims_settle(struct pass *pass);
+/* Allocates every resume reservation afresh, after a preemption. Returns a job whose resume
+ * reservation now collides with a priority reservation, or NO_JOB. */
+uint32_t resume_resv_settle(struct pass *pass);
 
-/* A job whose promise gave way to a claim and must be made again, or NO_JOB. */
-uint32_t claims_displaced_promise(const struct pass *pass);
+/* A job whose priority reservation gave way to a resume reservation and must be made again, or
+ * NO_JOB. */
+uint32_t resume_resv_displaced_job(const struct pass *pass);
 
 #endif

@@ -3,34 +3,35 @@
 #include <stdlib.h>
 
 /* What it would take to make room on one node. */
-struct prospect {
-    struct offer offer;
+struct candidate_node {
+    struct node_candidate candidate;
     double cost;
     double highest_priority;
     uint32_t victim_count;
 };
 
-struct hunt {
+struct victim_search {
     struct pass *pass;
     uint32_t preemptor;
-    const struct need *need;
+    const struct select_request *select;
     unsigned parts;
-    struct prospect *prospects;
-    uint32_t prospect_count;
+    struct candidate_node *candidates;
+    uint32_t candidate_count;
     uint32_t *tasks; /* by node, as things stand */
     struct victims on_node;
 };
 
-static enum booking_kind kind_held_by(const struct pass *pass, uint32_t job)
+static enum alloc_kind kind_held_by(const struct pass *pass, uint32_t job)
 {
-    return pass_job(pass, job)->state == JOB_RUNNING ? BOOKED_RUNNING : BOOKED_CLAIM;
+    return pass_job(pass, job)->state == JOB_RUNNING ? ALLOC_RUNNING : ALLOC_RESUME;
 }
 
 static void give_up_on_node(struct pass *pass, uint32_t job, uint32_t node, unsigned parts)
 {
-    enum booking_kind kind = kind_held_by(pass, job);
-    unsigned held = kind == BOOKED_RUNNING ? PART_BOTH : PART_COMPUTE;
-    booking_set_parts(&pass->cluster, booking_find(&pass->cluster, node, job, kind), held & ~parts);
+    enum alloc_kind kind = kind_held_by(pass, job);
+    unsigned held = kind == ALLOC_RUNNING ? ALLOC_ALL : ALLOC_CPUS;
+    allocation_set_parts(&pass->cluster, allocation_find(&pass->cluster, node, job, kind),
+                         held & ~parts);
     pass->preemption_work++;
 }
 
@@ -41,18 +42,18 @@ void victim_give_up(struct pass *pass, uint32_t job, unsigned parts)
         give_up_on_node(pass, job, map.shares[i].node, parts);
 }
 
-static bool may_take(const struct hunt *hunt, const struct booking *booking)
+static bool may_take(const struct victim_search *search, const struct node_alloc *alloc)
 {
-    const struct pass *pass = hunt->pass;
-    const struct entry *entry = &pass->entries[booking->job];
-    if (!(booking->parts & PART_COMPUTE) || !entry->tenure || !entry->tenure->preemptible ||
-        entry->action || booking->kind != kind_held_by(pass, booking->job) ||
-        entry->tenure->spared_from == hunt->preemptor + 1)
+    const struct pass *pass = search->pass;
+    const struct job_sched *sched = &pass->job_scheds[alloc->job];
+    if (!(alloc->parts & ALLOC_CPUS) || !sched->running_job || !sched->running_job->preemptible ||
+        sched->action || alloc->kind != kind_held_by(pass, alloc->job) ||
+        sched->running_job->exempt_from == search->preemptor + 1)
         return false;
-    double own = pass_decision(pass, booking->job)->priority;
-    double theirs = pass_decision(pass, hunt->preemptor)->priority;
+    double own = pass_decision(pass, alloc->job)->priority;
+    double theirs = pass_decision(pass, search->preemptor)->priority;
     /* Two preemptors of equal priority would take turns for ever. */
-    return entry->option.identity->flags & FLAG_PREEMPTOR ? own < theirs : own <= theirs;
+    return sched->job_part.creds->flags & FLAG_PREEMPTOR ? own < theirs : own <= theirs;
 }
 
 /* Cheapest first: jobs that are suspended already, then by priority, then by the work disturbed. */
@@ -79,125 +80,127 @@ static void sort_victims(struct pass *pass, struct victims *victims)
         qsort_r(victims->jobs, victims->count, sizeof *victims->jobs, compare_victims, pass);
 }
 
-static void list_on_node(struct hunt *hunt, uint32_t node)
+static void list_on_node(struct victim_search *search, uint32_t node)
 {
-    hunt->on_node.count = 0;
-    const struct booking *booking = hunt->pass->cluster.hosts[node].bookings;
-    for (; booking; booking = booking->next)
-        if (may_take(hunt, booking))
-            *APPEND(hunt->on_node.jobs, hunt->on_node.count) = booking->job;
-    sort_victims(hunt->pass, &hunt->on_node);
+    search->on_node.count = 0;
+    const struct node_alloc *alloc = search->pass->cluster.node_states[node].allocs;
+    for (; alloc; alloc = alloc->next)
+        if (may_take(search, alloc))
+            *APPEND(search->on_node.jobs, search->on_node.count) = alloc->job;
+    sort_victims(search->pass, &search->on_node);
 }
 
-static uint32_t tasks_on(struct hunt *hunt, uint32_t node)
+static uint32_t tasks_on(struct victim_search *search, uint32_t node)
 {
-    return room_at(&hunt->pass->cluster, hunt->need, node, hunt->pass->cluster.now).tasks;
+    return node_avail_tasks(&search->pass->cluster, search->select, node, search->pass->cluster.now)
+        .tasks;
 }
 
 /* Lets the node's victims go one by one, then puts them all back. */
-static struct prospect survey_node(struct hunt *hunt, uint32_t node)
+static struct candidate_node collect_candidate(struct victim_search *search, uint32_t node)
 {
-    struct pass *pass = hunt->pass;
+    struct pass *pass = search->pass;
     struct node_version version = pass->cluster.versions[node];
     uint32_t gone = 0;
-    hunt->tasks[node] = tasks_on(hunt, node);
-    struct prospect best = {.offer = {node, hunt->tasks[node]}};
+    search->tasks[node] = tasks_on(search, node);
+    struct candidate_node best = {.candidate = {node, search->tasks[node]}};
     double cost = 0;
-    list_on_node(hunt, node);
-    while (gone < hunt->on_node.count && best.offer.tasks < hunt->need->shape->most_tasks) {
-        uint32_t job = hunt->on_node.jobs[gone++];
+    list_on_node(search, node);
+    while (gone < search->on_node.count &&
+           best.candidate.tasks < search->select->shape->most_tasks) {
+        uint32_t job = search->on_node.jobs[gone++];
         const struct decision *victim = pass_decision(pass, job);
-        give_up_on_node(pass, job, node, hunt->parts);
+        give_up_on_node(pass, job, node, search->parts);
         if (pass_job(pass, job)->state == JOB_RUNNING)
             cost += (victim->priority > 1 ? victim->priority : 1) * victim->size->cpus;
-        uint32_t tasks = tasks_on(hunt, node);
-        if (tasks > best.offer.tasks)
-            best = (struct prospect){{node, tasks}, cost / tasks, victim->priority, gone};
+        uint32_t tasks = tasks_on(search, node);
+        if (tasks > best.candidate.tasks)
+            best = (struct candidate_node){{node, tasks}, cost / tasks, victim->priority, gone};
     }
     while (gone > 0)
-        give_up_on_node(pass, hunt->on_node.jobs[--gone], node, 0);
+        give_up_on_node(pass, search->on_node.jobs[--gone], node, 0);
     pass->cluster.versions[node] = version;
     return best;
 }
 
-static int compare_prospects(const void *left, const void *right, void *order)
+static int compare_candidates(const void *left, const void *right, void *order)
 {
-    const struct prospect *a = left, *b = right;
+    const struct candidate_node *a = left, *b = right;
     if (a->cost != b->cost)
         return COMPARE(a->cost, b->cost);
     if (a->highest_priority != b->highest_priority)
         return COMPARE(a->highest_priority, b->highest_priority);
     if (a->victim_count != b->victim_count)
         return COMPARE(a->victim_count, b->victim_count);
-    return node_order_compare(order, a->offer.node, b->offer.node);
+    return node_order_compare(order, a->candidate.node, b->candidate.node);
 }
 
-static void survey(struct hunt *hunt, const uint64_t *nodes)
+static void collect_candidates(struct victim_search *search, const uint64_t *nodes)
 {
-    struct cluster *cluster = &hunt->pass->cluster;
-    uint32_t growth = cluster->growth;
-    BITMAP_EACH (node, nodes, cluster->words) {
-        struct prospect prospect = survey_node(hunt, node);
-        if (prospect.offer.tasks)
-            hunt->prospects[hunt->prospect_count++] = prospect;
+    struct cluster *cluster = &search->pass->cluster;
+    uint32_t release_generation = cluster->release_generation;
+    BITMAP_EACH (node, nodes, cluster->bitmap_words) {
+        struct candidate_node candidate = collect_candidate(search, node);
+        if (candidate.candidate.tasks)
+            search->candidates[search->candidate_count++] = candidate;
     }
-    cluster->growth = growth;
-    hunt->pass->preemption_work += cluster->node_count;
-    qsort_r(hunt->prospects, hunt->prospect_count, sizeof *hunt->prospects, compare_prospects,
-            &hunt->pass->order);
+    cluster->release_generation = release_generation;
+    search->pass->preemption_work += cluster->node_count;
+    qsort_r(search->candidates, search->candidate_count, sizeof *search->candidates,
+            compare_candidates, &search->pass->order);
 }
 
 /* On the nodes as they stand, or as they would be without their victims. */
-static bool fits(struct hunt *hunt, bool hoped, struct task_map *map)
+static bool fits(struct victim_search *search, bool hoped, struct task_map *map)
 {
-    struct pass *pass = hunt->pass;
+    struct pass *pass = search->pass;
     uint32_t count = 0;
-    for (uint32_t i = 0; i < hunt->prospect_count; i++) {
-        struct offer offer = hunt->prospects[i].offer;
+    for (uint32_t i = 0; i < search->candidate_count; i++) {
+        struct node_candidate candidate = search->candidates[i].candidate;
         if (!hoped)
-            offer.tasks = hunt->tasks[offer.node];
-        if (offer.tasks)
-            pass->scratch_offers[count++] = offer;
+            candidate.tasks = search->tasks[candidate.node];
+        if (candidate.tasks)
+            pass->scratch_candidates[count++] = candidate;
     }
     /* Slurm's own order can only be worked out on nodes that really are free, as only a start now
      * has to follow it. */
-    return taskmap_build(&pass->space, &pass->cluster, hunt->need, pass->cluster.now + hoped,
-                         pass->scratch_offers, count, map) == PLACED;
+    return taskmap_build(&pass->space, &pass->cluster, search->select, pass->cluster.now + hoped,
+                         pass->scratch_candidates, count, map) == PLACED;
 }
 
-static void set_given_up(struct hunt *hunt, uint32_t job, unsigned parts)
+static void set_given_up(struct victim_search *search, uint32_t job, unsigned parts)
 {
-    victim_give_up(hunt->pass, job, parts);
-    struct task_map map = pass_job(hunt->pass, job)->map;
+    victim_give_up(search->pass, job, parts);
+    struct task_map map = pass_job(search->pass, job)->map;
     for (uint32_t i = 0; i < map.count; i++)
-        hunt->tasks[map.shares[i].node] = tasks_on(hunt, map.shares[i].node);
+        search->tasks[map.shares[i].node] = tasks_on(search, map.shares[i].node);
 }
 
-static void clear_nodes(struct hunt *hunt, struct task_map map, struct victims *victims)
+static void clear_nodes(struct victim_search *search, struct task_map map, struct victims *victims)
 {
     for (uint32_t i = 0; i < map.count; i++) {
-        list_on_node(hunt, map.shares[i].node);
-        for (uint32_t v = 0; v < hunt->on_node.count; v++) {
-            set_given_up(hunt, hunt->on_node.jobs[v], hunt->parts);
-            *APPEND(victims->jobs, victims->count) = hunt->on_node.jobs[v];
+        list_on_node(search, map.shares[i].node);
+        for (uint32_t v = 0; v < search->on_node.count; v++) {
+            set_given_up(search, search->on_node.jobs[v], search->parts);
+            *APPEND(victims->jobs, victims->count) = search->on_node.jobs[v];
         }
     }
 }
 
 /* Dearest first, gives each victim its place back if the job fits without it. Slurm's own order can
  * make a victim necessary only because of another, so this repeats until none is spared. */
-static void spare_the_unnecessary(struct hunt *hunt, struct victims *victims)
+static void spare_the_unnecessary(struct victim_search *search, struct victims *victims)
 {
     struct task_map map;
-    sort_victims(hunt->pass, victims);
+    sort_victims(search->pass, victims);
     for (uint32_t before = victims->count + 1; victims->count < before;) {
         before = victims->count;
         for (uint32_t i = victims->count; i-- > 0;) {
-            set_given_up(hunt, victims->jobs[i], 0);
-            if (fits(hunt, false, &map))
+            set_given_up(search, victims->jobs[i], 0);
+            if (fits(search, false, &map))
                 victims->jobs[i] = NO_JOB;
             else
-                set_given_up(hunt, victims->jobs[i], hunt->parts);
+                set_given_up(search, victims->jobs[i], search->parts);
         }
         victims->count = 0;
         for (uint32_t i = 0; i < before; i++)
@@ -206,29 +209,30 @@ static void spare_the_unnecessary(struct hunt *hunt, struct victims *victims)
     }
 }
 
-bool victims_find(struct pass *pass, uint32_t preemptor, const struct need *need,
+bool victims_find(struct pass *pass, uint32_t preemptor, const struct select_request *select,
                   const uint64_t *nodes, unsigned parts, struct victims *victims,
                   struct task_map *map)
 {
-    struct hunt hunt = {.pass = pass, .preemptor = preemptor, .need = need, .parts = parts};
-    hunt.prospects = xcalloc(pass->cluster.node_count, sizeof *hunt.prospects);
-    hunt.tasks = xcalloc(pass->cluster.node_count, sizeof *hunt.tasks);
+    struct victim_search search = {
+        .pass = pass, .preemptor = preemptor, .select = select, .parts = parts};
+    search.candidates = xcalloc(pass->cluster.node_count, sizeof *search.candidates);
+    search.tasks = xcalloc(pass->cluster.node_count, sizeof *search.tasks);
     *victims = (struct victims){0};
 
-    survey(&hunt, nodes);
-    bool found = fits(&hunt, true, map);
+    collect_candidates(&search, nodes);
+    bool found = fits(&search, true, map);
     if (found) {
-        clear_nodes(&hunt, *map, victims);
-        spare_the_unnecessary(&hunt, victims);
-        found = fits(&hunt, false, map);
+        clear_nodes(&search, *map, victims);
+        spare_the_unnecessary(&search, victims);
+        found = fits(&search, false, map);
     }
     if (!found) {
         while (victims->count > 0)
             victim_give_up(pass, victims->jobs[--victims->count], 0);
         free(victims->jobs);
     }
-    free(hunt.on_node.jobs);
-    free(hunt.tasks);
-    free(hunt.prospects);
+    free(search.on_node.jobs);
+    free(search.tasks);
+    free(search.candidates);
     return found;
 }

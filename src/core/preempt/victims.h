@@ -12,7 +12,7 @@ struct victims {
 
 /* Victims on `nodes` that give up `parts` of what they hold. If it returns true, they have given
  * them up and `map`, which is not kept, fits now. Otherwise nothing has changed. */
-bool victims_find(struct pass *pass, uint32_t preemptor, const struct need *need,
+bool victims_find(struct pass *pass, uint32_t preemptor, const struct select_request *select,
                   const uint64_t *nodes, unsigned parts, struct victims *victims,
                   struct task_map *map);
 

@@ -1,38 +1,40 @@
-/* The tabs: what each running job has been charged so far. */
+/* The charges: what each running job has been charged so far. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/priority/fairshare_usage.h"
 
 /* A started job, and how much of its run has been charged. */
-struct tab {
+struct job_charge {
     job_id id;
     int64_t start_time; /* 0 until it is seen running */
     int64_t charged_seconds;
-    double rate;                            /* usage per second */
-    struct account *accounts[LEDGER_KINDS]; /* NULL for a credential that the job lacks */
+    double rate;                                 /* usage per second */
+    struct cred_usage *cred_usages[USAGE_KINDS]; /* NULL for a credential that the job lacks */
     uint64_t last_pass;
     UT_hash_handle hh;
 };
 
-void tabs_drop_before(struct fairshare *ledger, uint64_t pass)
+void fairshare_charge_drop_before(struct fairshare *fairshare, uint64_t pass)
 {
-    ledger->last_found = NULL;
-    struct tab *tab, *next;
-    HASH_ITER(hh, ledger->tabs, tab, next)
+    fairshare->last_found = NULL;
+    struct job_charge *job_charge, *next;
+    HASH_ITER(hh, fairshare->job_charges, job_charge, next)
     {
-        if (tab->last_pass < pass) {
-            HASH_DEL(ledger->tabs, tab); // NOLINT(clang-analyzer-unix.Malloc): uthash
-            free(tab);
+        if (job_charge->last_pass < pass) {
+            HASH_DEL(fairshare->job_charges,
+                     job_charge); // NOLINT(clang-analyzer-unix.Malloc): uthash
+            free(job_charge);
         }
     }
 }
 
 /* Charges the `seconds` that end at `until`. */
-static void charge(struct fairshare *ledger, const struct fairshare_policy *policy,
-                   const struct tab *tab, int64_t until, int64_t seconds)
+static void charge(struct fairshare *fairshare, const struct fairshare_policy *policy,
+                   const struct job_charge *job_charge, int64_t until, int64_t seconds)
 {
-    ledger_charge(ledger, policy, tab->accounts, tab->rate, until - seconds, until);
+    fairshare_usage_add(fairshare, policy, job_charge->cred_usages, job_charge->rate,
+                        until - seconds, until);
 }
 
 /* And whether we know until when. */
@@ -58,31 +60,34 @@ static int64_t seconds_run(const struct job *job, int64_t now)
     return seconds > 0 ? seconds : 0;
 }
 
-static void update_tab(struct fairshare *ledger, const struct fairshare_policy *policy,
-                       struct tab *tab, const struct job *job, int64_t now)
+static void update_job_charge(struct fairshare *fairshare, const struct fairshare_policy *policy,
+                              struct job_charge *job_charge, const struct job *job, int64_t now)
 {
-    bool is_new_run = job->start_time >= tab->start_time + tab->charged_seconds;
+    bool is_new_run = job->start_time >= job_charge->start_time + job_charge->charged_seconds;
     if (is_new_run)
-        tab->charged_seconds = 0;
-    tab->start_time = job->start_time;
+        job_charge->charged_seconds = 0;
+    job_charge->start_time = job->start_time;
     int64_t seconds = seconds_run(job, now);
-    charge(ledger, policy, tab, last_moment_running(job, now), seconds - tab->charged_seconds);
-    tab->charged_seconds = seconds;
+    charge(fairshare, policy, job_charge, last_moment_running(job, now),
+           seconds - job_charge->charged_seconds);
+    job_charge->charged_seconds = seconds;
 }
 
-/* Jobs mostly come in the order that their tabs were added, and a guess spares the table's chains.
+/* Jobs mostly come in the order that their charges were added, and a guess spares the table's
+ * chains.
  */
-static struct tab *find_tab(struct fairshare *ledger, job_id id)
+static struct job_charge *find_job_charge(struct fairshare *fairshare, job_id id)
 {
-    struct tab *tab = ledger->last_found ? ledger->last_found->hh.next : NULL;
-    if (!tab || tab->id != id)
-        HASH_FIND_BYHASHVALUE(hh, ledger->tabs, &id, sizeof id, job_id_hash(id), tab);
-    if (tab)
-        ledger->last_found = tab;
-    return tab;
+    struct job_charge *job_charge = fairshare->last_found ? fairshare->last_found->hh.next : NULL;
+    if (!job_charge || job_charge->id != id)
+        HASH_FIND_BYHASHVALUE(hh, fairshare->job_charges, &id, sizeof id, job_id_hash(id),
+                              job_charge);
+    if (job_charge)
+        fairshare->last_found = job_charge;
+    return job_charge;
 }
 
-void fairshare_fill(struct fairshare *ledger, const struct fairshare_policy *policy,
+void fairshare_fill(struct fairshare *fairshare, const struct fairshare_policy *policy,
                     struct snapshot *snapshot)
 {
     snapshot->usage_count = 0;
@@ -91,11 +96,11 @@ void fairshare_fill(struct fairshare *ledger, const struct fairshare_policy *pol
         return;
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         const struct job *job = &snapshot->jobs[i];
-        struct tab *tab = has_run(job) ? find_tab(ledger, job->id) : NULL;
-        if (tab)
-            update_tab(ledger, policy, tab, job, snapshot->now);
+        struct job_charge *job_charge = has_run(job) ? find_job_charge(fairshare, job->id) : NULL;
+        if (job_charge)
+            update_job_charge(fairshare, policy, job_charge, job, snapshot->now);
     }
-    ledger_list_usages(ledger, policy, snapshot);
+    fairshare_usage_list(fairshare, policy, snapshot);
 }
 
 static uint32_t cpus_in(const struct task_map *map)
@@ -119,7 +124,7 @@ static void name_credentials(const struct plan *plan, uint32_t index, const char
                                             : snapshot_text(plan->snapshot, asked[kind]);
     if (!*names[CRED_QOS])
         names[CRED_QOS] = "DEFAULT";
-    if (decision->verdict == VERDICT_START && decision->partition && *decision->partition)
+    if (decision->kind == DECISION_START && decision->partition && *decision->partition)
         names[CRED_CLASS] = decision->partition;
 }
 
@@ -127,81 +132,86 @@ static double undiscounted_rate(const struct plan *plan, uint32_t index)
 {
     const struct job *job = &plan->snapshot->jobs[index];
     const struct decision *decision = &plan->decisions[index];
-    double cpus = cpus_in(decision->verdict == VERDICT_START ? &decision->map : &job->map);
+    double cpus = cpus_in(decision->kind == DECISION_START ? &decision->map : &job->map);
     if (cpus == 0)
         cpus = decision->size ? decision->size->cpus : (double)request_least_cpus(&job->request);
     bool by_pe = plan->policy->fairshare.metric == FAIRSHARE_DEDICATED_PES && decision->size;
     return by_pe && decision->size->pe > cpus ? decision->size->pe : cpus;
 }
 
-static void connect_tab(struct fairshare *ledger, struct tab *tab, const struct plan *plan,
-                        uint32_t index)
+static void connect_job_charge(struct fairshare *fairshare, struct job_charge *job_charge,
+                               const struct plan *plan, uint32_t index)
 {
     const char *names[CRED_KINDS];
     name_credentials(plan, index, names);
     for (unsigned kind = 0; kind < CRED_KINDS; kind++) {
-        struct account **account = &tab->accounts[kind];
+        struct cred_usage **account = &job_charge->cred_usages[kind];
         if (!*names[kind])
             *account = NULL;
         else if (!*account || strcmp((*account)->name, names[kind]) != 0)
-            *account = ledger_account(ledger, kind, names[kind]);
+            *account = fairshare_usage_for(fairshare, kind, names[kind]);
     }
-    if (!tab->accounts[FAIRSHARE_TOTAL])
-        tab->accounts[FAIRSHARE_TOTAL] = ledger_account(ledger, FAIRSHARE_TOTAL, "");
+    if (!job_charge->cred_usages[FAIRSHARE_TOTAL])
+        job_charge->cred_usages[FAIRSHARE_TOTAL] =
+            fairshare_usage_for(fairshare, FAIRSHARE_TOTAL, "");
     const struct decision *decision = &plan->decisions[index];
     const struct credential_policy *qos =
         decision->credentials ? decision->credentials[CRED_QOS]->policy
                               : policy_credential(plan->policy, CRED_QOS, names[CRED_QOS]);
-    tab->rate = undiscounted_rate(plan, index) * (1 - qos->priority.usage_discount);
+    job_charge->rate = undiscounted_rate(plan, index) * (1 - qos->priority.usage_discount);
 }
 
-/* Of a job that has no tab. When its suspensions happened is not known, so they are taken to lie
+/* Of a job that has no charge. When its suspensions happened is not known, so they are taken to lie
  * in the gap: better to miss some running than to charge for being suspended. */
-static int64_t seconds_uncharged(const struct fairshare *ledger, const struct job *job, int64_t now)
+static int64_t seconds_uncharged(const struct fairshare *fairshare, const struct job *job,
+                                 int64_t now)
 {
-    if (!has_run(job) || ledger->charged_until == 0)
+    if (!has_run(job) || fairshare->charged_until == 0)
         return 0;
     int64_t from =
-        job->start_time > ledger->charged_until ? job->start_time : ledger->charged_until;
+        job->start_time > fairshare->charged_until ? job->start_time : fairshare->charged_until;
     return last_moment_running(job, now) - from - job->suspended_seconds;
 }
 
-static struct tab *add_tab(struct fairshare *ledger, const struct job *job, int64_t now)
+static struct job_charge *add_job_charge(struct fairshare *fairshare, const struct job *job,
+                                         int64_t now)
 {
-    struct tab *tab = xcalloc(1, sizeof *tab);
-    tab->id = job->id;
+    struct job_charge *job_charge = xcalloc(1, sizeof *job_charge);
+    job_charge->id = job->id;
     if (has_run(job)) {
-        tab->start_time = job->start_time;
-        tab->charged_seconds = seconds_run(job, now);
+        job_charge->start_time = job->start_time;
+        job_charge->charged_seconds = seconds_run(job, now);
     }
-    HASH_ADD_BYHASHVALUE(hh, ledger->tabs, id, sizeof tab->id, job_id_hash(tab->id), tab);
-    return tab;
+    HASH_ADD_BYHASHVALUE(hh, fairshare->job_charges, id, sizeof job_charge->id,
+                         job_id_hash(job_charge->id), job_charge);
+    return job_charge;
 }
 
-static void track_job(struct fairshare *ledger, const struct plan *plan, uint32_t index)
+static void track_job(struct fairshare *fairshare, const struct plan *plan, uint32_t index)
 {
     const struct job *job = &plan->snapshot->jobs[index];
     int64_t now = plan->snapshot->now;
-    struct tab *tab = find_tab(ledger, job->id);
-    int64_t owed_seconds = tab ? 0 : seconds_uncharged(ledger, job, now);
+    struct job_charge *job_charge = find_job_charge(fairshare, job->id);
+    int64_t owed_seconds = job_charge ? 0 : seconds_uncharged(fairshare, job, now);
     if (job->state == JOB_FINISHED && owed_seconds <= 0)
         return;
-    if (!tab)
-        tab = add_tab(ledger, job, now);
-    tab->last_pass = ledger->pass;
-    connect_tab(ledger, tab, plan, index);
+    if (!job_charge)
+        job_charge = add_job_charge(fairshare, job, now);
+    job_charge->last_pass = fairshare->pass;
+    connect_job_charge(fairshare, job_charge, plan, index);
     if (owed_seconds > 0)
-        charge(ledger, &plan->policy->fairshare, tab, last_moment_running(job, now), owed_seconds);
+        charge(fairshare, &plan->policy->fairshare, job_charge, last_moment_running(job, now),
+               owed_seconds);
 }
 
-void fairshare_track(struct fairshare *ledger, const struct plan *plan)
+void fairshare_track(struct fairshare *fairshare, const struct plan *plan)
 {
     const struct snapshot *snapshot = plan->snapshot;
     bool on = fairshare_is_on(&plan->policy->fairshare);
-    ledger->pass++;
+    fairshare->pass++;
     for (uint32_t i = 0; on && i < snapshot->job_count; i++)
-        if (has_run(&snapshot->jobs[i]) || plan->decisions[i].verdict == VERDICT_START)
-            track_job(ledger, plan, i);
-    tabs_drop_before(ledger, ledger->pass);
-    ledger->charged_until = snapshot->now;
+        if (has_run(&snapshot->jobs[i]) || plan->decisions[i].kind == DECISION_START)
+            track_job(fairshare, plan, i);
+    fairshare_charge_drop_before(fairshare, fairshare->pass);
+    fairshare->charged_until = snapshot->now;
 }

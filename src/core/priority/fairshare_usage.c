@@ -1,4 +1,4 @@
-/* The ledger: usage by credential and window. */
+/* Fairshare usage by credential and window. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,18 +16,19 @@ struct fairshare *fairshare_create(void)
     return xcalloc(1, sizeof(struct fairshare));
 }
 
-void fairshare_destroy(struct fairshare *ledger)
+void fairshare_destroy(struct fairshare *fairshare)
 {
-    if (!ledger)
+    if (!fairshare)
         return;
-    tabs_drop_before(ledger, UINT64_MAX);
-    for (unsigned kind = 0; kind < LEDGER_KINDS; kind++) {
-        for (struct account *account = ledger->accounts[kind]; account; account = account->hh.next)
-            free(account->windows);
-        HASH_CLEAR(hh, ledger->accounts[kind]);
+    fairshare_charge_drop_before(fairshare, UINT64_MAX);
+    for (unsigned kind = 0; kind < USAGE_KINDS; kind++) {
+        for (struct cred_usage *cred_usage = fairshare->cred_usages[kind]; cred_usage;
+             cred_usage = cred_usage->hh.next)
+            free(cred_usage->windows);
+        HASH_CLEAR(hh, fairshare->cred_usages[kind]);
     }
-    arena_clear(&ledger->arena);
-    free(ledger);
+    arena_clear(&fairshare->arena);
+    free(fairshare);
 }
 
 bool fairshare_is_on(const struct fairshare_policy *policy)
@@ -55,165 +56,168 @@ static int64_t window_age(const struct fairshare_policy *policy, int64_t current
     return before > 0 ? (before - 1) / policy->interval_seconds + 1 : 0;
 }
 
-static double decayed_usage(const struct account *account, const struct fairshare_policy *policy,
-                            int64_t current_start)
+static double decayed_usage(const struct cred_usage *cred_usage,
+                            const struct fairshare_policy *policy, int64_t current_start)
 {
     double usage = 0, weight = 1;
     int64_t weight_age = 0;
-    for (uint32_t i = account->window_count; i-- > 0;) {
-        int64_t age = window_age(policy, current_start, &account->windows[i]);
+    for (uint32_t i = cred_usage->window_count; i-- > 0;) {
+        int64_t age = window_age(policy, current_start, &cred_usage->windows[i]);
         if (age >= policy->depth)
             break;
         for (; weight_age < age; weight_age++)
             weight *= policy->decay;
-        usage += weight * account->windows[i].amount;
+        usage += weight * cred_usage->windows[i].amount;
     }
     return usage;
 }
 
-struct account *ledger_account(struct fairshare *ledger, enum credential_kind kind,
-                               const char *name)
+struct cred_usage *fairshare_usage_for(struct fairshare *fairshare, enum credential_kind kind,
+                                       const char *name)
 {
-    struct account *account;
+    struct cred_usage *cred_usage;
     unsigned length = (unsigned)strlen(name);
-    HASH_FIND(hh, ledger->accounts[kind], name, length, account);
-    if (!account) {
-        account = arena_alloc(&ledger->arena, 1, sizeof *account);
-        account->kind = kind;
-        account->name = arena_strdup(&ledger->arena, name);
-        HASH_ADD_KEYPTR(hh, ledger->accounts[kind], account->name, length, account);
+    HASH_FIND(hh, fairshare->cred_usages[kind], name, length, cred_usage);
+    if (!cred_usage) {
+        cred_usage = arena_alloc(&fairshare->arena, 1, sizeof *cred_usage);
+        cred_usage->kind = kind;
+        cred_usage->name = arena_strdup(&fairshare->arena, name);
+        HASH_ADD_KEYPTR(hh, fairshare->cred_usages[kind], cred_usage->name, length, cred_usage);
     }
-    return account;
+    return cred_usage;
 }
 
-static struct window *window_of(struct account *account, int64_t start_time)
+static struct window *window_of(struct cred_usage *cred_usage, int64_t start_time)
 {
-    uint32_t place = account->window_count;
-    while (place > 0 && account->windows[place - 1].start_time > start_time)
+    uint32_t place = cred_usage->window_count;
+    while (place > 0 && cred_usage->windows[place - 1].start_time > start_time)
         place--;
-    if (place > 0 && account->windows[place - 1].start_time == start_time)
-        return &account->windows[place - 1];
-    account->windows = xrealloc(account->windows, account->window_count + 1, sizeof(struct window));
-    struct window *window = &account->windows[place];
-    memmove(window + 1, window, (account->window_count++ - place) * sizeof *window);
+    if (place > 0 && cred_usage->windows[place - 1].start_time == start_time)
+        return &cred_usage->windows[place - 1];
+    cred_usage->windows =
+        xrealloc(cred_usage->windows, cred_usage->window_count + 1, sizeof(struct window));
+    struct window *window = &cred_usage->windows[place];
+    memmove(window + 1, window, (cred_usage->window_count++ - place) * sizeof *window);
     *window = (struct window){.start_time = start_time};
     return window;
 }
 
 /* Keeps `depth` windows however old they seem, so that a clock that runs ahead for a moment does
  * not wipe the record. */
-static void drop_old_windows(struct account *account, uint32_t depth, int64_t horizon)
+static void drop_old_windows(struct cred_usage *cred_usage, uint32_t depth, int64_t horizon)
 {
-    while (account->window_count > depth && account->windows[0].start_time < horizon)
-        memmove(account->windows, account->windows + 1,
-                --account->window_count * sizeof(struct window));
+    while (cred_usage->window_count > depth && cred_usage->windows[0].start_time < horizon)
+        memmove(cred_usage->windows, cred_usage->windows + 1,
+                --cred_usage->window_count * sizeof(struct window));
 }
 
-static void mark_unsaved(struct fairshare *ledger, struct account *account)
+static void mark_unsaved(struct fairshare *fairshare, struct cred_usage *cred_usage)
 {
-    if (account->unsaved)
+    if (cred_usage->unsaved)
         return;
-    account->unsaved = true;
-    account->next_unsaved = ledger->unsaved;
-    ledger->unsaved = account;
+    cred_usage->unsaved = true;
+    cred_usage->next_unsaved = fairshare->unsaved;
+    fairshare->unsaved = cred_usage;
 }
 
-void ledger_charge(struct fairshare *ledger, const struct fairshare_policy *policy,
-                   struct account *const accounts[LEDGER_KINDS], double rate, int64_t from,
-                   int64_t until)
+void fairshare_usage_add(struct fairshare *fairshare, const struct fairshare_policy *policy,
+                         struct cred_usage *const cred_usages[USAGE_KINDS], double rate,
+                         int64_t from, int64_t until)
 {
     int64_t horizon = fairshare_horizon(policy, until);
     for (from = max64(from, horizon); from < until && rate > 0;) {
         int64_t start = window_start(policy, from);
         int64_t to = min64(start + policy->interval_seconds, until);
-        for (unsigned kind = 0; kind < LEDGER_KINDS; kind++) {
-            if (!accounts[kind])
+        for (unsigned kind = 0; kind < USAGE_KINDS; kind++) {
+            if (!cred_usages[kind])
                 continue;
-            struct window *window = window_of(accounts[kind], start);
+            struct window *window = window_of(cred_usages[kind], start);
             window->amount += rate * (double)(to - from);
             window->unsaved = true;
-            mark_unsaved(ledger, accounts[kind]);
-            drop_old_windows(accounts[kind], policy->depth, horizon);
+            mark_unsaved(fairshare, cred_usages[kind]);
+            drop_old_windows(cred_usages[kind], policy->depth, horizon);
         }
         from = to;
     }
 }
 
-void ledger_list_usages(const struct fairshare *ledger, const struct fairshare_policy *policy,
-                        struct snapshot *snapshot)
+void fairshare_usage_list(const struct fairshare *fairshare, const struct fairshare_policy *policy,
+                          struct snapshot *snapshot)
 {
     int64_t current_start = window_start(policy, snapshot->now);
     for (unsigned kind = 0; kind < CRED_KINDS; kind++) {
-        for (struct account *account = ledger->accounts[kind]; account;
-             account = account->hh.next) {
-            double amount = decayed_usage(account, policy, current_start);
+        for (struct cred_usage *cred_usage = fairshare->cred_usages[kind]; cred_usage;
+             cred_usage = cred_usage->hh.next) {
+            double amount = decayed_usage(cred_usage, policy, current_start);
             if (amount <= 0)
                 continue;
             /* The policy can give a job a QOS that the snapshot does not name. */
-            name_id name = kind == CRED_QOS ? snapshot_intern(snapshot, account->name)
-                                            : names_find(snapshot->names, account->name);
+            name_id name = kind == CRED_QOS ? snapshot_intern(snapshot, cred_usage->name)
+                                            : names_find(snapshot->names, cred_usage->name);
             if (name != NO_NAME)
                 *APPEND(snapshot->usages, snapshot->usage_count) =
                     (struct usage){kind, name, amount};
         }
     }
-    if (ledger->accounts[FAIRSHARE_TOTAL])
+    if (fairshare->cred_usages[FAIRSHARE_TOTAL])
         snapshot->total_usage =
-            decayed_usage(ledger->accounts[FAIRSHARE_TOTAL], policy, current_start);
+            decayed_usage(fairshare->cred_usages[FAIRSHARE_TOTAL], policy, current_start);
 }
 
-void fairshare_each_unsaved(const struct fairshare *ledger, fairshare_visitor *visit, void *context)
+void fairshare_each_unsaved(const struct fairshare *fairshare, fairshare_visitor *visit,
+                            void *context)
 {
-    for (const struct account *account = ledger->unsaved; account;
-         account = account->next_unsaved) {
-        for (uint32_t i = 0; i < account->window_count; i++) {
-            const struct window *window = &account->windows[i];
+    for (const struct cred_usage *cred_usage = fairshare->unsaved; cred_usage;
+         cred_usage = cred_usage->next_unsaved) {
+        for (uint32_t i = 0; i < cred_usage->window_count; i++) {
+            const struct window *window = &cred_usage->windows[i];
             if (window->unsaved)
-                visit(context, &(struct fairshare_entry){account->kind, account->name,
+                visit(context, &(struct fairshare_entry){cred_usage->kind, cred_usage->name,
                                                          window->start_time, window->amount});
         }
     }
 }
 
-void fairshare_mark_saved(struct fairshare *ledger)
+void fairshare_mark_saved(struct fairshare *fairshare)
 {
-    for (struct account *account = ledger->unsaved; account; account = account->next_unsaved) {
-        account->unsaved = false;
-        for (uint32_t i = 0; i < account->window_count; i++)
-            account->windows[i].unsaved = false;
+    for (struct cred_usage *cred_usage = fairshare->unsaved; cred_usage;
+         cred_usage = cred_usage->next_unsaved) {
+        cred_usage->unsaved = false;
+        for (uint32_t i = 0; i < cred_usage->window_count; i++)
+            cred_usage->windows[i].unsaved = false;
     }
-    ledger->unsaved = NULL;
+    fairshare->unsaved = NULL;
 }
 
-int64_t fairshare_charged_until(const struct fairshare *ledger)
+int64_t fairshare_charged_until(const struct fairshare *fairshare)
 {
-    return ledger->charged_until;
+    return fairshare->charged_until;
 }
 
-void fairshare_restore(struct fairshare *ledger, const struct fairshare_entry *entry)
+void fairshare_restore(struct fairshare *fairshare, const struct fairshare_entry *entry)
 {
-    if ((unsigned)entry->kind < LEDGER_KINDS)
-        window_of(ledger_account(ledger, entry->kind, entry->name), entry->start_time)->amount =
-            entry->amount;
+    if ((unsigned)entry->kind < USAGE_KINDS)
+        window_of(fairshare_usage_for(fairshare, entry->kind, entry->name), entry->start_time)
+            ->amount = entry->amount;
 }
 
-void fairshare_restore_charged_until(struct fairshare *ledger, int64_t time)
+void fairshare_restore_charged_until(struct fairshare *fairshare, int64_t time)
 {
-    ledger->charged_until = time;
+    fairshare->charged_until = time;
 }
 
-static struct fairshare_row row_of(const struct account *account,
+static struct fairshare_row row_of(const struct cred_usage *cred_usage,
                                    const struct fairshare_policy *policy, int64_t current_start,
                                    struct arena *arena)
 {
     double *windows = arena_alloc(arena, policy->depth, sizeof *windows);
-    for (uint32_t i = 0; i < account->window_count; i++) {
-        int64_t age = window_age(policy, current_start, &account->windows[i]);
+    for (uint32_t i = 0; i < cred_usage->window_count; i++) {
+        int64_t age = window_age(policy, current_start, &cred_usage->windows[i]);
         if (age < policy->depth)
-            windows[age] += account->windows[i].amount;
+            windows[age] += cred_usage->windows[i].amount;
     }
-    return (struct fairshare_row){account->kind, account->name,
-                                  decayed_usage(account, policy, current_start), windows};
+    return (struct fairshare_row){cred_usage->kind, cred_usage->name,
+                                  decayed_usage(cred_usage, policy, current_start), windows};
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -222,25 +226,25 @@ static int compare_rows(const void *left, const void *right)
     return a->kind != b->kind ? (int)a->kind - (int)b->kind : strcmp(a->name, b->name);
 }
 
-const struct fairshare_row *fairshare_rows(const struct fairshare *ledger,
+const struct fairshare_row *fairshare_rows(const struct fairshare *fairshare,
                                            const struct fairshare_policy *policy, int64_t now,
                                            uint32_t *count, struct arena *arena)
 {
     size_t most = 1;
     for (unsigned kind = 0; kind < CRED_KINDS; kind++)
-        most += HASH_COUNT(ledger->accounts[kind]);
+        most += HASH_COUNT(fairshare->cred_usages[kind]);
     struct fairshare_row *rows = arena_alloc(arena, most, sizeof *rows);
-    const struct account none = {.kind = FAIRSHARE_TOTAL, .name = ""};
-    const struct account *total =
-        fairshare_is_on(policy) ? ledger->accounts[FAIRSHARE_TOTAL] : NULL;
+    const struct cred_usage none = {.kind = FAIRSHARE_TOTAL, .name = ""};
+    const struct cred_usage *total =
+        fairshare_is_on(policy) ? fairshare->cred_usages[FAIRSHARE_TOTAL] : NULL;
     int64_t current_start = total ? window_start(policy, now) : 0;
     rows[0] = row_of(total ? total : &none, policy, current_start, arena);
     *count = 1;
     for (unsigned kind = 0; total && kind < CRED_KINDS; kind++)
-        for (const struct account *account = ledger->accounts[kind]; account;
-             account = account->hh.next)
-            if (decayed_usage(account, policy, current_start) > 0)
-                rows[(*count)++] = row_of(account, policy, current_start, arena);
+        for (const struct cred_usage *cred_usage = fairshare->cred_usages[kind]; cred_usage;
+             cred_usage = cred_usage->hh.next)
+            if (decayed_usage(cred_usage, policy, current_start) > 0)
+                rows[(*count)++] = row_of(cred_usage, policy, current_start, arena);
     qsort(rows + 1, *count - 1, sizeof *rows, compare_rows);
     return rows;
 }

@@ -7,24 +7,24 @@
 #include <wikisched/core/fairshare.h>
 
 enum {
-    LEDGER_KINDS = FAIRSHARE_TOTAL + 1
+    USAGE_KINDS = FAIRSHARE_TOTAL + 1
 };
 
-struct account {
+struct cred_usage {
     enum credential_kind kind;
     const char *name;
     struct window *windows; /* those with usage, oldest first */
     uint32_t window_count;
     bool unsaved;
-    struct account *next_unsaved;
+    struct cred_usage *next_unsaved;
     UT_hash_handle hh;
 };
 
 struct fairshare {
-    struct arena arena; /* accounts and their names */
-    struct account *accounts[LEDGER_KINDS];
-    struct account *unsaved;
-    struct tab *tabs, *last_found;
+    struct arena arena; /* usage records and their names */
+    struct cred_usage *cred_usages[USAGE_KINDS];
+    struct cred_usage *unsaved;
+    struct job_charge *job_charges, *last_found;
     uint64_t pass;
     int64_t charged_until; /* 0: nothing has been charged yet */
 };
@@ -32,16 +32,16 @@ struct fairshare {
 /* fairshare_usage.c */
 bool fairshare_is_on(const struct fairshare_policy *policy);
 /* Opens one if there is none. */
-struct account *ledger_account(struct fairshare *ledger, enum credential_kind kind,
-                               const char *name);
-/* Adds `rate` for each second to those of `accounts` that are not NULL. */
-void ledger_charge(struct fairshare *ledger, const struct fairshare_policy *policy,
-                   struct account *const accounts[LEDGER_KINDS], double rate, int64_t from,
-                   int64_t until);
-void ledger_list_usages(const struct fairshare *ledger, const struct fairshare_policy *policy,
-                        struct snapshot *snapshot);
+struct cred_usage *fairshare_usage_for(struct fairshare *fairshare, enum credential_kind kind,
+                                       const char *name);
+/* Adds `rate` for each second to those of `cred_usages` that are not NULL. */
+void fairshare_usage_add(struct fairshare *fairshare, const struct fairshare_policy *policy,
+                         struct cred_usage *const cred_usages[USAGE_KINDS], double rate,
+                         int64_t from, int64_t until);
+void fairshare_usage_list(const struct fairshare *fairshare, const struct fairshare_policy *policy,
+                          struct snapshot *snapshot);
 
 /* fairshare_charge.c. Closes those that no pass from this one on has seen. */
-void tabs_drop_before(struct fairshare *ledger, uint64_t pass);
+void fairshare_charge_drop_before(struct fairshare *fairshare, uint64_t pass);
 
 #endif

@@ -15,19 +15,19 @@ enum {
  * bounds what a user can gain by sending a few trivial jobs ahead of a long one. */
 #define LIMIT_WEIGHT 0.02
 
-struct history {
+struct run_history {
     const char *user;
     struct past_run runs[RUNS_KEPT]; /* newest first */
     uint32_t count;
     bool unsaved;
-    struct history *next_unsaved;
+    struct run_history *next_unsaved;
     UT_hash_handle hh;
 };
 
 struct predictor {
     struct arena arena;
-    struct history *histories;
-    struct history *unsaved;
+    struct run_history *histories;
+    struct run_history *unsaved;
 };
 
 struct predictor *predictor_create(void)
@@ -44,16 +44,16 @@ void predictor_destroy(struct predictor *predictor)
     free(predictor);
 }
 
-static struct history *find_history(const struct predictor *predictor, const char *user)
+static struct run_history *find_history(const struct predictor *predictor, const char *user)
 {
-    struct history *history;
+    struct run_history *history;
     HASH_FIND(hh, predictor->histories, user, (unsigned)strlen(user), history);
     return history;
 }
 
-static struct history *history_of(struct predictor *predictor, const char *user)
+static struct run_history *history_of(struct predictor *predictor, const char *user)
 {
-    struct history *history = find_history(predictor, user);
+    struct run_history *history = find_history(predictor, user);
     if (!history) {
         history = arena_alloc(&predictor->arena, 1, sizeof *history);
         history->user = arena_strdup(&predictor->arena, user);
@@ -68,7 +68,7 @@ static bool is_newer(const struct past_run *a, const struct past_run *b)
 }
 
 /* False if the run is already there, or is older than all that are kept. */
-static bool add_run(struct history *history, const struct past_run *run)
+static bool add_run(struct run_history *history, const struct past_run *run)
 {
     uint32_t place = 0;
     while (place < history->count && is_newer(&history->runs[place], run))
@@ -89,7 +89,7 @@ static void learn(struct predictor *predictor, const char *user, const struct jo
     /* Slurm gives a job that was cancelled while it waited a start equal to its end. */
     if (job->start_time <= 0 || run.run_seconds <= 0)
         return;
-    struct history *history = history_of(predictor, user);
+    struct run_history *history = history_of(predictor, user);
     if (add_run(history, &run) && !history->unsaved) {
         history->unsaved = true;
         history->next_unsaved = predictor->unsaved;
@@ -97,7 +97,7 @@ static void learn(struct predictor *predictor, const char *user, const struct jo
     }
 }
 
-static int64_t predict(const struct history *history, const struct job *job)
+static int64_t predict(const struct run_history *history, const struct job *job)
 {
     double limit = (double)(job->limit_seconds > 0 ? job->limit_seconds : UNLIMITED_SECONDS);
     double weights = LIMIT_WEIGHT, total = LIMIT_WEIGHT * limit, weight = 1;
@@ -119,7 +119,7 @@ void predictor_update(struct predictor *predictor, struct snapshot *snapshot)
         if (job->state == JOB_FINISHED)
             learn(predictor, snapshot_text(snapshot, job->user), job);
     }
-    const struct history **by_user = xcalloc(names_count(snapshot->names), sizeof *by_user);
+    const struct run_history **by_user = xcalloc(names_count(snapshot->names), sizeof *by_user);
     bool *looked_up = xcalloc(names_count(snapshot->names), sizeof *looked_up);
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         struct job *job = &snapshot->jobs[i];
@@ -137,14 +137,14 @@ void predictor_update(struct predictor *predictor, struct snapshot *snapshot)
 void predictor_each_unsaved(const struct predictor *predictor, history_visitor *visit,
                             void *context)
 {
-    for (const struct history *history = predictor->unsaved; history;
+    for (const struct run_history *history = predictor->unsaved; history;
          history = history->next_unsaved)
         visit(context, history->user, history->runs, history->count);
 }
 
 void predictor_mark_saved(struct predictor *predictor)
 {
-    for (struct history *history = predictor->unsaved; history; history = history->next_unsaved)
+    for (struct run_history *history = predictor->unsaved; history; history = history->next_unsaved)
         history->unsaved = false;
     predictor->unsaved = NULL;
 }

@@ -166,8 +166,8 @@ INLINE double resource_parts(struct sum sum)
            points(sum, PART_MEMORY, (double)size->memory_mb) +
            points(sum, PART_DISK, (double)size->disk_mb) + points(sum, PART_WALLTIME, limit) +
            points(sum, PART_CPU_SECONDS, size->cpus * limit) + points(sum, PART_PE, size->pe) +
-           points(sum, PART_USER_CPUS, (double)running[MEASURE_CPUS]) +
-           points(sum, PART_USER_JOBS, (double)running[MEASURE_JOBS]) +
+           points(sum, PART_USER_CPUS, (double)running[LIMIT_CPUS]) +
+           points(sum, PART_USER_JOBS, (double)running[LIMIT_JOBS]) +
            (is_wanted(sum, PART_SMALLNESS) ? points(sum, PART_SMALLNESS, smallness(sum)) : 0);
 }
 

@@ -2,23 +2,23 @@
 
 #include <string.h>
 
-static const int64_t *amounts_of(struct cluster *cluster, const struct booking *booking,
+static const int64_t *amounts_of(struct cluster *cluster, const struct node_alloc *alloc,
                                  unsigned parts)
 {
-    const struct share *share = booking->share;
-    const struct host *host = &cluster->hosts[share->node];
+    const struct node_share *share = alloc->share;
+    const struct node_state *node_state = &cluster->node_states[share->node];
     int64_t *row = cluster->row;
-    bool compute = parts & PART_COMPUTE, storage = parts & PART_STORAGE;
-    row[STEP_CPUS] = compute ? share->cpus : 0;
-    row[STEP_SLOTS] = !compute ? 0 : booking->tenant->alone ? host->slots : 1;
-    row[STEP_MEMORY] = storage && host->memory_mb ? share->memory_mb : 0;
-    row[STEP_CLAIMS] = 0;
-    if (host->gres->count == 0)
+    bool cpus_part = parts & ALLOC_CPUS, mem_gres_part = parts & ALLOC_MEM_GRES;
+    row[STEP_CPUS] = cpus_part ? share->cpus : 0;
+    row[STEP_SLOTS] = !cpus_part ? 0 : alloc->alloc_owner->alone ? node_state->slots : 1;
+    row[STEP_MEMORY] = mem_gres_part && node_state->memory_mb ? share->memory_mb : 0;
+    row[STEP_RESUMES] = 0;
+    if (node_state->gres->count == 0)
         return row;
-    memset(row + STEP_GRES, 0, host->gres->count * sizeof *row);
-    for (uint32_t i = 0; storage && i < booking->gres->count; i++) {
-        const struct resource *gres = &booking->gres->items[i];
-        uint32_t column = host_gres_column(host, gres->word);
+    memset(row + STEP_GRES, 0, node_state->gres->count * sizeof *row);
+    for (uint32_t i = 0; mem_gres_part && i < alloc->gres->count; i++) {
+        const struct resource *gres = &alloc->gres->items[i];
+        uint32_t column = node_gres_column(node_state, gres->word);
         if (column)
             row[column] = gres->count + product(gres->count_per_task, share->tasks);
     }
@@ -26,95 +26,96 @@ static const int64_t *amounts_of(struct cluster *cluster, const struct booking *
 }
 
 /* A step made by splitting copies its neighbour, so the marks are laid afresh. */
-static void mark_claims(struct host *host)
+static void mark_resume_resvs(struct node_state *node_state)
 {
-    struct profile *profile = &host->profile;
+    struct profile *profile = &node_state->profile;
     for (uint32_t index = 0; index < profile->steps; index++)
-        profile_step(profile, index)[STEP_CLAIMS] = 0;
-    for (const struct booking *booking = host->bookings; booking; booking = booking->next)
-        if (booking->kind == BOOKED_CLAIM && booking->parts)
-            profile_step(profile, profile_find(profile, booking->start))[STEP_CLAIMS]++;
+        profile_step(profile, index)[STEP_RESUMES] = 0;
+    for (const struct node_alloc *alloc = node_state->allocs; alloc; alloc = alloc->next)
+        if (alloc->kind == ALLOC_RESUME && alloc->parts)
+            profile_step(profile, profile_find(profile, alloc->start))[STEP_RESUMES]++;
 }
 
-static void count_allocation(struct cluster *cluster, const struct booking *booking, int sign)
+static void count_allocation(struct cluster *cluster, const struct node_alloc *alloc, int sign)
 {
-    struct host *host = &cluster->hosts[booking->share->node];
-    host->allocated_cpus += (uint32_t)sign * booking->share->cpus;
-    host->running_jobs += (uint32_t)sign;
-    if (booking->tenant->own_user || host->policy->access == ACCESS_SINGLE_USER)
-        cluster->owners[booking->share->node] = sign > 0 ? booking->tenant->user : NULL;
+    struct node_state *node_state = &cluster->node_states[alloc->share->node];
+    node_state->allocated_cpus += (uint32_t)sign * alloc->share->cpus;
+    node_state->running_jobs += (uint32_t)sign;
+    if (alloc->alloc_owner->own_user || node_state->policy->access == ACCESS_SINGLE_USER)
+        cluster->owners[alloc->share->node] = sign > 0 ? alloc->alloc_owner->user : NULL;
 }
 
-static void change(struct cluster *cluster, const struct booking *booking, unsigned parts, int sign)
+static void change(struct cluster *cluster, const struct node_alloc *alloc, unsigned parts,
+                   int sign)
 {
     if (!parts)
         return;
-    struct host *host = &cluster->hosts[booking->share->node];
-    profile_change(&host->profile, &cluster->arena, booking->start, booking->end,
-                   amounts_of(cluster, booking, parts), sign);
-    if (parts & PART_COMPUTE && booking->kind <= BOOKED_STARTED)
-        count_allocation(cluster, booking, -sign);
-    if (host->suspended_jobs)
-        mark_claims(host);
-    struct node_version *version = &cluster->versions[booking->share->node];
+    struct node_state *node_state = &cluster->node_states[alloc->share->node];
+    profile_change(&node_state->profile, &cluster->arena, alloc->start, alloc->end,
+                   amounts_of(cluster, alloc, parts), sign);
+    if (parts & ALLOC_CPUS && alloc->kind <= ALLOC_STARTED)
+        count_allocation(cluster, alloc, -sign);
+    if (node_state->suspended_jobs)
+        mark_resume_resvs(node_state);
+    struct node_version *version = &cluster->versions[alloc->share->node];
     version->changes++;
     if (sign > 0)
-        version->growth = ++cluster->growth;
+        version->release_generation = ++cluster->release_generation;
 }
 
-void booking_set_parts(struct cluster *cluster, struct booking *booking, unsigned parts)
+void allocation_set_parts(struct cluster *cluster, struct node_alloc *alloc, unsigned parts)
 {
-    unsigned before = booking->parts;
-    booking->parts = (uint8_t)parts;
-    change(cluster, booking, before & ~parts, 1);
-    change(cluster, booking, parts & ~before, -1);
+    unsigned before = alloc->parts;
+    alloc->parts = (uint8_t)parts;
+    change(cluster, alloc, before & ~parts, 1);
+    change(cluster, alloc, parts & ~before, -1);
 }
 
-void booking_add(struct cluster *cluster, const struct booking *booking)
+void allocation_add(struct cluster *cluster, const struct node_alloc *alloc)
 {
-    struct host *host = &cluster->hosts[booking->share->node];
-    struct booking *copy = arena_copy(&cluster->arena, booking, 1, sizeof *booking);
-    copy->next = host->bookings;
-    host->bookings = copy;
-    if (booking->tenant->own_user)
-        host->has_user_rules = cluster->has_user_rules = true;
-    if (booking->kind == BOOKED_RUNNING) {
-        profile_take_until(&host->profile, &cluster->arena, booking->end,
-                           amounts_of(cluster, booking, booking->parts));
-        count_allocation(cluster, booking, 1);
+    struct node_state *node_state = &cluster->node_states[alloc->share->node];
+    struct node_alloc *copy = arena_copy(&cluster->arena, alloc, 1, sizeof *alloc);
+    copy->next = node_state->allocs;
+    node_state->allocs = copy;
+    if (alloc->alloc_owner->own_user)
+        node_state->has_user_rules = cluster->has_user_rules = true;
+    if (alloc->kind == ALLOC_RUNNING) {
+        profile_take_until(&node_state->profile, &cluster->arena, alloc->end,
+                           amounts_of(cluster, alloc, alloc->parts));
+        count_allocation(cluster, alloc, 1);
     } else {
         change(cluster, copy, copy->parts, -1);
     }
 }
 
-void bookings_settle(struct cluster *cluster)
+void allocation_settle_all(struct cluster *cluster)
 {
     for (uint32_t node = 0; node < cluster->node_count; node++)
-        profile_settle(&cluster->hosts[node].profile);
+        profile_settle(&cluster->node_states[node].profile);
 }
 
-static struct booking **link_to(const struct cluster *cluster, uint32_t node, uint32_t job,
-                                enum booking_kind kind)
+static struct node_alloc **link_to(const struct cluster *cluster, uint32_t node, uint32_t job,
+                                   enum alloc_kind kind)
 {
-    struct booking **link = &cluster->hosts[node].bookings;
+    struct node_alloc **link = &cluster->node_states[node].allocs;
     while (*link && ((*link)->job != job || (*link)->kind != kind))
         link = &(*link)->next;
     return link;
 }
 
-struct booking *booking_find(const struct cluster *cluster, uint32_t node, uint32_t job,
-                             enum booking_kind kind)
+struct node_alloc *allocation_find(const struct cluster *cluster, uint32_t node, uint32_t job,
+                                   enum alloc_kind kind)
 {
     return *link_to(cluster, node, job, kind);
 }
 
-void bookings_remove(struct cluster *cluster, struct task_map map, uint32_t job,
-                     enum booking_kind kind)
+void allocation_remove_map(struct cluster *cluster, struct task_map map, uint32_t job,
+                           enum alloc_kind kind)
 {
     for (uint32_t i = 0; i < map.count; i++) {
-        struct booking **link = link_to(cluster, map.shares[i].node, job, kind);
+        struct node_alloc **link = link_to(cluster, map.shares[i].node, job, kind);
         if (*link) {
-            booking_set_parts(cluster, *link, 0);
+            allocation_set_parts(cluster, *link, 0);
             *link = (*link)->next;
         }
     }

@@ -4,59 +4,59 @@
 
 #include "core/resources/node_state.h"
 
-enum booking_kind {
-    BOOKED_RUNNING, /* before this pass */
-    BOOKED_STARTED, /* or resumed, in it */
-    BOOKED_PROMISED,
-    BOOKED_SUSPENDED, /* what a suspended job keeps */
-    BOOKED_CLAIM,     /* the CPUs that it will take back */
+enum alloc_kind {
+    ALLOC_RUNNING, /* before this pass */
+    ALLOC_STARTED, /* or resumed, in it */
+    ALLOC_RESERVED,
+    ALLOC_SUSPENDED, /* what a suspended job keeps */
+    ALLOC_RESUME,    /* the CPUs that it will take back */
 };
 
 /* Suspending a job frees the first part only. */
-enum booking_part {
-    PART_COMPUTE = 1 << 0, /* CPUs, and its place among the node's jobs */
-    PART_STORAGE = 1 << 1, /* memory and GRES */
-    PART_BOTH = PART_COMPUTE | PART_STORAGE,
+enum alloc_part {
+    ALLOC_CPUS = 1 << 0,     /* CPUs, and its place among the node's jobs */
+    ALLOC_MEM_GRES = 1 << 1, /* memory and GRES */
+    ALLOC_ALL = ALLOC_CPUS | ALLOC_MEM_GRES,
 };
 
-/* Whose booking it is, and on what terms it shares nodes. */
-struct tenant {
+/* Whose allocation it is, and on what terms it shares nodes. */
+struct alloc_owner {
     const struct credential *user;
-    const struct access *access;
+    const struct resv_access *access;
     name_id partition;
     bool alone;    /* with no other job */
     bool own_user; /* only with its user's jobs */
 };
 
-struct booking {
-    struct booking *next; /* on the same node */
+struct node_alloc {
+    struct node_alloc *next; /* on the same node */
     int64_t start, end;
     uint32_t job;
-    uint8_t kind;  /* enum booking_kind */
+    uint8_t kind;  /* enum alloc_kind */
     uint8_t parts; /* those that the profile now counts */
-    const struct share *share;
+    const struct node_share *share;
     const struct resources *gres;
-    const struct tenant *tenant;
+    const struct alloc_owner *alloc_owner;
 };
 
-/* Adds a copy of `booking`. Those of kind BOOKED_RUNNING all come before bookings_settle. */
-void booking_add(struct cluster *cluster, const struct booking *booking);
-void bookings_settle(struct cluster *cluster);
+/* Adds a copy of `alloc`. Those of kind ALLOC_RUNNING all come before allocation_settle_all. */
+void allocation_add(struct cluster *cluster, const struct node_alloc *alloc);
+void allocation_settle_all(struct cluster *cluster);
 
-/* Gives up or takes back parts of a booking, which stays listed. */
-void booking_set_parts(struct cluster *cluster, struct booking *booking, unsigned parts);
+/* Gives up or takes back parts of an allocation, which stays listed. */
+void allocation_set_parts(struct cluster *cluster, struct node_alloc *alloc, unsigned parts);
 
 /* NULL if the job has none of this kind on the node. */
-struct booking *booking_find(const struct cluster *cluster, uint32_t node, uint32_t job,
-                             enum booking_kind kind);
+struct node_alloc *allocation_find(const struct cluster *cluster, uint32_t node, uint32_t job,
+                                   enum alloc_kind kind);
 
-/* Removes the job's bookings of this kind from the nodes of `map`. */
-void bookings_remove(struct cluster *cluster, struct task_map map, uint32_t job,
-                     enum booking_kind kind);
+/* Removes the job's allocations of this kind from the nodes of `map`. */
+void allocation_remove_map(struct cluster *cluster, struct task_map map, uint32_t job,
+                           enum alloc_kind kind);
 
-static inline bool booking_overlaps(const struct booking *booking, int64_t start, int64_t end)
+static inline bool allocation_overlaps(const struct node_alloc *alloc, int64_t start, int64_t end)
 {
-    return booking->start < end && start < booking->end;
+    return alloc->start < end && start < alloc->end;
 }
 
 #endif

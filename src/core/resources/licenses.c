@@ -14,7 +14,7 @@ static void add_stock(struct licenses *licenses, struct cluster *cluster, name_i
     bool is_new;
     struct license_stock *stock =
         memo_get(&licenses->stocks, &cluster->arena, key, sizeof key, sizeof *stock, &is_new);
-    stock->name = names_text(cluster->vocabulary, word);
+    stock->name = names_text(cluster->names, word);
     stock->total = total;
     profile_init(&stock->free, &cluster->arena, (int64_t[]){cluster->now, total}, STEP_WIDTH, 1);
 }
@@ -30,7 +30,7 @@ static void change(struct cluster *cluster, struct license_stock *stock, int64_t
                    int64_t start, int64_t end, int sign)
 {
     profile_change(&stock->free, &cluster->arena, start, end, (int64_t[]){0, count}, sign);
-    cluster->growth += sign > 0;
+    cluster->release_generation += sign > 0;
 }
 
 static void set_aside(struct licenses *licenses, struct cluster *cluster,
@@ -54,8 +54,9 @@ void licenses_init(struct licenses *licenses, struct cluster *cluster)
     *licenses = (struct licenses){0};
     for (uint32_t i = 0; i < snapshot->license_count; i++) {
         const char *name = cluster_text(cluster, snapshot->licenses[i].name);
-        add_stock(licenses, cluster, cluster_word(cluster, (struct span){name, strlen(name)}),
-                  NO_NAME, snapshot->licenses[i].count);
+        add_stock(licenses, cluster,
+                  cluster_intern(cluster, (struct text_span){name, strlen(name)}), NO_NAME,
+                  snapshot->licenses[i].count);
     }
     for (uint32_t i = 0; i < snapshot->reservation_count; i++)
         if (snapshot->reservations[i].licenses && snapshot->reservations[i].end_time > cluster->now)
@@ -97,9 +98,9 @@ void licenses_change(struct cluster *cluster, const struct license_needs *needs,
         change(cluster, needs->items[i].stock, needs->items[i].count, start, end, sign);
 }
 
-static int64_t earliest(const struct license_need *need, int64_t from, int64_t seconds)
+static int64_t earliest(const struct license_need *select, int64_t from, int64_t seconds)
 {
-    return profile_earliest(&need->stock->free, STEP_COUNT, need->count, from, seconds);
+    return profile_earliest(&select->stock->free, STEP_COUNT, select->count, from, seconds);
 }
 
 const struct license_need *licenses_lacking(const struct license_needs *needs, int64_t start,

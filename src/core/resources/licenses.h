@@ -41,7 +41,7 @@ int64_t licenses_earliest(const struct license_needs *needs, int64_t from, int64
 const struct license_need *licenses_lacking(const struct license_needs *needs, int64_t start,
                                             int64_t seconds);
 
-/* Whether any of them is booked beyond its total at some time after now. */
+/* Whether any of them is allocated beyond its total at some time after now. */
 bool licenses_overdrawn(const struct license_needs *needs);
 
 int64_t license_free_now(const struct license_stock *stock);

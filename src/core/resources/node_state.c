@@ -10,12 +10,12 @@ enum {
     SPARE_STEPS = 3
 };
 
-name_id cluster_word(struct cluster *cluster, struct span text)
+name_id cluster_intern(struct cluster *cluster, struct text_span text)
 {
-    if (!cluster->vocabulary)
-        cluster->vocabulary = names_create();
+    if (!cluster->names)
+        cluster->names = names_create();
     char *copy = xstrndup(text.text, text.length);
-    name_id word = names_intern(cluster->vocabulary, copy);
+    name_id word = names_intern(cluster->names, copy);
     free(copy);
     return word;
 }
@@ -33,20 +33,20 @@ static void add_resource(struct resources *list, name_id word, int64_t count, bo
 static void read_resources(struct cluster *cluster, const char *text, bool per_task,
                            struct resources *list)
 {
-    for (struct span item; list_next(&text, &item);) {
+    for (struct text_span item; list_next(&text, &item);) {
         struct counted counted = counted_read(item);
         if (counted.count == 0)
             continue;
-        add_resource(list, cluster_word(cluster, counted.name), counted.count, per_task);
+        add_resource(list, cluster_intern(cluster, counted.name), counted.count, per_task);
         if (counted.typed.length > counted.name.length)
-            add_resource(list, cluster_word(cluster, counted.typed), counted.count, per_task);
+            add_resource(list, cluster_intern(cluster, counted.typed), counted.count, per_task);
     }
 }
 
 static size_t count_items(const char *list)
 {
     size_t count = 0;
-    for (struct span item; list_next(&list, &item);)
+    for (struct text_span item; list_next(&list, &item);)
         count++;
     return count;
 }
@@ -78,8 +78,8 @@ const struct resources *cluster_resources(struct cluster *cluster, name_id per_n
 
 static void add_features(struct cluster *cluster, uint32_t node, const char *list)
 {
-    for (struct span item; list_next(&list, &item);) {
-        name_id word = cluster_word(cluster, item);
+    for (struct text_span item; list_next(&list, &item);) {
+        name_id word = cluster_intern(cluster, item);
         bool is_new;
         struct feature *feature = memo_get(&cluster->features, &cluster->arena, &word, sizeof word,
                                            sizeof *feature, &is_new);
@@ -90,17 +90,17 @@ static void add_features(struct cluster *cluster, uint32_t node, const char *lis
     }
 }
 
-const struct feature *cluster_feature(struct cluster *cluster, struct span name)
+const struct feature *cluster_feature(struct cluster *cluster, struct text_span name)
 {
-    name_id word = cluster_word(cluster, name);
+    name_id word = cluster_intern(cluster, name);
     return memo_find(&cluster->features, &word, sizeof word);
 }
 
-const struct partition *cluster_partition(const struct cluster *cluster, struct span name)
+const struct partition *cluster_partition(const struct cluster *cluster, struct text_span name)
 {
     const struct snapshot *snapshot = cluster->snapshot;
     for (uint32_t i = 0; i < snapshot->partition_count; i++)
-        if (span_equals(name, cluster_text(cluster, snapshot->partitions[i].name)))
+        if (text_span_equals(name, cluster_text(cluster, snapshot->partitions[i].name)))
             return &snapshot->partitions[i];
     return NULL;
 }
@@ -116,11 +116,11 @@ struct host_reading {
     bool all_known;
 };
 
-static void add_host(void *context, const char *host, uint32_t count)
+static void add_host(void *context, const char *node_state, uint32_t count)
 {
     (void)count;
     struct host_reading *reading = context;
-    name_id name = names_find(reading->cluster->snapshot->names, host);
+    name_id name = names_find(reading->cluster->snapshot->names, node_state);
     const struct named_node *found =
         memo_find(&reading->cluster->nodes_by_name, &name, sizeof name);
     if (found)
@@ -144,7 +144,7 @@ bool cluster_read_hosts(struct cluster *cluster, name_id list, uint64_t *nodes)
     return !hostlist_each(cluster_text(cluster, list), add_host, &reading) && reading.all_known;
 }
 
-void cluster_weigh(const struct cluster *cluster, struct job_size *size)
+void cluster_compute_pe(const struct cluster *cluster, struct job_size *size)
 {
     double cpus = (double)cluster->total_cpus;
     double by_memory = size->memory_mb && cluster->total_memory_mb
@@ -162,51 +162,53 @@ static void describe_host(struct cluster *cluster, uint32_t index)
     const struct node *node = &cluster->snapshot->nodes[index];
     const struct node_policy *policy =
         policy_node(cluster->policy, cluster_text(cluster, node->name));
-    struct host *host = &cluster->hosts[index];
-    host->policy = policy;
-    host->cpus = node->cpus;
-    host->threads = max32(node->threads_per_core, 1);
-    host->memory_mb = node->memory_mb;
-    host->gres = cluster_resources(cluster, node->gres, NO_NAME);
-    host->load_room = UINT32_MAX;
-    host->single_task = policy->access == ACCESS_SINGLE_TASK;
-    if (host->single_task || policy->access == ACCESS_SINGLE_JOB)
-        host->slots = 1;
+    struct node_state *node_state = &cluster->node_states[index];
+    node_state->policy = policy;
+    node_state->cpus = node->cpus;
+    node_state->threads = max32(node->threads_per_core, 1);
+    node_state->memory_mb = node->memory_mb;
+    node_state->gres = cluster_resources(cluster, node->gres, NO_NAME);
+    node_state->load_spare_cpus = UINT32_MAX;
+    node_state->single_task = policy->access == ACCESS_SINGLE_TASK;
+    if (node_state->single_task || policy->access == ACCESS_SINGLE_JOB)
+        node_state->slots = 1;
     else
-        host->slots = policy->max_jobs ? policy->max_jobs : ANY_NUMBER_OF_JOBS;
-    host->has_user_rules = policy->access == ACCESS_SINGLE_USER || policy->max_jobs_per_user;
+        node_state->slots = policy->max_jobs ? policy->max_jobs : ANY_NUMBER_OF_JOBS;
+    node_state->has_user_rules = policy->access == ACCESS_SINGLE_USER || policy->max_jobs_per_user;
     if (node->state == NODE_UP)
-        host->closed_until = cluster->now;
+        node_state->closed_until = cluster->now;
     else
-        host->closed_until = node->state == NODE_COMPLETING ? cluster->now + 1 : TIME_NEVER;
+        node_state->closed_until = node->state == NODE_COMPLETING ? cluster->now + 1 : TIME_NEVER;
 
     add_features(cluster, index, cluster_text(cluster, node->features));
     add_features(cluster, index, policy->features);
     bitmap_add(cluster->all_nodes, index);
-    cluster->has_user_rules |= host->has_user_rules;
+    cluster->has_user_rules |= node_state->has_user_rules;
     cluster->total_cpus += node->cpus;
     cluster->total_memory_mb += node->memory_mb;
     cluster->total_disk_mb += node->disk_mb;
 }
 
-static void sort_into_kinds(struct cluster *cluster)
+static void sort_into_node_types(struct cluster *cluster)
 {
-    struct memo kinds = {0};
-    cluster->kinds = arena_alloc(&cluster->arena, cluster->node_count, sizeof *cluster->kinds);
+    struct memo node_types = {0};
+    cluster->node_types =
+        arena_alloc(&cluster->arena, cluster->node_count, sizeof *cluster->node_types);
     for (uint32_t node = 0; node < cluster->node_count; node++) {
-        struct host *host = &cluster->hosts[node];
-        const uint32_t key[] = {host->cpus, host->threads, host->memory_mb, host->single_task,
-                                cluster->snapshot->nodes[node].gres};
+        struct node_state *node_state = &cluster->node_states[node];
+        const uint32_t key[] = {node_state->cpus, node_state->threads, node_state->memory_mb,
+                                node_state->single_task, cluster->snapshot->nodes[node].gres};
         bool is_new;
         struct {
             uint32_t key[COUNT_OF(key)];
             uint32_t index;
-        } *kind = memo_get(&kinds, &cluster->arena, key, sizeof key, sizeof *kind, &is_new);
+        } *node_type =
+            memo_get(&node_types, &cluster->arena, key, sizeof key, sizeof *node_type, &is_new);
         if (is_new) {
-            kind->index = cluster->kind_count++;
-            cluster->kinds[kind->index] = node;
+            node_type->index = cluster->node_type_count++;
+            cluster->node_types[node_type->index] = node;
         }
-        host->kind = kind->index;
+        node_state->node_type = node_type->index;
     }
 }
 
@@ -220,20 +222,21 @@ static void start_profiles(struct cluster *cluster)
                 jobs[job->map.shares[i].node]++;
 
     uint32_t most_gres = 0;
-    for (uint32_t kind = 0; kind < cluster->kind_count; kind++)
-        most_gres = max32(most_gres, cluster->hosts[cluster->kinds[kind]].gres->count);
+    for (uint32_t node_type = 0; node_type < cluster->node_type_count; node_type++)
+        most_gres =
+            max32(most_gres, cluster->node_states[cluster->node_types[node_type]].gres->count);
     int64_t *row = cluster->row = arena_alloc(&cluster->arena, STEP_GRES + most_gres, sizeof *row);
 
     for (uint32_t node = 0; node < cluster->node_count; node++) {
-        struct host *host = &cluster->hosts[node];
+        struct node_state *node_state = &cluster->node_states[node];
         row[STEP_TIME] = cluster->now;
-        row[STEP_CPUS] = host->cpus;
-        row[STEP_MEMORY] = host->memory_mb;
-        row[STEP_SLOTS] = host->slots;
-        for (uint32_t i = 0; i < host->gres->count; i++)
-            row[STEP_GRES + i] = host->gres->items[i].count;
-        profile_init(&host->profile, &cluster->arena, row, STEP_GRES + host->gres->count,
-                     jobs[node] + SPARE_STEPS);
+        row[STEP_CPUS] = node_state->cpus;
+        row[STEP_MEMORY] = node_state->memory_mb;
+        row[STEP_SLOTS] = node_state->slots;
+        for (uint32_t i = 0; i < node_state->gres->count; i++)
+            row[STEP_GRES + i] = node_state->gres->items[i].count;
+        profile_init(&node_state->profile, &cluster->arena, row,
+                     STEP_GRES + node_state->gres->count, jobs[node] + SPARE_STEPS);
     }
 }
 
@@ -245,21 +248,22 @@ void cluster_init(struct cluster *cluster, const struct snapshot *snapshot,
         .policy = policy,
         .now = snapshot->now,
         .node_count = snapshot->node_count,
-        .words = bitmap_words(snapshot->node_count),
+        .bitmap_words = bitmap_words(snapshot->node_count),
     };
-    cluster->hosts = arena_alloc(&cluster->arena, cluster->node_count, sizeof *cluster->hosts);
+    cluster->node_states =
+        arena_alloc(&cluster->arena, cluster->node_count, sizeof *cluster->node_states);
     cluster->versions =
         arena_alloc(&cluster->arena, cluster->node_count, sizeof *cluster->versions);
     cluster->owners = arena_alloc(&cluster->arena, cluster->node_count, sizeof *cluster->owners);
     cluster->all_nodes = cluster_new_bitmap(cluster);
     for (uint32_t node = 0; node < cluster->node_count; node++)
         describe_host(cluster, node);
-    sort_into_kinds(cluster);
+    sort_into_node_types(cluster);
     start_profiles(cluster);
 }
 
 void cluster_free(struct cluster *cluster)
 {
-    names_destroy(cluster->vocabulary);
+    names_destroy(cluster->names);
     arena_clear(&cluster->arena);
 }

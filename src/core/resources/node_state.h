@@ -22,45 +22,45 @@ enum {
 enum {
     STEP_CPUS = STEP_TIME + 1,
     STEP_MEMORY,
-    STEP_SLOTS,  /* jobs that may still join; a job that shares with none takes them all */
-    STEP_CLAIMS, /* not an amount: the suspended jobs that resume just as this step begins */
-    STEP_GRES,   /* then one for each item of the node's gres */
+    STEP_SLOTS,   /* jobs that may still join; a job that shares with none takes them all */
+    STEP_RESUMES, /* not an amount: the suspended jobs that resume just as this step begins */
+    STEP_GRES,    /* then one for each item of the node's gres */
 };
 
 /* GRES or licences. A typed GRES is listed twice: under its type, and in the total for its name. */
 struct resources {
     struct resource {
-        name_id word; /* in the cluster's words */
+        name_id word; /* in the cluster's names */
         int64_t count, count_per_task;
     } * items;
     uint32_t count;
 };
 
 /* A reservation's part of one node. */
-struct hold {
+struct node_resv {
     const struct reservation *reservation;
     int64_t closed_until; /* to outsiders */
     uint32_t rule;        /* who may enter; see reservation_acl.h */
     bool whole;
     uint32_t cpus, memory_mb;
-    const struct hold *next;
+    const struct node_resv *next;
 };
 
-struct host {
+struct node_state {
     struct profile profile;
     uint32_t cpus, threads, memory_mb;
     uint32_t slots;
     int64_t closed_until; /* no job starts before this */
-    int64_t load_until;   /* before this, load allows only load_room more CPUs to start */
-    uint32_t load_room;
+    int64_t load_until;   /* before this, load allows only load_spare_cpus more CPUs to start */
+    uint32_t load_spare_cpus;
     bool single_task;
     bool has_user_rules; /* who owns its jobs matters */
     const struct resources *gres;
-    const struct hold *holds;
+    const struct node_resv *resvs;
 
-    struct booking *bookings;
+    struct node_alloc *allocs;
     const struct node_policy *policy;
-    uint32_t kind;
+    uint32_t node_type;
     uint32_t allocated_cpus,
         recent_cpus; /* now; and of those, started too lately to show as load */
     uint32_t running_jobs, suspended_jobs;
@@ -72,28 +72,28 @@ struct cluster {
     int64_t now;
     struct arena arena; /* holds everything that a pass makes */
 
-    struct host *hosts;
-    uint32_t node_count, words; /* `words` is the length of a bitmap of nodes */
+    struct node_state *node_states;
+    uint32_t node_count, bitmap_words; /* `bitmap_words` is the length of a bitmap of nodes */
     uint64_t *all_nodes;
-    uint32_t *kinds; /* a node of each kind; those of a kind hold the same jobs when idle */
-    uint32_t kind_count;
+    uint32_t *node_types; /* a node of each type; those of a type hold the same jobs when idle */
+    uint32_t node_type_count;
     int64_t total_cpus, total_memory_mb, total_disk_mb;
 
-    /* For caches. `growth` rises whenever room is given back anywhere. */
-    uint32_t growth;
+    /* For caches. `release_generation` rises whenever room is given back anywhere. */
+    uint32_t release_generation;
     struct node_version {
-        uint32_t changes; /* to its profile */
-        uint32_t growth;  /* the cluster's, when room was last given back here */
+        uint32_t changes;            /* to its profile */
+        uint32_t release_generation; /* the cluster's, when room was last given back here */
     } * versions;
     const struct credential **owners; /* by node: if known, the only user who may start a job now */
-    bool has_user_rules, has_holds;
+    bool has_user_rules, has_reservations;
     int64_t *row; /* scratch, as wide as any profile */
 
-    struct names *vocabulary; /* features, GRES and licences; made on first use */
+    struct names *names; /* features, GRES and licences; made on first use */
     struct memo nodes_by_name, features, resource_lists;
 };
 
-/* Leaves the profiles unsettled, for the running jobs to be booked. */
+/* Leaves the profiles unsettled, for the running jobs to be allocated. */
 void cluster_init(struct cluster *cluster, const struct snapshot *snapshot,
                   const struct policy *policy);
 void cluster_free(struct cluster *cluster);
@@ -105,15 +105,15 @@ static inline const char *cluster_text(const struct cluster *cluster, name_id id
 
 static inline uint64_t *cluster_new_bitmap(struct cluster *cluster)
 {
-    return arena_alloc(&cluster->arena, cluster->words, sizeof(uint64_t));
+    return arena_alloc(&cluster->arena, cluster->bitmap_words, sizeof(uint64_t));
 }
 
 static inline uint64_t *cluster_copy_bitmap(struct cluster *cluster, const uint64_t *bitmap)
 {
-    return arena_copy(&cluster->arena, bitmap, cluster->words, sizeof *bitmap);
+    return arena_copy(&cluster->arena, bitmap, cluster->bitmap_words, sizeof *bitmap);
 }
 
-name_id cluster_word(struct cluster *cluster, struct span text);
+name_id cluster_intern(struct cluster *cluster, struct text_span text);
 
 /* Adds the nodes of a host list to `nodes`. False if it is malformed or names an unknown node. */
 bool cluster_read_hosts(struct cluster *cluster, name_id list, uint64_t *nodes);
@@ -125,25 +125,25 @@ struct feature {
 };
 
 /* NULL if no node has it. */
-const struct feature *cluster_feature(struct cluster *cluster, struct span name);
+const struct feature *cluster_feature(struct cluster *cluster, struct text_span name);
 
 /* NULL if there is none of this name. */
-const struct partition *cluster_partition(const struct cluster *cluster, struct span name);
+const struct partition *cluster_partition(const struct cluster *cluster, struct text_span name);
 
 /* Both lists in one. Never NULL. */
 const struct resources *cluster_resources(struct cluster *cluster, name_id per_node,
                                           name_id per_task);
 
 /* The column of a GRES in the node's profile; 0 if the node has none of it. */
-static inline uint32_t host_gres_column(const struct host *host, name_id word)
+static inline uint32_t node_gres_column(const struct node_state *node_state, name_id word)
 {
-    for (uint32_t i = 0; i < host->gres->count; i++)
-        if (host->gres->items[i].word == word)
+    for (uint32_t i = 0; i < node_state->gres->count; i++)
+        if (node_state->gres->items[i].word == word)
             return STEP_GRES + i;
     return 0;
 }
 
 /* Fills in `pe` from the other totals. */
-void cluster_weigh(const struct cluster *cluster, struct job_size *size);
+void cluster_compute_pe(const struct cluster *cluster, struct job_size *size);
 
 #endif

@@ -6,7 +6,7 @@
 
 /* A step is a row of `width` numbers: the time from which it holds, then the amounts. The first
  * step is at the time of the pass and the last holds for ever. Steps are never merged, so each
- * start and end of a booking stays a step. */
+ * start and end of an allocation stays a step. */
 struct profile {
     int64_t *cells;
     uint32_t width, steps, capacity;

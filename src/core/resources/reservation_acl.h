@@ -4,22 +4,22 @@
 
 #include "core/resources/node_state.h"
 
-enum stance {
-    STANCE_CLOSED,
-    STANCE_AVOIDED,
-    STANCE_NEUTRAL,
-    STANCE_PREFERRED,
-    STANCE_TIED, /* the job may run only in reservations to which it has this stance */
+enum resv_affinity {
+    AFFINITY_CLOSED,
+    AFFINITY_AVOIDED,
+    AFFINITY_NEUTRAL,
+    AFFINITY_PREFERRED,
+    AFFINITY_REQUIRED, /* the job may run only in reservations to which it has this affinity */
 };
 
 /* A job's standing with every reservation. Jobs that stand alike share one. */
-struct access {
-    const uint8_t *stances; /* by rule */
-    bool tied;
+struct resv_access {
+    const uint8_t *affinities; /* by rule */
+    bool resv_required;
     bool in_slurm_reservation;
-    const char *tied_name;                           /* NULL if any that admits it will do */
-    int64_t longest_tied_seconds;                    /* that a job could run for inside them */
-    const uint64_t *tied_nodes;                      /* NULL unless tied */
+    const char *required_resv_name;                  /* NULL if any that admits it will do */
+    int64_t longest_required_seconds;                /* that a job could run for inside them */
+    const uint64_t *required_resv_nodes;             /* NULL unless a reservation is required */
     const uint64_t *preferred_nodes, *avoided_nodes; /* NULL if none */
 };
 
@@ -27,15 +27,15 @@ struct access {
 struct access_rules {
     struct access_rule {
         const struct reservation *first;
-        struct span name; /* without the period */
-        uint64_t *nodes, *nodes_held_now;
+        struct text_span name; /* without the period */
+        uint64_t *nodes, *nodes_reserved_now;
         uint32_t periods;
         int64_t last_start, longest_seconds;
     } * rules;
     uint32_t count;
     struct memo accesses;
     struct access_key *scratch;
-    struct access none;
+    struct resv_access none;
 };
 
 /* Lays the snapshot's reservations on the nodes. */
@@ -50,19 +50,19 @@ struct access_request {
     bool ignores_ours;
 };
 
-const struct access *access_for(struct access_rules *rules, struct cluster *cluster,
-                                const struct access_request *request);
+const struct resv_access *resv_access_for(struct access_rules *rules, struct cluster *cluster,
+                                          const struct access_request *request);
 
-static inline bool access_admits(const struct access *access, const struct hold *hold,
-                                 int64_t seconds)
+static inline bool resv_access_admits(const struct resv_access *access,
+                                      const struct node_resv *resv, int64_t seconds)
 {
-    return access->stances[hold->rule] != STANCE_CLOSED ||
-           (seconds <= hold->reservation->max_job_seconds && !hold->reservation->by_name);
+    return access->affinities[resv->rule] != AFFINITY_CLOSED ||
+           (seconds <= resv->reservation->max_job_seconds && !resv->reservation->by_name);
 }
 
-static inline bool hold_overlaps(const struct hold *hold, int64_t start, int64_t end)
+static inline bool node_resv_overlaps(const struct node_resv *resv, int64_t start, int64_t end)
 {
-    return hold->reservation->start_time < end && start < hold->closed_until;
+    return resv->reservation->start_time < end && start < resv->closed_until;
 }
 
 #endif

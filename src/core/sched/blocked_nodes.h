@@ -6,9 +6,9 @@
 #include "core/sched/pass.h"
 
 /* Notes that a job waits for room, and so holds every node that could suit it. */
-void held_nodes_add(struct pass *pass, uint32_t job, struct shape *shape);
+void blocked_nodes_add(struct pass *pass, uint32_t job, struct shape *shape);
 
 /* NULL if none. Valid until the next call. */
-const uint64_t *held_nodes(struct pass *pass);
+const uint64_t *blocked_nodes(struct pass *pass);
 
 #endif

@@ -4,9 +4,9 @@
 
 #include "core/sched/job_limits.h"
 
-static struct identity *identify(struct pass *pass, const struct job *job, name_id partition)
+static struct job_creds *identify(struct pass *pass, const struct job *job, name_id partition)
 {
-    struct identity_key key = {
+    struct job_creds_key key = {
         .names = {[CRED_USER] = job->user,
                   [CRED_GROUP] = job->group,
                   [CRED_ACCOUNT] = job->account,
@@ -14,20 +14,19 @@ static struct identity *identify(struct pass *pass, const struct job *job, name_
                   [CRED_QOS] = job->qos},
         .qos_granted = job->flags & JOB_QOS_GRANTED,
     };
-    return identity_for(&pass->identities, &pass->cluster, &pass->shapes.pools, &key);
+    return job_creds_for(&pass->creds_table, &pass->cluster, &pass->shapes.eligible_table, &key);
 }
 
-static const struct access *access_of(struct pass *pass, const struct job *job,
-                                      struct identity *identity)
+static const struct resv_access *access_of(struct pass *pass, const struct job *job,
+                                           struct job_creds *creds)
 {
-    struct access_request request = {identity->credentials, identity->flags,
-                                     job->request.reservation,
+    struct access_request request = {creds->credentials, creds->flags, job->request.reservation,
                                      job->flags & JOB_IGNORES_RESERVATIONS};
     if (request.reservation || request.ignores_ours)
-        return access_for(&pass->access_rules, &pass->cluster, &request);
-    if (!identity->access)
-        identity->access = access_for(&pass->access_rules, &pass->cluster, &request);
-    return identity->access;
+        return resv_access_for(&pass->access_rules, &pass->cluster, &request);
+    if (!creds->access)
+        creds->access = resv_access_for(&pass->access_rules, &pass->cluster, &request);
+    return creds->access;
 }
 
 struct job_size size_of_map(const struct cluster *cluster, const struct job *job,
@@ -39,69 +38,73 @@ struct job_size size_of_map(const struct cluster *cluster, const struct job *job
         size.cpus += map.shares[i].cpus;
         size.memory_mb += map.shares[i].memory_mb;
     }
-    cluster_weigh(cluster, &size);
+    cluster_compute_pe(cluster, &size);
     return size;
 }
 
-static void book_running(struct pass *pass, uint32_t index, const struct tenure *tenure)
+static void allocate_running(struct pass *pass, uint32_t index,
+                             const struct running_job *running_job)
 {
     struct cluster *cluster = &pass->cluster;
     const struct job *job = pass_job(pass, index);
-    struct booking booking = {
+    struct node_alloc alloc = {
         .start = cluster->now,
-        .end = cluster->now + tenure->seconds_left,
+        .end = cluster->now + running_job->seconds_left,
         .job = index,
-        .kind = BOOKED_RUNNING,
-        .parts = PART_BOTH,
-        .tenant = &tenure->tenant,
+        .kind = ALLOC_RUNNING,
+        .parts = ALLOC_ALL,
+        .alloc_owner = &running_job->alloc_owner,
     };
     bool recent = job->state == JOB_RUNNING && job->start_time + LOAD_LAG_SECONDS > cluster->now;
     for (uint32_t i = 0; i < job->map.count; i++) {
-        booking.share = &job->map.shares[i];
-        booking.gres = tenure_gres(cluster, tenure, booking.share);
-        booking_add(cluster, &booking);
+        alloc.share = &job->map.shares[i];
+        alloc.gres = running_job_gres(cluster, running_job, alloc.share);
+        allocation_add(cluster, &alloc);
         if (recent)
-            cluster->hosts[booking.share->node].recent_cpus += booking.share->cpus;
+            cluster->node_states[alloc.share->node].recent_cpus += alloc.share->cpus;
     }
-    licenses_change(cluster, tenure->licenses, booking.start, booking.end, -1);
+    licenses_change(cluster, running_job->licenses, alloc.start, alloc.end, -1);
 }
 
-void intake_started(struct pass *pass, uint32_t index)
+void job_init_started(struct pass *pass, uint32_t index)
 {
     struct cluster *cluster = &pass->cluster;
     const struct job *job = pass_job(pass, index);
     const struct request *request = &job->request;
-    struct identity *identity = identify(pass, job, request->partitions);
-    struct tenure *tenure = arena_alloc(&cluster->arena, 1, sizeof *tenure);
-    tenure->size = size_of_map(cluster, job, job->map);
-    tenure->tenant = (struct tenant){
-        .user = identity->credentials[CRED_USER],
-        .access = access_of(pass, job, identity),
+    struct job_creds *creds = identify(pass, job, request->partitions);
+    struct running_job *running_job = arena_alloc(&cluster->arena, 1, sizeof *running_job);
+    running_job->size = size_of_map(cluster, job, job->map);
+    running_job->alloc_owner = (struct alloc_owner){
+        .user = creds->credentials[CRED_USER],
+        .access = access_of(pass, job, creds),
         .partition = request->partitions,
-        .alone = request->flags & REQUEST_EXCLUSIVE || identity->flags & FLAG_DEDICATED ||
+        .alone = request->flags & REQUEST_EXCLUSIVE || creds->flags & FLAG_DEDICATED ||
                  cluster->snapshot->whole_nodes,
         .own_user = request->flags & REQUEST_EXCLUSIVE_USER,
     };
-    tenure->gres = cluster_resources(cluster, request->gres_per_node, request->gres_per_task);
-    tenure->licenses = licenses_needed(&pass->shapes.licenses, cluster, request);
+    running_job->gres = cluster_resources(cluster, request->gres_per_node, request->gres_per_task);
+    running_job->licenses = licenses_needed(&pass->shapes.licenses, cluster, request);
     /* A job that has overrun, or is completing, may end at any moment. */
-    tenure->seconds_left = job->state == JOB_COMPLETING
-                               ? 1
-                               : max64(job_seconds(job) - job_run_seconds(job, cluster->now), 1);
-    pass->entries[index] = (struct entry){.option.identity = identity, .tenure = tenure};
+    running_job->seconds_left =
+        job->state == JOB_COMPLETING
+            ? 1
+            : max64(job_seconds(job) - job_run_seconds(job, cluster->now), 1);
+    pass->job_scheds[index] =
+        (struct job_sched){.job_part.creds = creds, .running_job = running_job};
 
     struct decision *decision = pass_decision(pass, index);
-    decision->credentials = identity->credentials;
-    decision->size = &tenure->size;
-    decision->partition = identity->credentials[CRED_CLASS]->name;
+    decision->credentials = creds->credentials;
+    decision->size = &running_job->size;
+    decision->partition = creds->credentials[CRED_CLASS]->name;
     if (job->flags & JOB_PREEMPTING)
         decision->reason.code = REASON_PREEMPTING;
 
     if (job->state != JOB_SUSPENDED)
-        book_running(pass, index, tenure);
+        allocate_running(pass, index, running_job);
     if (job->state != JOB_COMPLETING) {
-        struct charge charge = charge_of(index, &tenure->size, cluster->now, tenure->seconds_left);
-        meters_count_running(&identity->meters, &charge, &cluster->arena);
+        struct job_usage job_usage =
+            job_usage_of(index, &running_job->size, cluster->now, running_job->seconds_left);
+        limit_usage_count_running(&creds->limit_set, &job_usage, &cluster->arena);
     }
 }
 
@@ -113,8 +116,8 @@ static struct reason own_block(struct pass *pass, const struct job *job)
     } causes[] = {
         {BLOCK_UNREADABLE, REASON_UNREADABLE},
         {BLOCK_DEPENDENCY_NEVER, REASON_DEPENDENCY_NEVER},
-        {BLOCK_ADMIN_HOLD | BLOCK_SYSTEM_HOLD, REASON_ADMIN_HOLD},
-        {BLOCK_USER_HOLD | BLOCK_OWNER_HOLD, REASON_USER_HOLD},
+        {BLOCK_SLURM_ADMIN_HOLD | BLOCK_CTL_ADMIN_HOLD, REASON_ADMIN_HOLD},
+        {BLOCK_SLURM_USER_HOLD | BLOCK_CTL_USER_HOLD, REASON_USER_HOLD},
         {BLOCK_BATCH_HOLD, REASON_BATCH_HOLD},
         {BLOCK_DEPENDENCY, REASON_DEPENDENCY},
         {BLOCK_ARRAY_THROTTLE, REASON_ARRAY_THROTTLE},
@@ -124,7 +127,7 @@ static struct reason own_block(struct pass *pass, const struct job *job)
     bool forced = job->flags & JOB_FORCED;
     uint32_t blocks = job->blocks;
     if (forced)
-        blocks &= ~(uint32_t)(BLOCK_OWNER_HOLD | BLOCK_SYSTEM_HOLD | BLOCK_BATCH_HOLD);
+        blocks &= ~(uint32_t)(BLOCK_CTL_USER_HOLD | BLOCK_CTL_ADMIN_HOLD | BLOCK_BATCH_HOLD);
     for (size_t i = 0; blocks && i < COUNT_OF(causes); i++) {
         uint32_t found = blocks & causes[i].blocks;
         if (!found)
@@ -133,7 +136,8 @@ static struct reason own_block(struct pass *pass, const struct job *job)
         return (struct reason){
             .code = causes[i].code,
             .name = cluster_text(cluster, depends ? job->dependency : job->block_text),
-            .parameter = found & (BLOCK_USER_HOLD | BLOCK_ADMIN_HOLD) ? "scontrol" : "wikictl",
+            .parameter =
+                found & (BLOCK_SLURM_USER_HOLD | BLOCK_SLURM_ADMIN_HOLD) ? "scontrol" : "wikictl",
         };
     }
     if (job->begin_time > cluster->now)
@@ -147,14 +151,14 @@ static struct reason own_block(struct pass *pass, const struct job *job)
     return (struct reason){0};
 }
 
-static struct option option_in(struct pass *pass, const struct job *job,
-                               const struct partition *partition)
+static struct job_partition job_partition_in(struct pass *pass, const struct job *job,
+                                             const struct partition *partition)
 {
-    struct identity *identity = identify(pass, job, partition ? partition->name : NO_NAME);
-    struct shape_key key = {partition, access_of(pass, job, identity), job->request,
-                            identity->flags & FLAG_DEDICATED, identity->site_partitions};
+    struct job_creds *creds = identify(pass, job, partition ? partition->name : NO_NAME);
+    struct shape_key key = {partition, access_of(pass, job, creds), job->request,
+                            creds->flags & FLAG_DEDICATED, creds->site_partitions};
     key.request.partitions = NO_NAME;
-    return (struct option){identity, shape_for(&pass->shapes, &pass->cluster, &key), NULL};
+    return (struct job_partition){creds, shape_for(&pass->shapes, &pass->cluster, &key), NULL};
 }
 
 /* The partitions that a list names, NULL-terminated. */
@@ -171,7 +175,7 @@ static const struct partition *const *partitions_in(struct pass *pass, name_id l
         const char *text = cluster_text(cluster, list);
         known->items = arena_alloc(&cluster->arena, strlen(text) / 2 + 2, sizeof *known->items);
         size_t count = 0;
-        for (struct span name; list_next(&text, &name);) {
+        for (struct text_span name; list_next(&text, &name);) {
             const struct partition *partition = cluster_partition(cluster, name);
             size_t earlier = 0;
             while (earlier < count && known->items[earlier] != partition)
@@ -183,45 +187,47 @@ static const struct partition *const *partitions_in(struct pass *pass, name_id l
     return known->items;
 }
 
-struct reason intake_options(struct pass *pass, const struct job *job, struct option *first)
+struct reason job_init_partitions(struct pass *pass, const struct job *job,
+                                  struct job_partition *first)
 {
     name_id list = job->request.partitions;
     const struct partition *const *partitions = list ? partitions_in(pass, list) : NULL;
-    *first = option_in(pass, job, partitions ? partitions[0] : NULL);
+    *first = job_partition_in(pass, job, partitions ? partitions[0] : NULL);
     if (partitions && !partitions[0])
         return (struct reason){.code = REASON_BAD_REQUEST,
                                .name = "its partition does not exist, or has no nodes"};
 
-    struct reason why = job_limits_obstacle(pass, job, first);
-    struct option *last = first;
+    struct reason why = job_limits_reason(pass, job, first);
+    struct job_partition *last = first;
     for (size_t i = 1; partitions && partitions[i]; i++) {
-        struct option option = option_in(pass, job, partitions[i]);
-        struct reason own = job_limits_obstacle(pass, job, &option);
+        struct job_partition job_part = job_partition_in(pass, job, partitions[i]);
+        struct reason own = job_limits_reason(pass, job, &job_part);
         if (reason_group(own.code) < reason_group(why.code)) {
-            *first = option;
+            *first = job_part;
             why = own;
         } else if (!own.code) {
-            last = last->next = arena_copy(&pass->cluster.arena, &option, 1, sizeof option);
+            last = last->next = arena_copy(&pass->cluster.arena, &job_part, 1, sizeof job_part);
         }
     }
     return why;
 }
 
-struct reason intake_pending(struct pass *pass, const struct job *job, struct option *first)
+struct reason job_init_pending(struct pass *pass, const struct job *job,
+                               struct job_partition *first)
 {
-    struct reason obstacle = intake_options(pass, job, first);
+    struct reason wait_reason = job_init_partitions(pass, job, first);
     if (!job->blocks && job->begin_time <= pass->cluster.now && !job->deferred_until)
-        return obstacle;
+        return wait_reason;
     struct reason block = own_block(pass, job);
     pass_expect_change(pass, block.time);
     /* Waiting out a delay is no use to a job that can never run. */
-    bool hopeless = block.time && reason_group(obstacle.code) == GROUP_NEVER;
-    return block.code && !hopeless ? block : obstacle;
+    bool hopeless = block.time && reason_group(wait_reason.code) == GROUP_NEVER;
+    return block.code && !hopeless ? block : wait_reason;
 }
 
-struct priority_input intake_priority_input(const struct pass *pass, const struct job *job,
-                                            const struct identity *identity,
-                                            const struct job_size *size)
+struct priority_input job_init_priority_input(const struct pass *pass, const struct job *job,
+                                              const struct job_creds *creds,
+                                              const struct job_size *size)
 {
     const struct cluster *cluster = &pass->cluster;
     bool pending = job->state == JOB_PENDING;
@@ -232,13 +238,14 @@ struct priority_input intake_priority_input(const struct pass *pass, const struc
         .now = cluster->now,
         .job = job,
         .size = size,
-        .credentials = identity->credentials,
+        .credentials = creds->credentials,
         .waited_seconds = max64((pending ? cluster->now : job->start_time) - since, 0),
         .cluster_cpus = clamp32(cluster->total_cpus),
     };
-    if (identity->meters.bounds) {
-        struct charge charge = charge_of(NO_JOB, size, cluster->now, job_seconds(job));
-        input.over_soft_limit = meters_over_soft_limit(&identity->meters, pending ? &charge : NULL);
+    if (creds->limit_set.active_limits) {
+        struct job_usage job_usage = job_usage_of(NO_JOB, size, cluster->now, job_seconds(job));
+        input.over_soft_limit =
+            limit_usage_over_soft_limit(&creds->limit_set, pending ? &job_usage : NULL);
     }
     return input;
 }

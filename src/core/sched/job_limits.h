@@ -5,12 +5,11 @@
 #include "core/sched/pass.h"
 
 /* Whether a job of this size is within the limits on any one job. */
-bool job_limits_allow(const struct pass *pass, const struct job *job,
-                      const struct identity *identity, const struct job_size *size,
-                      struct reason *why);
+bool job_limits_allow(const struct pass *pass, const struct job *job, const struct job_creds *creds,
+                      const struct job_size *size, struct reason *why);
 
 /* What keeps the job from this option, even on an idle cluster; REASON_NONE if nothing does. */
-struct reason job_limits_obstacle(const struct pass *pass, const struct job *job,
-                                  const struct option *option);
+struct reason job_limits_reason(const struct pass *pass, const struct job *job,
+                                const struct job_partition *job_part);
 
 #endif

@@ -11,36 +11,37 @@
 #define NO_JOB UINT32_MAX
 
 /* A job in one of its partitions, which is also its class. */
-struct option {
-    struct identity *identity;
+struct job_partition {
+    struct job_creds *creds;
     struct shape *shape; /* NULL for a started job */
-    struct option *next;
+    struct job_partition *next;
 };
 
 /* What the pass knows about a started job. */
-struct tenure {
+struct running_job {
     struct job_size size;
-    struct tenant tenant;
+    struct alloc_owner alloc_owner;
     const struct resources *gres;
     const struct license_needs *licenses;
     int64_t seconds_left;
     bool preemptible;
-    uint32_t spared_from; /* one more than the index of a preemptor that must leave it alone */
+    uint32_t exempt_from; /* one more than the index of a preemptor that must leave it alone */
 };
 
-static inline const struct resources *
-tenure_gres(struct cluster *cluster, const struct tenure *tenure, const struct share *share)
+static inline const struct resources *running_job_gres(struct cluster *cluster,
+                                                       const struct running_job *running_job,
+                                                       const struct node_share *share)
 {
-    return share->gres ? cluster_resources(cluster, share->gres, NO_NAME) : tenure->gres;
+    return share->gres ? cluster_resources(cluster, share->gres, NO_NAME) : running_job->gres;
 }
 
-struct entry {
-    struct option option;  /* the first that could ever work */
-    struct tenure *tenure; /* NULL while pending */
-    uint32_t action;       /* one more than the index of the action that concerns it */
-    bool keeps_promise;    /* its last promise is booked ahead of its turn */
-    bool in_line;          /* it has been counted among the waiting */
-    bool over_soft_limit;  /* when its priority was worked out */
+struct job_sched {
+    struct job_partition job_part;   /* the first that could ever work */
+    struct running_job *running_job; /* NULL while pending */
+    uint32_t action;                 /* one more than the index of the action that concerns it */
+    bool keeps_priority_resv; /* its last priority reservation is allocated ahead of its turn */
+    bool counted_idle;        /* it has been counted among the waiting */
+    bool over_soft_limit;     /* when its priority was worked out */
 };
 
 struct pass {
@@ -48,43 +49,43 @@ struct pass {
     struct cluster cluster;
     struct access_rules access_rules;
     struct shapes shapes;
-    struct identities identities;
+    struct job_creds_table creds_table;
     struct node_order order;
     struct taskmap_space space;
     struct search *search;
     struct memo partition_lists;
-    struct entry *entries; /* by job */
+    struct job_sched *job_scheds; /* by job */
 
-    uint32_t *promises_left, *last_promised; /* by bucket */
-    bool someone_waits;                      /* for room, so that any later start is backfill */
-    bool backfill_is_spent;                  /* BACKFILLDEPTH jobs have been tried */
+    uint32_t *priority_resvs_left, *last_promised; /* by bucket */
+    bool someone_waits;     /* for room, so that any later start is backfill */
+    bool backfill_is_spent; /* BACKFILLDEPTH jobs have been tried */
 
     /* For advice, which must know how the finished plan differs from that at a job's turn. */
-    uint32_t last_promise;      /* a position in the queue; 0: none */
-    uint32_t last_release;      /* whose turn last gave room back; UINT32_MAX: after all turns */
-    bool someone_is_queued_out; /* held back by no more than the waiting of others */
+    uint32_t last_priority_resv; /* a position in the queue; 0: none */
+    uint32_t last_release;       /* whose turn last gave room back; UINT32_MAX: after all turns */
+    bool someone_is_queued_out;  /* held back by no more than the waiting of others */
 
     /* For jobs that may not backfill: the nodes that those ahead could use. */
-    uint64_t *held_nodes, *held_ahead;
-    uint32_t *holder_of; /* by node, the first job to hold it */
+    uint64_t *blocked_nodes, *blocked_ahead;
+    uint32_t *blocker_of; /* by node, the first job to hold it */
     struct blocked {
         const struct shape *shape;
         uint32_t job;
-    } * blocked; /* not yet added to held_nodes */
+    } * blocked; /* not yet added to blocked_nodes */
     uint32_t blocked_count;
 
-    struct claim {
+    struct resume_resv {
         uint32_t job;
         int64_t not_before, resume_time;
-        bool booked;
-    } * claims;
-    uint32_t claim_count;
+        bool allocated;
+    } * resume_resvs;
+    uint32_t resume_resv_count;
     uint32_t preemptible_count;
     uint64_t preemption_work;
     bool has_preempted, has_completing;
 
     uint64_t *scratch_nodes;
-    struct offer *scratch_offers;
+    struct node_candidate *scratch_candidates;
     uint32_t explained;      /* the job that is being explained, or NO_JOB */
     struct backlog *backlog; /* start_estimate.h's own */
 };
@@ -102,7 +103,7 @@ static inline struct decision *pass_decision(const struct pass *pass, uint32_t j
 /* Whether a pending job waits for room, and so counts towards the limits on waiting jobs. */
 static inline bool decision_competes(const struct decision *decision)
 {
-    return decision->verdict == VERDICT_PROMISE ||
+    return decision->kind == DECISION_RESERVE ||
            reason_group(decision->reason.code) == GROUP_QUEUED;
 }
 
@@ -112,16 +113,17 @@ static inline int64_t job_seconds(const struct job *job)
     return job->limit_seconds > 0 ? min64(job->limit_seconds, INT64_C(1) << 40) : UNLIMITED_SECONDS;
 }
 
-static inline struct need need_of(const struct job *job, const struct option *option)
+static inline struct select_request select_request_of(const struct job *job,
+                                                      const struct job_partition *job_part)
 {
-    return (struct need){.shape = option->shape,
-                         .seconds = job_seconds(job),
-                         .user = option->identity->credentials[CRED_USER]};
+    return (struct select_request){.shape = job_part->shape,
+                                   .seconds = job_seconds(job),
+                                   .user = job_part->creds->credentials[CRED_USER]};
 }
 
-static inline const char *option_partition(const struct option *option)
+static inline const char *job_partition_name(const struct job_partition *job_part)
 {
-    return option->identity->credentials[CRED_CLASS]->name;
+    return job_part->creds->credentials[CRED_CLASS]->name;
 }
 
 static inline void pass_expect_change(struct pass *pass, int64_t time)

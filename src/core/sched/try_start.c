@@ -7,25 +7,27 @@
 #include "core/sched/job_limits.h"
 #include "core/sched/wait_reason.h"
 
-bool attempt_within_limits(const struct pass *pass, const struct attempt *attempt,
-                           const struct option *option, const struct job_size *size,
-                           struct reason *why)
+bool try_start_within_limits(const struct pass *pass, const struct start_attempt *attempt,
+                             const struct job_partition *job_part, const struct job_size *size,
+                             struct reason *why)
 {
-    const struct meters *meters = &option->identity->meters;
-    if (!meters->bounds || attempt->job->flags & JOB_FORCED)
+    const struct job_limit_set *limit_set = &job_part->creds->limit_set;
+    if (!limit_set->active_limits || attempt->job->flags & JOB_FORCED)
         return true;
-    struct charge charge =
-        charge_of(attempt->index, size, pass->cluster.now, job_seconds(attempt->job));
-    return meters_allow_running(meters, &charge, attempt->hard_limits, why) &&
-           meters_allow_waiting(meters, &charge,
-                                attempt->in_line ? &attempt->in_line->meters : NULL, why) &&
-           meters_keep_promises(meters, &charge, why);
+    struct job_usage job_usage =
+        job_usage_of(attempt->index, size, pass->cluster.now, job_seconds(attempt->job));
+    return limit_usage_allows_running(limit_set, &job_usage, attempt->hard_limits, why) &&
+           limit_usage_allows_waiting(
+               limit_set, &job_usage,
+               attempt->counted_idle ? &attempt->counted_idle->limit_set : NULL, why) &&
+           limit_usage_keeps_priority_resvs(limit_set, &job_usage, why);
 }
 
-static bool has_licenses(const struct pass *pass, const struct need *need, struct reason *why)
+static bool has_licenses(const struct pass *pass, const struct select_request *select,
+                         struct reason *why)
 {
     const struct license_need *lacking =
-        licenses_lacking(need->shape->licenses, pass->cluster.now, need->seconds);
+        licenses_lacking(select->shape->licenses, pass->cluster.now, select->seconds);
     if (lacking)
         *why = (struct reason){.code = REASON_LICENSES,
                                .name = lacking->stock->name,
@@ -35,10 +37,11 @@ static bool has_licenses(const struct pass *pass, const struct need *need, struc
     return !lacking;
 }
 
-static bool keeps_off_held_nodes(struct pass *pass, const struct job *job, const struct need *need,
-                                 struct task_map *map, struct reason *why)
+static bool keeps_off_blocked_nodes(struct pass *pass, const struct job *job,
+                                    const struct select_request *select, struct task_map *map,
+                                    struct reason *why)
 {
-    const uint64_t *held = held_nodes(pass);
+    const uint64_t *held = blocked_nodes(pass);
     for (uint32_t i = 0; held && i < map->count; i++) {
         if (!bitmap_has(held, map->shares[i].node))
             continue;
@@ -46,46 +49,51 @@ static bool keeps_off_held_nodes(struct pass *pass, const struct job *job, const
             .code = REASON_NO_BACKFILL,
             .parameter =
                 pass->cluster.policy->backfill == BACKFILL_NONE ? "BACKFILLPOLICY NONE" : "NOBF",
-            .other_job = pass_job(pass, pass->holder_of[map->shares[i].node])->id,
+            .other_job = pass_job(pass, pass->blocker_of[map->shares[i].node])->id,
         };
-        return place_now(pass, job, need, held, map);
+        return place_now(pass, job, select, held, map);
     }
     return true;
 }
 
-static bool find_room(struct pass *pass, const struct job *job, const struct option *option,
-                      struct task_map *map, struct reason *why)
+static bool find_resources(struct pass *pass, const struct job *job,
+                           const struct job_partition *job_part, struct task_map *map,
+                           struct reason *why)
 {
-    struct need need = need_of(job, option);
-    if (!has_licenses(pass, &need, why))
+    struct select_request select = select_request_of(job, job_part);
+    if (!has_licenses(pass, &select, why))
         return false;
-    /* Keeping to a promise that is due keeps the promises that were made around it. */
+    /* Keeping to a priority reservation that is due keeps the priority reservations that were made
+     * around it. */
     bool due = job->promised_time && job->promised_time <= pass->cluster.now && !job->avoided_nodes;
-    if (!(due && place_as_promised(pass, job, &need, pass->cluster.now, map)) &&
-        !place_now(pass, job, &need, NULL, map)) {
-        *why = obstacle_find(pass, job, &need);
+    if (!(due && place_as_promised(pass, job, &select, pass->cluster.now, map)) &&
+        !place_now(pass, job, &select, NULL, map)) {
+        *why = wait_reason_find(pass, job, &select);
         return false;
     }
-    return attempt_may_backfill(pass, option) || keeps_off_held_nodes(pass, job, &need, map, why);
+    return try_start_may_backfill(pass, job_part) ||
+           keeps_off_blocked_nodes(pass, job, &select, map, why);
 }
 
 /* A map may be larger than the least that the request needs. */
-static bool map_within_limits(struct pass *pass, const struct attempt *attempt,
-                              const struct option *option, struct task_map map, struct reason *why)
+static bool map_within_limits(struct pass *pass, const struct start_attempt *attempt,
+                              const struct job_partition *job_part, struct task_map map,
+                              struct reason *why)
 {
     struct job_size size = size_of_map(&pass->cluster, attempt->job, map);
-    return attempt_within_limits(pass, attempt, option, &size, why) &&
-           job_limits_allow(pass, attempt->job, option->identity, &size, why);
+    return try_start_within_limits(pass, attempt, job_part, &size, why) &&
+           job_limits_allow(pass, attempt->job, job_part->creds, &size, why);
 }
 
 /* Drops nodes from a job that takes as many as it can, until it is within its limits. */
-static bool trim_to_limits(struct pass *pass, const struct attempt *attempt,
-                           const struct option *option, struct task_map *map, struct reason *why)
+static bool trim_to_limits(struct pass *pass, const struct start_attempt *attempt,
+                           const struct job_partition *job_part, struct task_map *map,
+                           struct reason *why)
 {
-    const struct shape *shape = option->shape;
-    struct share *shares = pass->space.shares;
+    const struct shape *shape = job_part->shape;
+    struct node_share *shares = pass->space.shares;
     bool contiguous = shape->key.request.flags & REQUEST_CONTIGUOUS;
-    while (!map_within_limits(pass, attempt, option, *map, why)) {
+    while (!map_within_limits(pass, attempt, job_part, *map, why)) {
         /* Other nodes may suit it, so the limit is not final. */
         if (why->code == REASON_JOB_LIMIT)
             why->code = REASON_LIMIT;
@@ -108,87 +116,88 @@ static uint32_t most_wasteful_kind(const struct cluster *cluster, const struct s
 {
     int64_t most = 0;
     uint32_t kind = UINT32_MAX;
-    for (const struct share *share = map.shares; share < map.shares + map.count; share++) {
+    for (const struct node_share *share = map.shares; share < map.shares + map.count; share++) {
         int64_t spare =
             share->cpus - max64(product(share->tasks, shape->cpus_per_task), shape->least_cpus);
         if (spare > most) {
             most = spare;
-            kind = cluster->hosts[share->node].kind;
+            kind = cluster->node_states[share->node].node_type;
         }
     }
     return kind;
 }
 
 /* A job that is over a limit on one kind of node may be within it on another. */
-static bool try_smaller_nodes(struct pass *pass, const struct attempt *attempt,
-                              const struct option *option, struct task_map *map)
+static bool try_smaller_nodes(struct pass *pass, const struct start_attempt *attempt,
+                              const struct job_partition *job_part, struct task_map *map)
 {
     const struct cluster *cluster = &pass->cluster;
-    struct need need = need_of(attempt->job, option);
-    const uint64_t *held = attempt_may_backfill(pass, option) ? NULL : held_nodes(pass);
-    uint64_t *shunned = xcalloc(cluster->words, sizeof *shunned);
+    struct select_request select = select_request_of(attempt->job, job_part);
+    const uint64_t *held = try_start_may_backfill(pass, job_part) ? NULL : blocked_nodes(pass);
+    uint64_t *excluded = xcalloc(cluster->bitmap_words, sizeof *excluded);
     if (held)
-        bitmap_or(shunned, held, cluster->words);
+        bitmap_or(excluded, held, cluster->bitmap_words);
     bool placed = false;
     struct reason why;
     for (uint32_t kind;
-         !placed && (kind = most_wasteful_kind(cluster, need.shape, *map)) != UINT32_MAX;) {
+         !placed && (kind = most_wasteful_kind(cluster, select.shape, *map)) != UINT32_MAX;) {
         for (uint32_t node = 0; node < cluster->node_count; node++)
-            if (cluster->hosts[node].kind == kind)
-                bitmap_add(shunned, node);
-        if (!place_now(pass, attempt->job, &need, shunned, map))
+            if (cluster->node_states[node].node_type == kind)
+                bitmap_add(excluded, node);
+        if (!place_now(pass, attempt->job, &select, excluded, map))
             break;
-        placed = trim_to_limits(pass, attempt, option, map, &why);
+        placed = trim_to_limits(pass, attempt, job_part, map, &why);
     }
-    free(shunned);
+    free(excluded);
     return placed;
 }
 
-bool attempt_start(struct pass *pass, const struct attempt *attempt, struct place *place,
-                   struct reason *why)
+bool try_start(struct pass *pass, const struct start_attempt *attempt, struct place *place,
+               struct reason *why)
 {
-    for (const struct option *option = attempt->options; option; option = option->next) {
+    for (const struct job_partition *job_part = attempt->job_parts; job_part;
+         job_part = job_part->next) {
         struct reason own;
-        if (attempt_within_limits(pass, attempt, option, &option->shape->size, &own) &&
-            find_room(pass, attempt->job, option, &place->map, &own) &&
-            (trim_to_limits(pass, attempt, option, &place->map, &own) ||
-             try_smaller_nodes(pass, attempt, option, &place->map))) {
-            place->option = option;
+        if (try_start_within_limits(pass, attempt, job_part, &job_part->shape->size, &own) &&
+            find_resources(pass, attempt->job, job_part, &place->map, &own) &&
+            (trim_to_limits(pass, attempt, job_part, &place->map, &own) ||
+             try_smaller_nodes(pass, attempt, job_part, &place->map))) {
+            place->job_part = job_part;
             place->time = pass->cluster.now;
             return true;
         }
-        if (option == attempt->options || reason_group(own.code) < reason_group(why->code))
+        if (job_part == attempt->job_parts || reason_group(own.code) < reason_group(why->code))
             *why = own;
     }
     return false;
 }
 
-void attempt_record_start(struct pass *pass, uint32_t job, const struct place *place,
-                          const uint32_t *victims, uint32_t victim_count)
+void try_start_record(struct pass *pass, uint32_t job, const struct place *place,
+                      const uint32_t *victims, uint32_t victim_count)
 {
     struct cluster *cluster = &pass->cluster;
     struct plan *plan = pass->plan;
-    const struct identity *identity = place->option->identity;
+    const struct job_creds *creds = place->job_part->creds;
     struct job_size size = size_of_map(cluster, pass_job(pass, job), place->map);
     struct decision *decision = pass_decision(pass, job);
     decision->size = arena_copy(&cluster->arena, &size, 1, sizeof size);
-    struct charge charge =
-        charge_of(job, decision->size, cluster->now, job_seconds(pass_job(pass, job)));
-    meters_count_running(&identity->meters, &charge, &cluster->arena);
-    identity->meters.items[CRED_USER]->started_jobs++;
-    identity->meters.items[CRED_USER]->started_cpus += size.cpus;
+    struct job_usage job_usage =
+        job_usage_of(job, decision->size, cluster->now, job_seconds(pass_job(pass, job)));
+    limit_usage_count_running(&creds->limit_set, &job_usage, &cluster->arena);
+    creds->limit_set.items[CRED_USER]->started_jobs++;
+    creds->limit_set.items[CRED_USER]->started_cpus += size.cpus;
     for (uint32_t i = 0; i < place->map.count; i++) {
-        cluster->hosts[place->map.shares[i].node].recent_cpus += place->map.shares[i].cpus;
+        cluster->node_states[place->map.shares[i].node].recent_cpus += place->map.shares[i].cpus;
         node_order_update(&pass->order, cluster, place->map.shares[i].node);
     }
 
-    decision->verdict = VERDICT_START;
+    decision->kind = DECISION_START;
     decision->reason = (struct reason){0};
     decision->time = cluster->now;
     decision->map = place->map;
-    decision->partition = option_partition(place->option);
-    decision->credentials = identity->credentials;
+    decision->partition = job_partition_name(place->job_part);
+    decision->credentials = creds->credentials;
     *APPEND(plan->actions, plan->action_count) =
         (struct action){ACTION_START, job, victims, victim_count};
-    pass->entries[job].action = plan->action_count;
+    pass->job_scheds[job].action = plan->action_count;
 }

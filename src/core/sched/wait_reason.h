@@ -5,20 +5,23 @@
 #include "core/sched/pass.h"
 
 /* For a job that place_now could not place. */
-struct reason obstacle_find(struct pass *pass, const struct job *job, const struct need *need);
+struct reason wait_reason_find(struct pass *pass, const struct job *job,
+                               const struct select_request *select);
 
-/* At the end of a pass: room that was free but for an obstacle may have gone to later jobs. */
-void obstacle_review(struct pass *pass, uint32_t job);
+/* At the end of a pass: room that was free but for some reservation may have gone to later jobs. */
+void wait_reason_review(struct pass *pass, uint32_t job);
 
 /* What lies in the way on one node where the job's tasks would fit for a moment: a reservation, a
- * suspended job's claim or a promise. REASON_NONE if it is none of these. */
-struct reason obstacle_on_node(struct pass *pass, const struct need *need, uint32_t node,
-                               uint32_t tasks);
+ * suspended job's resume reservation or a priority reservation. REASON_NONE if it is none of these.
+ */
+struct reason wait_reason_on_node(struct pass *pass, const struct select_request *select,
+                                  uint32_t node, uint32_t tasks);
 
 /* The same need, for one second and whatever is reserved. */
-static inline struct need need_for_an_instant(const struct need *need)
+static inline struct select_request
+select_request_for_an_instant(const struct select_request *select)
 {
-    return (struct need){need->shape, 1, need->user, true, false};
+    return (struct select_request){select->shape, 1, select->user, true, false};
 }
 
 #endif

@@ -3,15 +3,15 @@
 #include <endian.h>
 #include <string.h>
 
-/* Past this many readings, groups with different access stop getting gauges of their own. */
+/* Past this many bounds, groups with different access stop getting indexes of their own. */
 enum {
     MOST_READINGS = 4 * 1000 * 1000
 };
 
-struct gauge {
-    struct gauge_key {
-        const struct access *access; /* if set, reservations that it may not enter count too */
-        int64_t amount;              /* 0: all that the node has */
+struct avail_index {
+    struct avail_index_key {
+        const struct resv_access *access; /* if set, reservations that it may not enter count too */
+        int64_t amount;                   /* 0: all that the node has */
         int64_t seconds;
         uint32_t column; /* STEP_CPUS, STEP_MEMORY or STEP_GRES */
         name_id gres;
@@ -19,107 +19,117 @@ struct gauge {
     int32_t *waits;   /* for each bit of a bitmap of nodes */
     uint8_t *read_at; /* for each node, its version_mark when it was read; 0: never */
     uint64_t *open;   /* the nodes whose wait is 0 */
-    uint32_t growth;
+    uint32_t release_generation;
 };
 
-void gauges_clear(struct gauges *gauges)
+void avail_index_clear(struct avail_indexes *avail_indexes)
 {
-    arena_clear(&gauges->arena);
-    gauges->known = (struct memo){0};
+    arena_clear(&avail_indexes->arena);
+    avail_indexes->known = (struct memo){0};
 }
 
-/* To a power of two. Finer gauges turn down more nodes, but cost as much to read as they save. */
+/* To a power of two. Finer indexes turn down more nodes, but cost as much to read as they save. */
 static int64_t round_down(int64_t value)
 {
     return value > 0 ? INT64_C(1) << (63 - __builtin_clzll((unsigned long long)value)) : 0;
 }
 
-static int64_t past_closed_holds(const struct gauge_key *key, const struct host *host, int64_t time)
+static int64_t past_closed_resvs(const struct avail_index_key *key,
+                                 const struct node_state *node_state, int64_t time)
 {
     int64_t reopens = time;
-    for (const struct hold *hold = host->holds; hold; hold = hold->next)
-        if (hold->whole && hold_overlaps(hold, time, time + key->seconds) &&
-            !access_admits(key->access, hold, key->seconds))
-            reopens = max64(reopens, hold->closed_until);
+    for (const struct node_resv *resv = node_state->resvs; resv; resv = resv->next)
+        if (resv->whole && node_resv_overlaps(resv, time, time + key->seconds) &&
+            !resv_access_admits(key->access, resv, key->seconds))
+            reopens = max64(reopens, resv->closed_until);
     return reopens;
 }
 
-static int64_t earliest(const struct gauge_key *key, const struct host *host)
+static int64_t earliest(const struct avail_index_key *key, const struct node_state *node_state)
 {
-    int64_t time = host->closed_until;
-    uint32_t column = key->column == STEP_GRES ? host_gres_column(host, key->gres) : key->column;
+    int64_t time = node_state->closed_until;
+    uint32_t column =
+        key->column == STEP_GRES ? node_gres_column(node_state, key->gres) : key->column;
     if (!column)
         return TIME_NEVER;
-    if (column == STEP_MEMORY && host->memory_mb == 0)
+    if (column == STEP_MEMORY && node_state->memory_mb == 0)
         return time;
-    int64_t amount = key->amount ? key->amount : column == STEP_CPUS ? host->cpus : host->memory_mb;
+    int64_t amount = key->amount           ? key->amount
+                     : column == STEP_CPUS ? node_state->cpus
+                                           : node_state->memory_mb;
     while (time < TIME_NEVER) {
-        int64_t free = profile_earliest(&host->profile, column, amount, time, key->seconds);
-        time = key->access ? past_closed_holds(key, host, free) : free;
+        int64_t free = profile_earliest(&node_state->profile, column, amount, time, key->seconds);
+        time = key->access ? past_closed_resvs(key, node_state, free) : free;
         if (time == free)
             break;
     }
     return time;
 }
 
-/* Two versions with one mark only leave a reading stale. */
+/* Two versions with one mark only leave a bound stale. */
 static uint8_t version_mark(const struct cluster *cluster, uint32_t node)
 {
     return (uint8_t)(2 * cluster->versions[node].changes + 1);
 }
 
-static void read_node(struct gauge *gauge, const struct cluster *cluster, uint32_t node)
+static void read_node(struct avail_index *avail_index, const struct cluster *cluster, uint32_t node)
 {
-    int64_t time = earliest(&gauge->key, &cluster->hosts[node]);
-    gauge->waits[node] = time >= TIME_NEVER ? GAUGE_NEVER : gauge_wait_until(cluster, time);
-    gauge->read_at[node] = version_mark(cluster, node);
-    if (gauge->waits[node])
-        bitmap_remove(gauge->open, node);
+    int64_t time = earliest(&avail_index->key, &cluster->node_states[node]);
+    avail_index->waits[node] =
+        time >= TIME_NEVER ? AVAIL_NEVER : avail_index_wait_until(cluster, time);
+    avail_index->read_at[node] = version_mark(cluster, node);
+    if (avail_index->waits[node])
+        bitmap_remove(avail_index->open, node);
     else
-        bitmap_add(gauge->open, node);
+        bitmap_add(avail_index->open, node);
 }
 
-static struct gauge *instant_gauge(struct gauges *gauges, const struct cluster *cluster,
-                                   uint32_t column, name_id gres, int64_t amount);
+static struct avail_index *instant_avail_index(struct avail_indexes *avail_indexes,
+                                               const struct cluster *cluster, uint32_t column,
+                                               name_id gres, int64_t amount);
 
-/* A node that fails for one second fails for longer, so those readings serve to begin with. */
-static void start_gauge(struct gauges *gauges, const struct cluster *cluster, struct gauge *gauge)
+/* A node that fails for one second fails for longer, so those bounds serve to begin with. */
+static void start_avail_index(struct avail_indexes *avail_indexes, const struct cluster *cluster,
+                              struct avail_index *avail_index)
 {
-    struct arena *arena = &gauges->arena;
-    const struct gauge_key *key = &gauge->key;
-    size_t bits = (size_t)cluster->words * 64;
-    gauge->read_at = arena_alloc(arena, cluster->node_count, sizeof *gauge->read_at);
+    struct arena *arena = &avail_indexes->arena;
+    const struct avail_index_key *key = &avail_index->key;
+    size_t bits = (size_t)cluster->bitmap_words * 64;
+    avail_index->read_at = arena_alloc(arena, cluster->node_count, sizeof *avail_index->read_at);
     if (key->access || key->seconds > 1) {
-        const struct gauge *instant =
-            instant_gauge(gauges, cluster, key->column, key->gres, key->amount);
-        gauge->waits = arena_copy(arena, instant->waits, bits, sizeof *gauge->waits);
-        gauge->open = arena_copy(arena, instant->open, cluster->words, sizeof *gauge->open);
+        const struct avail_index *instant =
+            instant_avail_index(avail_indexes, cluster, key->column, key->gres, key->amount);
+        avail_index->waits = arena_copy(arena, instant->waits, bits, sizeof *avail_index->waits);
+        avail_index->open =
+            arena_copy(arena, instant->open, cluster->bitmap_words, sizeof *avail_index->open);
         return;
     }
-    gauge->waits = arena_alloc(arena, bits, sizeof *gauge->waits);
-    gauge->open = arena_alloc(arena, cluster->words, sizeof *gauge->open);
+    avail_index->waits = arena_alloc(arena, bits, sizeof *avail_index->waits);
+    avail_index->open = arena_alloc(arena, cluster->bitmap_words, sizeof *avail_index->open);
     for (uint32_t node = 0; node < cluster->node_count; node++)
-        read_node(gauge, cluster, node);
+        read_node(avail_index, cluster, node);
 }
 
-static struct gauge *gauge_for(struct gauges *gauges, const struct cluster *cluster,
-                               struct gauge_key key)
+static struct avail_index *avail_index_for(struct avail_indexes *avail_indexes,
+                                           const struct cluster *cluster,
+                                           struct avail_index_key key)
 {
-    if (key.access && (uint64_t)gauges->known.count * cluster->node_count > MOST_READINGS &&
-        !memo_find(&gauges->known, &key, sizeof key))
+    if (key.access && (uint64_t)avail_indexes->known.count * cluster->node_count > MOST_READINGS &&
+        !memo_find(&avail_indexes->known, &key, sizeof key))
         key.access = NULL;
     bool is_new;
-    struct gauge *gauge =
-        memo_get(&gauges->known, &gauges->arena, &key, sizeof key, sizeof *gauge, &is_new);
+    struct avail_index *avail_index = memo_get(&avail_indexes->known, &avail_indexes->arena, &key,
+                                               sizeof key, sizeof *avail_index, &is_new);
     if (is_new) {
-        start_gauge(gauges, cluster, gauge);
-    } else if (gauge->growth != cluster->growth) {
+        start_avail_index(avail_indexes, cluster, avail_index);
+    } else if (avail_index->release_generation != cluster->release_generation) {
         for (uint32_t node = 0; node < cluster->node_count; node++)
-            if (cluster->versions[node].growth > gauge->growth && gauge->waits[node])
-                read_node(gauge, cluster, node);
+            if (cluster->versions[node].release_generation > avail_index->release_generation &&
+                avail_index->waits[node])
+                read_node(avail_index, cluster, node);
     }
-    gauge->growth = cluster->growth;
-    return gauge;
+    avail_index->release_generation = cluster->release_generation;
+    return avail_index;
 }
 
 /* False if it needs none. An amount of 0 is all that a node has. */
@@ -135,38 +145,44 @@ static bool memory_needed(const struct cluster *cluster, const struct request *r
     return *memory_mb > 0;
 }
 
-static struct gauge *instant_gauge(struct gauges *gauges, const struct cluster *cluster,
-                                   uint32_t column, name_id gres, int64_t amount)
+static struct avail_index *instant_avail_index(struct avail_indexes *avail_indexes,
+                                               const struct cluster *cluster, uint32_t column,
+                                               name_id gres, int64_t amount)
 {
-    return gauge_for(gauges, cluster,
-                     (struct gauge_key){NULL, round_down(amount), 1, column, gres});
+    return avail_index_for(avail_indexes, cluster,
+                           (struct avail_index_key){NULL, round_down(amount), 1, column, gres});
 }
 
-struct gauge_set gauges_for(struct gauges *gauges, const struct cluster *cluster,
-                            const struct need *need, uint32_t tasks, bool now)
+struct avail_index_set avail_index_set_for(struct avail_indexes *avail_indexes,
+                                           const struct cluster *cluster,
+                                           const struct select_request *select, uint32_t tasks,
+                                           bool now)
 {
-    struct gauge_set set = {0};
+    struct avail_index_set set = {0};
     if (cluster->node_count == 1)
         return set;
-    const struct shape *shape = need->shape;
+    const struct shape *shape = select->shape;
     int64_t cpus = max64(product(tasks, shape->cpus_per_task), shape->least_cpus), memory_mb;
-    struct gauge_key whole_run = {
-        .access = cluster->has_holds && !need->ignores_reservations ? shape->key.access : NULL,
+    struct avail_index_key whole_run = {
+        .access =
+            cluster->has_reservations && !select->ignores_reservations ? shape->key.access : NULL,
         .amount = shape->alone ? 0 : round_down(cpus),
-        .seconds = round_down(need->seconds),
+        .seconds = round_down(select->seconds),
         .column = STEP_CPUS,
     };
     /* Jobs of every length share this one, so a node that has filled up is read only once. */
-    if (now && need->seconds > 1)
+    if (now && select->seconds > 1)
         set.items[set.count++] =
-            instant_gauge(gauges, cluster, STEP_CPUS, NO_NAME, whole_run.amount);
-    set.items[set.count++] = gauge_for(gauges, cluster, whole_run);
+            instant_avail_index(avail_indexes, cluster, STEP_CPUS, NO_NAME, whole_run.amount);
+    set.items[set.count++] = avail_index_for(avail_indexes, cluster, whole_run);
     if (memory_needed(cluster, &shape->key.request, cpus, &memory_mb))
-        set.items[set.count++] = instant_gauge(gauges, cluster, STEP_MEMORY, NO_NAME, memory_mb);
+        set.items[set.count++] =
+            instant_avail_index(avail_indexes, cluster, STEP_MEMORY, NO_NAME, memory_mb);
     for (uint32_t i = 0; i < shape->gres->count && set.count < COUNT_OF(set.items); i++) {
         const struct resource *gres = &shape->gres->items[i];
-        set.items[set.count++] = instant_gauge(gauges, cluster, STEP_GRES, gres->word,
-                                               gres->count + product(gres->count_per_task, tasks));
+        set.items[set.count++] =
+            instant_avail_index(avail_indexes, cluster, STEP_GRES, gres->word,
+                                gres->count + product(gres->count_per_task, tasks));
     }
     return set;
 }
@@ -187,18 +203,18 @@ static uint64_t waits_within(const int32_t *waits, int32_t seconds)
     return bits;
 }
 
-uint32_t gauges_narrow(const struct gauge_set *set, const struct cluster *cluster, int32_t seconds,
-                       const uint64_t *nodes, uint64_t *kept)
+uint32_t avail_index_narrow(const struct avail_index_set *set, const struct cluster *cluster,
+                            int32_t seconds, const uint64_t *nodes, uint64_t *kept)
 {
     uint32_t count = 0;
-    for (size_t word = 0, words = cluster->words; word < words; word++) {
+    for (size_t word = 0, words = cluster->bitmap_words; word < words; word++) {
         uint64_t bits = nodes[word];
         for (uint32_t i = 0; bits && i < set->count; i++) {
-            const struct gauge *gauge = set->items[i];
+            const struct avail_index *avail_index = set->items[i];
             if (seconds == 0)
-                bits &= gauge->open[word];
-            else if (bits & ~gauge->open[word])
-                bits &= waits_within(gauge->waits + 64 * word, seconds);
+                bits &= avail_index->open[word];
+            else if (bits & ~avail_index->open[word])
+                bits &= waits_within(avail_index->waits + 64 * word, seconds);
         }
         kept[word] = bits;
         if (bits)
@@ -207,16 +223,16 @@ uint32_t gauges_narrow(const struct gauge_set *set, const struct cluster *cluste
     return count;
 }
 
-int32_t gauges_refresh(const struct gauge_set *set, const struct cluster *cluster, uint32_t node,
-                       int32_t seconds)
+int32_t avail_index_refresh(const struct avail_index_set *set, const struct cluster *cluster,
+                            uint32_t node, int32_t seconds)
 {
     int32_t longest = 0;
     for (uint32_t i = 0; i < set->count && longest <= seconds; i++) {
-        struct gauge *gauge = set->items[i];
-        if (gauge->read_at[node] != version_mark(cluster, node))
-            read_node(gauge, cluster, node);
-        if (gauge->waits[node] > longest)
-            longest = gauge->waits[node];
+        struct avail_index *avail_index = set->items[i];
+        if (avail_index->read_at[node] != version_mark(cluster, node))
+            read_node(avail_index, cluster, node);
+        if (avail_index->waits[node] > longest)
+            longest = avail_index->waits[node];
     }
     return longest;
 }

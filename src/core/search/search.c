@@ -6,7 +6,8 @@
 #include "core/util/sort.h"
 
 enum {
-    /* With fewer candidates than one node in this many, sorting them beats walking all nodes. */
+    /* With fewer possible nodes than one node in this many, sorting them beats walking all nodes.
+     */
     SORTING_RATIO = 64,
     /* When more than one node in this many comes free at once, the best few may be enough. */
     CROWD_RATIO = 8,
@@ -16,19 +17,19 @@ struct search {
     struct cluster *cluster;
     struct node_order *order;
     struct taskmap_space *space;
-    struct gauges gauges;
+    struct avail_indexes avail_indexes;
     struct sweep sweep;
 
     /* Like jobs come in runs, and a node with no room for one has none for the next. */
     const struct shape *last_shape;
-    struct finding last_need;
+    struct failure_cache last_select;
     uint64_t *found_full;
 
-    uint64_t *candidates;
+    uint64_t *possible;
     uint32_t *sorted;
     struct keyed *keyed;
-    struct offer *offers, *accepted;
-    uint32_t offer_count;
+    struct node_candidate *candidates, *accepted;
+    uint32_t candidate_count;
 };
 
 struct search *search_create(struct cluster *cluster, struct node_order *order,
@@ -40,10 +41,10 @@ struct search *search_create(struct cluster *cluster, struct node_order *order,
     search->order = order;
     search->space = space;
     search->found_full = cluster_new_bitmap(cluster);
-    search->candidates = cluster_new_bitmap(cluster);
+    search->possible = cluster_new_bitmap(cluster);
     search->sorted = arena_alloc(arena, cluster->node_count, sizeof *search->sorted);
     search->keyed = arena_alloc(arena, cluster->node_count, 2 * sizeof *search->keyed);
-    search->offers = arena_alloc(arena, cluster->node_count, sizeof *search->offers);
+    search->candidates = arena_alloc(arena, cluster->node_count, sizeof *search->candidates);
     search->accepted = arena_alloc(arena, cluster->node_count, sizeof *search->accepted);
     sweep_init(&search->sweep, cluster);
     return search;
@@ -51,18 +52,19 @@ struct search *search_create(struct cluster *cluster, struct node_order *order,
 
 void search_forget(struct search *search)
 {
-    gauges_clear(&search->gauges);
+    avail_index_clear(&search->avail_indexes);
 }
 
-void search_note_failure(struct search *search, const struct need *need, enum question question)
+void search_note_failure(struct search *search, const struct select_request *select,
+                         enum search_kind search_kind)
 {
-    need->shape->failures[question] = finding_about(search->cluster, need);
+    select->shape->failures[search_kind] = failure_cache_for(search->cluster, select);
 }
 
-bool search_known_to_fail(const struct search *search, const struct need *need,
-                          enum question question)
+bool search_known_to_fail(const struct search *search, const struct select_request *select,
+                          enum search_kind search_kind)
 {
-    return finding_applies(search->cluster, &need->shape->failures[question], need);
+    return failure_cache_applies(search->cluster, &select->shape->failures[search_kind], select);
 }
 
 /* taskmap_build's choice, made early on the hope that later nodes hold the most that any can. If
@@ -93,22 +95,23 @@ static uint32_t least_in(const struct early_choice *choice, const struct shape *
                  shape->least_tasks);
 }
 
-static bool completes(struct search *search, struct early_choice *choice, struct offer offer)
+static bool completes(struct search *search, struct early_choice *choice,
+                      struct node_candidate candidate)
 {
-    if (choice->accepted == choice->nodes || choice->most_tasks - offer.tasks > choice->slack)
+    if (choice->accepted == choice->nodes || choice->most_tasks - candidate.tasks > choice->slack)
         return false;
-    choice->slack -= choice->most_tasks - offer.tasks;
-    search->accepted[choice->accepted++] = offer;
+    choice->slack -= choice->most_tasks - candidate.tasks;
+    search->accepted[choice->accepted++] = candidate;
     return choice->accepted == choice->nodes;
 }
 
 /* A look at nodes, best first, for a start at one time. */
 struct walk {
-    const struct need *need;
+    const struct select_request *select;
     const uint64_t *nodes;
     int64_t time;
     struct early_choice choice;
-    bool early_only;      /* no other offers are wanted */
+    bool early_only;      /* no other candidates are wanted */
     uint64_t *found_full; /* may be NULL */
 };
 
@@ -118,20 +121,20 @@ static const uint64_t *of_use(struct search *search, const struct shape *shape,
 {
     if (shape->required_count < shape->max_nodes)
         return nodes;
-    uint32_t words = search->cluster->words;
-    bitmap_and(bitmap_copy(search->candidates, nodes, words), shape->required, words);
-    return search->candidates;
+    uint32_t words = search->cluster->bitmap_words;
+    bitmap_and(bitmap_copy(search->possible, nodes, words), shape->required, words);
+    return search->possible;
 }
 
-/* A list that holds all the candidates, best first, perhaps among other nodes. */
-static const uint32_t *in_order(struct search *search, int64_t time, uint32_t candidates)
+/* A list that holds all the possible nodes, best first, perhaps among other nodes. */
+static const uint32_t *in_order(struct search *search, int64_t time, uint32_t possible)
 {
     if (time > search->cluster->now)
         return node_order_busiest_first(search->order, search->cluster);
-    if (candidates > search->cluster->node_count / SORTING_RATIO)
+    if (possible > search->cluster->node_count / SORTING_RATIO)
         return search->order->best_first;
     uint32_t count = 0;
-    BITMAP_EACH (node, search->candidates, search->cluster->words)
+    BITMAP_EACH (node, search->possible, search->cluster->bitmap_words)
         search->sorted[count++] = node;
     node_order_sort(search->order, search->sorted, count);
     return search->sorted;
@@ -141,16 +144,17 @@ static const uint32_t *in_order(struct search *search, int64_t time, uint32_t ca
 static bool is_plainly_useless(const struct cluster *cluster, const struct walk *walk,
                                uint32_t node)
 {
-    const struct need *need = walk->need;
+    const struct select_request *select = walk->select;
     if (walk->found_full && bitmap_has(walk->found_full, node))
         return true;
     if (cluster->has_user_rules && walk->time == cluster->now && cluster->owners[node] &&
-        cluster->owners[node] != need->user)
+        cluster->owners[node] != select->user)
         return true;
-    /* As the choice uses up its slack it needs larger offers than the gauges were picked for. */
+    /* As the choice uses up its slack it needs larger candidates than the indexes were picked for.
+     */
     return walk->early_only &&
-           cluster->hosts[node].cpus <
-               product(least_in(&walk->choice, need->shape), need->shape->cpus_per_task);
+           cluster->node_states[node].cpus <
+               product(least_in(&walk->choice, select->shape), select->shape->cpus_per_task);
 }
 
 enum walk_end {
@@ -159,39 +163,40 @@ enum walk_end {
     WALK_COMPLETE,
 };
 
-/* Lists the nodes' offers, unless the early choice is placed first. */
+/* Lists the nodes' candidates, unless the early choice is placed first. */
 static enum walk_end take_walk(struct search *search, struct walk walk, struct task_map *map)
 {
     struct cluster *cluster = search->cluster;
-    const struct shape *shape = walk.need->shape;
+    const struct shape *shape = walk.select->shape;
     uint32_t least_tasks = walk.early_only ? least_in(&walk.choice, shape) : shape->least_tasks;
-    struct gauge_set gauges =
-        gauges_for(&search->gauges, cluster, walk.need, least_tasks, walk.time == cluster->now);
-    int32_t wait = gauge_wait_until(cluster, walk.time);
-    uint32_t unseen = gauges_narrow(&gauges, cluster, wait, of_use(search, shape, walk.nodes),
-                                    search->candidates);
-    search->offer_count = 0;
+    struct avail_index_set avail_indexes = avail_index_set_for(
+        &search->avail_indexes, cluster, walk.select, least_tasks, walk.time == cluster->now);
+    int32_t wait = avail_index_wait_until(cluster, walk.time);
+    uint32_t unseen = avail_index_narrow(&avail_indexes, cluster, wait,
+                                         of_use(search, shape, walk.nodes), search->possible);
+    search->candidate_count = 0;
     if (unseen < max32(shape->min_nodes, shape->widest ? 0 : walk.choice.nodes) ||
         product(min32(unseen, shape->max_nodes), walk.choice.most_tasks) < shape_tasks(shape))
         return WALK_HOPELESS;
 
-    const uint64_t *candidates = search->candidates;
+    const uint64_t *possible = search->possible;
     for (const uint32_t *node = in_order(search, walk.time, unseen); unseen > 0; unseen--, node++) {
-        while (!bitmap_has(candidates, *node))
+        while (!bitmap_has(possible, *node))
             node++;
         if (is_plainly_useless(cluster, &walk, *node))
             continue;
-        struct offer offer = {*node, room_at(cluster, walk.need, *node, walk.time).tasks};
-        if (offer.tasks < least_tasks)
-            (void)gauges_refresh(&gauges, cluster, *node, wait);
-        if (offer.tasks == 0) {
+        struct node_candidate candidate = {
+            *node, node_avail_tasks(cluster, walk.select, *node, walk.time).tasks};
+        if (candidate.tasks < least_tasks)
+            (void)avail_index_refresh(&avail_indexes, cluster, *node, wait);
+        if (candidate.tasks == 0) {
             if (walk.found_full)
                 bitmap_add(walk.found_full, *node);
             continue;
         }
-        search->offers[search->offer_count++] = offer;
-        if (completes(search, &walk.choice, offer) &&
-            taskmap_first_choice(search->space, cluster, walk.need, walk.time, search->accepted,
+        search->candidates[search->candidate_count++] = candidate;
+        if (completes(search, &walk.choice, candidate) &&
+            taskmap_first_choice(search->space, cluster, walk.select, walk.time, search->accepted,
                                  walk.choice.accepted, map) == PLACED)
             return WALK_PLACED;
         if (walk.early_only && walk.choice.accepted == walk.choice.nodes)
@@ -200,61 +205,62 @@ static enum walk_end take_walk(struct search *search, struct walk walk, struct t
     return WALK_COMPLETE;
 }
 
-static struct walk walk_for_now(struct search *search, const struct need *need,
+static struct walk walk_for_now(struct search *search, const struct select_request *select,
                                 const uint64_t *nodes)
 {
     const struct cluster *cluster = search->cluster;
-    const struct shape *shape = need->shape;
-    struct walk walk = {.need = need, .nodes = nodes, .time = cluster->now};
+    const struct shape *shape = select->shape;
+    struct walk walk = {.select = select, .nodes = nodes, .time = cluster->now};
     uint32_t most_tasks = shape->most_tasks;
-    if (!need->ignores_reservations) {
-        if (finding_applies(cluster, &shape->largest_offer, need))
-            most_tasks = shape->largest_offer.most_tasks;
-        if (shape != search->last_shape || !finding_applies(cluster, &search->last_need, need))
-            memset(search->found_full, 0, cluster->words * sizeof *search->found_full);
+    if (!select->ignores_reservations) {
+        if (failure_cache_applies(cluster, &shape->largest_candidate, select))
+            most_tasks = shape->largest_candidate.most_tasks;
+        if (shape != search->last_shape ||
+            !failure_cache_applies(cluster, &search->last_select, select))
+            memset(search->found_full, 0, cluster->bitmap_words * sizeof *search->found_full);
         search->last_shape = shape;
-        search->last_need = finding_about(cluster, need);
+        search->last_select = failure_cache_for(cluster, select);
         walk.found_full = search->found_full;
     }
     walk.choice = hope_for(cluster, shape, most_tasks);
     return walk;
 }
 
-static void note_largest_offer(const struct search *search, const struct need *need,
-                               const uint64_t *nodes)
+static void note_largest_candidate(const struct search *search, const struct select_request *select,
+                                   const uint64_t *nodes)
 {
-    struct shape *shape = need->shape;
-    if (need->ignores_reservations || shape->pool->domain_count != 1 ||
-        nodes != shape->pool->domains[0].nodes)
+    struct shape *shape = select->shape;
+    if (select->ignores_reservations || shape->eligible->placement_set_count != 1 ||
+        nodes != shape->eligible->placement_sets[0].nodes)
         return;
-    struct finding finding = finding_about(search->cluster, need);
-    for (uint32_t i = 0; i < search->offer_count; i++)
-        finding.most_tasks = max32(finding.most_tasks, search->offers[i].tasks);
-    shape->largest_offer = finding;
+    struct failure_cache failure = failure_cache_for(search->cluster, select);
+    for (uint32_t i = 0; i < search->candidate_count; i++)
+        failure.most_tasks = max32(failure.most_tasks, search->candidates[i].tasks);
+    shape->largest_candidate = failure;
 }
 
-enum placement search_now(struct search *search, const struct need *need, const uint64_t *nodes,
-                          struct task_map *map)
+enum taskmap_result search_now(struct search *search, const struct select_request *select,
+                               const uint64_t *nodes, struct task_map *map)
 {
-    struct walk walk = walk_for_now(search, need, nodes);
-    /* Only large offers can be in the early choice, and the gauges find those quickly. */
-    walk.early_only = least_in(&walk.choice, need->shape) > need->shape->least_tasks;
+    struct walk walk = walk_for_now(search, select, nodes);
+    /* Only large candidates can be in the early choice, and the indexes find those quickly. */
+    walk.early_only = least_in(&walk.choice, select->shape) > select->shape->least_tasks;
     if (walk.early_only && take_walk(search, walk, map) == WALK_PLACED)
         return PLACED;
     walk.early_only = false;
     enum walk_end end = take_walk(search, walk, map);
     if (end != WALK_COMPLETE)
-        return end == WALK_PLACED ? PLACED : NO_ROOM;
-    note_largest_offer(search, need, nodes);
-    return taskmap_build(search->space, search->cluster, need, walk.time, search->offers,
-                         search->offer_count, map);
+        return end == WALK_PLACED ? PLACED : NO_RESOURCES;
+    note_largest_candidate(search, select, nodes);
+    return taskmap_build(search->space, search->cluster, select, walk.time, search->candidates,
+                         search->candidate_count, map);
 }
 
-static bool fits_on_best_few(struct search *search, const struct need *need, const uint64_t *nodes,
-                             int64_t time, struct task_map *map)
+static bool fits_on_best_few(struct search *search, const struct select_request *select,
+                             const uint64_t *nodes, int64_t time, struct task_map *map)
 {
-    const struct shape *shape = need->shape;
-    struct walk walk = {.need = need,
+    const struct shape *shape = select->shape;
+    struct walk walk = {.select = select,
                         .nodes = nodes,
                         .time = time,
                         .choice = hope_for(search->cluster, shape, shape->most_tasks),
@@ -262,40 +268,41 @@ static bool fits_on_best_few(struct search *search, const struct need *need, con
     return walk.choice.nodes && take_walk(search, walk, map) == WALK_PLACED;
 }
 
-static bool fits_on_swept_nodes(struct search *search, const struct need *need, int64_t time,
-                                struct task_map *map)
+static bool fits_on_swept_nodes(struct search *search, const struct select_request *select,
+                                int64_t time, struct task_map *map)
 {
     const struct sweep *sweep = &search->sweep;
     if (!sweep_may_hold_job(sweep))
         return false;
     struct keyed *keyed = search->keyed;
     uint32_t count = 0;
-    BITMAP_EACH (node, sweep->usable, search->cluster->words)
+    BITMAP_EACH (node, sweep->usable, search->cluster->bitmap_words)
         keyed[count++] = (struct keyed){node_order_later_key(search->order, node), node};
     sort_by_key(keyed, keyed + count, count);
     for (uint32_t i = 0; i < count; i++)
-        search->offers[i] = (struct offer){keyed[i].item, sweep->tasks[keyed[i].item]};
-    return taskmap_build(search->space, search->cluster, need, time, search->offers, count, map) ==
-           PLACED;
+        search->candidates[i] = (struct node_candidate){keyed[i].item, sweep->tasks[keyed[i].item]};
+    return taskmap_build(search->space, search->cluster, select, time, search->candidates, count,
+                         map) == PLACED;
 }
 
-int64_t search_earliest(struct search *search, const struct need *need, const uint64_t *nodes,
-                        int64_t from, int64_t before, struct task_map *map)
+int64_t search_earliest(struct search *search, const struct select_request *select,
+                        const uint64_t *nodes, int64_t from, int64_t before, struct task_map *map)
 {
     struct cluster *cluster = search->cluster;
     struct sweep *sweep = &search->sweep;
-    sweep_begin(sweep, need, of_use(search, need->shape, nodes),
-                gauges_for(&search->gauges, cluster, need, need->shape->least_tasks, false));
+    sweep_begin(sweep, select, of_use(search, select->shape, nodes),
+                avail_index_set_for(&search->avail_indexes, cluster, select,
+                                    select->shape->least_tasks, false));
     for (int64_t time = from;; time = sweep_next_change(sweep)) {
-        time = licenses_earliest(need->shape->licenses, time, need->seconds);
+        time = licenses_earliest(select->shape->licenses, time, select->seconds);
         if (time >= before)
             return TIME_NEVER;
         if (!sweep_advance(sweep, time, cluster->node_count / CROWD_RATIO + 1)) {
-            if (fits_on_best_few(search, need, nodes, time, map))
+            if (fits_on_best_few(search, select, nodes, time, map))
                 return time;
             (void)sweep_advance(sweep, time, UINT32_MAX);
         }
-        if (fits_on_swept_nodes(search, need, time, map))
+        if (fits_on_swept_nodes(search, select, time, map))
             return time;
     }
 }

@@ -17,19 +17,20 @@ void search_forget(struct search *search);
 
 /* taskmap_build on every one of `nodes` that has room now, in the order of best_first. Licences
  * are the caller's business. */
-enum placement search_now(struct search *search, const struct need *need, const uint64_t *nodes,
-                          struct task_map *map);
+enum taskmap_result search_now(struct search *search, const struct select_request *select,
+                               const uint64_t *nodes, struct task_map *map);
 
 /* The first time from `from`, which is after now, and before `before` at which the job's licences
  * are free and taskmap_build places it on those of `nodes` that have room then, in the order of
  * node_order_later_key. TIME_NEVER if there is none. */
-int64_t search_earliest(struct search *search, const struct need *need, const uint64_t *nodes,
-                        int64_t from, int64_t before, struct task_map *map);
+int64_t search_earliest(struct search *search, const struct select_request *select,
+                        const uint64_t *nodes, int64_t from, int64_t before, struct task_map *map);
 
 /* The caller notes that a question failed on all the shape's nodes, for want of room. It then also
  * fails for longer jobs of that shape, until room is given back. False is always a safe answer. */
-void search_note_failure(struct search *search, const struct need *need, enum question question);
-bool search_known_to_fail(const struct search *search, const struct need *need,
-                          enum question question);
+void search_note_failure(struct search *search, const struct select_request *select,
+                         enum search_kind search_kind);
+bool search_known_to_fail(const struct search *search, const struct select_request *select,
+                          enum search_kind search_kind);
 
 #endif

@@ -9,17 +9,18 @@ void sweep_init(struct sweep *sweep, struct cluster *cluster)
     sweep->joining = cluster_new_bitmap(cluster);
     sweep->events = arena_alloc(&cluster->arena, cluster->node_count, sizeof *sweep->events);
     sweep->tasks = arena_alloc(&cluster->arena, cluster->node_count, sizeof *sweep->tasks);
-    /* The counts matter only where there is a choice of nodes, and one node may be a vast pool. */
-    for (uint32_t kind = 0; cluster->node_count > 1 && kind < cluster->kind_count; kind++)
+    /* The counts matter only where there is a choice of nodes, and one node may be a vast set of
+     * eligible nodes. */
+    for (uint32_t kind = 0; cluster->node_count > 1 && kind < cluster->node_type_count; kind++)
         sweep->largest_counted =
-            max32(sweep->largest_counted, cluster->hosts[cluster->kinds[kind]].cpus);
+            max32(sweep->largest_counted, cluster->node_states[cluster->node_types[kind]].cpus);
     sweep->nodes_by_tasks =
         arena_alloc(&cluster->arena, (size_t)sweep->largest_counted + 1, sizeof(uint32_t));
 }
 
 static void count_node(struct sweep *sweep, uint32_t node, int sign)
 {
-    const uint64_t *required = sweep->need->shape->required;
+    const uint64_t *required = sweep->select->shape->required;
     sweep->usable_count += (uint32_t)sign;
     sweep->total_tasks += sign * (int64_t)sweep->tasks[node];
     sweep->nodes_by_tasks[min32(sweep->tasks[node], sweep->largest_counted)] += (uint32_t)sign;
@@ -40,17 +41,17 @@ static void set_tasks(struct sweep *sweep, uint32_t node, uint32_t tasks)
     }
 }
 
-void sweep_begin(struct sweep *sweep, const struct need *need, const uint64_t *nodes,
-                 struct gauge_set gauges)
+void sweep_begin(struct sweep *sweep, const struct select_request *select, const uint64_t *nodes,
+                 struct avail_index_set avail_indexes)
 {
-    sweep->need = need;
-    sweep->gauges = gauges;
+    sweep->select = select;
+    sweep->avail_indexes = avail_indexes;
     sweep->horizon = 0;
     sweep->last_wait = sweep->wait;
-    bitmap_copy(sweep->distant, nodes, sweep->cluster->words);
+    bitmap_copy(sweep->distant, nodes, sweep->cluster->bitmap_words);
     sweep->event_count = sweep->usable_count = sweep->required_count = 0;
     sweep->total_tasks = 0;
-    memset(sweep->usable, 0, sweep->cluster->words * sizeof *sweep->usable);
+    memset(sweep->usable, 0, sweep->cluster->bitmap_words * sizeof *sweep->usable);
     memset(sweep->nodes_by_tasks, 0, ((size_t)sweep->largest_counted + 1) * sizeof(uint32_t));
 }
 
@@ -73,18 +74,18 @@ static int32_t next_horizon(const struct sweep *sweep, int32_t wait)
     int64_t horizon = sweep->last_wait - 1;
     if (sweep->horizon)
         horizon = (int64_t)sweep->horizon + max64(sweep->horizon - horizon, sweep->horizon / 8);
-    return (int32_t)min64(max64(horizon, wait), GAUGE_NEVER - 1);
+    return (int32_t)min64(max64(horizon, wait), AVAIL_NEVER - 1);
 }
 
 static bool widen_horizon(struct sweep *sweep, int32_t horizon, uint32_t most_nodes)
 {
     const struct cluster *cluster = sweep->cluster;
-    if (gauges_narrow(&sweep->gauges, cluster, horizon, sweep->distant, sweep->joining) >
-        most_nodes)
+    if (avail_index_narrow(&sweep->avail_indexes, cluster, horizon, sweep->distant,
+                           sweep->joining) > most_nodes)
         return false;
     sweep->horizon = horizon;
-    BITMAP_EACH (node, sweep->joining, cluster->words) {
-        int32_t own = gauges_refresh(&sweep->gauges, cluster, node, horizon);
+    BITMAP_EACH (node, sweep->joining, cluster->bitmap_words) {
+        int32_t own = avail_index_refresh(&sweep->avail_indexes, cluster, node, horizon);
         if (own > horizon)
             continue;
         bitmap_remove(sweep->distant, node);
@@ -92,22 +93,23 @@ static bool widen_horizon(struct sweep *sweep, int32_t horizon, uint32_t most_no
     }
     for (uint32_t at = sweep->event_count / 2; at-- > 0;)
         sift_down(sweep, at);
-    if (bitmap_is_empty(sweep->distant, cluster->words))
-        sweep->horizon = GAUGE_NEVER - 1;
+    if (bitmap_is_empty(sweep->distant, cluster->bitmap_words))
+        sweep->horizon = AVAIL_NEVER - 1;
     return true;
 }
 
 bool sweep_advance(struct sweep *sweep, int64_t time, uint32_t most_nodes)
 {
-    int32_t wait = sweep->wait = gauge_wait_until(sweep->cluster, time);
+    int32_t wait = sweep->wait = avail_index_wait_until(sweep->cluster, time);
     if (wait > sweep->horizon && !widen_horizon(sweep, next_horizon(sweep, wait), most_nodes))
         return false;
     for (struct sweep_event *first = sweep->events; sweep->event_count && first->time <= time;) {
         if (most_nodes-- == 0)
             return false;
-        struct room room = room_at(sweep->cluster, sweep->need, first->node, time);
-        set_tasks(sweep, first->node, room.tasks);
-        first->time = room.until;
+        struct node_avail avail =
+            node_avail_tasks(sweep->cluster, sweep->select, first->node, time);
+        set_tasks(sweep, first->node, avail.tasks);
+        first->time = avail.until;
         sift_down(sweep, 0);
     }
     return true;
@@ -116,14 +118,14 @@ bool sweep_advance(struct sweep *sweep, int64_t time, uint32_t most_nodes)
 int64_t sweep_next_change(const struct sweep *sweep)
 {
     int64_t next = sweep->event_count ? sweep->events[0].time : TIME_NEVER;
-    if (sweep->horizon < GAUGE_NEVER - 1)
+    if (sweep->horizon < AVAIL_NEVER - 1)
         next = min64(next, sweep->cluster->now + sweep->horizon + 1);
     return next;
 }
 
 bool sweep_may_hold_job(const struct sweep *sweep)
 {
-    const struct shape *shape = sweep->need->shape;
+    const struct shape *shape = sweep->select->shape;
     if (sweep->usable_count < shape->min_nodes || sweep->total_tasks < shape->tasks ||
         sweep->required_count < shape->required_count)
         return false;

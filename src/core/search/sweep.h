@@ -7,11 +7,11 @@
 
 struct sweep {
     struct cluster *cluster;
-    const struct need *need;
+    const struct select_request *select;
 
-    /* Most nodes come free long after the answer, so they join only as time nears their readings.
+    /* Most nodes come free long after the answer, so they join only as time nears their bounds.
      */
-    struct gauge_set gauges;
+    struct avail_index_set avail_indexes;
     uint64_t *distant, *joining;
     int32_t horizon;         /* the distant nodes all wait longer than this */
     int32_t wait, last_wait; /* reached by this sweep, and by the one before it */
@@ -32,9 +32,9 @@ struct sweep {
 
 void sweep_init(struct sweep *sweep, struct cluster *cluster);
 
-/* `gauges` are for the least that a node must hold. */
-void sweep_begin(struct sweep *sweep, const struct need *need, const uint64_t *nodes,
-                 struct gauge_set gauges);
+/* `avail_indexes` are for the least that a node must hold. */
+void sweep_begin(struct sweep *sweep, const struct select_request *select, const uint64_t *nodes,
+                 struct avail_index_set avail_indexes);
 
 /* Looks at up to `most_nodes`. False if that did not get it to `time`, which never goes back. */
 bool sweep_advance(struct sweep *sweep, int64_t time, uint32_t most_nodes);

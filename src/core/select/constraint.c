@@ -42,15 +42,15 @@ static void read_group(struct reader *reader, int depth, uint64_t *nodes)
 
 static void read_term(struct reader *reader, int depth, uint64_t *nodes)
 {
-    memset(nodes, 0, reader->cluster->words * sizeof *nodes);
+    memset(nodes, 0, reader->cluster->bitmap_words * sizeof *nodes);
     if (*reader->at == '(' || *reader->at == '[') {
         read_group(reader, depth, nodes);
     } else {
-        struct span name = {reader->at, strcspn(reader->at, "&,|*()[]")};
+        struct text_span name = {reader->at, strcspn(reader->at, "&,|*()[]")};
         reader->at += name.length;
         const struct feature *feature = cluster_feature(reader->cluster, name);
         if (feature)
-            bitmap_or(nodes, feature->nodes, reader->cluster->words);
+            bitmap_or(nodes, feature->nodes, reader->cluster->bitmap_words);
         if (++reader->features > MOST_FEATURES)
             fail(reader, "its constraint names more than 256 features");
         if (name.length == 0)
@@ -62,7 +62,7 @@ static void read_term(struct reader *reader, int depth, uint64_t *nodes)
 
 static void read_expression(struct reader *reader, int depth, bool bracketed, uint64_t *nodes)
 {
-    uint32_t words = reader->cluster->words;
+    uint32_t words = reader->cluster->bitmap_words;
     uint64_t *term = xcalloc(words, sizeof *term);
     read_term(reader, depth, nodes);
     while (!reader->fault && *reader->at && strchr("&,|", *reader->at)) {
@@ -87,7 +87,7 @@ const char *constraint_nodes(struct cluster *cluster, const char *expression, ui
     if (*expression)
         read_expression(&reader, 0, false, nodes);
     else
-        bitmap_copy(nodes, cluster->all_nodes, cluster->words);
+        bitmap_copy(nodes, cluster->all_nodes, cluster->bitmap_words);
     if (*reader.at)
         fail(&reader, "its constraint is malformed");
     *choices = reader.choices;

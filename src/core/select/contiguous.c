@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-uint32_t adjacent_run(const struct shape *shape, struct offer *offers, uint32_t count)
+uint32_t contiguous_run(const struct shape *shape, struct node_candidate *candidates,
+                        uint32_t count)
 {
     uint32_t best = 0, best_length = 0, required = 0;
     int64_t tasks = 0;
@@ -12,10 +13,10 @@ uint32_t adjacent_run(const struct shape *shape, struct offer *offers, uint32_t 
             enough = past - first >= shape->min_nodes && tasks >= shape->tasks &&
                      required == shape->required_count;
             if ((enough && !shape->widest) || past == count || past - first == shape->max_nodes ||
-                offers[past].node != offers[first].node + (past - first))
+                candidates[past].node != candidates[first].node + (past - first))
                 break;
-            tasks += offers[past].tasks;
-            required += shape_requires(shape, offers[past].node);
+            tasks += candidates[past].tasks;
+            required += shape_requires(shape, candidates[past].node);
         }
         uint32_t length = past - first;
         if (enough &&
@@ -23,9 +24,9 @@ uint32_t adjacent_run(const struct shape *shape, struct offer *offers, uint32_t 
             best = first;
             best_length = length;
         }
-        tasks -= offers[first].tasks;
-        required -= shape_requires(shape, offers[first].node);
+        tasks -= candidates[first].tasks;
+        required -= shape_requires(shape, candidates[first].node);
     }
-    memmove(offers, offers + best, best_length * sizeof *offers);
+    memmove(candidates, candidates + best, best_length * sizeof *candidates);
     return best_length;
 }

@@ -5,40 +5,42 @@
 #include "core/resources/reservation_acl.h"
 #include "core/select/node_sets.h"
 
-/* A job's nodes all come from one domain. */
-struct domain {
+/* A job's nodes all come from one placement set. */
+struct placement_set {
     const uint64_t *nodes;
-    bool preferred_only; /* a later domain holds all these nodes too */
-    struct kind_count {
-        uint32_t kind, nodes, nodes_up;
-    } * kinds;
-    uint32_t kind_count;
+    bool preferred_only; /* a later placement set holds all these nodes too */
+    struct node_type_count {
+        uint32_t node_type, nodes, nodes_up;
+    } * node_types;
+    uint32_t node_type_count;
 };
 
-struct pool_key {
-    const struct partition *partition; /* NULL: every node */
-    const uint64_t *tied_nodes;        /* NULL: no reservation confines it */
+struct eligible_nodes_key {
+    const struct partition *partition;   /* NULL: every node */
+    const uint64_t *required_resv_nodes; /* NULL: no reservation confines it */
     name_id constraint, excluded_nodes;
     uint32_t disk_mb;
     name_id site_partitions; /* a word: for each, '0' if closed, '1' if open, '2' to try first */
 };
 
-struct pool {
-    struct pool_key key;
-    const char *fault;      /* what is wrong with the constraint, if anything */
-    struct domain *domains; /* in the order to try them */
-    uint32_t domain_count;
+struct eligible_nodes {
+    struct eligible_nodes_key key;
+    const char *fault;                    /* what is wrong with the constraint, if anything */
+    struct placement_set *placement_sets; /* in the order to try them */
+    uint32_t placement_set_count;
     uint64_t *nodes; /* of them all */
     uint64_t *in_partition, *excluded, *featured;
     int64_t queued_cpu_seconds; /* start_estimate.h's own */
 };
 
-struct pools {
+struct eligible_nodes_table {
     struct memo known;
     struct node_groups site_partitions, node_sets;
 };
 
-void pools_init(struct pools *pools, struct cluster *cluster);
-struct pool *pool_for(struct pools *pools, struct cluster *cluster, const struct pool_key *key);
+void eligible_nodes_init(struct eligible_nodes_table *eligible_table, struct cluster *cluster);
+struct eligible_nodes *eligible_nodes_for(struct eligible_nodes_table *eligible_table,
+                                          struct cluster *cluster,
+                                          const struct eligible_nodes_key *key);
 
 #endif

@@ -4,14 +4,15 @@
 
 #include "core/select/shape.h"
 
-struct reach {
+struct feasibility {
     bool enough;
     uint32_t nodes_needed, nodes_usable;
     uint32_t most_tasks, least_cpus; /* of any usable node */
     int64_t tasks;                   /* on as many nodes as the job may have */
 };
 
-/* The best that any of its domains offers, figure by figure. */
-struct reach reach_of(struct cluster *cluster, const struct shape *shape, bool up_only);
+/* The best that any of its placement sets offers, figure by figure. */
+struct feasibility job_feasibility(struct cluster *cluster, const struct shape *shape,
+                                   bool up_only);
 
 #endif

@@ -5,23 +5,24 @@
 #include "core/select/shape.h"
 
 /* The threads of each core that the job will use. */
-uint32_t fit_threads(const struct shape *shape, const struct host *host);
+uint32_t fit_threads(const struct shape *shape, const struct node_state *node_state);
 
 /* The tasks that `cpus` could run; whole cores only. Memory and GRES are not considered. */
-uint32_t fit_in_cpus(const struct shape *shape, const struct host *host, uint32_t cpus);
+uint32_t fit_in_cpus(const struct shape *shape, const struct node_state *node_state, uint32_t cpus);
 
 /* The tasks that fit into `free`, a row of the node's profile; 0 if too few to be of use. */
-uint32_t fit_in(const struct cluster *cluster, const struct shape *shape, const struct host *host,
-                const int64_t *free);
+uint32_t fit_in(const struct cluster *cluster, const struct shape *shape,
+                const struct node_state *node_state, const int64_t *free);
 
 uint32_t fit_without_gres(const struct cluster *cluster, const struct shape *shape,
-                          const struct host *host, const int64_t *free);
+                          const struct node_state *node_state, const int64_t *free);
 
 /* Overwrites the cluster's scratch row. */
-uint32_t fit_when_idle(struct cluster *cluster, const struct shape *shape, const struct host *host);
+uint32_t fit_when_idle(struct cluster *cluster, const struct shape *shape,
+                       const struct node_state *node_state);
 
 /* What Slurm allocates for that many tasks. */
-struct share fit_share(const struct cluster *cluster, const struct shape *shape, uint32_t node,
-                       uint32_t tasks);
+struct node_share fit_share(const struct cluster *cluster, const struct shape *shape, uint32_t node,
+                            uint32_t tasks);
 
 #endif

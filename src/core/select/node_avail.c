@@ -6,12 +6,12 @@
 
 /* The run of one job on one node, while it is being judged. */
 struct window {
-    const struct need *need;
-    const struct host *host;
+    const struct select_request *select;
+    const struct node_state *node_state;
     int64_t start, end;
     int64_t until;
     bool partly_reserved;
-    const struct hold *tie; /* the part of the node that it must stay within, if any */
+    const struct node_resv *tie; /* the part of the node that it must stay within, if any */
 };
 
 /* The answer may change when the run's start reaches `time`, or its end passes it. */
@@ -20,7 +20,7 @@ static void note_boundary(struct window *window, int64_t time)
     if (time >= TIME_NEVER || time <= window->start)
         return;
     if (time >= window->end)
-        time -= window->need->seconds - 1;
+        time -= window->select->seconds - 1;
     window->until = min64(window->until, time);
 }
 
@@ -30,34 +30,34 @@ static bool closed_until(struct window *window, int64_t time)
     return false;
 }
 
-static bool runs_within(const struct hold *hold, const struct window *window)
+static bool runs_within(const struct node_resv *resv, const struct window *window)
 {
-    const struct reservation *reservation = hold->reservation;
+    const struct reservation *reservation = resv->reservation;
     /* Slurm starts a job that will outlast its reservation, and ends it with it. */
     int64_t last = reservation->origin == RESERVATION_SLURM ? window->start + 1 : window->end;
     return reservation->start_time <= window->start && last <= reservation->end_time;
 }
 
-static bool passes_holds(struct window *window)
+static bool passes_resvs(struct window *window)
 {
-    const struct access *access = window->need->shape->key.access;
+    const struct resv_access *access = window->select->shape->key.access;
     int64_t reopens = 0;
-    bool inside = !access->tied;
-    for (const struct hold *hold = window->host->holds; hold; hold = hold->next) {
-        const struct reservation *reservation = hold->reservation;
-        if (access->stances[hold->rule] == STANCE_TIED) {
+    bool inside = !access->resv_required;
+    for (const struct node_resv *resv = window->node_state->resvs; resv; resv = resv->next) {
+        const struct reservation *reservation = resv->reservation;
+        if (access->affinities[resv->rule] == AFFINITY_REQUIRED) {
             note_boundary(window, reservation->start_time);
             note_boundary(window, reservation->end_time);
-            if (runs_within(hold, window) && (!inside || hold->whole)) {
+            if (runs_within(resv, window) && (!inside || resv->whole)) {
                 inside = true;
-                window->tie = hold->whole ? NULL : hold;
+                window->tie = resv->whole ? NULL : resv;
             }
-        } else if (access_admits(access, hold, window->need->seconds)) {
+        } else if (resv_access_admits(access, resv, window->select->seconds)) {
             continue;
-        } else if (!hold_overlaps(hold, window->start, window->end)) {
+        } else if (!node_resv_overlaps(resv, window->start, window->end)) {
             note_boundary(window, reservation->start_time);
-        } else if (hold->whole) {
-            reopens = max64(reopens, hold->closed_until);
+        } else if (resv->whole) {
+            reopens = max64(reopens, resv->closed_until);
         } else {
             window->partly_reserved = true;
         }
@@ -66,34 +66,35 @@ static bool passes_holds(struct window *window)
 }
 
 /* What the jobs that may enter a partial reservation have left of it. */
-static struct share unused_part(const struct host *host, const struct hold *hold, int64_t time)
+static struct node_share unused_part(const struct node_state *node_state,
+                                     const struct node_resv *resv, int64_t time)
 {
-    int64_t cpus = hold->cpus, memory_mb = hold->memory_mb;
-    for (const struct booking *booking = host->bookings; booking; booking = booking->next) {
-        if (!booking_overlaps(booking, time, time + 1) ||
-            booking->tenant->access->stances[hold->rule] == STANCE_CLOSED)
+    int64_t cpus = resv->cpus, memory_mb = resv->memory_mb;
+    for (const struct node_alloc *alloc = node_state->allocs; alloc; alloc = alloc->next) {
+        if (!allocation_overlaps(alloc, time, time + 1) ||
+            alloc->alloc_owner->access->affinities[resv->rule] == AFFINITY_CLOSED)
             continue;
-        cpus -= booking->parts & PART_COMPUTE ? booking->share->cpus : 0;
-        memory_mb -= booking->parts & PART_STORAGE ? booking->share->memory_mb : 0;
+        cpus -= alloc->parts & ALLOC_CPUS ? alloc->share->cpus : 0;
+        memory_mb -= alloc->parts & ALLOC_MEM_GRES ? alloc->share->memory_mb : 0;
     }
-    return (struct share){.cpus = clamp32(cpus), .memory_mb = clamp32(memory_mb)};
+    return (struct node_share){.cpus = clamp32(cpus), .memory_mb = clamp32(memory_mb)};
 }
 
-static void lower_by_partial_holds(const struct window *window, const int64_t *step,
+static void lower_by_partial_resvs(const struct window *window, const int64_t *step,
                                    bool slurms_only, int64_t *least)
 {
-    const struct need *need = window->need;
+    const struct select_request *select = window->select;
     int64_t time = max64(step[STEP_TIME], window->start);
     int64_t cpus = step[STEP_CPUS], memory_mb = step[STEP_MEMORY];
-    for (const struct hold *hold = window->host->holds; hold; hold = hold->next) {
-        if (hold->whole || !hold_overlaps(hold, time, time + 1) ||
-            (slurms_only && hold->reservation->origin != RESERVATION_SLURM))
+    for (const struct node_resv *resv = window->node_state->resvs; resv; resv = resv->next) {
+        if (resv->whole || !node_resv_overlaps(resv, time, time + 1) ||
+            (slurms_only && resv->reservation->origin != RESERVATION_SLURM))
             continue;
-        bool tied = hold == window->tie;
-        if (!tied && access_admits(need->shape->key.access, hold, need->seconds))
+        bool resv_required = resv == window->tie;
+        if (!resv_required && resv_access_admits(select->shape->key.access, resv, select->seconds))
             continue;
-        struct share unused = unused_part(window->host, hold, time);
-        if (tied) {
+        struct node_share unused = unused_part(window->node_state, resv, time);
+        if (resv_required) {
             least[STEP_CPUS] = min64(least[STEP_CPUS], unused.cpus);
         } else {
             cpus -= unused.cpus;
@@ -106,8 +107,8 @@ static void lower_by_partial_holds(const struct window *window, const int64_t *s
 
 static bool find_least(struct window *window, int64_t *least)
 {
-    const struct profile *profile = &window->host->profile;
-    const struct shape *shape = window->need->shape;
+    const struct profile *profile = &window->node_state->profile;
+    const struct shape *shape = window->select->shape;
     int64_t cpus_needed = (int64_t)shape->least_tasks * shape->cpus_per_task;
     uint32_t first = profile_find(profile, window->start), index = first;
     note_boundary(window, profile_step_end(profile, first));
@@ -124,115 +125,119 @@ static bool find_least(struct window *window, int64_t *least)
             return closed_until(window, profile_step_end(profile, index));
         }
         /* Slurm could give the job the very cores that a suspended job is coming back to. */
-        if (step[STEP_CLAIMS] && index > first)
+        if (step[STEP_RESUMES] && index > first)
             return closed_until(window, step[STEP_TIME]);
         for (uint32_t column = STEP_CPUS; column < profile->width; column++)
             least[column] = index == first ? step[column] : min64(least[column], step[column]);
         if (window->partly_reserved || window->tie)
-            lower_by_partial_holds(window, step, false, least);
+            lower_by_partial_resvs(window, step, false, least);
     }
     return true;
 }
 
-bool room_refuses_user(const struct host *host, const struct need *need, int64_t start, int64_t end)
+bool node_avail_refuses_user(const struct node_state *node_state,
+                             const struct select_request *select, int64_t start, int64_t end)
 {
-    bool one_user = host->policy->access == ACCESS_SINGLE_USER ||
-                    need->shape->key.request.flags & REQUEST_EXCLUSIVE_USER;
-    if (!one_user && !host->has_user_rules)
+    bool one_user = node_state->policy->access == ACCESS_SINGLE_USER ||
+                    select->shape->key.request.flags & REQUEST_EXCLUSIVE_USER;
+    if (!one_user && !node_state->has_user_rules)
         return false;
     uint32_t own_jobs = 0;
-    for (const struct booking *booking = host->bookings; booking; booking = booking->next) {
-        if (!(booking->parts & PART_COMPUTE) || !booking_overlaps(booking, start, end))
+    for (const struct node_alloc *alloc = node_state->allocs; alloc; alloc = alloc->next) {
+        if (!(alloc->parts & ALLOC_CPUS) || !allocation_overlaps(alloc, start, end))
             continue;
-        if (booking->tenant->user == need->user)
+        if (alloc->alloc_owner->user == select->user)
             own_jobs++;
-        else if (one_user || booking->tenant->own_user)
+        else if (one_user || alloc->alloc_owner->own_user)
             return true;
     }
-    return host->policy->max_jobs_per_user && own_jobs >= host->policy->max_jobs_per_user;
+    return node_state->policy->max_jobs_per_user &&
+           own_jobs >= node_state->policy->max_jobs_per_user;
 }
 
 /* MaxCPUsPerNode. Jobs that overlap the run count as if they all ran at once. */
 static void lower_to_partition_cap(const struct window *window, int64_t *least)
 {
-    const struct shape *shape = window->need->shape;
-    if (shape->most_cpus >= window->host->cpus)
+    const struct shape *shape = window->select->shape;
+    if (shape->most_cpus >= window->node_state->cpus)
         return;
     int64_t cpus = shape->most_cpus;
-    for (const struct booking *booking = window->host->bookings; booking; booking = booking->next)
-        if (booking->parts & PART_COMPUTE &&
-            booking_overlaps(booking, window->start, window->end) &&
-            booking->tenant->partition == shape->key.partition->name)
-            cpus -= booking->share->cpus;
+    for (const struct node_alloc *alloc = window->node_state->allocs; alloc; alloc = alloc->next)
+        if (alloc->parts & ALLOC_CPUS && allocation_overlaps(alloc, window->start, window->end) &&
+            alloc->alloc_owner->partition == shape->key.partition->name)
+            cpus -= alloc->share->cpus;
     if (cpus < shape->most_cpus)
         least[STEP_CPUS] = min64(least[STEP_CPUS], cpus);
 }
 
 static bool judge(struct window *window, int64_t *least)
 {
-    const struct host *host = window->host;
-    if (window->start < host->closed_until)
-        return closed_until(window, host->closed_until);
-    if (host->holds && !window->need->ignores_reservations && !passes_holds(window))
+    const struct node_state *node_state = window->node_state;
+    if (window->start < node_state->closed_until)
+        return closed_until(window, node_state->closed_until);
+    if (node_state->resvs && !window->select->ignores_reservations && !passes_resvs(window))
         return false;
     if (!find_least(window, least))
         return false;
     lower_to_partition_cap(window, least);
-    if (window->start < host->load_until) {
-        least[STEP_CPUS] = min64(least[STEP_CPUS], host->load_room);
-        window->until = min64(window->until, host->load_until);
+    if (window->start < node_state->load_until) {
+        least[STEP_CPUS] = min64(least[STEP_CPUS], node_state->load_spare_cpus);
+        window->until = min64(window->until, node_state->load_until);
     }
-    return !room_refuses_user(host, window->need, window->start, window->end);
+    return !node_avail_refuses_user(node_state, window->select, window->start, window->end);
 }
 
-static struct window open_window(const struct cluster *cluster, const struct need *need,
+static struct window open_window(const struct cluster *cluster, const struct select_request *select,
                                  uint32_t node, int64_t start)
 {
-    return (struct window){.need = need,
-                           .host = &cluster->hosts[node],
+    return (struct window){.select = select,
+                           .node_state = &cluster->node_states[node],
                            .start = start,
-                           .end = start + need->seconds,
+                           .end = start + select->seconds,
                            .until = TIME_NEVER};
 }
 
-const int64_t *room_free(struct cluster *cluster, const struct need *need, uint32_t node,
-                         int64_t start, int64_t *until)
+const int64_t *node_avail_resources(struct cluster *cluster, const struct select_request *select,
+                                    uint32_t node, int64_t start, int64_t *until)
 {
-    struct window window = open_window(cluster, need, node, start);
+    struct window window = open_window(cluster, select, node, start);
     bool open = judge(&window, cluster->row);
     *until = window.until;
     return open ? cluster->row : NULL;
 }
 
-struct room room_at(struct cluster *cluster, const struct need *need, uint32_t node, int64_t start)
+struct node_avail node_avail_tasks(struct cluster *cluster, const struct select_request *select,
+                                   uint32_t node, int64_t start)
 {
-    struct room room = {0};
-    const int64_t *free = room_free(cluster, need, node, start, &room.until);
+    struct node_avail avail = {0};
+    const int64_t *free = node_avail_resources(cluster, select, node, start, &avail.until);
     if (free)
-        room.tasks = fit_in(cluster, need->shape, &cluster->hosts[node], free);
-    return room;
+        avail.tasks = fit_in(cluster, select->shape, &cluster->node_states[node], free);
+    return avail;
 }
 
-uint32_t room_in_slurm(struct cluster *cluster, const struct need *need, uint32_t node)
+uint32_t node_avail_in_slurm(struct cluster *cluster, const struct select_request *select,
+                             uint32_t node)
 {
-    struct window window = open_window(cluster, need, node, cluster->now);
-    const struct host *host = window.host;
-    const int64_t *step = host->profile.cells;
-    int64_t *free = memcpy(cluster->row, step, host->profile.width * sizeof *step);
-    if (host->holds) {
-        (void)passes_holds(&window);
-        lower_by_partial_holds(&window, step, true, free);
+    struct window window = open_window(cluster, select, node, cluster->now);
+    const struct node_state *node_state = window.node_state;
+    const int64_t *step = node_state->profile.cells;
+    int64_t *free = memcpy(cluster->row, step, node_state->profile.width * sizeof *step);
+    if (node_state->resvs) {
+        (void)passes_resvs(&window);
+        lower_by_partial_resvs(&window, step, true, free);
     }
     window.end = window.start + 1;
     lower_to_partition_cap(&window, free);
-    return fit_in(cluster, need->shape, host, free);
+    return fit_in(cluster, select->shape, node_state, free);
 }
 
-bool room_holds(struct cluster *cluster, const struct need *need, struct task_map map,
-                int64_t start)
+bool node_avail_fits_map(struct cluster *cluster, const struct select_request *select,
+                         struct task_map map, int64_t start)
 {
     for (uint32_t i = 0; i < map.count; i++)
-        if (room_at(cluster, need, map.shares[i].node, start).tasks < map.shares[i].tasks)
+        if (node_avail_tasks(cluster, select, map.shares[i].node, start).tasks <
+            map.shares[i].tasks)
             return false;
     return true;
 }

@@ -6,7 +6,7 @@
 #include "core/select/shape.h"
 
 /* One job's want of room. */
-struct need {
+struct select_request {
     struct shape *shape;
     int64_t seconds;
     const struct credential *user;
@@ -14,42 +14,48 @@ struct need {
     bool slurm_order; /* beyond its shape's: it preempts */
 };
 
-static inline bool finding_applies(const struct cluster *cluster, const struct finding *finding,
-                                   const struct need *need)
+static inline bool failure_cache_applies(const struct cluster *cluster,
+                                         const struct failure_cache *failure,
+                                         const struct select_request *select)
 {
     bool user_matters =
-        cluster->has_user_rules || need->shape->key.request.flags & REQUEST_EXCLUSIVE_USER;
-    return finding->seconds && finding->seconds <= need->seconds &&
-           finding->growth == cluster->growth && (!user_matters || finding->user == need->user);
+        cluster->has_user_rules || select->shape->key.request.flags & REQUEST_EXCLUSIVE_USER;
+    return failure->seconds && failure->seconds <= select->seconds &&
+           failure->release_generation == cluster->release_generation &&
+           (!user_matters || failure->user == select->user);
 }
 
-static inline struct finding finding_about(const struct cluster *cluster, const struct need *need)
+static inline struct failure_cache failure_cache_for(const struct cluster *cluster,
+                                                     const struct select_request *select)
 {
-    return (struct finding){
-        .seconds = need->seconds, .growth = cluster->growth, .user = need->user};
+    return (struct failure_cache){.seconds = select->seconds,
+                                  .release_generation = cluster->release_generation,
+                                  .user = select->user};
 }
 
-struct room {
+struct node_avail {
     uint32_t tasks;
     int64_t until; /* for starts before this time, the answer is the same */
 };
 
-struct room room_at(struct cluster *cluster, const struct need *need, uint32_t node, int64_t start);
+struct node_avail node_avail_tasks(struct cluster *cluster, const struct select_request *select,
+                                   uint32_t node, int64_t start);
 
 /* The least that is free to the job from `start`, in the cluster's scratch row. NULL if the node is
- * closed to it then. `*until` is as in struct room. */
-const int64_t *room_free(struct cluster *cluster, const struct need *need, uint32_t node,
-                         int64_t start, int64_t *until);
+ * closed to it then. `*until` is as in struct node_avail. */
+const int64_t *node_avail_resources(struct cluster *cluster, const struct select_request *select,
+                                    uint32_t node, int64_t start, int64_t *until);
 
 /* The tasks that Slurm, which knows nothing of our plans or rules, would put on the node now. */
-uint32_t room_in_slurm(struct cluster *cluster, const struct need *need, uint32_t node);
+uint32_t node_avail_in_slurm(struct cluster *cluster, const struct select_request *select,
+                             uint32_t node);
 
 /* Whether every share of `map` fits from `start`. */
-bool room_holds(struct cluster *cluster, const struct need *need, struct task_map map,
-                int64_t start);
+bool node_avail_fits_map(struct cluster *cluster, const struct select_request *select,
+                         struct task_map map, int64_t start);
 
 /* Whether the node's other jobs forbid this user from `start` to `end`. */
-bool room_refuses_user(const struct host *host, const struct need *need, int64_t start,
-                       int64_t end);
+bool node_avail_refuses_user(const struct node_state *node_state,
+                             const struct select_request *select, int64_t start, int64_t end);
 
 #endif

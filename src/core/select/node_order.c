@@ -19,64 +19,66 @@ static bool reports_load(const struct cluster *cluster, uint32_t node)
 /* The reported load, and the CPUs that it does not show yet. */
 static double expected_load(const struct cluster *cluster, uint32_t node)
 {
-    const struct host *host = &cluster->hosts[node];
+    const struct node_state *node_state = &cluster->node_states[node];
     if (!reports_load(cluster, node))
-        return host->allocated_cpus;
-    return cluster->snapshot->nodes[node].load_percent / 100.0 + host->recent_cpus;
+        return node_state->allocated_cpus;
+    return cluster->snapshot->nodes[node].load_percent / 100.0 + node_state->recent_cpus;
 }
 
-static uint32_t load_room(const struct cluster *cluster, uint32_t node)
+static uint32_t load_spare_cpus(const struct cluster *cluster, uint32_t node)
 {
-    const struct host *host = &cluster->hosts[node];
-    double load = expected_load(cluster, node), most = host->policy->max_load;
-    uint32_t room = UINT32_MAX;
+    const struct node_state *node_state = &cluster->node_states[node];
+    double load = expected_load(cluster, node), most = node_state->policy->max_load;
+    uint32_t avail = UINT32_MAX;
     if (cluster->policy->load_occupies_cpus)
-        room = clamp32((int64_t)(host->cpus - load + 0.5));
+        avail = clamp32((int64_t)(node_state->cpus - load + 0.5));
     if (most > 0 && load >= most)
-        room = 0;
-    else if (most > 0 && cluster->policy->load == LOAD_ADJUST_PROCS && most - load < room)
-        room = (uint32_t)(most - load);
-    return room;
+        avail = 0;
+    else if (most > 0 && cluster->policy->load == LOAD_ADJUST_PROCS && most - load < avail)
+        avail = (uint32_t)(most - load);
+    return avail;
 }
 
 /* Load may fall when one of the node's jobs ends. With none, it is not ours and may stay. */
 static void limit_by_load(struct cluster *cluster, uint32_t node)
 {
-    struct host *host = &cluster->hosts[node];
-    if (host->policy->max_load <= 0 && !cluster->policy->load_occupies_cpus)
+    struct node_state *node_state = &cluster->node_states[node];
+    if (node_state->policy->max_load <= 0 && !cluster->policy->load_occupies_cpus)
         return;
-    host->load_room = load_room(cluster, node);
-    if (host->load_room >= host->cpus)
-        host->load_until = cluster->now + LOAD_LAG_SECONDS;
+    node_state->load_spare_cpus = load_spare_cpus(cluster, node);
+    if (node_state->load_spare_cpus >= node_state->cpus)
+        node_state->load_until = cluster->now + LOAD_LAG_SECONDS;
     else
-        host->load_until = host->running_jobs ? profile_step_end(&host->profile, 0) : TIME_NEVER;
+        node_state->load_until =
+            node_state->running_jobs ? profile_step_end(&node_state->profile, 0) : TIME_NEVER;
 }
 
 static double formula_score(struct cluster *cluster, uint32_t node)
 {
-    const struct host *host = &cluster->hosts[node];
-    const struct node_formula *formula = host->policy->formula;
+    const struct node_state *node_state = &cluster->node_states[node];
+    const struct node_formula *formula = node_state->policy->formula;
     if (!formula)
-        return host->policy->priority;
+        return node_state->policy->priority;
     const double terms[NODE_TERMS] = {
         [TERM_CONSTANT] = 1,
-        [TERM_APROCS] = (double)host->cpus - host->allocated_cpus,
-        [TERM_CPROCS] = host->cpus,
-        [TERM_AMEM] = (double)host->profile.cells[STEP_MEMORY],
-        [TERM_CMEM] = host->memory_mb,
+        [TERM_APROCS] = (double)node_state->cpus - node_state->allocated_cpus,
+        [TERM_CPROCS] = node_state->cpus,
+        [TERM_AMEM] = (double)node_state->profile.cells[STEP_MEMORY],
+        [TERM_CMEM] = node_state->memory_mb,
         [TERM_CDISK] = cluster->snapshot->nodes[node].disk_mb,
-        [TERM_LOAD] = reports_load(cluster, node) ? expected_load(cluster, node) : host->cpus,
-        [TERM_JOBCOUNT] = host->running_jobs,
-        [TERM_SPEED] = host_speed(host),
-        [TERM_PRIORITY] = host->policy->priority,
-        [TERM_USAGE] = 100.0 * host->allocated_cpus / max32(host->cpus, 1),
+        [TERM_LOAD] = reports_load(cluster, node) ? expected_load(cluster, node) : node_state->cpus,
+        [TERM_JOBCOUNT] = node_state->running_jobs,
+        [TERM_SPEED] = node_speed(node_state),
+        [TERM_PRIORITY] = node_state->policy->priority,
+        [TERM_USAGE] = 100.0 * node_state->allocated_cpus / max32(node_state->cpus, 1),
     };
     double score = 0;
     for (int term = 0; term < NODE_TERMS; term++)
         score += formula->weights[term] * terms[term];
     for (uint32_t i = 0; i < formula->feature_count; i++) {
         const char *name = formula->features[i].feature;
-        const struct feature *feature = cluster_feature(cluster, (struct span){name, strlen(name)});
+        const struct feature *feature =
+            cluster_feature(cluster, (struct text_span){name, strlen(name)});
         if (feature && bitmap_has(feature->nodes, node))
             score += formula->features[i].weight;
     }
@@ -85,18 +87,20 @@ static double formula_score(struct cluster *cluster, uint32_t node)
 
 static void rank_node(struct cluster *cluster, uint32_t node, struct node_rank *rank)
 {
-    const struct host *host = &cluster->hosts[node];
+    const struct node_state *node_state = &cluster->node_states[node];
     *rank = (struct node_rank){.fixed = rank->fixed,
-                               .idle_cpus = clamp32((int64_t)host->cpus - host->allocated_cpus)};
+                               .idle_cpus =
+                                   clamp32((int64_t)node_state->cpus - node_state->allocated_cpus)};
     if (cluster->policy->allocation == ALLOCATE_CPU_LOAD) {
         double load = expected_load(cluster, node);
         rank->tier = reports_load(cluster, node) ? TIER_USUAL : TIER_LOAD_UNKNOWN;
-        rank->score = host->cpus - (load > host->allocated_cpus ? load : host->allocated_cpus);
-        rank->allocated_cpus = host->allocated_cpus;
+        rank->score = node_state->cpus -
+                      (load > node_state->allocated_cpus ? load : node_state->allocated_cpus);
+        rank->allocated_cpus = node_state->allocated_cpus;
     } else if (cluster->policy->allocation == ALLOCATE_PRIORITY) {
         rank->score = formula_score(cluster, node);
     }
-    if (host->allocated_cpus >= host->cpus || host->closed_until > cluster->now)
+    if (node_state->allocated_cpus >= node_state->cpus || node_state->closed_until > cluster->now)
         rank->tier = TIER_FULL;
 }
 
@@ -150,19 +154,19 @@ enum {
 static void weigh_resources(const struct cluster *cluster, struct worth *worth)
 {
     for (uint32_t node = 0; node < cluster->node_count; node++) {
-        const struct host *host = &cluster->hosts[node];
-        for (uint32_t i = 0; i < host->gres->count; i++)
-            if (!strchr(names_text(cluster->vocabulary, host->gres->items[i].word), ':'))
-                worth[node].values[WORTH_GRES] += (double)host->gres->items[i].count;
-        worth[node].values[WORTH_MEMORY] = host->memory_mb;
-        worth[node].values[WORTH_CPUS] = host->cpus;
+        const struct node_state *node_state = &cluster->node_states[node];
+        for (uint32_t i = 0; i < node_state->gres->count; i++)
+            if (!strchr(names_text(cluster->names, node_state->gres->items[i].word), ':'))
+                worth[node].values[WORTH_GRES] += (double)node_state->gres->items[i].count;
+        worth[node].values[WORTH_MEMORY] = node_state->memory_mb;
+        worth[node].values[WORTH_CPUS] = node_state->cpus;
     }
     for (uint32_t slot = 0; slot < cluster->features.capacity; slot++) {
         const struct feature *feature = cluster->features.slots[slot].item;
         if (!feature)
             continue;
         double rarity = cluster->node_count - feature->count;
-        BITMAP_EACH (node, feature->nodes, cluster->words)
+        BITMAP_EACH (node, feature->nodes, cluster->bitmap_words)
             if (rarity > worth[node].values[WORTH_RARITY])
                 worth[node].values[WORTH_RARITY] = rarity;
     }
@@ -177,9 +181,10 @@ static void fix_places(struct node_order *order, const struct cluster *cluster)
         allocation == ALLOCATE_PRIORITY)
         weigh_resources(cluster, worth);
     for (uint32_t node = 0; node < cluster->node_count; node++) {
-        const struct host *host = &cluster->hosts[node];
+        const struct node_state *node_state = &cluster->node_states[node];
         if (allocation == ALLOCATE_FASTEST)
-            worth[node] = (struct worth){{-host_speed(host), -host->policy->processor_speed}};
+            worth[node] =
+                (struct worth){{-node_speed(node_state), -node_state->policy->processor_speed}};
         worth[node].values[WORTH_PLACE] = forwards ? node : -(double)node;
         order->best_first[node] = node;
     }
@@ -254,9 +259,10 @@ static void move_to_place(struct ranking ranking, uint32_t from)
 
 void node_order_update(struct node_order *order, struct cluster *cluster, uint32_t node)
 {
-    struct host *host = &cluster->hosts[node];
-    if (host->load_until)
-        host->load_room = min32(host->load_room, load_room(cluster, node));
+    struct node_state *node_state = &cluster->node_states[node];
+    if (node_state->load_until)
+        node_state->load_spare_cpus =
+            min32(node_state->load_spare_cpus, load_spare_cpus(cluster, node));
 
     uint32_t count = cluster->node_count;
     struct ranking now = {order, order->best_first, count, compare_for_now};

@@ -16,7 +16,7 @@ struct node_order {
     } * ranks;
 };
 
-/* Once the running jobs are booked. Also sets how much each node's load lets start. */
+/* Once the running jobs are allocated. Also sets how much each node's load lets start. */
 void node_order_init(struct node_order *order, struct cluster *cluster);
 
 /* After a change to what runs on the node now. */

@@ -25,8 +25,8 @@ struct node_groups site_partitions(struct cluster *cluster)
     if (cluster->policy->node_count == 0 && !cluster->policy->default_node.partition)
         return groups;
     for (uint32_t node = 0; node < cluster->node_count; node++) {
-        const char *name = cluster->hosts[node].policy->partition;
-        if (!name || cluster_partition(cluster, (struct span){name, strlen(name)}))
+        const char *name = cluster->node_states[node].policy->partition;
+        if (!name || cluster_partition(cluster, (struct text_span){name, strlen(name)}))
             name = "";
         uint32_t i = 0;
         while (i < groups.count && strcmp(groups.items[i].name, name) != 0)
@@ -43,31 +43,32 @@ static void add_feature_set(struct cluster *cluster, struct node_groups *sets,
                             const struct feature *feature)
 {
     if (feature)
-        bitmap_or(add_group(cluster, sets, NULL), feature->nodes, cluster->words);
+        bitmap_or(add_group(cluster, sets, NULL), feature->nodes, cluster->bitmap_words);
 }
 
 static void group_by_feature(struct cluster *cluster, struct node_groups *sets)
 {
     const char *list = cluster->policy->node_sets.list;
     if (list) {
-        for (struct span item; list_next(&list, &item);)
+        for (struct text_span item; list_next(&list, &item);)
             add_feature_set(cluster, sets, cluster_feature(cluster, item));
-    } else if (cluster->vocabulary) {
-        for (name_id word = 1; word < names_count(cluster->vocabulary); word++)
+    } else if (cluster->names) {
+        for (name_id word = 1; word < names_count(cluster->names); word++)
             add_feature_set(cluster, sets, memo_find(&cluster->features, &word, sizeof word));
     }
 }
 
-static double processor_speed(const struct host *host)
+static double processor_speed(const struct node_state *node_state)
 {
-    return host->policy->processor_speed > 0 ? host->policy->processor_speed : host_speed(host);
+    return node_state->policy->processor_speed > 0 ? node_state->policy->processor_speed
+                                                   : node_speed(node_state);
 }
 
 static double attribute_of(const struct cluster *cluster, uint32_t node)
 {
-    const struct host *host = &cluster->hosts[node];
-    return cluster->policy->node_sets.attribute == NODE_SET_MEMORY ? host->memory_mb
-                                                                   : processor_speed(host);
+    const struct node_state *node_state = &cluster->node_states[node];
+    return cluster->policy->node_sets.attribute == NODE_SET_MEMORY ? node_state->memory_mb
+                                                                   : processor_speed(node_state);
 }
 
 /* The nodes from `value` up to the tolerance above it. Those at `value` leave `unseen`. */
@@ -90,10 +91,10 @@ static void group_by_value(struct cluster *cluster, struct node_groups *sets)
     const char *list = cluster->policy->node_sets.list;
     uint64_t *unseen = cluster_copy_bitmap(cluster, cluster->all_nodes);
     if (list) {
-        for (struct span item; list_next(&list, &item);)
+        for (struct text_span item; list_next(&list, &item);)
             add_value_set(cluster, sets, strtod(item.text, NULL), unseen);
     } else {
-        BITMAP_EACH (node, unseen, cluster->words)
+        BITMAP_EACH (node, unseen, cluster->bitmap_words)
             add_value_set(cluster, sets, attribute_of(cluster, node), unseen);
     }
 }
@@ -107,12 +108,12 @@ struct ranked_set {
 static double set_cost(const struct cluster *cluster, const uint64_t *nodes)
 {
     double slowest = HUGE_VAL, fastest = 0, cpus = 0;
-    BITMAP_EACH (node, nodes, cluster->words) {
-        const struct host *host = &cluster->hosts[node];
-        double speed = processor_speed(host);
+    BITMAP_EACH (node, nodes, cluster->bitmap_words) {
+        const struct node_state *node_state = &cluster->node_states[node];
+        double speed = processor_speed(node_state);
         slowest = speed < slowest ? speed : slowest;
         fastest = speed > fastest ? speed : fastest;
-        cpus += host->cpus;
+        cpus += node_state->cpus;
     }
     switch (cluster->policy->node_sets.priority) {
     case NODE_SET_BEST_FIT:
@@ -157,6 +158,6 @@ struct node_groups node_sets(struct cluster *cluster)
     if (policy->policy == NODE_SET_ONE_OF)
         rank_sets(cluster, &sets);
     while (policy->policy == NODE_SET_ANY_OF && sets.count > 1)
-        bitmap_or(sets.items[0].nodes, sets.items[--sets.count].nodes, cluster->words);
+        bitmap_or(sets.items[0].nodes, sets.items[--sets.count].nodes, cluster->bitmap_words);
     return moved_to_arena(cluster, sets);
 }

@@ -18,9 +18,9 @@ struct node_groups site_partitions(struct cluster *cluster);
 /* In the order to try them; empty if the policy has none. */
 struct node_groups node_sets(struct cluster *cluster);
 
-static inline double host_speed(const struct host *host)
+static inline double node_speed(const struct node_state *node_state)
 {
-    return host->policy->speed > 0 ? host->policy->speed : 1;
+    return node_state->policy->speed > 0 ? node_state->policy->speed : 1;
 }
 
 #endif

@@ -5,13 +5,13 @@
 void shapes_init(struct shapes *shapes, struct cluster *cluster)
 {
     shapes->known = (struct memo){0};
-    pools_init(&shapes->pools, cluster);
+    eligible_nodes_init(&shapes->eligible_table, cluster);
     licenses_init(&shapes->licenses, cluster);
 }
 
 static void refuse(struct shape *shape, const char *fault)
 {
-    shape->obstacle = (struct reason){.code = REASON_BAD_REQUEST, .name = fault};
+    shape->wait_reason = (struct reason){.code = REASON_BAD_REQUEST, .name = fault};
 }
 
 static void read_required_nodes(struct cluster *cluster, struct shape *shape)
@@ -21,7 +21,7 @@ static void read_required_nodes(struct cluster *cluster, struct shape *shape)
     uint64_t *nodes = cluster_new_bitmap(cluster);
     if (!cluster_read_hosts(cluster, shape->key.request.required_nodes, nodes))
         refuse(shape, "it asks for a node that Slurm does not list");
-    shape->required_count = bitmap_count(nodes, cluster->words);
+    shape->required_count = bitmap_count(nodes, cluster->bitmap_words);
     shape->required = nodes;
 }
 
@@ -76,14 +76,15 @@ static void normalise(const struct cluster *cluster, struct shape *shape)
                          cluster->policy->layout == LAYOUT_PACKED;
 }
 
-static void set_size(const struct cluster *cluster, struct shape *shape, const struct reach *reach)
+static void set_size(const struct cluster *cluster, struct shape *shape,
+                     const struct feasibility *feasibility)
 {
     const struct request *request = &shape->key.request;
     struct job_size *size = &shape->size;
-    size->nodes = reach->enough ? reach->nodes_needed : shape->min_nodes;
+    size->nodes = feasibility->enough ? feasibility->nodes_needed : shape->min_nodes;
     uint32_t node_cpus = shape->least_cpus;
-    if (shape->exclusive && reach->enough)
-        node_cpus = reach->least_cpus;
+    if (shape->exclusive && feasibility->enough)
+        node_cpus = feasibility->least_cpus;
     size->cpus = clamp32(
         max64(product(shape_tasks(shape), shape->cpus_per_task), product(size->nodes, node_cpus)));
     size->memory_mb =
@@ -92,26 +93,26 @@ static void set_size(const struct cluster *cluster, struct shape *shape, const s
                                                 : size->cpus,
                       request->memory_per_cpu_mb));
     size->disk_mb = product(size->nodes, request->disk_mb);
-    cluster_weigh(cluster, size);
+    cluster_compute_pe(cluster, size);
 }
 
 static struct reason shortfall(enum reason_code code, const struct shape *shape,
-                               const struct reach *reach)
+                               const struct feasibility *feasibility)
 {
-    struct reason reason = {.code = code, .name = shape->key.access->tied_name};
-    if (reach->nodes_usable < shape->min_nodes) {
-        reason.measure = MEASURE_NODES;
+    struct reason reason = {.code = code, .name = shape->key.access->required_resv_name};
+    if (feasibility->nodes_usable < shape->min_nodes) {
+        reason.limit_kind = LIMIT_NODES;
         reason.wanted = shape->min_nodes;
-        reason.allowed = reach->nodes_usable;
-    } else if (shape->required && reach->tasks == 0) {
+        reason.allowed = feasibility->nodes_usable;
+    } else if (shape->required && feasibility->tasks == 0) {
         reason.parameter = ABOUT_REQUIRED_NODES;
-    } else if (reach->tasks >= shape_tasks(shape) &&
+    } else if (feasibility->tasks >= shape_tasks(shape) &&
                shape->key.request.flags & REQUEST_CONTIGUOUS) {
-        reason.parameter = ABOUT_ADJACENT_NODES;
+        reason.parameter = ABOUT_CONTIGUOUS_NODES;
     } else {
-        reason.measure = MEASURE_CPUS;
+        reason.limit_kind = LIMIT_CPUS;
         reason.wanted = product(shape_tasks(shape), shape->cpus_per_task);
-        reason.allowed = product(reach->tasks, shape->cpus_per_task);
+        reason.allowed = product(feasibility->tasks, shape->cpus_per_task);
     }
     return reason;
 }
@@ -138,41 +139,42 @@ static struct reason partition_limit(const struct cluster *cluster, const struct
     else
         return reason;
     reason.kind = CRED_CLASS;
-    reason.measure = MEASURE_NODES;
+    reason.limit_kind = LIMIT_NODES;
     reason.name = cluster_text(cluster, partition->name);
     return reason;
 }
 
-static struct reason find_obstacle(struct cluster *cluster, const struct shape *shape,
-                                   const struct reach *reach)
+static struct reason find_wait_reason(struct cluster *cluster, const struct shape *shape,
+                                      const struct feasibility *feasibility)
 {
     struct reason limit = partition_limit(cluster, shape);
     if (limit.code)
         return limit;
     for (uint32_t i = 0; i < shape->licenses->count; i++) {
-        const struct license_need *need = &shape->licenses->items[i];
-        if (need->count > need->stock->total)
+        const struct license_need *select = &shape->licenses->items[i];
+        if (select->count > select->stock->total)
             return (struct reason){.code = REASON_NEVER_FITS,
                                    .parameter = ABOUT_LICENSES,
-                                   .name = need->stock->name,
-                                   .wanted = need->count,
-                                   .allowed = need->stock->total};
+                                   .name = select->stock->name,
+                                   .wanted = select->count,
+                                   .allowed = select->stock->total};
     }
-    if (reach->enough)
+    if (feasibility->enough)
         return (struct reason){0};
-    struct reach ever = reach_of(cluster, shape, false);
+    struct feasibility ever = job_feasibility(cluster, shape, false);
     if (ever.enough)
-        return shortfall(REASON_NODES_UNAVAILABLE, shape, reach);
-    return shortfall(shape->key.access->tied ? REASON_NEEDS_RESERVATION : REASON_NEVER_FITS, shape,
-                     &ever);
+        return shortfall(REASON_NODES_UNAVAILABLE, shape, feasibility);
+    return shortfall(shape->key.access->resv_required ? REASON_NEEDS_RESERVATION
+                                                      : REASON_NEVER_FITS,
+                     shape, &ever);
 }
 
 /* Both bounds let a search pass over nodes that no map could use. */
-static void tighten_tasks_per_node(struct shape *shape, const struct reach *reach)
+static void tighten_tasks_per_node(struct shape *shape, const struct feasibility *feasibility)
 {
     if (!shape->tasks)
         return;
-    shape->most_tasks = reach->most_tasks;
+    shape->most_tasks = feasibility->most_tasks;
     int64_t on_the_others = (int64_t)min32(shape->max_nodes - 1, INT32_MAX) * shape->most_tasks;
     shape->least_tasks = clamp32(max64(shape->tasks - on_the_others, 1));
 }
@@ -180,25 +182,26 @@ static void tighten_tasks_per_node(struct shape *shape, const struct reach *reac
 static void fill_shape(struct shapes *shapes, struct cluster *cluster, struct shape *shape)
 {
     const struct request *request = &shape->key.request;
-    shape->pool = pool_for(&shapes->pools, cluster,
-                           &(struct pool_key){shape->key.partition, shape->key.access->tied_nodes,
-                                              request->constraint, request->excluded_nodes,
-                                              request->disk_mb, shape->key.site_partitions});
+    shape->eligible = eligible_nodes_for(
+        &shapes->eligible_table, cluster,
+        &(struct eligible_nodes_key){shape->key.partition, shape->key.access->required_resv_nodes,
+                                     request->constraint, request->excluded_nodes, request->disk_mb,
+                                     shape->key.site_partitions});
     shape->gres = cluster_resources(cluster, request->gres_per_node, request->gres_per_task);
     shape->licenses = licenses_needed(&shapes->licenses, cluster, request);
     read_required_nodes(cluster, shape);
     if (request->max_nodes && max32(request->min_nodes, shape->required_count) > request->max_nodes)
         refuse(shape, "it needs more nodes than the most that it allows");
-    if (shape->pool->fault)
-        refuse(shape, shape->pool->fault);
+    if (shape->eligible->fault)
+        refuse(shape, shape->eligible->fault);
     normalise(cluster, shape);
 
-    struct reach reach = reach_of(cluster, shape, true);
-    set_size(cluster, shape, &reach);
-    if (!shape->obstacle.code)
-        shape->obstacle = find_obstacle(cluster, shape, &reach);
-    if (reach.enough)
-        tighten_tasks_per_node(shape, &reach);
+    struct feasibility feasibility = job_feasibility(cluster, shape, true);
+    set_size(cluster, shape, &feasibility);
+    if (!shape->wait_reason.code)
+        shape->wait_reason = find_wait_reason(cluster, shape, &feasibility);
+    if (feasibility.enough)
+        tighten_tasks_per_node(shape, &feasibility);
 }
 
 struct shape *shape_for(struct shapes *shapes, struct cluster *cluster, const struct shape_key *key)

@@ -9,31 +9,31 @@
 
 struct shape_key {
     const struct partition *partition;
-    const struct access *access;
+    const struct resv_access *access;
     struct request request; /* with `partitions` cleared */
     uint32_t dedicated;
     name_id site_partitions;
 };
 
 /* What search.h can be asked, for it to remember failures. */
-enum question {
-    ASK_NOW,
-    ASK_INSTANT, /* now, for one second, whatever is reserved */
-    ASK_LATER,
-    QUESTIONS
+enum search_kind {
+    SEARCH_NOW,
+    SEARCH_INSTANT, /* now, for one second, whatever is reserved */
+    SEARCH_LATER,
+    SEARCH_KINDS
 };
 
-/* A finding about jobs of this shape that last at least `seconds`. */
-struct finding {
-    int64_t seconds; /* 0: nothing is known */
-    uint32_t growth; /* the cluster's, as it holds only while room shrinks */
+/* A cached failure about jobs of this shape that last at least `seconds`. */
+struct failure_cache {
+    int64_t seconds;             /* 0: nothing is known */
+    uint32_t release_generation; /* the cluster's, as it holds only while room shrinks */
     uint32_t most_tasks;
     const struct credential *user;
 };
 
 struct shape {
     struct shape_key key;
-    struct pool *pool;
+    struct eligible_nodes *eligible;
 
     uint32_t min_nodes, max_nodes;
     uint32_t tasks;       /* 0: exactly most_tasks on each of as many nodes as are free */
@@ -53,24 +53,24 @@ struct shape {
     uint32_t required_count;
 
     struct job_size size;
-    struct reason obstacle; /* why it could not run even on an idle cluster, if so */
+    struct reason wait_reason; /* why it could not run even on an idle cluster, if so */
 
-    struct finding failures[QUESTIONS], largest_offer; /* search.h's own */
-    struct task_map instant_map;                       /* wait_reason.h's own */
-    struct finding preempt_failure;                    /* preempt.h's own */
-    enum reason_code preempt_obstacle;
-    bool holds_nodes; /* a job of this shape is blocked */
+    struct failure_cache failures[SEARCH_KINDS], largest_candidate; /* search.h's own */
+    struct task_map instant_map;                                    /* wait_reason.h's own */
+    struct failure_cache preempt_failure;                           /* preempt.h's own */
+    enum reason_code preempt_wait_reason;
+    bool blocks_nodes; /* a job of this shape is blocked */
 };
 
 /* A node with room for some of a job. */
-struct offer {
+struct node_candidate {
     uint32_t node;
     uint32_t tasks; /* what it can hold for the whole run; at least 1 */
 };
 
 struct shapes {
     struct memo known;
-    struct pools pools;
+    struct eligible_nodes_table eligible_table;
     struct licenses licenses;
 };
 

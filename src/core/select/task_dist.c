@@ -6,8 +6,8 @@
 
 /* Each node takes all it can, leaving one task for each later node, or as many as
  * the CPUs that such a node gets anyway will run. */
-static void fill_in_turn(const struct shape *shape, const struct offer *chosen, uint32_t *tasks,
-                         uint32_t count)
+static void fill_in_turn(const struct shape *shape, const struct node_candidate *chosen,
+                         uint32_t *tasks, uint32_t count)
 {
     uint32_t floor = max32(shape->least_cpus / shape->cpus_per_task, 1);
     int64_t left = shape->tasks, kept_back = 0;
@@ -29,7 +29,7 @@ static int64_t sum_up_to(const uint32_t *tasks, uint32_t count, uint32_t level)
 }
 
 /* As if dealt out one at a time, so that earlier nodes get the odd ones. */
-static void spread_evenly(uint32_t *tasks, uint32_t count, uint32_t total)
+static void distribute_evenly(uint32_t *tasks, uint32_t count, uint32_t total)
 {
     uint32_t level = 1;
     for (uint32_t high = total; level < high;) {
@@ -45,13 +45,13 @@ static void spread_evenly(uint32_t *tasks, uint32_t count, uint32_t total)
             tasks[i] = odd-- > 0 ? level + 1 : level;
 }
 
-static bool cannot_fence(const struct cluster *cluster, const struct need *need,
-                         const struct offer *chosen, uint32_t count)
+static bool cannot_fence(const struct cluster *cluster, const struct select_request *select,
+                         const struct node_candidate *chosen, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++)
-        if (cluster->hosts[chosen[i].node].suspended_jobs)
+        if (cluster->node_states[chosen[i].node].suspended_jobs)
             return true;
-    return need->slurm_order || need->shape->slurm_order;
+    return select->slurm_order || select->shape->slurm_order;
 }
 
 static void make_shares(struct taskmap_space *space, const struct cluster *cluster,
@@ -69,10 +69,10 @@ static void deal_as_srun_will(struct taskmap_space *space, const struct cluster 
     uint32_t *dealt = space->spare_tasks;
     for (;;) {
         for (uint32_t i = 0; i < count; i++)
-            dealt[i] = min32(
-                space->chosen[i].tasks,
-                fit_in_cpus(shape, &cluster->hosts[space->chosen[i].node], space->shares[i].cpus));
-        spread_evenly(dealt, count, shape->tasks);
+            dealt[i] = min32(space->chosen[i].tasks,
+                             fit_in_cpus(shape, &cluster->node_states[space->chosen[i].node],
+                                         space->shares[i].cpus));
+        distribute_evenly(dealt, count, shape->tasks);
         if (memcmp(space->tasks, dealt, count * sizeof *dealt) == 0)
             return;
         memcpy(space->tasks, dealt, count * sizeof *dealt);
@@ -96,11 +96,11 @@ static struct fill_request as_slurm_asks(const struct cluster *cluster, const st
 static struct fill_node as_slurm_sees(const struct cluster *cluster, const struct shape *shape,
                                       uint32_t node, uint32_t tasks)
 {
-    const struct host *host = &cluster->hosts[node];
-    uint32_t threads = fit_threads(shape, host), per_core = shape->key.request.tasks_per_core;
+    const struct node_state *node_state = &cluster->node_states[node];
+    uint32_t threads = fit_threads(shape, node_state), per_core = shape->key.request.tasks_per_core;
     if (per_core)
         threads = min32(threads, clamp32(product(per_core, shape->cpus_per_task)));
-    uint32_t cpus = fit_share(cluster, shape, node, tasks).cpus / host->threads * threads;
+    uint32_t cpus = fit_share(cluster, shape, node, tasks).cpus / node_state->threads * threads;
     return (struct fill_node){
         .threads = threads,
         .free_cpus = max32(cpus - cpus % shape->cpus_per_task, shape->least_cpus),
@@ -132,13 +132,13 @@ static bool fill_planned_cores(struct taskmap_space *space, const struct cluster
     return moved;
 }
 
-static void spread_freely(struct taskmap_space *space, const struct cluster *cluster,
-                          const struct shape *shape, uint32_t count, bool evenly)
+static void distribute_freely(struct taskmap_space *space, const struct cluster *cluster,
+                              const struct shape *shape, uint32_t count, bool evenly)
 {
     for (uint32_t i = 0; i < count; i++)
         space->tasks[i] = space->chosen[i].tasks;
     if (shape->tasks && evenly && count > 1)
-        spread_evenly(space->tasks, count, shape->tasks);
+        distribute_evenly(space->tasks, count, shape->tasks);
     else if (shape->tasks)
         fill_in_turn(shape, space->chosen, space->tasks, count);
     make_shares(space, cluster, shape, count);
@@ -151,43 +151,45 @@ static void spread_freely(struct taskmap_space *space, const struct cluster *clu
 }
 
 /* The bridge gets equal shares of like nodes without a fence, by asking for that many CPUs each. */
-static bool spread_equally(struct taskmap_space *space, const struct cluster *cluster,
-                           const struct shape *shape, uint32_t count)
+static bool distribute_equally(struct taskmap_space *space, const struct cluster *cluster,
+                               const struct shape *shape, uint32_t count)
 {
-    spread_freely(space, cluster, shape, count, true);
-    const struct share *first = space->shares;
-    for (const struct share *share = first + 1; share < first + count; share++)
+    distribute_freely(space, cluster, shape, count, true);
+    const struct node_share *first = space->shares;
+    for (const struct node_share *share = first + 1; share < first + count; share++)
         if (share->cpus != first->cpus ||
-            cluster->hosts[share->node].threads != cluster->hosts[first->node].threads ||
+            cluster->node_states[share->node].threads !=
+                cluster->node_states[first->node].threads ||
             (share->tasks != first->tasks && shape->cpus_per_task > 1))
             return false;
     return true;
 }
 
-static bool spread_as_slurm_will(struct taskmap_space *space, struct cluster *cluster,
-                                 const struct need *need, uint32_t count)
+static bool distribute_as_slurm_will(struct taskmap_space *space, struct cluster *cluster,
+                                     const struct select_request *select, uint32_t count)
 {
-    const struct shape *shape = need->shape;
+    const struct shape *shape = select->shape;
     struct fill_request request = as_slurm_asks(cluster, shape);
     for (uint32_t i = 0; i < count; i++) {
-        struct offer offer = space->chosen[i];
-        uint32_t room = max32(room_in_slurm(cluster, need, offer.node), offer.tasks);
-        space->fill[i] = as_slurm_sees(cluster, shape, offer.node, room);
+        struct node_candidate candidate = space->chosen[i];
+        uint32_t avail =
+            max32(node_avail_in_slurm(cluster, select, candidate.node), candidate.tasks);
+        space->fill[i] = as_slurm_sees(cluster, shape, candidate.node, avail);
     }
     if (!slurm_fill(&request, space->fill, count))
         return false;
 
     for (uint32_t i = 0; i < count; i++) {
         const struct fill_node *filled = &space->fill[i];
-        struct offer offer = space->chosen[i];
-        uint32_t cpus = filled->cores * cluster->hosts[offer.node].threads;
-        if (filled->tasks > offer.tasks ||
-            cpus > fit_share(cluster, shape, offer.node, offer.tasks).cpus)
+        struct node_candidate candidate = space->chosen[i];
+        uint32_t cpus = filled->cores * cluster->node_states[candidate.node].threads;
+        if (filled->tasks > candidate.tasks ||
+            cpus > fit_share(cluster, shape, candidate.node, candidate.tasks).cpus)
             return false;
         /* It may be given cores that srun then leaves idle. */
-        uint32_t paid_for = fit_in_cpus(shape, &cluster->hosts[offer.node], cpus);
-        space->shares[i] = fit_share(cluster, shape, offer.node,
-                                     min32(max32(paid_for, filled->tasks), offer.tasks));
+        uint32_t paid_for = fit_in_cpus(shape, &cluster->node_states[candidate.node], cpus);
+        space->shares[i] = fit_share(cluster, shape, candidate.node,
+                                     min32(max32(paid_for, filled->tasks), candidate.tasks));
         space->shares[i].tasks = filled->tasks;
     }
     return true;
@@ -199,39 +201,40 @@ static bool fences_can_make(const struct taskmap_space *space, const struct clus
 {
     int64_t later_cpus = 0;
     for (uint32_t i = count; i-- > 0; later_cpus += space->shares[i].cpus)
-        if (later_cpus < product(count - 1 - i, cluster->hosts[space->shares[i].node].threads))
+        if (later_cpus <
+            product(count - 1 - i, cluster->node_states[space->shares[i].node].threads))
             return false;
     return true;
 }
 
-bool spread_roughly(struct taskmap_space *space, const struct cluster *cluster,
-                    const struct shape *shape, uint32_t count)
+bool task_dist_rough(struct taskmap_space *space, const struct cluster *cluster,
+                     const struct shape *shape, uint32_t count)
 {
-    spread_freely(space, cluster, shape, count, shape->balanced && !shape->slurm_order);
+    distribute_freely(space, cluster, shape, count, shape->balanced && !shape->slurm_order);
     bool idle = true;
     for (uint32_t i = 0; i < count; i++)
-        idle &= cluster->hosts[space->chosen[i].node].allocated_cpus == 0;
+        idle &= cluster->node_states[space->chosen[i].node].allocated_cpus == 0;
     return idle || fences_can_make(space, cluster, count);
 }
 
-bool spread_tasks(struct taskmap_space *space, struct cluster *cluster, const struct need *need,
-                  int64_t start, uint32_t count)
+bool task_dist_exact(struct taskmap_space *space, struct cluster *cluster,
+                     const struct select_request *select, int64_t start, uint32_t count)
 {
-    const struct shape *shape = need->shape;
+    const struct shape *shape = select->shape;
     bool by_slurm =
         cluster->snapshot->needs_fences && count > 1 && shape->tasks && !shape->exclusive;
     bool later = start > cluster->now;
-    if (!by_slurm || !cannot_fence(cluster, need, space->chosen, count)) {
-        spread_freely(space, cluster, shape, count, shape->balanced);
+    if (!by_slurm || !cannot_fence(cluster, select, space->chosen, count)) {
+        distribute_freely(space, cluster, shape, count, shape->balanced);
         if (!by_slurm || later || fences_can_make(space, cluster, count))
             return true;
-    } else if (shape->balanced && spread_equally(space, cluster, shape, count)) {
+    } else if (shape->balanced && distribute_equally(space, cluster, shape, count)) {
         return true;
     } else if (later) {
         /* What Slurm will find free by then is not known yet. */
-        (void)spread_roughly(space, cluster, shape, count);
+        (void)task_dist_rough(space, cluster, shape, count);
         return true;
     }
-    return spread_as_slurm_will(space, cluster, need, count) ||
-           spread_equally(space, cluster, shape, count);
+    return distribute_as_slurm_will(space, cluster, select, count) ||
+           distribute_equally(space, cluster, shape, count);
 }

@@ -6,12 +6,12 @@
 
 /* Turns the first `count` of space->chosen, which can hold the job, into space->shares. False if
  * Slurm cannot be brought to any layout that they have room for. */
-bool spread_tasks(struct taskmap_space *space, struct cluster *cluster, const struct need *need,
-                  int64_t start, uint32_t count);
+bool task_dist_exact(struct taskmap_space *space, struct cluster *cluster,
+                     const struct select_request *select, int64_t start, uint32_t count);
 
-/* As spread_tasks, for when Slurm's layout cannot be foretold. False if Slurm is sure to refuse
+/* As task_dist_exact, for when Slurm's layout cannot be foretold. False if Slurm is sure to refuse
  * until more is free on those nodes. */
-bool spread_roughly(struct taskmap_space *space, const struct cluster *cluster,
-                    const struct shape *shape, uint32_t count);
+bool task_dist_rough(struct taskmap_space *space, const struct cluster *cluster,
+                     const struct shape *shape, uint32_t count);
 
 #endif

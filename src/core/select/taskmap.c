@@ -19,7 +19,7 @@ void taskmap_space_init(struct taskmap_space *space, struct cluster *cluster)
 
 static int compare_by_node(const void *left, const void *right)
 {
-    const struct offer *a = left, *b = right;
+    const struct node_candidate *a = left, *b = right;
     return COMPARE(a->node, b->node);
 }
 
@@ -49,8 +49,8 @@ static void complete(const struct shape *shape, uint32_t taken, struct completio
     }
 }
 
-/* Takes an offer if the rest can still complete the job: it either is one of the largest, or stands
- * in for the smallest of them at the cost of some slack. */
+/* Takes a candidate if the rest can still complete the job: it either is one of the largest, or
+ * stands in for the smallest of them at the cost of some slack. */
 static bool accept(struct completion *rest, uint32_t tasks)
 {
     while (rest->counts[rest->smallest] == 0)
@@ -66,108 +66,111 @@ static bool accept(struct completion *rest, uint32_t tasks)
 }
 
 /* Returns how many it chose; 0 if no choice holds the job. */
-static uint32_t choose_in_order(const struct shape *shape, const struct offer *offers,
-                                uint32_t count, struct offer *chosen)
+static uint32_t choose_in_order(const struct shape *shape, const struct node_candidate *candidates,
+                                uint32_t count, struct node_candidate *chosen)
 {
     if (count == 1 && !shape->required) {
-        chosen[0] = offers[0];
-        return shape->min_nodes == 1 && offers[0].tasks >= shape->tasks;
+        chosen[0] = candidates[0];
+        return shape->min_nodes == 1 && candidates[0].tasks >= shape->tasks;
     }
     struct completion rest = {.slack = -(int64_t)shape->tasks};
     rest.counts = xcalloc((size_t)shape->most_tasks + 1, sizeof *rest.counts);
     uint32_t taken = 0;
     for (uint32_t i = 0; i < count; i++) {
-        if (shape_requires(shape, offers[i].node)) {
-            chosen[taken++] = offers[i];
-            rest.slack += offers[i].tasks;
+        if (shape_requires(shape, candidates[i].node)) {
+            chosen[taken++] = candidates[i];
+            rest.slack += candidates[i].tasks;
         } else {
-            rest.counts[offers[i].tasks]++;
+            rest.counts[candidates[i].tasks]++;
         }
     }
     complete(shape, taken, &rest);
     if (taken < shape->required_count || rest.slack < 0 || taken + rest.nodes < shape->min_nodes)
         taken = rest.nodes = 0;
     for (uint32_t i = 0; rest.nodes > 0; i++)
-        if (!shape_requires(shape, offers[i].node) && accept(&rest, offers[i].tasks))
-            chosen[taken++] = offers[i];
+        if (!shape_requires(shape, candidates[i].node) && accept(&rest, candidates[i].tasks))
+            chosen[taken++] = candidates[i];
     free(rest.counts);
     return taken;
 }
 
 static uint32_t choose(const struct cluster *cluster, const struct shape *shape,
-                       const struct offer *offers, uint32_t count, struct offer *chosen)
+                       const struct node_candidate *candidates, uint32_t count,
+                       struct node_candidate *chosen)
 {
     bool must_adjoin = shape->key.request.flags & REQUEST_CONTIGUOUS;
     uint32_t taken = 0;
-    if (taskmap_wants_adjacent(cluster, shape)) {
-        memcpy(chosen, offers, count * sizeof *offers);
+    if (taskmap_wants_contiguous(cluster, shape)) {
+        memcpy(chosen, candidates, count * sizeof *candidates);
         qsort(chosen, count, sizeof *chosen, compare_by_node);
-        taken = adjacent_run(shape, chosen, count);
+        taken = contiguous_run(shape, chosen, count);
     }
     if (!taken && !must_adjoin) {
-        taken = choose_in_order(shape, offers, count, chosen);
+        taken = choose_in_order(shape, candidates, count, chosen);
         if (taken > 1)
             qsort(chosen, taken, sizeof *chosen, compare_by_node);
     }
     return taken;
 }
 
-/* Keeps the offers that Slurm cannot overfill. */
-static uint32_t keep_safe_offers(struct cluster *cluster, const struct need *need,
-                                 struct offer *offers, uint32_t count)
+/* Keeps the candidates that Slurm cannot overfill. */
+static uint32_t keep_safe_candidates(struct cluster *cluster, const struct select_request *select,
+                                     struct node_candidate *candidates, uint32_t count)
 {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i++)
-        if (room_in_slurm(cluster, need, offers[i].node) <= offers[i].tasks)
-            offers[kept++] = offers[i];
+        if (node_avail_in_slurm(cluster, select, candidates[i].node) <= candidates[i].tasks)
+            candidates[kept++] = candidates[i];
     return kept;
 }
 
-/* Lists the offers of at least the largest core on offer; see fences_can_make. */
-static uint32_t list_roomy_offers(const struct cluster *cluster, const struct shape *shape,
-                                  const struct offer *offers, uint32_t count, struct offer *roomy)
+/* Lists the candidates of at least the largest core on offer; see fences_can_make. */
+static uint32_t list_large_candidates(const struct cluster *cluster, const struct shape *shape,
+                                      const struct node_candidate *candidates, uint32_t count,
+                                      struct node_candidate *roomy)
 {
     uint32_t core = 1, kept = 0;
     for (uint32_t i = 0; i < count; i++)
-        core = max32(core, cluster->hosts[offers[i].node].threads);
+        core = max32(core, cluster->node_states[candidates[i].node].threads);
     for (uint32_t i = 0; i < count; i++)
-        if (product(offers[i].tasks, shape->cpus_per_task) >= core ||
-            cluster->hosts[offers[i].node].threads == core)
-            roomy[kept++] = offers[i];
+        if (product(candidates[i].tasks, shape->cpus_per_task) >= core ||
+            cluster->node_states[candidates[i].node].threads == core)
+            roomy[kept++] = candidates[i];
     return kept;
 }
 
-enum placement taskmap_first_choice(struct taskmap_space *space, struct cluster *cluster,
-                                    const struct need *need, int64_t start,
-                                    const struct offer *offers, uint32_t count,
-                                    struct task_map *map)
+enum taskmap_result taskmap_first_choice(struct taskmap_space *space, struct cluster *cluster,
+                                         const struct select_request *select, int64_t start,
+                                         const struct node_candidate *candidates, uint32_t count,
+                                         struct task_map *map)
 {
-    uint32_t taken = count < need->shape->min_nodes
+    uint32_t taken = count < select->shape->min_nodes
                          ? 0
-                         : choose(cluster, need->shape, offers, count, space->chosen);
+                         : choose(cluster, select->shape, candidates, count, space->chosen);
     if (!taken)
-        return NO_ROOM;
+        return NO_RESOURCES;
     *map = (struct task_map){space->shares, taken};
-    return spread_tasks(space, cluster, need, start, taken) ? PLACED : NO_FENCE;
+    return task_dist_exact(space, cluster, select, start, taken) ? PLACED : NO_FENCE;
 }
 
-enum placement taskmap_build(struct taskmap_space *space, struct cluster *cluster,
-                             const struct need *need, int64_t start, struct offer *offers,
-                             uint32_t count, struct task_map *map)
+enum taskmap_result taskmap_build(struct taskmap_space *space, struct cluster *cluster,
+                                  const struct select_request *select, int64_t start,
+                                  struct node_candidate *candidates, uint32_t count,
+                                  struct task_map *map)
 {
-    enum placement placement =
-        taskmap_first_choice(space, cluster, need, start, offers, count, map);
+    enum taskmap_result placement =
+        taskmap_first_choice(space, cluster, select, start, candidates, count, map);
     if (placement != NO_FENCE)
         return placement;
-    uint32_t roomy = list_roomy_offers(cluster, need->shape, offers, count, space->roomy);
+    uint32_t roomy = list_large_candidates(cluster, select->shape, candidates, count, space->roomy);
     if (roomy < count &&
-        taskmap_first_choice(space, cluster, need, start, space->roomy, roomy, map) == PLACED)
+        taskmap_first_choice(space, cluster, select, start, space->roomy, roomy, map) == PLACED)
         return PLACED;
 
-    count = keep_safe_offers(cluster, need, offers, count);
-    placement = taskmap_first_choice(space, cluster, need, start, offers, count, map);
+    count = keep_safe_candidates(cluster, select, candidates, count);
+    placement = taskmap_first_choice(space, cluster, select, start, candidates, count, map);
     /* Whatever Slurm does on these nodes harms no other job. */
-    if (placement == NO_FENCE && spread_roughly(space, cluster, need->shape, map->count))
+    if (placement == NO_FENCE && task_dist_rough(space, cluster, select->shape, map->count))
         return PLACED;
     return placement == PLACED ? PLACED : NO_FENCE;
 }

@@ -6,36 +6,38 @@
 
 #include "core/select/node_avail.h"
 
-enum placement {
+enum taskmap_result {
     PLACED,
-    NO_ROOM,
+    NO_RESOURCES,
     NO_FENCE, /* there is room, but Slurm would fill it otherwise and cannot be fenced off */
 };
 
 /* Scratch space, of a size to suit the cluster. */
 struct taskmap_space {
-    struct offer *chosen, *roomy;
+    struct node_candidate *chosen, *roomy;
     uint32_t *tasks, *spare_tasks;
     struct fill_node *fill;
-    struct share *shares;
+    struct node_share *shares;
 };
 
 void taskmap_space_init(struct taskmap_space *space, struct cluster *cluster);
 
-/* Lays the job out on some of `offers`, which are listed best first and may be overwritten. A map
- * is found whenever one exists, on the fewest nodes that will do unless the shape is `widest`. The
- * map lives in `space` until the next call. */
-enum placement taskmap_build(struct taskmap_space *space, struct cluster *cluster,
-                             const struct need *need, int64_t start, struct offer *offers,
-                             uint32_t count, struct task_map *map);
+/* Lays the job out on some of `candidates`, which are listed best first and may be overwritten. A
+ * map is found whenever one exists, on the fewest nodes that will do unless the shape is `widest`.
+ * The map lives in `space` until the next call. */
+enum taskmap_result taskmap_build(struct taskmap_space *space, struct cluster *cluster,
+                                  const struct select_request *select, int64_t start,
+                                  struct node_candidate *candidates, uint32_t count,
+                                  struct task_map *map);
 
 /* As taskmap_build, but tries no other nodes if Slurm cannot be made to fill the best ones. */
-enum placement taskmap_first_choice(struct taskmap_space *space, struct cluster *cluster,
-                                    const struct need *need, int64_t start,
-                                    const struct offer *offers, uint32_t count,
-                                    struct task_map *map);
+enum taskmap_result taskmap_first_choice(struct taskmap_space *space, struct cluster *cluster,
+                                         const struct select_request *select, int64_t start,
+                                         const struct node_candidate *candidates, uint32_t count,
+                                         struct task_map *map);
 
-static inline bool taskmap_wants_adjacent(const struct cluster *cluster, const struct shape *shape)
+static inline bool taskmap_wants_contiguous(const struct cluster *cluster,
+                                            const struct shape *shape)
 {
     return shape->key.request.flags & REQUEST_CONTIGUOUS ||
            (cluster->policy->allocation == ALLOCATE_CONTIGUOUS && shape->max_nodes > 1);
@@ -44,7 +46,7 @@ static inline bool taskmap_wants_adjacent(const struct cluster *cluster, const s
 /* Whether the choice of nodes depends on more than their order and what they hold. */
 static inline bool taskmap_is_particular(const struct cluster *cluster, const struct shape *shape)
 {
-    return shape->required || taskmap_wants_adjacent(cluster, shape);
+    return shape->required || taskmap_wants_contiguous(cluster, shape);
 }
 
 #endif

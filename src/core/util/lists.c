@@ -4,7 +4,7 @@
 
 #include "core/util/numbers.h"
 
-bool list_next(const char **list, struct span *item)
+bool list_next(const char **list, struct text_span *item)
 {
     if (!*list)
         return false;
@@ -16,7 +16,7 @@ bool list_next(const char **list, struct span *item)
     return item->length > 0;
 }
 
-bool span_equals(struct span span, const char *text)
+bool text_span_equals(struct text_span span, const char *text)
 {
     return strncmp(span.text, text, span.length) == 0 && text[span.length] == '\0';
 }
@@ -38,7 +38,7 @@ static bool read_count(const char *at, const char *end, int64_t *count)
     return true;
 }
 
-struct counted counted_read(struct span item)
+struct counted counted_read(struct text_span item)
 {
     struct counted counted = {.name = item, .typed = item, .count = 1};
     const char *last = memrchr(item.text, ':', item.length);

@@ -7,24 +7,24 @@
 #include <stdint.h>
 
 /* Part of a string. */
-struct span {
+struct text_span {
     const char *text;
     size_t length;
 };
 
 /* Takes the next item that is not empty off `*list`, which may be NULL. False at the end. */
-bool list_next(const char **list, struct span *item);
+bool list_next(const char **list, struct text_span *item);
 
-bool span_equals(struct span span, const char *text);
+bool text_span_equals(struct text_span span, const char *text);
 
 /* One of "gpu", "gpu:2", "gpu:a100" and "gpu:a100:2". */
 struct counted {
-    struct span name;  /* "gpu" */
-    struct span typed; /* "gpu:a100", or the same as `name` */
+    struct text_span name;  /* "gpu" */
+    struct text_span typed; /* "gpu:a100", or the same as `name` */
     int64_t count;
 };
 
 /* A count may end in K, M or G, for powers of 1024, and is 1 if absent. */
-struct counted counted_read(struct span item);
+struct counted counted_read(struct text_span item);
 
 #endif

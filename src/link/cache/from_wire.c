@@ -21,8 +21,10 @@ static const struct flag_pair job_flags[] = {
 };
 
 static const struct flag_pair job_blocks[] = {
-    {WIKI_JOB_USER_HOLD, BLOCK_USER_HOLD},   {WIKI_JOB_ADMIN_HOLD, BLOCK_ADMIN_HOLD},
-    {WIKI_JOB_DEPENDENCY, BLOCK_DEPENDENCY}, {WIKI_JOB_DEPENDENCY_NEVER, BLOCK_DEPENDENCY_NEVER},
+    {WIKI_JOB_USER_HOLD, BLOCK_SLURM_USER_HOLD},
+    {WIKI_JOB_ADMIN_HOLD, BLOCK_SLURM_ADMIN_HOLD},
+    {WIKI_JOB_DEPENDENCY, BLOCK_DEPENDENCY},
+    {WIKI_JOB_DEPENDENCY_NEVER, BLOCK_DEPENDENCY_NEVER},
     {WIKI_JOB_BLOCKED, BLOCK_SLURM},
 };
 
@@ -67,7 +69,7 @@ static void draft_shares(struct draft *draft, struct wiki_shares shares)
 {
     for (size_t i = 0; i < shares.count && draft->share_count < HOSTLIST_MOST_HOSTS; i++) {
         const struct wiki_share *share = &shares.items[i];
-        draft->model = (struct share){
+        draft->model = (struct node_share){
             .tasks = to_count(share->tasks),
             .cpus = to_count(share->cpus),
             .memory_mb = to_count(share->memory_mb),
@@ -87,7 +89,7 @@ static void draft_cluster(struct draft *draft, const struct wiki_cluster *from)
 
 static void draft_node(struct draft *draft, name_id name, const struct wiki_node *from)
 {
-    static const enum node_state states[] = {
+    static const enum node_status states[] = {
         [WIKI_NODE_IDLE] = NODE_UP,         [WIKI_NODE_RUNNING] = NODE_UP,
         [WIKI_NODE_BUSY] = NODE_COMPLETING, [WIKI_NODE_DRAINED] = NODE_DRAINED,
         [WIKI_NODE_DOWN] = NODE_DOWN,       [WIKI_NODE_UNKNOWN] = NODE_DOWN,

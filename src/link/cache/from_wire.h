@@ -39,11 +39,11 @@ union item_data {
 
 /* Until a snapshot is made, a share's node is the id of the node's name. */
 struct draft {
-    union item_data data; /* equal records give equal bytes */
-    struct share *shares; /* also a partition's nodes; the caller frees them */
+    union item_data data;      /* equal records give equal bytes */
+    struct node_share *shares; /* also a partition's nodes; the caller frees them */
     uint32_t share_count;
     struct names *names;
-    struct share model;
+    struct node_share model;
 };
 
 /* `key` is a job's number, or else the id of the record's name. */

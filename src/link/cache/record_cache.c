@@ -6,9 +6,9 @@
 _Static_assert(DATA_WORDS <= UINT8_MAX && DATA_WORDS * sizeof(uint32_t) == sizeof(union item_data),
                "an item must be able to keep every word of its data");
 
-const struct share *item_shares(const struct item *item)
+const struct node_share *item_shares(const struct item *item)
 {
-    return (const struct share *)(item->words + item->word_count);
+    return (const struct node_share *)(item->words + item->word_count);
 }
 
 union item_data item_data(const struct item *item)
@@ -22,10 +22,10 @@ union item_data item_data(const struct item *item)
 
 static size_t content_bytes(const struct item *item)
 {
-    return item->word_count * sizeof *item->words + item->share_count * sizeof(struct share);
+    return item->word_count * sizeof *item->words + item->share_count * sizeof(struct node_share);
 }
 
-static struct item *pack(const union item_data *data, const struct share *shares,
+static struct item *pack(const union item_data *data, const struct node_share *shares,
                          uint32_t share_count)
 {
     uint32_t words[DATA_WORDS];
@@ -100,7 +100,8 @@ static bool is_unsettled(enum wiki_kind kind, const union item_data *data)
 }
 
 static void store(struct mirror *mirror, enum wiki_kind kind, uint32_t key,
-                  const union item_data *data, const struct share *shares, uint32_t share_count)
+                  const union item_data *data, const struct node_share *shares,
+                  uint32_t share_count)
 {
     struct item *item = pack(data, shares, share_count), *old = find(mirror, kind, key);
     if (old && same_content(old, item)) {

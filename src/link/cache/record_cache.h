@@ -20,7 +20,7 @@ struct item {
 
 /* Zeroed for NULL. */
 union item_data item_data(const struct item *item);
-const struct share *item_shares(const struct item *item);
+const struct node_share *item_shares(const struct item *item);
 
 struct mirror {
     bool from_stock;

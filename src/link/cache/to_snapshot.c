@@ -38,24 +38,24 @@ static void copy_nodes(struct copy *copy, bool counts_memory)
 
 static int by_node(const void *left, const void *right)
 {
-    const struct share *a = left, *b = right;
+    const struct node_share *a = left, *b = right;
     return (a->node > b->node) - (a->node < b->node);
 }
 
 /* The item's shares of known nodes, in order and each node once. */
-static struct share *place_shares(struct copy *copy, const struct item *item, uint32_t *count)
+static struct node_share *place_shares(struct copy *copy, const struct item *item, uint32_t *count)
 {
     *count = 0;
     if (item->share_count == 0)
         return NULL;
-    struct share *shares =
+    struct node_share *shares =
         arena_copy(&copy->snapshot->arena, item_shares(item), item->share_count, sizeof *shares);
     for (uint32_t i = 0; i < item->share_count; i++)
         shares[i].node = copy->places[shares[i].node];
     if (item->share_count > 1)
         qsort(shares, item->share_count, sizeof *shares, by_node);
     for (uint32_t i = 0; i < item->share_count; i++) {
-        struct share share = shares[i];
+        struct node_share share = shares[i];
         if (share.node-- == 0)
             continue;
         if (*count == 0 || shares[*count - 1].node != share.node) {
@@ -73,7 +73,7 @@ static void copy_partition(struct copy *copy, const struct item *item)
 {
     struct snapshot *snapshot = copy->snapshot;
     struct partition partition = item_data(item).partition;
-    const struct share *shares = place_shares(copy, item, &partition.node_count);
+    const struct node_share *shares = place_shares(copy, item, &partition.node_count);
     uint32_t *nodes = arena_alloc(&snapshot->arena, partition.node_count, sizeof *nodes);
     for (uint32_t i = 0; i < partition.node_count; i++)
         nodes[i] = shares[i].node;
@@ -85,7 +85,7 @@ static void copy_reservation(struct copy *copy, const struct item *item)
 {
     struct snapshot *snapshot = copy->snapshot;
     struct reservation reservation = item_data(item).reservation;
-    const struct share *shares = place_shares(copy, item, &reservation.share_count);
+    const struct node_share *shares = place_shares(copy, item, &reservation.share_count);
     struct reservation_share *reserved =
         arena_alloc(&snapshot->arena, reservation.share_count, sizeof *reserved);
     for (uint32_t i = 0; i < reservation.share_count; i++)
@@ -98,7 +98,7 @@ static void copy_reservation(struct copy *copy, const struct item *item)
 static struct task_map copy_map(struct copy *copy, const struct item *item, const struct job *job)
 {
     uint32_t count;
-    struct share *shares = place_shares(copy, item, &count);
+    struct node_share *shares = place_shares(copy, item, &count);
     /* Slurm's own plugin lists only the CPUs that were asked for, whatever the job was given. */
     if (copy->mirror->from_stock && job->request.flags & REQUEST_EXCLUSIVE)
         for (uint32_t i = 0; i < count; i++)
@@ -115,7 +115,7 @@ static void show_as_started(struct snapshot *snapshot, struct job *job)
     }
     job->state = JOB_RUNNING;
     job->blocks = 0;
-    job->flags |= JOB_SPARED;
+    job->flags |= JOB_NO_PREEMPT;
     job->start_time = snapshot->now;
 }
 

@@ -75,7 +75,7 @@ static void set_blocks(struct judge *judge, struct stock_job *job,
     uint32_t blocks = job->refused_block | (job->unreadable ? BLOCK_UNREADABLE : 0) |
                       (job->too_many_nodes ? BLOCK_SLURM : 0);
     if (screening_find(reading->screening, job->number).held)
-        blocks |= BLOCK_USER_HOLD;
+        blocks |= BLOCK_SLURM_USER_HOLD;
     if (job->dependency) {
         struct dependency_facts facts = {parent_state, is_first_of_its_name, judge};
         judge->child = job;

@@ -217,8 +217,8 @@ static bool has_settled(const struct item *item)
         return false;
     if (!cycle_find_job(daemon->cycle, item->watched, &index))
         return true;
-    enum verdict verdict = daemon->cycle->plan->decisions[index].verdict;
-    return verdict != VERDICT_START && verdict != VERDICT_RESUME;
+    enum decision_kind decision_kind = daemon->cycle->plan->decisions[index].kind;
+    return decision_kind != DECISION_START && decision_kind != DECISION_RESUME;
 }
 
 static void watch(void *context)

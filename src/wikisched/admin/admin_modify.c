@@ -100,7 +100,7 @@ static void release(struct item *item, struct marking *marking)
     job_id last = item->whole_array ? item->target | UINT32_MAX : item->target;
     bool released = release_between(&errand->order, item->target, last, marking) > 0;
     const struct job *job = cycle_job(errand->daemon->cycle, item->target);
-    bool held_in_slurm = job && (job->blocks & (BLOCK_USER_HOLD | BLOCK_ADMIN_HOLD));
+    bool held_in_slurm = job && (job->blocks & (BLOCK_SLURM_USER_HOLD | BLOCK_SLURM_ADMIN_HOLD));
     if (held_in_slurm && released)
         item_done(item, "released here, but still held in Slurm: scontrol release %s", id.text);
     else if (held_in_slurm)

@@ -31,7 +31,7 @@ enum standing view_standing(const struct view *view, uint32_t job)
 
 static bool is_planned(const struct decision *decision)
 {
-    return decision->verdict == VERDICT_PROMISE || decision->verdict == VERDICT_START;
+    return decision->kind == DECISION_RESERVE || decision->kind == DECISION_START;
 }
 
 struct task_map view_job_map(const struct view *view, uint32_t job)
@@ -47,7 +47,7 @@ struct span view_job_span(const struct view *view, uint32_t index)
     const struct job *job = &view->snapshot->jobs[index];
     const struct decision *decision = &view->plan->decisions[index];
     int64_t now = view->snapshot->now;
-    int64_t next = decision->verdict == VERDICT_PROMISE ? decision->time : now;
+    int64_t next = decision->kind == DECISION_RESERVE ? decision->time : now;
     if (job->state == JOB_PENDING)
         return is_planned(decision) ? (struct span){next, next + job->limit_seconds}
                                     : (struct span){0};
@@ -55,7 +55,7 @@ struct span view_job_span(const struct view *view, uint32_t index)
     int64_t left = job->limit_seconds - job_run_seconds(job, now);
     if (job->state != JOB_SUSPENDED)
         return (struct span){job->start_time, job->state == JOB_RUNNING ? now + left : now};
-    bool resumes = decision->verdict == VERDICT_PROMISE || decision->verdict == VERDICT_RESUME;
+    bool resumes = decision->kind == DECISION_RESERVE || decision->kind == DECISION_RESUME;
     return resumes ? (struct span){next, next + left} : (struct span){0};
 }
 
@@ -155,7 +155,8 @@ static void book_job(const struct view *view, uint32_t job, struct node_use *use
                              : state == JOB_SUSPENDED ? BOOKING_SUSPENDED
                                                       : BOOKING_RUNNING;
     struct task_map map = view_job_map(view, job);
-    for (const struct share *share = map.shares; share && share < map.shares + map.count; share++) {
+    for (const struct node_share *share = map.shares; share && share < map.shares + map.count;
+         share++) {
         struct node_use *use = &uses[share->node];
         book(use, (struct booking){kind, job, share->cpus, share->memory_mb});
         use->jobs += kind == BOOKING_RUNNING;

@@ -23,8 +23,8 @@ void placement_of_start(struct operation *operation, const struct cycle *cycle,
     operation->share_count = decision->map.count;
     operation->shares = xcalloc(decision->map.count, sizeof *operation->shares);
     for (uint32_t i = 0; i < decision->map.count; i++) {
-        const struct share *share = &decision->map.shares[i];
-        operation->shares[i] = (struct share){
+        const struct node_share *share = &decision->map.shares[i];
+        operation->shares[i] = (struct node_share){
             .tasks = share->tasks, .cpus = share->cpus, .memory_mb = share->memory_mb};
     }
     operation->partition = xstrdup(decision->partition ? decision->partition : "");
@@ -58,11 +58,11 @@ void placement_of_resume(struct operation *operation, const struct cycle *cycle,
 /* The operation's map with this cycle's node indexes; nodes that Slurm has lost are left out. */
 static struct task_map map_in(const struct cycle *cycle, const struct operation *operation)
 {
-    struct share *shares =
+    struct node_share *shares =
         arena_alloc(&cycle->snapshot->arena, operation->share_count, sizeof *shares);
     uint32_t count = 0;
     for (uint32_t i = 0; i < operation->share_count; i++) {
-        struct share share = operation->shares[i];
+        struct node_share share = operation->shares[i];
         if (!cycle_find_node(cycle, operation->nodes[i], &share.node))
             continue;
         uint32_t at = count++;
@@ -75,7 +75,7 @@ static struct task_map map_in(const struct cycle *cycle, const struct operation 
 
 /* Slurm may take fewer CPUs than were planned. It does not report tasks, which are worked out from
  * the CPUs, so they count only where those differ. */
-static bool is_as_planned(const struct share *planned, const struct share *given)
+static bool is_as_planned(const struct node_share *planned, const struct node_share *given)
 {
     return planned->node == given->node &&
            (given->cpus == planned->cpus ||
@@ -106,12 +106,12 @@ void placement_overlay(const struct operation *operation, struct cycle *cycle)
     for (uint32_t i = 0; i < operation->victim_count; i++) {
         struct job *victim = cycle_job(cycle, operation->victims[i].job);
         if (victim)
-            victim->flags |= JOB_SPARED;
+            victim->flags |= JOB_NO_PREEMPT;
     }
     struct job *job = cycle_job(cycle, operation->job);
     if (!job)
         return;
-    job->flags |= JOB_SPARED;
+    job->flags |= JOB_NO_PREEMPT;
     if (operation->kind == ACTION_RESUME && job->state == JOB_SUSPENDED) {
         if (job->suspend_time && job->suspend_time < snapshot->now)
             job->suspended_seconds += snapshot->now - job->suspend_time;

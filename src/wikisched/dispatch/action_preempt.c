@@ -148,10 +148,10 @@ static enum progress progress_of(const struct operation *operation, const struct
                                                                                : UNTOUCHED;
 }
 
-static enum node_state worst_node_state(const struct operation *operation,
-                                        const struct cycle *cycle)
+static enum node_status worst_node_state(const struct operation *operation,
+                                         const struct cycle *cycle)
 {
-    enum node_state worst = NODE_UP;
+    enum node_status worst = NODE_UP;
     for (uint32_t i = 0, index; i < operation->share_count; i++) {
         if (!cycle_find_node(cycle, operation->nodes[i], &index))
             return NODE_DOWN;

@@ -40,7 +40,7 @@ struct operation {
     /* The job's own come first; any further nodes are its victims'. */
     name_id *nodes;
     uint32_t node_count;
-    struct share *shares; /* each on the node at the same place in `nodes` */
+    struct node_share *shares; /* each on the node at the same place in `nodes` */
     uint32_t share_count;
     char *partition;
     bool no_fence, backfilled;

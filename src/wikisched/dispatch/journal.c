@@ -18,7 +18,7 @@ static char *encode(const struct operation *operation)
         json_array_append_new(
             nodes, json_string(names_text(operation->daemon->node_names, operation->nodes[i])));
     for (uint32_t i = 0; i < operation->share_count; i++) {
-        const struct share *share = &operation->shares[i];
+        const struct node_share *share = &operation->shares[i];
         json_array_append_new(shares,
                               json_pack("[III]", (json_int_t)share->tasks, (json_int_t)share->cpus,
                                         (json_int_t)share->memory_mb));
@@ -86,7 +86,7 @@ static bool decode_lists(struct operation *operation, json_t *nodes, json_t *sha
         json_int_t tasks, cpus, memory_mb;
         if (json_unpack(item, "[III]", &tasks, &cpus, &memory_mb) != 0)
             return false;
-        *APPEND(operation->shares, operation->share_count) = (struct share){
+        *APPEND(operation->shares, operation->share_count) = (struct node_share){
             .tasks = (uint32_t)tasks, .cpus = (uint32_t)cpus, .memory_mb = (uint32_t)memory_mb};
     }
     json_array_foreach(victims, i, item)

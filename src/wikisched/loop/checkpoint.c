@@ -59,7 +59,7 @@ void checkpoint_tick(struct daemon *daemon)
     report(daemon);
     records_save_some(&daemon->records, daemon->store);
     int64_t now_ms = clock_ms();
-    /* The ledger and the predictor may be in use on the worker thread. */
+    /* The fairshare usage and the predictor may be in use on the worker thread. */
     if (daemon->planning)
         return;
     if ((now_ms - daemon->checkpoint_ms) / 1000 >= daemon_settings(daemon)->checkpoint_seconds)

@@ -68,11 +68,11 @@ static void examine(struct daemon *daemon, uint32_t index)
     const struct snapshot *snapshot = daemon->cycle->snapshot;
     const struct job *job = &snapshot->jobs[index];
     const struct decision *decision = &daemon->cycle->plan->decisions[index];
-    if (job->state != JOB_PENDING || decision->verdict == VERDICT_START ||
+    if (job->state != JOB_PENDING || decision->kind == DECISION_START ||
         !has_own_record(snapshot, index))
         return;
 
-    bool promised = decision->verdict == VERDICT_PROMISE && !decision->provisional;
+    bool promised = decision->kind == DECISION_RESERVE && !decision->provisional;
     uint32_t decided =
         digest_of(&decision->reason, promised ? decision->time / PROMISE_GRAIN_SECONDS : 0);
     struct record *record = records_find(&daemon->records, job->id);

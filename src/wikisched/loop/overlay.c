@@ -23,8 +23,8 @@ static void overlay_orders(const struct stored_extras *saved, struct snapshot *s
     }
     if (job->state != JOB_PENDING)
         return;
-    job->blocks |= (saved->holds & HOLD_OWNER ? BLOCK_OWNER_HOLD : 0) |
-                   (saved->holds & HOLD_ADMIN ? BLOCK_SYSTEM_HOLD : 0) |
+    job->blocks |= (saved->holds & HOLD_OWNER ? BLOCK_CTL_USER_HOLD : 0) |
+                   (saved->holds & HOLD_ADMIN ? BLOCK_CTL_ADMIN_HOLD : 0) |
                    (saved->holds & HOLD_BATCH ? BLOCK_BATCH_HOLD : 0);
 }
 
@@ -69,7 +69,7 @@ static void overlay_record(struct daemon *daemon, const struct record *record,
 {
     struct snapshot *snapshot = cycle->snapshot;
     overlay_orders(&record->extras->saved, snapshot, job);
-    job_memory_recall(&record->memory, job, &snapshot->arena);
+    job_carryover_recall(&record->memory, job, &snapshot->arena);
     if (job->state == JOB_PENDING)
         overlay_waiting(daemon, record, snapshot, job);
     if (job->state == JOB_SUSPENDED && record_owns_suspension(record)) {
@@ -79,9 +79,9 @@ static void overlay_record(struct daemon *daemon, const struct record *record,
             pass_replan_at(daemon, job->deferred_until);
     }
     if (cycle_poll(cycle) <= record->settled_poll)
-        job->flags |= JOB_SPARED;
+        job->flags |= JOB_NO_PREEMPT;
     if (record->extras->setbacks.spared_until > snapshot->now) {
-        job->flags |= JOB_SPARED;
+        job->flags |= JOB_NO_PREEMPT;
         pass_replan_at(daemon, record->extras->setbacks.spared_until);
     }
     if (record->extras->setbacks.sidelined_until)
@@ -134,19 +134,19 @@ void remember_job(struct daemon *daemon, const struct plan *plan, uint32_t index
     struct decision decision = plan->decisions[index];
     decision.bypassed = decision.bypassed && acting;
     bool logged = job->state == JOB_PENDING && worth_logging(&decision.reason);
-    if (!record &&
-        (decision.bypassed || decision.clock_held || decision.verdict == VERDICT_PROMISE || logged))
+    if (!record && (decision.bypassed || decision.accrual_paused ||
+                    decision.kind == DECISION_RESERVE || logged))
         record = records_for_job(&daemon->records, plan->snapshot, job);
     if (!record)
         return;
 
     /* A held clock is saved as a flag, since its time changes in every pass. */
-    if (decision.clock_held != record->clock_is_held)
+    if (decision.accrual_paused != record->accrual_is_paused)
         records_changed(&daemon->records, record);
-    record->clock_is_held = decision.clock_held;
+    record->accrual_is_paused = decision.accrual_paused;
     if (decision.bypassed)
         records_bypassed(&daemon->records, record);
-    job_memory_note(&record->memory, &decision, plan->snapshot->now);
+    job_carryover_note(&record->memory, &decision, plan->snapshot->now);
     if (logged)
         log_reason(record, plan, &decision.reason);
 }

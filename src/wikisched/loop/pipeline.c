@@ -86,7 +86,7 @@ static enum progress match_record(struct planning *planning)
         return NEXT_STAGE;
     planning->next_record = record->hh.next;
     if (planning->nodes_moved)
-        job_memory_drop_promise(&record->memory);
+        job_carryover_drop_priority_resv(&record->memory);
     const struct job *job = observe_record(planning->daemon, planning->cycle, record);
     if (job)
         planning->records[job - planning->cycle->snapshot->jobs] = record;

@@ -131,7 +131,7 @@ static void observe_start(const struct observation *seen, struct record *record,
         free(map);
     }
     record->start_sent = false;
-    job_memory_drop_promise(&record->memory);
+    job_carryover_drop_priority_resv(&record->memory);
 }
 
 /* Slurm lists less of a job's map, or none, once it begins to end. */

@@ -78,7 +78,7 @@ void rejection_overlay(struct daemon *daemon, const struct record *record,
     if (until <= snapshot->now)
         return;
     pass_replan_at(daemon, until);
-    job->flags = (job->flags | JOB_SPARED) & ~(uint32_t)JOB_FORCED;
+    job->flags = (job->flags | JOB_NO_PREEMPT) & ~(uint32_t)JOB_FORCED;
     if (job->state != JOB_RUNNING && job->deferred_until < until) {
         job->deferred_until = until;
         job->block_text = snapshot_intern(

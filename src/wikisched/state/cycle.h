@@ -35,7 +35,7 @@ bool cycle_same_nodes(const struct cycle *a, const struct cycle *b);
 /* For a job as Slurm gave it: the bridge is starting it, and may yet roll that back. */
 static inline bool job_is_starting(const struct job *job)
 {
-    return job->state == JOB_RUNNING && (job->flags & JOB_SPARED);
+    return job->state == JOB_RUNNING && (job->flags & JOB_NO_PREEMPT);
 }
 
 #endif

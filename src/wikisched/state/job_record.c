@@ -106,7 +106,7 @@ void record_clear_forced(struct record *record)
 static void destroy(struct records *records, struct record *record)
 {
     HASH_DEL(records->table, record);
-    job_memory_drop_promise(&record->memory);
+    job_carryover_drop_priority_resv(&record->memory);
     if (record->extras != &blank) {
         record_clear_setbacks(record);
         record_clear_forced(record);
@@ -142,9 +142,9 @@ static void load_one(void *context, const struct stored_job *job)
         records_get(loading->records, (job_id)job->id, job->user ? job->user : "");
     if (memcmp(&job->extras, &blank.saved, sizeof blank.saved) != 0)
         record_amend(record)->saved = stored_extras_copy(&job->extras);
-    record->clock_is_held = job->clock_is_held;
+    record->accrual_is_paused = job->accrual_is_paused;
     record->on_disk = true;
-    record->memory.eligible_time = job->clock_is_held ? loading->now : job->eligible_time;
+    record->memory.eligible_time = job->accrual_is_paused ? loading->now : job->eligible_time;
     record->memory.bypass_count = (uint32_t)job->bypass_count;
 }
 
@@ -172,7 +172,7 @@ void record_put(struct record *record, struct store *store)
     store_put_job(store, &(struct stored_job){.id = (int64_t)record->id,
                                               .user = record->user,
                                               .eligible_time = record->memory.eligible_time,
-                                              .clock_is_held = record->clock_is_held,
+                                              .accrual_is_paused = record->accrual_is_paused,
                                               .bypass_count = record->memory.bypass_count,
                                               .extras = record->extras->saved});
 }

@@ -45,14 +45,14 @@ struct extras {
 /* On a busy site every job has one, so keep it small. */
 struct record {
     job_id id;
-    struct job_memory memory;
+    struct job_carryover memory;
     const struct extras *extras; /* never NULL; change them through record_amend */
 
     struct operation *operation; /* that starts or resumes it */
     uint64_t settled_poll;       /* only later polls show the effect of the last command */
     enum job_state state;        /* as last observed */
     bool start_sent : 1;         /* or made before this daemon ran, so that it is no news */
-    bool clock_is_held : 1;
+    bool accrual_is_paused : 1;
     bool on_disk : 1, unsaved : 1, bypass_unsaved : 1;
 
     /* What people have been told. */

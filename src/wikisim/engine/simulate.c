@@ -22,8 +22,8 @@ enum {
 struct companion {
     uint32_t trace_index;
     int64_t end_time; /* while it runs; otherwise TIME_NEVER */
-    struct share *shares;
-    struct job_memory memory;
+    struct node_share *shares;
+    struct job_carryover memory;
 };
 
 struct engine {
@@ -129,7 +129,7 @@ static void start(struct engine *engine, uint32_t index, const struct decision *
     struct job *job = &engine->snapshot->jobs[index];
     struct companion *companion = &engine->companions[index];
     struct outcome *outcome = outcome_at(engine, index);
-    companion->shares = xrealloc(companion->shares, decision->map.count, sizeof(struct share));
+    companion->shares = xrealloc(companion->shares, decision->map.count, sizeof(struct node_share));
     outcome->cpus = 0;
     for (uint32_t i = 0; i < decision->map.count; i++) {
         companion->shares[i] = decision->map.shares[i];
@@ -193,7 +193,7 @@ static void remove_finished(struct engine *engine)
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         if (snapshot->jobs[i].state == JOB_FINISHED) {
             free(engine->companions[i].shares);
-            job_memory_drop_promise(&engine->companions[i].memory);
+            job_carryover_drop_priority_resv(&engine->companions[i].memory);
         } else if (kept++ != i) {
             snapshot->jobs[kept - 1] = snapshot->jobs[i];
             engine->companions[kept - 1] = engine->companions[i];
@@ -206,14 +206,14 @@ static void remove_finished(struct engine *engine)
 
 static void note_waiting_job(struct engine *engine, uint32_t index, const struct decision *decision)
 {
-    struct job_memory *memory = &engine->companions[index].memory;
+    struct job_carryover *memory = &engine->companions[index].memory;
     struct outcome *outcome = outcome_at(engine, index);
-    job_memory_note(memory, decision, engine->snapshot->now);
-    job_memory_recall(memory, &engine->snapshot->jobs[index], NULL);
+    job_carryover_note(memory, decision, engine->snapshot->now);
+    job_carryover_recall(memory, &engine->snapshot->jobs[index], NULL);
     outcome->reason = decision->reason.code;
-    if (decision->verdict == VERDICT_PROMISE && !decision->provisional && !outcome->first_promise)
+    if (decision->kind == DECISION_RESERVE && !decision->provisional && !outcome->first_promise)
         outcome->first_promise = decision->time;
-    if (decision->verdict == VERDICT_WAIT && reason_group(decision->reason.code) == GROUP_NEVER)
+    if (decision->kind == DECISION_WAIT && reason_group(decision->reason.code) == GROUP_NEVER)
         finish(engine, index, FATE_NEVER_STARTED);
 }
 
@@ -223,11 +223,11 @@ static void carry_out(struct engine *engine, const struct plan *plan)
         const struct decision *decision = &plan->decisions[i];
         if (engine->snapshot->jobs[i].state == JOB_PENDING)
             note_waiting_job(engine, i, decision);
-        if (decision->verdict == VERDICT_START)
+        if (decision->kind == DECISION_START)
             start(engine, i, decision);
-        else if (decision->verdict == VERDICT_RESUME)
+        else if (decision->kind == DECISION_RESUME)
             resume(engine, i);
-        else if (decision->verdict == VERDICT_PREEMPT)
+        else if (decision->kind == DECISION_PREEMPT)
             preempt(engine, i);
     }
 }

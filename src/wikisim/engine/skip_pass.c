@@ -2,8 +2,8 @@
 
 static bool has_limits(const struct limits *limits)
 {
-    for (unsigned measure = 0; measure < MEASURES; measure++)
-        if (limits->running[measure].set || limits->waiting[measure].set)
+    for (unsigned limit_kind = 0; limit_kind < LIMIT_KINDS; limit_kind++)
+        if (limits->running[limit_kind].set || limits->waiting[limit_kind].set)
             return true;
     return false;
 }

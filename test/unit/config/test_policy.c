@@ -40,13 +40,13 @@ Test(policy, a_credential_takes_what_it_lacks_from_default)
     const struct config *config = parse("USERCFG[bob] MAXJOB=UNLIMITED PRIORITY=0 MAXPS=1:00:00\n"
                                         "USERCFG[DEFAULT] MAXJOB=2,4 MAXMEM=100 PRIORITY=-1\n"
                                         "USERCFG[ann] MAXJOB=8 PRIORITY=7\nUSERWEIGHT 1");
-    struct limit jobs = user(config, "other")->limits.running[MEASURE_JOBS];
+    struct limit jobs = user(config, "other")->limits.running[LIMIT_JOBS];
     cr_expect(jobs.set && jobs.soft == 2 && jobs.hard == 4);
-    jobs = user(config, "ann")->limits.running[MEASURE_JOBS];
+    jobs = user(config, "ann")->limits.running[LIMIT_JOBS];
     cr_expect(jobs.set && jobs.soft == 8 && jobs.hard == 8);
-    cr_expect_not(user(config, "bob")->limits.running[MEASURE_JOBS].set);
-    cr_expect_eq(user(config, "bob")->limits.running[MEASURE_CPU_SECONDS].hard, 3600);
-    cr_expect_eq(user(config, "ann")->limits.running[MEASURE_MEMORY_MB].hard, 100);
+    cr_expect_not(user(config, "bob")->limits.running[LIMIT_JOBS].set);
+    cr_expect_eq(user(config, "bob")->limits.running[LIMIT_CPU_SECONDS].hard, 3600);
+    cr_expect_eq(user(config, "ann")->limits.running[LIMIT_MEMORY_MB].hard, 100);
     cr_expect_eq(user(config, "ann")->priority.priority, 7);
     cr_expect_eq(user(config, "bob")->priority.priority, -1);
     expect_warning(config, 1, "[DEFAULT]'s -1 is used");
@@ -62,10 +62,10 @@ Test(policy, only_a_qos_with_no_line_takes_default)
     cr_expect_eq(credential(config, CRED_QOS, "low")->flags, FLAG_PREEMPTEE);
     cr_expect_eq(high->flags, FLAG_PREEMPTOR | FLAG_USE_RESERVED | FLAG_DEDICATED);
     cr_expect_str_eq(high->reservation, "fast");
-    cr_expect_eq(high->ignored_measures[CRED_USER], 1 << MEASURE_JOBS);
-    cr_expect_eq(high->ignored_measures[CRED_GROUP], 0);
-    cr_expect(high->overrides.running[MEASURE_CPUS].set);
-    cr_expect_gt(high->overrides.running[MEASURE_CPUS].soft, INT32_MAX);
+    cr_expect_eq(high->ignored_limit_kinds[CRED_USER], 1 << LIMIT_JOBS);
+    cr_expect_eq(high->ignored_limit_kinds[CRED_GROUP], 0);
+    cr_expect(high->overrides.running[LIMIT_CPUS].set);
+    cr_expect_gt(high->overrides.running[LIMIT_CPUS].soft, INT32_MAX);
     cr_expect_str_eq(config->policy.system.qos_list.names, "high,low");
     cr_expect_eq(config->policy.system.qos_list.mode, LIST_ALONE);
 }
@@ -76,13 +76,13 @@ Test(policy, limits_for_users_within_a_class)
         parse_clean("CLASSCFG[DEFAULT] MAXNODE[USER:zed]=1\nCLASSCFG[b] MAXJOB=1\n"
                     "CLASSCFG[a] MAXPROC[USER:ann]=192 MAXPROCPERUSER=8 MAXJOB[user]=2");
     const struct credential_policy *class = credential(config, CRED_CLASS, "a");
-    cr_expect_eq(class->per_user.running[MEASURE_CPUS].hard, 8);
+    cr_expect_eq(class->per_user.running[LIMIT_CPUS].hard, 8);
     cr_assert_eq(class->named_user_count, 2);
     cr_expect_str_eq(class->named_users[0].user, "ann");
-    cr_expect_eq(class->named_users[0].limits.running[MEASURE_CPUS].hard, 192);
-    cr_expect_eq(class->named_users[0].limits.running[MEASURE_JOBS].hard, 2);
-    cr_expect_eq(class->named_users[1].limits.running[MEASURE_NODES].hard, 1);
-    cr_expect_eq(class->named_users[1].limits.running[MEASURE_CPUS].hard, 8);
+    cr_expect_eq(class->named_users[0].limits.running[LIMIT_CPUS].hard, 192);
+    cr_expect_eq(class->named_users[0].limits.running[LIMIT_JOBS].hard, 2);
+    cr_expect_eq(class->named_users[1].limits.running[LIMIT_NODES].hard, 1);
+    cr_expect_eq(class->named_users[1].limits.running[LIMIT_CPUS].hard, 8);
     cr_expect_eq(credential(config, CRED_CLASS, "b")->named_user_count, 1);
 }
 

@@ -39,8 +39,8 @@ Test(syntax, the_last_value_wins_and_the_loser_is_named)
     const struct config *config = parse("LOGLEVEL 1\nUSERCFG[a] MAXJOB=1 MAXPROC=2\n"
                                         "USERCFG[a] MAXJOB=3\nLOGLEVEL 2\nLOGLEVEL 2");
     cr_expect_eq(config->settings.log_level, 2);
-    cr_expect_eq(user(config, "a")->limits.running[MEASURE_JOBS].hard, 3);
-    cr_expect_eq(user(config, "a")->limits.running[MEASURE_CPUS].hard, 2);
+    cr_expect_eq(user(config, "a")->limits.running[LIMIT_JOBS].hard, 3);
+    cr_expect_eq(user(config, "a")->limits.running[LIMIT_CPUS].hard, 2);
     cr_expect_eq(config->finding_count, 2);
     expect_warning(config, 1, "2 from test.conf:5 replaces it");
     expect_warning(config, 2, "MAXJOB: has no effect");

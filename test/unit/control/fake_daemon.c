@@ -85,8 +85,8 @@ static struct job *add_job(struct snapshot *snapshot, uint32_t id, uint32_t node
 
 struct snapshot *fake_snapshot(uint32_t first_id, uint32_t waiting)
 {
-    static const struct share shares[] = {{.node = 0, .tasks = 4, .cpus = 4},
-                                          {.node = 1, .tasks = 4, .cpus = 4}};
+    static const struct node_share shares[] = {{.node = 0, .tasks = 4, .cpus = 4},
+                                               {.node = 1, .tasks = 4, .cpus = 4}};
     struct snapshot *snapshot = snapshot_create();
     snapshot->now = time(NULL);
     add_cluster(snapshot);

@@ -18,12 +18,12 @@ static int64_t now(void)
 
 static bool waits(uint32_t job)
 {
-    return job_at(job)->state == JOB_PENDING && decision_of(job)->verdict != VERDICT_START;
+    return job_at(job)->state == JOB_PENDING && decision_of(job)->kind != DECISION_START;
 }
 
 static bool is_promised(uint32_t job)
 {
-    return waits(job) && decision_of(job)->verdict == VERDICT_PROMISE;
+    return waits(job) && decision_of(job)->kind == DECISION_RESERVE;
 }
 
 static bool fits(uint32_t job, int64_t time)
@@ -66,7 +66,7 @@ static void maps_are_tight(void)
         if (job_at(job)->state != JOB_PENDING)
             continue;
         for (uint32_t i = 0; i < map.count; i++) {
-            struct share due = site_share(request, map.shares[i].node, map.shares[i].tasks);
+            struct node_share due = site_share(request, map.shares[i].node, map.shares[i].tasks);
             REQUIRE(due.cpus == map.shares[i].cpus && due.memory_mb == map.shares[i].memory_mb,
                     "job %u holds more than it needs", job + 1);
         }
@@ -125,7 +125,7 @@ static void the_first_promise_is_kept(void)
 {
     for (uint32_t i = 0; i < site.plan->queue_length; i++)
         if (reason_group(decision_of(site.plan->queue[i])->reason.code) != GROUP_NEVER &&
-            decision_of(site.plan->queue[i])->verdict != VERDICT_WAIT) {
+            decision_of(site.plan->queue[i])->kind != DECISION_WAIT) {
             require_promise_kept(site.plan->queue[i]);
             return;
         }
@@ -210,7 +210,7 @@ static bool reason_is_true(uint32_t job, const struct reason *reason)
     trial_drop_promises();
     switch (reason->code) {
     case REASON_USER_HOLD:
-        return record->blocks & BLOCK_USER_HOLD;
+        return record->blocks & BLOCK_SLURM_USER_HOLD;
     case REASON_BEGIN_TIME:
         return record->begin_time > now();
     case REASON_PRIORITY:
@@ -260,7 +260,7 @@ static void everything_is_explained(void)
 {
     for (uint32_t job = 0; job < site.snapshot->job_count; job++)
         if (waits(job) ||
-            (job_at(job)->state == JOB_SUSPENDED && decision_of(job)->verdict != VERDICT_RESUME))
+            (job_at(job)->state == JOB_SUSPENDED && decision_of(job)->kind != DECISION_RESUME))
             REQUIRE(decision_of(job)->reason.code != REASON_NONE &&
                         explain(job).reason.code != REASON_NONE && *explain(job).text,
                     "job %u has no reason", job + 1);
@@ -284,7 +284,7 @@ static void advice_works(void)
             job_at(job)->limit_seconds = told.advice[i].limit_seconds;
             struct plan *changed = plan_create(site.snapshot, site.plan->policy);
             *job_at(job) = original;
-            REQUIRE(changed->decisions[job].verdict == VERDICT_START,
+            REQUIRE(changed->decisions[job].kind == DECISION_START,
                     "job %u does not start on advice of kind %d, value %lld: %s", job + 1,
                     told.advice[i].kind, (long long)told.advice[i].value,
                     decision_text(&changed->decisions[job]));
@@ -339,7 +339,7 @@ static const char *start_of_newcomer(const struct job *job)
     larger.jobs[larger.job_count++] = *job;
     struct plan *plan = plan_create(&larger, site.plan->policy);
     const struct decision *decision = &plan->decisions[larger.job_count - 1];
-    const char *map = decision->verdict == VERDICT_START ? map_text(decision->map) : "";
+    const char *map = decision->kind == DECISION_START ? map_text(decision->map) : "";
     plan_destroy(plan);
     free(larger.jobs);
     return map;
@@ -367,9 +367,9 @@ Test(laws, trying_a_job_gives_what_submitting_it_would)
 static void openings_are_real(void)
 {
     struct job job = site_job((struct job_spec){.partition = "all"});
-    struct openings room = plan_openings(site.plan, &job, &site.snapshot->arena);
+    struct backfill_windows room = plan_backfill_windows(site.plan, &job, &site.snapshot->arena);
     for (uint32_t i = 0; i < room.count; i++) {
-        const struct opening *opening = &room.items[i];
+        const struct backfill_window *opening = &room.items[i];
         job.request.required_nodes = site.snapshot->nodes[opening->node].name;
         job.request.cpus_per_task = opening->cpus;
         job.request.memory_per_node_mb = opening->memory_mb;
@@ -414,9 +414,9 @@ Test(laws, the_order_of_the_input_does_not_change_the_plan)
 
 static bool runs_after_plan(uint32_t job)
 {
-    enum verdict verdict = decision_of(job)->verdict;
-    return verdict == VERDICT_START || verdict == VERDICT_RESUME ||
-           (job_at(job)->state == JOB_RUNNING && verdict != VERDICT_PREEMPT);
+    enum decision_kind decision_kind = decision_of(job)->kind;
+    return decision_kind == DECISION_START || decision_kind == DECISION_RESUME ||
+           (job_at(job)->state == JOB_RUNNING && decision_kind != DECISION_PREEMPT);
 }
 
 static struct task_map map_after_plan(uint32_t job)
@@ -426,29 +426,29 @@ static struct task_map map_after_plan(uint32_t job)
 
 static void require_within_limits(const struct credential *credential)
 {
-    int64_t used[MEASURES] = {0};
+    int64_t used[LIMIT_KINDS] = {0};
     for (uint32_t job = 0; job < site.snapshot->job_count; job++) {
         if (!runs_after_plan(job) || decision_of(job)->credentials[credential->kind] != credential)
             continue;
         struct task_map map = map_after_plan(job);
-        used[MEASURE_JOBS]++;
-        used[MEASURE_NODES] += map.count;
+        used[LIMIT_JOBS]++;
+        used[LIMIT_NODES] += map.count;
         for (uint32_t i = 0; i < map.count; i++) {
-            used[MEASURE_CPUS] += map.shares[i].cpus;
-            used[MEASURE_MEMORY_MB] += map.shares[i].memory_mb;
+            used[LIMIT_CPUS] += map.shares[i].cpus;
+            used[LIMIT_MEMORY_MB] += map.shares[i].memory_mb;
         }
     }
-    for (int measure = 0; measure < MEASURES; measure++) {
-        const struct limit *limit = &credential->policy->limits.running[measure];
-        REQUIRE(!limit->set || used[measure] <= limit->hard, "%s is over its %s", credential->name,
-                limit_parameter(measure, false));
+    for (int limit_kind = 0; limit_kind < LIMIT_KINDS; limit_kind++) {
+        const struct limit *limit = &credential->policy->limits.running[limit_kind];
+        REQUIRE(!limit->set || used[limit_kind] <= limit->hard, "%s is over its %s",
+                credential->name, limit_parameter(limit_kind, false));
     }
 }
 
 static void limits_hold(void)
 {
     for (uint32_t job = 0; job < site.snapshot->job_count; job++)
-        for (int kind = 0; decision_of(job)->verdict == VERDICT_START && kind < CRED_KINDS; kind++)
+        for (int kind = 0; decision_of(job)->kind == DECISION_START && kind < CRED_KINDS; kind++)
             require_within_limits(decision_of(job)->credentials[kind]);
 }
 
@@ -457,7 +457,7 @@ Test(laws, no_start_passes_a_hard_limit)
     PLAY(WITH_EVERYTHING & ~WITH_PREEMPTION, .seeds = 200, .on_plan = limits_hold);
 }
 
-static const struct share *share_on(uint32_t job, uint32_t node)
+static const struct node_share *share_on(uint32_t job, uint32_t node)
 {
     struct task_map map = map_after_plan(job);
     for (uint32_t i = 0; i < map.count; i++)
@@ -466,7 +466,7 @@ static const struct share *share_on(uint32_t job, uint32_t node)
     return NULL;
 }
 
-static void require_fair_sharing(uint32_t job, const struct share *share)
+static void require_fair_sharing(uint32_t job, const struct node_share *share)
 {
     const struct node *node = &site.snapshot->nodes[share->node];
     const struct node_policy *rules =
@@ -491,7 +491,7 @@ static void node_rules_hold(void)
 {
     for (uint32_t job = 0; job < site.snapshot->job_count; job++)
         for (uint32_t i = 0;
-             decision_of(job)->verdict == VERDICT_START && i < decision_of(job)->map.count; i++)
+             decision_of(job)->kind == DECISION_START && i < decision_of(job)->map.count; i++)
             require_fair_sharing(job, &decision_of(job)->map.shares[i]);
 }
 

@@ -94,7 +94,7 @@ void link_poll(struct link *link, link_poll_handler *done, void *context)
 
 static void add_job(struct snapshot *snapshot, const struct fake_job *job)
 {
-    struct share share = {.node = job->node, .tasks = job->cpus, .cpus = job->cpus};
+    struct node_share share = {.node = job->node, .tasks = job->cpus, .cpus = job->cpus};
     bool holds = job->state != JOB_PENDING && job->state != JOB_FINISHED;
     *APPEND(snapshot->jobs, snapshot->job_count) = (struct job){
         .id = job->id,

@@ -120,7 +120,8 @@ Test(bridge, records_become_a_snapshot)
     cr_assert(map.count == 2 && map.shares[0].node == 0 && map.shares[1].cpus == 4);
     cr_expect_str_eq(mock_text(map.shares[1].cores), "0-3");
     const struct job *waiting = mock_job("2");
-    cr_expect(waiting->blocks == BLOCK_USER_HOLD && waiting->request.flags == REQUEST_EXCLUSIVE);
+    cr_expect(waiting->blocks == BLOCK_SLURM_USER_HOLD &&
+              waiting->request.flags == REQUEST_EXCLUSIVE);
     cr_expect(waiting->limit_seconds == UNLIMITED_SECONDS && !waiting->begin_time &&
               !waiting->start_time);
     cr_expect_str_eq(link_status(mock.link).slurm_version, "22.05");
@@ -196,7 +197,7 @@ Test(bridge, a_start_under_way_holds_its_nodes)
 {
     show(CLUSTER "#job=1;FLAGS=starting;SHARE=b|1|1|||;#job=2;FLAGS=starting;");
     const struct job *job = mock_job("1");
-    cr_expect(job->state == JOB_RUNNING && job->flags & JOB_SPARED && job->map.count == 1);
+    cr_expect(job->state == JOB_RUNNING && job->flags & JOB_NO_PREEMPT && job->map.count == 1);
     cr_expect(mock_job("2")->blocks == BLOCK_SLURM && mock.unsettled);
 }
 
@@ -226,7 +227,7 @@ Test(bridge, a_throttle_counts_started_and_split_tasks)
                  "#job=7;STATE=suspended;ARRAY=5;ARRAYTASKS=1;SHARE=a|1|1|||;"
                  "#job=8;ARRAY=5;ARRAYTASKS=2;FLAGS=userhold;#job=9;ARRAY=5;ARRAYTASKS=3;"
                  "#job=10;ARRAY=10;ARRAYTASKS=junk;");
-    cr_expect_eq(mock_job("5_2")->blocks, BLOCK_USER_HOLD);
+    cr_expect_eq(mock_job("5_2")->blocks, BLOCK_SLURM_USER_HOLD);
     cr_expect(!mock_job("5_3")->blocks && !mock_job("5_4")->blocks);
     cr_expect_eq(mock_job("5_5")->blocks, BLOCK_ARRAY_THROTTLE);
     cr_expect_eq(mock_job("10")->blocks, BLOCK_UNREADABLE);

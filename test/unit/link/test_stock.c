@@ -195,7 +195,7 @@ Test(stock, a_job_that_could_crash_slurm_is_never_read)
     cr_expect(records_read == 3 && !mock_heard(":2"), "%s", mock.heard.data);
     cr_expect(!mock_job("1")->blocks && !mock_job("3")->blocks);
     cr_expect_eq(mock_job("2")->blocks, BLOCK_UNREADABLE);
-    cr_expect_eq(mock_job("4")->blocks, BLOCK_USER_HOLD);
+    cr_expect_eq(mock_job("4")->blocks, BLOCK_SLURM_USER_HOLD);
     cr_expect(order(LINK_REQUEUE, 2) == LINK_REFUSED && !mock_heard("GETJOBS"));
 
     install(squeue, "exit 1");

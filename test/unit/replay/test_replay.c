@@ -35,7 +35,7 @@ static const char *saved_pass(void)
     SUBMIT(.tasks = 12, .partition = "batch", .age = 77);
     SUBMIT(.user = "bob", .licenses = "matlab", .gres = "gpu:1", .limit = MINUTE);
     SUBMIT(.user = "cat");
-    struct job *odd = job_at(SUBMIT(.blocks = BLOCK_USER_HOLD | BLOCK_BATCH_HOLD));
+    struct job *odd = job_at(SUBMIT(.blocks = BLOCK_SLURM_USER_HOLD | BLOCK_BATCH_HOLD));
     odd->id = job_id_task(99, 0);
     odd->name = named("not \xff UTF-8, \"quoted\"\n");
     struct plan *plan = plan_create(site.snapshot, &site.config->policy);
@@ -51,12 +51,12 @@ Test(replay, plans_the_same_and_saves_the_same_again)
     cr_assert_not_null(replay, "%s", error.data);
     struct config *config = config_parse("saved", replay->config_text);
     struct plan *plan = plan_create(replay->snapshot, &config->policy);
-    unsigned verdicts = 0;
+    unsigned decision_kinds = 0;
     for (uint32_t i = 0; i < replay->snapshot->job_count; i++) {
         cr_expect(replay_same_decision(&plan->decisions[i], &replay->decisions[i]), "job %u", i);
-        verdicts |= 1U << plan->decisions[i].verdict;
+        decision_kinds |= 1U << plan->decisions[i].kind;
     }
-    cr_expect_geq(__builtin_popcount(verdicts), 5);
+    cr_expect_geq(__builtin_popcount(decision_kinds), 5);
     cr_expect_not(replay_same_outcome(&plan->decisions[2], &replay->decisions[3]));
     cr_expect_str_eq(snapshot_text(replay->snapshot, replay->snapshot->jobs[6].name),
                      "not \xff UTF-8, \"quoted\"\n");

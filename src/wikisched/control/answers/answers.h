@@ -59,7 +59,7 @@ query_handler answer_order, answer_snapshot;
     X("contiguous", REQUEST_CONTIGUOUS)                                                            \
     X("spread", REQUEST_SPREAD)
 
-/* Adds the reason, start, task map, advice and verdicts on nodes. */
+/* Adds the reason, start, task map, advice and reasons on nodes. */
 void add_explanation(struct query *query, json_t *answer, const struct explanation *explanation);
 /* A window of time that the plan found has shrunk since, by the plan's age. */
 int64_t window_left(const struct query *query, int64_t seconds);

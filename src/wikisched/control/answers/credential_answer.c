@@ -76,13 +76,13 @@ static void cache_limit_uses(struct view *view)
     view->limit_use_count = count;
 }
 
-static void add_limit(json_t *list, struct limit limit, enum measure measure, bool waiting,
+static void add_limit(json_t *list, struct limit limit, enum limit_kind limit_kind, bool waiting,
                       int64_t used)
 {
     if (!limit.set)
         return;
     json_t *item = append_object(list);
-    put_text(item, "parameter", limit_parameter(measure, waiting));
+    put_text(item, "parameter", limit_parameter(limit_kind, waiting));
     put_integer(item, "used", used);
     put_integer(item, "soft", waiting ? limit.hard : limit.soft);
     put_integer(item, "hard", limit.hard);
@@ -99,12 +99,14 @@ static json_t *limit_row(struct page *page, uint32_t index)
     put_real(row, "priority", settings->priority.priority);
     put_text(row, "default_qos", settings->default_qos);
     put(row, "qos_list", list_value(settings->qos_list.names));
-    put_integer(row, "running_jobs", use->running[MEASURE_JOBS]);
-    put_integer(row, "running_cpus", use->running[MEASURE_CPUS]);
+    put_integer(row, "running_jobs", use->running[LIMIT_JOBS]);
+    put_integer(row, "running_cpus", use->running[LIMIT_CPUS]);
     json_t *limits = put_array(row, "limits");
-    for (enum measure measure = 0; use->limits && measure < MEASURES; measure++) {
-        add_limit(limits, use->limits->running[measure], measure, false, use->running[measure]);
-        add_limit(limits, use->limits->waiting[measure], measure, true, use->waiting[measure]);
+    for (enum limit_kind limit_kind = 0; use->limits && limit_kind < LIMIT_KINDS; limit_kind++) {
+        add_limit(limits, use->limits->running[limit_kind], limit_kind, false,
+                  use->running[limit_kind]);
+        add_limit(limits, use->limits->waiting[limit_kind], limit_kind, true,
+                  use->waiting[limit_kind]);
     }
     return row;
 }

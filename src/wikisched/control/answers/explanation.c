@@ -73,31 +73,32 @@ static void add_advice(const struct query *query, json_t *list, const struct adv
     free(options.data);
 }
 
-static json_t *nodes_with_verdict(struct query *query, const struct explanation *explanation,
-                                  enum node_verdict verdict)
+static json_t *nodes_with_reason(struct query *query, const struct explanation *explanation,
+                                 enum node_reason node_reason)
 {
     uint32_t total = query->view->snapshot->node_count, count = 0;
     uint32_t *nodes = arena_alloc(&query->arena, total, sizeof *nodes);
     for (uint32_t i = 0; i < total; i++)
-        if (explanation->node_verdicts[i] == verdict)
+        if (explanation->node_reasons[i] == node_reason)
             nodes[count++] = i;
     return node_list_value(query->view, nodes, count);
 }
 
-static void add_verdicts(struct query *query, json_t *answer, const struct explanation *explanation)
+static void add_node_reasons(struct query *query, json_t *answer,
+                             const struct explanation *explanation)
 {
-    json_t *verdicts = put_array(answer, "node_verdicts");
+    json_t *node_reasons = put_array(answer, "node_verdicts");
     bool with_names = argument_flag(query, "name_nodes");
-    for (enum node_verdict verdict = 0; explanation->node_verdicts && verdict < NODE_VERDICTS;
-         verdict++) {
-        if (!explanation->verdict_counts[verdict])
+    for (enum node_reason node_reason = 0; explanation->node_reasons && node_reason < NODE_REASONS;
+         node_reason++) {
+        if (!explanation->node_reason_counts[node_reason])
             continue;
-        json_t *item = append_object(verdicts);
-        put_text(item, "code", node_verdict_name(verdict));
-        put_text(item, "text", node_verdict_wording(verdict));
-        put_integer(item, "nodes", explanation->verdict_counts[verdict]);
+        json_t *item = append_object(node_reasons);
+        put_text(item, "code", node_reason_name(node_reason));
+        put_text(item, "text", node_reason_wording(node_reason));
+        put_integer(item, "nodes", explanation->node_reason_counts[node_reason]);
         if (with_names)
-            put(item, "node_list", nodes_with_verdict(query, explanation, verdict));
+            put(item, "node_list", nodes_with_reason(query, explanation, node_reason));
     }
 }
 
@@ -115,5 +116,5 @@ void add_explanation(struct query *query, json_t *answer, const struct explanati
     json_t *fillers = put_array(answer, "limit_filled_by");
     for (uint32_t i = 0; i < explanation->limit_filler_count; i++)
         json_array_append_new(fillers, text_value(job_id_text(explanation->limit_fillers[i]).text));
-    add_verdicts(query, answer, explanation);
+    add_node_reasons(query, answer, explanation);
 }

@@ -87,8 +87,8 @@ static json_t *job_row(const struct query *query, uint32_t index)
     if (job->array_rest)
         put_integer(row, "later_array_tasks", job->array_rest);
     put(row, "reason",
-        decision->verdict == VERDICT_START ? starting_reason(query)
-                                           : reason_value(&reason, NULL, query->now));
+        decision->kind == DECISION_START ? starting_reason(query)
+                                         : reason_value(&reason, NULL, query->now));
     return row;
 }
 
@@ -251,7 +251,7 @@ static json_t *unfinished_job(struct query *query, uint32_t index)
     put_array(answer, "would_start_now_if");
     if (job->state == JOB_FINISHED)
         put_text(answer, "outcome", view_text(view, job->block_text));
-    if (job->state == JOB_PENDING && decision->verdict != VERDICT_START) {
+    if (job->state == JOB_PENDING && decision->kind != DECISION_START) {
         struct explanation explanation = plan_explain(view->plan, index, true, &query->arena);
         add_explanation(query, answer, &explanation);
     }

@@ -141,70 +141,70 @@ static int compare_seconds(const void *left, const void *right)
 }
 
 /* The distinct lengths of the openings, shortest first. */
-static int64_t *window_lengths(struct query *query, const struct openings *openings,
+static int64_t *window_lengths(struct query *query, const struct backfill_windows *found,
                                int64_t shortest, uint32_t *count)
 {
-    int64_t *lengths = arena_alloc(&query->arena, openings->count, sizeof *lengths);
-    for (uint32_t i = 0; i < openings->count; i++)
-        lengths[i] = openings->items[i].seconds;
-    qsort(lengths, openings->count, sizeof *lengths, compare_seconds);
+    int64_t *lengths = arena_alloc(&query->arena, found->count, sizeof *lengths);
+    for (uint32_t i = 0; i < found->count; i++)
+        lengths[i] = found->items[i].seconds;
+    qsort(lengths, found->count, sizeof *lengths, compare_seconds);
     *count = 0;
-    for (uint32_t i = 0; i < openings->count; i++)
+    for (uint32_t i = 0; i < found->count; i++)
         if (lengths[i] >= shortest && (!*count || lengths[i] != lengths[*count - 1]))
             lengths[(*count)++] = lengths[i];
     return lengths;
 }
 
 /* All that stays free for `seconds`: on each node, its first opening that lasts so long. */
-static void add_window(struct query *query, json_t *list, const struct openings *openings,
+static void add_window(struct query *query, json_t *list, const struct backfill_windows *found,
                        int64_t seconds, uint32_t *nodes)
 {
     uint32_t count = 0;
     int64_t cpus = 0;
-    for (uint32_t i = 0; i < openings->count; i++) {
-        const struct opening *opening = &openings->items[i];
-        if (opening->seconds < seconds || (count && nodes[count - 1] == opening->node))
+    for (uint32_t i = 0; i < found->count; i++) {
+        const struct backfill_window *window = &found->items[i];
+        if (window->seconds < seconds || (count && nodes[count - 1] == window->node))
             continue;
-        nodes[count++] = opening->node;
-        cpus += opening->cpus;
+        nodes[count++] = window->node;
+        cpus += window->cpus;
     }
     json_t *window = append_object(list);
     put_time(window, "seconds", window_left(query, seconds));
-    put_integer(window, "cpus", cpus < openings->cpus_allowed ? cpus : openings->cpus_allowed);
+    put_integer(window, "cpus", cpus < found->cpus_allowed ? cpus : found->cpus_allowed);
     put_integer(window, "nodes", count);
     put(window, "node_list", node_list_value(query->view, nodes, count));
 }
 
-static void add_windows(struct query *query, json_t *answer, const struct openings *openings,
+static void add_windows(struct query *query, json_t *answer, const struct backfill_windows *found,
                         int64_t shortest)
 {
     uint32_t count = 0;
-    const int64_t *lengths = window_lengths(query, openings, shortest, &count);
-    uint32_t *nodes = arena_alloc(&query->arena, openings->count, sizeof *nodes);
+    const int64_t *lengths = window_lengths(query, found, shortest, &count);
+    uint32_t *nodes = arena_alloc(&query->arena, found->count, sizeof *nodes);
     json_t *windows = put_array(answer, "windows");
     /* Of too many, an even selection that keeps the first and the last. */
-    uint32_t shown = openings->cpus_allowed <= 0 ? 0 : count < MOST_WINDOWS ? count : MOST_WINDOWS;
+    uint32_t shown = found->cpus_allowed <= 0 ? 0 : count < MOST_WINDOWS ? count : MOST_WINDOWS;
     for (uint64_t i = 0; i < shown; i++)
-        add_window(query, windows, openings, lengths[i ? i * (count - 1) / (shown - 1) : 0], nodes);
+        add_window(query, windows, found, lengths[i ? i * (count - 1) / (shown - 1) : 0], nodes);
 }
 
-struct opening_listing {
-    const struct opening *items;
+struct window_listing {
+    const struct backfill_window *items;
     int64_t shortest;
 };
 
-static json_t *opening_row(struct page *page, uint32_t index)
+static json_t *window_row(struct page *page, uint32_t index)
 {
-    const struct opening_listing *listing = page->context;
-    const struct opening *opening = &listing->items[index];
+    const struct window_listing *listing = page->context;
+    const struct backfill_window *window = &listing->items[index];
     const struct view *view = page->query->view;
-    if (opening->seconds < listing->shortest)
+    if (window->seconds < listing->shortest)
         return NULL;
     json_t *row = json_object();
-    put_text(row, "node", view_text(view, view->snapshot->nodes[opening->node].name));
-    put_integer(row, "cpus", opening->cpus);
-    put_integer(row, "memory_mb", opening->memory_mb);
-    put_time(row, "seconds", window_left(page->query, opening->seconds));
+    put_text(row, "node", view_text(view, view->snapshot->nodes[window->node].name));
+    put_integer(row, "cpus", window->cpus);
+    put_integer(row, "memory_mb", window->memory_mb);
+    put_time(row, "seconds", window_left(page->query, window->seconds));
     return row;
 }
 
@@ -218,15 +218,15 @@ void answer_free(struct query *query)
         return;
     }
 
-    struct openings openings = plan_openings(query->view->plan, &asker, &query->arena);
+    struct backfill_windows found = plan_backfill_windows(query->view->plan, &asker, &query->arena);
     json_t *answer = json_object();
     put(answer, "cpus_allowed",
-        openings.cpus_allowed == INT64_MAX ? json_null() : json_integer(openings.cpus_allowed));
-    put(answer, "reason", reason_value(&openings.reason, NULL, query->now));
-    struct opening_listing listing = {openings.items, asker.limit_seconds};
+        found.cpus_allowed == INT64_MAX ? json_null() : json_integer(found.cpus_allowed));
+    put(answer, "reason", reason_value(&found.reason, NULL, query->now));
+    struct window_listing listing = {found.items, asker.limit_seconds};
     if (per_node)
-        add_page(query, answer, "openings", openings.count, opening_row, &listing);
+        add_page(query, answer, "openings", found.count, window_row, &listing);
     else
-        add_windows(query, answer, &openings, asker.limit_seconds);
+        add_windows(query, answer, &found, asker.limit_seconds);
     query_finish(query, answer);
 }

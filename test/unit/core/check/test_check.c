@@ -40,26 +40,26 @@ static void new_plan(void)
     }
 }
 
-static struct share *promise(uint32_t job, const char *map, int64_t seconds)
+static struct node_share *promise(uint32_t job, const char *map, int64_t seconds)
 {
     struct decision *decision = &plan.decisions[job];
-    decision->verdict = VERDICT_PROMISE;
+    decision->kind = DECISION_RESERVE;
     decision->time = SITE_EPOCH + seconds;
     decision->map = site_map(&job_at(job)->request, map);
-    return (struct share *)decision->map.shares;
+    return (struct node_share *)decision->map.shares;
 }
 
-static struct share *start(uint32_t job, const char *map)
+static struct node_share *start(uint32_t job, const char *map)
 {
-    struct share *shares = promise(job, map, 0);
-    plan.decisions[job].verdict = VERDICT_START;
+    struct node_share *shares = promise(job, map, 0);
+    plan.decisions[job].kind = DECISION_START;
     plan.actions[plan.action_count++] = (struct action){.kind = ACTION_START, .job = job};
     return shares;
 }
 
 static void resume(uint32_t job)
 {
-    plan.decisions[job].verdict = VERDICT_RESUME;
+    plan.decisions[job].kind = DECISION_RESUME;
     plan.actions[plan.action_count++] = (struct action){.kind = ACTION_RESUME, .job = job};
 }
 
@@ -69,7 +69,7 @@ static void preempt(uint32_t victim, int64_t back_in)
     struct action *action = &plan.actions[plan.action_count - 1];
     action->victims = arena_copy(&site.snapshot->arena, &victim, 1, sizeof victim);
     action->victim_count = 1;
-    plan.decisions[victim].verdict = VERDICT_PREEMPT;
+    plan.decisions[victim].kind = DECISION_PREEMPT;
     plan.decisions[victim].time = SITE_EPOCH + back_in;
 }
 
@@ -249,7 +249,7 @@ Test(check, counts_gres_by_name_and_by_type)
 {
     site_open("");
     NODES("n1", .cpus = 8, .gres = "gpu:a100:2,gpu:2080ti:1,scratch:2K");
-    struct share *held = (struct share *)job_at(RUNNING("n1", .gres = "gpu"))->map.shares;
+    struct node_share *held = (struct node_share *)job_at(RUNNING("n1", .gres = "gpu"))->map.shares;
     held->gres = named("gpu:a100:1");
     uint32_t any = SUBMIT(.gres = "gpu:2,scratch:2048"), typed = SUBMIT(.gres = "gpu:a100:2");
     uint32_t old = SUBMIT(.gres = "gpu:2080ti"), other = SUBMIT(.gres = "fpga");
@@ -303,7 +303,7 @@ Test(check, allows_only_eligible_victims)
     site_open(SUSPEND_SETUP);
     NODES("n[1-4]", .cpus = 1);
     uint32_t low = RUNNING("n1", .qos = "lo"), plain = RUNNING("n2");
-    uint32_t spared = RUNNING("n3", .qos = "lo", .flags = JOB_SPARED);
+    uint32_t spared = RUNNING("n3", .qos = "lo", .flags = JOB_NO_PREEMPT);
     uint32_t high = SUBMIT(.qos = "hi"), ordinary = SUBMIT();
     ACCEPTED(start(high, "n1"); preempt(low, HOUR));
     REJECTED(start(high, "n2"); preempt(plain, HOUR), high, "may not be preempted");
@@ -345,10 +345,10 @@ Test(check, resumes_a_job_only_when_its_cores_are_surely_free)
     uint32_t newer = RUNNING("n1", .limit = 60);
     REJECTED(resume(victim), victim, "job 4 may hold");
     REJECTED(promise(victim, "n1*2", 60); start(late, "n1"), late, "keep job 1 from resuming");
-    ((struct share *)job_at(victim)->map.shares)->cores = named("0,4-5");
-    ((struct share *)job_at(newer)->map.shares)->cores = named("1-3");
+    ((struct node_share *)job_at(victim)->map.shares)->cores = named("0,4-5");
+    ((struct node_share *)job_at(newer)->map.shares)->cores = named("1-3");
     ACCEPTED(resume(victim));
-    ((struct share *)job_at(older)->map.shares)->cores = named("5");
+    ((struct node_share *)job_at(older)->map.shares)->cores = named("5");
     REJECTED(resume(victim), victim, "job 2 may hold");
 
     job_at(victim)->flags = 0;

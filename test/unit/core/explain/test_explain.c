@@ -21,13 +21,13 @@ Test(explain, counts_the_nodes_turned_down_by_cause)
     struct explanation told = explain(wide);
     cr_expect_eq(told.reason.code, REASON_NEVER_FITS);
     cr_expect(strstr(told.text, "984") && strstr(told.text, "008"), "%s", told.text);
-    cr_expect_eq(told.verdict_counts[NODE_IS_FEATURES], 1);
+    cr_expect_eq(told.node_reason_counts[NODE_IS_FEATURES], 1);
     cr_expect_eq(told.start_time, 0);
     cr_expect_eq(advised(wide, ADVICE_TASKS), 984);
 
     told = explain(fat);
     cr_expect_eq(told.reason.code, REASON_NEVER_FITS);
-    cr_expect_eq(told.verdict_counts[NODE_IS_LITTLE_MEMORY], 42);
+    cr_expect_eq(told.node_reason_counts[NODE_IS_LITTLE_MEMORY], 42);
     cr_expect_eq(advised(fat, ADVICE_MEMORY), 64 * GB);
 }
 
@@ -61,9 +61,9 @@ Test(explain, gives_each_node_the_first_cause_that_applies)
                           .constraint = "f", .without = "excluded", .partition = "p", .limit = DAY);
     plan_now();
     struct explanation told = explain(job);
-    cr_assert_not_null(told.node_verdicts);
+    cr_assert_not_null(told.node_reasons);
     for (uint32_t i = 0; i < site.snapshot->node_count; i++)
-        cr_expect_str_eq(node_verdict_name(told.node_verdicts[i]),
+        cr_expect_str_eq(node_reason_name(told.node_reasons[i]),
                          snapshot_text(site.snapshot, site.snapshot->nodes[i].name));
 }
 
@@ -85,13 +85,13 @@ Test(explain, the_window_that_it_reports_is_exactly_what_would_start)
     plan_now();
     cr_expect(explain(wide).promised && explain(wide).start_time == SITE_EPOCH + 3 * HOUR);
 
-    struct openings room = plan_openings(site.plan, &asker, &site.snapshot->arena);
+    struct backfill_windows room = plan_backfill_windows(site.plan, &asker, &site.snapshot->arena);
     cr_assert_eq(room.count, 2);
     for (uint32_t i = 0; i < room.count; i++)
         cr_expect(room.items[i].node == 2 + i && room.items[i].cpus == 8 &&
                   room.items[i].seconds == 3 * HOUR);
     cr_expect_eq(room.cpus_allowed, INT64_MAX);
-    cr_expect_eq(plan_openings(site.plan, &limited, &site.snapshot->arena).cpus_allowed, 4);
+    cr_expect_eq(plan_backfill_windows(site.plan, &limited, &site.snapshot->arena).cpus_allowed, 4);
 
     uint32_t longer = SUBMIT(.tasks = 16, .limit = 3 * HOUR + MINUTE);
     plan_now();

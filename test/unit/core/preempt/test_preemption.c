@@ -22,10 +22,10 @@ Test(preemption, adds_up_idle_and_preemptible_cpus_across_nodes)
     uint32_t job = SUBMIT(.nodes = 2, .tasks_per_node = 2, .partition = "prio.q", .limit = 100);
     step();
     EXPECT_START(job, "node1*2,node4*2");
-    EXPECT_VERDICT(victim, PREEMPT);
-    EXPECT_VERDICT(bystander, NONE);
+    EXPECT_KIND(victim, PREEMPT);
+    EXPECT_KIND(bystander, NONE);
     run_until(100);
-    EXPECT_VERDICT(victim, RESUME);
+    EXPECT_KIND(victim, RESUME);
 }
 
 Test(preemption, fillers_may_use_a_victims_cpus_only_if_they_end_first)
@@ -40,7 +40,7 @@ Test(preemption, fillers_may_use_a_victims_cpus_only_if_they_end_first)
     EXPECT_WAIT(longer, VICTIM_CLAIM);
     EXPECT_PROMISE(low, 100);
     run_until(100);
-    EXPECT_VERDICT(low, RESUME);
+    EXPECT_KIND(low, RESUME);
     run_until(HOUR);
     cr_expect_eq(job_at(low)->end_time, SITE_EPOCH + 400);
     cr_expect_eq(started_at(longer), 400);
@@ -54,7 +54,7 @@ Test(preemption, no_filler_starts_once_the_preemptor_has_overrun)
     run_until(110);
     uint32_t filler = SUBMIT(.limit = 10);
     run_until(130);
-    EXPECT_VERDICT(low, RESUME);
+    EXPECT_KIND(low, RESUME);
     cr_expect_eq(started_at(filler), -1);
 }
 
@@ -65,20 +65,20 @@ Test(preemption, a_victim_resumes_ahead_of_new_starts)
     SUBMIT(.qos = "hi", .tasks = 4, .takes = 10);
     uint32_t boss = SUBMIT(.user = "boss");
     run_until(10);
-    EXPECT_VERDICT(low, RESUME);
+    EXPECT_KIND(low, RESUME);
     EXPECT_PROMISE(boss, HOUR + 10);
 }
 
 Test(preemption, a_failed_suspend_is_the_preemptors_reason)
 {
     open_one_node(SUSPEND_SETUP);
-    uint32_t low = RUNNING("n1*4", .qos = "lo", .flags = JOB_SPARED);
+    uint32_t low = RUNNING("n1*4", .qos = "lo", .flags = JOB_NO_PREEMPT);
     uint32_t high = SUBMIT(.qos = "hi", .flags = JOB_SUSPEND_FAILED);
     job_at(high)->deferred_until = SITE_EPOCH + 10;
     plan_now();
     EXPECT_WAIT(high, SUSPEND_FAILED);
     run_until(10);
-    EXPECT_VERDICT(low, NONE);
+    EXPECT_KIND(low, NONE);
     cr_expect_eq(started_at(high), -1);
 }
 
@@ -88,7 +88,7 @@ Test(preemption, suspending_frees_neither_memory_nor_gpus)
     uint32_t low = RUNNING("n1*4", .qos = "lo", .memory = 12 * GB, .gres = "gpu");
     uint32_t fat = SUBMIT(.qos = "hi", .tasks = 2, .memory = 8 * GB);
     plan_now();
-    EXPECT_VERDICT(low, NONE);
+    EXPECT_KIND(low, NONE);
     EXPECT_WAIT(fat, PREEMPT_MEMORY);
     finish(fat);
 
@@ -99,8 +99,8 @@ Test(preemption, suspending_frees_neither_memory_nor_gpus)
 
     uint32_t lean = SUBMIT(.qos = "hi", .tasks = 2, .memory = 4 * GB);
     plan_now();
-    EXPECT_VERDICT(low, PREEMPT);
-    EXPECT_VERDICT(lean, START);
+    EXPECT_KIND(low, PREEMPT);
+    EXPECT_KIND(lean, START);
 }
 
 Test(preemption, a_preemptor_that_waits_for_memory_does_not_stop_one_that_needs_less)
@@ -111,8 +111,8 @@ Test(preemption, a_preemptor_that_waits_for_memory_does_not_stop_one_that_needs_
     step();
     uint32_t lean = SUBMIT(.qos = "hi", .tasks = 2, .memory = 4 * GB, .limit = 10 * MINUTE);
     plan_now();
-    EXPECT_VERDICT(low, PREEMPT);
-    EXPECT_VERDICT(lean, START);
+    EXPECT_KIND(low, PREEMPT);
+    EXPECT_KIND(lean, START);
     EXPECT_WAIT(fat, PREEMPT_MEMORY);
 }
 
@@ -127,12 +127,12 @@ Test(preemption, requeueing_or_cancelling_frees_memory_and_gpus_but_is_not_done_
             RUNNING("n1", .qos = "lo", .memory = 12 * GB, .gres = "gpu", .licenses = "x");
         uint32_t high = SUBMIT(.qos = "hi", .memory = 8 * GB, .gres = "gpu", .licenses = "x");
         plan_now();
-        EXPECT_VERDICT(low, NONE);
+        EXPECT_KIND(low, NONE);
         EXPECT_WAIT(high, LICENSES);
         job_at(high)->request.licenses = NO_NAME;
         step();
-        EXPECT_VERDICT(low, PREEMPT);
-        EXPECT_VERDICT(high, START);
+        EXPECT_KIND(low, PREEMPT);
+        EXPECT_KIND(high, START);
     }
 }
 
@@ -180,8 +180,8 @@ Test(preemption, nobody_is_touched_unless_the_preemptor_then_starts)
     RUNNING("n2*2", .user = "bob");
     uint32_t wide = SUBMIT(.qos = "hi", .tasks = 3), limited = SUBMIT(.qos = "hi", .user = "bob");
     plan_now();
-    EXPECT_VERDICT(low, NONE);
-    EXPECT_VERDICT(wide, PROMISE);
+    EXPECT_KIND(low, NONE);
+    EXPECT_KIND(wide, RESERVE);
     EXPECT_WAIT(limited, LIMIT);
 }
 
@@ -192,12 +192,12 @@ Test(preemption, takes_idle_cpus_first_and_no_more_victims_than_it_needs)
     uint32_t small = RUNNING("n1", .qos = "lo"), large = RUNNING("n1*4", .qos = "lo");
     uint32_t high = SUBMIT(.qos = "hi", .tasks = 3);
     plan_now();
-    EXPECT_VERDICT(high, START);
+    EXPECT_KIND(high, START);
     cr_expect_eq(site.plan->actions[0].victim_count, 0);
     job_at(high)->request.tasks = 7;
     plan_now();
-    EXPECT_VERDICT(large, PREEMPT);
-    EXPECT_VERDICT(small, NONE);
+    EXPECT_KIND(large, PREEMPT);
+    EXPECT_KIND(small, NONE);
     job_at(high)->request.tasks = 8;
     plan_now();
     cr_expect_eq(site.plan->actions[0].victim_count, 2);
@@ -215,7 +215,7 @@ Test(preemption, a_victim_on_several_nodes_waits_for_all_of_them)
     cr_expect_eq(started_at(second), 0);
     EXPECT_PROMISE(low, 200);
     run_until(200);
-    EXPECT_VERDICT(low, RESUME);
+    EXPECT_KIND(low, RESUME);
     cr_expect_eq(started_at(longer), -1);
 }
 
@@ -244,7 +244,7 @@ Test(preemption, a_job_may_be_preemptible_only_while_over_a_soft_limit)
     EXPECT_PROMISE(high, HOUR);
     job_at(other)->user = named("bob");
     plan_now();
-    EXPECT_VERDICT(high, START);
+    EXPECT_KIND(high, START);
 }
 
 Test(preemption, a_job_that_an_admin_suspended_stays_so_and_keeps_its_memory)
@@ -273,7 +273,7 @@ Test(preemption, a_victim_waits_for_its_own_cores_even_if_others_are_free)
         run_until(99);
         EXPECT_PROMISE(low, 100);
         run_until(100);
-        EXPECT_VERDICT(low, RESUME);
+        EXPECT_KIND(low, RESUME);
     }
 }
 
@@ -304,11 +304,11 @@ Test(preemption, nobody_is_suspended_on_a_node_that_another_preemption_overfills
     open_one_node(SUSPEND_SETUP);
     uint32_t first = RUNNING("n1", .qos = "lo"), second = RUNNING("n1", .qos = "lo");
     uint32_t ending = RUNNING("n1", .qos = "lo"), under_way = RUNNING("n1*2", .qos = "hi");
-    job_at(ending)->flags |= JOB_SPARED;
-    job_at(under_way)->flags |= JOB_SPARED | JOB_PREEMPTING;
+    job_at(ending)->flags |= JOB_NO_PREEMPT;
+    job_at(under_way)->flags |= JOB_NO_PREEMPT | JOB_PREEMPTING;
     uint32_t job = SUBMIT(.qos = "hi", .limit = 100);
     plan_now();
-    EXPECT_VERDICT(first, NONE);
-    EXPECT_VERDICT(second, NONE);
+    EXPECT_KIND(first, NONE);
+    EXPECT_KIND(second, NONE);
     EXPECT_WAIT(job, RESOURCES);
 }

@@ -143,8 +143,8 @@ Test(priority, resources_are_the_jobs_totals)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         given(cases[i].policy);
         it.size.pe = 6.5;
-        it.credentials[CRED_USER].running[MEASURE_CPUS] = 11;
-        it.credentials[CRED_USER].running[MEASURE_JOBS] = 3;
+        it.credentials[CRED_USER].running[LIMIT_CPUS] = 11;
+        it.credentials[CRED_USER].running[LIMIT_JOBS] = 3;
         cr_expect_eq(priority(), cases[i].points, "%s", cases[i].policy);
     }
 }

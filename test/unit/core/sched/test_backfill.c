@@ -51,8 +51,8 @@ Test(backfill, a_whole_node_promise_never_moves_later)
         SUBMIT(.limit = 300 + i * 53 % 60 * 60, .takes = 100 + i * 7 % 200);
 
     int64_t promised = TIME_NEVER;
-    for (step(); decision_of(wide)->verdict != VERDICT_START; step()) {
-        REQUIRE(decision_of(wide)->verdict == VERDICT_PROMISE, "the promise was lost");
+    for (step(); decision_of(wide)->kind != DECISION_START; step()) {
+        REQUIRE(decision_of(wide)->kind == DECISION_RESERVE, "the promise was lost");
         REQUIRE(decision_of(wide)->time <= promised, "the promise moved later");
         promised = decision_of(wide)->time;
         advance_to(next_event());
@@ -70,9 +70,9 @@ Test(backfill, a_promise_holds_only_what_its_job_needs)
     uint32_t beside = SUBMIT(.tasks = 4, .memory = 2 * GB, .gres = "gpu", .limit = DAY);
     plan_now();
     EXPECT_PROMISE(first, HOUR);
-    EXPECT_VERDICT(many, WAIT);
-    EXPECT_VERDICT(fat, WAIT);
-    EXPECT_DECISION(beside, it->verdict == VERDICT_START && it->backfilled);
+    EXPECT_KIND(many, WAIT);
+    EXPECT_KIND(fat, WAIT);
+    EXPECT_DECISION(beside, it->kind == DECISION_START && it->backfilled);
     EXPECT_DECISION(first, it->bypassed);
 }
 
@@ -98,7 +98,7 @@ Test(reservation_depth, one_protects_only_the_first_job)
 {
     struct line line = open_line("");
     EXPECT_PROMISE(line.first, HOUR);
-    EXPECT_VERDICT(line.second, WAIT);
+    EXPECT_KIND(line.second, WAIT);
     EXPECT_START(line.filler, "n3*1");
 }
 
@@ -116,17 +116,17 @@ Test(reservation_depth, each_bucket_has_its_own)
                                  "RESERVATIONDEPTH[1] 1\nRESERVATIONQOSLIST[1] gold");
     EXPECT_PROMISE(line.first, HOUR);
     EXPECT_PROMISE(line.second, 2 * HOUR);
-    EXPECT_VERDICT(line.filler, WAIT);
+    EXPECT_KIND(line.filler, WAIT);
 }
 
 Test(reservation_depth, a_qos_may_always_or_never_reserve)
 {
     struct line line = open_line("USERCFG[bob] QDEF=q\nQOSCFG[q] QFLAGS=RESERVEALWAYS");
     EXPECT_PROMISE(line.second, 2 * HOUR);
-    EXPECT_VERDICT(line.filler, WAIT);
+    EXPECT_KIND(line.filler, WAIT);
 
     line = open_line("USERCFG[ann] QDEF=q\nQOSCFG[q] QFLAGS=NORESERVATION");
-    EXPECT_VERDICT(line.first, WAIT);
+    EXPECT_KIND(line.first, WAIT);
     EXPECT_PROMISE(line.second, HOUR);
 }
 
@@ -135,12 +135,12 @@ Test(reservation_depth, a_threshold_keeps_promises_for_those_who_have_waited)
     struct line line = open_line("RESERVATIONDEPTH 9\nRESERVATIONTHRESHOLDTYPE QUEUETIME\n"
                                  "RESERVATIONTHRESHOLDVALUE 5400");
     EXPECT_PROMISE(line.first, HOUR);
-    EXPECT_VERDICT(line.second, WAIT);
+    EXPECT_KIND(line.second, WAIT);
 
     line = open_line("RESERVATIONDEPTH 9\nRESERVATIONTHRESHOLDTYPE XFACTOR\n"
                      "RESERVATIONTHRESHOLDVALUE 2.5");
     EXPECT_PROMISE(line.first, HOUR);
-    EXPECT_VERDICT(line.second, WAIT);
+    EXPECT_KIND(line.second, WAIT);
 }
 
 Test(reservation_depth, a_job_that_is_passed_often_enough_gets_its_promise)
@@ -154,7 +154,7 @@ Test(reservation_depth, a_job_that_is_passed_often_enough_gets_its_promise)
         run_until(i);
     }
     cr_expect_eq(started_at(wide + 1), 0);
-    EXPECT_VERDICT(wide, PROMISE);
+    EXPECT_KIND(wide, RESERVE);
     cr_expect_eq(started_at(last), -1);
 }
 
@@ -165,7 +165,7 @@ Test(reservation_depth, is_not_spent_on_jobs_that_cannot_run)
     NODES("n3", .cpus = 1, .state = NODE_DOWN);
     RUNNING("n1", .user = "bob");
     uint32_t huge = SUBMIT(.nodes = 4), down = SUBMIT(.nodes = 3), limited = SUBMIT(.user = "bob");
-    uint32_t held = SUBMIT(.nodes = 2, .blocks = BLOCK_USER_HOLD), sound = SUBMIT(.nodes = 2);
+    uint32_t held = SUBMIT(.nodes = 2, .blocks = BLOCK_SLURM_USER_HOLD), sound = SUBMIT(.nodes = 2);
     plan_now();
     EXPECT_WAIT(huge, NEVER_FITS);
     EXPECT_WAIT(down, NODES_UNAVAILABLE);
@@ -177,8 +177,8 @@ Test(reservation_depth, is_not_spent_on_jobs_that_cannot_run)
 Test(reservation_policy, never_promises_nothing)
 {
     struct line line = open_line("RESERVATIONPOLICY NEVER");
-    EXPECT_VERDICT(line.first, WAIT);
-    EXPECT_VERDICT(line.filler, START);
+    EXPECT_KIND(line.first, WAIT);
+    EXPECT_KIND(line.filler, START);
 }
 
 static uint32_t overtake(const char *policy)
@@ -200,7 +200,7 @@ Test(reservation_policy, a_job_that_loses_its_promise_is_told_to_whom)
 {
     uint32_t job = overtake(BOSS);
     EXPECT_PROMISE(job + 1, HOUR);
-    EXPECT_VERDICT(job, WAIT);
+    EXPECT_KIND(job, WAIT);
     struct explanation told = explain(job);
     cr_expect_not(told.promised);
     cr_expect_neq(told.start_time, SITE_EPOCH + HOUR);
@@ -239,19 +239,19 @@ Test(backfill_policy, bestfit_tries_the_best_by_its_metric_first)
     uint32_t early = SUBMIT(.tasks = 3, .limit = 10), longest = SUBMIT(.tasks = 3, .limit = 100);
     uint32_t widest = SUBMIT(.tasks = 5, .limit = 20), largest = SUBMIT(.tasks = 4, .limit = 90);
     plan_now();
-    EXPECT_VERDICT(early, START);
+    EXPECT_KIND(early, START);
     site_set_policy("BACKFILLPOLICY BESTFIT");
     plan_now();
-    EXPECT_VERDICT(widest, START);
+    EXPECT_KIND(widest, START);
     site_set_policy("BACKFILLPOLICY BESTFIT\nBACKFILLMETRIC SECONDS");
     plan_now();
-    EXPECT_VERDICT(longest, START);
+    EXPECT_KIND(longest, START);
     site_set_policy("BACKFILLPOLICY BESTFIT\nBACKFILLMETRIC PROCSECONDS");
     plan_now();
-    EXPECT_VERDICT(largest, START);
+    EXPECT_KIND(largest, START);
 }
 
-Test(backfill_policy, depth_bounds_the_candidates)
+Test(backfill_policy, depth_active_limits_the_candidates)
 {
     site_open("BACKFILLDEPTH 2");
     NODES("n1", .cpus = 8);
@@ -260,7 +260,7 @@ Test(backfill_policy, depth_bounds_the_candidates)
     SUBMIT();
     uint32_t second = SUBMIT(), third = SUBMIT();
     plan_now();
-    EXPECT_VERDICT(second, START);
+    EXPECT_KIND(second, START);
     EXPECT_WAIT(third, BACKFILL_DEPTH);
 }
 
@@ -273,7 +273,7 @@ Test(backfill, a_prediction_never_makes_room)
     job_at(hopeful)->predicted_seconds = 1;
     plan_now();
     EXPECT_PROMISE(wide, HOUR);
-    EXPECT_VERDICT(hopeful, WAIT);
+    EXPECT_KIND(hopeful, WAIT);
 }
 
 Test(occupancy, cpus_are_not_handed_out_until_their_job_is_gone)
@@ -298,7 +298,7 @@ Test(occupancy, a_completing_node_starts_nothing)
     NODES("n1", .cpus = 4, .state = NODE_COMPLETING);
     uint32_t job = SUBMIT();
     plan_now();
-    EXPECT_VERDICT(job, PROMISE);
+    EXPECT_KIND(job, RESERVE);
 }
 
 Test(occupancy, a_requeued_job_frees_its_cpus_and_queues_like_any_other)
@@ -309,7 +309,7 @@ Test(occupancy, a_requeued_job_frees_its_cpus_and_queues_like_any_other)
     job_at(requeued)->state = JOB_PENDING;
     job_at(requeued)->map = (struct task_map){0};
     plan_now();
-    EXPECT_VERDICT(older, START);
+    EXPECT_KIND(older, START);
     EXPECT_PROMISE(requeued, HOUR);
 }
 
@@ -336,9 +336,9 @@ Test(licences, are_promised_like_cpus)
     plan_now();
     EXPECT_PROMISE(all, HOUR);
     EXPECT_WAIT(all, LICENSES);
-    EXPECT_VERDICT(longer, WAIT);
-    EXPECT_VERDICT(brief, START);
-    EXPECT_VERDICT(none, START);
+    EXPECT_KIND(longer, WAIT);
+    EXPECT_KIND(brief, START);
+    EXPECT_KIND(none, START);
     EXPECT_DECISION(greedy, reason_group(it->reason.code) == GROUP_NEVER);
 }
 
@@ -348,10 +348,10 @@ Test(blocks, each_has_its_own_reason)
         uint32_t block;
         enum reason_code reason;
     } cases[] = {
-        {BLOCK_USER_HOLD, REASON_USER_HOLD},
-        {BLOCK_OWNER_HOLD, REASON_USER_HOLD},
-        {BLOCK_ADMIN_HOLD, REASON_ADMIN_HOLD},
-        {BLOCK_SYSTEM_HOLD, REASON_ADMIN_HOLD},
+        {BLOCK_SLURM_USER_HOLD, REASON_USER_HOLD},
+        {BLOCK_CTL_USER_HOLD, REASON_USER_HOLD},
+        {BLOCK_SLURM_ADMIN_HOLD, REASON_ADMIN_HOLD},
+        {BLOCK_CTL_ADMIN_HOLD, REASON_ADMIN_HOLD},
         {BLOCK_BATCH_HOLD, REASON_BATCH_HOLD},
         {BLOCK_DEPENDENCY, REASON_DEPENDENCY},
         {BLOCK_DEPENDENCY_NEVER | BLOCK_DEPENDENCY, REASON_DEPENDENCY_NEVER},
@@ -365,9 +365,9 @@ Test(blocks, each_has_its_own_reason)
         SUBMIT(.blocks = cases[i].block);
     uint32_t sound = SUBMIT();
     plan_now();
-    EXPECT_VERDICT(sound, START);
+    EXPECT_KIND(sound, START);
     for (uint32_t job = 0; job < sound; job++)
-        EXPECT_DECISION(job, it->verdict == VERDICT_WAIT && it->reason.code == cases[job].reason);
+        EXPECT_DECISION(job, it->kind == DECISION_WAIT && it->reason.code == cases[job].reason);
 }
 
 Test(blocks, a_begin_time_or_a_deferral_ends_by_itself)

@@ -15,7 +15,7 @@ static void open_site(const char *policy)
 static const struct {
     const char *name;
     int value;
-} two_jobs[MEASURES] = {
+} two_jobs[LIMIT_KINDS] = {
     {"JOB", 2}, {"PROC", 5}, {"NODE", 5}, {"PE", 5}, {"MEM", 1000}, {"PS", 3000}, {"WC", 1500},
 };
 
@@ -24,53 +24,54 @@ static uint32_t submit_measured(uint32_t blocks)
     return SUBMIT(.nodes = 2, .memory = 200, .limit = 600, .blocks = blocks, CREDENTIALS);
 }
 
-static void open_with_limit(enum credential_kind kind, enum measure measure, const char *prefix)
+static void open_with_limit(enum credential_kind kind, enum limit_kind limit_kind,
+                            const char *prefix)
 {
     static const char *const sections[] = {"USERCFG[ann]", "GROUPCFG[g]", "ACCOUNTCFG[a]",
                                            "CLASSCFG[p]", "QOSCFG[q]"};
     char policy[128];
     snprintf(policy, sizeof policy, "SYSCFG QLIST=q\n%s %s%s=%d", sections[kind], prefix,
-             two_jobs[measure].name, two_jobs[measure].value);
+             two_jobs[limit_kind].name, two_jobs[limit_kind].value);
     open_site(policy);
 }
 
 static void expect_limit(uint32_t job, enum reason_code code, enum credential_kind kind,
-                         enum measure measure)
+                         enum limit_kind limit_kind)
 {
     const struct reason *why = &decision_of(job)->reason;
-    REQUIRE(why->code == code && why->kind == kind && why->measure == measure &&
-                why->allowed == two_jobs[measure].value && why->used == 2 * why->wanted,
+    REQUIRE(why->code == code && why->kind == kind && why->limit_kind == limit_kind &&
+                why->allowed == two_jobs[limit_kind].value && why->used == 2 * why->wanted,
             "wrong limit: %s", outcome(job));
 }
 
 Test(limits, every_measure_binds_running_jobs_of_every_credential)
 {
     for (int kind = 0; kind < CRED_KINDS; kind++)
-        for (int measure = 0; measure < MEASURES; measure++) {
-            open_with_limit(kind, measure, "MAX");
+        for (int limit_kind = 0; limit_kind < LIMIT_KINDS; limit_kind++) {
+            open_with_limit(kind, limit_kind, "MAX");
             submit_measured(0);
             step();
             uint32_t second = submit_measured(0), third = submit_measured(0);
             uint32_t stranger = SUBMIT(.user = "bob", .partition = "other");
             plan_now();
-            EXPECT_VERDICT(second, START);
-            expect_limit(third, REASON_LIMIT, kind, measure);
-            EXPECT_VERDICT(stranger, START);
+            EXPECT_KIND(second, START);
+            expect_limit(third, REASON_LIMIT, kind, limit_kind);
+            EXPECT_KIND(stranger, START);
         }
 }
 
 Test(limits, every_measure_binds_waiting_jobs_of_every_credential)
 {
     for (int kind = 0; kind < CRED_KINDS; kind++)
-        for (int measure = 0; measure < MEASURES; measure++) {
-            open_with_limit(kind, measure, "MAXI");
+        for (int limit_kind = 0; limit_kind < LIMIT_KINDS; limit_kind++) {
+            open_with_limit(kind, limit_kind, "MAXI");
             RUNNING("n[1-4]*8", .user = "bob");
-            submit_measured(BLOCK_USER_HOLD);
+            submit_measured(BLOCK_SLURM_USER_HOLD);
             submit_measured(0);
             uint32_t second = submit_measured(0), third = submit_measured(0);
             plan_now();
             EXPECT_DECISION(second, reason_group(it->reason.code) == GROUP_QUEUED);
-            expect_limit(third, REASON_WAITING_LIMIT, kind, measure);
+            expect_limit(third, REASON_WAITING_LIMIT, kind, limit_kind);
         }
 }
 
@@ -108,8 +109,8 @@ Test(limits, the_default_applies_to_each_user_separately)
     uint32_t ann = SUBMIT(), bob = SUBMIT(.user = "bob"), cy = SUBMIT(.user = "cy");
     plan_now();
     EXPECT_WAIT(ann, LIMIT);
-    EXPECT_VERDICT(bob, START);
-    EXPECT_VERDICT(cy, START);
+    EXPECT_KIND(bob, START);
+    EXPECT_KIND(cy, START);
     struct explanation told = explain(ann);
     cr_expect(told.limit_filler_count == 1 && told.limit_fillers[0] == job_at(0)->id);
     cr_expect_neq(told.start_time, SITE_EPOCH, "a blocked job is not about to start");
@@ -125,9 +126,9 @@ Test(limits, a_class_limits_each_of_its_users)
     uint32_t cy = SUBMIT(.partition = "p", .user = "cy");
     plan_now();
     EXPECT_DECISION(ann, it->reason.code == REASON_LIMIT && it->reason.per_user);
-    EXPECT_DECISION(either, it->verdict == VERDICT_START && !strcmp(it->partition, "other"));
-    EXPECT_VERDICT(bob, START);
-    EXPECT_VERDICT(cy, START);
+    EXPECT_DECISION(either, it->kind == DECISION_START && !strcmp(it->partition, "other"));
+    EXPECT_KIND(bob, START);
+    EXPECT_KIND(cy, START);
 }
 
 Test(limits, past_the_soft_limit_a_job_gets_only_what_nobody_else_wants)
@@ -136,13 +137,13 @@ Test(limits, past_the_soft_limit_a_job_gets_only_what_nobody_else_wants)
     RUNNING("n[1-3]*8,n4*7");
     uint32_t ann = SUBMIT(.age = DAY), more = SUBMIT(.age = DAY), bob = SUBMIT(.user = "bob");
     plan_now();
-    EXPECT_VERDICT(bob, START);
-    EXPECT_VERDICT(ann, WAIT);
+    EXPECT_KIND(bob, START);
+    EXPECT_KIND(ann, WAIT);
 
     finish(bob);
     node_named("n4")->cpus = 16;
     plan_now();
-    EXPECT_VERDICT(ann, START);
+    EXPECT_KIND(ann, START);
     EXPECT_WAIT(more, LIMIT);
 
     site_set_policy("USERCFG[ann] MAXJOB=1,2\nBACKFILLPOLICY NONE");
@@ -176,7 +177,7 @@ Test(limits, a_job_too_large_for_one_can_never_run)
         uint32_t small = SUBMIT(.partition = "p");
         plan_now();
         EXPECT_WAIT(large, JOB_LIMIT);
-        EXPECT_VERDICT(small, START);
+        EXPECT_KIND(small, START);
     }
 }
 
@@ -200,7 +201,7 @@ Test(limits, a_waiting_limit_names_its_scope_and_the_jobs_that_fill_it)
     uint32_t elsewhere = SUBMIT(.partition = "free");
     plan_now();
     EXPECT_WAIT(third, WAITING_LIMIT);
-    EXPECT_VERDICT(elsewhere, START);
+    EXPECT_KIND(elsewhere, START);
 }
 
 Test(limits, a_qos_may_replace_or_lift_them)
@@ -215,12 +216,12 @@ Test(limits, a_qos_may_replace_or_lift_them)
         uint32_t plain = SUBMIT(), lifted = SUBMIT(.qos = "q");
         plan_now();
         EXPECT_WAIT(plain, LIMIT);
-        EXPECT_VERDICT(lifted, START);
+        EXPECT_KIND(lifted, START);
     }
     open_site("SYSTEMMAXPROCPERJOB 1\nUSERCFG[ann] QDEF=q\nQOSCFG[q] QFLAGS=IGNSYSTEM");
     uint32_t large = SUBMIT(.tasks = 2);
     plan_now();
-    EXPECT_VERDICT(large, START);
+    EXPECT_KIND(large, START);
 }
 
 Test(limits, a_forced_job_goes_first_whatever_they_say)
@@ -229,8 +230,8 @@ Test(limits, a_forced_job_goes_first_whatever_they_say)
     RUNNING("n[1-3]*8,n4*7");
     uint32_t older = SUBMIT(.user = "bob", .age = DAY), forced = SUBMIT(.flags = JOB_FORCED);
     plan_now();
-    EXPECT_VERDICT(forced, START);
-    EXPECT_VERDICT(older, PROMISE);
+    EXPECT_KIND(forced, START);
+    EXPECT_KIND(older, RESERVE);
 }
 
 Test(qos, is_granted_by_lists_and_defaults)
@@ -265,14 +266,14 @@ Test(queue, ties_go_to_the_earlier_job_and_admins_overrule)
     NODES("n1", .cpus = 1);
     uint32_t later = SUBMIT(), earlier = SUBMIT(.age = 1), same = SUBMIT(.age = 1);
     plan_now();
-    EXPECT_VERDICT(earlier, START);
+    EXPECT_KIND(earlier, START);
     EXPECT_DECISION(same, it->position == 2);
     job_at(later)->admin_priority = 5;
     plan_now();
-    EXPECT_VERDICT(later, START);
+    EXPECT_KIND(later, START);
     job_at(same)->flags |= JOB_SYSTEM_PRIORITY;
     plan_now();
-    EXPECT_VERDICT(same, START);
+    EXPECT_KIND(same, START);
 }
 
 Test(queue, a_job_gains_no_priority_while_a_limit_keeps_it_out)
@@ -284,8 +285,8 @@ Test(queue, a_job_gains_no_priority_while_a_limit_keeps_it_out)
     uint32_t stuffed = SUBMIT(.age = MINUTE), bob = SUBMIT(.user = "bob");
     for (int minutes = 10; minutes <= 120; minutes += 10)
         run_until(minutes * MINUTE);
-    EXPECT_VERDICT(bob, START);
-    EXPECT_VERDICT(stuffed, PROMISE);
+    EXPECT_KIND(bob, START);
+    EXPECT_KIND(stuffed, RESERVE);
 }
 
 #define FAIRSHARE "FSPOLICY DEDICATEDPS\nFSWEIGHT 100\nFSUSERWEIGHT 10\n"
@@ -297,7 +298,7 @@ Test(fairshare_order, a_target_never_blocks_and_a_cap_says_so)
     site_add_usage("bob", 6e6);
     uint32_t job = SUBMIT();
     plan_now();
-    EXPECT_VERDICT(job, START);
+    EXPECT_KIND(job, START);
 
     site_set_policy(FAIRSHARE "USERCFG[DEFAULT] FSTARGET=10%");
     plan_now();
@@ -308,7 +309,7 @@ Test(fairshare_order, a_target_never_blocks_and_a_cap_says_so)
     site_set_policy(FAIRSHARE "USERCFG[DEFAULT] FSTARGET=4005000^");
     uint32_t larger = SUBMIT(.tasks = 2);
     plan_now();
-    EXPECT_VERDICT(job, START);
+    EXPECT_KIND(job, START);
     EXPECT_WAIT(larger, FAIRSHARE_CAP);
 }
 
@@ -322,7 +323,7 @@ Test(fairshare_order, a_light_user_passes_a_heavy_users_backlog)
         SUBMIT(.age = DAY);
     uint32_t bob = SUBMIT(.user = "bob");
     plan_now();
-    EXPECT_DECISION(bob, it->verdict == VERDICT_START && it->position == 1);
+    EXPECT_DECISION(bob, it->kind == DECISION_START && it->position == 1);
     EXPECT_DECISION(newest, it->priority < 0 && it->position == 501);
 
     site_set_policy("FSPOLICY DEDICATEDPS\nFSUSERWEIGHT 1\nUSERCFG[DEFAULT] FSTARGET=50");
@@ -348,8 +349,8 @@ Test(fairshare_order, a_long_job_is_charged_while_it_runs)
     step();
     EXPECT_DECISION(bob, it->position == 1);
     run_until(7 * DAY);
-    EXPECT_VERDICT(bob, START);
-    EXPECT_VERDICT(ann, PROMISE);
+    EXPECT_KIND(bob, START);
+    EXPECT_KIND(ann, RESERVE);
 }
 
 Test(limits, bestfit_does_not_change_which_waiting_jobs_are_admitted)
@@ -374,5 +375,5 @@ Test(limits, a_job_in_line_does_not_count_against_itself_in_its_second_partition
     SUBMIT(.user = "ann", .partition = "full");
     uint32_t job = SUBMIT(.user = "bob", .partition = "full,free");
     plan_now();
-    EXPECT_VERDICT(job, START);
+    EXPECT_KIND(job, START);
 }

@@ -8,7 +8,7 @@ Test(reservations, maintenance_lets_short_jobs_in_and_tells_long_ones_what_would
     RESERVE("maint", "n[1-2]", .start = 48 * HOUR, .end = 56 * HOUR);
     uint32_t longer = SUBMIT(.limit = 240 * HOUR), shorter = SUBMIT(.limit = 24 * HOUR);
     plan_now();
-    EXPECT_VERDICT(shorter, START);
+    EXPECT_KIND(shorter, START);
     EXPECT_PROMISE(longer, 56 * HOUR);
     EXPECT_WAIT(longer, RESERVATION);
     struct explanation told = explain(longer);
@@ -66,7 +66,7 @@ Test(reservations, one_match_on_any_access_list_admits)
     plan_now();
     EXPECT_WAIT(outsider, RESERVATION);
     for (uint32_t job = outsider + 1; job < site.snapshot->job_count; job++)
-        EXPECT_VERDICT(job, START);
+        EXPECT_KIND(job, START);
 }
 
 Test(reservations, where_two_overlap_a_job_needs_access_to_both)
@@ -88,9 +88,9 @@ Test(reservations, by_name_admits_only_jobs_tied_to_it)
     uint32_t untied = SUBMIT(), tied = SUBMIT(.qos = "tied");
     uint32_t stranger = SUBMIT(.qos = "tied", .user = "bob");
     plan_now();
-    EXPECT_VERDICT(untied, WAIT);
-    EXPECT_VERDICT(tied, START);
-    EXPECT_VERDICT(stranger, WAIT);
+    EXPECT_KIND(untied, WAIT);
+    EXPECT_KIND(tied, START);
+    EXPECT_KIND(stranger, WAIT);
 }
 
 Test(reservations, draw_in_or_repel_as_the_suffix_says)
@@ -117,10 +117,10 @@ Test(reservations, part_of_a_node_leaves_the_rest_to_others)
     uint32_t five = SUBMIT(.tasks = 5), fat = SUBMIT(.memory = 3 * GB), four = SUBMIT(.tasks = 4);
     uint32_t bob = SUBMIT(.user = "bob", .memory = 6 * GB);
     plan_now();
-    EXPECT_VERDICT(five, WAIT);
-    EXPECT_VERDICT(fat, WAIT);
-    EXPECT_VERDICT(four, START);
-    EXPECT_VERDICT(bob, START);
+    EXPECT_KIND(five, WAIT);
+    EXPECT_KIND(fat, WAIT);
+    EXPECT_KIND(four, START);
+    EXPECT_KIND(bob, START);
 }
 
 Test(reservations, a_standing_one_comes_back_each_working_day)
@@ -132,10 +132,10 @@ Test(reservations, a_standing_one_comes_back_each_working_day)
     uint32_t weekend = SUBMIT(.limit = 2 * DAY), bob = SUBMIT(.user = "bob", .limit = 9 * DAY);
     uint32_t endless = SUBMIT(.limit = 4 * DAY);
     plan_now();
-    EXPECT_VERDICT(early, START);
+    EXPECT_KIND(early, START);
     EXPECT_PROMISE(night, 17 * HOUR);
     EXPECT_PROMISE(weekend, 4 * DAY + 17 * HOUR);
-    EXPECT_VERDICT(bob, START);
+    EXPECT_KIND(bob, START);
     run_until(20 * DAY);
     cr_expect_eq(started_at(night), 17 * HOUR);
     cr_expect_eq(started_at(weekend), 4 * DAY + 17 * HOUR);
@@ -154,8 +154,8 @@ Test(slurm_reservations, admit_only_jobs_that_name_them_and_only_in_their_time)
     plan_now();
     EXPECT_PROMISE(guest, HOUR);
     EXPECT_PROMISE(wide, 5 * HOUR);
-    EXPECT_VERDICT(before, START);
-    EXPECT_DECISION(large, it->verdict == VERDICT_WAIT && it->reason.code != REASON_RESOURCES);
+    EXPECT_KIND(before, START);
+    EXPECT_DECISION(large, it->kind == DECISION_WAIT && it->reason.code != REASON_RESOURCES);
     EXPECT_PROMISE(forced, 5 * HOUR);
 }
 
@@ -167,7 +167,7 @@ Test(slurm_reservations, take_a_job_whose_limit_outlasts_them)
     SLURM_RESERVE("course", "n1", .end = HOUR);
     uint32_t job = SUBMIT(.reservation = "course", .limit = UNLIMITED_SECONDS);
     plan_now();
-    EXPECT_VERDICT(job, START);
+    EXPECT_KIND(job, START);
 }
 
 Test(slurm_reservations, a_flexible_one_lets_its_jobs_reach_outside)
@@ -189,7 +189,7 @@ Test(slurm_reservations, keep_their_licences_for_their_jobs)
     uint32_t two = SUBMIT(.licenses = "x:2"), one = SUBMIT(.licenses = "x");
     uint32_t owner = SUBMIT(.licenses = "x:2", .reservation = "kept");
     plan_now();
-    EXPECT_VERDICT(two, WAIT);
-    EXPECT_VERDICT(one, START);
-    EXPECT_VERDICT(owner, START);
+    EXPECT_KIND(two, WAIT);
+    EXPECT_KIND(one, START);
+    EXPECT_KIND(owner, START);
 }

@@ -8,7 +8,7 @@ static const char *map_for(struct job_spec spec)
 {
     uint32_t job = site_submit(spec);
     plan_now();
-    const char *answer = decision_of(job)->verdict == VERDICT_START
+    const char *answer = decision_of(job)->kind == DECISION_START
                              ? map_text(decision_of(job)->map)
                              : reason_name(explain(job).reason.code);
     finish(job);
@@ -319,8 +319,8 @@ Test(maps, a_senseless_request_stops_no_other_job)
         site_submit(senseless[i]);
     uint32_t sound = SUBMIT(.tasks = 8, .limit = UNLIMITED_SECONDS);
     plan_now();
-    EXPECT_VERDICT(sound, START);
+    EXPECT_KIND(sound, START);
     for (uint32_t job = 0; job < sound; job++)
-        EXPECT_DECISION(job, it->verdict == VERDICT_WAIT &&
+        EXPECT_DECISION(job, it->kind == DECISION_WAIT &&
                                  reason_group(explain(job).reason.code) > GROUP_QUEUED);
 }

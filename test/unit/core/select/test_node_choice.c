@@ -58,7 +58,7 @@ Test(cpuload, a_node_that_reports_no_load_is_not_the_least_loaded)
     uint32_t job = SUBMIT(), all = SUBMIT(.nodes = 3);
     plan_now();
     EXPECT_START(job, "n2*1");
-    EXPECT_VERDICT(all, START);
+    EXPECT_KIND(all, START);
 }
 
 Test(load, every_policy_passes_over_a_down_or_overloaded_node)
@@ -84,8 +84,8 @@ Test(load, adjustprocs_offers_what_is_left_under_the_limit)
     NODES("n1", .cpus = 8, .load = 2.5);
     uint32_t four = SUBMIT(.tasks = 4), three = SUBMIT(.tasks = 3);
     plan_now();
-    EXPECT_DECISION(four, it->verdict != VERDICT_START);
-    EXPECT_VERDICT(three, START);
+    EXPECT_DECISION(four, it->kind != DECISION_START);
+    EXPECT_KIND(three, START);
 }
 
 Test(load, takes_cpus_away_only_if_the_site_says_so)
@@ -94,10 +94,10 @@ Test(load, takes_cpus_away_only_if_the_site_says_so)
     NODES("n1", .cpus = 4, .load = 3);
     uint32_t job = SUBMIT(.tasks = 2);
     plan_now();
-    EXPECT_VERDICT(job, START);
+    EXPECT_KIND(job, START);
     site_set_policy("NODEAVAILABILITYPOLICY COMBINED");
     plan_now();
-    EXPECT_DECISION(job, it->verdict != VERDICT_START);
+    EXPECT_DECISION(job, it->kind != DECISION_START);
 }
 
 static void expect_choice(const char *policy, uint32_t job, const char *map)
@@ -197,8 +197,8 @@ Test(node_access, a_single_user_node_is_promised_for_when_the_other_user_leaves)
     uint32_t longer = SUBMIT(.user = "bob", .limit = HOUR + 1);
     plan_now();
     EXPECT_PROMISE(job, HOUR);
-    EXPECT_VERDICT(brief, START);
-    EXPECT_VERDICT(longer, WAIT);
+    EXPECT_KIND(brief, START);
+    EXPECT_KIND(longer, WAIT);
 }
 
 Test(node_access, a_dedicated_qos_gets_nodes_to_itself)
@@ -222,10 +222,10 @@ Test(node_limits, count_jobs_and_each_users_jobs)
     uint32_t second = SUBMIT(), third = SUBMIT();
     uint32_t bob = SUBMIT(.user = "bob"), cy = SUBMIT(.user = "cy");
     plan_now();
-    EXPECT_VERDICT(second, START);
+    EXPECT_KIND(second, START);
     EXPECT_PROMISE(third, HOUR);
-    EXPECT_VERDICT(bob, START);
-    EXPECT_VERDICT(cy, WAIT);
+    EXPECT_KIND(bob, START);
+    EXPECT_KIND(cy, WAIT);
 }
 
 #define SWITCHES                                                                                   \
@@ -260,7 +260,7 @@ Test(node_sets, are_a_preference_unless_a_delay_is_set)
     RUNNING("b1,b2");
     uint32_t job = SUBMIT(.nodes = 3);
     plan_now();
-    EXPECT_VERDICT(job, START);
+    EXPECT_KIND(job, START);
 
     site_set_policy(SWITCHES "NODESETPOLICY ONEOF\nNODESETDELAY 1:00:00");
     uint32_t huge = SUBMIT(.nodes = 5);

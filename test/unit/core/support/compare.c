@@ -16,7 +16,7 @@ static bool same_reason(const struct reason *a, const struct reason *b)
 
 static bool same_decision(const struct decision *a, const struct decision *b)
 {
-    return a->verdict == b->verdict && a->position == b->position && a->time == b->time &&
+    return a->kind == b->kind && a->position == b->position && a->time == b->time &&
            a->backfilled == b->backfilled && a->priority == b->priority &&
            same_reason(&a->reason, &b->reason) && same_text(a->partition, b->partition) &&
            a->map.count == b->map.count &&

@@ -15,7 +15,7 @@ enum {
 };
 
 struct job_record {
-    struct job_memory memory;
+    struct job_carryover memory;
     uint64_t *cores; /* a mask for each share, on nodes small enough for one */
 };
 
@@ -32,7 +32,7 @@ static void follow_site(void)
 {
     if (driver.generation != site.generation) {
         for (uint32_t i = 0; i < driver.record_count; i++)
-            job_memory_drop_promise(&driver.records[i].memory);
+            job_carryover_drop_priority_resv(&driver.records[i].memory);
         free(driver.records);
         fairshare_destroy(driver.ledger);
         plan_destroy(driver.plan);
@@ -78,7 +78,7 @@ static bool take_cores(uint32_t index)
 {
     struct job *job = job_at(index);
     struct arena *arena = &site.snapshot->arena;
-    struct share *shares = arena_copy(arena, job->map.shares, job->map.count, sizeof *shares);
+    struct node_share *shares = arena_copy(arena, job->map.shares, job->map.count, sizeof *shares);
     uint64_t *masks = arena_alloc(arena, job->map.count, sizeof *masks);
     bool enough = true;
 
@@ -181,8 +181,8 @@ void carry_out(void)
     for (uint32_t i = 0; i < site.snapshot->job_count; i++)
         if (job_at(i)->state == JOB_PENDING) {
             job_at(i)->map = (struct task_map){0};
-            job_memory_note(&driver.records[i].memory, decision_of(i), site.snapshot->now);
-            job_memory_recall(&driver.records[i].memory, job_at(i), &site.snapshot->arena);
+            job_carryover_note(&driver.records[i].memory, decision_of(i), site.snapshot->now);
+            job_carryover_recall(&driver.records[i].memory, job_at(i), &site.snapshot->arena);
         }
     for (uint32_t i = 0; i < site.plan->action_count; i++) {
         const struct action *action = &site.plan->actions[i];

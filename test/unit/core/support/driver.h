@@ -50,13 +50,13 @@ __attribute__((format(printf, 1, 2))) void site_label(const char *format, ...);
         cr_expect(condition, "%s: %s", #job, outcome(job));                                        \
     } while (0)
 
-#define EXPECT_VERDICT(job, kind) EXPECT_DECISION(job, it->verdict == VERDICT_##kind)
+#define EXPECT_KIND(job, what) EXPECT_DECISION(job, it->kind == DECISION_##what)
 #define EXPECT_START(job, where)                                                                   \
-    EXPECT_DECISION(job, it->verdict == VERDICT_START && !strcmp(map_text(it->map), where))
+    EXPECT_DECISION(job, it->kind == DECISION_START && !strcmp(map_text(it->map), where))
 #define EXPECT_PROMISE(job, seconds)                                                               \
-    EXPECT_DECISION(job, it->verdict == VERDICT_PROMISE && it->time == SITE_EPOCH + (seconds))
+    EXPECT_DECISION(job, it->kind == DECISION_RESERVE && it->time == SITE_EPOCH + (seconds))
 /* With the reason that a user would be given. */
 #define EXPECT_WAIT(job, why)                                                                      \
-    EXPECT_DECISION(job, it->verdict != VERDICT_START && explain(job).reason.code == REASON_##why)
+    EXPECT_DECISION(job, it->kind != DECISION_START && explain(job).reason.code == REASON_##why)
 
 #endif

@@ -11,7 +11,7 @@ static struct naive {
     struct cluster *cluster;
     const struct node_order *order;
     struct taskmap_space *space;
-    struct offer *offers;
+    struct node_candidate *candidates;
 } naive;
 
 __typeof__(search_create) __real_search_create, __wrap_search_create;
@@ -31,51 +31,51 @@ struct search *__wrap_search_create(struct cluster *cluster, struct node_order *
                                     struct taskmap_space *space)
 {
     if (naive.active)
-        naive =
-            (struct naive){true, cluster, order, space,
-                           arena_alloc(&cluster->arena, cluster->node_count, sizeof *naive.offers)};
+        naive = (struct naive){
+            true, cluster, order, space,
+            arena_alloc(&cluster->arena, cluster->node_count, sizeof *naive.candidates)};
     return __real_search_create(cluster, order, space);
 }
 
-bool __wrap_search_known_to_fail(const struct search *search, const struct need *need,
-                                 enum question question)
+bool __wrap_search_known_to_fail(const struct search *search, const struct select_request *select,
+                                 enum search_kind search_kind)
 {
-    return !naive.active && __real_search_known_to_fail(search, need, question);
+    return !naive.active && __real_search_known_to_fail(search, select, search_kind);
 }
 
 static int better_now(const void *a, const void *b)
 {
-    return node_order_compare(naive.order, ((const struct offer *)a)->node,
-                              ((const struct offer *)b)->node);
+    return node_order_compare(naive.order, ((const struct node_candidate *)a)->node,
+                              ((const struct node_candidate *)b)->node);
 }
 
 static int better_later(const void *a, const void *b)
 {
-    uint64_t left = node_order_later_key(naive.order, ((const struct offer *)a)->node);
-    uint64_t right = node_order_later_key(naive.order, ((const struct offer *)b)->node);
+    uint64_t left = node_order_later_key(naive.order, ((const struct node_candidate *)a)->node);
+    uint64_t right = node_order_later_key(naive.order, ((const struct node_candidate *)b)->node);
     return (left > right) - (left < right);
 }
 
-static enum placement place_at(const struct need *need, const uint64_t *nodes, int64_t time,
-                               struct task_map *map)
+static enum taskmap_result place_at(const struct select_request *select, const uint64_t *nodes,
+                                    int64_t time, struct task_map *map)
 {
     uint32_t count = 0;
     for (uint32_t node = 0; node < naive.cluster->node_count; node++) {
         uint32_t tasks =
-            bitmap_has(nodes, node) ? room_at(naive.cluster, need, node, time).tasks : 0;
+            bitmap_has(nodes, node) ? node_avail_tasks(naive.cluster, select, node, time).tasks : 0;
         if (tasks)
-            naive.offers[count++] = (struct offer){node, tasks};
+            naive.candidates[count++] = (struct node_candidate){node, tasks};
     }
-    qsort(naive.offers, count, sizeof *naive.offers,
+    qsort(naive.candidates, count, sizeof *naive.candidates,
           time == naive.cluster->now ? better_now : better_later);
-    return taskmap_build(naive.space, naive.cluster, need, time, naive.offers, count, map);
+    return taskmap_build(naive.space, naive.cluster, select, time, naive.candidates, count, map);
 }
 
-enum placement __wrap_search_now(struct search *search, const struct need *need,
-                                 const uint64_t *nodes, struct task_map *map)
+enum taskmap_result __wrap_search_now(struct search *search, const struct select_request *select,
+                                      const uint64_t *nodes, struct task_map *map)
 {
-    return naive.active ? place_at(need, nodes, naive.cluster->now, map)
-                        : __real_search_now(search, need, nodes, map);
+    return naive.active ? place_at(select, nodes, naive.cluster->now, map)
+                        : __real_search_now(search, select, nodes, map);
 }
 
 static void consider(int64_t *next, int64_t after, int64_t time)
@@ -91,34 +91,34 @@ static void consider_steps(int64_t *next, int64_t after, const struct profile *p
 }
 
 /* The next time at which anything at all begins or ends. */
-static int64_t next_instant(const struct need *need, int64_t after)
+static int64_t next_instant(const struct select_request *select, int64_t after)
 {
     const struct snapshot *snapshot = naive.cluster->snapshot;
     int64_t next = TIME_NEVER;
     for (uint32_t node = 0; node < snapshot->node_count; node++) {
-        const struct host *host = &naive.cluster->hosts[node];
-        consider_steps(&next, after, &host->profile);
-        consider(&next, after, host->closed_until);
-        consider(&next, after, host->load_until);
+        const struct node_state *node_state = &naive.cluster->node_states[node];
+        consider_steps(&next, after, &node_state->profile);
+        consider(&next, after, node_state->closed_until);
+        consider(&next, after, node_state->load_until);
     }
     for (uint32_t i = 0; i < snapshot->reservation_count; i++) {
         consider(&next, after, snapshot->reservations[i].start_time);
         consider(&next, after, snapshot->reservations[i].end_time);
     }
-    for (uint32_t i = 0; i < need->shape->licenses->count; i++)
-        consider_steps(&next, after, &need->shape->licenses->items[i].stock->free);
+    for (uint32_t i = 0; i < select->shape->licenses->count; i++)
+        consider_steps(&next, after, &select->shape->licenses->items[i].stock->free);
     return next;
 }
 
-int64_t __wrap_search_earliest(struct search *search, const struct need *need,
+int64_t __wrap_search_earliest(struct search *search, const struct select_request *select,
                                const uint64_t *nodes, int64_t from, int64_t before,
                                struct task_map *map)
 {
     if (!naive.active)
-        return __real_search_earliest(search, need, nodes, from, before, map);
-    for (int64_t time = from; time < before; time = next_instant(need, time))
-        if (!licenses_lacking(need->shape->licenses, time, need->seconds) &&
-            place_at(need, nodes, time, map) == PLACED)
+        return __real_search_earliest(search, select, nodes, from, before, map);
+    for (int64_t time = from; time < before; time = next_instant(select, time))
+        if (!licenses_lacking(select->shape->licenses, time, select->seconds) &&
+            place_at(select, nodes, time, map) == PLACED)
             return time;
     return TIME_NEVER;
 }

@@ -198,7 +198,7 @@ static void submit_random_jobs(void)
             spec.takes = TICK * between(1, (uint32_t)spec.limit / TICK);
         else if (sometimes(WITH_OVERRUNS, 10))
             spec.takes += between(1, 3);
-        spec.blocks = sometimes(WITH_BLOCKS, 4) ? BLOCK_USER_HOLD : 0;
+        spec.blocks = sometimes(WITH_BLOCKS, 4) ? BLOCK_SLURM_USER_HOLD : 0;
         spec.begin = sometimes(WITH_BLOCKS, 8) ? TICK * between(1, 50) : 0;
         site_submit(spec);
     } while (chance(35));

@@ -39,9 +39,10 @@ static void add_time(struct text *out, const char *name, int64_t time)
 
 const char *decision_text(const struct decision *decision)
 {
-    static const char *const verdicts[] = {"none", "wait", "promise", "start", "resume", "preempt"};
+    static const char *const decision_kinds[] = {"none",  "wait",   "promise",
+                                                 "start", "resume", "preempt"};
     struct text out = {0};
-    text_addf(&out, "%s %s %s", verdicts[decision->verdict], map_text(decision->map),
+    text_addf(&out, "%s %s %s", decision_kinds[decision->kind], map_text(decision->map),
               reason_name(decision->reason.code));
     ADD_TIME(&out, decision, time);
     ADD_NUMBER(&out, decision, position);
@@ -118,7 +119,7 @@ static void add_job(struct text *out, uint32_t index)
     ADD_TIME(out, job, suspend_time);
     ADD_TIME(out, job, promised_time);
     add_request(out, &job->request);
-    if (decision_of(index)->verdict != VERDICT_NONE)
+    if (decision_of(index)->kind != DECISION_NONE)
         text_addf(out, " => %s", decision_text(decision_of(index)));
 }
 

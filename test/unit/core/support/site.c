@@ -78,7 +78,7 @@ void site_add_nodes(const char *hosts, struct node_spec spec)
 }
 
 struct share_list {
-    struct share *shares;
+    struct node_share *shares;
     uint32_t count;
 };
 
@@ -86,7 +86,7 @@ static void add_share(void *context, const char *host, uint32_t count)
 {
     struct share_list *list = context;
     uint32_t node = (uint32_t)(node_named(host) - site.snapshot->nodes);
-    *APPEND(list->shares, list->count) = (struct share){.node = node, .tasks = count};
+    *APPEND(list->shares, list->count) = (struct node_share){.node = node, .tasks = count};
 }
 
 /* Only nodes and tasks are filled in. */
@@ -94,7 +94,7 @@ static struct share_list read_hosts(const char *hosts)
 {
     struct share_list list = {0};
     each_host(hosts, add_share, &list);
-    struct share *kept = arena_alloc(&site.snapshot->arena, list.count, sizeof *kept);
+    struct node_share *kept = arena_alloc(&site.snapshot->arena, list.count, sizeof *kept);
     for (uint32_t i = 0; i < list.count; i++)
         kept[i] = list.shares[i];
     free(list.shares);
@@ -219,7 +219,7 @@ void site_suspend(uint32_t index)
     job->suspend_time = site.snapshot->now;
 }
 
-struct share site_share(const struct request *request, uint32_t index, uint32_t tasks)
+struct node_share site_share(const struct request *request, uint32_t index, uint32_t tasks)
 {
     const struct node *node = &site.snapshot->nodes[index];
     uint32_t threads = node->threads_per_core ? node->threads_per_core : 1, used = threads;
@@ -234,7 +234,7 @@ struct share site_share(const struct request *request, uint32_t index, uint32_t 
            cores * threads < request->min_cpus_per_node ||
            (request->tasks_per_core && cores * request->tasks_per_core < tasks))
         cores++;
-    struct share share = {.node = index, .tasks = tasks, .cpus = cores * threads};
+    struct node_share share = {.node = index, .tasks = tasks, .cpus = cores * threads};
     if ((request->flags & REQUEST_EXCLUSIVE || site.snapshot->whole_nodes) &&
         share.cpus < node->cpus)
         share.cpus = node->cpus;

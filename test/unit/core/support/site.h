@@ -28,7 +28,7 @@ struct site {
     struct snapshot *snapshot;
     struct plan *plan;    /* the latest; see driver.h */
     int64_t *run_seconds; /* by job: how long it really takes */
-    bool usage_is_given;  /* by site_add_usage, not by the ledger */
+    bool usage_is_given;  /* by site_add_usage, not by the fairshare usage */
     uint32_t generation;  /* of site_open calls */
 };
 
@@ -37,7 +37,7 @@ extern struct site site;
 struct node_spec {
     uint32_t cpus, threads, memory, disk;
     const char *features, *gres;
-    enum node_state state;
+    enum node_status state;
     double load; /* below 0: unknown */
 };
 
@@ -96,7 +96,7 @@ struct node *node_named(const char *name);
 struct job *job_at(uint32_t index);
 
 /* With the CPUs and memory that Slurm would allocate for those tasks. */
-struct share site_share(const struct request *request, uint32_t node, uint32_t tasks);
+struct node_share site_share(const struct request *request, uint32_t node, uint32_t tasks);
 struct task_map site_map(const struct request *request, const char *text);
 /* As site_map reads it, with every count written. Lives as long as the site. */
 const char *map_text(struct task_map map);

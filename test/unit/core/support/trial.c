@@ -37,16 +37,16 @@ void trial_drop(uint32_t job)
         if (action.job != job)
             trial.plan.actions[kept++] = action;
         for (uint32_t v = 0; action.job == job && v < action.victim_count; v++)
-            trial.plan.decisions[action.victims[v]].verdict = VERDICT_NONE;
+            trial.plan.decisions[action.victims[v]].kind = DECISION_NONE;
     }
     trial.plan.action_count = kept;
-    trial.plan.decisions[job].verdict = VERDICT_WAIT;
+    trial.plan.decisions[job].kind = DECISION_WAIT;
 }
 
 void trial_drop_promises(void)
 {
     for (uint32_t i = 0; i < trial.snapshot.job_count; i++)
-        if (job_at(i)->state == JOB_PENDING && decision_of(i)->verdict == VERDICT_PROMISE)
+        if (job_at(i)->state == JOB_PENDING && decision_of(i)->kind == DECISION_RESERVE)
             trial_drop(i);
 }
 
@@ -67,7 +67,7 @@ void trial_spare(uint32_t victim)
         action->victims = kept;
         action->victim_count = count;
     }
-    trial.plan.decisions[victim].verdict = VERDICT_NONE;
+    trial.plan.decisions[victim].kind = DECISION_NONE;
 }
 
 void trial_remove(uint32_t job, bool only_suspended)
@@ -97,7 +97,7 @@ void trial_empty_cluster(name_id kept)
         trial.snapshot.jobs[i].state = JOB_PENDING;
         trial.snapshot.jobs[i].blocks = 0;
         trial.snapshot.jobs[i].begin_time = 0;
-        trial.plan.decisions[i].verdict = VERDICT_WAIT;
+        trial.plan.decisions[i].kind = DECISION_WAIT;
     }
 }
 
@@ -114,14 +114,14 @@ bool trial_is_sound(void)
 static bool accepts(uint32_t job, const struct request *request, int64_t time,
                     const uint32_t *tasks)
 {
-    struct share shares[MOST_NODES];
+    struct node_share shares[MOST_NODES];
     struct decision *decision = &trial.plan.decisions[job];
     bool now = time == trial.snapshot.now;
     decision->map = (struct task_map){shares, 0};
     for (uint32_t node = 0; node < trial.snapshot.node_count; node++)
         if (tasks[node])
             shares[decision->map.count++] = site_share(request, node, tasks[node]);
-    decision->verdict = now ? VERDICT_START : VERDICT_PROMISE;
+    decision->kind = now ? DECISION_START : DECISION_RESERVE;
     decision->time = time;
     trial.snapshot.jobs[job].request = *request;
     trial.plan.actions[trial.plan.action_count] = (struct action){.kind = ACTION_START, .job = job};
@@ -130,7 +130,7 @@ static bool accepts(uint32_t job, const struct request *request, int64_t time,
     bool sound = trial_is_sound();
     trial.plan.action_count -= now;
     trial.snapshot.jobs[job].request = job_at(job)->request;
-    decision->verdict = VERDICT_WAIT;
+    decision->kind = DECISION_WAIT;
     return sound;
 }
 
