@@ -37,11 +37,11 @@ struct daemon_status daemon_status(const struct daemon *daemon)
 {
     struct daemon_status status = daemon->status;
     status.poll_error = daemon->poll_error;
-    status.stale = pass_is_stale(daemon);
+    status.stale = poller_is_stale(daemon);
     status.store_error = store_error(daemon->store);
     status.paused = daemon->paused;
     status.shadow = daemon_in_shadow(daemon);
-    status.actions_in_flight = operations_count(daemon);
+    status.actions_in_flight = action_queue_count(daemon);
     return status;
 }
 
@@ -132,7 +132,7 @@ static void on_event(void *context, enum wiki_event event)
     struct daemon *daemon = context;
     daemon->status.counters.events++;
     log_detail(LOG_PASSES, "event %d from Slurm", (int)event);
-    pass_poll(daemon);
+    poller_poll(daemon);
 }
 
 static bool listen_for_events(struct daemon *daemon, struct text *error)
@@ -183,7 +183,7 @@ static void reopen_log(struct daemon *daemon, const struct settings *settings, s
 
 bool daemon_reload(struct daemon *daemon, struct text *report)
 {
-    service_reloading();
+    daemonize_reloading();
     struct config *config = config_load(daemon_config(daemon)->path);
     bool good = config->error_count == 0;
     reopen_log(daemon, good ? &config->settings : daemon_settings(daemon), report);
@@ -196,8 +196,8 @@ bool daemon_reload(struct daemon *daemon, struct text *report)
         daemon->config = shared_config_create(config);
         configure_link(daemon);
         control_reconfigure(daemon->control);
-        pass_start_over(daemon);
-        pass_poll(daemon);
+        poller_start_over(daemon);
+        poller_poll(daemon);
     } else {
         config_destroy(config);
     }
@@ -206,7 +206,7 @@ bool daemon_reload(struct daemon *daemon, struct text *report)
     log_info("%s%s", good ? "" : "error: ", result);
     text_add(report, result);
     free(result);
-    service_notify("READY=1");
+    daemonize_notify("READY=1");
     return good;
 }
 
@@ -220,8 +220,8 @@ static void watch_clock(struct daemon *daemon)
     log_warning("the clock has jumped %s by %s", jump_ms > 0 ? "forward" : "back",
                 duration_text((llabs(jump_ms) + 500) / 1000).text);
     daemon->clock_trusted_ms = clock_ms() + CLOCK_DISTRUST_MS;
-    setbacks_shift(daemon, jump_ms / 1000);
-    pass_replan(daemon);
+    retry_shift(daemon, jump_ms / 1000);
+    poller_replan(daemon);
 }
 
 bool daemon_doubts_clock(struct daemon *daemon)
@@ -234,10 +234,10 @@ static void close_handles(struct daemon *daemon)
 {
     link_close(daemon->link);
     wiki_event_close(daemon->event_port);
-    passes_close(daemon);
-    errands_close(daemon);
+    poller_close(daemon);
+    admin_run_close_all(daemon);
     control_stop(daemon->control);
-    operations_close(daemon);
+    action_queue_close(daemon);
     for (size_t i = 0; i < COUNT_OF(daemon->signals); i++)
         uv_close((uv_handle_t *)&daemon->signals[i], NULL);
     uv_close((uv_handle_t *)&daemon->tick, NULL);
@@ -246,7 +246,7 @@ static void close_handles(struct daemon *daemon)
 static void on_stop_tick(uv_timer_t *timer)
 {
     struct daemon *daemon = timer->data;
-    if (daemon->planning || (operations_await_answer(daemon) && clock_ms() < daemon->stop_by_ms))
+    if (daemon->pipeline || (action_queue_await_answer(daemon) && clock_ms() < daemon->stop_by_ms))
         return;
     checkpoint_save_all(daemon);
     close_handles(daemon);
@@ -257,7 +257,7 @@ void daemon_stop(struct daemon *daemon)
 {
     if (daemon->stopping)
         return;
-    service_notify("STOPPING=1");
+    daemonize_notify("STOPPING=1");
     daemon->stopping = true;
     daemon->stop_by_ms = clock_ms() + STOP_GRACE_MS;
     uv_timer_start(&daemon->tick, on_stop_tick, STOP_TICK_MS, STOP_TICK_MS);
@@ -268,7 +268,7 @@ static void on_tick(uv_timer_t *timer)
     struct daemon *daemon = timer->data;
     watch_clock(daemon);
     checkpoint_tick(daemon);
-    notes_tick(daemon);
+    job_comment_tick(daemon);
     log_flush_repeats();
 }
 
@@ -297,9 +297,9 @@ static void open_handles(struct daemon *daemon)
     uv_timer_init(&daemon->loop, &daemon->tick);
     daemon->tick.data = daemon;
     uv_timer_start(&daemon->tick, on_tick, TICK_MS, TICK_MS);
-    passes_open(daemon);
-    operations_open(daemon);
-    notes_open(daemon);
+    poller_open(daemon);
+    action_queue_open(daemon);
+    job_comment_open(daemon);
 }
 
 /* The state comes first: a second daemon must not get as far as the first one's log. */
@@ -349,9 +349,9 @@ void daemon_run(struct daemon *daemon)
 {
     uv_run(&daemon->loop, UV_RUN_DEFAULT);
     uv_loop_close(&daemon->loop);
-    passes_free(daemon);
-    notes_close(daemon);
-    records_clear(&daemon->records);
+    poller_free(daemon);
+    job_comment_close(daemon);
+    job_records_clear(&daemon->records);
     history_clear(&daemon->history);
     reservations_clear(&daemon->reservations);
     fairshare_destroy(daemon->fairshare);

@@ -25,7 +25,7 @@ static const char usage[] =
     "\n"
     "SIGHUP reloads the configuration and reopens the log; SIGTERM stops. See wikisched(8).\n";
 
-struct options {
+struct daemon_options {
     const char *config;
     bool foreground, check;
 };
@@ -36,14 +36,14 @@ static _Noreturn void wrong_usage(void)
     exit(EXIT_USAGE);
 }
 
-static struct options read_options(int argc, char **argv)
+static struct daemon_options read_options(int argc, char **argv)
 {
     static const struct option known[] = {
         {"config", required_argument, NULL, 'C'}, {"foreground", no_argument, NULL, 'f'},
         {"check", no_argument, NULL, 'k'},        {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'V'},      {0},
     };
-    struct options options = {0};
+    struct daemon_options options = {0};
     for (int letter; (letter = getopt_long(argc, argv, "C:fhV", known, NULL)) != -1;) {
         switch (letter) {
         case 'C':
@@ -101,8 +101,8 @@ static int run(struct config *config, bool foreground)
     prepare_process();
     if (!foreground && !config->settings.log_file)
         text_add(&error, "the background needs a LOGFILE; set one, or give --foreground");
-    if (!error.length && service_settle_in(&config->settings, &error) &&
-        (foreground || service_detach(&error)))
+    if (!error.length && drop_privileges(&config->settings, &error) &&
+        (foreground || daemonize_detach(&error)))
         daemon = daemon_create(config, foreground && isatty(STDERR_FILENO), &error);
     else
         config_destroy(config);
@@ -111,14 +111,14 @@ static int run(struct config *config, bool foreground)
         free(error.data);
         return EXIT_FAILURE;
     }
-    service_ready();
+    daemonize_ready();
     daemon_run(daemon);
     return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
 {
-    struct options options = read_options(argc, argv);
+    struct daemon_options options = read_options(argc, argv);
     struct config *config = config_load(config_locate(options.config));
     if (options.check)
         return check(config);

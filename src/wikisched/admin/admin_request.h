@@ -1,38 +1,38 @@
 /* admin_request.h - changes that people ask of the scheduler.
  *
- * The caller has authenticated the author and checked that their role allows this kind of order.
+ * The caller has authenticated the author and checked that their role allows this kind of request.
  * Ownership of jobs is checked here, and each change is logged with its author. */
 #ifndef WIKISCHED_DAEMON_ADMIN_ADMIN_REQUEST_H
 #define WIKISCHED_DAEMON_ADMIN_ADMIN_REQUEST_H
 
 #include "wikisched/state/daemon.h"
 
-enum order_kind {
+enum admin_request_kind {
     /* On jobs. An array's number stands for all its tasks. */
-    ORDER_HOLD,    /* an admin's hold if the author is one, or else the owner's */
-    ORDER_RELEASE, /* an admin also lifts batch holds and deferrals; an owner only their own */
-    ORDER_PRIORITY,
-    ORDER_QOS,
-    ORDER_RUN, /* fails, with the reason, unless the job starts in the next pass */
-    ORDER_CANCEL,
-    ORDER_SUSPEND, /* it stays suspended until ORDER_RESUME */
-    ORDER_RESUME,  /* as soon as its CPUs are free; the outcome says if that is not yet */
+    ADMIN_HOLD,    /* an admin's hold if the author is one, or else the owner's */
+    ADMIN_RELEASE, /* an admin also lifts batch holds and deferrals; an owner only their own */
+    ADMIN_PRIORITY,
+    ADMIN_QOS,
+    ADMIN_RUN, /* fails, with the reason, unless the job starts in the next pass */
+    ADMIN_CANCEL,
+    ADMIN_SUSPEND, /* it stays suspended until ADMIN_RESUME */
+    ADMIN_RESUME,  /* as soon as its CPUs are free; the outcome says if that is not yet */
 
-    ORDER_PAUSE, /* start and preempt nothing; lasts across restarts */
-    ORDER_CONTINUE,
-    ORDER_RELOAD, /* the outcome's text has the findings, a line each */
-    ORDER_STOP,
-    ORDER_RESERVE,
-    ORDER_UNRESERVE,
+    ADMIN_PAUSE, /* start and preempt nothing; lasts across restarts */
+    ADMIN_CONTINUE,
+    ADMIN_RELOAD, /* the outcome's text has the findings, a line each */
+    ADMIN_STOP,
+    ADMIN_RESERVE,
+    ADMIN_UNRESERVE,
 };
 
-static inline bool order_is_on_jobs(enum order_kind kind)
+static inline bool admin_request_is_on_jobs(enum admin_request_kind kind)
 {
-    return kind <= ORDER_RESUME;
+    return kind <= ADMIN_RESUME;
 }
 
 /* Lists are comma-separated; NULL or zero means "not given". */
-struct reservation_order {
+struct reservation_request {
     const char *name;
     const char *nodes;   /* a host list, or "ALL" */
     uint32_t node_count; /* take only this many of them (of all, without `nodes`): the least busy */
@@ -41,39 +41,40 @@ struct reservation_order {
     const char *access[CRED_KINDS];
 };
 
-struct order {
-    enum order_kind kind;
+struct admin_request {
+    enum admin_request_kind kind;
     const char *author; /* a user name */
     bool admin;         /* may act on other people's jobs */
 
     const job_id *jobs;
     uint32_t job_count;
-    bool all_jobs; /* ORDER_RELEASE: every job that the author may release, with one outcome */
+    bool all_jobs; /* ADMIN_RELEASE: every job that the author may release, with one outcome */
 
-    bool batch_hold;      /* ORDER_HOLD by an admin: sethold -b */
-    int32_t priority;     /* ORDER_PRIORITY */
+    bool batch_hold;      /* ADMIN_HOLD by an admin: sethold -b */
+    int32_t priority;     /* ADMIN_PRIORITY */
     bool absolute;        /* setspri without -r; a relative 0 clears either */
-    const char *qos;      /* ORDER_QOS: whatever its QLIST allows; "" clears it */
-    const char *nodes;    /* ORDER_RUN: a host list that it must run within */
-    bool in_reservations; /* ORDER_RUN: runjob -x */
+    const char *qos;      /* ADMIN_QOS: whatever its QLIST allows; "" clears it */
+    const char *nodes;    /* ADMIN_RUN: a host list that it must run within */
+    bool in_reservations; /* ADMIN_RUN: runjob -x */
 
-    struct reservation_order reservation; /* ORDER_UNRESERVE reads only the name */
+    struct reservation_request reservation; /* ADMIN_UNRESERVE reads only the name */
 };
 
-struct outcome {
-    job_id job; /* 0 for an order that names none */
+struct admin_outcome {
+    job_id job; /* 0 for a request that names none */
     bool done;
     bool denied;      /* not done, as the author may not */
     const char *text; /* printable: what was done, or why not */
 };
 
 /* One outcome for each job named, in order, or else just one. Valid only during the call. */
-typedef void order_callback(void *context, const struct outcome *outcomes, uint32_t count);
+typedef void admin_request_callback(void *context, const struct admin_outcome *outcomes,
+                                    uint32_t count);
 
-/* Copies the order. Calls `done` exactly once, never before returning, and only when the change is
- * on disk or Slurm has answered. While polls succeed, the latest cycle then shows the change. All
- * callbacks have run before the control port is told to stop. */
-void daemon_order(struct daemon *daemon, const struct order *order, order_callback *done,
-                  void *context);
+/* Copies the request. Calls `done` exactly once, never before returning, and only when the change
+ * is on disk or Slurm has answered. While polls succeed, the latest cycle then shows the change.
+ * All callbacks have run before the control port is told to stop. */
+void admin_request_submit(struct daemon *daemon, const struct admin_request *request,
+                          admin_request_callback *done, void *context);
 
 #endif

@@ -6,109 +6,111 @@
 
 #include "wikisched/loop/poller.h"
 
-__attribute__((format(printf, 2, 0))) static void decide(struct item *item, const char *format,
-                                                         va_list arguments)
+__attribute__((format(printf, 2, 0))) static void decide(struct admin_target *target,
+                                                         const char *format, va_list arguments)
 {
     struct text words = {0};
     text_vaddf(&words, format, arguments);
     char *printable = printable_copy(words.data);
-    item->outcome.text = arena_strdup(&item->errand->arena, printable);
+    target->outcome.text = arena_strdup(&target->admin_run->arena, printable);
     free(printable);
     free(words.data);
 }
 
-void item_done(struct item *item, const char *format, ...)
+void admin_target_done(struct admin_target *target, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    decide(item, format, arguments);
+    decide(target, format, arguments);
     va_end(arguments);
-    item->outcome.done = true;
+    target->outcome.done = true;
 }
 
-void item_failed(struct item *item, const char *format, ...)
+void admin_target_failed(struct admin_target *target, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    decide(item, format, arguments);
+    decide(target, format, arguments);
     va_end(arguments);
-    item->outcome.done = false;
+    target->outcome.done = false;
 }
 
-void item_denied(struct item *item, const char *format, ...)
+void admin_target_denied(struct admin_target *target, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    decide(item, format, arguments);
+    decide(target, format, arguments);
     va_end(arguments);
-    item->outcome.done = false;
-    item->outcome.denied = true;
+    target->outcome.done = false;
+    target->outcome.denied = true;
 }
 
-void errand_answer(void *context)
+void admin_run_answer(void *context)
 {
-    struct errand *errand = context;
-    struct outcome *outcomes = arena_alloc(&errand->arena, errand->item_count, sizeof *outcomes);
-    for (uint32_t i = 0; i < errand->item_count; i++) {
-        if (!errand->items[i].outcome.text)
-            item_failed(&errand->items[i], "the scheduler is stopping");
-        outcomes[i] = errand->items[i].outcome;
+    struct admin_run *admin_run = context;
+    struct admin_outcome *outcomes =
+        arena_alloc(&admin_run->arena, admin_run->target_count, sizeof *outcomes);
+    for (uint32_t i = 0; i < admin_run->target_count; i++) {
+        if (!admin_run->targets[i].outcome.text)
+            admin_target_failed(&admin_run->targets[i], "the scheduler is stopping");
+        outcomes[i] = admin_run->targets[i].outcome;
     }
-    DL_DELETE(errand->daemon->errands, errand);
-    errand->done(errand->context, outcomes, errand->item_count);
-    arena_clear(&errand->arena);
-    free(errand);
+    DL_DELETE(admin_run->daemon->admin_runs, admin_run);
+    admin_run->done(admin_run->context, outcomes, admin_run->target_count);
+    arena_clear(&admin_run->arena);
+    free(admin_run);
 }
 
-void errands_close(struct daemon *daemon)
+void admin_run_close_all(struct daemon *daemon)
 {
-    struct errand *errand, *next;
-    DL_FOREACH_SAFE(daemon->errands, errand, next)
+    struct admin_run *admin_run, *next;
+    DL_FOREACH_SAFE(daemon->admin_runs, admin_run, next)
     {
-        errand_answer(errand);
+        admin_run_answer(admin_run);
     }
 }
 
-void errand_conclude(struct errand *errand)
+void admin_run_conclude(struct admin_run *admin_run)
 {
-    for (uint32_t i = 0; i < errand->item_count; i++) {
-        if (errand->items[i].outcome.done) {
-            pass_replan(errand->daemon);
-            daemon_refresh(errand->daemon, errand_answer, errand);
+    for (uint32_t i = 0; i < admin_run->target_count; i++) {
+        if (admin_run->targets[i].outcome.done) {
+            poller_replan(admin_run->daemon);
+            daemon_refresh(admin_run->daemon, admin_run_answer, admin_run);
             return;
         }
     }
-    errand_answer(errand);
+    admin_run_answer(admin_run);
 }
 
-void changes_add(struct changes *changes, struct record *record)
+void record_changes_add(struct record_changes *changes, struct job_record *record)
 {
     *APPEND(changes->items, changes->count) =
-        (struct change){record, stored_extras_copy(&record->extras->saved)};
+        (struct record_change){record, stored_extras_copy(&record->ext->saved)};
 }
 
-bool changes_commit(struct changes *changes, struct errand *errand)
+bool record_changes_commit(struct record_changes *changes, struct admin_run *admin_run)
 {
-    struct store *store = errand->daemon->store;
+    struct store *store = admin_run->daemon->store;
     if (changes->count == 0)
         return true;
     store_begin(store, SURVIVES_POWER_LOSS);
     for (uint32_t i = 0; i < changes->count; i++)
-        record_put(changes->items[i].record, store);
+        job_record_put(changes->items[i].record, store);
     bool saved = store_commit(store);
 
-    /* Backwards, as an order may name a job twice. */
+    /* Backwards, as a request may name a job twice. */
     while (changes->count) {
-        struct change *change = &changes->items[--changes->count];
-        struct stored_extras *after = &record_amend(change->record)->saved;
+        struct record_change *change = &changes->items[--changes->count];
+        struct stored_extras *after = &job_record_ext_mut(change->record)->saved;
         stored_extras_clear(saved ? &change->before : after);
         if (!saved)
             *after = change->before;
     }
     free(changes->items);
     changes->items = NULL;
-    for (uint32_t i = 0; !saved && i < errand->item_count; i++)
-        if (errand->items[i].outcome.done || !errand->items[i].outcome.text)
-            item_failed(&errand->items[i], "cannot save the change: %s", store_error(store));
+    for (uint32_t i = 0; !saved && i < admin_run->target_count; i++)
+        if (admin_run->targets[i].outcome.done || !admin_run->targets[i].outcome.text)
+            admin_target_failed(&admin_run->targets[i], "cannot save the change: %s",
+                                store_error(store));
     return saved;
 }

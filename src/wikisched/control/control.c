@@ -17,7 +17,7 @@ enum {
 
 struct control {
     struct daemon *daemon;
-    struct service *service; /* NULL once stopping */
+    struct router *router; /* NULL once stopping */
     struct wiki_server *server;
     struct metrics_port *metrics;
     char *metrics_address; /* as last configured */
@@ -32,9 +32,9 @@ static void send_reply(void *request, const char *answer)
 static void take_request(void *context, struct wiki_request *request)
 {
     struct control *control = context;
-    if (control->service)
-        service_submit(control->service, request->uid, request->gid, request->body, request->length,
-                       send_reply, request);
+    if (control->router)
+        router_submit(control->router, request->uid, request->gid, request->body, request->length,
+                      send_reply, request);
     else
         send_reply(request,
                    "{\"error\":{\"code\":\"not_ready\",\"text\":\"wikisched is stopping\"}}");
@@ -81,7 +81,7 @@ static bool update_metrics_port(struct control *control, struct text *error)
     control->metrics = NULL;
     if (!settings->metrics_port)
         return true;
-    control->metrics = metrics_port_open(control->daemon, service_views(control->service),
+    control->metrics = metrics_port_open(control->daemon, router_views(control->router),
                                          settings->metrics_host, settings->metrics_port, error);
     return control->metrics != NULL;
 }
@@ -90,7 +90,7 @@ struct control *control_start(struct daemon *daemon, struct text *error)
 {
     struct control *control = xcalloc(1, sizeof *control);
     control->daemon = daemon;
-    control->service = service_create(daemon);
+    control->router = router_create(daemon);
     uv_timer_init(daemon_loop(daemon), &control->linger);
     control->linger.data = control;
     if (open_control_port(control, error) && update_metrics_port(control, error))
@@ -109,7 +109,7 @@ void control_reconfigure(struct control *control)
 
 void control_new_cycle(struct control *control)
 {
-    views_drop_superseded(service_views(control->service));
+    views_drop_superseded(router_views(control->router));
 }
 
 static void free_control(uv_handle_t *handle)
@@ -131,7 +131,7 @@ void control_stop(struct control *control)
     if (!control)
         return;
     metrics_port_close(control->metrics);
-    service_destroy(control->service);
-    control->service = NULL;
+    router_destroy(control->router);
+    control->router = NULL;
     uv_timer_start(&control->linger, close_control_port, LINGER_MILLISECONDS, 0);
 }

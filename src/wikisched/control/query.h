@@ -23,11 +23,11 @@ struct query {
     struct text refusal;
 
     /* The service's own. */
-    struct service *service;
+    struct router *router;
     char *body;
     size_t body_length;
-    const struct command *command;
-    service_reply *reply;
+    const struct control_command *command;
+    router_reply *reply;
     void *reply_context;
     struct query *prev, *next;
 };

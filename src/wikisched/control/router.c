@@ -10,7 +10,7 @@
 #include "wikisched/control/answers/answers.h"
 #include "wikisched/util/log.h"
 
-static const struct command commands[] = {
+static const struct control_command commands[] = {
     {.name = "status", .handler = answer_status},
     {.name = "config", .handler = answer_config},
     {.name = "finished", .handler = answer_finished},
@@ -25,53 +25,53 @@ static const struct command commands[] = {
     {.name = "try", .handler = answer_try, .needs = NEEDS_VIEW},
     {.name = "free", .handler = answer_free, .needs = NEEDS_VIEW},
     {.name = "snapshot", .handler = answer_snapshot, .needs = NEEDS_VIEW, .role = ROLE_OBSERVER},
-    {"hold", answer_order, NEEDS_CALLER, ROLE_USER, ORDER_HOLD},
-    {"release", answer_order, NEEDS_CALLER, ROLE_USER, ORDER_RELEASE},
-    {"cancel", answer_order, NEEDS_CALLER, ROLE_USER, ORDER_CANCEL},
-    {"priority", answer_order, NEEDS_CALLER, ROLE_OPERATOR, ORDER_PRIORITY},
-    {"qos", answer_order, NEEDS_CALLER, ROLE_OPERATOR, ORDER_QOS},
-    {"run", answer_order, NEEDS_CALLER, ROLE_OPERATOR, ORDER_RUN},
-    {"suspend", answer_order, NEEDS_CALLER, ROLE_OPERATOR, ORDER_SUSPEND},
-    {"resume", answer_order, NEEDS_CALLER, ROLE_OPERATOR, ORDER_RESUME},
-    {"reserve", answer_order, NEEDS_CALLER, ROLE_MANAGER, ORDER_RESERVE},
-    {"unreserve", answer_order, NEEDS_CALLER, ROLE_MANAGER, ORDER_UNRESERVE},
-    {"pause", answer_order, NEEDS_CALLER, ROLE_MANAGER, ORDER_PAUSE},
-    {"continue", answer_order, NEEDS_CALLER, ROLE_MANAGER, ORDER_CONTINUE},
-    {"reload", answer_order, NEEDS_CALLER, ROLE_MANAGER, ORDER_RELOAD},
-    {"stop", answer_order, NEEDS_CALLER, ROLE_MANAGER, ORDER_STOP},
+    {"hold", answer_admin_request, NEEDS_CALLER, ROLE_USER, ADMIN_HOLD},
+    {"release", answer_admin_request, NEEDS_CALLER, ROLE_USER, ADMIN_RELEASE},
+    {"cancel", answer_admin_request, NEEDS_CALLER, ROLE_USER, ADMIN_CANCEL},
+    {"priority", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_PRIORITY},
+    {"qos", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_QOS},
+    {"run", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_RUN},
+    {"suspend", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_SUSPEND},
+    {"resume", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_RESUME},
+    {"reserve", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_RESERVE},
+    {"unreserve", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_UNRESERVE},
+    {"pause", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_PAUSE},
+    {"continue", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_CONTINUE},
+    {"reload", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_RELOAD},
+    {"stop", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_STOP},
 };
 
 /* One user's waiting queries. */
-struct line {
+struct user_queue {
     uid_t uid;
     struct query *queries;
-    struct line *prev, *next;
+    struct user_queue *prev, *next;
 };
 
-struct service {
+struct router {
     struct daemon *daemon;
     struct views *views;
     struct saved_pass *saved_pass;
-    struct line *lines;   /* next to be served first */
-    struct line *unnamed; /* likewise, of queries whose caller is to be looked up */
-    uv_work_t lookup;     /* its data is the query, or NULL while none is under way */
+    struct user_queue *queues;  /* next to be served first */
+    struct user_queue *unnamed; /* likewise, of queries whose caller is to be looked up */
+    uv_work_t lookup;           /* its data is the query, or NULL while none is under way */
     uv_idle_t turn;
     uint32_t unanswered;
     bool stopping;
 };
 
-static void free_service(uv_handle_t *handle)
+static void free_router(uv_handle_t *handle)
 {
     free(handle->data);
 }
 
-static void close_if_done(struct service *service)
+static void close_if_done(struct router *router)
 {
-    if (!service->stopping || service->unanswered)
+    if (!router->stopping || router->unanswered)
         return;
-    views_destroy(service->views);
-    saved_pass_destroy(service->saved_pass);
-    uv_close((uv_handle_t *)&service->turn, free_service);
+    views_destroy(router->views);
+    saved_pass_destroy(router->saved_pass);
+    uv_close((uv_handle_t *)&router->turn, free_router);
 }
 
 static void add_freshness(const struct query *query, json_t *answer)
@@ -105,15 +105,15 @@ void query_finish(struct query *query, json_t *answer)
     query->reply(query->reply_context, text);
     free(text);
 
-    struct service *service = query->service;
+    struct router *router = query->router;
     json_decref(query->arguments);
     caller_clear(&query->caller);
     arena_clear(&query->arena);
     free(query->refusal.data);
     free(query->body);
     free(query);
-    service->unanswered--;
-    close_if_done(service);
+    router->unanswered--;
+    close_if_done(router);
 }
 
 static void read_command(struct query *query)
@@ -152,7 +152,7 @@ static void attach_view(struct query *query)
 {
     json_t *page = json_object_get(query->arguments, "page");
     query->view =
-        views_get(query->service->views, json_integer_value(json_object_get(page, "view")));
+        views_get(query->router->views, json_integer_value(json_object_get(page, "view")));
     if (query->view || !(query->command->needs & NEEDS_VIEW))
         return;
     const char *error = daemon_status(query->daemon).poll_error;
@@ -160,33 +160,33 @@ static void attach_view(struct query *query)
                  error ? ": " : "", error ? error : "");
 }
 
-static void join_line(struct line **lines, struct query *query)
+static void join_queue(struct user_queue **queues, struct query *query)
 {
-    struct line *line = NULL;
-    DL_SEARCH_SCALAR(*lines, line, uid, query->caller.uid);
-    if (!line) {
-        line = xcalloc(1, sizeof *line);
-        line->uid = query->caller.uid;
-        DL_APPEND(*lines, line);
+    struct user_queue *queue = NULL;
+    DL_SEARCH_SCALAR(*queues, queue, uid, query->caller.uid);
+    if (!queue) {
+        queue = xcalloc(1, sizeof *queue);
+        queue->uid = query->caller.uid;
+        DL_APPEND(*queues, queue);
     }
-    DL_APPEND(line->queries, query);
+    DL_APPEND(queue->queries, query);
 }
 
-static struct query *next_in_turn(struct line **lines)
+static struct query *next_in_turn(struct user_queue **queues)
 {
-    struct line *line = *lines;
-    struct query *query = line->queries;
-    DL_DELETE(line->queries, query);
-    DL_DELETE(*lines, line);
-    if (line->queries)
-        DL_APPEND(*lines, line);
+    struct user_queue *queue = *queues;
+    struct query *query = queue->queries;
+    DL_DELETE(queue->queries, query);
+    DL_DELETE(*queues, queue);
+    if (queue->queries)
+        DL_APPEND(*queues, queue);
     else
-        free(line);
+        free(queue);
     return query;
 }
 
 static void enqueue(struct query *query);
-static void look_up_next(struct service *service);
+static void look_up_next(struct router *router);
 
 static void look_up_caller(uv_work_t *work)
 {
@@ -200,16 +200,16 @@ static void caller_known(uv_work_t *work, int status)
     struct query *query = work->data;
     work->data = NULL;
     enqueue(query);
-    look_up_next(query->service);
+    look_up_next(query->router);
 }
 
 /* One at a time: a slow directory server must not take the threads that plans are made on. */
-static void look_up_next(struct service *service)
+static void look_up_next(struct router *router)
 {
-    if (service->lookup.data || !service->unnamed)
+    if (router->lookup.data || !router->unnamed)
         return;
-    service->lookup.data = next_in_turn(&service->unnamed);
-    uv_queue_work(daemon_loop(service->daemon), &service->lookup, look_up_caller, caller_known);
+    router->lookup.data = next_in_turn(&router->unnamed);
+    uv_queue_work(daemon_loop(router->daemon), &router->lookup, look_up_caller, caller_known);
 }
 
 static bool lacks_caller(const struct query *query)
@@ -221,13 +221,13 @@ static bool lacks_caller(const struct query *query)
 static void serve(struct query *query)
 {
     query->now = time(NULL);
-    if (query->service->stopping)
+    if (query->router->stopping)
         query_refuse(query, "not_ready", "wikisched is stopping");
     if (!query->command && !query_refused(query))
         read_command(query);
     if (!query_refused(query) && lacks_caller(query)) {
-        join_line(&query->service->unnamed, query);
-        look_up_next(query->service);
+        join_queue(&query->router->unnamed, query);
+        look_up_next(query->router);
         return;
     }
     if (!query_refused(query))
@@ -242,17 +242,17 @@ static void serve(struct query *query)
 
 static void serve_next(uv_idle_t *turn)
 {
-    struct service *service = turn->data;
-    struct query *query = next_in_turn(&service->lines);
-    if (!service->lines)
+    struct router *router = turn->data;
+    struct query *query = next_in_turn(&router->queues);
+    if (!router->queues)
         uv_idle_stop(turn);
     serve(query);
 }
 
 static void enqueue(struct query *query)
 {
-    join_line(&query->service->lines, query);
-    uv_idle_start(&query->service->turn, serve_next);
+    join_queue(&query->router->queues, query);
+    uv_idle_start(&query->router->turn, serve_next);
 }
 
 static void refreshed(void *query)
@@ -266,14 +266,14 @@ void query_await_job(struct query *query, job_id id)
     daemon_await_job(query->daemon, id, refreshed, query);
 }
 
-void service_submit(struct service *service, uid_t uid, gid_t gid, const char *body, size_t length,
-                    service_reply *reply, void *context)
+void router_submit(struct router *router, uid_t uid, gid_t gid, const char *body, size_t length,
+                   router_reply *reply, void *context)
 {
     struct query *query = xcalloc(1, sizeof *query);
-    *query = (struct query){.daemon = service->daemon,
+    *query = (struct query){.daemon = router->daemon,
                             .caller = {.uid = uid, .gid = gid},
-                            .saved_pass = service->saved_pass,
-                            .service = service,
+                            .saved_pass = router->saved_pass,
+                            .router = router,
                             .reply = reply,
                             .reply_context = context};
     if (length > CONTROL_MOST_REQUEST_BYTES) {
@@ -283,28 +283,28 @@ void service_submit(struct service *service, uid_t uid, gid_t gid, const char *b
         query->body = memcpy(xcalloc(length + 1, 1), body, length);
         query->body_length = length;
     }
-    service->unanswered++;
+    router->unanswered++;
     enqueue(query);
 }
 
-struct service *service_create(struct daemon *daemon)
+struct router *router_create(struct daemon *daemon)
 {
-    struct service *service = xcalloc(1, sizeof *service);
-    service->daemon = daemon;
-    service->views = views_create(daemon);
-    service->saved_pass = saved_pass_create(daemon_loop(daemon));
-    uv_idle_init(daemon_loop(daemon), &service->turn);
-    service->turn.data = service;
-    return service;
+    struct router *router = xcalloc(1, sizeof *router);
+    router->daemon = daemon;
+    router->views = views_create(daemon);
+    router->saved_pass = saved_pass_create(daemon_loop(daemon));
+    uv_idle_init(daemon_loop(daemon), &router->turn);
+    router->turn.data = router;
+    return router;
 }
 
-void service_destroy(struct service *service)
+void router_destroy(struct router *router)
 {
-    service->stopping = true;
-    close_if_done(service);
+    router->stopping = true;
+    close_if_done(router);
 }
 
-struct views *service_views(struct service *service)
+struct views *router_views(struct router *router)
 {
-    return service->views;
+    return router->views;
 }

@@ -9,26 +9,26 @@
 #include <sys/types.h>
 
 struct daemon;
-struct service;
+struct router;
 
 enum {
     CONTROL_VERSION = 1,
     CONTROL_MOST_REQUEST_BYTES = 256 << 10,
 };
 
-struct service *service_create(struct daemon *daemon);
+struct router *router_create(struct daemon *daemon);
 /* Refuses what has not begun, and frees itself when the rest has been answered. */
-void service_destroy(struct service *service);
+void router_destroy(struct router *router);
 
 /* Shared with the metrics, so that a cycle is indexed once. */
-struct views *service_views(struct service *service);
+struct views *router_views(struct router *router);
 
 /* `answer` is valid only during the call. */
-typedef void service_reply(void *context, const char *answer);
+typedef void router_reply(void *context, const char *answer);
 
 /* Copies `body`, and later calls `reply` exactly once. Users take turns, one request to each
  * iteration of the loop, so none can hold up scheduling or starve another. */
-void service_submit(struct service *service, uid_t uid, gid_t gid, const char *body, size_t length,
-                    service_reply *reply, void *context);
+void router_submit(struct router *router, uid_t uid, gid_t gid, const char *body, size_t length,
+                   router_reply *reply, void *context);
 
 #endif

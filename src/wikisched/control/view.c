@@ -20,13 +20,13 @@ struct reason view_job_reason(const struct view *view, uint32_t job)
                : view->plan->decisions[job].reason;
 }
 
-enum standing view_standing(const struct view *view, uint32_t job)
+enum queue_section view_section(const struct view *view, uint32_t job)
 {
     enum job_state state = view_job_state(view, job);
     if (state != JOB_PENDING)
-        return state == JOB_FINISHED ? STANDING_FINISHED : STANDING_ACTIVE;
+        return state == JOB_FINISHED ? SECTION_FINISHED : SECTION_ACTIVE;
     enum reason_group group = reason_group(view_job_reason(view, job).code);
-    return group == GROUP_BLOCKED || group == GROUP_NEVER ? STANDING_BLOCKED : STANDING_QUEUED;
+    return group == GROUP_BLOCKED || group == GROUP_NEVER ? SECTION_BLOCKED : SECTION_QUEUED;
 }
 
 static bool is_planned(const struct decision *decision)
@@ -42,55 +42,55 @@ struct task_map view_job_map(const struct view *view, uint32_t job)
     return is_planned(decision) ? decision->map : (struct task_map){0};
 }
 
-struct span view_job_span(const struct view *view, uint32_t index)
+struct job_period view_job_period(const struct view *view, uint32_t index)
 {
     const struct job *job = &view->snapshot->jobs[index];
     const struct decision *decision = &view->plan->decisions[index];
     int64_t now = view->snapshot->now;
     int64_t next = decision->kind == DECISION_RESERVE ? decision->time : now;
     if (job->state == JOB_PENDING)
-        return is_planned(decision) ? (struct span){next, next + job->limit_seconds}
-                                    : (struct span){0};
+        return is_planned(decision) ? (struct job_period){next, next + job->limit_seconds}
+                                    : (struct job_period){0};
 
     int64_t left = job->limit_seconds - job_run_seconds(job, now);
     if (job->state != JOB_SUSPENDED)
-        return (struct span){job->start_time, job->state == JOB_RUNNING ? now + left : now};
+        return (struct job_period){job->start_time, job->state == JOB_RUNNING ? now + left : now};
     bool resumes = decision->kind == DECISION_RESERVE || decision->kind == DECISION_RESUME;
-    return resumes ? (struct span){next, next + left} : (struct span){0};
+    return resumes ? (struct job_period){next, next + left} : (struct job_period){0};
 }
 
-static void count_nodes(struct view *view, struct census *census)
+static void count_nodes(struct view *view, struct view_counts *counts)
 {
     const struct node_use *uses = view_node_uses(view);
     for (uint32_t i = 0; i < view->snapshot->node_count; i++) {
         const struct node *node = &view->snapshot->nodes[i];
-        census->nodes[node->state]++;
-        census->busy_nodes += uses[i].jobs > 0;
-        census->cpus += node->cpus;
-        census->cpus_used += uses[i].cpus;
-        census->cpus_up += node->state < NODE_DRAINED ? node->cpus : uses[i].cpus;
+        counts->nodes[node->state]++;
+        counts->busy_nodes += uses[i].jobs > 0;
+        counts->cpus += node->cpus;
+        counts->cpus_used += uses[i].cpus;
+        counts->cpus_up += node->state < NODE_DRAINED ? node->cpus : uses[i].cpus;
     }
 }
 
-const struct census *view_census(struct view *view)
+const struct view_counts *view_counts(struct view *view)
 {
-    if (view->census)
-        return view->census;
-    struct census *census = view->census = arena_alloc(&view->arena, 1, sizeof *census);
+    if (view->counts)
+        return view->counts;
+    struct view_counts *counts = view->counts = arena_alloc(&view->arena, 1, sizeof *counts);
     for (uint32_t i = 0; i < view->snapshot->job_count; i++) {
         enum job_state state = view_job_state(view, i);
-        enum standing standing = view_standing(view, i);
+        enum queue_section section = view_section(view, i);
         uint32_t count = 1 + view->snapshot->jobs[i].array_rest;
-        census->jobs[state] += count;
-        census->standings[standing] += count;
-        census->listed[standing]++;
-        census->waiting[view_job_reason(view, i).code] += state == JOB_PENDING ? count : 0;
+        counts->jobs[state] += count;
+        counts->sections[section] += count;
+        counts->listed[section]++;
+        counts->waiting[view_job_reason(view, i).code] += state == JOB_PENDING ? count : 0;
     }
-    count_nodes(view, census);
-    return census;
+    count_nodes(view, counts);
+    return counts;
 }
 
-struct ending {
+struct job_end {
     int64_t time;
     job_id id;
     uint32_t job;
@@ -98,7 +98,7 @@ struct ending {
 
 static int compare_endings(const void *left, const void *right)
 {
-    const struct ending *a = left, *b = right;
+    const struct job_end *a = left, *b = right;
     if (a->time != b->time)
         return a->time < b->time ? -1 : 1;
     return (a->id > b->id) - (a->id < b->id);
@@ -106,11 +106,11 @@ static int compare_endings(const void *left, const void *right)
 
 static void sort_by_end(const struct view *view, uint32_t *jobs, uint32_t count)
 {
-    struct ending *endings = xcalloc(count, sizeof *endings);
+    struct job_end *endings = xcalloc(count, sizeof *endings);
     for (uint32_t i = 0; i < count; i++) {
-        int64_t end = view_job_span(view, jobs[i]).end_time;
+        int64_t end = view_job_period(view, jobs[i]).end_time;
         endings[i] =
-            (struct ending){end ? end : TIME_NEVER, view->snapshot->jobs[jobs[i]].id, jobs[i]};
+            (struct job_end){end ? end : TIME_NEVER, view->snapshot->jobs[jobs[i]].id, jobs[i]};
     }
     qsort(endings, count, sizeof *endings, compare_endings);
     for (uint32_t i = 0; i < count; i++)
@@ -120,30 +120,30 @@ static void sort_by_end(const struct view *view, uint32_t *jobs, uint32_t count)
 
 const uint32_t *view_job_order(struct view *view, uint32_t *count)
 {
-    const uint32_t *sizes = view_census(view)->listed;
-    uint32_t next[STANDING_FINISHED + 1] = {0};
-    for (enum standing standing = 0; standing < STANDING_FINISHED; standing++)
-        next[standing + 1] = next[standing] + sizes[standing];
-    *count = next[STANDING_FINISHED];
+    const uint32_t *sizes = view_counts(view)->listed;
+    uint32_t next[SECTION_FINISHED + 1] = {0};
+    for (enum queue_section section = 0; section < SECTION_FINISHED; section++)
+        next[section + 1] = next[section] + sizes[section];
+    *count = next[SECTION_FINISHED];
     if (view->job_order)
         return view->job_order;
 
     uint32_t *order = view->job_order = arena_alloc(&view->arena, *count, sizeof *order);
     for (uint32_t i = 0; i < view->plan->queue_length; i++)
-        order[next[view_standing(view, view->plan->queue[i])]++] = view->plan->queue[i];
+        order[next[view_section(view, view->plan->queue[i])]++] = view->plan->queue[i];
     for (uint32_t i = 0; i < view->snapshot->job_count; i++)
-        if (!view->plan->decisions[i].position && view_standing(view, i) != STANDING_FINISHED)
-            order[next[view_standing(view, i)]++] = i;
-    sort_by_end(view, order, sizes[STANDING_ACTIVE]);
+        if (!view->plan->decisions[i].position && view_section(view, i) != SECTION_FINISHED)
+            order[next[view_section(view, i)]++] = i;
+    sort_by_end(view, order, sizes[SECTION_ACTIVE]);
     return order;
 }
 
 /* Node uses are filled in two sweeps. The first, with no arrays yet, only counts. */
-static void book(struct node_use *use, struct booking booking)
+static void book(struct node_use *use, struct node_occupant occupant)
 {
-    if (use->bookings)
-        use->bookings[use->booking_count] = booking;
-    use->booking_count++;
+    if (use->occupants)
+        use->occupants[use->occupant_count] = occupant;
+    use->occupant_count++;
 }
 
 static void book_job(const struct view *view, uint32_t job, struct node_use *uses)
@@ -151,17 +151,17 @@ static void book_job(const struct view *view, uint32_t job, struct node_use *use
     enum job_state state = view_job_state(view, job);
     if (state == JOB_FINISHED)
         return;
-    enum booking_kind kind = state == JOB_PENDING     ? BOOKING_PLANNED
-                             : state == JOB_SUSPENDED ? BOOKING_SUSPENDED
-                                                      : BOOKING_RUNNING;
+    enum occupant_kind kind = state == JOB_PENDING     ? OCCUPANT_PLANNED
+                              : state == JOB_SUSPENDED ? OCCUPANT_SUSPENDED
+                                                       : OCCUPANT_RUNNING;
     struct task_map map = view_job_map(view, job);
     for (const struct node_share *share = map.shares; share && share < map.shares + map.count;
          share++) {
         struct node_use *use = &uses[share->node];
-        book(use, (struct booking){kind, job, share->cpus, share->memory_mb});
-        use->jobs += kind == BOOKING_RUNNING;
-        use->cpus += kind == BOOKING_RUNNING ? share->cpus : 0;
-        use->memory_mb += kind != BOOKING_PLANNED ? share->memory_mb : 0;
+        book(use, (struct node_occupant){kind, job, share->cpus, share->memory_mb});
+        use->jobs += kind == OCCUPANT_RUNNING;
+        use->cpus += kind == OCCUPANT_RUNNING ? share->cpus : 0;
+        use->memory_mb += kind != OCCUPANT_PLANNED ? share->memory_mb : 0;
     }
 }
 
@@ -175,7 +175,7 @@ static void book_all(const struct view *view, struct node_use *uses)
             struct reservation_share share = snapshot->reservations[i].shares[k];
             uint32_t cpus = share.cpus ? share.cpus : snapshot->nodes[share.node].cpus;
             book(&uses[share.node],
-                 (struct booking){BOOKING_RESERVATION, i, cpus, share.memory_mb});
+                 (struct node_occupant){OCCUPANT_RESERVATION, i, cpus, share.memory_mb});
         }
     }
     for (uint32_t i = 0; i < snapshot->partition_count; i++) {
@@ -197,7 +197,7 @@ const struct node_use *view_node_uses(struct view *view)
     book_all(view, uses);
     for (uint32_t i = 0; i < view->snapshot->node_count; i++)
         uses[i] = (struct node_use){
-            .bookings = arena_alloc(arena, uses[i].booking_count, sizeof(struct booking)),
+            .occupants = arena_alloc(arena, uses[i].occupant_count, sizeof(struct node_occupant)),
             .partitions = arena_alloc(arena, uses[i].partition_count, sizeof(uint32_t)),
         };
     book_all(view, uses);

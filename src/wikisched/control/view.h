@@ -5,33 +5,33 @@
 #include "wikisched/state/daemon.h"
 
 /* The parts of a job listing, in order. Maui calls the second "idle". */
-enum standing {
-    STANDING_ACTIVE,
-    STANDING_QUEUED,
-    STANDING_BLOCKED,
-    STANDING_FINISHED,
+enum queue_section {
+    SECTION_ACTIVE,
+    SECTION_QUEUED,
+    SECTION_BLOCKED,
+    SECTION_FINISHED,
 };
 
-struct census {
+struct view_counts {
     uint32_t jobs[JOB_FINISHED + 1]; /* by state */
     uint32_t waiting[REASON_CODES];  /* pending jobs by reason */
-    uint32_t standings[STANDING_FINISHED + 1];
-    uint32_t listed[STANDING_FINISHED + 1]; /* without the array tasks that a snapshot leaves out */
-    uint32_t nodes[NODE_DOWN + 1];          /* by state */
+    uint32_t sections[SECTION_FINISHED + 1];
+    uint32_t listed[SECTION_FINISHED + 1]; /* without the array tasks that a snapshot leaves out */
+    uint32_t nodes[NODE_DOWN + 1];         /* by state */
     uint32_t busy_nodes;
     uint64_t cpus, cpus_up, cpus_used; /* up: on nodes that are not down or drained */
 };
 
-enum booking_kind {
-    BOOKING_RUNNING,
-    BOOKING_SUSPENDED,
-    BOOKING_PLANNED,
-    BOOKING_RESERVATION,
+enum occupant_kind {
+    OCCUPANT_RUNNING,
+    OCCUPANT_SUSPENDED,
+    OCCUPANT_PLANNED,
+    OCCUPANT_RESERVATION,
 };
 
 /* A job's or a reservation's part of one node. */
-struct booking {
-    enum booking_kind kind;
+struct node_occupant {
+    enum occupant_kind kind;
     uint32_t owner; /* index of the job or the reservation */
     uint32_t cpus, memory_mb;
 };
@@ -39,8 +39,8 @@ struct booking {
 struct node_use {
     uint32_t cpus, jobs; /* of running and completing jobs */
     uint64_t memory_mb;  /* suspended jobs' too */
-    struct booking *bookings;
-    uint32_t booking_count;
+    struct node_occupant *occupants;
+    uint32_t occupant_count;
     uint32_t *partitions;
     uint32_t partition_count;
 };
@@ -59,7 +59,7 @@ struct view {
     size_t new_name_bytes; /* that trials have added to the snapshot */
 
     /* Private. */
-    struct census *census;
+    struct view_counts *counts;
     struct node_use *node_uses;
     uint32_t *job_order;
     uint32_t *node_by_name; /* its index plus one */
@@ -85,20 +85,20 @@ const char *view_text(const struct view *view, name_id id);
 /* As users know it: a job that waits for its victims to end is pending. */
 enum job_state view_job_state(const struct view *view, uint32_t job);
 struct reason view_job_reason(const struct view *view, uint32_t job);
-enum standing view_standing(const struct view *view, uint32_t job);
-const struct census *view_census(struct view *view);
-/* Unfinished jobs by standing: active ones as they will end, the others in queue order. */
+enum queue_section view_section(const struct view *view, uint32_t job);
+const struct view_counts *view_counts(struct view *view);
+/* Unfinished jobs by section: active ones as they will end, the others in queue order. */
 const uint32_t *view_job_order(struct view *view, uint32_t *count);
 /* One for each node. */
 const struct node_use *view_node_uses(struct view *view);
 bool view_find_node(struct view *view, const char *name, uint32_t *node);
 
-struct span {
+struct job_period {
     int64_t start_time, end_time;
 };
 
 /* When a job holds its nodes or is planned to; all zero if that is not known. */
-struct span view_job_span(const struct view *view, uint32_t job);
+struct job_period view_job_period(const struct view *view, uint32_t job);
 /* Where it does. */
 struct task_map view_job_map(const struct view *view, uint32_t job);
 

@@ -13,13 +13,13 @@ static void add_nodes(struct operation *operation, const struct cycle *cycle, st
         operation->nodes[operation->node_count++] = cycle_node_id(cycle, map.shares[i].node);
 }
 
-void placement_of_start(struct operation *operation, const struct cycle *cycle,
-                        const struct action *action)
+void action_alloc_of_start(struct operation *operation, const struct cycle *cycle,
+                           const struct action *action)
 {
     const struct job *jobs = cycle->snapshot->jobs;
     const struct decision *decision = &cycle->plan->decisions[action->job];
     add_nodes(operation, cycle, decision->map);
-    operation->words = word_start(cycle->plan, action->job);
+    operation->words = format_start(cycle->plan, action->job);
     operation->share_count = decision->map.count;
     operation->shares = xcalloc(decision->map.count, sizeof *operation->shares);
     for (uint32_t i = 0; i < decision->map.count; i++) {
@@ -35,18 +35,18 @@ void placement_of_start(struct operation *operation, const struct cycle *cycle,
     operation->method = cycle->config->policy.preempt;
     for (uint32_t i = 0; i < action->victim_count; i++) {
         const struct job *victim = &jobs[action->victims[i]];
-        records_for_job(&operation->daemon->records, cycle->snapshot, victim);
+        job_records_for_job(&operation->daemon->records, cycle->snapshot, victim);
         *APPEND(operation->victims, operation->victim_count) =
             (struct victim){victim->id, victim->start_time};
         add_nodes(operation, cycle, victim->map);
     }
 }
 
-void placement_of_resume(struct operation *operation, const struct cycle *cycle,
-                         const struct job *job)
+void action_alloc_of_resume(struct operation *operation, const struct cycle *cycle,
+                            const struct job *job)
 {
     int64_t now = cycle->snapshot->now;
-    char *map = word_map(cycle->snapshot, job->map);
+    char *map = format_map(cycle->snapshot, job->map);
     add_nodes(operation, cycle, job->map);
     operation->words =
         job->suspend_time && job->suspend_time <= now
@@ -82,8 +82,8 @@ static bool is_as_planned(const struct node_share *planned, const struct node_sh
             (given->cpus < planned->cpus && given->tasks == planned->tasks));
 }
 
-void placement_compare(struct operation *operation, const struct cycle *cycle,
-                       const struct job *job)
+void action_alloc_compare(struct operation *operation, const struct cycle *cycle,
+                          const struct job *job)
 {
     struct task_map planned = map_in(cycle, operation);
     bool same = planned.count == job->map.count;
@@ -94,13 +94,13 @@ void placement_compare(struct operation *operation, const struct cycle *cycle,
     uint32_t cpus = 0;
     for (uint32_t i = 0; i < job->map.count; i++)
         cpus += job->map.shares[i].cpus;
-    char *map = word_map(cycle->snapshot, job->map);
-    history_tell(&operation->daemon->history, job->id,
-                 "was given %s (%u CPUs) by Slurm, which differs from the plan", map, cpus);
+    char *map = format_map(cycle->snapshot, job->map);
+    history_add(&operation->daemon->history, job->id,
+                "was given %s (%u CPUs) by Slurm, which differs from the plan", map, cpus);
     free(map);
 }
 
-void placement_overlay(const struct operation *operation, struct cycle *cycle)
+void action_alloc_overlay(const struct operation *operation, struct cycle *cycle)
 {
     struct snapshot *snapshot = cycle->snapshot;
     for (uint32_t i = 0; i < operation->victim_count; i++) {

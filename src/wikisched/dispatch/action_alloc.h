@@ -5,16 +5,16 @@
 #include "wikisched/dispatch/action_queue.h"
 
 /* Both fill in a new operation, which keeps no pointer to the cycle. */
-void placement_of_start(struct operation *operation, const struct cycle *cycle,
-                        const struct action *action);
-void placement_of_resume(struct operation *operation, const struct cycle *cycle,
-                         const struct job *job);
+void action_alloc_of_start(struct operation *operation, const struct cycle *cycle,
+                           const struct action *action);
+void action_alloc_of_resume(struct operation *operation, const struct cycle *cycle,
+                            const struct job *job);
 
 /* Shows its job as running, and keeps the job and its victims from being preempted. */
-void placement_overlay(const struct operation *operation, struct cycle *cycle);
+void action_alloc_overlay(const struct operation *operation, struct cycle *cycle);
 
 /* Logs it if Slurm gave a started job something other than was planned. */
-void placement_compare(struct operation *operation, const struct cycle *cycle,
-                       const struct job *job);
+void action_alloc_compare(struct operation *operation, const struct cycle *cycle,
+                          const struct job *job);
 
 #endif

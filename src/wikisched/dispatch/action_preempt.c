@@ -18,18 +18,18 @@ static void watch(struct operation *operation)
 {
     operation->phase = PHASE_WATCHING;
     operation->settled_poll = operation->daemon->polls_begun;
-    pass_replan(operation->daemon);
+    poller_replan(operation->daemon);
 }
 
 /* The victims from `first` on were not suspended by this operation, and will not be. */
 static void abandon(struct operation *operation, uint32_t first)
 {
-    struct records *records = &operation->daemon->records;
+    struct job_records *records = &operation->daemon->records;
     for (uint32_t i = first; i < operation->victim_count; i++) {
-        struct record *record = records_find(records, operation->victims[i].job);
-        if (record && record->extras->saved.suspension == SUSPENSION_SENT) {
-            record_amend(record)->saved.suspension = SUSPENSION_NONE;
-            records_changed(records, record);
+        struct job_record *record = job_records_find(records, operation->victims[i].job);
+        if (record && record->ext->saved.suspension == SUSPENSION_SENT) {
+            job_record_ext_mut(record)->saved.suspension = SUSPENSION_NONE;
+            job_records_changed(records, record);
         }
     }
     operation_abandon(operation);
@@ -40,17 +40,17 @@ static void tell_next_victim(struct operation *operation);
 static void announce(struct operation *operation, job_id victim)
 {
     struct daemon *daemon = operation->daemon;
-    history_tell(&daemon->history, victim, "%s for job %s", word_preemption(operation->method).past,
-                 job_id_text(operation->job).text)
+    history_add(&daemon->history, victim, "%s for job %s",
+                format_preemption(operation->method).past, job_id_text(operation->job).text)
         ->preemption_count++;
     daemon->status.counters.preemptions++;
 }
 
 static void note_granted(struct daemon *daemon, job_id victim)
 {
-    struct record *record = records_find(&daemon->records, victim);
+    struct job_record *record = job_records_find(&daemon->records, victim);
     if (record)
-        record_amend(record)->suspension_granted = true;
+        job_record_ext_mut(record)->suspension_granted = true;
 }
 
 static void on_victim_outcome(void *context, const struct link_outcome *outcome)
@@ -68,7 +68,7 @@ static void on_victim_outcome(void *context, const struct link_outcome *outcome)
         if (operation->daemon->stopping || (all_told && operation->method != PREEMPT_SUSPEND))
             watch(operation);
         else if (all_told)
-            delivery_send_start(operation);
+            action_send_start(operation);
         else
             tell_next_victim(operation);
     } else if (outcome->result == LINK_UNKNOWN) {
@@ -80,7 +80,7 @@ static void on_victim_outcome(void *context, const struct link_outcome *outcome)
         operation->victims_told--;
         watch(operation);
     } else {
-        setback_preemption(operation, victim, outcome);
+        retry_after_preemption(operation, victim, outcome);
         abandon(operation, index);
     }
 }
@@ -108,19 +108,20 @@ static bool victims_unchanged(const struct operation *operation)
 {
     for (uint32_t i = 0; i < operation->victim_count; i++) {
         const struct victim *victim = &operation->victims[i];
-        const struct record *record = records_find(&operation->daemon->records, victim->job);
+        const struct job_record *record =
+            job_records_find(&operation->daemon->records, victim->job);
         if (!record || record->state != JOB_RUNNING || record->settled_poll == POLL_NEVER)
             return false;
     }
     return true;
 }
 
-void preempt_begin(struct operation *operation)
+void action_preempt_begin(struct operation *operation)
 {
     if (!victims_unchanged(operation)) {
         operation_abandon(operation);
     } else if (!journal_write(operation)) {
-        setback_no_journal(operation);
+        retry_after_no_journal(operation);
         abandon(operation, 0);
     } else {
         tell_next_victim(operation);
@@ -166,7 +167,7 @@ static bool could_still_start(const struct operation *operation, const struct cy
     const struct daemon *daemon = operation->daemon;
     const struct job *job = cycle_job(cycle, operation->job);
     return job && job->state == JOB_PENDING && !job->blocks && !daemon->paused &&
-           !daemon_in_shadow(daemon) && !records_holds(&daemon->records, job->id) &&
+           !daemon_in_shadow(daemon) && !job_records_holds(&daemon->records, job->id) &&
            worst_node_state(operation, cycle) <= NODE_COMPLETING;
 }
 
@@ -188,11 +189,11 @@ static bool resolve_doubt(struct operation *operation, const struct cycle *cycle
 static void give_up(struct operation *operation, uint32_t victim, const char *why)
 {
     struct link_outcome outcome = {LINK_REFUSED, WIKI_REFUSAL_PASSING, why, ""};
-    setback_preemption(operation, operation->victims[victim].job, &outcome);
+    retry_after_preemption(operation, operation->victims[victim].job, &outcome);
     abandon(operation, operation->victims_told);
 }
 
-void preempt_review(struct operation *operation, const struct cycle *cycle)
+void action_preempt_review(struct operation *operation, const struct cycle *cycle)
 {
     const struct job *job = cycle_job(cycle, operation->job);
     if (job && job_is_starting(job))
@@ -223,13 +224,13 @@ void preempt_review(struct operation *operation, const struct cycle *cycle)
         tell_next_victim(operation);
     } else if (ending == untouched && worst_node_state(operation, cycle) == NODE_UP) {
         operation->victims_told = untouched;
-        delivery_send_start(operation);
+        action_send_start(operation);
     } else if (clock_ms() > operation->give_up_ms) {
         give_up(operation, ending < untouched ? ending : 0, "its nodes have not come free");
     }
 }
 
-bool preempt_retry_start(struct operation *operation, const struct link_outcome *outcome)
+bool action_preempt_retry_start(struct operation *operation, const struct link_outcome *outcome)
 {
     if (operation->victim_count == 0)
         return false;
@@ -260,20 +261,20 @@ static void on_renewal_outcome(void *context, const struct link_outcome *outcome
         log_warning("cannot suspend job %s again; if its processes are stopped, `scontrol suspend` "
                     "and `scontrol resume` mend that: %s",
                     job_id_text(renewal->victim).text, outcome->text);
-    pass_replan(renewal->daemon);
+    poller_replan(renewal->daemon);
     free(renewal);
 }
 
-void preempt_renew_suspension(struct daemon *daemon, struct record *victim)
+void action_preempt_renew_suspension(struct daemon *daemon, struct job_record *victim)
 {
     struct renewal *renewal = xcalloc(1, sizeof *renewal);
     *renewal = (struct renewal){daemon, victim->id};
-    history_tell(&daemon->history, victim->id,
-                 "is suspended anew, as Slurm has lost its suspension");
-    record_begin_suspension(victim, clock_wall());
+    history_add(&daemon->history, victim->id,
+                "is suspended anew, as Slurm has lost its suspension");
+    job_record_begin_suspension(victim, clock_wall());
     /* slurmd may still be at work on the first suspension too. */
-    record_amend(victim)->setbacks.resume_after = clock_wall() + INT64_C(2) * SUSPENDING_SECONDS;
-    records_changed(&daemon->records, victim);
+    job_record_ext_mut(victim)->retry.resume_after = clock_wall() + INT64_C(2) * SUSPENDING_SECONDS;
+    job_records_changed(&daemon->records, victim);
     command_sent(daemon, victim->id);
     link_send(daemon->link, &(struct link_command){.action = LINK_SUSPEND, .job = victim->id},
               on_renewal_outcome, renewal);

@@ -8,15 +8,15 @@
 #include "wikisched/dispatch/action_queue.h"
 
 /* Both may free the operation. */
-void preempt_begin(struct operation *operation);
+void action_preempt_begin(struct operation *operation);
 /* For one in PHASE_WATCHING. */
-void preempt_review(struct operation *operation, const struct cycle *cycle);
+void action_preempt_review(struct operation *operation, const struct cycle *cycle);
 
 /* After a start that failed: whether it will be tried again on the room that its victims left. */
-bool preempt_retry_start(struct operation *operation, const struct link_outcome *outcome);
+bool action_preempt_retry_start(struct operation *operation, const struct link_outcome *outcome);
 
 /* For a victim whose processes are stopped, although Slurm shows it as running. Slurm resumes only
  * what it knows to be suspended, so the suspension is made again, and a later plan ends it. */
-void preempt_renew_suspension(struct daemon *daemon, struct record *victim);
+void action_preempt_renew_suspension(struct daemon *daemon, struct job_record *victim);
 
 #endif

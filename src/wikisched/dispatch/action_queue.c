@@ -15,17 +15,17 @@ enum {
     MOST_EXAMINED = 4096, /* at the head of the queue, in one turn of the loop */
 };
 
-struct operations {
+struct action_queue {
     struct operation *queue; /* in order, up to PHASE_SENT */
     struct operation *settling;
     uint32_t queue_length;
     uv_idle_t dispatcher;
-    struct node_set spoiled;          /* by a failure since the last dispatch */
-    struct node_set blocked, batched; /* in one dispatch */
+    struct busy_nodes spoiled;          /* by a failure since the last dispatch */
+    struct busy_nodes blocked, batched; /* in one dispatch */
 
     bool submitting;
-    struct node_set uncertain; /* with starts that the plan's snapshot did not show */
-    struct node_set skipped;   /* with actions of the plan that were left out */
+    struct busy_nodes uncertain; /* with starts that the plan's snapshot did not show */
+    struct busy_nodes skipped;   /* with actions of the plan that were left out */
 };
 
 static void dispatch(uv_idle_t *dispatcher);
@@ -33,33 +33,33 @@ static void dispatch(uv_idle_t *dispatcher);
 /* Waiting for the loop's next turn lets a whole batch of answers arrive first. */
 static void dispatch_soon(struct daemon *daemon)
 {
-    uv_idle_start(&daemon->operations->dispatcher, dispatch);
+    uv_idle_start(&daemon->action_queue->dispatcher, dispatch);
 }
 
 struct operation *operation_create(struct daemon *daemon, enum action_kind kind,
-                                   struct record *record)
+                                   struct job_record *record)
 {
     struct operation *operation = xcalloc(1, sizeof *operation);
     operation->daemon = daemon;
     operation->kind = kind;
     operation->job = record->id;
     record->operation = operation;
-    DL_APPEND(daemon->operations->queue, operation);
-    daemon->operations->queue_length++;
+    DL_APPEND(daemon->action_queue->queue, operation);
+    daemon->action_queue->queue_length++;
     return operation;
 }
 
 static void leave_queue(struct operation *operation)
 {
-    struct operations *operations = operation->daemon->operations;
-    DL_DELETE(operations->queue, operation);
-    operations->queue_length--;
+    struct action_queue *action_queue = operation->daemon->action_queue;
+    DL_DELETE(action_queue->queue, operation);
+    action_queue->queue_length--;
 }
 
 static void destroy(struct operation *operation)
 {
     if (operation->phase == PHASE_SETTLING)
-        DL_DELETE(operation->daemon->operations->settling, operation);
+        DL_DELETE(operation->daemon->action_queue->settling, operation);
     else
         leave_queue(operation);
     operation_record(operation)->operation = NULL;
@@ -73,7 +73,7 @@ static void destroy(struct operation *operation)
 
 static void spoil_nodes(struct operation *operation)
 {
-    node_set_add(&operation->daemon->operations->spoiled, operation);
+    busy_nodes_add(&operation->daemon->action_queue->spoiled, operation);
     dispatch_soon(operation->daemon);
 }
 
@@ -81,7 +81,7 @@ void operation_abandon(struct operation *operation)
 {
     spoil_nodes(operation);
     journal_erase(operation);
-    pass_replan(operation->daemon);
+    poller_replan(operation->daemon);
     destroy(operation);
 }
 
@@ -89,7 +89,7 @@ void operation_settle(struct operation *operation, bool in_doubt)
 {
     struct daemon *daemon = operation->daemon;
     leave_queue(operation);
-    DL_APPEND(daemon->operations->settling, operation);
+    DL_APPEND(daemon->action_queue->settling, operation);
     operation->phase = PHASE_SETTLING;
     operation->settled_poll = daemon->polls_begun;
     operation->in_doubt = in_doubt;
@@ -97,17 +97,17 @@ void operation_settle(struct operation *operation, bool in_doubt)
         spoil_nodes(operation);
     journal_erase(operation);
     dispatch_soon(daemon);
-    pass_replan(daemon);
+    poller_replan(daemon);
 }
 
-/* An order or a refusal may have come since the plan was made. */
+/* A request or a refusal may have come since the plan was made. */
 static bool still_wanted(const struct operation *operation)
 {
     if (operation->kind == ACTION_RESUME)
-        return record_owns_suspension(operation_record(operation));
+        return job_record_owns_suspension(operation_record(operation));
     return !operation->daemon->paused &&
-           operation_record(operation)->extras->saved.deferred_until <= clock_wall() &&
-           !records_holds(&operation->daemon->records, operation->job);
+           operation_record(operation)->ext->saved.deferred_until <= clock_wall() &&
+           !job_records_holds(&operation->daemon->records, operation->job);
 }
 
 static bool is_plain_start(const struct operation *operation)
@@ -115,62 +115,62 @@ static bool is_plain_start(const struct operation *operation)
     return operation->kind == ACTION_START && operation->victim_count == 0;
 }
 
-static void drop_spoiled(struct operations *operations)
+static void drop_spoiled(struct action_queue *action_queue)
 {
     struct operation *operation, *next;
-    DL_FOREACH_SAFE(operations->queue, operation, next)
+    DL_FOREACH_SAFE(action_queue->queue, operation, next)
     {
-        if (operation->phase == PHASE_QUEUED && node_set_meets(&operations->spoiled, operation))
+        if (operation->phase == PHASE_QUEUED && busy_nodes_meets(&action_queue->spoiled, operation))
             operation_abandon(operation);
     }
-    node_set_clear(&operations->spoiled);
+    busy_nodes_clear(&action_queue->spoiled);
 }
 
 /* Plain starts sent in one turn travel together and keep their order, so they may share nodes.
  * Returns whether it is now under way. */
-static bool try_to_begin(struct operations *operations, struct operation *operation)
+static bool try_to_begin(struct action_queue *action_queue, struct operation *operation)
 {
     bool plain = is_plain_start(operation);
-    if (node_set_meets(&operations->blocked, operation) ||
-        (!plain && node_set_meets(&operations->batched, operation))) {
-        node_set_add(&operations->blocked, operation);
+    if (busy_nodes_meets(&action_queue->blocked, operation) ||
+        (!plain && busy_nodes_meets(&action_queue->batched, operation))) {
+        busy_nodes_add(&action_queue->blocked, operation);
         return false;
     }
     bool wanted = still_wanted(operation);
-    node_set_add(plain && wanted ? &operations->batched : &operations->blocked, operation);
+    busy_nodes_add(plain && wanted ? &action_queue->batched : &action_queue->blocked, operation);
     if (!wanted)
         operation_abandon(operation);
     else if (plain)
-        delivery_send_start(operation);
+        action_send_start(operation);
     else if (operation->kind == ACTION_RESUME)
-        delivery_send_resume(operation);
+        action_send_resume(operation);
     else
-        preempt_begin(operation);
+        action_preempt_begin(operation);
     return wanted;
 }
 
 static void dispatch(uv_idle_t *dispatcher)
 {
     struct daemon *daemon = dispatcher->data;
-    struct operations *operations = daemon->operations;
-    if (!operations->submitting)
-        drop_spoiled(operations);
+    struct action_queue *action_queue = daemon->action_queue;
+    if (!action_queue->submitting)
+        drop_spoiled(action_queue);
     uv_idle_stop(dispatcher);
-    if (operations->submitting || daemon->stopping)
+    if (action_queue->submitting || daemon->stopping)
         return;
 
-    node_set_clear(&operations->blocked);
-    node_set_clear(&operations->batched);
+    busy_nodes_clear(&action_queue->blocked);
+    busy_nodes_clear(&action_queue->batched);
     uint32_t under_way = 0, examined = 0;
     struct operation *operation, *next;
-    DL_FOREACH_SAFE(operations->queue, operation, next)
+    DL_FOREACH_SAFE(action_queue->queue, operation, next)
     {
         if (under_way == MOST_UNDER_WAY || examined++ == MOST_EXAMINED)
             break;
         if (operation->phase == PHASE_QUEUED) {
-            under_way += try_to_begin(operations, operation);
+            under_way += try_to_begin(action_queue, operation);
         } else {
-            node_set_add(&operations->blocked, operation);
+            busy_nodes_add(&action_queue->blocked, operation);
             under_way += operation->phase != PHASE_WATCHING;
         }
     }
@@ -179,149 +179,149 @@ static void dispatch(uv_idle_t *dispatcher)
 /* Slurm resumes a job onto busy cores without complaint, and a plan cannot know which cores a start
  * gets. So a resume waits until polls have shown every start on its nodes, including any that was
  * sent before an outage or by an earlier run of the daemon. */
-static bool may_resume(const struct operation *operation, const struct node_set *uncertain)
+static bool may_resume(const struct operation *operation, const struct busy_nodes *uncertain)
 {
     struct daemon *daemon = operation->daemon;
     if (clock_ms() >= daemon->contact_ms + DOUBT_MS)
-        return !node_set_meets(uncertain, operation);
-    pass_replan_at_ms(daemon, daemon->contact_ms + DOUBT_MS);
+        return !busy_nodes_meets(uncertain, operation);
+    poller_replan_at_ms(daemon, daemon->contact_ms + DOUBT_MS);
     return false;
 }
 
-static void add_all(struct node_set *set, const struct operation *list)
+static void add_all(struct busy_nodes *set, const struct operation *list)
 {
     for (; list; list = list->next)
-        node_set_add(set, list);
+        busy_nodes_add(set, list);
 }
 
-void operations_begin_plan(struct daemon *daemon)
+void action_queue_begin_plan(struct daemon *daemon)
 {
-    struct operations *operations = daemon->operations;
-    operations->submitting = true;
-    node_set_clear(&operations->skipped);
-    node_set_clear(&operations->uncertain);
-    add_all(&operations->uncertain, operations->queue);
-    add_all(&operations->uncertain, operations->settling);
+    struct action_queue *action_queue = daemon->action_queue;
+    action_queue->submitting = true;
+    busy_nodes_clear(&action_queue->skipped);
+    busy_nodes_clear(&action_queue->uncertain);
+    add_all(&action_queue->uncertain, action_queue->queue);
+    add_all(&action_queue->uncertain, action_queue->settling);
 }
 
-void operations_submit(struct daemon *daemon, const struct cycle *cycle,
-                       const struct action *action)
+void action_queue_submit(struct daemon *daemon, const struct cycle *cycle,
+                         const struct action *action)
 {
-    struct operations *operations = daemon->operations;
+    struct action_queue *action_queue = daemon->action_queue;
     const struct job *job = &cycle->snapshot->jobs[action->job];
     bool resume = action->kind == ACTION_RESUME;
     if (!resume && daemon->paused)
         return;
     struct operation *operation = operation_create(
-        daemon, action->kind, records_for_job(&daemon->records, cycle->snapshot, job));
+        daemon, action->kind, job_records_for_job(&daemon->records, cycle->snapshot, job));
     if (resume)
-        placement_of_resume(operation, cycle, job);
+        action_alloc_of_resume(operation, cycle, job);
     else
-        placement_of_start(operation, cycle, action);
+        action_alloc_of_start(operation, cycle, action);
 
-    if (node_set_meets(&operations->skipped, operation) ||
-        (resume && !may_resume(operation, &operations->uncertain))) {
-        node_set_add(&operations->skipped, operation);
+    if (busy_nodes_meets(&action_queue->skipped, operation) ||
+        (resume && !may_resume(operation, &action_queue->uncertain))) {
+        busy_nodes_add(&action_queue->skipped, operation);
         destroy(operation);
     } else if (!resume) {
-        node_set_add(&operations->uncertain, operation);
+        busy_nodes_add(&action_queue->uncertain, operation);
     }
 }
 
-void operations_end_plan(struct daemon *daemon)
+void action_queue_end_plan(struct daemon *daemon)
 {
-    daemon->operations->submitting = false;
+    daemon->action_queue->submitting = false;
     dispatch_soon(daemon);
 }
 
-void operations_drop_queued(struct daemon *daemon)
+void action_queue_drop_queued(struct daemon *daemon)
 {
     struct operation *operation, *next;
-    DL_FOREACH_SAFE(daemon->operations->queue, operation, next)
+    DL_FOREACH_SAFE(daemon->action_queue->queue, operation, next)
     {
         if (operation->phase == PHASE_QUEUED)
             destroy(operation);
     }
 }
 
-void operations_review(struct daemon *daemon, const struct cycle *cycle)
+void action_queue_review(struct daemon *daemon, const struct cycle *cycle)
 {
     struct operation *operation, *next;
-    DL_FOREACH_SAFE(daemon->operations->settling, operation, next)
+    DL_FOREACH_SAFE(daemon->action_queue->settling, operation, next)
     {
-        if (cycle_poll(cycle) > operation->settled_poll && delivery_review(operation, cycle))
+        if (cycle_poll(cycle) > operation->settled_poll && action_send_review(operation, cycle))
             destroy(operation);
     }
-    DL_FOREACH_SAFE(daemon->operations->queue, operation, next)
+    DL_FOREACH_SAFE(daemon->action_queue->queue, operation, next)
     {
         if (operation->phase == PHASE_WATCHING && cycle_poll(cycle) > operation->settled_poll)
-            preempt_review(operation, cycle);
+            action_preempt_review(operation, cycle);
     }
 }
 
-void operations_overlay(struct daemon *daemon, struct cycle *cycle)
+void action_queue_overlay(struct daemon *daemon, struct cycle *cycle)
 {
     const struct operation *operation;
-    DL_FOREACH(daemon->operations->queue, operation)
+    DL_FOREACH(daemon->action_queue->queue, operation)
     {
-        placement_overlay(operation, cycle);
+        action_alloc_overlay(operation, cycle);
     }
-    DL_FOREACH(daemon->operations->settling, operation)
+    DL_FOREACH(daemon->action_queue->settling, operation)
     {
-        placement_overlay(operation, cycle);
+        action_alloc_overlay(operation, cycle);
     }
 }
 
-uint32_t operations_count(const struct daemon *daemon)
+uint32_t action_queue_count(const struct daemon *daemon)
 {
-    return daemon->operations->queue_length;
+    return daemon->action_queue->queue_length;
 }
 
 static bool any_in_phase(const struct daemon *daemon, enum phase phase)
 {
     const struct operation *operation;
-    DL_SEARCH_SCALAR(daemon->operations->queue, operation, phase, phase);
+    DL_SEARCH_SCALAR(daemon->action_queue->queue, operation, phase, phase);
     return operation != NULL;
 }
 
-bool operations_await_answer(const struct daemon *daemon)
+bool action_queue_await_answer(const struct daemon *daemon)
 {
     return any_in_phase(daemon, PHASE_SENT) || any_in_phase(daemon, PHASE_PREEMPTING);
 }
 
-bool operations_await_poll(const struct daemon *daemon)
+bool action_queue_await_poll(const struct daemon *daemon)
 {
-    return daemon->operations->settling || any_in_phase(daemon, PHASE_WATCHING);
+    return daemon->action_queue->settling || any_in_phase(daemon, PHASE_WATCHING);
 }
 
-void operations_open(struct daemon *daemon)
+void action_queue_open(struct daemon *daemon)
 {
-    daemon->operations = xcalloc(1, sizeof *daemon->operations);
-    uv_idle_init(&daemon->loop, &daemon->operations->dispatcher);
-    daemon->operations->dispatcher.data = daemon;
+    daemon->action_queue = xcalloc(1, sizeof *daemon->action_queue);
+    uv_idle_init(&daemon->loop, &daemon->action_queue->dispatcher);
+    daemon->action_queue->dispatcher.data = daemon;
 }
 
-static void free_operations(uv_handle_t *dispatcher)
+static void free_action_queue(uv_handle_t *dispatcher)
 {
-    struct operations *operations = ((struct daemon *)dispatcher->data)->operations;
-    free(operations->spoiled.stamps);
-    free(operations->blocked.stamps);
-    free(operations->batched.stamps);
-    free(operations->uncertain.stamps);
-    free(operations->skipped.stamps);
-    free(operations);
+    struct action_queue *action_queue = ((struct daemon *)dispatcher->data)->action_queue;
+    free(action_queue->spoiled.stamps);
+    free(action_queue->blocked.stamps);
+    free(action_queue->batched.stamps);
+    free(action_queue->uncertain.stamps);
+    free(action_queue->skipped.stamps);
+    free(action_queue);
 }
 
-void operations_close(struct daemon *daemon)
+void action_queue_close(struct daemon *daemon)
 {
     struct operation *operation, *next;
-    DL_FOREACH_SAFE(daemon->operations->queue, operation, next)
+    DL_FOREACH_SAFE(daemon->action_queue->queue, operation, next)
     {
         destroy(operation);
     }
-    DL_FOREACH_SAFE(daemon->operations->settling, operation, next)
+    DL_FOREACH_SAFE(daemon->action_queue->settling, operation, next)
     {
         destroy(operation);
     }
-    uv_close((uv_handle_t *)&daemon->operations->dispatcher, free_operations);
+    uv_close((uv_handle_t *)&daemon->action_queue->dispatcher, free_action_queue);
 }

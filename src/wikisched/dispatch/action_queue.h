@@ -59,38 +59,38 @@ struct operation {
     struct operation *prev, *next;
 };
 
-void operations_open(struct daemon *daemon);
+void action_queue_open(struct daemon *daemon);
 /* After the link is closed. The journal is left for the next run. */
-void operations_close(struct daemon *daemon);
+void action_queue_close(struct daemon *daemon);
 
 /* Queue the actions of a checked plan, in its order. Nothing is sent until the end. */
-void operations_begin_plan(struct daemon *daemon);
-void operations_submit(struct daemon *daemon, const struct cycle *cycle,
-                       const struct action *action);
-void operations_end_plan(struct daemon *daemon);
+void action_queue_begin_plan(struct daemon *daemon);
+void action_queue_submit(struct daemon *daemon, const struct cycle *cycle,
+                         const struct action *action);
+void action_queue_end_plan(struct daemon *daemon);
 /* For when something has changed that no plan so far knew of. */
-void operations_drop_queued(struct daemon *daemon);
+void action_queue_drop_queued(struct daemon *daemon);
 
 /* Moves operations on by what a poll shows; then lays the rest over its snapshot. */
-void operations_review(struct daemon *daemon, const struct cycle *cycle);
-void operations_overlay(struct daemon *daemon, struct cycle *cycle);
+void action_queue_review(struct daemon *daemon, const struct cycle *cycle);
+void action_queue_overlay(struct daemon *daemon, struct cycle *cycle);
 
 /* Those that have not had their last answer. */
-uint32_t operations_count(const struct daemon *daemon);
-bool operations_await_answer(const struct daemon *daemon);
+uint32_t action_queue_count(const struct daemon *daemon);
+bool action_queue_await_answer(const struct daemon *daemon);
 /* Whether any can move on only by a poll. */
-bool operations_await_poll(const struct daemon *daemon);
+bool action_queue_await_poll(const struct daemon *daemon);
 
 /* For the modules that take an operation through its steps */
 
-static inline struct record *operation_record(const struct operation *operation)
+static inline struct job_record *operation_record(const struct operation *operation)
 {
-    return records_find(&operation->daemon->records, operation->job);
+    return job_records_find(&operation->daemon->records, operation->job);
 }
 
 /* Appends a zeroed operation to the queue, and ties it to the job's record. */
 struct operation *operation_create(struct daemon *daemon, enum action_kind kind,
-                                   struct record *record);
+                                   struct job_record *record);
 /* Its last command has been answered, or `in_doubt`, has timed out. */
 void operation_settle(struct operation *operation, bool in_doubt);
 /* Frees it, and drops what was queued behind it on its nodes. */

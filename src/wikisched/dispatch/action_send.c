@@ -9,14 +9,14 @@
 
 void command_sent(struct daemon *daemon, job_id job)
 {
-    struct record *record = records_find(&daemon->records, job);
+    struct job_record *record = job_records_find(&daemon->records, job);
     if (record)
         record->settled_poll = POLL_NEVER;
 }
 
 void command_answered(struct daemon *daemon, job_id job)
 {
-    struct record *record = records_find(&daemon->records, job);
+    struct job_record *record = job_records_find(&daemon->records, job);
     if (record)
         record->settled_poll = daemon->polls_begun;
 }
@@ -24,10 +24,10 @@ void command_answered(struct daemon *daemon, job_id job)
 static void announce_start(struct operation *operation)
 {
     struct daemon *daemon = operation->daemon;
-    history_tell(&daemon->history, operation->job, "started %s", operation->words)->start_count++;
+    history_add(&daemon->history, operation->job, "started %s", operation->words)->start_count++;
     daemon->status.counters.starts++;
     daemon->status.counters.backfilled_starts += operation->backfilled;
-    setback_lifted(operation);
+    retry_reset(operation);
 }
 
 static void on_start_outcome(void *context, const struct link_outcome *outcome)
@@ -39,23 +39,23 @@ static void on_start_outcome(void *context, const struct link_outcome *outcome)
         announce_start(operation);
         operation_settle(operation, false);
     } else if (outcome->result == LINK_ARRAY_ADVANCED) {
-        history_tell(&daemon->history, operation->job, "moved on: %s", outcome->text);
+        history_add(&daemon->history, operation->job, "moved on: %s", outcome->text);
         operation_record(operation)->start_sent = false;
-        setback_lifted(operation);
+        retry_reset(operation);
         operation_abandon(operation);
     } else if (outcome->result == LINK_UNKNOWN) {
         log_warning("a start had no answer, and polls will tell its outcome: %s", outcome->text);
         operation_settle(operation, true);
     } else {
         operation_record(operation)->start_sent = false;
-        if (preempt_retry_start(operation, outcome))
+        if (action_preempt_retry_start(operation, outcome))
             return;
-        setback_start(operation, outcome);
+        retry_after_start(operation, outcome);
         operation_abandon(operation);
     }
 }
 
-void delivery_send_start(struct operation *operation)
+void action_send_start(struct operation *operation)
 {
     struct daemon *daemon = operation->daemon;
     struct link_share *shares = xcalloc(operation->share_count, sizeof *shares);
@@ -80,16 +80,16 @@ void delivery_send_start(struct operation *operation)
 static void announce_resume(struct operation *operation)
 {
     struct daemon *daemon = operation->daemon;
-    struct record *record = operation_record(operation);
-    history_tell(&daemon->history, operation->job, "resumed %s", operation->words);
+    struct job_record *record = operation_record(operation);
+    history_add(&daemon->history, operation->job, "resumed %s", operation->words);
     daemon->status.counters.resumes++;
-    struct extras *extras = record_amend(record);
-    extras->setbacks.failed_resumes = 0;
-    extras->setbacks.spared_until =
-        MAX(extras->setbacks.spared_until, extras->saved.suspend_sent_time + SUSPENDING_SECONDS);
-    extras->saved.suspension = SUSPENSION_ENDED;
-    extras->saved.resume_time = clock_wall();
-    records_changed(&daemon->records, record);
+    struct job_record_ext *ext = job_record_ext_mut(record);
+    ext->retry.failed_resumes = 0;
+    ext->retry.no_preempt_until =
+        MAX(ext->retry.no_preempt_until, ext->saved.suspend_sent_time + SUSPENDING_SECONDS);
+    ext->saved.suspension = SUSPENSION_ENDED;
+    ext->saved.resume_time = clock_wall();
+    job_records_changed(&daemon->records, record);
 }
 
 static void on_resume_outcome(void *context, const struct link_outcome *outcome)
@@ -103,12 +103,12 @@ static void on_resume_outcome(void *context, const struct link_outcome *outcome)
         log_warning("a resume had no answer, and polls will tell its outcome: %s", outcome->text);
         operation_settle(operation, true);
     } else {
-        setback_resume(operation, outcome);
+        retry_after_resume(operation, outcome);
         operation_abandon(operation);
     }
 }
 
-void delivery_send_resume(struct operation *operation)
+void action_send_resume(struct operation *operation)
 {
     operation->phase = PHASE_SENT;
     command_sent(operation->daemon, operation->job);
@@ -126,7 +126,7 @@ static bool shows_effect(const struct operation *operation, const struct job *jo
 }
 
 /* One poll that lacks the effect is not believed: that would give the room to a second job. */
-bool delivery_review(struct operation *operation, const struct cycle *cycle)
+bool action_send_review(struct operation *operation, const struct cycle *cycle)
 {
     const struct job *job = cycle_job(cycle, operation->job);
     if (job && job_is_starting(job))
@@ -138,7 +138,7 @@ bool delivery_review(struct operation *operation, const struct cycle *cycle)
         if (clock_ms() < operation->doubt_until_ms)
             return false;
         if (operation->in_doubt && !resume)
-            setback_unanswered(operation);
+            retry_after_no_answer(operation);
     } else if (job && operation->in_doubt) {
         if (resume && job->state == JOB_RUNNING)
             announce_resume(operation);
@@ -146,6 +146,6 @@ bool delivery_review(struct operation *operation, const struct cycle *cycle)
             announce_start(operation);
     }
     if (job && !resume && job->state == JOB_RUNNING)
-        placement_compare(operation, cycle, job);
+        action_alloc_compare(operation, cycle, job);
     return true;
 }

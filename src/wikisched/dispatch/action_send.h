@@ -5,11 +5,11 @@
 #include "wikisched/dispatch/action_queue.h"
 
 /* After the answer, the operation settles or is abandoned. */
-void delivery_send_start(struct operation *operation);
-void delivery_send_resume(struct operation *operation);
+void action_send_start(struct operation *operation);
+void action_send_resume(struct operation *operation);
 
 /* For one in PHASE_SETTLING: whether this poll leaves no doubt about its outcome. */
-bool delivery_review(struct operation *operation, const struct cycle *cycle);
+bool action_send_review(struct operation *operation, const struct cycle *cycle);
 
 /* Brackets a command, so that polls which may not show it yet are not believed about the job. */
 void command_sent(struct daemon *daemon, job_id job);

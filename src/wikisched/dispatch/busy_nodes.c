@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-void node_set_clear(struct node_set *set)
+void busy_nodes_clear(struct busy_nodes *set)
 {
     set->stamp++;
 }
 
-void node_set_add(struct node_set *set, const struct operation *operation)
+void busy_nodes_add(struct busy_nodes *set, const struct operation *operation)
 {
     uint32_t size = names_count(operation->daemon->node_names);
     if (set->size < size) {
@@ -19,7 +19,7 @@ void node_set_add(struct node_set *set, const struct operation *operation)
         set->stamps[operation->nodes[i]] = set->stamp + 1;
 }
 
-bool node_set_meets(const struct node_set *set, const struct operation *operation)
+bool busy_nodes_meets(const struct busy_nodes *set, const struct operation *operation)
 {
     for (uint32_t i = 0; i < operation->node_count; i++)
         if (operation->nodes[i] < set->size && set->stamps[operation->nodes[i]] == set->stamp + 1)

@@ -4,15 +4,15 @@
 
 #include "wikisched/dispatch/action_queue.h"
 
-struct node_set {
+struct busy_nodes {
     uint64_t *stamps; /* by node id */
     uint32_t size;
     uint64_t stamp;
 };
 
 /* Takes constant time. */
-void node_set_clear(struct node_set *set);
-void node_set_add(struct node_set *set, const struct operation *operation);
-bool node_set_meets(const struct node_set *set, const struct operation *operation);
+void busy_nodes_clear(struct busy_nodes *set);
+void busy_nodes_add(struct busy_nodes *set, const struct operation *operation);
+bool busy_nodes_meets(const struct busy_nodes *set, const struct operation *operation);
 
 #endif

@@ -30,7 +30,7 @@ static char *encode(const struct operation *operation)
     }
     char *words = printable_copy(operation->words);
     json_t *steps = json_pack(
-        "{ss ss ss sb ss so so so}", "method", word_preemption(operation->method).verb, "user",
+        "{ss ss ss sb ss so so so}", "method", format_preemption(operation->method).verb, "user",
         operation_record(operation)->user, "partition", operation->partition, "no_fence",
         operation->no_fence, "words", words, "nodes", nodes, "shares", shares, "victims", victims);
     char *text = json_dumps(steps, JSON_COMPACT);
@@ -46,10 +46,10 @@ bool journal_write(struct operation *operation)
     store_begin(daemon->store, SURVIVES_POWER_LOSS);
     store_put_journal(daemon->store, &entry);
     for (uint32_t i = 0; operation->method == PREEMPT_SUSPEND && i < operation->victim_count; i++) {
-        struct record *record = records_find(&daemon->records, operation->victims[i].job);
-        record_begin_suspension(record, entry.time);
-        record_amend(record)->saved.preemptor = entry.job;
-        record_put(record, daemon->store);
+        struct job_record *record = job_records_find(&daemon->records, operation->victims[i].job);
+        job_record_begin_suspension(record, entry.time);
+        job_record_ext_mut(record)->saved.preemptor = entry.job;
+        job_record_put(record, daemon->store);
     }
     operation->journalled = store_commit(daemon->store);
     free(entry.steps);
@@ -105,7 +105,7 @@ static bool decode_lists(struct operation *operation, json_t *nodes, json_t *sha
 static bool decode_method(struct operation *operation, const char *verb)
 {
     for (operation->method = 0; operation->method <= PREEMPT_CANCEL; operation->method++)
-        if (strcmp(verb, word_preemption(operation->method).verb) == 0)
+        if (strcmp(verb, format_preemption(operation->method).verb) == 0)
             return true;
     return false;
 }
@@ -120,7 +120,7 @@ static bool take_up(struct daemon *daemon, job_id job, json_t *steps)
                     &nodes, "shares", &shares, "victims", &victims) != 0)
         return false;
     struct operation *operation =
-        operation_create(daemon, ACTION_START, records_get(&daemon->records, job, user));
+        operation_create(daemon, ACTION_START, job_records_get(&daemon->records, job, user));
     operation->phase = PHASE_WATCHING;
     operation->partition = xstrdup(partition);
     operation->no_fence = no_fence;

@@ -8,21 +8,21 @@
 #include "wikisched/dispatch/action_queue.h"
 
 /* For commands that were refused or could not be sent. */
-void setback_start(struct operation *operation, const struct link_outcome *outcome);
-void setback_resume(struct operation *operation, const struct link_outcome *outcome);
-void setback_preemption(struct operation *operation, job_id victim,
-                        const struct link_outcome *outcome);
+void retry_after_start(struct operation *operation, const struct link_outcome *outcome);
+void retry_after_resume(struct operation *operation, const struct link_outcome *outcome);
+void retry_after_preemption(struct operation *operation, job_id victim,
+                            const struct link_outcome *outcome);
 
 /* A start had no answer, and did not happen. */
-void setback_unanswered(struct operation *operation);
-void setback_no_journal(struct operation *operation);
+void retry_after_no_answer(struct operation *operation);
+void retry_after_no_journal(struct operation *operation);
 /* A start has succeeded. */
-void setback_lifted(struct operation *operation);
+void retry_reset(struct operation *operation);
 
 /* Takes out of service, for a moment, nodes that refuse every job while others do not. */
-void setbacks_overlay_nodes(struct daemon *daemon, struct cycle *cycle);
+void retry_overlay_nodes(struct daemon *daemon, struct cycle *cycle);
 
 /* Keeps every pause as long as it was, after the wall clock has jumped. */
-void setbacks_shift(struct daemon *daemon, int64_t seconds);
+void retry_shift(struct daemon *daemon, int64_t seconds);
 
 #endif

@@ -11,7 +11,7 @@ bool checkpoint_load(struct daemon *daemon, struct text *error)
 {
     struct store *store = daemon->store;
     daemon->paused = store_setting(store, PAUSED_SETTING);
-    records_load(&daemon->records, store, clock_wall());
+    job_records_load(&daemon->records, store, clock_wall());
     reservations_load(&daemon->reservations, store);
     store_load_usage(store, daemon->fairshare);
     store_load_runs(store, daemon->predictor);
@@ -57,10 +57,10 @@ static void report(struct daemon *daemon)
 void checkpoint_tick(struct daemon *daemon)
 {
     report(daemon);
-    records_save_some(&daemon->records, daemon->store);
+    job_records_save_some(&daemon->records, daemon->store);
     int64_t now_ms = clock_ms();
     /* The fairshare usage and the predictor may be in use on the worker thread. */
-    if (daemon->planning)
+    if (daemon->pipeline)
         return;
     if ((now_ms - daemon->checkpoint_ms) / 1000 >= daemon_settings(daemon)->checkpoint_seconds)
         save_usage(daemon, SURVIVES_POWER_LOSS);
@@ -71,7 +71,7 @@ void checkpoint_tick(struct daemon *daemon)
 
 void checkpoint_save_all(struct daemon *daemon)
 {
-    records_save_all(&daemon->records, daemon->store);
+    job_records_save_all(&daemon->records, daemon->store);
     save_usage(daemon, SURVIVES_POWER_LOSS);
     report(daemon);
 }

@@ -18,7 +18,7 @@ enum {
     ESTIMATE_GRAIN_SECONDS = 600,
 };
 
-struct notes {
+struct job_comments {
     double allowance;
     uint32_t cursor;
     uint32_t unexamined; /* of the round that the latest plan calls for */
@@ -47,7 +47,7 @@ static bool has_own_record(const struct snapshot *snapshot, uint32_t index)
            before->state != JOB_PENDING || before->slurm_number != job->slurm_number;
 }
 
-static const char *short_reason(struct notes *notes, const struct reason *reason)
+static const char *short_reason(struct job_comments *notes, const struct reason *reason)
 {
     bool named = reason->name && *reason->name &&
                  (reason->code == REASON_RESERVATION || reason->code == REASON_LIMIT ||
@@ -64,7 +64,7 @@ static const char *short_reason(struct notes *notes, const struct reason *reason
  * decision has changed, or now and then for an estimate that may have drifted. */
 static void examine(struct daemon *daemon, uint32_t index)
 {
-    struct notes *notes = daemon->notes;
+    struct job_comments *notes = daemon->job_comments;
     const struct snapshot *snapshot = daemon->cycle->snapshot;
     const struct job *job = &snapshot->jobs[index];
     const struct decision *decision = &daemon->cycle->plan->decisions[index];
@@ -75,14 +75,14 @@ static void examine(struct daemon *daemon, uint32_t index)
     bool promised = decision->kind == DECISION_RESERVE && !decision->provisional;
     uint32_t decided =
         digest_of(&decision->reason, promised ? decision->time / PROMISE_GRAIN_SECONDS : 0);
-    struct record *record = records_find(&daemon->records, job->id);
+    struct job_record *record = job_records_find(&daemon->records, job->id);
     int64_t now_ms = clock_ms();
-    if (record && record->note_digest && record->decision_digest == decided &&
-        now_ms < record->noted_ms + RECHECK_MS)
+    if (record && record->comment_digest && record->decision_digest == decided &&
+        now_ms < record->commented_ms + RECHECK_MS)
         return;
     if (llabs(clock_wall() - job->submit_time) < YOUNGEST_SECONDS ||
-        (record && record->noted_ms && now_ms < record->noted_ms + LEAST_GAP_MS)) {
-        notes_new_plan(daemon);
+        (record && record->commented_ms && now_ms < record->commented_ms + LEAST_GAP_MS)) {
+        job_comment_new_plan(daemon);
         return;
     }
 
@@ -90,22 +90,22 @@ static void examine(struct daemon *daemon, uint32_t index)
     uint32_t digest =
         digest_of(&told.reason,
                   told.start_time / (promised ? PROMISE_GRAIN_SECONDS : ESTIMATE_GRAIN_SECONDS));
-    record = records_for_job(&daemon->records, snapshot, job);
+    record = job_records_for_job(&daemon->records, snapshot, job);
     record->decision_digest = decided;
-    record->noted_ms = now_ms;
-    if (digest != record->note_digest)
+    record->commented_ms = now_ms;
+    if (digest != record->comment_digest)
         notes->batch[notes->batch_count++] =
             (struct link_note){job->id, short_reason(notes, &told.reason), told.start_time};
-    record->note_digest = digest;
+    record->comment_digest = digest;
     notes->out_of_time = clock_ms() >= notes->deadline_ms;
 }
 
-static bool has_room(const struct notes *notes, uint32_t limit)
+static bool has_room(const struct job_comments *notes, uint32_t limit)
 {
     return notes->batch_count < limit && !notes->out_of_time;
 }
 
-static void begin_half(struct notes *notes)
+static void begin_half(struct job_comments *notes)
 {
     notes->deadline_ms = clock_ms() + MOST_EXPLAIN_MS / 2;
     notes->out_of_time = false;
@@ -113,7 +113,7 @@ static void begin_half(struct notes *notes)
 
 static void examine_head(struct daemon *daemon, uint32_t limit)
 {
-    struct notes *notes = daemon->notes;
+    struct job_comments *notes = daemon->job_comments;
     const struct plan *plan = daemon->cycle->plan;
     begin_half(notes);
     for (uint32_t i = 0; i < MIN(plan->queue_length, MOST_EXAMINED) && has_room(notes, limit); i++)
@@ -122,7 +122,7 @@ static void examine_head(struct daemon *daemon, uint32_t limit)
 
 static void examine_round(struct daemon *daemon, uint32_t limit)
 {
-    struct notes *notes = daemon->notes;
+    struct job_comments *notes = daemon->job_comments;
     uint32_t job_count = daemon->cycle->snapshot->job_count;
     begin_half(notes);
     for (uint32_t i = 0; i < MIN(job_count, MOST_EXAMINED) && has_room(notes, limit); i++) {
@@ -135,12 +135,12 @@ static void examine_round(struct daemon *daemon, uint32_t limit)
 static void on_outcome(void *context, const struct link_outcome *outcome)
 {
     struct daemon *daemon = context;
-    struct notes *notes = daemon->notes;
+    struct job_comments *notes = daemon->job_comments;
     notes->sending = false;
     for (uint32_t i = 0; outcome->result != LINK_DONE && i < notes->batch_count; i++) {
-        struct record *record = records_find(&daemon->records, notes->batch[i].job);
+        struct job_record *record = job_records_find(&daemon->records, notes->batch[i].job);
         if (record)
-            record->note_digest = 0;
+            record->comment_digest = 0;
     }
 }
 
@@ -148,12 +148,12 @@ static bool slurm_takes_notes(const struct daemon *daemon)
 {
     struct link_status link = link_status(daemon->link);
     return link.peer == LINK_PEER_BRIDGE && !link.read_only && !daemon_in_shadow(daemon) &&
-           !pass_is_stale(daemon);
+           !poller_is_stale(daemon);
 }
 
-void notes_tick(struct daemon *daemon)
+void job_comment_tick(struct daemon *daemon)
 {
-    struct notes *notes = daemon->notes;
+    struct job_comments *notes = daemon->job_comments;
     double per_tick = daemon_settings(daemon)->notes_per_minute / 60.0;
     notes->allowance = MIN(notes->allowance + per_tick, MAX(per_tick, 1));
     /* Starts come first. */
@@ -173,17 +173,17 @@ void notes_tick(struct daemon *daemon)
     arena_clear(&notes->arena);
 }
 
-void notes_new_plan(struct daemon *daemon)
+void job_comment_new_plan(struct daemon *daemon)
 {
-    daemon->notes->unexamined = daemon->cycle->snapshot->job_count;
+    daemon->job_comments->unexamined = daemon->cycle->snapshot->job_count;
 }
 
-void notes_open(struct daemon *daemon)
+void job_comment_open(struct daemon *daemon)
 {
-    daemon->notes = xcalloc(1, sizeof *daemon->notes);
+    daemon->job_comments = xcalloc(1, sizeof *daemon->job_comments);
 }
 
-void notes_close(struct daemon *daemon)
+void job_comment_close(struct daemon *daemon)
 {
-    free(daemon->notes);
+    free(daemon->job_comments);
 }

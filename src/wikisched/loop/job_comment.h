@@ -8,12 +8,12 @@
 
 #include "wikisched/state/daemon_private.h"
 
-void notes_open(struct daemon *daemon);
+void job_comment_open(struct daemon *daemon);
 /* After the link is closed. */
-void notes_close(struct daemon *daemon);
+void job_comment_close(struct daemon *daemon);
 
-void notes_new_plan(struct daemon *daemon);
+void job_comment_new_plan(struct daemon *daemon);
 /* Once a second. */
-void notes_tick(struct daemon *daemon);
+void job_comment_tick(struct daemon *daemon);
 
 #endif

@@ -9,8 +9,8 @@
 #include "wikisched/util/node_mask.h"
 
 /* What people have ordered, for the job or for its whole array. */
-static void overlay_orders(const struct stored_extras *saved, struct snapshot *snapshot,
-                           struct job *job)
+static void overlay_admin_requests(const struct stored_extras *saved, struct snapshot *snapshot,
+                                   struct job *job)
 {
     if (saved->qos) {
         job->qos = snapshot_intern(snapshot, saved->qos);
@@ -34,80 +34,81 @@ static void overlay_forced(const struct forced_start *forced, struct snapshot *s
     job->flags |= JOB_FORCED | (forced->in_reservations ? JOB_IGNORES_RESERVATIONS : 0);
     if (!forced->nodes)
         return;
-    bool *allowed = node_marks_read(snapshot, forced->nodes, NULL);
+    bool *allowed = node_mask_read(snapshot, forced->nodes, NULL);
     bool *excluded =
-        node_marks_read(snapshot, snapshot_text(snapshot, job->request.excluded_nodes), NULL);
+        node_mask_read(snapshot, snapshot_text(snapshot, job->request.excluded_nodes), NULL);
     for (uint32_t i = 0; i < snapshot->node_count; i++)
         excluded[i] = excluded[i] || !allowed[i];
-    char *list = node_marks_list(snapshot, excluded);
+    char *list = node_mask_list(snapshot, excluded);
     job->request.excluded_nodes = snapshot_intern(snapshot, list);
     free(list);
     free(excluded);
     free(allowed);
 }
 
-static void overlay_waiting(struct daemon *daemon, const struct record *record,
+static void overlay_waiting(struct daemon *daemon, const struct job_record *record,
                             struct snapshot *snapshot, struct job *job)
 {
-    const struct setbacks *setbacks = &record->extras->setbacks;
-    bool deferred = record->extras->saved.deferred_until > snapshot->now;
+    const struct retry_state *retry = &record->ext->retry;
+    bool deferred = record->ext->saved.deferred_until > snapshot->now;
     if (deferred) {
-        job->deferred_until = record->extras->saved.deferred_until;
-        job->flags |= setbacks->suspend_failed ? JOB_SUSPEND_FAILED : 0;
-        pass_replan_at(daemon, job->deferred_until);
+        job->deferred_until = record->ext->saved.deferred_until;
+        job->flags |= retry->suspend_failed ? JOB_SUSPEND_FAILED : 0;
+        poller_replan_at(daemon, job->deferred_until);
     }
-    if ((deferred || (record->extras->saved.holds & HOLD_BATCH)) && !job->block_text)
-        job->block_text = snapshot_intern(snapshot, record->extras->saved.refusal);
-    job->avoided_nodes = snapshot_intern(snapshot, setbacks->avoided_nodes);
-    job->request.flags |= setbacks->needs_slurm_order ? REQUEST_SLURM_ORDER : 0;
-    if (record->extras->forced)
-        overlay_forced(record->extras->forced, snapshot, job);
+    if ((deferred || (record->ext->saved.holds & HOLD_BATCH)) && !job->block_text)
+        job->block_text = snapshot_intern(snapshot, record->ext->saved.refusal);
+    job->avoided_nodes = snapshot_intern(snapshot, retry->avoided_nodes);
+    job->request.flags |= retry->needs_slurm_order ? REQUEST_SLURM_ORDER : 0;
+    if (record->ext->forced)
+        overlay_forced(record->ext->forced, snapshot, job);
 }
 
-static void overlay_record(struct daemon *daemon, const struct record *record,
+static void overlay_record(struct daemon *daemon, const struct job_record *record,
                            const struct cycle *cycle, struct job *job)
 {
     struct snapshot *snapshot = cycle->snapshot;
-    overlay_orders(&record->extras->saved, snapshot, job);
-    job_carryover_recall(&record->memory, job, &snapshot->arena);
+    overlay_admin_requests(&record->ext->saved, snapshot, job);
+    job_carryover_recall(&record->carryover, job, &snapshot->arena);
     if (job->state == JOB_PENDING)
         overlay_waiting(daemon, record, snapshot, job);
-    if (job->state == JOB_SUSPENDED && record_owns_suspension(record)) {
+    if (job->state == JOB_SUSPENDED && job_record_owns_suspension(record)) {
         job->flags |= JOB_PREEMPTED;
-        job->deferred_until = record->extras->setbacks.resume_after;
+        job->deferred_until = record->ext->retry.resume_after;
         if (job->deferred_until > snapshot->now)
-            pass_replan_at(daemon, job->deferred_until);
+            poller_replan_at(daemon, job->deferred_until);
     }
     if (cycle_poll(cycle) <= record->settled_poll)
         job->flags |= JOB_NO_PREEMPT;
-    if (record->extras->setbacks.spared_until > snapshot->now) {
+    if (record->ext->retry.no_preempt_until > snapshot->now) {
         job->flags |= JOB_NO_PREEMPT;
-        pass_replan_at(daemon, record->extras->setbacks.spared_until);
+        poller_replan_at(daemon, record->ext->retry.no_preempt_until);
     }
-    if (record->extras->setbacks.sidelined_until)
-        rejection_overlay(daemon, record, snapshot, job);
+    if (record->ext->retry.quarantined_until)
+        rejected_plan_overlay(daemon, record, snapshot, job);
 }
 
 void overlay_job(struct daemon *daemon, const struct cycle *cycle, struct job *job,
-                 const struct record *record)
+                 const struct job_record *record)
 {
-    const struct record *array =
-        job_is_task(job->id) ? records_find(&daemon->records, job_array(job->id)) : NULL;
+    const struct job_record *array =
+        job_is_task(job->id) ? job_records_find(&daemon->records, job_array(job->id)) : NULL;
     if (array)
-        overlay_orders(&array->extras->saved, cycle->snapshot, job);
+        overlay_admin_requests(&array->ext->saved, cycle->snapshot, job);
     if (record && job->state != JOB_FINISHED)
         overlay_record(daemon, record, cycle, job);
 }
 
 void overlay_cluster(struct daemon *daemon, struct cycle *cycle)
 {
-    operations_overlay(daemon, cycle);
+    action_queue_overlay(daemon, cycle);
     reservations_overlay(&daemon->reservations, daemon->store, cycle->snapshot);
-    pass_replan_at(daemon, config_add_standing_reservations(cycle->config, cycle->snapshot));
-    setbacks_overlay_nodes(daemon, cycle);
+    poller_replan_at(daemon, config_add_standing_reservations(cycle->config, cycle->snapshot));
+    retry_overlay_nodes(daemon, cycle);
 }
 
-static void log_reason(struct record *record, const struct plan *plan, const struct reason *reason)
+static void log_reason(struct job_record *record, const struct plan *plan,
+                       const struct reason *reason)
 {
     if (reason->code == record->logged_reason)
         return;
@@ -126,7 +127,7 @@ static bool worth_logging(const struct reason *reason)
 }
 
 void remember_job(struct daemon *daemon, const struct plan *plan, uint32_t index,
-                  struct record *record, bool acting)
+                  struct job_record *record, bool acting)
 {
     const struct job *job = &plan->snapshot->jobs[index];
     if (job->state != JOB_PENDING && job->state != JOB_SUSPENDED)
@@ -136,17 +137,17 @@ void remember_job(struct daemon *daemon, const struct plan *plan, uint32_t index
     bool logged = job->state == JOB_PENDING && worth_logging(&decision.reason);
     if (!record && (decision.bypassed || decision.accrual_paused ||
                     decision.kind == DECISION_RESERVE || logged))
-        record = records_for_job(&daemon->records, plan->snapshot, job);
+        record = job_records_for_job(&daemon->records, plan->snapshot, job);
     if (!record)
         return;
 
     /* A held clock is saved as a flag, since its time changes in every pass. */
     if (decision.accrual_paused != record->accrual_is_paused)
-        records_changed(&daemon->records, record);
+        job_records_changed(&daemon->records, record);
     record->accrual_is_paused = decision.accrual_paused;
     if (decision.bypassed)
-        records_bypassed(&daemon->records, record);
-    job_carryover_note(&record->memory, &decision, plan->snapshot->now);
+        job_records_bypassed(&daemon->records, record);
+    job_carryover_note(&record->carryover, &decision, plan->snapshot->now);
     if (logged)
         log_reason(record, plan, &decision.reason);
 }

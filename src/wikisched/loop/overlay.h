@@ -8,12 +8,12 @@
 
 /* `record` is the job's own, or NULL. */
 void overlay_job(struct daemon *daemon, const struct cycle *cycle, struct job *job,
-                 const struct record *record);
+                 const struct job_record *record);
 /* After the jobs: operations, reservations and resting nodes. */
 void overlay_cluster(struct daemon *daemon, struct cycle *cycle);
 
 /* For the job at `index` of a checked plan. `acting` says that its starts are being carried out. */
 void remember_job(struct daemon *daemon, const struct plan *plan, uint32_t index,
-                  struct record *record, bool acting);
+                  struct job_record *record, bool acting);
 
 #endif

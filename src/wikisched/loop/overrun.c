@@ -15,19 +15,19 @@ static void on_outcome(void *context, const struct link_outcome *outcome)
         daemon->status.counters.overrun_cancels++;
     else
         log_warning("cannot cancel a job that overran: %s", outcome->text);
-    pass_replan(daemon);
+    poller_replan(daemon);
 }
 
 static void cancel(struct daemon *daemon, const struct snapshot *snapshot, const struct job *job,
                    int64_t overrun)
 {
-    struct record *record = records_for_job(&daemon->records, snapshot, job);
-    if (clock_ms() < record->extras->cancel_after_ms)
+    struct job_record *record = job_records_for_job(&daemon->records, snapshot, job);
+    if (clock_ms() < record->ext->cancel_after_ms)
         return;
-    record_amend(record)->cancel_after_ms = clock_ms() + RETRY_MS;
-    history_tell(&daemon->history, job->id,
-                 "is being cancelled: it has run %s past its limit of %s (JOBMAXOVERRUN)",
-                 duration_text(overrun).text, duration_text(job->limit_seconds).text);
+    job_record_ext_mut(record)->cancel_after_ms = clock_ms() + RETRY_MS;
+    history_add(&daemon->history, job->id,
+                "is being cancelled: it has run %s past its limit of %s (JOBMAXOVERRUN)",
+                duration_text(overrun).text, duration_text(job->limit_seconds).text);
     struct link_command command = {
         .action = LINK_CANCEL, .job = job->id, .comment = "ran past its time limit"};
     link_send(daemon->link, &command, on_outcome, daemon);
@@ -45,7 +45,7 @@ void overrun_check(struct daemon *daemon, const struct cycle *cycle, const struc
     int64_t now = snapshot->now + MIN(daemon->clock_skew_seconds, 0);
     int64_t overrun = job_run_seconds(job, now) - job->limit_seconds;
     if (overrun <= allowed)
-        pass_replan_at(daemon, snapshot->now + allowed - overrun + 1);
+        poller_replan_at(daemon, snapshot->now + allowed - overrun + 1);
     else if (!daemon_doubts_clock(daemon))
         cancel(daemon, snapshot, job, overrun);
 }

@@ -30,7 +30,7 @@ enum progress {
     OVER,
 };
 
-struct planning {
+struct pipeline {
     struct daemon *daemon;
     void (*done)(struct daemon *daemon);
     uv_work_t work;
@@ -40,8 +40,8 @@ struct planning {
     double cpu_seconds;
 
     struct cycle *cycle;
-    struct record *next_record;
-    struct record **records; /* by job; only match_record frees any, so these stay valid */
+    struct job_record *next_record;
+    struct job_record **records; /* by job; only match_record frees any, so these stay valid */
     bool nodes_moved, outdated;
     uint32_t unfinished_jobs;
     job_id newest_job;
@@ -60,59 +60,59 @@ static double thread_cpu_seconds(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-static enum progress take_snapshot(struct planning *planning)
+static enum progress take_snapshot(struct pipeline *pipeline)
 {
-    struct snapshot *snapshot = link_snapshot(planning->daemon->link);
-    cycle_take_snapshot(planning->cycle, snapshot);
-    planning->records = xcalloc(snapshot->job_count, sizeof *planning->records);
+    struct snapshot *snapshot = link_snapshot(pipeline->daemon->link);
+    cycle_take_snapshot(pipeline->cycle, snapshot);
+    pipeline->records = xcalloc(snapshot->job_count, sizeof *pipeline->records);
     return NEXT_STAGE;
 }
 
-static enum progress review_operations(struct planning *planning)
+static enum progress review_action_queue(struct pipeline *pipeline)
 {
-    struct daemon *daemon = planning->daemon;
-    cycle_index_nodes(planning->cycle, daemon->node_names);
-    operations_review(daemon, planning->cycle);
-    planning->nodes_moved = daemon->cycle && !cycle_same_nodes(daemon->cycle, planning->cycle);
-    planning->next_record = daemon->records.table;
+    struct daemon *daemon = pipeline->daemon;
+    cycle_index_nodes(pipeline->cycle, daemon->node_names);
+    action_queue_review(daemon, pipeline->cycle);
+    pipeline->nodes_moved = daemon->cycle && !cycle_same_nodes(daemon->cycle, pipeline->cycle);
+    pipeline->next_record = daemon->records.table;
     return NEXT_STAGE;
 }
 
 /* A record made after this is missed, but whatever makes one that matters asks for another plan. */
-static enum progress match_record(struct planning *planning)
+static enum progress match_record(struct pipeline *pipeline)
 {
-    struct record *record = planning->next_record;
+    struct job_record *record = pipeline->next_record;
     if (!record)
         return NEXT_STAGE;
-    planning->next_record = record->hh.next;
-    if (planning->nodes_moved)
-        job_carryover_drop_priority_resv(&record->memory);
-    const struct job *job = observe_record(planning->daemon, planning->cycle, record);
+    pipeline->next_record = record->hh.next;
+    if (pipeline->nodes_moved)
+        job_carryover_drop_priority_resv(&record->carryover);
+    const struct job *job = reconcile_record(pipeline->daemon, pipeline->cycle, record);
     if (job)
-        planning->records[job - planning->cycle->snapshot->jobs] = record;
+        pipeline->records[job - pipeline->cycle->snapshot->jobs] = record;
     return AGAIN;
 }
 
-static enum progress prepare_job(struct planning *planning)
+static enum progress prepare_job(struct pipeline *pipeline)
 {
-    struct cycle *cycle = planning->cycle;
-    if (planning->item == cycle->snapshot->job_count) {
-        overlay_cluster(planning->daemon, cycle);
+    struct cycle *cycle = pipeline->cycle;
+    if (pipeline->item == cycle->snapshot->job_count) {
+        overlay_cluster(pipeline->daemon, cycle);
         return NEXT_STAGE;
     }
-    struct job *job = &cycle->snapshot->jobs[planning->item];
-    struct record **record = &planning->records[planning->item];
-    *record = observe_job(planning->daemon, cycle, job, *record);
-    overlay_job(planning->daemon, cycle, job, *record);
-    planning->unfinished_jobs += job->state != JOB_FINISHED;
-    planning->newest_job = MAX(planning->newest_job, MAX(job->id, job_id_plain(job->slurm_number)));
+    struct job *job = &cycle->snapshot->jobs[pipeline->item];
+    struct job_record **record = &pipeline->records[pipeline->item];
+    *record = reconcile_job(pipeline->daemon, cycle, job, *record);
+    overlay_job(pipeline->daemon, cycle, job, *record);
+    pipeline->unfinished_jobs += job->state != JOB_FINISHED;
+    pipeline->newest_job = MAX(pipeline->newest_job, MAX(job->id, job_id_plain(job->slurm_number)));
     return AGAIN;
 }
 
-static enum progress plan_and_check(struct planning *planning)
+static enum progress plan_and_check(struct pipeline *pipeline)
 {
-    struct daemon *daemon = planning->daemon;
-    struct cycle *cycle = planning->cycle;
+    struct daemon *daemon = pipeline->daemon;
+    struct cycle *cycle = pipeline->cycle;
     predictor_update(daemon->predictor, cycle->snapshot);
     uv_mutex_lock(&daemon->fairshare_lock);
     fairshare_fill(daemon->fairshare, &cycle->config->policy.fairshare, cycle->snapshot);
@@ -120,45 +120,46 @@ static enum progress plan_and_check(struct planning *planning)
 
     double began = clock_seconds(), cpu_before = thread_cpu_seconds();
     cycle->plan = plan_create(cycle->snapshot, &cycle->config->policy);
-    planning->accepted = plan_check(cycle->plan, &planning->complaint, &planning->culprit);
-    planning->plan_seconds = clock_seconds() - began;
-    planning->plan_cpu_seconds = thread_cpu_seconds() - cpu_before;
+    pipeline->accepted = plan_check(cycle->plan, &pipeline->complaint, &pipeline->culprit);
+    pipeline->plan_seconds = clock_seconds() - began;
+    pipeline->plan_cpu_seconds = thread_cpu_seconds() - cpu_before;
 
     uv_mutex_lock(&daemon->fairshare_lock);
     fairshare_track(daemon->fairshare, cycle->plan);
     uv_mutex_unlock(&daemon->fairshare_lock);
-    if (!planning->accepted && planning->save_if_rejected)
-        planning->saved = rejection_save(cycle);
+    if (!pipeline->accepted && pipeline->save_if_rejected)
+        pipeline->saved = rejected_plan_save(cycle);
     return NEXT_STAGE;
 }
 
-static void reject(struct planning *planning)
+static void reject(struct pipeline *pipeline)
 {
-    struct daemon *daemon = planning->daemon;
+    struct daemon *daemon = pipeline->daemon;
     daemon->status.counters.rejected_plans++;
     log_error("the checker rejected a plan, which is a fault in wikisched: %s",
-              planning->complaint.data ? planning->complaint.data : "");
-    if (planning->saved) {
-        log_error("%s", planning->saved);
+              pipeline->complaint.data ? pipeline->complaint.data : "");
+    if (pipeline->saved) {
+        log_error("%s", pipeline->saved);
         daemon->next_rejection_save_ms = clock_ms() + SAVE_REJECTION_MS;
     }
-    if (rejection_sideline(daemon, planning->cycle, planning->culprit, ++daemon->rejections))
-        pass_replan(daemon);
+    if (rejected_plan_quarantine(daemon, pipeline->cycle, pipeline->culprit, ++daemon->rejections))
+        poller_replan(daemon);
     else
-        pass_replan_at_ms(daemon, clock_ms() + backoff(1000, daemon->rejections, LATEST_REPLAN_MS));
+        poller_replan_at_ms(daemon,
+                            clock_ms() + backoff(1000, daemon->rejections, LATEST_REPLAN_MS));
 }
 
-static enum progress publish(struct planning *planning)
+static enum progress publish(struct pipeline *pipeline)
 {
-    struct daemon *daemon = planning->daemon;
-    struct cycle *cycle = planning->cycle;
+    struct daemon *daemon = pipeline->daemon;
+    struct cycle *cycle = pipeline->cycle;
     struct pass_timing *timing = &daemon->status.last_pass;
     daemon->status.counters.plans++;
-    daemon->status.counters.plan_seconds += planning->plan_seconds;
-    timing->plan_seconds = planning->plan_seconds;
-    timing->plan_cpu_seconds = planning->plan_cpu_seconds;
-    if (!planning->accepted) {
-        reject(planning);
+    daemon->status.counters.plan_seconds += pipeline->plan_seconds;
+    timing->plan_seconds = pipeline->plan_seconds;
+    timing->plan_cpu_seconds = pipeline->plan_cpu_seconds;
+    if (!pipeline->accepted) {
+        reject(pipeline);
         return OVER;
     }
     daemon->rejections = 0;
@@ -166,86 +167,86 @@ static enum progress publish(struct planning *planning)
     daemon->cycle = cycle_retain(cycle);
     control_new_cycle(daemon->control);
     timing->nodes = cycle->snapshot->node_count;
-    timing->jobs = planning->unfinished_jobs;
-    daemon->newest_job = MAX(daemon->newest_job, planning->newest_job);
+    timing->jobs = pipeline->unfinished_jobs;
+    daemon->newest_job = MAX(daemon->newest_job, pipeline->newest_job);
 
     log_detail(LOG_PASSES, "planned %u jobs on %u nodes in %.3f s: %u actions", timing->jobs,
                timing->nodes, timing->plan_seconds, cycle->plan->action_count);
-    pass_replan_at(daemon, MAX(cycle->plan->next_change, cycle->snapshot->now + 1));
-    notes_new_plan(daemon);
-    operations_begin_plan(daemon);
+    poller_replan_at(daemon, MAX(cycle->plan->next_change, cycle->snapshot->now + 1));
+    job_comment_new_plan(daemon);
+    action_queue_begin_plan(daemon);
     return NEXT_STAGE;
 }
 
-static bool is_current(const struct planning *planning)
+static bool is_current(const struct pipeline *pipeline)
 {
-    return !planning->outdated && !planning->daemon->stopping;
+    return !pipeline->outdated && !pipeline->daemon->stopping;
 }
 
-static enum progress take_action(struct planning *planning)
+static enum progress take_action(struct pipeline *pipeline)
 {
-    struct daemon *daemon = planning->daemon;
-    const struct plan *plan = planning->cycle->plan;
-    if (planning->item == plan->action_count || !is_current(planning)) {
-        operations_end_plan(daemon);
+    struct daemon *daemon = pipeline->daemon;
+    const struct plan *plan = pipeline->cycle->plan;
+    if (pipeline->item == plan->action_count || !is_current(pipeline)) {
+        action_queue_end_plan(daemon);
         return NEXT_STAGE;
     }
     if (daemon_in_shadow(daemon))
-        shadow_log(daemon, plan, &plan->actions[planning->item]);
+        shadow_log(daemon, plan, &plan->actions[pipeline->item]);
     else
-        operations_submit(daemon, planning->cycle, &plan->actions[planning->item]);
+        action_queue_submit(daemon, pipeline->cycle, &plan->actions[pipeline->item]);
     return AGAIN;
 }
 
-static enum progress follow_up_job(struct planning *planning)
+static enum progress follow_up_job(struct pipeline *pipeline)
 {
-    struct daemon *daemon = planning->daemon;
-    const struct cycle *cycle = planning->cycle;
-    uint32_t index = planning->item;
+    struct daemon *daemon = pipeline->daemon;
+    const struct cycle *cycle = pipeline->cycle;
+    uint32_t index = pipeline->item;
     if (index == cycle->snapshot->job_count)
         return OVER;
-    bool acting = is_current(planning) && !daemon->paused && !daemon_in_shadow(daemon);
-    remember_job(daemon, cycle->plan, index, planning->records[index], acting);
+    bool acting = is_current(pipeline) && !daemon->paused && !daemon_in_shadow(daemon);
+    remember_job(daemon, cycle->plan, index, pipeline->records[index], acting);
     if (acting)
         overrun_check(daemon, cycle, &cycle->snapshot->jobs[index]);
     return AGAIN;
 }
 
 static const struct {
-    enum progress (*step)(struct planning *planning);
+    enum progress (*step)(struct pipeline *pipeline);
     bool on_worker;
 } stages[] = {
-    {take_snapshot, true}, {review_operations, false}, {match_record, false},
-    {prepare_job, false},  {plan_and_check, true},     {publish, false},
+    {take_snapshot, true}, {review_action_queue, false}, {match_record, false},
+    {prepare_job, false},  {plan_and_check, true},       {publish, false},
     {take_action, false},  {follow_up_job, false},
 };
 
-static void free_planning(uv_handle_t *pause)
+static void free_pipeline(uv_handle_t *pause)
 {
     free(pause->data);
 }
 
-static void finish(struct planning *planning)
+static void finish(struct pipeline *pipeline)
 {
-    struct daemon *daemon = planning->daemon;
-    daemon->planning = NULL;
-    daemon->planning_cost = planning->cpu_seconds;
-    cycle_release(planning->cycle);
-    free(planning->records);
-    free(planning->complaint.data);
-    free(planning->saved);
-    uv_close((uv_handle_t *)&planning->pause, free_planning);
-    planning->done(daemon);
+    struct daemon *daemon = pipeline->daemon;
+    daemon->pipeline = NULL;
+    daemon->planning_cost = pipeline->cpu_seconds;
+    cycle_release(pipeline->cycle);
+    free(pipeline->records);
+    free(pipeline->complaint.data);
+    free(pipeline->saved);
+    uv_close((uv_handle_t *)&pipeline->pause, free_pipeline);
+    pipeline->done(daemon);
 }
 
-static void proceed(struct planning *planning);
+static void proceed(struct pipeline *pipeline);
 
 static void work(uv_work_t *request)
 {
-    struct planning *planning = request->data;
+    struct pipeline *pipeline = request->data;
     double before = thread_cpu_seconds();
-    stages[planning->stage++].step(planning);
-    planning->cpu_seconds += thread_cpu_seconds() - before;
+    stages[pipeline->stage++].step(pipeline);
+    pipeline->cpu_seconds += thread_cpu_seconds() - before;
 }
 
 static void after_work(uv_work_t *request, int status)
@@ -259,55 +260,55 @@ static void after_pause(uv_timer_t *pause)
     proceed(pause->data);
 }
 
-static enum progress run_slice(struct planning *planning)
+static enum progress run_slice(struct pipeline *pipeline)
 {
     int64_t until_ms = clock_ms() + SLICE_MS;
-    while (!stages[planning->stage].on_worker) {
-        enum progress progress = stages[planning->stage].step(planning);
+    while (!stages[pipeline->stage].on_worker) {
+        enum progress progress = stages[pipeline->stage].step(pipeline);
         if (progress == OVER)
             return OVER;
-        planning->stage += progress == NEXT_STAGE;
-        planning->item = progress == NEXT_STAGE ? 0 : planning->item + 1;
-        if (planning->item % STEPS_PER_LOOK_AT_CLOCK == 0 && clock_ms() >= until_ms)
+        pipeline->stage += progress == NEXT_STAGE;
+        pipeline->item = progress == NEXT_STAGE ? 0 : pipeline->item + 1;
+        if (pipeline->item % STEPS_PER_LOOK_AT_CLOCK == 0 && clock_ms() >= until_ms)
             return AGAIN;
     }
     return NEXT_STAGE;
 }
 
-static void proceed(struct planning *planning)
+static void proceed(struct pipeline *pipeline)
 {
-    uv_loop_t *loop = &planning->daemon->loop;
+    uv_loop_t *loop = &pipeline->daemon->loop;
     double before = thread_cpu_seconds();
-    enum progress progress = run_slice(planning);
-    planning->cpu_seconds += thread_cpu_seconds() - before;
+    enum progress progress = run_slice(pipeline);
+    pipeline->cpu_seconds += thread_cpu_seconds() - before;
     uv_update_time(loop);
     if (progress == OVER)
-        finish(planning);
+        finish(pipeline);
     else if (progress == AGAIN)
-        uv_timer_start(&planning->pause, after_pause, PAUSE_MS, 0);
+        uv_timer_start(&pipeline->pause, after_pause, PAUSE_MS, 0);
     else
-        uv_queue_work(loop, &planning->work, work, after_work);
+        uv_queue_work(loop, &pipeline->work, work, after_work);
 }
 
-void planning_begin(struct daemon *daemon, void (*done)(struct daemon *daemon))
+void pipeline_begin(struct daemon *daemon, void (*done)(struct daemon *daemon))
 {
-    struct planning *planning = xcalloc(1, sizeof *planning);
-    *planning = (struct planning){
+    struct pipeline *pipeline = xcalloc(1, sizeof *pipeline);
+    *pipeline = (struct pipeline){
         .daemon = daemon,
         .done = done,
-        .work.data = planning,
-        .pause.data = planning,
+        .work.data = pipeline,
+        .pause.data = pipeline,
         .cycle = cycle_create(daemon->config, daemon->polls_begun),
         .save_if_rejected = clock_ms() >= daemon->next_rejection_save_ms,
         .culprit = UINT32_MAX,
     };
-    uv_timer_init(&daemon->loop, &planning->pause);
-    daemon->planning = planning;
-    proceed(planning);
+    uv_timer_init(&daemon->loop, &pipeline->pause);
+    daemon->pipeline = pipeline;
+    proceed(pipeline);
 }
 
-void planning_outdate(struct daemon *daemon)
+void pipeline_outdate(struct daemon *daemon)
 {
-    if (daemon->planning)
-        daemon->planning->outdated = true;
+    if (daemon->pipeline)
+        daemon->pipeline->outdated = true;
 }

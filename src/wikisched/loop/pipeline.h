@@ -8,9 +8,9 @@
 #include "wikisched/state/daemon_private.h"
 
 /* Sets daemon->planning until `done` is called. The link must not be polled meanwhile. */
-void planning_begin(struct daemon *daemon, void (*done)(struct daemon *daemon));
+void pipeline_begin(struct daemon *daemon, void (*done)(struct daemon *daemon));
 
 /* The plan being made, if any, is published but not carried out. */
-void planning_outdate(struct daemon *daemon);
+void pipeline_outdate(struct daemon *daemon);
 
 #endif

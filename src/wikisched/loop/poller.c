@@ -35,9 +35,9 @@ struct waiter {
     struct waiter *prev, *next;
 };
 
-struct passes {
+struct poller {
     uv_timer_t timer;
-    struct pacer pacer;
+    struct poll_rate poll_rate;
     enum stage stage;
     struct pass_result result;
     double began;
@@ -55,78 +55,78 @@ static void on_timer(uv_timer_t *timer);
 static bool waiter_is_due(const struct daemon *daemon, const struct waiter *waiter)
 {
     bool job_seen = job_array(waiter->job) <= daemon->newest_job;
-    return (daemon->passes->polls_ended > waiter->after_poll && job_seen) ||
+    return (daemon->poller->polls_ended > waiter->after_poll && job_seen) ||
            clock_ms() >= waiter->deadline_ms || daemon->poll_error;
 }
 
 static void move_due_waiters(struct daemon *daemon)
 {
     struct waiter *waiter, *next;
-    DL_FOREACH_SAFE(daemon->passes->waiters, waiter, next)
+    DL_FOREACH_SAFE(daemon->poller->waiters, waiter, next)
     {
         if (waiter_is_due(daemon, waiter)) {
-            DL_DELETE(daemon->passes->waiters, waiter);
-            DL_APPEND(daemon->passes->due, waiter);
+            DL_DELETE(daemon->poller->waiters, waiter);
+            DL_APPEND(daemon->poller->due, waiter);
         }
     }
 }
 
 static void set_timer(struct daemon *daemon)
 {
-    struct passes *passes = daemon->passes;
-    if (uv_is_closing((uv_handle_t *)&passes->timer))
+    struct poller *poller = daemon->poller;
+    if (uv_is_closing((uv_handle_t *)&poller->timer))
         return;
     int64_t when_ms = INT64_MAX;
-    if (passes->stage == STAGE_IDLE && !daemon->stopping) {
+    if (poller->stage == STAGE_IDLE && !daemon->stopping) {
         /* While polls fail, only their own retries and events set the pace. */
         if (!daemon->poll_error)
-            pacer_ask(&passes->pacer, passes->replan_ms);
-        when_ms = pacer_next_ms(&passes->pacer);
+            poll_rate_ask(&poller->poll_rate, poller->replan_ms);
+        when_ms = poll_rate_next_ms(&poller->poll_rate);
     }
-    if (passes->waiters)
-        when_ms = MIN(when_ms, passes->waiters->deadline_ms);
-    if (passes->due)
+    if (poller->waiters)
+        when_ms = MIN(when_ms, poller->waiters->deadline_ms);
+    if (poller->due)
         when_ms = 0;
     if (when_ms == INT64_MAX) {
-        uv_timer_stop(&passes->timer);
+        uv_timer_stop(&poller->timer);
         return;
     }
     uv_update_time(&daemon->loop);
-    uv_timer_start(&passes->timer, on_timer, (uint64_t)MAX(when_ms - clock_ms(), 0), 0);
+    uv_timer_start(&poller->timer, on_timer, (uint64_t)MAX(when_ms - clock_ms(), 0), 0);
 }
 
-void pass_poll(struct daemon *daemon)
+void poller_poll(struct daemon *daemon)
 {
-    pacer_ask(&daemon->passes->pacer, clock_ms());
+    poll_rate_ask(&daemon->poller->poll_rate, clock_ms());
     set_timer(daemon);
 }
 
-void pass_replan_at_ms(struct daemon *daemon, int64_t time_ms)
+void poller_replan_at_ms(struct daemon *daemon, int64_t time_ms)
 {
-    if (time_ms >= daemon->passes->replan_ms)
+    if (time_ms >= daemon->poller->replan_ms)
         return;
-    daemon->passes->replan_ms = time_ms;
+    daemon->poller->replan_ms = time_ms;
     set_timer(daemon);
 }
 
 /* A little late, since time() may lag the precise clock by a tick. */
-void pass_replan_at(struct daemon *daemon, int64_t time)
+void poller_replan_at(struct daemon *daemon, int64_t time)
 {
     int64_t wall_ms = clock_wall_ms();
     if (time < wall_ms / 1000 + FURTHEST_WAKE_SECONDS)
-        pass_replan_at_ms(daemon, clock_ms() + time * 1000 - wall_ms + 20);
+        poller_replan_at_ms(daemon, clock_ms() + time * 1000 - wall_ms + 20);
 }
 
-void pass_replan(struct daemon *daemon)
+void poller_replan(struct daemon *daemon)
 {
-    pass_replan_at_ms(daemon, 0);
+    poller_replan_at_ms(daemon, 0);
 }
 
-void pass_start_over(struct daemon *daemon)
+void poller_start_over(struct daemon *daemon)
 {
-    planning_outdate(daemon);
-    operations_drop_queued(daemon);
-    pass_replan(daemon);
+    pipeline_outdate(daemon);
+    action_queue_drop_queued(daemon);
+    poller_replan(daemon);
 }
 
 static void call_first(struct waiter **list)
@@ -151,23 +151,23 @@ static void add_waiter(struct daemon *daemon, struct waiter **list, job_id job,
     DL_APPEND(*list, waiter);
 }
 
-void pass_call_soon(struct daemon *daemon, void (*done)(void *context), void *context)
+void poller_call_soon(struct daemon *daemon, void (*done)(void *context), void *context)
 {
-    add_waiter(daemon, &daemon->passes->due, 0, done, context);
+    add_waiter(daemon, &daemon->poller->due, 0, done, context);
     set_timer(daemon);
 }
 
 void daemon_await_job(struct daemon *daemon, job_id id, void (*done)(void *context), void *context)
 {
-    struct passes *passes = daemon->passes;
-    bool hopeless = daemon->stopping || (pass_is_stale(daemon) && passes->polls_ended);
-    add_waiter(daemon, hopeless ? &passes->due : &passes->waiters, id, done, context);
+    struct poller *poller = daemon->poller;
+    bool hopeless = daemon->stopping || (poller_is_stale(daemon) && poller->polls_ended);
+    add_waiter(daemon, hopeless ? &poller->due : &poller->waiters, id, done, context);
     /* Answers count from the plan's time, so an old plan is renewed if that is cheap. */
     if (daemon->cycle && daemon->cycle->snapshot->now != clock_wall() &&
         1000 * daemon->planning_cost < CHEAP_PLAN_MS)
-        passes->renew_ms = 0;
+        poller->renew_ms = 0;
     if (!daemon->poll_error)
-        pacer_ask(&passes->pacer, clock_ms());
+        poll_rate_ask(&poller->poll_rate, clock_ms());
     set_timer(daemon);
 }
 
@@ -178,18 +178,18 @@ void daemon_refresh(struct daemon *daemon, void (*done)(void *context), void *co
 
 static void end_pass(struct daemon *daemon)
 {
-    struct passes *passes = daemon->passes;
-    if (!passes->result.failed) {
+    struct poller *poller = daemon->poller;
+    if (!poller->result.failed) {
         struct daemon_status *status = &daemon->status;
-        status->last_pass.cycle_seconds = clock_seconds() - passes->began;
+        status->last_pass.cycle_seconds = clock_seconds() - poller->began;
         status->counters.passes++;
         status->counters.cycle_seconds += status->last_pass.cycle_seconds;
     }
-    passes->result.unsettled = passes->result.unsettled || operations_await_poll(daemon);
-    pacer_end(&passes->pacer, clock_ms(), passes->result,
-              MIN(daemon_settings(daemon)->poll_seconds, FURTHEST_WAKE_SECONDS) * 1000);
-    passes->stage = STAGE_IDLE;
-    passes->polls_ended = daemon->polls_begun;
+    poller->result.unsettled = poller->result.unsettled || action_queue_await_poll(daemon);
+    poll_rate_end(&poller->poll_rate, clock_ms(), poller->result,
+                  MIN(daemon_settings(daemon)->poll_seconds, FURTHEST_WAKE_SECONDS) * 1000);
+    poller->stage = STAGE_IDLE;
+    poller->polls_ended = daemon->polls_begun;
     move_due_waiters(daemon);
     set_timer(daemon);
 }
@@ -197,41 +197,41 @@ static void end_pass(struct daemon *daemon)
 static void on_planned(struct daemon *daemon)
 {
     int64_t age_ms = (int64_t)MIN(1000 * daemon->planning_cost * IDLE_PLAN_SHARE, OLDEST_PLAN_MS);
-    daemon->passes->renew_ms = clock_ms() + MAX(age_ms, YOUNGEST_PLAN_MS);
+    daemon->poller->renew_ms = clock_ms() + MAX(age_ms, YOUNGEST_PLAN_MS);
     end_pass(daemon);
 }
 
 static void begin_planning(struct daemon *daemon)
 {
-    daemon->passes->stage = STAGE_PLANNING;
-    daemon->passes->replan_ms = INT64_MAX;
-    planning_begin(daemon, on_planned);
+    daemon->poller->stage = STAGE_PLANNING;
+    daemon->poller->replan_ms = INT64_MAX;
+    pipeline_begin(daemon, on_planned);
 }
 
 static void note_success(struct daemon *daemon)
 {
-    struct passes *passes = daemon->passes;
+    struct poller *poller = daemon->poller;
     struct daemon_status *status = &daemon->status;
-    if (contact_poll_succeeded(daemon, passes->pacer.failures))
-        passes->replan_ms = 0;
-    status->last_pass.poll_seconds = clock_seconds() - passes->began;
+    if (slurm_health_poll_succeeded(daemon, poller->poll_rate.failures))
+        poller->replan_ms = 0;
+    status->last_pass.poll_seconds = clock_seconds() - poller->began;
     status->counters.poll_seconds += status->last_pass.poll_seconds;
 }
 
 static void on_polled(void *context, const struct link_poll *poll)
 {
     struct daemon *daemon = context;
-    struct passes *passes = daemon->passes;
-    passes->result = (struct pass_result){poll->error != NULL, !poll->error && poll->changed,
+    struct poller *poller = daemon->poller;
+    poller->result = (struct pass_result){poll->error != NULL, !poll->error && poll->changed,
                                           !poll->error && poll->unsettled};
     if (poll->error)
-        contact_poll_failed(daemon, poll->error);
+        slurm_health_poll_failed(daemon, poll->error);
     else
         note_success(daemon);
 
     if (!poll->error && !daemon->stopping &&
-        (poll->changed || clock_ms() >= MIN(passes->replan_ms, passes->renew_ms) ||
-         operations_await_poll(daemon)))
+        (poll->changed || clock_ms() >= MIN(poller->replan_ms, poller->renew_ms) ||
+         action_queue_await_poll(daemon)))
         begin_planning(daemon);
     else
         end_pass(daemon);
@@ -239,10 +239,10 @@ static void on_polled(void *context, const struct link_poll *poll)
 
 static void begin_pass(struct daemon *daemon)
 {
-    struct passes *passes = daemon->passes;
-    passes->stage = STAGE_POLLING;
-    passes->began = clock_seconds();
-    pacer_begin(&passes->pacer, clock_ms());
+    struct poller *poller = daemon->poller;
+    poller->stage = STAGE_POLLING;
+    poller->began = clock_seconds();
+    poll_rate_begin(&poller->poll_rate, clock_ms());
     daemon->polls_begun++;
     link_poll(daemon->link, on_polled, daemon);
 }
@@ -250,48 +250,48 @@ static void begin_pass(struct daemon *daemon)
 static void on_timer(uv_timer_t *timer)
 {
     struct daemon *daemon = timer->data;
-    struct passes *passes = daemon->passes;
+    struct poller *poller = daemon->poller;
     move_due_waiters(daemon);
-    struct waiter *due = passes->due;
-    passes->due = NULL;
+    struct waiter *due = poller->due;
+    poller->due = NULL;
     while (due)
         call_first(&due);
 
-    if (passes->stage == STAGE_IDLE && !daemon->stopping &&
-        clock_ms() >= pacer_next_ms(&passes->pacer))
+    if (poller->stage == STAGE_IDLE && !daemon->stopping &&
+        clock_ms() >= poll_rate_next_ms(&poller->poll_rate))
         begin_pass(daemon);
     set_timer(daemon);
 }
 
-bool pass_is_stale(const struct daemon *daemon)
+bool poller_is_stale(const struct daemon *daemon)
 {
-    const struct passes *passes = daemon->passes;
+    const struct poller *poller = daemon->poller;
     double usual_ms = MIN(3000 * daemon->status.last_pass.poll_seconds, 5 * OVERDUE_MS);
     return daemon->poll_error || !daemon->cycle ||
-           (passes->stage == STAGE_POLLING &&
-            clock_ms() > passes->pacer.began_ms + OVERDUE_MS + (int64_t)usual_ms);
+           (poller->stage == STAGE_POLLING &&
+            clock_ms() > poller->poll_rate.began_ms + OVERDUE_MS + (int64_t)usual_ms);
 }
 
-void passes_open(struct daemon *daemon)
+void poller_open(struct daemon *daemon)
 {
-    daemon->passes = xcalloc(1, sizeof *daemon->passes);
-    uv_timer_init(&daemon->loop, &daemon->passes->timer);
-    daemon->passes->timer.data = daemon;
+    daemon->poller = xcalloc(1, sizeof *daemon->poller);
+    uv_timer_init(&daemon->loop, &daemon->poller->timer);
+    daemon->poller->timer.data = daemon;
     daemon->outage_time = clock_wall();
     set_timer(daemon);
 }
 
-void passes_close(struct daemon *daemon)
+void poller_close(struct daemon *daemon)
 {
-    uv_close((uv_handle_t *)&daemon->passes->timer, NULL);
-    while (daemon->passes->waiters)
-        call_first(&daemon->passes->waiters);
-    while (daemon->passes->due)
-        call_first(&daemon->passes->due);
+    uv_close((uv_handle_t *)&daemon->poller->timer, NULL);
+    while (daemon->poller->waiters)
+        call_first(&daemon->poller->waiters);
+    while (daemon->poller->due)
+        call_first(&daemon->poller->due);
 }
 
-void passes_free(struct daemon *daemon)
+void poller_free(struct daemon *daemon)
 {
     cycle_release(daemon->cycle);
-    free(daemon->passes);
+    free(daemon->poller);
 }

@@ -7,26 +7,26 @@
 #include "wikisched/state/daemon_private.h"
 
 /* The first pass begins when the loop runs. */
-void passes_open(struct daemon *daemon);
+void poller_open(struct daemon *daemon);
 /* Once `stopping` is set and the planner is idle. Calls back all who wait for a pass. */
-void passes_close(struct daemon *daemon);
+void poller_close(struct daemon *daemon);
 /* After the loop has ended. */
-void passes_free(struct daemon *daemon);
+void poller_free(struct daemon *daemon);
 
 /* Whether the latest cycle may be out of date by more than a pass. */
-bool pass_is_stale(const struct daemon *daemon);
+bool poller_is_stale(const struct daemon *daemon);
 
-/* Calls `done` in the loop's next turn, or at passes_close. */
-void pass_call_soon(struct daemon *daemon, void (*done)(void *context), void *context);
+/* Calls `done` in the loop's next turn, or at poller_close. */
+void poller_call_soon(struct daemon *daemon, void (*done)(void *context), void *context);
 
 /* Slurm says that something has changed. */
-void pass_poll(struct daemon *daemon);
+void poller_poll(struct daemon *daemon);
 /* The scheduler's memory has changed. */
-void pass_replan(struct daemon *daemon);
+void poller_replan(struct daemon *daemon);
 /* It will have by this time, which may be TIME_NEVER. A plan made before then must ask again. */
-void pass_replan_at(struct daemon *daemon, int64_t time);
-void pass_replan_at_ms(struct daemon *daemon, int64_t time_ms);
+void poller_replan_at(struct daemon *daemon, int64_t time);
+void poller_replan_at_ms(struct daemon *daemon, int64_t time_ms);
 /* It has changed so that the starts planned so far may no longer be right. */
-void pass_start_over(struct daemon *daemon);
+void poller_start_over(struct daemon *daemon);
 
 #endif

@@ -14,7 +14,7 @@ enum {
     SUSPEND_TIME_SLACK = 1,
 };
 
-struct observation {
+struct reconciliation {
     struct daemon *daemon;
     const struct cycle *cycle;
     const struct snapshot *snapshot;
@@ -22,23 +22,23 @@ struct observation {
 };
 
 /* Whether a command about the job may have come too late for this poll. */
-static bool is_in_flux(const struct observation *seen, const struct record *record)
+static bool is_in_flux(const struct reconciliation *seen, const struct job_record *record)
 {
     return record->operation || cycle_poll(seen->cycle) <= record->settled_poll;
 }
 
-static void set_suspension(const struct observation *seen, struct record *record,
+static void set_suspension(const struct reconciliation *seen, struct job_record *record,
                            enum stored_suspension suspension)
 {
-    if (record->extras->saved.suspension == suspension)
+    if (record->ext->saved.suspension == suspension)
         return;
-    records_changed(&seen->daemon->records, record);
-    record_amend(record)->saved.suspension = suspension;
+    job_records_changed(&seen->daemon->records, record);
+    job_record_ext_mut(record)->saved.suspension = suspension;
 }
 
 /* slurmctld saves its state every few seconds, so a crash can undo a resume. The suspension then
  * has its old start; but so might an admin's that followed a very short one of ours. */
-static bool resume_was_lost(const struct observation *seen, const struct stored_extras *saved,
+static bool resume_was_lost(const struct reconciliation *seen, const struct stored_extras *saved,
                             const struct job *job)
 {
     return saved->suspension == SUSPENSION_ENDED &&
@@ -47,95 +47,95 @@ static bool resume_was_lost(const struct observation *seen, const struct stored_
             seen->daemon->outage_time >= saved->resume_time);
 }
 
-static void observe_suspended(const struct observation *seen, struct record *record,
-                              const struct job *job)
+static void reconcile_suspended(const struct reconciliation *seen, struct job_record *record,
+                                const struct job *job)
 {
     struct history *history = &seen->daemon->history;
-    if (resume_was_lost(seen, &record->extras->saved, job)) {
-        history_tell(history, job->id, "is suspended again, as Slurm has lost its resume");
+    if (resume_was_lost(seen, &record->ext->saved, job)) {
+        history_add(history, job->id, "is suspended again, as Slurm has lost its resume");
         set_suspension(seen, record, SUSPENSION_SEEN);
-    } else if (record_owns_suspension(record)) {
-        record_amend(record)->saved.suspend_time = job->suspend_time;
+    } else if (job_record_owns_suspension(record)) {
+        job_record_ext_mut(record)->saved.suspend_time = job->suspend_time;
         set_suspension(seen, record, SUSPENSION_SEEN);
     } else {
         /* No poll need have shown it running since our resume. */
         bool had_run =
-            record->state != JOB_SUSPENDED || record->extras->saved.suspension == SUSPENSION_ENDED;
+            record->state != JOB_SUSPENDED || record->ext->saved.suspension == SUSPENSION_ENDED;
         if (had_run && !seen->first)
-            history_tell(history, job->id, "was suspended from outside, and is left so");
+            history_add(history, job->id, "was suspended from outside, and is left so");
         set_suspension(seen, record, SUSPENSION_NONE);
     }
 }
 
 /* A crash of slurmctld can undo a suspension too. A real resume would have added to the time that
  * the job has spent suspended, unless it came at once. */
-static bool suspension_was_lost(const struct observation *seen, const struct extras *extras,
+static bool suspension_was_lost(const struct reconciliation *seen, const struct job_record_ext *ext,
                                 const struct job *job)
 {
     const struct daemon *daemon = seen->daemon;
-    int64_t sent_time = extras->saved.suspend_sent_time;
-    return (extras->saved.suspension == SUSPENSION_SEEN || extras->suspension_granted) &&
-           job->suspended_seconds <= extras->suspended_seconds && !daemon_in_shadow(daemon) &&
+    int64_t sent_time = ext->saved.suspend_sent_time;
+    return (ext->saved.suspension == SUSPENSION_SEEN || ext->suspension_granted) &&
+           job->suspended_seconds <= ext->suspended_seconds && !daemon_in_shadow(daemon) &&
            (daemon->outage_time >= sent_time ||
             seen->snapshot->now > sent_time + 3 * SUSPEND_TIME_SLACK);
 }
 
 /* Whether a suspension that was sent may yet show, or be sent again by its preemptor. */
-static bool awaits_suspension(const struct observation *seen, struct record *record)
+static bool awaits_suspension(const struct reconciliation *seen, struct job_record *record)
 {
-    if (record->extras->saved.suspension != SUSPENSION_SENT)
+    if (record->ext->saved.suspension != SUSPENSION_SENT)
         return false;
-    struct extras *extras = record_amend(record);
-    if (!extras->doubt_until_ms)
-        extras->doubt_until_ms = clock_ms() + SUSPEND_DOUBT_MS;
-    if (clock_ms() < extras->doubt_until_ms) {
-        pass_replan_at_ms(seen->daemon, extras->doubt_until_ms);
+    struct job_record_ext *ext = job_record_ext_mut(record);
+    if (!ext->doubt_until_ms)
+        ext->doubt_until_ms = clock_ms() + SUSPEND_DOUBT_MS;
+    if (clock_ms() < ext->doubt_until_ms) {
+        poller_replan_at_ms(seen->daemon, ext->doubt_until_ms);
         return true;
     }
-    const struct record *preemptor =
-        records_find(&seen->daemon->records, (job_id)extras->saved.preemptor);
+    const struct job_record *preemptor =
+        job_records_find(&seen->daemon->records, (job_id)ext->saved.preemptor);
     return preemptor && preemptor->operation;
 }
 
-static void observe_running(const struct observation *seen, struct record *record,
-                            const struct job *job)
+static void reconcile_running(const struct reconciliation *seen, struct job_record *record,
+                              const struct job *job)
 {
-    int64_t suspension = record->extras->saved.suspension;
+    int64_t suspension = record->ext->saved.suspension;
     if (awaits_suspension(seen, record))
         return;
-    if (record_owns_suspension(record) && suspension_was_lost(seen, record->extras, job)) {
-        preempt_renew_suspension(seen->daemon, record);
+    if (job_record_owns_suspension(record) && suspension_was_lost(seen, record->ext, job)) {
+        action_preempt_renew_suspension(seen->daemon, record);
         return;
     }
     if (record->state == JOB_SUSPENDED && suspension != SUSPENSION_ENDED)
-        history_tell(&seen->daemon->history, job->id, "was resumed from outside");
+        history_add(&seen->daemon->history, job->id, "was resumed from outside");
     if (suspension == SUSPENSION_SENT) {
         set_suspension(seen, record, SUSPENSION_NONE);
     } else if (suspension == SUSPENSION_SEEN) {
-        record_amend(record)->saved.resume_time = seen->snapshot->now;
+        job_record_ext_mut(record)->saved.resume_time = seen->snapshot->now;
         set_suspension(seen, record, SUSPENSION_ENDED);
     }
-    if (job->suspended_seconds != record->extras->suspended_seconds)
-        record_amend(record)->suspended_seconds = job->suspended_seconds;
+    if (job->suspended_seconds != record->ext->suspended_seconds)
+        job_record_ext_mut(record)->suspended_seconds = job->suspended_seconds;
 }
 
-static void observe_start(const struct observation *seen, struct record *record,
-                          const struct job *job)
+static void reconcile_start(const struct reconciliation *seen, struct job_record *record,
+                            const struct job *job)
 {
     if (!record->start_sent) {
-        char *map = word_map(seen->snapshot, job->map);
-        history_tell(&seen->daemon->history, job->id, "was started by Slurm on %s%s: user %s", map,
-                     daemon_in_shadow(seen->daemon) ? "" : ", not by the scheduler, and is adopted",
-                     snapshot_text(seen->snapshot, job->user))
+        char *map = format_map(seen->snapshot, job->map);
+        history_add(&seen->daemon->history, job->id, "was started by Slurm on %s%s: user %s", map,
+                    daemon_in_shadow(seen->daemon) ? "" : ", not by the scheduler, and is adopted",
+                    snapshot_text(seen->snapshot, job->user))
             ->start_count++;
         free(map);
     }
     record->start_sent = false;
-    job_carryover_drop_priority_resv(&record->memory);
+    job_carryover_drop_priority_resv(&record->carryover);
 }
 
 /* Slurm lists less of a job's map, or none, once it begins to end. */
-static void keep_map(const struct observation *seen, const struct job *job)
+static void keep_map(const struct reconciliation *seen, const struct job *job)
 {
     const struct cycle *before = seen->daemon->cycle;
     const struct job *last = before ? cycle_job(before, job->id) : NULL;
@@ -145,26 +145,26 @@ static void keep_map(const struct observation *seen, const struct job *job)
         history_note_map(&seen->daemon->history, seen->snapshot, job);
 }
 
-static void observe_requeue(const struct observation *seen, struct record *record,
-                            const struct job *job)
+static void reconcile_requeue(const struct reconciliation *seen, struct job_record *record,
+                              const struct job *job)
 {
-    history_tell(&seen->daemon->history, job->id, "is back in the queue");
+    history_add(&seen->daemon->history, job->id, "is back in the queue");
     record->start_sent = false;
-    record->memory.eligible_time = 0;
-    record->memory.bypass_count = 0;
-    record->note_digest = 0;
+    record->carryover.eligible_time = 0;
+    record->carryover.bypass_count = 0;
+    record->comment_digest = 0;
     record->logged_in_shadow = false;
     record->logged_reason = REASON_NONE;
     if (record->on_disk)
-        records_changed(&seen->daemon->records, record);
+        job_records_changed(&seen->daemon->records, record);
 }
 
-static void observe_unfinished(const struct observation *seen, struct record *record,
-                               const struct job *job)
+static void reconcile_unfinished(const struct reconciliation *seen, struct job_record *record,
+                                 const struct job *job)
 {
     if (job->state == JOB_PENDING) {
         if (record->state != JOB_PENDING || record->start_sent)
-            observe_requeue(seen, record, job);
+            reconcile_requeue(seen, record, job);
         set_suspension(seen, record, SUSPENSION_NONE);
     } else if (job->state == JOB_COMPLETING) {
         if (record->state != JOB_COMPLETING)
@@ -172,17 +172,17 @@ static void observe_unfinished(const struct observation *seen, struct record *re
         record->start_sent = false;
     } else {
         if (record->state == JOB_PENDING || record->start_sent)
-            observe_start(seen, record, job);
+            reconcile_start(seen, record, job);
         if (job->state == JOB_SUSPENDED)
-            observe_suspended(seen, record, job);
+            reconcile_suspended(seen, record, job);
         else
-            observe_running(seen, record, job);
+            reconcile_running(seen, record, job);
     }
     record->state = job->state;
 }
 
-static void observe_end(const struct observation *seen, const struct snapshot *snapshot,
-                        const struct job *job, const char *outcome)
+static void reconcile_end(const struct reconciliation *seen, const struct snapshot *snapshot,
+                          const struct job *job, const char *outcome)
 {
     struct daemon *daemon = seen->daemon;
     if (job->state == JOB_FINISHED)
@@ -205,9 +205,9 @@ static bool may_be_unlisted(const struct cycle *cycle, job_id id)
            task->state != JOB_FINISHED;
 }
 
-static struct observation observation_of(struct daemon *daemon, const struct cycle *cycle)
+static struct reconciliation reconciliation_of(struct daemon *daemon, const struct cycle *cycle)
 {
-    return (struct observation){daemon, cycle, cycle->snapshot, !daemon->status.counters.plans};
+    return (struct reconciliation){daemon, cycle, cycle->snapshot, !daemon->status.counters.plans};
 }
 
 static const char *outcome_of(const struct snapshot *snapshot, const struct job *job)
@@ -215,10 +215,10 @@ static const char *outcome_of(const struct snapshot *snapshot, const struct job 
     return job->block_text ? snapshot_text(snapshot, job->block_text) : "finished";
 }
 
-const struct job *observe_record(struct daemon *daemon, const struct cycle *cycle,
-                                 struct record *record)
+const struct job *reconcile_record(struct daemon *daemon, const struct cycle *cycle,
+                                   struct job_record *record)
 {
-    struct observation seen = observation_of(daemon, cycle);
+    struct reconciliation seen = reconciliation_of(daemon, cycle);
     job_id id = record->id;
     const struct job *job = cycle_job(cycle, id);
     if (is_in_flux(&seen, record))
@@ -232,30 +232,30 @@ const struct job *observe_record(struct daemon *daemon, const struct cycle *cycl
 
     const struct job *last = daemon->cycle ? cycle_job(daemon->cycle, id) : NULL;
     if (job && !reused && history_lacks_end(&daemon->history, job))
-        observe_end(&seen, cycle->snapshot, job, outcome_of(cycle->snapshot, job));
+        reconcile_end(&seen, cycle->snapshot, job, outcome_of(cycle->snapshot, job));
     else if (!job && last && last->state != JOB_FINISHED)
-        observe_end(&seen, daemon->cycle->snapshot, last, "no longer known to Slurm");
+        reconcile_end(&seen, daemon->cycle->snapshot, last, "no longer known to Slurm");
     history_drop(&daemon->history, id);
-    records_forget(&daemon->records, record);
+    job_records_forget(&daemon->records, record);
     return NULL;
 }
 
-struct record *observe_job(struct daemon *daemon, const struct cycle *cycle, const struct job *job,
-                           struct record *record)
+struct job_record *reconcile_job(struct daemon *daemon, const struct cycle *cycle,
+                                 const struct job *job, struct job_record *record)
 {
-    struct observation seen = observation_of(daemon, cycle);
+    struct reconciliation seen = reconciliation_of(daemon, cycle);
     if (job->state == JOB_FINISHED) {
         if (!record && history_lacks_end(&daemon->history, job))
-            observe_end(&seen, cycle->snapshot, job, outcome_of(cycle->snapshot, job));
+            reconcile_end(&seen, cycle->snapshot, job, outcome_of(cycle->snapshot, job));
         return record;
     }
     if (!record && job->state != JOB_PENDING)
-        record = records_for_job(&daemon->records, cycle->snapshot, job);
+        record = job_records_for_job(&daemon->records, cycle->snapshot, job);
     if (!record)
         return NULL;
     if (job_is_starting(job) || (seen.first && job->state != JOB_PENDING))
         record->start_sent = true;
     if (!job_is_starting(job) && !is_in_flux(&seen, record))
-        observe_unfinished(&seen, record, job);
+        reconcile_unfinished(&seen, record, job);
     return record;
 }

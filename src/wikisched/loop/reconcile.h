@@ -7,11 +7,11 @@
 /* Both log what happened without the scheduler. Jobs must be as Slurm gave them. */
 
 /* Forgets a record whose job is gone. Returns the record's job otherwise, if that is listed. */
-const struct job *observe_record(struct daemon *daemon, const struct cycle *cycle,
-                                 struct record *record);
+const struct job *reconcile_record(struct daemon *daemon, const struct cycle *cycle,
+                                   struct job_record *record);
 
 /* Settles whose a suspension is. `record` is the job's, or NULL; returns it, or the one it made. */
-struct record *observe_job(struct daemon *daemon, const struct cycle *cycle, const struct job *job,
-                           struct record *record);
+struct job_record *reconcile_job(struct daemon *daemon, const struct cycle *cycle,
+                                 const struct job *job, struct job_record *record);
 
 #endif

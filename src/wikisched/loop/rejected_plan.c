@@ -11,11 +11,11 @@
 #include "wikisched/util/poll_rate.h"
 
 enum {
-    FIRST_SIDELINE_SECONDS = 15,
-    LONGEST_SIDELINE_SECONDS = 3600,
+    FIRST_QUARANTINE_SECONDS = 15,
+    LONGEST_QUARANTINE_SECONDS = 3600,
 };
 
-char *rejection_save(const struct cycle *cycle)
+char *rejected_plan_save(const struct cycle *cycle)
 {
     char *path = xasprintf("%s/" REJECTED_PLAN_FILE, cycle->config->settings.state_dir);
     char *text = replay_encode(cycle->plan, cycle->config->flattened);
@@ -30,54 +30,54 @@ char *rejection_save(const struct cycle *cycle)
     return words;
 }
 
-static void sideline(struct daemon *daemon, const struct snapshot *snapshot, const struct job *job)
+static void quarantine(struct daemon *daemon, const struct snapshot *snapshot,
+                       const struct job *job)
 {
-    struct setbacks *setbacks =
-        &record_amend(records_for_job(&daemon->records, snapshot, job))->setbacks;
-    setbacks->sidelined_until =
-        clock_wall() +
-        backoff(FIRST_SIDELINE_SECONDS, ++setbacks->rejections, LONGEST_SIDELINE_SECONDS);
+    struct retry_state *retry =
+        &job_record_ext_mut(job_records_for_job(&daemon->records, snapshot, job))->retry;
+    retry->quarantined_until = clock_wall() + backoff(FIRST_QUARANTINE_SECONDS, ++retry->rejections,
+                                                      LONGEST_QUARANTINE_SECONDS);
 }
 
-static bool is_sidelined(const struct daemon *daemon, const struct job *job, int64_t now)
+static bool is_quarantined(const struct daemon *daemon, const struct job *job, int64_t now)
 {
-    const struct record *record = records_find(&daemon->records, job->id);
-    return record && record->extras->setbacks.sidelined_until > now;
+    const struct job_record *record = job_records_find(&daemon->records, job->id);
+    return record && record->ext->retry.quarantined_until > now;
 }
 
-static void sideline_its_like(struct daemon *daemon, const struct snapshot *snapshot,
-                              const struct job *culprit)
+static void quarantine_similar(struct daemon *daemon, const struct snapshot *snapshot,
+                               const struct job *culprit)
 {
     for (const struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count; job++)
         if (job != culprit && job->state == JOB_PENDING &&
             memcmp(&job->request, &culprit->request, sizeof job->request) == 0 &&
-            !is_sidelined(daemon, job, snapshot->now))
-            sideline(daemon, snapshot, job);
+            !is_quarantined(daemon, job, snapshot->now))
+            quarantine(daemon, snapshot, job);
 }
 
 /* One at a time would take a pass for each of a thousand equal jobs. */
-bool rejection_sideline(struct daemon *daemon, const struct cycle *cycle, uint32_t culprit,
-                        uint32_t in_a_row)
+bool rejected_plan_quarantine(struct daemon *daemon, const struct cycle *cycle, uint32_t culprit,
+                              uint32_t in_a_row)
 {
     const struct snapshot *snapshot = cycle->snapshot;
     if (culprit >= snapshot->job_count)
         return false;
     const struct job *job = &snapshot->jobs[culprit];
-    if (job->state == JOB_FINISHED || is_sidelined(daemon, job, snapshot->now))
+    if (job->state == JOB_FINISHED || is_quarantined(daemon, job, snapshot->now))
         return false;
-    sideline(daemon, snapshot, job);
+    quarantine(daemon, snapshot, job);
     if (in_a_row > 1 && job->state == JOB_PENDING)
-        sideline_its_like(daemon, snapshot, job);
+        quarantine_similar(daemon, snapshot, job);
     return true;
 }
 
-void rejection_overlay(struct daemon *daemon, const struct record *record,
-                       struct snapshot *snapshot, struct job *job)
+void rejected_plan_overlay(struct daemon *daemon, const struct job_record *record,
+                           struct snapshot *snapshot, struct job *job)
 {
-    int64_t until = record->extras->setbacks.sidelined_until;
+    int64_t until = record->ext->retry.quarantined_until;
     if (until <= snapshot->now)
         return;
-    pass_replan_at(daemon, until);
+    poller_replan_at(daemon, until);
     job->flags = (job->flags | JOB_NO_PREEMPT) & ~(uint32_t)JOB_FORCED;
     if (job->state != JOB_RUNNING && job->deferred_until < until) {
         job->deferred_until = until;

@@ -11,14 +11,14 @@
 
 /* Writes the pass into STATEDIR, over the last one. Any thread may call it. Returns the words for
  * the log, which the caller frees. */
-char *rejection_save(const struct cycle *cycle);
+char *rejected_plan_save(const struct cycle *cycle);
 
 /* `culprit` is an index into the snapshot's jobs. `in_a_row` counts this rejection too. Returns
  * whether another plan is worth making at once. */
-bool rejection_sideline(struct daemon *daemon, const struct cycle *cycle, uint32_t culprit,
-                        uint32_t in_a_row);
+bool rejected_plan_quarantine(struct daemon *daemon, const struct cycle *cycle, uint32_t culprit,
+                              uint32_t in_a_row);
 
-void rejection_overlay(struct daemon *daemon, const struct record *record,
-                       struct snapshot *snapshot, struct job *job);
+void rejected_plan_overlay(struct daemon *daemon, const struct job_record *record,
+                           struct snapshot *snapshot, struct job *job);
 
 #endif

@@ -8,25 +8,25 @@ static void log_start(struct daemon *daemon, const struct plan *plan, const stru
 {
     job_id id = plan->snapshot->jobs[action->job].id;
     if (action->victim_count) {
-        char *victims = word_victims(plan, action);
-        history_tell(&daemon->history, id, "would %s %s",
-                     word_preemption(plan->policy->preempt).verb, victims);
+        char *victims = format_victims(plan, action);
+        history_add(&daemon->history, id, "would %s %s",
+                    format_preemption(plan->policy->preempt).verb, victims);
         free(victims);
     }
-    char *words = word_start(plan, action->job);
-    history_tell(&daemon->history, id, "would start %s", words);
+    char *words = format_start(plan, action->job);
+    history_add(&daemon->history, id, "would start %s", words);
     free(words);
 }
 
 void shadow_log(struct daemon *daemon, const struct plan *plan, const struct action *action)
 {
     const struct job *job = &plan->snapshot->jobs[action->job];
-    struct record *record = records_for_job(&daemon->records, plan->snapshot, job);
+    struct job_record *record = job_records_for_job(&daemon->records, plan->snapshot, job);
     if (record->logged_in_shadow)
         return;
     record->logged_in_shadow = true;
     if (action->kind == ACTION_RESUME)
-        history_tell(&daemon->history, job->id, "would resume");
+        history_add(&daemon->history, job->id, "would resume");
     else
         log_start(daemon, plan, action);
 }

@@ -9,13 +9,13 @@ enum {
     NOTABLE_SKEW_SECONDS = 10,
 };
 
-void contact_poll_failed(struct daemon *daemon, const char *error)
+void slurm_health_poll_failed(struct daemon *daemon, const char *error)
 {
     daemon->status.counters.failed_polls++;
     daemon->outage_time = clock_wall();
     if (!daemon->poll_error || strcmp(error, daemon->poll_error) != 0) {
         log_error("cannot poll Slurm, and will keep trying: %s", error);
-        service_notify("STATUS=cannot poll Slurm; see the log");
+        daemonize_notify("STATUS=cannot poll Slurm; see the log");
     }
     replace_text(&daemon->poll_error, error);
 }
@@ -29,7 +29,7 @@ static void note_contact(struct daemon *daemon, const struct link_status *link, 
         log_info("connected to Slurm's own wiki2 plugin on %s", link->host);
     else
         log_info("connected to wikibridge and Slurm %s on %s", link->slurm_version, link->host);
-    service_notify("STATUS=scheduling");
+    daemonize_notify("STATUS=scheduling");
     replace_text(&daemon->poll_error, NULL);
     daemon->contact_ms = clock_ms();
 }
@@ -46,7 +46,7 @@ static void note_problem(struct daemon *daemon, const struct link_status *link)
     replace_text(&daemon->link_problem, problem);
 }
 
-bool contact_poll_succeeded(struct daemon *daemon, uint32_t failures)
+bool slurm_health_poll_succeeded(struct daemon *daemon, uint32_t failures)
 {
     struct link_status link = link_status(daemon->link);
     bool is_new = daemon->poll_error || !daemon->status.last_good_poll_time;

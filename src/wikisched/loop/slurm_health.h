@@ -4,8 +4,8 @@
 
 #include "wikisched/state/daemon_private.h"
 
-void contact_poll_failed(struct daemon *daemon, const char *error);
+void slurm_health_poll_failed(struct daemon *daemon, const char *error);
 /* `failures` came just before it. Returns whether Slurm has only now come into sight. */
-bool contact_poll_succeeded(struct daemon *daemon, uint32_t failures);
+bool slurm_health_poll_succeeded(struct daemon *daemon, uint32_t failures);
 
 #endif

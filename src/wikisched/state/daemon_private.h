@@ -29,7 +29,7 @@ struct daemon {
 
     /* What is remembered. */
     struct store *store;
-    struct records records;
+    struct job_records records;
     struct history history;
     struct reservations reservations;
     struct fairshare *fairshare;
@@ -44,7 +44,7 @@ struct daemon {
     bool store_failing;
 
     /* poller.c */
-    struct passes *passes;
+    struct poller *poller;
     struct cycle *cycle;
     uint64_t polls_begun;
     struct daemon_status status; /* what daemon_status does not work out */
@@ -56,17 +56,17 @@ struct daemon {
     int64_t contact_ms;              /* when it came back into sight */
 
     /* pipeline.c */
-    struct planning *planning; /* NULL between plans */
+    struct pipeline *pipeline; /* NULL between plans */
     double planning_cost;      /* seconds of work in the last one */
     job_id newest_job;         /* the highest number in a published cycle */
     uint32_t rejections;       /* in a row */
     int64_t next_rejection_save_ms;
 
-    struct operations *operations;   /* action_queue.c */
-    struct node_health *node_health; /* retry.c */
+    struct action_queue *action_queue; /* action_queue.c */
+    struct node_health *node_health;   /* retry.c */
     uint32_t node_health_count;
-    struct notes *notes;    /* job_comment.c */
-    struct errand *errands; /* admin_request.c */
+    struct job_comments *job_comments; /* job_comment.c */
+    struct admin_run *admin_runs;      /* admin_request.c */
 };
 
 static inline const struct settings *daemon_settings(const struct daemon *daemon)

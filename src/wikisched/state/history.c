@@ -92,7 +92,7 @@ static void add_event(struct history_entry *entry, const char *words)
     free(start);
 }
 
-struct job_history *history_tell(struct history *history, job_id id, const char *format, ...)
+struct job_history *history_add(struct history *history, job_id id, const char *format, ...)
 {
     struct text words = {0};
     va_list arguments;
@@ -111,7 +111,7 @@ void history_note_map(struct history *history, const struct snapshot *snapshot,
                       const struct job *job)
 {
     struct job_history *past = &unfinished_entry(history, job->id)->job;
-    char *map = word_map(snapshot, job->map);
+    char *map = format_map(snapshot, job->map);
     set_text(&past->task_map, xstrdup(map));
     free(map);
     past->nodes = job->map.count;

@@ -15,7 +15,7 @@ void history_clear(struct history *history);
 
 /* Adds an event, and logs it as "job ID TEXT". Returns the job's entry, for its counts. */
 __attribute__((format(printf, 3, 4))) struct job_history *
-history_tell(struct history *history, job_id id, const char *format, ...);
+history_add(struct history *history, job_id id, const char *format, ...);
 
 /* Keeps a started job's map, which Slurm may not give once it has finished. */
 void history_note_map(struct history *history, const struct snapshot *snapshot,

@@ -12,7 +12,7 @@ enum {
 
 _Static_assert(REASON_CODES <= UINT8_MAX, "logged_reason holds a reason code");
 
-static const struct extras blank;
+static const struct job_record_ext blank;
 
 static char *copy_or_null(const char *text)
 {
@@ -26,104 +26,104 @@ void replace_text(char **field, const char *text)
     *field = copy;
 }
 
-struct stored_extras stored_extras_copy(const struct stored_extras *extras)
+struct stored_extras stored_extras_copy(const struct stored_extras *ext)
 {
-    struct stored_extras copy = *extras;
-    copy.qos = copy_or_null(extras->qos);
-    copy.refusal = copy_or_null(extras->refusal);
+    struct stored_extras copy = *ext;
+    copy.qos = copy_or_null(ext->qos);
+    copy.refusal = copy_or_null(ext->refusal);
     return copy;
 }
 
-void stored_extras_clear(struct stored_extras *extras)
+void stored_extras_clear(struct stored_extras *ext)
 {
-    free(extras->qos);
-    free(extras->refusal);
+    free(ext->qos);
+    free(ext->refusal);
 }
 
-struct extras *record_amend(struct record *record)
+struct job_record_ext *job_record_ext_mut(struct job_record *record)
 {
-    if (record->extras == &blank)
-        record->extras = xcalloc(1, sizeof blank);
-    return (struct extras *)record->extras;
+    if (record->ext == &blank)
+        record->ext = xcalloc(1, sizeof blank);
+    return (struct job_record_ext *)record->ext;
 }
 
-struct record *records_find(const struct records *records, job_id id)
+struct job_record *job_records_find(const struct job_records *records, job_id id)
 {
-    struct record *record;
+    struct job_record *record;
     HASH_FIND_BYHASHVALUE(hh, records->table, &id, sizeof id, job_id_hash(id), record);
     return record;
 }
 
-struct record *records_get(struct records *records, job_id id, const char *user)
+struct job_record *job_records_get(struct job_records *records, job_id id, const char *user)
 {
-    struct record *record = records_find(records, id);
+    struct job_record *record = job_records_find(records, id);
     if (!record) {
         size_t length = strlen(user);
         record = xcalloc(1, sizeof *record + length + 1);
         record->id = id;
-        record->extras = &blank;
+        record->ext = &blank;
         memcpy(record->user, user, length);
         HASH_ADD_BYHASHVALUE(hh, records->table, id, sizeof id, job_id_hash(id), record);
     }
     return record;
 }
 
-struct record *records_for_job(struct records *records, const struct snapshot *snapshot,
-                               const struct job *job)
+struct job_record *job_records_for_job(struct job_records *records, const struct snapshot *snapshot,
+                                       const struct job *job)
 {
-    return records_get(records, job->id, snapshot_text(snapshot, job->user));
+    return job_records_get(records, job->id, snapshot_text(snapshot, job->user));
 }
 
-void record_begin_suspension(struct record *record, int64_t now)
+void job_record_begin_suspension(struct job_record *record, int64_t now)
 {
-    struct extras *extras = record_amend(record);
-    extras->saved.suspension = SUSPENSION_SENT;
-    extras->saved.suspend_sent_time = now;
-    extras->doubt_until_ms = 0;
-    extras->suspension_granted = false;
+    struct job_record_ext *ext = job_record_ext_mut(record);
+    ext->saved.suspension = SUSPENSION_SENT;
+    ext->saved.suspend_sent_time = now;
+    ext->doubt_until_ms = 0;
+    ext->suspension_granted = false;
 }
 
-void record_clear_setbacks(struct record *record)
+void job_record_clear_retry(struct job_record *record)
 {
-    if (record->extras == &blank)
+    if (record->ext == &blank)
         return;
-    struct extras *extras = record_amend(record);
-    free(extras->setbacks.avoided_nodes);
-    extras->setbacks = (struct setbacks){0};
-    extras->saved.deferred_until = extras->saved.deferrals = 0;
-    replace_text(&extras->saved.refusal, NULL);
+    struct job_record_ext *ext = job_record_ext_mut(record);
+    free(ext->retry.avoided_nodes);
+    ext->retry = (struct retry_state){0};
+    ext->saved.deferred_until = ext->saved.deferrals = 0;
+    replace_text(&ext->saved.refusal, NULL);
 }
 
-void record_clear_forced(struct record *record)
+void job_record_clear_forced(struct job_record *record)
 {
-    if (!record->extras->forced)
+    if (!record->ext->forced)
         return;
-    free(record->extras->forced->nodes);
-    free(record->extras->forced);
-    record_amend(record)->forced = NULL;
+    free(record->ext->forced->nodes);
+    free(record->ext->forced);
+    job_record_ext_mut(record)->forced = NULL;
 }
 
-static void destroy(struct records *records, struct record *record)
+static void destroy(struct job_records *records, struct job_record *record)
 {
     HASH_DEL(records->table, record);
-    job_carryover_drop_priority_resv(&record->memory);
-    if (record->extras != &blank) {
-        record_clear_setbacks(record);
-        record_clear_forced(record);
-        stored_extras_clear(&record_amend(record)->saved);
-        free(record_amend(record));
+    job_carryover_drop_priority_resv(&record->carryover);
+    if (record->ext != &blank) {
+        job_record_clear_retry(record);
+        job_record_clear_forced(record);
+        stored_extras_clear(&job_record_ext_mut(record)->saved);
+        free(job_record_ext_mut(record));
     }
     free(record);
 }
 
-void records_forget(struct records *records, struct record *record)
+void job_records_forget(struct job_records *records, struct job_record *record)
 {
     if (record->on_disk)
-        records_changed(records, record);
+        job_records_changed(records, record);
     destroy(records, record);
 }
 
-void records_clear(struct records *records)
+void job_records_clear(struct job_records *records)
 {
     while (records->table)
         destroy(records, records->table); // NOLINT(clang-analyzer-unix.Malloc): uthash
@@ -131,56 +131,56 @@ void records_clear(struct records *records)
 }
 
 struct loading {
-    struct records *records;
+    struct job_records *records;
     int64_t now;
 };
 
 static void load_one(void *context, const struct stored_job *job)
 {
     struct loading *loading = context;
-    struct record *record =
-        records_get(loading->records, (job_id)job->id, job->user ? job->user : "");
+    struct job_record *record =
+        job_records_get(loading->records, (job_id)job->id, job->user ? job->user : "");
     if (memcmp(&job->extras, &blank.saved, sizeof blank.saved) != 0)
-        record_amend(record)->saved = stored_extras_copy(&job->extras);
+        job_record_ext_mut(record)->saved = stored_extras_copy(&job->extras);
     record->accrual_is_paused = job->accrual_is_paused;
     record->on_disk = true;
-    record->memory.eligible_time = job->accrual_is_paused ? loading->now : job->eligible_time;
-    record->memory.bypass_count = (uint32_t)job->bypass_count;
+    record->carryover.eligible_time = job->accrual_is_paused ? loading->now : job->eligible_time;
+    record->carryover.bypass_count = (uint32_t)job->bypass_count;
 }
 
-void records_load(struct records *records, struct store *store, int64_t now)
+void job_records_load(struct job_records *records, struct store *store, int64_t now)
 {
     store_each_job(store, load_one, &(struct loading){records, now});
 }
 
-void records_changed(struct records *records, struct record *record)
+void job_records_changed(struct job_records *records, struct job_record *record)
 {
     if (!record->unsaved)
         *APPEND(records->unsaved, records->unsaved_count) = record->id;
     record->unsaved = true;
 }
 
-void records_bypassed(struct records *records, struct record *record)
+void job_records_bypassed(struct job_records *records, struct job_record *record)
 {
     records->bypassed_count += !record->bypass_unsaved;
     record->bypass_unsaved = true;
 }
 
-void record_put(struct record *record, struct store *store)
+void job_record_put(struct job_record *record, struct store *store)
 {
     record->on_disk = true;
     store_put_job(store, &(struct stored_job){.id = (int64_t)record->id,
                                               .user = record->user,
-                                              .eligible_time = record->memory.eligible_time,
+                                              .eligible_time = record->carryover.eligible_time,
                                               .accrual_is_paused = record->accrual_is_paused,
-                                              .bypass_count = record->memory.bypass_count,
-                                              .extras = record->extras->saved});
+                                              .bypass_count = record->carryover.bypass_count,
+                                              .extras = record->ext->saved});
 }
 
 /* They are not marked as unsaved, so that a change that matters more still goes ahead of them. */
-static void queue_bypassed(struct records *records)
+static void queue_bypassed(struct job_records *records)
 {
-    for (struct record *record = records->table; record; record = record->hh.next) {
+    for (struct job_record *record = records->table; record; record = record->hh.next) {
         if (record->bypass_unsaved)
             *APPEND(records->unsaved, records->unsaved_count) = record->id;
         record->bypass_unsaved = false;
@@ -189,29 +189,30 @@ static void queue_bypassed(struct records *records)
 }
 
 /* The latest first. */
-static void save(struct records *records, struct store *store, uint32_t most)
+static void save(struct job_records *records, struct store *store, uint32_t most)
 {
     if (records->unsaved_count == 0)
         return;
     uint32_t first = records->unsaved_count > most ? records->unsaved_count - most : 0;
     store_begin(store, SURVIVES_CRASH);
     for (uint32_t i = first; i < records->unsaved_count; i++) {
-        struct record *record = records_find(records, records->unsaved[i]);
+        struct job_record *record = job_records_find(records, records->unsaved[i]);
         if (record)
-            record_put(record, store);
+            job_record_put(record, store);
         else
             store_delete_job(store, records->unsaved[i]);
     }
     if (!store_commit(store))
         return;
     while (records->unsaved_count > first) {
-        struct record *record = records_find(records, records->unsaved[--records->unsaved_count]);
+        struct job_record *record =
+            job_records_find(records, records->unsaved[--records->unsaved_count]);
         if (record)
             record->unsaved = false;
     }
 }
 
-void records_save_some(struct records *records, struct store *store)
+void job_records_save_some(struct job_records *records, struct store *store)
 {
     if (records->bypassed_count && !records->unsaved_count) {
         records->bypass_allowance += BYPASSES_SAVED_PER_SECOND;
@@ -221,15 +222,16 @@ void records_save_some(struct records *records, struct store *store)
     save(records, store, MOST_SAVED_PER_SECOND);
 }
 
-void records_save_all(struct records *records, struct store *store)
+void job_records_save_all(struct job_records *records, struct store *store)
 {
     queue_bypassed(records);
     save(records, store, UINT32_MAX);
 }
 
-int64_t records_holds(const struct records *records, job_id id)
+int64_t job_records_holds(const struct job_records *records, job_id id)
 {
-    const struct record *own = records_find(records, id);
-    const struct record *array = job_is_task(id) ? records_find(records, job_array(id)) : NULL;
-    return (own ? own->extras->saved.holds : 0) | (array ? array->extras->saved.holds : 0);
+    const struct job_record *own = job_records_find(records, id);
+    const struct job_record *array =
+        job_is_task(id) ? job_records_find(records, job_array(id)) : NULL;
+    return (own ? own->ext->saved.holds : 0) | (array ? array->ext->saved.holds : 0);
 }

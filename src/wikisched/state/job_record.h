@@ -14,27 +14,27 @@
 #define POLL_NEVER UINT64_MAX
 
 /* Why a job is being kept from its turn, and for how long. Times are on the wall clock. */
-struct setbacks {
-    uint32_t passing_refusals, lasting_refusals; /* since its last start or deferral */
+struct retry_state {
+    uint32_t transient_refusals, permanent_refusals; /* since its last start or deferral */
     uint32_t failed_preemptions, failed_resumes, rejections;
     bool needs_slurm_order;
     bool suspend_failed; /* the cause of its deferral */
     char *avoided_nodes;
-    int64_t spared_until;
+    int64_t no_preempt_until;
     int64_t resume_after;
-    int64_t sidelined_until; /* since the checker rejected what was planned for it */
+    int64_t quarantined_until; /* since the checker rejected what was planned for it */
 };
 
-/* An admin's order to start the job now. */
+/* An admin's request to start the job now. */
 struct forced_start {
     bool in_reservations;
     char *nodes; /* or NULL */
 };
 
 /* What only a few jobs ever need. */
-struct extras {
-    struct stored_extras saved; /* owns its text; call records_changed after a change */
-    struct setbacks setbacks;
+struct job_record_ext {
+    struct stored_extras saved; /* owns its text; call job_records_changed after a change */
+    struct retry_state retry;
     struct forced_start *forced;
     int64_t doubt_until_ms;    /* when to stop expecting a suspension that had no answer */
     bool suspension_granted;   /* Slurm has answered that it is made */
@@ -43,10 +43,10 @@ struct extras {
 };
 
 /* On a busy site every job has one, so keep it small. */
-struct record {
+struct job_record {
     job_id id;
-    struct job_carryover memory;
-    const struct extras *extras; /* never NULL; change them through record_amend */
+    struct job_carryover carryover;
+    const struct job_record_ext *ext; /* never NULL; change them through job_record_ext_mut */
 
     struct operation *operation; /* that starts or resumes it */
     uint64_t settled_poll;       /* only later polls show the effect of the last command */
@@ -57,68 +57,68 @@ struct record {
 
     /* What people have been told. */
     bool logged_in_shadow : 1;
-    uint8_t logged_reason;                 /* enum reason_code */
-    uint32_t decision_digest, note_digest; /* 0: no note */
-    int64_t noted_ms;
+    uint8_t logged_reason;                    /* enum reason_code */
+    uint32_t decision_digest, comment_digest; /* 0: no note */
+    int64_t commented_ms;
 
     UT_hash_handle hh;
     char user[];
 };
 
 /* A zeroed one is empty. */
-struct records {
-    struct record *table;
+struct job_records {
+    struct job_record *table;
     job_id *unsaved;
     uint32_t unsaved_count;
     uint32_t bypassed_count; /* with bypass_unsaved, or more */
     uint32_t bypass_allowance;
 };
 
-void records_load(struct records *records, struct store *store, int64_t now);
-void records_clear(struct records *records);
+void job_records_load(struct job_records *records, struct store *store, int64_t now);
+void job_records_clear(struct job_records *records);
 
-struct record *records_find(const struct records *records, job_id id);
+struct job_record *job_records_find(const struct job_records *records, job_id id);
 /* Makes one if there is none. */
-struct record *records_get(struct records *records, job_id id, const char *user);
-struct record *records_for_job(struct records *records, const struct snapshot *snapshot,
-                               const struct job *job);
-void records_forget(struct records *records, struct record *record);
+struct job_record *job_records_get(struct job_records *records, job_id id, const char *user);
+struct job_record *job_records_for_job(struct job_records *records, const struct snapshot *snapshot,
+                                       const struct job *job);
+void job_records_forget(struct job_records *records, struct job_record *record);
 
 /* The record's extras, made its own if they were the shared blank ones. */
-struct extras *record_amend(struct record *record);
+struct job_record_ext *job_record_ext_mut(struct job_record *record);
 
 /* Has the record written within a second or so. */
-void records_changed(struct records *records, struct record *record);
+void job_records_changed(struct job_records *records, struct job_record *record);
 /* Has it written when its turn comes. One pass can bypass the whole queue, and every pass may. */
-void records_bypassed(struct records *records, struct record *record);
+void job_records_bypassed(struct job_records *records, struct job_record *record);
 /* Writes it as part of the caller's transaction. */
-void record_put(struct record *record, struct store *store);
+void job_record_put(struct job_record *record, struct store *store);
 /* Both write changed records in a transaction of their own. Call the first once a second. */
-void records_save_some(struct records *records, struct store *store);
-void records_save_all(struct records *records, struct store *store);
+void job_records_save_some(struct job_records *records, struct store *store);
+void job_records_save_all(struct job_records *records, struct store *store);
 
 /* The holds on a job, its array's included. */
-int64_t records_holds(const struct records *records, job_id id);
+int64_t job_records_holds(const struct job_records *records, job_id id);
 
 /* Whether the scheduler is to resume the job. */
-static inline bool record_owns_suspension(const struct record *record)
+static inline bool job_record_owns_suspension(const struct job_record *record)
 {
-    return record->extras->saved.suspension == SUSPENSION_SENT ||
-           record->extras->saved.suspension == SUSPENSION_SEEN;
+    return record->ext->saved.suspension == SUSPENSION_SENT ||
+           record->ext->saved.suspension == SUSPENSION_SEEN;
 }
 
 /* For one that is about to be sent. */
-void record_begin_suspension(struct record *record, int64_t now);
+void job_record_begin_suspension(struct job_record *record, int64_t now);
 
 /* Lifts a deferral, and forgets the refusals behind it. */
-void record_clear_setbacks(struct record *record);
-void record_clear_forced(struct record *record);
+void job_record_clear_retry(struct job_record *record);
+void job_record_clear_forced(struct job_record *record);
 
 /* Frees the old text, and copies the new unless it is NULL. */
 void replace_text(char **field, const char *text);
 
 /* A copy with its own text. */
-struct stored_extras stored_extras_copy(const struct stored_extras *extras);
-void stored_extras_clear(struct stored_extras *extras);
+struct stored_extras stored_extras_copy(const struct stored_extras *ext);
+void stored_extras_clear(struct stored_extras *ext);
 
 #endif

@@ -74,23 +74,23 @@ static bool outlasts(const struct snapshot *snapshot, const struct job *job, int
 }
 
 static struct candidate *rank_nodes(const struct snapshot *snapshot,
-                                    const struct reservation_order *order)
+                                    const struct reservation_request *request)
 {
     struct candidate *nodes = xcalloc(snapshot->node_count, sizeof *nodes);
     for (uint32_t i = 0; i < snapshot->node_count; i++) {
         bool usable = snapshot->nodes[i].state <= NODE_COMPLETING &&
-                      snapshot->nodes[i].cpus >= order->cpus_per_node;
+                      snapshot->nodes[i].cpus >= request->cpus_per_node;
         nodes[i] = (struct candidate){i, usable ? 0 : INT64_C(1) << 50};
     }
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         const struct job *job = &snapshot->jobs[i];
-        if (outlasts(snapshot, job, order->start_time))
+        if (outlasts(snapshot, job, request->start_time))
             for (uint32_t s = 0; s < job->map.count; s++)
                 nodes[job->map.shares[s].node].busy += job->map.shares[s].cpus;
     }
     for (uint32_t i = 0; i < snapshot->reservation_count; i++) {
         const struct reservation *other = &snapshot->reservations[i];
-        if (other->start_time < order->end_time && order->start_time < other->end_time)
+        if (other->start_time < request->end_time && request->start_time < other->end_time)
             for (uint32_t s = 0; s < other->share_count; s++)
                 nodes[other->shares[s].node].busy += INT64_C(1) << 32;
     }
@@ -100,13 +100,13 @@ static struct candidate *rank_nodes(const struct snapshot *snapshot,
 
 /* Returns how many are left. */
 static uint32_t keep_least_busy(const struct snapshot *snapshot,
-                                const struct reservation_order *order, bool *chosen)
+                                const struct reservation_request *request, bool *chosen)
 {
-    struct candidate *ranked = rank_nodes(snapshot, order);
+    struct candidate *ranked = rank_nodes(snapshot, request);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < snapshot->node_count; i++) {
         bool *flag = &chosen[ranked[i].node];
-        *flag = *flag && (!order->node_count || kept < order->node_count);
+        *flag = *flag && (!request->node_count || kept < request->node_count);
         kept += *flag;
     }
     free(ranked);
@@ -114,18 +114,18 @@ static uint32_t keep_least_busy(const struct snapshot *snapshot,
 }
 
 /* NULL, with the cause in `fault`, if the order cannot be met. */
-static char *choose_nodes(const struct snapshot *snapshot, const struct reservation_order *order,
-                          struct text *fault)
+static char *choose_nodes(const struct snapshot *snapshot,
+                          const struct reservation_request *request, struct text *fault)
 {
-    bool all = !order->nodes || strcasecmp(order->nodes, "ALL") == 0;
+    bool all = !request->nodes || strcasecmp(request->nodes, "ALL") == 0;
     size_t clean_length = fault->length;
-    bool *chosen = node_marks_read(snapshot, all ? "" : order->nodes, all ? NULL : fault);
+    bool *chosen = node_mask_read(snapshot, all ? "" : request->nodes, all ? NULL : fault);
     if (all)
         memset(chosen, true, snapshot->node_count);
-    uint32_t count = keep_least_busy(snapshot, order, chosen);
-    if (fault->length == clean_length && count < MAX(order->node_count, 1))
+    uint32_t count = keep_least_busy(snapshot, request, chosen);
+    if (fault->length == clean_length && count < MAX(request->node_count, 1))
         text_addf(fault, "there are only %u nodes to choose from", count);
-    char *list = fault->length == clean_length ? node_marks_list(snapshot, chosen) : NULL;
+    char *list = fault->length == clean_length ? node_mask_list(snapshot, chosen) : NULL;
     free(chosen);
     return list;
 }
@@ -133,7 +133,7 @@ static char *choose_nodes(const struct snapshot *snapshot, const struct reservat
 static void warn_of_jobs(const struct snapshot *snapshot, const struct stored_reservation *item,
                          struct text *outcome)
 {
-    bool *reserved = node_marks_read(snapshot, item->nodes, NULL);
+    bool *reserved = node_mask_read(snapshot, item->nodes, NULL);
     uint32_t count = 0;
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         const struct job *job = &snapshot->jobs[i];
@@ -167,29 +167,29 @@ static bool commit(struct store *store, struct text *outcome)
 }
 
 bool reservations_make(struct reservations *reservations, struct store *store,
-                       const struct cycle *cycle, const struct reservation_order *order,
+                       const struct cycle *cycle, const struct reservation_request *request,
                        struct text *outcome)
 {
-    struct stored_reservation *old = find(reservations, order->name);
+    struct stored_reservation *old = find(reservations, request->name);
     if (old && old->end_time > clock_wall()) {
-        text_addf(outcome, "there is already a reservation named %s", order->name);
+        text_addf(outcome, "there is already a reservation named %s", request->name);
         return false;
     }
-    if (order->end_time <= MAX(order->start_time, clock_wall())) {
+    if (request->end_time <= MAX(request->start_time, clock_wall())) {
         text_add(outcome, "the reservation must end after its start, and after now");
         return false;
     }
     struct stored_reservation item = {
-        .name = (char *)order->name,
-        .nodes = choose_nodes(cycle->snapshot, order, outcome),
-        .cpus_per_node = order->cpus_per_node,
-        .start_time = order->start_time,
-        .end_time = order->end_time,
+        .name = (char *)request->name,
+        .nodes = choose_nodes(cycle->snapshot, request, outcome),
+        .cpus_per_node = request->cpus_per_node,
+        .start_time = request->start_time,
+        .end_time = request->end_time,
     };
     if (!item.nodes)
         return false;
     for (size_t kind = 0; kind < CRED_KINDS; kind++)
-        item.access[kind] = (char *)(order->access[kind] ? order->access[kind] : "");
+        item.access[kind] = (char *)(request->access[kind] ? request->access[kind] : "");
 
     store_begin(store, SURVIVES_POWER_LOSS);
     store_put_reservation(store, &item);
@@ -229,7 +229,7 @@ bool reservations_remove(struct reservations *reservations, struct store *store,
 
 static void add_to_snapshot(const struct stored_reservation *item, struct snapshot *snapshot)
 {
-    bool *chosen = node_marks_read(snapshot, item->nodes, NULL);
+    bool *chosen = node_mask_read(snapshot, item->nodes, NULL);
     uint32_t count = 0;
     for (uint32_t i = 0; i < snapshot->node_count; i++)
         count += chosen[i];

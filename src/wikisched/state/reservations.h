@@ -18,7 +18,7 @@ void reservations_clear(struct reservations *reservations);
 /* Both change the disk first, and add to `outcome` what was done or why not. `cycle` gives the
  * nodes. */
 bool reservations_make(struct reservations *reservations, struct store *store,
-                       const struct cycle *cycle, const struct reservation_order *order,
+                       const struct cycle *cycle, const struct reservation_request *request,
                        struct text *outcome);
 bool reservations_remove(struct reservations *reservations, struct store *store, const char *name,
                          struct text *outcome);

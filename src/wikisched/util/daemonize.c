@@ -56,7 +56,7 @@ static bool become(const struct passwd *user, struct text *error)
     return false;
 }
 
-bool service_settle_in(const struct settings *settings, struct text *error)
+bool drop_privileges(const struct settings *settings, struct text *error)
 {
     uid_t uid;
     bool known = settings_user_id(settings->server_user, &uid);
@@ -68,7 +68,7 @@ bool service_settle_in(const struct settings *settings, struct text *error)
     return make_folders(settings, user, error) && (!user || become(user, error));
 }
 
-bool service_detach(struct text *error)
+bool daemonize_detach(struct text *error)
 {
     int ends[2];
     pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
@@ -87,9 +87,9 @@ bool service_detach(struct text *error)
     return true;
 }
 
-void service_ready(void)
+void daemonize_ready(void)
 {
-    service_notify("READY=1");
+    daemonize_notify("READY=1");
     if (waiting_parent < 0)
         return;
     int nowhere = open("/dev/null", O_RDWR);
@@ -103,7 +103,7 @@ void service_ready(void)
     waiting_parent = -1;
 }
 
-void service_notify(const char *message)
+void daemonize_notify(const char *message)
 {
     const char *path = getenv("NOTIFY_SOCKET");
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -120,10 +120,10 @@ void service_notify(const char *message)
     close(sender);
 }
 
-void service_reloading(void)
+void daemonize_reloading(void)
 {
     char message[64];
     snprintf(message, sizeof message, "RELOADING=1\nMONOTONIC_USEC=%llu",
              (unsigned long long)(uv_hrtime() / 1000));
-    service_notify(message);
+    daemonize_notify(message);
 }

@@ -7,15 +7,15 @@
 
 /* Makes STATEDIR and LOGFILE's folder if need be. Root then becomes SERVERUSER, whom clients expect
  * to answer. */
-bool service_settle_in(const struct settings *settings, struct text *error);
+bool drop_privileges(const struct settings *settings, struct text *error);
 
-/* Returns in a new process with no terminal. The old one exits with 0 once service_ready is called,
- * or with 1 if the new one ends first. */
-bool service_detach(struct text *error);
-void service_ready(void);
+/* Returns in a new process with no terminal. The old one exits with 0 once daemonize_ready is
+ * called, or with 1 if the new one ends first. */
+bool daemonize_detach(struct text *error);
+void daemonize_ready(void);
 
 /* Tells systemd, if it started the daemon. The messages are those of sd_notify(3). */
-void service_notify(const char *message);
-void service_reloading(void);
+void daemonize_notify(const char *message);
+void daemonize_reloading(void);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <wikisched/base/hostlist.h>
 
-char *word_map(const struct snapshot *snapshot, struct task_map map)
+char *format_map(const struct snapshot *snapshot, struct task_map map)
 {
     struct text text = {0};
     const char **hosts = xcalloc(map.count, sizeof *hosts);
@@ -64,13 +64,13 @@ static void add_request(struct text *text, const struct snapshot *snapshot, cons
                                                       : duration_text(job->limit_seconds).text);
 }
 
-char *word_start(const struct plan *plan, uint32_t index)
+char *format_start(const struct plan *plan, uint32_t index)
 {
     const struct snapshot *snapshot = plan->snapshot;
     const struct job *job = &snapshot->jobs[index];
     const struct decision *decision = &plan->decisions[index];
     int64_t waited = snapshot->now - job->submit_time;
-    char *map = word_map(snapshot, decision->map);
+    char *map = format_map(snapshot, decision->map);
 
     struct text text = {0};
     text_addf(&text, "on %s", map);
@@ -84,7 +84,7 @@ char *word_start(const struct plan *plan, uint32_t index)
     return text_take(&text);
 }
 
-char *word_victims(const struct plan *plan, const struct action *action)
+char *format_victims(const struct plan *plan, const struct action *action)
 {
     struct text text = {0};
     text_add(&text, action->victim_count == 1 ? "job" : "jobs");
@@ -94,7 +94,7 @@ char *word_victims(const struct plan *plan, const struct action *action)
     return text_take(&text);
 }
 
-struct preempt_words word_preemption(enum preempt_policy method)
+struct preempt_words format_preemption(enum preempt_policy method)
 {
     static const struct preempt_words words[] = {
         [PREEMPT_REQUEUE] = {"requeue", "requeued"},

@@ -24,7 +24,7 @@ static void mark_host(void *context, const char *host, uint32_t count)
     }
 }
 
-bool *node_marks_read(const struct snapshot *snapshot, const char *list, struct text *fault)
+bool *node_mask_read(const struct snapshot *snapshot, const char *list, struct text *fault)
 {
     struct marking marking = {snapshot, xcalloc(names_count(snapshot->names), sizeof(uint32_t)),
                               xcalloc(snapshot->node_count, sizeof(bool)), fault};
@@ -37,7 +37,7 @@ bool *node_marks_read(const struct snapshot *snapshot, const char *list, struct 
     return marking.marks;
 }
 
-char *node_marks_list(const struct snapshot *snapshot, const bool *marks)
+char *node_mask_list(const struct snapshot *snapshot, const bool *marks)
 {
     const char **hosts = xcalloc(snapshot->node_count, sizeof *hosts);
     size_t count = 0;

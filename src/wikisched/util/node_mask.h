@@ -7,7 +7,7 @@
 #include <wikisched/core/snapshot.h>
 
 /* What is wrong with the list, if anything, is added to `fault` unless that is NULL. */
-bool *node_marks_read(const struct snapshot *snapshot, const char *list, struct text *fault);
-char *node_marks_list(const struct snapshot *snapshot, const bool *marks);
+bool *node_mask_read(const struct snapshot *snapshot, const char *list, struct text *fault);
+char *node_mask_list(const struct snapshot *snapshot, const bool *marks);
 
 #endif

@@ -20,44 +20,46 @@ int64_t backoff(int64_t first, uint32_t tries, int64_t most)
     return MIN(pause, most);
 }
 
-void pacer_ask(struct pacer *pacer, int64_t when_ms)
+void poll_rate_ask(struct poll_rate *poll_rate, int64_t when_ms)
 {
-    pacer->wanted_ms = MIN(pacer->wanted_ms, when_ms);
+    poll_rate->wanted_ms = MIN(poll_rate->wanted_ms, when_ms);
 }
 
-int64_t pacer_next_ms(const struct pacer *pacer)
+int64_t poll_rate_next_ms(const struct poll_rate *poll_rate)
 {
-    return MAX(pacer->wanted_ms, pacer->allowed_ms);
+    return MAX(poll_rate->wanted_ms, poll_rate->allowed_ms);
 }
 
-void pacer_begin(struct pacer *pacer, int64_t now_ms)
+void poll_rate_begin(struct poll_rate *poll_rate, int64_t now_ms)
 {
-    pacer->began_ms = now_ms;
-    pacer->wanted_ms = INT64_MAX;
+    poll_rate->began_ms = now_ms;
+    poll_rate->wanted_ms = INT64_MAX;
 }
 
 /* A long pass is followed by as long a rest, which leaves Slurm half its time. Waiting for a Slurm
  * that hangs is no such work, hence the bound. */
-static void spend(struct pacer *pacer, int64_t now_ms, struct pass_result result)
+static void spend(struct poll_rate *poll_rate, int64_t now_ms, struct pass_result result)
 {
-    int64_t work_ms = result.failed ? 0 : 2 * (now_ms - pacer->began_ms);
+    int64_t work_ms = result.failed ? 0 : 2 * (now_ms - poll_rate->began_ms);
     int64_t cost_ms = MAX(work_ms, result.changed ? USEFUL_PASS_MS : FRUITLESS_PASS_MS);
-    int64_t allowed_ms = MAX(pacer->allowed_ms, pacer->began_ms - ALLOWANCE_MS) + cost_ms;
-    pacer->allowed_ms = MIN(allowed_ms, now_ms + ALLOWANCE_MS);
+    int64_t allowed_ms = MAX(poll_rate->allowed_ms, poll_rate->began_ms - ALLOWANCE_MS) + cost_ms;
+    poll_rate->allowed_ms = MIN(allowed_ms, now_ms + ALLOWANCE_MS);
 }
 
-void pacer_end(struct pacer *pacer, int64_t now_ms, struct pass_result result, int64_t interval_ms)
+void poll_rate_end(struct poll_rate *poll_rate, int64_t now_ms, struct pass_result result,
+                   int64_t interval_ms)
 {
-    spend(pacer, now_ms, result);
-    pacer->failures = result.failed ? pacer->failures + 1 : 0;
+    spend(poll_rate, now_ms, result);
+    poll_rate->failures = result.failed ? poll_rate->failures + 1 : 0;
     if (result.changed)
-        pacer->changed_ms = now_ms;
+        poll_rate->changed_ms = now_ms;
 
-    pacer_ask(pacer, now_ms + interval_ms);
+    poll_rate_ask(poll_rate, now_ms + interval_ms);
     if (result.failed) {
-        pacer_ask(pacer, now_ms + backoff(FIRST_RETRY_MS, pacer->failures, LATEST_RETRY_MS));
+        poll_rate_ask(poll_rate,
+                      now_ms + backoff(FIRST_RETRY_MS, poll_rate->failures, LATEST_RETRY_MS));
     } else if (result.unsettled) {
-        int64_t pause_ms = MAX((now_ms - pacer->changed_ms) / 4, SOONEST_FOLLOW_UP_MS);
-        pacer_ask(pacer, now_ms + MIN(pause_ms, LATEST_FOLLOW_UP_MS));
+        int64_t pause_ms = MAX((now_ms - poll_rate->changed_ms) / 4, SOONEST_FOLLOW_UP_MS);
+        poll_rate_ask(poll_rate, now_ms + MIN(pause_ms, LATEST_FOLLOW_UP_MS));
     }
 }

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* A zeroed one wants a pass at once. */
-struct pacer {
+struct poll_rate {
     int64_t wanted_ms;  /* the earliest time that anything has asked for */
     int64_t allowed_ms; /* when the allowance is positive again */
     int64_t changed_ms; /* when a poll last showed a change */
@@ -23,12 +23,13 @@ struct pass_result {
     bool unsettled; /* a change is expected for which no event may come */
 };
 
-void pacer_ask(struct pacer *pacer, int64_t when_ms);
-int64_t pacer_next_ms(const struct pacer *pacer);
+void poll_rate_ask(struct poll_rate *poll_rate, int64_t when_ms);
+int64_t poll_rate_next_ms(const struct poll_rate *poll_rate);
 
 /* Requests made between these two are for the pass after. */
-void pacer_begin(struct pacer *pacer, int64_t now_ms);
-void pacer_end(struct pacer *pacer, int64_t now_ms, struct pass_result result, int64_t interval_ms);
+void poll_rate_begin(struct poll_rate *poll_rate, int64_t now_ms);
+void poll_rate_end(struct poll_rate *poll_rate, int64_t now_ms, struct pass_result result,
+                   int64_t interval_ms);
 
 /* `first`, doubled for each try after the first, up to `most`. */
 int64_t backoff(int64_t first, uint32_t tries, int64_t most);

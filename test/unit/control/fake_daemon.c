@@ -22,13 +22,13 @@ struct daemon *fake_daemon_create(const char *config_text)
     daemon->config = config_parse("test.conf", config_text);
     daemon->fairshare = fairshare_create();
     daemon->status = (struct daemon_status){.start_time = time(NULL), .stale = true};
-    daemon->service = service_create(daemon);
+    daemon->router = router_create(daemon);
     return daemon;
 }
 
 void fake_daemon_destroy(struct daemon *daemon)
 {
-    service_destroy(daemon->service);
+    router_destroy(daemon->router);
     uv_run(&daemon->loop, UV_RUN_DEFAULT);
     cycle_release(daemon->cycle);
     if (uv_loop_close(&daemon->loop) != 0 || daemon->live_cycles)
@@ -107,7 +107,7 @@ void fake_daemon_publish(struct daemon *daemon, struct snapshot *snapshot)
     cycle_release(daemon->cycle);
     daemon->cycle = &counted->cycle;
     daemon->live_cycles++;
-    views_drop_superseded(service_views(daemon->service));
+    views_drop_superseded(router_views(daemon->router));
     daemon->status.last_good_poll_time = snapshot->now;
     daemon->status.stale = false;
     daemon->status.counters.passes++;
@@ -126,7 +126,7 @@ static void take_answer(void *context, const char *answer)
 json_t *fake_daemon_ask(struct daemon *daemon, uid_t uid, const char *body, size_t length)
 {
     struct awaited awaited = {0};
-    service_submit(daemon->service, uid, uid, body, length, take_answer, &awaited);
+    router_submit(daemon->router, uid, uid, body, length, take_answer, &awaited);
     while (!awaited.arrived)
         uv_run(&daemon->loop, UV_RUN_NOWAIT);
     return awaited.answer;
@@ -230,13 +230,13 @@ void daemon_each_finished_job(const struct daemon *daemon,
     visit(context, &finished);
 }
 
-void daemon_order(struct daemon *daemon, const struct order *order, order_callback *done,
-                  void *context)
+void admin_request_submit(struct daemon *daemon, const struct admin_request *admin_request,
+                          admin_request_callback *done, void *context)
 {
     daemon->order_count++;
-    daemon->last_order = *order;
-    snprintf(daemon->last_author, sizeof daemon->last_author, "%s", order->author);
-    done(context, &(struct outcome){.done = true, .text = "done\nand more"}, 1);
+    daemon->last_order = *admin_request;
+    snprintf(daemon->last_author, sizeof daemon->last_author, "%s", admin_request->author);
+    done(context, &(struct admin_outcome){.done = true, .text = "done\nand more"}, 1);
 }
 
 void log_warning(const char *format, ...)

@@ -1,4 +1,4 @@
-/* fake_daemon.h - a daemon with a made-up cluster and the real planner, behind the real service. */
+/* fake_daemon.h - a daemon with a made-up cluster and the real planner, behind the real router. */
 #ifndef TEST_CONTROL_FAKE_DAEMON_H
 #define TEST_CONTROL_FAKE_DAEMON_H
 
@@ -9,7 +9,7 @@
 
 struct daemon {
     uv_loop_t loop;
-    struct service *service;
+    struct router *router;
     struct config *config;
     struct fairshare *fairshare;
     struct cycle *cycle;
@@ -18,7 +18,7 @@ struct daemon {
 
     /* Orders are only noted, and all succeed. Of the last one, pointers are not kept. */
     uint32_t order_count;
-    struct order last_order;
+    struct admin_request last_order;
     char last_author[64];
 };
 

@@ -214,7 +214,7 @@ Test(control, hostile_names_stay_text)
                   "%s", text);
         free(text);
     }
-    char *metrics = metrics_text(&server->status, views_get(service_views(server->service), 0), 0);
+    char *metrics = metrics_text(&server->status, views_get(router_views(server->router), 0), 0);
     cr_expect_null(strstr(metrics, "[2J"));
     cr_expect_not_null(strstr(metrics, "\nwikisched_cpus{state=\"used\"} 8\n"));
     free(metrics);
@@ -362,7 +362,7 @@ Test(control, a_flood_from_one_user_delays_another_by_one_turn)
     start("", fake_snapshot(2, 1));
     static int answered;
     for (int i = 0; i < 100; i++)
-        service_submit(server->service, OBSERVER, 0, body, strlen(body), count_answer, &answered);
+        router_submit(server->router, OBSERVER, 0, body, strlen(body), count_answer, &answered);
     ask("status", "");
     cr_expect_eq(answered, 1);
     uv_run(&server->loop, UV_RUN_NOWAIT);
@@ -389,7 +389,7 @@ Test(control, a_hung_directory_server_leaves_threads_for_planning, .timeout = 30
     uv_sem_init(directory = &gate, 0);
     start("", fake_snapshot(2, 1));
     for (uid_t i = 0; i < CALLERS; i++)
-        service_submit(server->service, USER + i, 0, body, strlen(body), count_answer, &answered);
+        router_submit(server->router, USER + i, 0, body, strlen(body), count_answer, &answered);
     ask("status", "");
     uv_work_t plan = {.data = &worked};
     uv_queue_work(&server->loop, &plan, work_nothing, count_work);

@@ -119,19 +119,20 @@ static void running_victim(job_id id, uint32_t cpus, uint32_t node)
 
 struct reply {
     bool answered;
-    struct outcome outcome;
+    struct admin_outcome outcome;
 };
 
-static void take_reply(void *context, const struct outcome *outcomes, uint32_t count)
+static void take_reply(void *context, const struct admin_outcome *outcomes, uint32_t count)
 {
     *(struct reply *)context = (struct reply){true, outcomes[0]};
 }
 
-static struct outcome order(enum order_kind kind, const char *author, job_id job)
+static struct admin_outcome admin_request(enum admin_request_kind kind, const char *author,
+                                          job_id job)
 {
     struct reply reply = {0};
-    struct order order = {kind, author, strcmp(author, "root") == 0, &job, 1};
-    daemon_order(the_daemon, &order, take_reply, &reply);
+    struct admin_request admin_request = {kind, author, strcmp(author, "root") == 0, &job, 1};
+    admin_request_submit(the_daemon, &admin_request, take_reply, &reply);
     run_until(&reply.answered);
     return reply.outcome;
 }
@@ -261,7 +262,7 @@ Test(daemon, a_suspension_that_slurm_has_lost_is_made_again_and_then_ended)
     the_daemon->contact_ms = 0;
     pass();
     expect_open("");
-    setbacks_shift(the_daemon, -2 * SUSPENDING_SECONDS);
+    retry_shift(the_daemon, -2 * SUSPENDING_SECONDS);
     pass();
     expect_open("resume 1");
 }
@@ -279,14 +280,14 @@ Test(daemon, a_victim_is_not_suspended_again_while_slurmd_is_at_the_first_suspen
     pass();
     expect_open("resume 1");
     /* However long the test has taken so far. */
-    record_amend(records_find(&the_daemon->records, JOB(1)))->saved.suspend_sent_time =
+    job_record_ext_mut(job_records_find(&the_daemon->records, JOB(1)))->saved.suspend_sent_time =
         clock_wall() + 60;
     succeed();
     fake_submit(JOB(3), 4, 0)->qos = "hi";
     pass();
     pass();
     expect_open("");
-    setbacks_shift(the_daemon, -60 - SUSPENDING_SECONDS);
+    retry_shift(the_daemon, -60 - SUSPENDING_SECONDS);
     pass();
     expect_open("suspend 1");
 }
@@ -304,7 +305,7 @@ Test(daemon, a_hold_stops_a_start_that_is_still_queued)
     fake_submit(JOB(2), 1, 0);
     pass();
     expect_open("start 1");
-    cr_assert(order(ORDER_HOLD, "ann", JOB(2)).done);
+    cr_assert(admin_request(ADMIN_HOLD, "ann", JOB(2)).done);
     succeed();
     pass();
     expect_open("");
@@ -315,11 +316,11 @@ Test(daemon, owners_may_lift_only_their_own_holds)
     running_victim(JOB(1), 4, 0);
     fake_submit(JOB(2), 1, 0);
     start(1, "");
-    cr_assert(order(ORDER_HOLD, "bob", JOB(2)).denied);
-    cr_assert(order(ORDER_HOLD, "root", JOB(2)).done);
-    cr_assert(order(ORDER_RELEASE, "ann", JOB(2)).denied);
-    cr_assert(order(ORDER_RELEASE, "root", JOB(2)).done);
-    cr_assert_not(order(ORDER_HOLD, "root", job_id_task(2, 0)).done);
+    cr_assert(admin_request(ADMIN_HOLD, "bob", JOB(2)).denied);
+    cr_assert(admin_request(ADMIN_HOLD, "root", JOB(2)).done);
+    cr_assert(admin_request(ADMIN_RELEASE, "ann", JOB(2)).denied);
+    cr_assert(admin_request(ADMIN_RELEASE, "root", JOB(2)).done);
+    cr_assert_not(admin_request(ADMIN_HOLD, "root", job_id_task(2, 0)).done);
 }
 
 Test(daemon, a_hold_on_a_task_far_down_an_array_waits_for_it)
@@ -327,7 +328,7 @@ Test(daemon, a_hold_on_a_task_far_down_an_array_waits_for_it)
     running_victim(JOB(1), 4, 0);
     fake_submit(job_id_task(2, 0), 1, 0)->array_rest = 99;
     start(1, "");
-    cr_assert(order(ORDER_HOLD, "ann", job_id_task(2, 50)).done);
+    cr_assert(admin_request(ADMIN_HOLD, "ann", job_id_task(2, 50)).done);
     pass();
     fake_submit(job_id_task(2, 50), 1, 0);
     fake.jobs[0].state = JOB_FINISHED;
@@ -344,10 +345,10 @@ Test(daemon, releasing_an_array_releases_its_tasks_and_no_others)
     fake_submit(JOB(4), 1, 0);
     start(1, "");
     for (size_t i = COUNT_OF(held); i-- > 0;)
-        cr_assert(order(ORDER_HOLD, "ann", held[i]).done);
-    cr_assert(order(ORDER_RELEASE, "ann", JOB(3)).done);
+        cr_assert(admin_request(ADMIN_HOLD, "ann", held[i]).done);
+    cr_assert(admin_request(ADMIN_RELEASE, "ann", JOB(3)).done);
     for (size_t i = 0; i < COUNT_OF(held); i++)
-        cr_expect_eq(records_holds(&the_daemon->records, held[i]),
+        cr_expect_eq(job_records_holds(&the_daemon->records, held[i]),
                      job_is_task(held[i]) ? 0 : HOLD_OWNER);
 }
 
@@ -360,10 +361,10 @@ Test(daemon, a_start_and_a_bypass_cost_no_extras_and_the_bypass_outlasts_a_resta
     expect_open("start 3");
     succeed();
     pass();
-    const struct record *first = the_daemon->records.table;
+    const struct job_record *first = the_daemon->records.table;
     cr_expect_eq(HASH_COUNT(first), 3);
-    for (const struct record *record = first; record; record = record->hh.next)
-        cr_expect_eq(record->extras, first->extras);
+    for (const struct job_record *record = first; record; record = record->hh.next)
+        cr_expect_eq(record->ext, first->ext);
     stop();
     start(1, "");
     cr_expect_eq(cycle_job(the_daemon->cycle, JOB(2))->bypass_count, 1);
@@ -374,7 +375,7 @@ Test(daemon, a_job_that_reuses_a_number_does_not_inherit_a_hold)
     running_victim(JOB(1), 4, 0);
     fake_submit(JOB(2), 1, 0);
     start(1, "");
-    cr_assert(order(ORDER_HOLD, "root", JOB(2)).done);
+    cr_assert(admin_request(ADMIN_HOLD, "root", JOB(2)).done);
     stop();
     fake.jobs[0].state = JOB_FINISHED;
     fake.jobs[1].user = "bob";

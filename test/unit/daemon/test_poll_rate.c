@@ -15,19 +15,19 @@ struct tally {
 /* Ten seconds with an event every `event_ms`, or none if that is 0. */
 static struct tally simulate(int64_t event_ms, int64_t pass_ms, struct pass_result result)
 {
-    struct pacer pacer = {.changed_ms = START_MS};
+    struct poll_rate poll_rate = {.changed_ms = START_MS};
     struct tally tally = {0};
     int64_t ends_ms = 0, oldest_event_ms = 0;
     for (int64_t now = START_MS; now < START_MS + 10000; now++) {
         if (event_ms && now % event_ms == 0) {
-            pacer_ask(&pacer, now);
+            poll_rate_ask(&poll_rate, now);
             oldest_event_ms = oldest_event_ms ? oldest_event_ms : now;
         }
         if (now == ends_ms)
-            pacer_end(&pacer, now, result, INTERVAL_MS);
-        if (now < ends_ms || now < pacer_next_ms(&pacer))
+            poll_rate_end(&poll_rate, now, result, INTERVAL_MS);
+        if (now < ends_ms || now < poll_rate_next_ms(&poll_rate))
             continue;
-        pacer_begin(&pacer, now);
+        poll_rate_begin(&poll_rate, now);
         ends_ms = now + pass_ms;
         tally.passes++;
         if (oldest_event_ms && now - oldest_event_ms > tally.longest_wait_ms)
@@ -37,36 +37,36 @@ static struct tally simulate(int64_t event_ms, int64_t pass_ms, struct pass_resu
     return tally;
 }
 
-Test(pacer, an_occasional_event_is_met_at_once)
+Test(poll_rate, an_occasional_event_is_met_at_once)
 {
     struct tally tally = simulate(200, 5, (struct pass_result){.changed = true});
     cr_assert_eq(tally.passes, 50);
     cr_assert_eq(tally.longest_wait_ms, 0);
 }
 
-Test(pacer, a_stream_of_events_neither_puts_off_passes_nor_makes_one_each)
+Test(poll_rate, a_stream_of_events_neither_puts_off_passes_nor_makes_one_each)
 {
     struct tally tally = simulate(1, 5, (struct pass_result){.changed = true});
     cr_assert_leq(tally.passes, 280);
     cr_assert_leq(tally.longest_wait_ms, 40);
 }
 
-Test(pacer, events_that_bring_no_news_buy_eight_polls_a_second)
+Test(poll_rate, events_that_bring_no_news_buy_eight_polls_a_second)
 {
     cr_assert_leq(simulate(1, 1, (struct pass_result){0}).passes, 90);
 }
 
-Test(pacer, long_passes_leave_half_the_time_free)
+Test(poll_rate, long_passes_leave_half_the_time_free)
 {
     cr_assert_leq(simulate(1, 500, (struct pass_result){.changed = true}).passes, 11);
 }
 
-Test(pacer, a_quiet_cluster_is_polled_at_the_interval)
+Test(poll_rate, a_quiet_cluster_is_polled_at_the_interval)
 {
     cr_assert_eq(simulate(0, 5, (struct pass_result){0}).passes, 1);
 }
 
-Test(pacer, failures_and_jobs_that_never_finish_ending_are_polled_less_and_less)
+Test(poll_rate, failures_and_jobs_that_never_finish_ending_are_polled_less_and_less)
 {
     cr_assert_eq(simulate(0, 5, (struct pass_result){.failed = true}).passes, 6);
     int passes = simulate(0, 5, (struct pass_result){.unsettled = true}).passes;

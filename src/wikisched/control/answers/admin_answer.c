@@ -1,4 +1,4 @@
-/* admin_answer.c - changes: a request becomes an order, and its outcomes the answer. */
+/* admin_answer.c - changes: a request becomes a request, and its outcomes the answer. */
 #include <string.h>
 
 #include <wikisched/config/config.h>
@@ -7,9 +7,9 @@
 
 #define LAST_TIME INT64_C(253402300799) /* the end of the year 9999 */
 
-static void read_reservation(struct query *query, struct reservation_order *reservation)
+static void read_reservation(struct query *query, struct reservation_request *reservation)
 {
-    *reservation = (struct reservation_order){
+    *reservation = (struct reservation_request){
         .name = argument_text(query, "name"),
         .nodes = argument_list(query, "nodes"),
         .node_count = argument_count(query, "node_count"),
@@ -27,19 +27,19 @@ static void read_reservation(struct query *query, struct reservation_order *rese
         query_refuse(query, "bad_request", "the request names no reservation");
 }
 
-static void read_job_order(struct query *query, struct order *order)
+static void read_job_order(struct query *query, struct admin_request *admin_request)
 {
-    order->jobs = argument_jobs(query, "ids", &order->job_count);
-    order->all_jobs = order->kind == ORDER_RELEASE && argument_flag(query, "all");
-    order->batch_hold = order->admin && argument_flag(query, "batch");
-    order->priority = (int32_t)argument_number(query, "priority", -1000000000, 1000000000);
-    order->absolute = argument_flag(query, "absolute");
-    order->qos = argument_text(query, "qos");
-    order->nodes = argument_list(query, "nodes");
-    order->in_reservations = argument_flag(query, "in_reservations");
-    if (!order->job_count && !order->all_jobs)
+    admin_request->jobs = argument_jobs(query, "ids", &admin_request->job_count);
+    admin_request->all_jobs = admin_request->kind == ADMIN_RELEASE && argument_flag(query, "all");
+    admin_request->batch_hold = admin_request->admin && argument_flag(query, "batch");
+    admin_request->priority = (int32_t)argument_number(query, "priority", -1000000000, 1000000000);
+    admin_request->absolute = argument_flag(query, "absolute");
+    admin_request->qos = argument_text(query, "qos");
+    admin_request->nodes = argument_list(query, "nodes");
+    admin_request->in_reservations = argument_flag(query, "in_reservations");
+    if (!admin_request->job_count && !admin_request->all_jobs)
         query_refuse(query, "bad_request", "the request names no job");
-    if (order->kind == ORDER_QOS && !order->qos)
+    if (admin_request->kind == ADMIN_QOS && !admin_request->qos)
         query_refuse(query, "bad_request", "the request names no QOS");
 }
 
@@ -47,7 +47,8 @@ static void read_job_order(struct query *query, struct order *order)
 static void note_unknown_qos(struct query *query, json_t *details)
 {
     const struct policy *policy = &daemon_config(query->daemon)->policy;
-    const char *qos = query->command->order == ORDER_QOS ? argument_text(query, "qos") : NULL;
+    const char *qos =
+        query->command->admin_request == ADMIN_QOS ? argument_text(query, "qos") : NULL;
     if (qos && *qos && strcmp(qos, "DEFAULT") != 0 &&
         policy_credential(policy, CRED_QOS, qos) == policy_credential(policy, CRED_QOS, ""))
         json_array_append_new(
@@ -56,7 +57,7 @@ static void note_unknown_qos(struct query *query, json_t *details)
                 "No QOSCFG line names this QOS, so it has the settings of QOSCFG[DEFAULT]."));
 }
 
-static void report_outcomes(void *context, const struct outcome *outcomes, uint32_t count)
+static void report_outcomes(void *context, const struct admin_outcome *outcomes, uint32_t count)
 {
     json_t *answer = json_object(), *list = put_array(answer, "outcomes");
     for (uint32_t i = 0; i < count; i++) {
@@ -75,21 +76,21 @@ static void report_outcomes(void *context, const struct outcome *outcomes, uint3
     query_finish(context, answer);
 }
 
-void answer_order(struct query *query)
+void answer_admin_request(struct query *query)
 {
     enum role role = caller_role(&query->caller, &daemon_config(query->daemon)->settings);
-    struct order order = {
-        .kind = query->command->order,
+    struct admin_request admin_request = {
+        .kind = query->command->admin_request,
         .author = query->caller.name,
         .admin = role >= ROLE_OPERATOR,
     };
-    if (order.kind == ORDER_RESERVE || order.kind == ORDER_UNRESERVE)
-        read_reservation(query, &order.reservation);
-    else if (order_is_on_jobs(order.kind))
-        read_job_order(query, &order);
+    if (admin_request.kind == ADMIN_RESERVE || admin_request.kind == ADMIN_UNRESERVE)
+        read_reservation(query, &admin_request.reservation);
+    else if (admin_request_is_on_jobs(admin_request.kind))
+        read_job_order(query, &admin_request);
 
     if (query_refused(query))
         query_finish(query, NULL);
     else
-        daemon_order(query->daemon, &order, report_outcomes, query);
+        admin_request_submit(query->daemon, &admin_request, report_outcomes, query);
 }

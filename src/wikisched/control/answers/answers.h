@@ -10,17 +10,17 @@
 
 typedef void query_handler(struct query *query);
 
-enum command_need {
+enum control_need {
     NEEDS_VIEW = 1 << 0,
     NEEDS_CALLER = 1 << 1, /* by name; implied by a role above ROLE_USER */
 };
 
-struct command {
+struct control_command {
     const char *name;
     query_handler *handler;
     unsigned needs;
     enum role role;
-    enum order_kind order; /* for answer_order */
+    enum admin_request_kind admin_request; /* for answer_admin_request */
 };
 
 query_handler answer_status, answer_config;
@@ -28,7 +28,7 @@ query_handler answer_jobs, answer_job, answer_finished;
 query_handler answer_nodes, answer_partitions, answer_reservations;
 query_handler answer_priority, answer_fairshare, answer_limits;
 query_handler answer_try, answer_free;
-query_handler answer_order, answer_snapshot;
+query_handler answer_admin_request, answer_snapshot;
 
 /* X(key, field or flag) of struct request: in a job's "request", and as arguments of "try". */
 #define REQUEST_NUMBER_KEYS(X)                                                                     \

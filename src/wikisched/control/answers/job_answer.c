@@ -11,11 +11,11 @@ static const char *const state_names[] = {
     [JOB_COMPLETING] = "completing", [JOB_FINISHED] = "finished",
 };
 
-static const char *const standing_names[] = {
-    [STANDING_ACTIVE] = "active",
-    [STANDING_QUEUED] = "queued",
-    [STANDING_BLOCKED] = "blocked",
-    [STANDING_FINISHED] = "finished",
+static const char *const section_names[] = {
+    [SECTION_ACTIVE] = "active",
+    [SECTION_QUEUED] = "queued",
+    [SECTION_BLOCKED] = "blocked",
+    [SECTION_FINISHED] = "finished",
 };
 
 static const char *const credential_keys[CRED_KINDS] = {
@@ -53,7 +53,7 @@ static json_t *starting_reason(const struct query *query)
 static void add_times(const struct query *query, json_t *row, uint32_t index)
 {
     const struct job *job = &query->view->snapshot->jobs[index];
-    struct span span = view_job_span(query->view, index);
+    struct job_period span = view_job_period(query->view, index);
     bool pending = view_job_state(query->view, index) == JOB_PENDING;
     put_integer(row, "time_limit_seconds", job->limit_seconds);
     put_integer(row, "run_seconds", pending ? 0 : job_run_seconds(job, query->now));
@@ -75,7 +75,7 @@ static json_t *job_row(const struct query *query, uint32_t index)
     put_text(row, "id", job_id_text(job->id).text);
     put_text(row, "name", view_text(view, job->name));
     put_text(row, "state", state_names[view_job_state(view, index)]);
-    put_text(row, "standing", standing_names[view_standing(view, index)]);
+    put_text(row, "standing", section_names[view_section(view, index)]);
     for (enum credential_kind kind = 0; kind < CRED_KINDS; kind++)
         put_text(row, credential_keys[kind], job_credential(view, index, kind));
     put(row, "position", decision->position ? json_integer(decision->position) : json_null());
@@ -94,7 +94,7 @@ static json_t *job_row(const struct query *query, uint32_t index)
 
 struct job_filter {
     const uint32_t *order;
-    const char *standing;
+    const char *section;
     bool booked; /* only jobs that hold nodes or are promised them */
     const char *credentials[CRED_KINDS];
 };
@@ -102,7 +102,7 @@ struct job_filter {
 static void read_filter(struct query *query, struct job_filter *filter)
 {
     filter->booked = argument_flag(query, "booked");
-    filter->standing = argument_text(query, "standing");
+    filter->section = argument_text(query, "standing");
     for (enum credential_kind kind = 0; kind < CRED_KINDS; kind++)
         filter->credentials[kind] = argument_text(query, credential_keys[kind]);
 }
@@ -116,20 +116,20 @@ static json_t *listed_job(struct page *page, uint32_t position)
         if (filter->credentials[kind] &&
             !list_contains(job_credential(view, job, kind), filter->credentials[kind]))
             return NULL;
-    if (filter->booked && !view_job_span(view, job).end_time)
+    if (filter->booked && !view_job_period(view, job).end_time)
         return NULL;
     page->effort += view_job_map(view, job).count;
     return job_row(page->query, job);
 }
 
 /* The order is sorted by standing, so one standing is a slice of it. */
-static uint32_t narrow_to_standing(struct query *query, struct job_filter *filter)
+static uint32_t narrow_to_section(struct query *query, struct job_filter *filter)
 {
-    const uint32_t *sizes = view_census(query->view)->listed;
-    for (enum standing standing = 0; standing < STANDING_FINISHED; standing++) {
-        if (strcmp(filter->standing, standing_names[standing]) == 0)
-            return sizes[standing];
-        filter->order += sizes[standing];
+    const uint32_t *sizes = view_counts(query->view)->listed;
+    for (enum queue_section section = 0; section < SECTION_FINISHED; section++) {
+        if (strcmp(filter->section, section_names[section]) == 0)
+            return sizes[section];
+        filter->order += sizes[section];
     }
     query_refuse(query, "bad_request", "\"standing\" must be active, queued or blocked");
     return 0;
@@ -142,8 +142,8 @@ void answer_jobs(struct query *query)
     read_filter(query, &filter);
     if (filter.credentials[CRED_CLASS])
         find_partition(query, filter.credentials[CRED_CLASS]);
-    if (filter.standing)
-        count = narrow_to_standing(query, &filter);
+    if (filter.section)
+        count = narrow_to_section(query, &filter);
     json_t *answer = json_object();
     add_page(query, answer, "jobs", count, listed_job, &filter);
     query_finish(query, answer);
@@ -155,7 +155,7 @@ static json_t *finished_row(const struct job_history *job)
     put_text(row, "id", job_id_text(job->id).text);
     put_text(row, "name", job->name);
     put_text(row, "state", state_names[JOB_FINISHED]);
-    put_text(row, "standing", standing_names[STANDING_FINISHED]);
+    put_text(row, "standing", section_names[SECTION_FINISHED]);
     for (enum credential_kind kind = 0; kind < CRED_KINDS; kind++)
         put_text(row, credential_keys[kind], job->credentials[kind]);
     put_text(row, "outcome", job->outcome);

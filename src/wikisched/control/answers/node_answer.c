@@ -29,38 +29,39 @@ static const char *node_state_name(const struct node *node, const struct node_us
     return !use->jobs ? "idle" : use->cpus < node->cpus ? "mixed" : "full";
 }
 
-static void add_booking(const struct view *view, json_t *list, const struct booking *booking)
+static void add_occupant(const struct view *view, json_t *list,
+                         const struct node_occupant *occupant)
 {
     static const char *const kinds[] = {
-        [BOOKING_RUNNING] = "running",
-        [BOOKING_SUSPENDED] = "suspended",
-        [BOOKING_PLANNED] = "planned",
-        [BOOKING_RESERVATION] = "reservation",
+        [OCCUPANT_RUNNING] = "running",
+        [OCCUPANT_SUSPENDED] = "suspended",
+        [OCCUPANT_PLANNED] = "planned",
+        [OCCUPANT_RESERVATION] = "reservation",
     };
     json_t *item = append_object(list);
-    struct span span;
-    put_text(item, "kind", kinds[booking->kind]);
-    if (booking->kind == BOOKING_RESERVATION) {
-        const struct reservation *reservation = &view->snapshot->reservations[booking->owner];
+    struct job_period span;
+    put_text(item, "kind", kinds[occupant->kind]);
+    if (occupant->kind == OCCUPANT_RESERVATION) {
+        const struct reservation *reservation = &view->snapshot->reservations[occupant->owner];
         put_text(item, "id", view_text(view, reservation->name));
-        span = (struct span){reservation->start_time, reservation->end_time};
+        span = (struct job_period){reservation->start_time, reservation->end_time};
     } else {
-        const struct job *job = &view->snapshot->jobs[booking->owner];
+        const struct job *job = &view->snapshot->jobs[occupant->owner];
         put_text(item, "id", job_id_text(job->id).text);
         put_text(item, "name", view_text(view, job->name));
         put_text(item, "user", view_text(view, job->user));
-        span = view_job_span(view, booking->owner);
+        span = view_job_period(view, occupant->owner);
     }
     put_time(item, "start_time", span.start_time);
     put_time(item, "end_time", span.end_time);
-    put_integer(item, "cpus", booking->cpus);
-    put_integer(item, "memory_mb", booking->memory_mb);
+    put_integer(item, "cpus", occupant->cpus);
+    put_integer(item, "memory_mb", occupant->memory_mb);
 }
 
 struct node_filter {
     const bool *named;
     const struct partition *partition;
-    bool with_bookings;
+    bool with_occupants;
 };
 
 static bool passes(const struct view *view, const struct node_filter *filter, uint32_t node,
@@ -102,7 +103,7 @@ static json_t *node_row(struct page *page, uint32_t index)
     put_integer(row, "disk_mb", node->disk_mb);
     put(row, "load", node->load_percent < 0 ? json_null() : json_real(node->load_percent / 100.0));
     put_integer(row, "running_jobs", use->jobs);
-    put_integer(row, "booking_count", use->booking_count);
+    put_integer(row, "booking_count", use->occupant_count);
     put(row, "gres", list_value(view_text(view, node->gres)));
     add_site_settings(view, row, node);
     json_t *partitions = put_array(row, "partitions");
@@ -111,9 +112,9 @@ static json_t *node_row(struct page *page, uint32_t index)
             partitions,
             text_value(view_text(view, view->snapshot->partitions[use->partitions[i]].name)));
 
-    json_t *bookings = filter->with_bookings ? put_array(row, "bookings") : NULL;
-    for (uint32_t i = 0; bookings && i < use->booking_count; i++) {
-        add_booking(view, bookings, &use->bookings[i]);
+    json_t *occupants = filter->with_occupants ? put_array(row, "bookings") : NULL;
+    for (uint32_t i = 0; occupants && i < use->occupant_count; i++) {
+        add_occupant(view, occupants, &use->occupants[i]);
         page->effort += PAGE_ROW_EFFORT / 2;
     }
     return row;
@@ -125,7 +126,7 @@ void answer_nodes(struct query *query)
     struct node_filter filter = {
         .named = argument_nodes(query, "nodes"),
         .partition = partition ? find_partition(query, partition) : NULL,
-        .with_bookings = argument_flag(query, "bookings"),
+        .with_occupants = argument_flag(query, "bookings"),
     };
     json_t *answer = json_object();
     add_page(query, answer, "nodes", query->view->snapshot->node_count, node_row, &filter);

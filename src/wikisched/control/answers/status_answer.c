@@ -25,30 +25,30 @@ static void add_last_pass(json_t *answer, const struct pass_timing *timing)
     put_integer(pass, "nodes", timing->nodes);
 }
 
-static void add_census(json_t *answer, const struct census *census)
+static void add_counts(json_t *answer, const struct view_counts *counts)
 {
     json_t *jobs = put_object(answer, "jobs");
-    put_integer(jobs, "running", census->jobs[JOB_RUNNING]);
-    put_integer(jobs, "suspended", census->jobs[JOB_SUSPENDED]);
-    put_integer(jobs, "completing", census->jobs[JOB_COMPLETING]);
-    put_integer(jobs, "queued", census->standings[STANDING_QUEUED]);
-    put_integer(jobs, "blocked", census->standings[STANDING_BLOCKED]);
+    put_integer(jobs, "running", counts->jobs[JOB_RUNNING]);
+    put_integer(jobs, "suspended", counts->jobs[JOB_SUSPENDED]);
+    put_integer(jobs, "completing", counts->jobs[JOB_COMPLETING]);
+    put_integer(jobs, "queued", counts->sections[SECTION_QUEUED]);
+    put_integer(jobs, "blocked", counts->sections[SECTION_BLOCKED]);
 
     json_t *reasons = put_object(answer, "reasons");
     for (enum reason_code code = REASON_NONE + 1; code < REASON_CODES; code++)
-        if (census->waiting[code])
-            put_integer(reasons, reason_name(code), census->waiting[code]);
+        if (counts->waiting[code])
+            put_integer(reasons, reason_name(code), counts->waiting[code]);
 
     json_t *nodes = put_object(answer, "nodes");
-    put_integer(nodes, "up", census->nodes[NODE_UP] + census->nodes[NODE_COMPLETING]);
-    put_integer(nodes, "drained", census->nodes[NODE_DRAINED]);
-    put_integer(nodes, "down", census->nodes[NODE_DOWN]);
-    put_integer(nodes, "busy", census->busy_nodes);
+    put_integer(nodes, "up", counts->nodes[NODE_UP] + counts->nodes[NODE_COMPLETING]);
+    put_integer(nodes, "drained", counts->nodes[NODE_DRAINED]);
+    put_integer(nodes, "down", counts->nodes[NODE_DOWN]);
+    put_integer(nodes, "busy", counts->busy_nodes);
 
     json_t *cpus = put_object(answer, "cpus");
-    put_integer(cpus, "total", (int64_t)census->cpus);
-    put_integer(cpus, "up", (int64_t)census->cpus_up);
-    put_integer(cpus, "used", (int64_t)census->cpus_used);
+    put_integer(cpus, "total", (int64_t)counts->cpus);
+    put_integer(cpus, "up", (int64_t)counts->cpus_up);
+    put_integer(cpus, "used", (int64_t)counts->cpus_used);
 }
 
 static void put_error(json_t *answer, const char *key, const char *error)
@@ -71,7 +71,7 @@ void answer_status(struct query *query)
     put_integer(answer, "actions_in_flight", status.actions_in_flight);
     add_last_pass(answer, &status.last_pass);
     add_counters(answer, &status.counters);
-    add_census(answer, query->view ? view_census(query->view) : &(struct census){0});
+    add_counts(answer, query->view ? view_counts(query->view) : &(struct view_counts){0});
     query_finish(query, answer);
 }
 

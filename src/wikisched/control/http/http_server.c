@@ -62,11 +62,10 @@ static void on_activity(uv_poll_t *activity, int status, int events)
 
 static const char *listen_on(struct metrics_port *port, const char *host, uint32_t number)
 {
-    char *service = xasprintf("%u", number);
+    char *router = xasprintf("%u", number);
     struct addrinfo *address = NULL;
-    int fault =
-        getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &address);
-    free(service);
+    int fault = getaddrinfo(host, router, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &address);
+    free(router);
     if (fault)
         return gai_strerror(fault);
     unsigned flags = MHD_USE_EPOLL | (address->ai_family == AF_INET6 ? MHD_USE_IPv6 : 0);

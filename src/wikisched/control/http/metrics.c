@@ -63,30 +63,30 @@ static void add_work(struct text *out, const struct daemon_status *status)
               status->last_pass.cycle_seconds);
 }
 
-static void add_census(struct text *out, const struct census *census)
+static void add_counts(struct text *out, const struct view_counts *counts)
 {
     declare(out, "jobs", "gauge", "Unfinished jobs by state.");
-    add_labelled(out, "jobs", "state", "pending", census->jobs[JOB_PENDING]);
-    add_labelled(out, "jobs", "state", "running", census->jobs[JOB_RUNNING]);
-    add_labelled(out, "jobs", "state", "suspended", census->jobs[JOB_SUSPENDED]);
-    add_labelled(out, "jobs", "state", "completing", census->jobs[JOB_COMPLETING]);
+    add_labelled(out, "jobs", "state", "pending", counts->jobs[JOB_PENDING]);
+    add_labelled(out, "jobs", "state", "running", counts->jobs[JOB_RUNNING]);
+    add_labelled(out, "jobs", "state", "suspended", counts->jobs[JOB_SUSPENDED]);
+    add_labelled(out, "jobs", "state", "completing", counts->jobs[JOB_COMPLETING]);
 
     declare(out, "waiting_jobs", "gauge", "Pending jobs by the reason that they wait.");
     for (enum reason_code code = 0; code < REASON_CODES; code++)
-        add_labelled(out, "waiting_jobs", "reason", reason_name(code), census->waiting[code]);
+        add_labelled(out, "waiting_jobs", "reason", reason_name(code), counts->waiting[code]);
 
     declare(out, "nodes", "gauge", "Nodes by state.");
-    add_labelled(out, "nodes", "state", "up", census->nodes[NODE_UP]);
-    add_labelled(out, "nodes", "state", "completing", census->nodes[NODE_COMPLETING]);
-    add_labelled(out, "nodes", "state", "drained", census->nodes[NODE_DRAINED]);
-    add_labelled(out, "nodes", "state", "down", census->nodes[NODE_DOWN]);
+    add_labelled(out, "nodes", "state", "up", counts->nodes[NODE_UP]);
+    add_labelled(out, "nodes", "state", "completing", counts->nodes[NODE_COMPLETING]);
+    add_labelled(out, "nodes", "state", "drained", counts->nodes[NODE_DRAINED]);
+    add_labelled(out, "nodes", "state", "down", counts->nodes[NODE_DOWN]);
 
-    uint64_t used = census->cpus_used < census->cpus_up ? census->cpus_used : census->cpus_up;
+    uint64_t used = counts->cpus_used < counts->cpus_up ? counts->cpus_used : counts->cpus_up;
     declare(out, "cpus", "gauge", "CPUs by state.");
     add_labelled(out, "cpus", "state", "used", used);
-    add_labelled(out, "cpus", "state", "free", census->cpus_up - used);
+    add_labelled(out, "cpus", "state", "free", counts->cpus_up - used);
     add_labelled(out, "cpus", "state", "unavailable",
-                 census->cpus > census->cpus_up ? census->cpus - census->cpus_up : 0);
+                 counts->cpus > counts->cpus_up ? counts->cpus - counts->cpus_up : 0);
 }
 
 char *metrics_text(const struct daemon_status *status, struct view *view, int64_t now)
@@ -95,6 +95,6 @@ char *metrics_text(const struct daemon_status *status, struct view *view, int64_
     add_health(&out, status, now);
     add_work(&out, status);
     if (view)
-        add_census(&out, view_census(view));
+        add_counts(&out, view_counts(view));
     return text_take(&out);
 }
