@@ -6,7 +6,7 @@
 #include "cli/common/commands.h"
 #include "cli/common/terminal.h"
 
-static const struct suite wikiquery = {
+static const struct subcommand_set wikiquery = {
     .name = "wikiquery",
     .summary = "Ask wikisched what it is doing, and why.",
     .details = "To change anything, use wikictl. ",
@@ -18,7 +18,7 @@ static const struct suite wikiquery = {
                                         &query_snapshot, &query_raw, &query_doctor, NULL},
 };
 
-static const struct suite wikictl = {
+static const struct subcommand_set wikictl = {
     .name = "wikictl",
     .summary = "Change what wikisched does. Each change is logged with its author.",
     .details = "Anyone may hold, release and cancel their own jobs. ADMIN2 may do all that\n"
@@ -43,10 +43,10 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < COUNT_OF(maui_commands); i++) {
         if (strcmp(name, maui_commands[i]->name) == 0) {
             set_program_title(name, NULL);
-            complain_like_maui();
+            print_errors_like_maui();
             return command_main(maui_commands[i], argc, argv);
         }
     }
-    return strcmp(name, wikictl.name) == 0 ? suite_main(&wikictl, &wikiquery, argc, argv)
-                                           : suite_main(&wikiquery, &wikictl, argc, argv);
+    return strcmp(name, wikictl.name) == 0 ? subcommand_main(&wikictl, &wikiquery, argc, argv)
+                                           : subcommand_main(&wikiquery, &wikictl, argc, argv);
 }

@@ -32,12 +32,12 @@ static struct config *finish(struct loader *loader, const char *folder)
     build_policy(loader);
     /* A setting that failed would make others look idle. */
     if (loader->config->error_count == 0)
-        review_effects(loader);
-    list_values(loader);
-    flatten(loader);
-    findings_publish(loader);
+        no_effect_warn(loader);
+    dump_values(loader);
+    dump_flatten(loader);
+    diagnostics_publish(loader);
     free(loader->assignments);
-    free(loader->findings);
+    free(loader->diagnostics);
     return loader->config;
 }
 
@@ -45,8 +45,8 @@ struct config *config_load(const char *path)
 {
     struct loader loader = begin(path);
     source_read_file(&loader, loader.config->path);
-    if (loader.assignment_count == 0 && loader.finding_count == 0)
-        warn_at(&loader, (struct place){.file = loader.config->path},
+    if (loader.assignment_count == 0 && loader.diagnostic_count == 0)
+        warn_at(&loader, (struct source_place){.file = loader.config->path},
                 "the file sets nothing, so every default is used");
     char *folder = realpath(dirname(arena_strdup(loader.arena, path)), NULL);
     struct config *config = finish(&loader, folder ? folder : ".");
@@ -73,11 +73,11 @@ void config_destroy(struct config *config)
     free(config);
 }
 
-void config_print_findings(const struct config *config, bool warnings_too, FILE *out)
+void config_print_diagnostics(const struct config *config, bool warnings_too, FILE *out)
 {
-    for (uint32_t i = 0; i < config->finding_count; i++)
-        if (warnings_too || config->findings[i].is_error)
-            fprintf(out, "%s\n", config->findings[i].text);
+    for (uint32_t i = 0; i < config->diagnostic_count; i++)
+        if (warnings_too || config->diagnostics[i].is_error)
+            fprintf(out, "%s\n", config->diagnostics[i].text);
 }
 
 bool settings_user_id(const char *user, uid_t *uid)

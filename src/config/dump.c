@@ -5,7 +5,7 @@
 
 #include "config/parse/values.h"
 
-struct listing {
+struct dump {
     struct loader *loader;
     struct config_value *values;
     uint32_t count;
@@ -23,11 +23,10 @@ static const char *value_in_force(const struct parameter *row, const void *targe
     return row->size > 0 ? written : row->initial;
 }
 
-static void add_value(struct listing *listing, const struct assignment *assignment,
-                      const char *value)
+static void add_value(struct dump *dump, const struct assignment *assignment, const char *value)
 {
-    *APPEND(listing->values, listing->count) = (struct config_value){
-        .name = assignment_name(listing->loader, assignment),
+    *APPEND(dump->values, dump->count) = (struct config_value){
+        .name = assignment_name(dump->loader, assignment),
         .value = assignment->parameter->type == &type_key ? "(hidden)"
                  : value                                  ? value
                                                           : "",
@@ -37,10 +36,9 @@ static void add_value(struct listing *listing, const struct assignment *assignme
 }
 
 /* Every parameter of one thing that always exists, set or not. */
-static void list_all_of(struct listing *listing, enum scope scope, const char *index,
-                        const void *target)
+static void list_all_of(struct dump *dump, enum scope scope, const char *index, const void *target)
 {
-    struct group group = assignments_group(listing->loader, scope, index);
+    struct assignment_group group = assignments_group(dump->loader, scope, index);
     for (const struct parameter *row = parameters; row < parameters + parameter_count; row++) {
         if (!(row->scopes & IN(scope)))
             continue;
@@ -48,7 +46,7 @@ static void list_all_of(struct listing *listing, enum scope scope, const char *i
             .parameter = row, .scope = scope, .index = index, .user = "", .text = row->initial};
         const struct assignment *set = group_find(group, row->name);
         const struct assignment *assignment = set ? set : &unset;
-        add_value(listing, assignment, value_in_force(row, target, assignment->text));
+        add_value(dump, assignment, value_in_force(row, target, assignment->text));
     }
 }
 
@@ -58,26 +56,25 @@ static int compare_values(const void *left, const void *right)
     return strcmp(a->name, b->name);
 }
 
-void list_values(struct loader *loader)
+void dump_values(struct loader *loader)
 {
     struct config *config = loader->config;
-    struct listing listing = {.loader = loader};
-    list_all_of(&listing, SCOPE_GLOBAL, "", config);
-    list_all_of(&listing, SCOPE_RM, config->settings.rm.name, &config->settings.rm);
-    list_all_of(&listing, SCOPE_BUCKET, "0", &config->policy.buckets[0]);
+    struct dump dump = {.loader = loader};
+    list_all_of(&dump, SCOPE_GLOBAL, "", config);
+    list_all_of(&dump, SCOPE_RM, config->settings.rm.name, &config->settings.rm);
+    list_all_of(&dump, SCOPE_BUCKET, "0", &config->policy.buckets[0]);
     for (uint32_t i = 0; i < loader->assignment_count; i++) {
         const struct assignment *assignment = &loader->assignments[i];
         enum scope scope = assignment->scope;
         bool listed = scope == SCOPE_BUCKET && strcmp(assignment->index, "0") == 0;
         if (!listed && scope != SCOPE_GLOBAL && scope != SCOPE_RM)
-            add_value(&listing, assignment, assignment->text);
+            add_value(&dump, assignment, assignment->text);
     }
-    assert(listing.values);
-    qsort(listing.values, listing.count, sizeof *listing.values, compare_values);
-    config->values =
-        arena_copy(loader->arena, listing.values, listing.count, sizeof *listing.values);
-    config->value_count = listing.count;
-    free(listing.values);
+    assert(dump.values);
+    qsort(dump.values, dump.count, sizeof *dump.values, compare_values);
+    config->values = arena_copy(loader->arena, dump.values, dump.count, sizeof *dump.values);
+    config->value_count = dump.count;
+    free(dump.values);
 }
 
 static void add_quoted(struct text *text, const char *value)
@@ -102,7 +99,7 @@ static int compare_sequence(const void *left, const void *right)
     return (*a)->sequence < (*b)->sequence ? -1 : (*a)->sequence > (*b)->sequence;
 }
 
-void flatten(struct loader *loader)
+void dump_flatten(struct loader *loader)
 {
     const struct assignment **written = xcalloc(loader->assignment_count + 1, sizeof *written);
     for (uint32_t i = 0; i < loader->assignment_count; i++)

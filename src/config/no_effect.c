@@ -252,14 +252,15 @@ static void review_qos_access(const struct survey *survey)
 {
     if (names_find(survey->granted_qos, "ALL") != NO_NAME)
         return;
-    for (struct group qos = {0}; assignments_next_group(survey->loader, SCOPE_QOS, &qos);)
+    for (struct assignment_group qos = {0};
+         assignments_next_group(survey->loader, SCOPE_QOS, &qos);)
         if (names_find(survey->granted_qos, qos.first->index) == NO_NAME)
             warn_at(survey->loader, qos.first->place,
                     "QOSCFG[%s] has no effect: no QLIST or QDEF gives a job this QOS",
                     qos.first->index);
 }
 
-void review_effects(struct loader *loader)
+void no_effect_warn(struct loader *loader)
 {
     struct survey survey = {
         .loader = loader,

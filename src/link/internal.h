@@ -7,15 +7,15 @@
 #include "link/stock/stock_jobs.h"
 
 /* A command, from link_send until its outcome. */
-struct order {
+struct pending_command {
     struct link *link;
-    struct order *prev, *next;
-    struct order **list; /* the link's list that it is in */
+    struct pending_command *prev, *next;
+    struct pending_command **list; /* the link's list that it is in */
     struct link_command command;
     char *notes; /* instead of a command: the whole request */
-    struct order *next_in_batch;
-    struct program *scontrol; /* while it runs */
-    char *refusal;            /* kept while a further question is asked */
+    struct pending_command *next_in_batch;
+    struct subprocess *scontrol; /* while it runs */
+    char *refusal;               /* kept while a further question is asked */
     int64_t refusal_status;
     uint32_t newest_before;    /* the link's newest_job when a start was sent */
     int64_t extension_seconds; /* being added to the time limit */
@@ -30,8 +30,8 @@ enum squeue_state {
 };
 
 struct link {
-    uv_timer_t dispatch; /* sends the orders of one turn of the loop together */
-    struct channel *channel;
+    uv_timer_t dispatch; /* sends the commands of one turn of the loop together */
+    struct link_rpc *rpc;
     char *scontrol;
     uint64_t resync_ms;
     uint32_t timeout_ms;
@@ -41,13 +41,13 @@ struct link {
 
     /* As of the last poll that succeeded. */
     enum link_peer peer;
-    struct mirror *mirror;
-    uint64_t mirror_made_ms;
+    struct record_cache *cache;
+    uint64_t cache_made_ms;
     char *cursor; /* the bridge's */
 
     /* For Slurm's own plugin. */
     struct stock_jobs *stock_jobs;
-    struct screening screening; /* the last that squeue gave */
+    struct squeue_scan squeue_scan; /* the last that squeue gave */
     enum squeue_state squeue;
     uint32_t newest_job; /* the highest number in the last list of jobs */
 
@@ -61,7 +61,7 @@ struct link {
     bool last_poll_failed;
 
     unsigned batches; /* of starts, under way */
-    struct order *waiting, *under_way;
+    struct pending_command *waiting, *under_way;
 };
 
 /* link.c. An attempt to poll one host ends in one of the first three. */
@@ -69,7 +69,7 @@ void poll_succeeded(struct link *link, enum link_peer peer);
 __attribute__((format(printf, 2, 3))) void poll_failed(struct link *link, const char *format, ...);
 void poll_refused(struct link *link, const char *command, const struct reply *reply);
 bool resync_is_due(const struct link *link);
-void replace_mirror(struct link *link, struct mirror *mirror);
+void replace_cache(struct link *link, struct record_cache *cache);
 
 /* bridge_poll.c and stock_poll.c. Freeing accepts NULL. */
 void bridge_poll_start(struct link *link);
@@ -80,19 +80,19 @@ void stock_poll_free(struct stock_poll *poll);
 const char *stock_list_parse(struct link *link, const char *list, struct wiki_records *listed);
 
 /* link_command.c */
-void orders_dispatch(uv_timer_t *timer);
-void orders_free_all(struct link *link);
-void order_take_up(struct order *order);
-void order_finish(struct order *order, struct link_outcome outcome);
+void link_command_dispatch(uv_timer_t *timer);
+void link_command_free_all(struct link *link);
+void pending_command_take_up(struct pending_command *pending);
+void pending_command_finish(struct pending_command *pending, struct link_outcome outcome);
 /* What a reply means, as far as both kinds of peer agree. */
 struct link_outcome outcome_of(const struct reply *reply);
-/* Finishes the order that is its context with outcome_of. */
-void order_on_reply(void *order, const struct reply *reply);
-/* Carries out a suspend, resume, requeue or cancel, and finishes the order. */
-void order_send_plain(struct order *order);
+/* Finishes the command that is its context with outcome_of. */
+void pending_command_on_reply(void *pending, const struct reply *reply);
+/* Carries out a suspend, resume, requeue or cancel, and finishes the command. */
+void pending_command_send_plain(struct pending_command *pending);
 
-/* bridge_command.c and stock_command.c take up as many waiting orders as may go now. */
-void bridge_send_orders(struct link *link);
-void stock_send_orders(struct link *link);
+/* bridge_command.c and stock_command.c take up as many waiting commands as may go now. */
+void bridge_send_commands(struct link *link);
+void stock_send_commands(struct link *link);
 
 #endif

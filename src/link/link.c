@@ -29,7 +29,7 @@ struct link *link_create(uv_loop_t *loop, const struct link_settings *settings)
     struct link *link = xcalloc(1, sizeof *link);
     uv_timer_init(loop, &link->dispatch);
     link->dispatch.data = link;
-    link->channel = channel_create(loop, settings);
+    link->rpc = link_rpc_create(loop, settings);
     link->stock_jobs = stock_jobs_create();
     take_settings(link, settings);
     return link;
@@ -37,7 +37,7 @@ struct link *link_create(uv_loop_t *loop, const struct link_settings *settings)
 
 void link_configure(struct link *link, const struct link_settings *settings)
 {
-    channel_configure(link->channel, settings);
+    link_rpc_configure(link->rpc, settings);
     take_settings(link, settings);
     link->last_poll_failed = true; /* the peer may be another now */
 }
@@ -53,12 +53,12 @@ static void end_attempt(struct link *link)
 static void free_link(uv_handle_t *handle)
 {
     struct link *link = handle->data;
-    channel_close(link->channel);
+    link_rpc_close(link->rpc);
     end_attempt(link);
-    orders_free_all(link);
-    mirror_destroy(link->mirror);
+    link_command_free_all(link);
+    record_cache_destroy(link->cache);
     stock_jobs_destroy(link->stock_jobs);
-    free(link->screening.jobs);
+    free(link->squeue_scan.jobs);
     free(link->cursor);
     free(link->primary_error);
     free(link->scontrol);
@@ -70,7 +70,7 @@ void link_close(struct link *link)
     if (!link)
         return;
     link->closed = true;
-    channel_silence(link->channel);
+    link_rpc_silence(link->rpc);
     uv_close((uv_handle_t *)&link->dispatch, free_link);
 }
 
@@ -89,7 +89,7 @@ void link_poll(struct link *link, link_poll_handler *done, void *context)
     link->poll_done = done;
     link->poll_context = context;
     link->tried_other_host = false;
-    link->was_on_backup = channel_on_backup(link->channel);
+    link->was_on_backup = link_rpc_on_backup(link->rpc);
     start_attempt(link);
 }
 
@@ -106,29 +106,29 @@ static void announce_peer(const struct link *link)
 {
     if (link->peer == LINK_PEER_BRIDGE)
         return;
-    channel_log(link->channel, LINK_LOG_INFO,
-                "%s runs Slurm's own wiki2 plugin, which hides QOS, licences and reservations",
-                channel_host(link->channel));
+    link_rpc_log(link->rpc, LINK_LOG_INFO,
+                 "%s runs Slurm's own wiki2 plugin, which hides QOS, licences and reservations",
+                 link_rpc_host(link->rpc));
     if (link->suspend == LINK_SUSPEND_WIKI)
-        channel_log(link->channel, LINK_LOG_WARNING,
-                    "with SUSPEND=WIKI, a suspension frees no CPUs, and crashes the slurmctld of "
-                    "Slurm 14.11 to 16.05");
+        link_rpc_log(link->rpc, LINK_LOG_WARNING,
+                     "with SUSPEND=WIKI, a suspension frees no CPUs, and crashes the slurmctld of "
+                     "Slurm 14.11 to 16.05");
 }
 
 void poll_succeeded(struct link *link, enum link_peer peer)
 {
     end_attempt(link);
-    if (link->was_on_backup != channel_on_backup(link->channel))
-        channel_log(link->channel, LINK_LOG_WARNING, "now using the %s controller, %s",
-                    link->was_on_backup ? "primary" : "backup", channel_host(link->channel));
+    if (link->was_on_backup != link_rpc_on_backup(link->rpc))
+        link_rpc_log(link->rpc, LINK_LOG_WARNING, "now using the %s controller, %s",
+                     link->was_on_backup ? "primary" : "backup", link_rpc_host(link->rpc));
     if (link->peer != peer) {
         link->peer = peer;
         announce_peer(link);
     }
     link->last_poll_failed = false;
-    bool changed = link->mirror->changed;
-    link->mirror->changed = false;
-    report(link, (struct link_poll){.changed = changed, .unsettled = link->mirror->unsettled > 0});
+    bool changed = link->cache->changed;
+    link->cache->changed = false;
+    report(link, (struct link_poll){.changed = changed, .unsettled = link->cache->unsettled > 0});
 }
 
 /* If both hosts fail, the primary's error is the one reported, whichever was tried first. */
@@ -141,19 +141,19 @@ void poll_failed(struct link *link, const char *format, ...)
     va_end(arguments);
     end_attempt(link);
     link->last_poll_failed = true;
-    bool on_backup = channel_on_backup(link->channel);
+    bool on_backup = link_rpc_on_backup(link->rpc);
     if (!on_backup || !link->primary_error) {
         free(link->primary_error);
         link->primary_error = text_take(&error);
     }
     free(error.data);
-    if (channel_has_backup(link->channel) && !link->tried_other_host) {
+    if (link_rpc_has_backup(link->rpc) && !link->tried_other_host) {
         link->tried_other_host = true;
-        channel_use_backup(link->channel, !on_backup);
+        link_rpc_use_backup(link->rpc, !on_backup);
         start_attempt(link);
         return;
     }
-    channel_use_backup(link->channel, false);
+    link_rpc_use_backup(link->rpc, false);
     report(link, (struct link_poll){.error = link->primary_error});
 }
 
@@ -162,45 +162,45 @@ void poll_refused(struct link *link, const char *command, const struct reply *re
     if (reply->failure != WIKI_ANSWERED)
         poll_failed(link, "%s", reply->words);
     else
-        poll_failed(link, "%s refused %s: %s (SC=%" PRId64 ")", channel_host(link->channel),
-                    command, reply->words, reply->status);
+        poll_failed(link, "%s refused %s: %s (SC=%" PRId64 ")", link_rpc_host(link->rpc), command,
+                    reply->words, reply->status);
 }
 
 bool resync_is_due(const struct link *link)
 {
-    return !link->mirror || uv_now(link->dispatch.loop) - link->mirror_made_ms >= link->resync_ms;
+    return !link->cache || uv_now(link->dispatch.loop) - link->cache_made_ms >= link->resync_ms;
 }
 
-void replace_mirror(struct link *link, struct mirror *mirror)
+void replace_cache(struct link *link, struct record_cache *cache)
 {
-    mirror_destroy(link->mirror);
+    record_cache_destroy(link->cache);
     /* The old one leaves gaps all over the heap, too small for a pass's large arrays. */
     malloc_trim(0);
-    link->mirror = mirror;
-    link->mirror_made_ms = uv_now(link->dispatch.loop);
+    link->cache = cache;
+    link->cache_made_ms = uv_now(link->dispatch.loop);
     free(link->cursor);
     link->cursor = NULL;
 }
 
 struct snapshot *link_snapshot(const struct link *link)
 {
-    return link->mirror ? mirror_snapshot(link->mirror, time(NULL)) : NULL;
+    return link->cache ? record_cache_snapshot(link->cache, time(NULL)) : NULL;
 }
 
 struct link_status link_status(const struct link *link)
 {
     struct link_status status = {
         .peer = link->peer,
-        .host = channel_host(link->channel),
+        .host = link_rpc_host(link->rpc),
         .slurm_version = "",
         .problem = "",
-        .clock_skew_seconds = channel_clock_skew(link->channel),
+        .clock_skew_seconds = link_rpc_clock_skew(link->rpc),
     };
-    if (link->mirror) {
-        struct mirrored_cluster cluster = mirror_cluster(link->mirror);
+    if (link->cache) {
+        struct cached_cluster cluster = record_cache_cluster(link->cache);
         status.read_only = cluster.flags & WIKI_CLUSTER_READ_ONLY;
-        status.slurm_version = names_text(link->mirror->names, cluster.slurm_version);
-        status.problem = names_text(link->mirror->names, cluster.problem);
+        status.slurm_version = names_text(link->cache->names, cluster.slurm_version);
+        status.problem = names_text(link->cache->names, cluster.problem);
     }
     return status;
 }

@@ -9,45 +9,46 @@
 enum {
     LONGEST_COMMENT = 256,
     LONGEST_NOTE = 256,
-    LONGEST_COMPLAINT = 512,
+    LONGEST_ERROR = 512,
 };
 
-static void move_to(struct order *order, struct order **list)
+static void move_to(struct pending_command *pending, struct pending_command **list)
 {
-    if (order->list)
-        DL_DELETE(*order->list, order); // NOLINT(clang-analyzer-core.NullDereference): utlist
-    order->list = list;
+    if (pending->list)
+        DL_DELETE(*pending->list, pending); // NOLINT(clang-analyzer-core.NullDereference): utlist
+    pending->list = list;
     if (list)
-        DL_APPEND(*list, order);
+        DL_APPEND(*list, pending);
 }
 
 static void dispatch_soon(struct link *link)
 {
     if (link->waiting && !link->closed)
-        uv_timer_start(&link->dispatch, orders_dispatch, 0, 0);
+        uv_timer_start(&link->dispatch, link_command_dispatch, 0, 0);
 }
 
-static struct order *add_order(struct link *link, link_outcome_handler *done, void *context)
+static struct pending_command *add_command(struct link *link, link_outcome_handler *done,
+                                           void *context)
 {
-    struct order *order = xcalloc(1, sizeof *order);
-    order->link = link;
-    order->done = done;
-    order->context = context;
-    move_to(order, &link->waiting);
+    struct pending_command *pending = xcalloc(1, sizeof *pending);
+    pending->link = link;
+    pending->done = done;
+    pending->context = context;
+    move_to(pending, &link->waiting);
     dispatch_soon(link);
-    return order;
+    return pending;
 }
 
-static void free_order(struct order *order)
+static void free_command(struct pending_command *pending)
 {
-    for (uint32_t i = 0; i < order->command.share_count; i++)
-        free((char *)order->command.shares[i].node);
-    free((struct link_share *)order->command.shares);
-    free((char *)order->command.partition);
-    free((char *)order->command.comment);
-    free(order->notes);
-    free(order->refusal);
-    free(order);
+    for (uint32_t i = 0; i < pending->command.share_count; i++)
+        free((char *)pending->command.shares[i].node);
+    free((struct link_share *)pending->command.shares);
+    free((char *)pending->command.partition);
+    free((char *)pending->command.comment);
+    free(pending->notes);
+    free(pending->refusal);
+    free(pending);
 }
 
 void link_send(struct link *link, const struct link_command *command, link_outcome_handler *done,
@@ -58,11 +59,11 @@ void link_send(struct link *link, const struct link_command *command, link_outco
         shares[i] = command->shares[i];
         shares[i].node = xstrdup(shares[i].node);
     }
-    struct order *order = add_order(link, done, context);
-    order->command = *command;
-    order->command.shares = shares;
-    order->command.partition = xstrdup(command->partition ? command->partition : "");
-    order->command.comment = xstrndup(command->comment ? command->comment : "", LONGEST_COMMENT);
+    struct pending_command *pending = add_command(link, done, context);
+    pending->command = *command;
+    pending->command.shares = shares;
+    pending->command.partition = xstrdup(command->partition ? command->partition : "");
+    pending->command.comment = xstrndup(command->comment ? command->comment : "", LONGEST_COMMENT);
 }
 
 void link_send_notes(struct link *link, const struct link_note *notes, size_t count,
@@ -79,37 +80,37 @@ void link_send_notes(struct link *link, const struct link_note *notes, size_t co
         free(reason);
     }
     char *head = xasprintf("CMD=SETNOTES EXT=%d", WIKI_EXTENSION);
-    add_order(link, done, context)->notes = wiki_list_take(&list, head);
+    add_command(link, done, context)->notes = wiki_list_take(&list, head);
     free(head);
 }
 
-void order_take_up(struct order *order)
+void pending_command_take_up(struct pending_command *pending)
 {
-    move_to(order, &order->link->under_way);
+    move_to(pending, &pending->link->under_way);
 }
 
-void order_finish(struct order *order, struct link_outcome outcome)
+void pending_command_finish(struct pending_command *pending, struct link_outcome outcome)
 {
-    struct link *link = order->link;
-    move_to(order, NULL);
-    stock_jobs_doubt(link->stock_jobs, order->command.job);
+    struct link *link = pending->link;
+    move_to(pending, NULL);
+    stock_jobs_doubt(link->stock_jobs, pending->command.job);
     if (!outcome.nodes)
         outcome.nodes = "";
     if (outcome.result == LINK_REFUSED && outcome.refusal == WIKI_REFUSAL_UNSURE)
         outcome = (struct link_outcome){.result = LINK_UNKNOWN, .text = outcome.text, .nodes = ""};
-    if (order->done && !link->closed)
-        order->done(order->context, &outcome);
-    free_order(order);
+    if (pending->done && !link->closed)
+        pending->done(pending->context, &outcome);
+    free_command(pending);
     dispatch_soon(link);
 }
 
-void orders_free_all(struct link *link)
+void link_command_free_all(struct link *link)
 {
     DL_CONCAT(link->waiting, link->under_way);
-    for (struct order *order = link->waiting, *next; order; order = next) {
-        next = order->next;
-        program_cancel(order->scontrol);
-        free_order(order);
+    for (struct pending_command *pending = link->waiting, *next; pending; pending = next) {
+        next = pending->next;
+        subprocess_cancel(pending->scontrol);
+        free_command(pending);
     }
 }
 
@@ -148,46 +149,46 @@ struct link_outcome outcome_of(const struct reply *reply)
     return outcome;
 }
 
-void order_on_reply(void *order, const struct reply *reply)
+void pending_command_on_reply(void *pending, const struct reply *reply)
 {
-    order_finish(order, outcome_of(reply));
+    pending_command_finish(pending, outcome_of(reply));
 }
 
-static enum link_result result_of_scontrol(enum program_end end, const char *complaint)
+static enum link_result result_of_scontrol(enum subprocess_end end, const char *error_text)
 {
     static const char *const unanswered[] = {"timed out", "Zero Bytes", "receive failure"};
-    if (end == PROGRAM_SUCCEEDED)
+    if (end == SUBPROCESS_SUCCEEDED)
         return LINK_DONE;
-    if (end == PROGRAM_KILLED || mentions_any(complaint, unanswered, COUNT_OF(unanswered)))
+    if (end == SUBPROCESS_KILLED || mentions_any(error_text, unanswered, COUNT_OF(unanswered)))
         return LINK_UNKNOWN;
-    return strstr(complaint, "Unable to contact") ? LINK_UNSENT : LINK_REFUSED;
+    return strstr(error_text, "Unable to contact") ? LINK_UNSENT : LINK_REFUSED;
 }
 
-static void on_scontrol_done(void *order, enum program_end end, char *complaint)
+static void on_scontrol_done(void *pending, enum subprocess_end end, char *error_text)
 {
-    enum link_result result = result_of_scontrol(end, complaint);
-    complaint[strnlen(complaint, LONGEST_COMPLAINT)] = '\0';
-    complaint[strcspn(complaint, "\n")] = '\0';
+    enum link_result result = result_of_scontrol(end, error_text);
+    error_text[strnlen(error_text, LONGEST_ERROR)] = '\0';
+    error_text[strcspn(error_text, "\n")] = '\0';
     struct text words = {0};
-    text_add_printable(&words, *complaint || end == PROGRAM_SUCCEEDED ? complaint
-                               : end == PROGRAM_KILLED                ? "scontrol did not finish"
-                                                                      : "scontrol failed");
-    order_finish(order, (struct link_outcome){.result = result,
-                                              .refusal = refusal_in_words(words.data),
-                                              .text = words.data});
+    text_add_printable(&words, *error_text || end == SUBPROCESS_SUCCEEDED ? error_text
+                               : end == SUBPROCESS_KILLED ? "scontrol did not finish"
+                                                          : "scontrol failed");
+    pending_command_finish(pending, (struct link_outcome){.result = result,
+                                                          .refusal = refusal_in_words(words.data),
+                                                          .text = words.data});
     free(words.data);
 }
 
-static bool needs_scontrol(const struct order *order)
+static bool needs_scontrol(const struct pending_command *pending)
 {
-    const struct link *link = order->link;
-    if (order->command.action != LINK_SUSPEND && order->command.action != LINK_RESUME)
+    const struct link *link = pending->link;
+    if (pending->command.action != LINK_SUSPEND && pending->command.action != LINK_RESUME)
         return false;
     return link->suspend == LINK_SUSPEND_SCONTROL ||
            (link->suspend == LINK_SUSPEND_AUTO && link->peer != LINK_PEER_BRIDGE);
 }
 
-void order_send_plain(struct order *order)
+void pending_command_send_plain(struct pending_command *pending)
 {
     static const char *const names[] = {
         [LINK_SUSPEND] = "SUSPENDJOB",
@@ -195,14 +196,14 @@ void order_send_plain(struct order *order)
         [LINK_REQUEUE] = "REQUEUEJOB",
         [LINK_CANCEL] = "CANCELJOB",
     };
-    struct link *link = order->link;
-    const struct link_command *command = &order->command;
+    struct link *link = pending->link;
+    const struct link_command *command = &pending->command;
     struct short_text id = job_id_text(command->job);
-    if (needs_scontrol(order)) {
+    if (needs_scontrol(pending)) {
         const char *verb = command->action == LINK_SUSPEND ? "suspend" : "resume";
-        order->scontrol =
-            program_run(link->dispatch.loop, (const char *[]){link->scontrol, verb, id.text, NULL},
-                        STDERR_FILENO, link->timeout_ms, on_scontrol_done, order);
+        pending->scontrol = subprocess_run(
+            link->dispatch.loop, (const char *[]){link->scontrol, verb, id.text, NULL},
+            STDERR_FILENO, link->timeout_ms, on_scontrol_done, pending);
         return;
     }
     struct text body = {0};
@@ -213,30 +214,31 @@ void order_send_plain(struct order *order)
         text_add(&body, " TYPE=ADMIN");
     if (command->action == LINK_CANCEL && *command->comment)
         wiki_add_free_text(&body, "COMMENT", command->comment);
-    channel_ask(link->channel, text_take(&body), order_on_reply, order);
+    link_rpc_ask(link->rpc, text_take(&body), pending_command_on_reply, pending);
 }
 
 /* Those that a handler adds meanwhile are left for the next turn. */
-static void turn_away_orders(struct link *link)
+static void refuse_commands(struct link *link)
 {
     size_t count;
-    struct order *order;
-    DL_COUNT(link->waiting, order, count);
-    for (order = link->waiting; order && count > 0; count--) {
-        struct order *next = order->next;
-        order_finish(order, (struct link_outcome){.result = LINK_UNSENT,
-                                                  .text = "Slurm has not answered yet"});
-        order = next;
+    struct pending_command *pending;
+    DL_COUNT(link->waiting, pending, count);
+    for (pending = link->waiting; pending && count > 0; count--) {
+        struct pending_command *next = pending->next;
+        pending_command_finish(
+            pending,
+            (struct link_outcome){.result = LINK_UNSENT, .text = "Slurm has not answered yet"});
+        pending = next;
     }
 }
 
-void orders_dispatch(uv_timer_t *timer)
+void link_command_dispatch(uv_timer_t *timer)
 {
     struct link *link = timer->data;
     if (link->peer == LINK_PEER_BRIDGE)
-        bridge_send_orders(link);
+        bridge_send_commands(link);
     else if (link->peer == LINK_PEER_STOCK)
-        stock_send_orders(link);
+        stock_send_commands(link);
     else
-        turn_away_orders(link);
+        refuse_commands(link);
 }

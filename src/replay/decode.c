@@ -43,7 +43,7 @@ static bool decode_flags(const char *const *words, const json_t *json, uint32_t 
 }
 
 /* Returns NULL, or what the value should have been. */
-static const char *decode_scalar(struct snapshot *snapshot, const struct field *field,
+static const char *decode_scalar(struct snapshot *snapshot, const struct json_field *field,
                                  const json_t *json, void *value)
 {
     const char *text;
@@ -93,8 +93,8 @@ static const char *decode_scalar(struct snapshot *snapshot, const struct field *
     }
 }
 
-static bool decode_list(struct snapshot *snapshot, const struct field *field, const json_t *json,
-                        char *owner, struct text *error)
+static bool decode_list(struct snapshot *snapshot, const struct json_field *field,
+                        const json_t *json, char *owner, struct text *error)
 {
     uint32_t count = (uint32_t)json_array_size(json);
     char *items = arena_alloc(&snapshot->arena, count, field->layout->size);
@@ -107,7 +107,7 @@ static bool decode_list(struct snapshot *snapshot, const struct field *field, co
     return true;
 }
 
-static bool decode_field(struct snapshot *snapshot, const struct field *field, json_t *json,
+static bool decode_field(struct snapshot *snapshot, const struct json_field *field, json_t *json,
                          char *owner, const char *label, struct text *error)
 {
     if (field->type == FIELD_OBJECT)
@@ -120,7 +120,7 @@ static bool decode_field(struct snapshot *snapshot, const struct field *field, j
     return !expected;
 }
 
-static const struct field *find_field(const struct layout *layout, const char *key)
+static const struct json_field *find_field(const struct json_layout *layout, const char *key)
 {
     for (size_t i = 0; i < layout->field_count; i++)
         if (strcmp(layout->fields[i].key, key) == 0)
@@ -128,10 +128,10 @@ static const struct field *find_field(const struct layout *layout, const char *k
     return NULL;
 }
 
-bool decode_item(struct snapshot *snapshot, const struct layout *layout, json_t *json, void *item,
-                 struct text *error)
+bool decode_item(struct snapshot *snapshot, const struct json_layout *layout, json_t *json,
+                 void *item, struct text *error)
 {
-    const struct field *first = &layout->fields[0];
+    const struct json_field *first = &layout->fields[0];
     if (!first->key)
         return decode_field(snapshot, first, json, item, layout->name, error);
     /* A node's index is the one value that may not be left out, as 0 might not exist. */
@@ -144,7 +144,7 @@ bool decode_item(struct snapshot *snapshot, const struct layout *layout, json_t 
     const char *key;
     json_t *value;
     json_object_foreach (json, key, value) {
-        const struct field *field = find_field(layout, key);
+        const struct json_field *field = find_field(layout, key);
         if (!field) {
             text_addf(error, "a %s has no \"", layout->name);
             text_add_printable(error, key);

@@ -9,7 +9,7 @@ struct encoder {
     uint32_t records;
 };
 
-static json_t *encode_item(const struct encoder *encoder, const struct layout *layout,
+static json_t *encode_item(const struct encoder *encoder, const struct json_layout *layout,
                            const char *item);
 
 /* Users' text need not be UTF-8, and JSON's must be: such text becomes a list of its bytes. */
@@ -47,7 +47,7 @@ static json_t *encode_flags(const char *const *words, uint32_t flags)
     return list;
 }
 
-static json_t *encode_list(const struct encoder *encoder, const struct field *field,
+static json_t *encode_list(const struct encoder *encoder, const struct json_field *field,
                            const char *owner)
 {
     const char *items;
@@ -69,7 +69,7 @@ static json_t *unless_empty(json_t *object)
 }
 
 /* NULL for zero, which is left out. */
-static json_t *encode_field(const struct encoder *encoder, const struct field *field,
+static json_t *encode_field(const struct encoder *encoder, const struct json_field *field,
                             const char *owner)
 {
     const void *value = owner + field->offset;
@@ -108,7 +108,7 @@ static json_t *encode_field(const struct encoder *encoder, const struct field *f
 }
 
 static json_t *with_fields(const struct encoder *encoder, json_t *object,
-                           const struct layout *layout, const char *item)
+                           const struct json_layout *layout, const char *item)
 {
     for (size_t i = 0; i < layout->field_count; i++) {
         json_t *value = encode_field(encoder, &layout->fields[i], item);
@@ -118,7 +118,7 @@ static json_t *with_fields(const struct encoder *encoder, json_t *object,
     return object;
 }
 
-static json_t *encode_item(const struct encoder *encoder, const struct layout *layout,
+static json_t *encode_item(const struct encoder *encoder, const struct json_layout *layout,
                            const char *item)
 {
     if (!layout->fields[0].key)
@@ -132,8 +132,8 @@ static int add_bytes(const char *bytes, size_t length, void *out)
     return 0;
 }
 
-static void write_record(struct encoder *encoder, json_t *first_keys, const struct layout *layout,
-                         const void *item)
+static void write_record(struct encoder *encoder, json_t *first_keys,
+                         const struct json_layout *layout, const void *item)
 {
     json_t *record = with_fields(encoder, first_keys, layout, item);
     json_dump_callback(record, add_bytes, &encoder->out, JSON_COMPACT);
@@ -142,8 +142,8 @@ static void write_record(struct encoder *encoder, json_t *first_keys, const stru
     encoder->records++;
 }
 
-static void write_records(struct encoder *encoder, const struct layout *layout, const void *items,
-                          uint32_t count)
+static void write_records(struct encoder *encoder, const struct json_layout *layout,
+                          const void *items, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++)
         write_record(encoder, json_pack("{ss}", "record", layout->name), layout,
@@ -154,7 +154,7 @@ char *replay_encode(const struct plan *plan, const char *config_text)
 {
     const struct snapshot *snapshot = plan->snapshot;
     struct encoder encoder = {.snapshot = snapshot};
-    struct heading heading = {
+    struct saved_heading heading = {
         snapshot->now,         snapshot->needs_fences, snapshot->allocates_by_tasks,
         snapshot->whole_nodes, snapshot->total_usage,  config_text};
     write_record(&encoder, json_pack("{sssi}", "format", REPLAY_FORMAT, "version", REPLAY_VERSION),
@@ -168,6 +168,6 @@ char *replay_encode(const struct plan *plan, const char *config_text)
     for (uint32_t i = 0; i < snapshot->job_count; i++)
         write_records(&encoder, &job_layout,
                       &(struct saved_job){snapshot->jobs[i], plan->decisions[i]}, 1);
-    write_records(&encoder, &ending_layout, &(struct ending){encoder.records}, 1);
+    write_records(&encoder, &ending_layout, &(struct saved_ending){encoder.records}, 1);
     return text_take(&encoder.out);
 }

@@ -33,16 +33,16 @@ const char *replay_decision_name(enum decision_kind decision_kind)
     return decision_words[decision_kind];
 }
 
-#define OWNER struct heading
-static const struct field heading_fields[] = {
+#define OWNER struct saved_heading
+static const struct json_field heading_fields[] = {
     {PLAIN(now, TIME)},         {PLAIN(needs_fences, BOOL)}, {PLAIN(allocates_by_tasks, BOOL)},
     {PLAIN(whole_nodes, BOOL)}, {PLAIN(total_usage, REAL)},  {KEYED("config", config_text, TEXT)},
 };
-const struct layout heading_layout = LAYOUT("pass", heading_fields);
+const struct json_layout heading_layout = LAYOUT("pass", heading_fields);
 #undef OWNER
 
 #define OWNER struct node
-static const struct field node_fields[] = {
+static const struct json_field node_fields[] = {
     {PLAIN(name, NAME)},
     {PLAIN(state, ENUM), WORDS("up", "completing", "drained", "down")},
     {PLAIN(state_reason, NAME)},
@@ -54,16 +54,16 @@ static const struct field node_fields[] = {
     {PLAIN(features, NAME)},
     {PLAIN(gres, NAME)},
 };
-const struct layout node_layout = LAYOUT("node", node_fields);
+const struct json_layout node_layout = LAYOUT("node", node_fields);
 #undef OWNER
 
 #define OWNER uint32_t
-static const struct field node_index_fields[] = {{.type = FIELD_NODE}};
-static const struct layout node_index_layout = LAYOUT("node", node_index_fields);
+static const struct json_field node_index_fields[] = {{.type = FIELD_NODE}};
+static const struct json_layout node_index_layout = LAYOUT("node", node_index_fields);
 #undef OWNER
 
 #define OWNER struct partition
-static const struct field partition_fields[] = {
+static const struct json_field partition_fields[] = {
     {PLAIN(name, NAME)},
     {PLAIN(down, BOOL)},
     {PLAIN(exclusive, BOOL)},
@@ -77,28 +77,28 @@ static const struct field partition_fields[] = {
     {PLAIN(default_memory_per_node_mb, U32)},
     {LIST("nodes", nodes, node_count, node_index_layout)},
 };
-const struct layout partition_layout = LAYOUT("partition", partition_fields);
+const struct json_layout partition_layout = LAYOUT("partition", partition_fields);
 #undef OWNER
 
 #define OWNER struct license
-static const struct field license_fields[] = {
+static const struct json_field license_fields[] = {
     {PLAIN(name, NAME)},
     {PLAIN(count, U32)},
 };
-const struct layout license_layout = LAYOUT("license", license_fields);
+const struct json_layout license_layout = LAYOUT("license", license_fields);
 #undef OWNER
 
 #define OWNER struct reservation_share
-static const struct field reserved_share_fields[] = {
+static const struct json_field reserved_share_fields[] = {
     {PLAIN(node, NODE)},
     {PLAIN(cpus, U32)},
     {PLAIN(memory_mb, U32)},
 };
-static const struct layout reserved_share_layout = LAYOUT("share", reserved_share_fields);
+static const struct json_layout reserved_share_layout = LAYOUT("share", reserved_share_fields);
 #undef OWNER
 
 #define OWNER struct reservation
-static const struct field reservation_fields[] = {
+static const struct json_field reservation_fields[] = {
     {PLAIN(name, NAME)},
     {PLAIN(origin, ENUM), WORDS("slurm", "standing", "admin")},
     {PLAIN(start_time, TIME)},
@@ -114,20 +114,20 @@ static const struct field reservation_fields[] = {
     {PLAIN(by_name, BOOL)},
     {PLAIN(flexible, BOOL)},
 };
-const struct layout reservation_layout = LAYOUT("reservation", reservation_fields);
+const struct json_layout reservation_layout = LAYOUT("reservation", reservation_fields);
 #undef OWNER
 
 #define OWNER struct usage
-static const struct field usage_fields[] = {
+static const struct json_field usage_fields[] = {
     {PLAIN(kind, ENUM), .words = credential_words},
     {PLAIN(name, NAME)},
     {PLAIN(amount, REAL)},
 };
-const struct layout usage_layout = LAYOUT("usage", usage_fields);
+const struct json_layout usage_layout = LAYOUT("usage", usage_fields);
 #undef OWNER
 
 #define OWNER struct request
-static const struct field request_fields[] = {
+static const struct json_field request_fields[] = {
     {PLAIN(min_nodes, U32)},
     {PLAIN(max_nodes, U32)},
     {PLAIN(tasks, U32)},
@@ -150,19 +150,19 @@ static const struct field request_fields[] = {
     {PLAIN(licenses, NAME)},
     {PLAIN(reservation, NAME)},
 };
-static const struct layout request_layout = LAYOUT("request", request_fields);
+static const struct json_layout request_layout = LAYOUT("request", request_fields);
 #undef OWNER
 
 #define OWNER struct node_share
-static const struct field share_fields[] = {
+static const struct json_field share_fields[] = {
     {PLAIN(node, NODE)},     {PLAIN(tasks, U32)}, {PLAIN(cpus, U32)},
     {PLAIN(memory_mb, U32)}, {PLAIN(gres, NAME)}, {PLAIN(cores, NAME)},
 };
-static const struct layout share_layout = LAYOUT("share", share_fields);
+static const struct json_layout share_layout = LAYOUT("share", share_fields);
 #undef OWNER
 
 #define OWNER struct reason
-static const struct field reason_fields[] = {
+static const struct json_field reason_fields[] = {
     {PLAIN(code, ENUM), .words = reason_words},
     {PLAIN(per_user, BOOL)},
     {PLAIN(soft, BOOL)},
@@ -177,11 +177,11 @@ static const struct field reason_fields[] = {
     {PLAIN(time, TIME)},
     {PLAIN(other_job, JOB)},
 };
-static const struct layout reason_layout = LAYOUT("reason", reason_fields);
+static const struct json_layout reason_layout = LAYOUT("reason", reason_fields);
 #undef OWNER
 
 #define OWNER struct decision
-static const struct field decision_fields[] = {
+static const struct json_field decision_fields[] = {
     {KEYED("verdict", kind, ENUM), .words = decision_words},
     {PLAIN(provisional, BOOL)},
     {PLAIN(position, U32)},
@@ -191,12 +191,12 @@ static const struct field decision_fields[] = {
     {PLAIN(partition, TEXT)},
     {PLAIN(reason, OBJECT), .layout = &reason_layout},
 };
-static const struct layout decision_layout = LAYOUT("decision", decision_fields);
+static const struct json_layout decision_layout = LAYOUT("decision", decision_fields);
 #undef OWNER
 
 #define OWNER struct saved_job
 #define JOB(member, kind) KEYED(#member, job.member, kind)
-static const struct field job_fields[] = {
+static const struct json_field job_fields[] = {
     {JOB(id, JOB)},
     {JOB(slurm_number, U32)},
     {JOB(array_rest, U32)},
@@ -233,10 +233,10 @@ static const struct field job_fields[] = {
     {JOB(avoided_nodes, NAME)},
     {PLAIN(decision, OBJECT), .layout = &decision_layout},
 };
-const struct layout job_layout = LAYOUT("job", job_fields);
+const struct json_layout job_layout = LAYOUT("job", job_fields);
 #undef OWNER
 
-#define OWNER struct ending
-static const struct field ending_fields[] = {{PLAIN(records_before, U32)}};
-const struct layout ending_layout = LAYOUT("end", ending_fields);
+#define OWNER struct saved_ending
+static const struct json_field ending_fields[] = {{PLAIN(records_before, U32)}};
+const struct json_layout ending_layout = LAYOUT("end", ending_fields);
 #undef OWNER

@@ -7,7 +7,7 @@
 
 #define REPLAY_FORMAT "wikisched-snapshot"
 
-enum field_type {
+enum json_field_type {
     FIELD_BOOL,
     FIELD_U32,
     FIELD_I32,
@@ -24,25 +24,25 @@ enum field_type {
     FIELD_LIST,   /* a pointer to items laid out as `layout`, with a count at `count_offset` */
 };
 
-struct field {
+struct json_field {
     const char *key;
-    enum field_type type;
+    enum json_field_type type;
     size_t offset;
     const char *const *words; /* ends in NULL */
-    const struct layout *layout;
+    const struct json_layout *layout;
     size_t count_offset;
 };
 
 /* A layout whose only field has no key stands for a bare value. */
-struct layout {
+struct json_layout {
     const char *name;
     size_t size;
-    const struct field *fields;
+    const struct json_field *fields;
     size_t field_count;
 };
 
 /* The first record, apart from its format and version. */
-struct heading {
+struct saved_heading {
     int64_t now;
     bool needs_fences, allocates_by_tasks, whole_nodes;
     double total_usage;
@@ -55,11 +55,11 @@ struct saved_job {
 };
 
 /* The last record, which shows that none was lost. */
-struct ending {
+struct saved_ending {
     uint32_t records_before;
 };
 
-extern const struct layout heading_layout, node_layout, partition_layout, license_layout,
+extern const struct json_layout heading_layout, node_layout, partition_layout, license_layout,
     reservation_layout, usage_layout, job_layout, ending_layout;
 
 #endif

@@ -46,7 +46,8 @@ static void skip_byte_order_mark(FILE *file)
     }
 }
 
-static bool decode(struct reader *reader, const struct layout *layout, json_t *json, void *item)
+static bool decode(struct reader *reader, const struct json_layout *layout, json_t *json,
+                   void *item)
 {
     memset(item, 0, layout->size);
     return decode_item(reader->replay->snapshot, layout, json, item, &reader->cause);
@@ -68,7 +69,7 @@ static bool read_heading(struct reader *reader, json_t *json)
     }
     json_object_del(json, "format");
     json_object_del(json, "version");
-    struct heading heading;
+    struct saved_heading heading;
     if (!decode(reader, &heading_layout, json, &heading))
         return false;
     struct snapshot *snapshot = reader->replay->snapshot;
@@ -115,7 +116,7 @@ static bool read_job(struct reader *reader, json_t *json)
 
 static bool read_ending(struct reader *reader, json_t *json)
 {
-    struct ending ending;
+    struct saved_ending ending;
     if (!decode(reader, &ending_layout, json, &ending))
         return false;
     if (ending.records_before != reader->records) {
@@ -128,7 +129,7 @@ static bool read_ending(struct reader *reader, json_t *json)
 }
 
 /* Whether the record is of this kind; if so, the key that says it is taken out. */
-static bool take_kind(json_t *json, const struct layout *layout)
+static bool take_kind(json_t *json, const struct json_layout *layout)
 {
     const char *kind = json_string_value(json_object_get(json, "record"));
     return kind && strcmp(kind, layout->name) == 0 && json_object_del(json, "record") == 0;

@@ -39,7 +39,7 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql)
     return statement;
 }
 
-void database_write(struct store *store, const char *sql, const struct field *fields,
+void database_write(struct store *store, const char *sql, const struct sql_field *fields,
                     const void *row)
 {
     sqlite3_stmt *statement = prepare(store, sql);
@@ -59,7 +59,7 @@ void database_write(struct store *store, const char *sql, const struct field *fi
     sqlite3_reset(statement);
 }
 
-bool database_read(struct store *store, const char *sql, const struct field *fields, void *row)
+bool database_read(struct store *store, const char *sql, const struct sql_field *fields, void *row)
 {
     sqlite3_stmt *statement = prepare(store, sql);
     if (!statement)
@@ -145,7 +145,7 @@ static bool create_file(struct store *store, struct text *error)
 
 static int64_t read_number(struct store *store, const char *sql)
 {
-    static const struct field fields[] = {{FIELD_INTEGER, 0}, {FIELD_END, 0}};
+    static const struct sql_field fields[] = {{FIELD_INTEGER, 0}, {FIELD_END, 0}};
     int64_t number = 0;
     while (database_read(store, sql, fields, &number))
         continue;

@@ -22,7 +22,7 @@ struct store {
 
 extern const char store_schema[];
 
-enum field_type {
+enum sql_field_type {
     FIELD_END,
     FIELD_INTEGER, /* int64_t */
     FIELD_REAL,    /* double */
@@ -30,16 +30,16 @@ enum field_type {
 };
 
 /* Where a statement's parameters or results lie in a struct, in order. */
-struct field {
-    enum field_type type;
+struct sql_field {
+    enum sql_field_type type;
     size_t offset;
 };
 
 /* In both, `sql` must be a constant, as its statement is kept under its address. Neither does
  * anything after a failure. */
-void database_write(struct store *store, const char *sql, const struct field *fields,
+void database_write(struct store *store, const char *sql, const struct sql_field *fields,
                     const void *row);
 /* Fills `row` with the next result, valid until the next call; false after the last. */
-bool database_read(struct store *store, const char *sql, const struct field *fields, void *row);
+bool database_read(struct store *store, const char *sql, const struct sql_field *fields, void *row);
 
 #endif

@@ -26,15 +26,16 @@ const char store_schema[] =
     "CREATE TABLE runs (user TEXT, job INTEGER, end_time INTEGER, run_seconds INTEGER,"
     " PRIMARY KEY (user, job, end_time)) WITHOUT ROWID;";
 
-static const struct field one_integer[] = {{FIELD_INTEGER, 0}, END};
-static const struct field one_text[] = {{FIELD_TEXT, 0}, END};
+static const struct sql_field one_integer[] = {{FIELD_INTEGER, 0}, END};
+static const struct sql_field one_text[] = {{FIELD_TEXT, 0}, END};
 
 struct setting {
     const char *name;
     int64_t value;
 };
 
-static const struct field setting_fields[] = {TEXT(setting, name), INTEGER(setting, value), END};
+static const struct sql_field setting_fields[] = {TEXT(setting, name), INTEGER(setting, value),
+                                                  END};
 
 void store_put_setting(struct store *store, const char *name, int64_t value)
 {
@@ -52,7 +53,7 @@ int64_t store_setting(struct store *store, const char *name)
     return value;
 }
 
-static const struct field job_fields[] = {
+static const struct sql_field job_fields[] = {
     INTEGER(stored_job, id),
     TEXT(stored_job, user),
     INTEGER(stored_job, extras.holds),
@@ -92,7 +93,7 @@ void store_each_job(struct store *store, void (*visit)(void *context, const stru
         visit(context, &row);
 }
 
-static const struct field reservation_fields[] = {
+static const struct sql_field reservation_fields[] = {
     TEXT(stored_reservation, name),
     TEXT(stored_reservation, nodes),
     INTEGER(stored_reservation, cpus_per_node),
@@ -126,7 +127,7 @@ void store_each_reservation(struct store *store,
         visit(context, &row);
 }
 
-static const struct field journal_fields[] = {
+static const struct sql_field journal_fields[] = {
     INTEGER(journal_entry, job), INTEGER(journal_entry, time), TEXT(journal_entry, steps), END};
 
 void store_put_journal(struct store *store, const struct journal_entry *entry)
@@ -154,8 +155,9 @@ struct usage_row {
     double amount;
 };
 
-static const struct field usage_fields[] = {INTEGER(usage_row, start_time), TEXT(usage_row, kind),
-                                            TEXT(usage_row, name), REAL(usage_row, amount), END};
+static const struct sql_field usage_fields[] = {INTEGER(usage_row, start_time),
+                                                TEXT(usage_row, kind), TEXT(usage_row, name),
+                                                REAL(usage_row, amount), END};
 
 static const char *usage_kind_name(enum credential_kind kind)
 {
@@ -192,9 +194,9 @@ struct run_row {
     struct past_run run;
 };
 
-static const struct field run_fields[] = {TEXT(run_row, user), INTEGER(run_row, run.id),
-                                          INTEGER(run_row, run.end_time),
-                                          INTEGER(run_row, run.run_seconds), END};
+static const struct sql_field run_fields[] = {TEXT(run_row, user), INTEGER(run_row, run.id),
+                                              INTEGER(run_row, run.end_time),
+                                              INTEGER(run_row, run.run_seconds), END};
 
 static void put_runs(void *store, const char *user, const struct past_run *runs, uint32_t count)
 {

@@ -83,8 +83,8 @@ static bool open_log(const struct daemon *daemon, const struct settings *setting
 
 static void log_findings(const struct config *config)
 {
-    for (uint32_t i = 0; i < config->finding_count; i++)
-        log_info("%s", config->findings[i].text);
+    for (uint32_t i = 0; i < config->diagnostic_count; i++)
+        log_info("%s", config->diagnostics[i].text);
 }
 
 static void on_link_log(void *context, enum link_log_level level, const char *text)
@@ -188,8 +188,8 @@ bool daemon_reload(struct daemon *daemon, struct text *report)
     bool good = config->error_count == 0;
     reopen_log(daemon, good ? &config->settings : daemon_settings(daemon), report);
     log_findings(config);
-    for (uint32_t i = 0; i < config->finding_count; i++)
-        text_addf(report, "%s\n", config->findings[i].text);
+    for (uint32_t i = 0; i < config->diagnostic_count; i++)
+        text_addf(report, "%s\n", config->diagnostics[i].text);
     if (good) {
         warn_of_restart(daemon_settings(daemon), &config->settings, report);
         shared_config_release(daemon->config);

@@ -74,8 +74,8 @@ static struct daemon_options read_options(int argc, char **argv)
 
 static int check(struct config *config)
 {
-    uint32_t errors = config->error_count, warnings = config->finding_count - errors;
-    config_print_findings(config, true, stdout);
+    uint32_t errors = config->error_count, warnings = config->diagnostic_count - errors;
+    config_print_diagnostics(config, true, stdout);
     printf("%s: %u error%s, %u warning%s\n", config->path, errors, errors == 1 ? "" : "s", warnings,
            warnings == 1 ? "" : "s");
     config_destroy(config);
@@ -125,7 +125,7 @@ int main(int argc, char **argv)
     /* With no LOGFILE, the log's copy of them goes to the same place. */
     if (config->error_count ||
         (config->settings.log_file && !(options.foreground && isatty(STDERR_FILENO))))
-        config_print_findings(config, true, stderr);
+        config_print_diagnostics(config, true, stderr);
     if (config->error_count) {
         config_destroy(config);
         return EXIT_FAILURE;

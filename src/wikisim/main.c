@@ -72,7 +72,7 @@ bool is_standard_output(const char *path)
 }
 
 /* Returns NULL, or what is wrong: the empty string if getopt has said it. */
-static const char *take_option(struct options *options, int option)
+static const char *take_option(struct sim_options *options, int option)
 {
     switch (option) {
     case 'c':
@@ -117,7 +117,7 @@ static const char *take_option(struct options *options, int option)
     }
 }
 
-static const char *check_trace_options(const struct options *options, int operand_count)
+static const char *check_trace_options(const struct sim_options *options, int operand_count)
 {
     if (operand_count != 1)
         return "give one trace, or --replay";
@@ -130,7 +130,7 @@ static const char *check_trace_options(const struct options *options, int operan
     return NULL;
 }
 
-static const char *check_combination(const struct options *options, int operand_count)
+static const char *check_combination(const struct sim_options *options, int operand_count)
 {
     if (!options->replay_path)
         return check_trace_options(options, operand_count);
@@ -140,7 +140,7 @@ static const char *check_combination(const struct options *options, int operand_
     return options->config_count > 1 ? "--replay takes at most one --config" : NULL;
 }
 
-static const char *read_command_line(struct options *options, int argc, char **argv)
+static const char *read_command_line(struct sim_options *options, int argc, char **argv)
 {
     int option;
     while ((option = getopt_long(argc, argv, "h", long_options, NULL)) != -1) {
@@ -154,13 +154,13 @@ static const char *read_command_line(struct options *options, int argc, char **a
     return check_combination(options, argc - optind);
 }
 
-static int run(const struct options *options)
+static int run(const struct sim_options *options)
 {
     struct config **configs = xcalloc(options->config_count, sizeof *configs);
     int status = EXIT_SUCCESS;
     for (uint32_t i = 0; i < options->config_count; i++) {
         configs[i] = config_load(options->config_paths[i]);
-        config_print_findings(configs[i], true, stderr);
+        config_print_diagnostics(configs[i], true, stderr);
         if (configs[i]->error_count)
             status = EXIT_FAILURE;
     }
@@ -174,7 +174,7 @@ static int run(const struct options *options)
 
 int main(int argc, char **argv)
 {
-    struct options options = {0};
+    struct sim_options options = {0};
     const char *fault = read_command_line(&options, argc, argv);
     if (fault && *fault)
         fprintf(stderr, "wikisim: %s\n", fault);

@@ -8,7 +8,7 @@ enum {
     EXIT_USAGE = 2
 };
 
-struct options {
+struct sim_options {
     const char **config_paths;
     uint32_t config_count;
     const char *trace_path, *replay_path; /* exactly one */
@@ -19,8 +19,8 @@ struct options {
 };
 
 /* `configs` has one for each of config_paths. Both return the exit status. */
-int run_trace(const struct options *options, struct config *const *configs);
-int run_replay(const struct options *options, struct config *const *configs);
+int run_trace(const struct sim_options *options, struct config *const *configs);
+int run_replay(const struct sim_options *options, struct config *const *configs);
 
 /* `path` may be NULL. */
 bool is_standard_output(const char *path);

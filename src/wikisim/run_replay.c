@@ -204,7 +204,7 @@ static struct replay *read_saved_pass(const char *path)
     return saved;
 }
 
-int run_replay(const struct options *options, struct config *const *configs)
+int run_replay(const struct sim_options *options, struct config *const *configs)
 {
     struct replay *saved = read_saved_pass(options->replay_path);
     if (!saved)
@@ -214,7 +214,7 @@ int run_replay(const struct options *options, struct config *const *configs)
         status = compare(saved, configs[0], true, options->json);
     } else {
         struct config *config = config_parse("the saved configuration", saved->config_text);
-        config_print_findings(config, false, stderr);
+        config_print_diagnostics(config, false, stderr);
         if (config->error_count == 0)
             status = compare(saved, config, false, options->json);
         config_destroy(config);

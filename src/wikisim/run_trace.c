@@ -30,14 +30,14 @@ static void show_progress(void *context, uint32_t done)
     fprintf(stderr, "\rSimulating [%-*s] %3d%%", BAR_WIDTH, bar, percent);
 }
 
-static bool make_cluster(const struct options *options, const struct workload *workload,
-                         struct cluster *cluster, struct text *error)
+static bool make_cluster(const struct sim_options *options, const struct workload *workload,
+                         struct sim_cluster *cluster, struct text *error)
 {
     if (options->slurm_conf_path)
-        return cluster_read_slurm_conf(cluster, options->slurm_conf_path, error);
+        return sim_cluster_read_slurm_conf(cluster, options->slurm_conf_path, error);
     uint32_t cpus = options->procs ? options->procs : workload->header_cpus;
     if (cpus)
-        cluster_make_pool(cluster, cpus, workload);
+        sim_cluster_make_uniform(cluster, cpus, workload);
     else
         text_add(error,
                  "the trace does not say how large its cluster was: give --procs or --slurm-conf");
@@ -56,8 +56,8 @@ static bool has_jobs(const struct workload *workload, const char *path, struct t
     return false;
 }
 
-static bool load(const struct options *options, struct workload *workload, struct cluster *cluster,
-                 struct text *error)
+static bool load(const struct sim_options *options, struct workload *workload,
+                 struct sim_cluster *cluster, struct text *error)
 {
     bool read = workload_read(workload, options->trace_path, cluster->snapshot->names, error);
     if (workload->warnings.length)
@@ -68,12 +68,12 @@ static bool load(const struct options *options, struct workload *workload, struc
     if (!read || !has_jobs(workload, options->trace_path, error) ||
         !make_cluster(options, workload, cluster, error))
         return false;
-    cluster_fit_workload(cluster, workload);
+    sim_cluster_fit_workload(cluster, workload);
     return has_jobs(workload, options->trace_path, error);
 }
 
-static bool simulate_each(const struct options *options, struct config *const *configs,
-                          const struct workload *workload, struct cluster *cluster,
+static bool simulate_each(const struct sim_options *options, struct config *const *configs,
+                          const struct workload *workload, struct sim_cluster *cluster,
                           struct result *results, struct text *error)
 {
     struct progress progress = {0, options->config_count, workload->job_count, -1};
@@ -109,7 +109,7 @@ static int write_file(const struct report *report, const char *path,
     return fclose(file) != 0 || failed ? fail_on_file(path) : EXIT_SUCCESS;
 }
 
-static int write_reports(const struct options *options, const struct report *report)
+static int write_reports(const struct sim_options *options, const struct report *report)
 {
     if (options->json)
         report_json(report, stdout);
@@ -128,7 +128,7 @@ static bool is_same_file(const char *path, const char *other_path)
            S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-static bool spares_inputs(const struct options *options, const char *output, struct text *error)
+static bool spares_inputs(const struct sim_options *options, const char *output, struct text *error)
 {
     bool is_input =
         is_same_file(output, options->trace_path) || is_same_file(output, options->slurm_conf_path);
@@ -141,11 +141,11 @@ static bool spares_inputs(const struct options *options, const char *output, str
     return !is_input;
 }
 
-int run_trace(const struct options *options, struct config *const *configs)
+int run_trace(const struct sim_options *options, struct config *const *configs)
 {
     struct text error = {0};
     struct workload workload = {0};
-    struct cluster cluster = {.snapshot = snapshot_create()};
+    struct sim_cluster cluster = {.snapshot = snapshot_create()};
     struct result *results = xcalloc(options->config_count, sizeof *results);
     struct report report = {options->trace_path,
                             &workload,
@@ -165,6 +165,6 @@ int run_trace(const struct options *options, struct config *const *configs)
     }
     free(results);
     workload_clear(&workload);
-    cluster_clear(&cluster);
+    sim_cluster_clear(&cluster);
     return status;
 }

@@ -103,7 +103,7 @@ int main(int argc, char **argv)
     free(text);
     free(policy);
     if (config->error_count) {
-        config_print_findings(config, false, stderr);
+        config_print_diagnostics(config, false, stderr);
         return 1;
     }
 

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct config *config = config_parse("fuzz", text);
 
     const struct node_formula *read = config->policy.default_node.formula;
-    if (config->error_count > 0 || (!read && config->finding_count == 0))
+    if (config->error_count > 0 || (!read && config->diagnostic_count == 0))
         abort();
     for (int term = 0; read && term < NODE_TERMS; term++)
         if (!isfinite(read->weights[term]))

@@ -42,11 +42,11 @@ static bool never_first(void *context)
 
 static void make_snapshot(const struct wiki_records *records, bool from_stock)
 {
-    struct mirror *mirror = mirror_create(from_stock);
+    struct record_cache *cache = record_cache_create(from_stock);
     for (size_t i = 0; i < records->count; i++)
-        mirror_put(mirror, &records->items[i]);
-    struct snapshot *snapshot = mirror_snapshot(mirror, 1800000000);
-    mirror_destroy(mirror);
+        record_cache_put(cache, &records->items[i]);
+    struct snapshot *snapshot = record_cache_snapshot(cache, 1800000000);
+    record_cache_destroy(cache);
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         const struct job *job = &snapshot->jobs[i];
         const struct node_share *shares = job->map.shares;

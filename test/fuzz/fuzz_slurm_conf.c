@@ -18,18 +18,19 @@ static bool is_worth_trying(const char *text, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = xstrndup((const char *)data, size);
-    struct cluster cluster = {.snapshot = snapshot_create()};
+    struct sim_cluster cluster = {.snapshot = snapshot_create()};
     const struct snapshot *snapshot = cluster.snapshot;
     struct text error = {0};
     if (is_worth_trying(text, size) &&
-        cluster_read_slurm_conf(&cluster, memory_file(data, size), &error) == (error.length > 0))
+        sim_cluster_read_slurm_conf(&cluster, memory_file(data, size), &error) ==
+            (error.length > 0))
         abort();
     for (uint32_t i = 0; i < snapshot->partition_count; i++)
         for (uint32_t j = 0; j < snapshot->partitions[i].node_count; j++)
             if (snapshot->partitions[i].nodes[j] >= snapshot->node_count)
                 abort();
     free(error.data);
-    cluster_clear(&cluster);
+    sim_cluster_clear(&cluster);
     free(text);
     return 0;
 }

@@ -8,7 +8,7 @@ enum {
     MOST_JOBS_SIMULATED = 20
 };
 
-static void simulate_and_report(struct cluster *cluster, struct workload *workload)
+static void simulate_and_report(struct sim_cluster *cluster, struct workload *workload)
 {
     static struct config *config;
     if (!config)
@@ -32,12 +32,12 @@ static void simulate_and_report(struct cluster *cluster, struct workload *worklo
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct cluster cluster = {.snapshot = snapshot_create()};
+    struct sim_cluster cluster = {.snapshot = snapshot_create()};
     struct workload workload;
     struct text error = {0};
     if (workload_read(&workload, memory_file(data, size), cluster.snapshot->names, &error)) {
-        cluster_make_pool(&cluster, 16, &workload);
-        cluster_fit_workload(&cluster, &workload);
+        sim_cluster_make_uniform(&cluster, 16, &workload);
+        sim_cluster_fit_workload(&cluster, &workload);
         if (workload.job_count > 0 && workload.job_count <= MOST_JOBS_SIMULATED)
             simulate_and_report(&cluster, &workload);
     } else if (error.length == 0) {
@@ -45,6 +45,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     free(error.data);
     workload_clear(&workload);
-    cluster_clear(&cluster);
+    sim_cluster_clear(&cluster);
     return 0;
 }

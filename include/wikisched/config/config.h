@@ -17,7 +17,7 @@ enum {
     CONFIG_STANDING_DAYS_AHEAD = 15,
 };
 
-struct config_finding {
+struct config_diagnostic {
     bool is_error; /* otherwise a warning */
     const char *file;
     uint32_t line;       /* 0: the file as a whole */
@@ -39,8 +39,8 @@ struct config {
 
     /* In order of file and line. After an error all else is still filled in, as if the bad value
      * had not been written: enough to find the daemon by, but not to schedule by. */
-    const struct config_finding *findings;
-    uint32_t finding_count, error_count;
+    const struct config_diagnostic *diagnostics;
+    uint32_t diagnostic_count, error_count;
 
     /* Every plain parameter and every attribute that was set, sorted by name. */
     const struct config_value *values;
@@ -57,18 +57,18 @@ const char *config_locate(const char *option);
 
 /* Reads `path`, what it includes, and wikisched-private.conf or maui-private.cfg beside it. Those
  * two may be unreadable, as they are to ordinary users; that is only a warning. Contacts nothing.
- * Never returns NULL: a file that cannot be read is an error among the findings. */
+ * Never returns NULL: a file that cannot be read is an error among the diagnostics. */
 struct config *config_load(const char *path);
 
-/* As config_load, but opens no file: #INCLUDE is an error. `name` is what findings call the text.
- * The empty text gives the defaults. */
+/* As config_load, but opens no file: #INCLUDE is an error. `name` is what diagnostics call the
+ * text. The empty text gives the defaults. */
 struct config *config_parse(const char *name, const char *text);
 
 /* Accepts NULL. */
 void config_destroy(struct config *config);
 
 /* One line for each error and, if asked, each warning. */
-void config_print_findings(const struct config *config, bool warnings_too, FILE *out);
+void config_print_diagnostics(const struct config *config, bool warnings_too, FILE *out);
 
 /* Appends the periods of each SRCFG that have not ended by snapshot->now, in local time, for the
  * snapshot's nodes and partitions. They reach CONFIG_STANDING_DAYS_AHEAD days ahead, or DEPTH

@@ -41,12 +41,12 @@ static int report(const struct call *call, json_t *answer)
     return all_done ? EXIT_DONE : EXIT_FAILED;
 }
 
-int send_order(struct call *call, json_t *request)
+int admin_call(struct call *call, json_t *request)
 {
     return report(call, ask(call, request));
 }
 
-int send_job_order(struct call *call, json_t *request, int first)
+int admin_call_on_jobs(struct call *call, json_t *request, int first)
 {
     request_jobs(request, call->operands + first, call->operand_count - first);
     json_t *ids = json_incref(field(request, "ids")), *whole = NULL;
@@ -69,12 +69,12 @@ int send_job_order(struct call *call, json_t *request, int first)
     return report(call, whole);
 }
 
-int send_run_order(struct call *call)
+int admin_call_run(struct call *call)
 {
     json_t *request = request_for("run");
     request_option(request, call, "nodes");
     request_flag(request, "in_reservations", option_given(call, "in-reservations"));
-    return send_job_order(call, request, 0);
+    return admin_call_on_jobs(call, request, 0);
 }
 
 void request_period(json_t *request, const struct call *call, bool bare_seconds)

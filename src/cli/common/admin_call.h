@@ -9,13 +9,13 @@ enum {
 };
 
 /* Takes over `request`. Prints a line for each outcome, and returns the exit status. */
-int send_order(struct call *call, json_t *request);
+int admin_call(struct call *call, json_t *request);
 
 /* Likewise, for the jobs named by the operands from `first` on, however many they are. */
-int send_job_order(struct call *call, json_t *request, int first);
+int admin_call_on_jobs(struct call *call, json_t *request, int first);
 
 /* Starts the operands' jobs, with --nodes and --in-reservations. */
-int send_run_order(struct call *call);
+int admin_call_run(struct call *call);
 
 /* Sets "start_time" and "end_time" from --start, --end and --duration. */
 void request_period(json_t *request, const struct call *call, bool bare_seconds);

@@ -34,7 +34,7 @@ struct command {
 };
 
 /* wikiquery or wikictl. */
-struct suite {
+struct subcommand_set {
     const char *name;
     const char *summary, *details;
     const struct command *const *commands; /* ends with NULL */
@@ -54,8 +54,9 @@ struct call {
 
 /* argv[0] is not read. */
 int command_main(const struct command *command, int argc, char **argv);
-/* `sibling` is searched when the user asks for a command that `suite` does not have. */
-int suite_main(const struct suite *suite, const struct suite *sibling, int argc, char **argv);
+/* `sibling` is searched when the user asks for a command that `subcommands` does not have. */
+int subcommand_main(const struct subcommand_set *subcommands, const struct subcommand_set *sibling,
+                    int argc, char **argv);
 
 _Noreturn void show_help(const struct command *command);
 _Noreturn void show_version(void);
@@ -70,7 +71,7 @@ bool option_given(const struct call *call, const char *name);
 const char *option_chosen(const struct call *call, size_t count);
 /* 0 if it was not given. */
 int64_t option_number(const struct call *call, const char *name, int64_t least, int64_t most);
-/* For an operand; `what` names it in the complaint. */
+/* For an operand; `what` names it in the error. */
 int64_t number_or_exit(const char *text, const char *what, int64_t least, int64_t most);
 
 /* A file that the user named for output; "-" is standard output. A failure ends the program. */

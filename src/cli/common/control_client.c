@@ -17,14 +17,14 @@ const struct settings *call_settings(struct call *call)
     if (call->config)
         return &call->config->settings;
     call->config = config_load(config_locate(call->config_path));
-    for (uint32_t i = 0; i < call->config->finding_count; i++) {
-        const struct config_finding *finding = &call->config->findings[i];
-        if (finding->is_error && !finding->line)
-            fail("%s; name another file with --config or WIKISCHED_CONF", finding->text);
+    for (uint32_t i = 0; i < call->config->diagnostic_count; i++) {
+        const struct config_diagnostic *diagnostic = &call->config->diagnostics[i];
+        if (diagnostic->is_error && !diagnostic->line)
+            fail("%s; name another file with --config or WIKISCHED_CONF", diagnostic->text);
     }
     if (call->config->error_count)
-        complain("%s has %s; 'wikisched --check' tells more", call->config->path,
-                 count_text(call->config->error_count, "error").text);
+        print_error("%s has %s; 'wikisched --check' tells more", call->config->path,
+                    count_text(call->config->error_count, "error").text);
     return &call->config->settings;
 }
 
@@ -160,9 +160,9 @@ static void warn_if_stale(struct call *call, const json_t *answer)
         call->json)
         return;
     call->warned_stale = true;
-    complain("stale: this is the cluster as it was %s ago: %s",
-             duration_text(integer_at(answer, "now") - integer_at(answer, "poll_time")).text,
-             text_at(answer, "stale_reason"));
+    print_error("stale: this is the cluster as it was %s ago: %s",
+                duration_text(integer_at(answer, "now") - integer_at(answer, "poll_time")).text,
+                text_at(answer, "stale_reason"));
 }
 
 static json_t *ask_patiently(struct call *call, json_t *request)
@@ -282,7 +282,7 @@ json_t *listing_next(struct listing *listing)
 void listing_close(struct listing *listing)
 {
     if (listing->shifted)
-        complain("the cluster changed during the listing, so rows may be repeated or missing");
+        print_error("the cluster changed during the listing, so rows may be repeated or missing");
     json_decref(listing->head);
     json_decref(listing->page);
     json_decref(listing->request);

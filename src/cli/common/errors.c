@@ -26,7 +26,7 @@ void leave(enum exit_status status)
     _Exit((int)status);
 }
 
-void complain_like_maui(void)
+void print_errors_like_maui(void)
 {
     maui_manner = true;
 }
@@ -44,7 +44,7 @@ static void print_complaint(bool is_error, const char *format, va_list arguments
     free(line.data);
 }
 
-void complain(const char *format, ...)
+void print_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

@@ -15,11 +15,11 @@ const char *program_title(void);
 _Noreturn void leave(enum exit_status status);
 
 /* These print one line on standard error: the command's name, and the text made printable. */
-__attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void print_error(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void report_failure(const char *format, ...);
 __attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ...);
 __attribute__((format(printf, 1, 2))) _Noreturn void fail_usage(const char *format, ...);
 /* From now on they start with "WARNING:" or "ERROR:", as Maui's do. */
-void complain_like_maui(void);
+void print_errors_like_maui(void);
 
 #endif

@@ -122,7 +122,7 @@ static void print_advice(const json_t *job)
                     field(advice, "time_limit_seconds") ? " or less" : "");
 }
 
-void print_prospects(const json_t *job)
+void print_outlook(const json_t *job)
 {
     if (!text_is(job, "reason.code", "none"))
         print_field("Why", flag_at(job, "reason.never") ? RED : YELLOW, "%s",

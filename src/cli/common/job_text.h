@@ -13,6 +13,6 @@ char *request_options_text(const json_t *request);
 struct short_text time_limit_phrase(const json_t *job);
 
 /* For a job that waits: why, when and where it will start, and what would start it now. */
-void print_prospects(const json_t *job);
+void print_outlook(const json_t *job);
 
 #endif

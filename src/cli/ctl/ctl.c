@@ -4,12 +4,12 @@
 
 static int run_on_jobs(struct call *call)
 {
-    return send_job_order(call, request_for(call->command->name), 0);
+    return admin_call_on_jobs(call, request_for(call->command->name), 0);
 }
 
 static int run_on_scheduler(struct call *call)
 {
-    return send_order(call, request_for(call->command->name));
+    return admin_call(call, request_for(call->command->name));
 }
 
 const struct command ctl_hold = {
@@ -31,7 +31,7 @@ static int run_release(struct call *call)
         fail_usage("expected either ID... or --all");
     json_t *request = request_for("release");
     request_flag(request, "all", all);
-    return send_job_order(call, request, 0);
+    return admin_call_on_jobs(call, request, 0);
 }
 
 const struct command ctl_release = {
@@ -59,7 +59,7 @@ static int run_priority(struct call *call)
                    top   ? 1
                    : set ? option_number(call, "set", 1, MOST_PRIORITY)
                          : option_number(call, "add", -MOST_PRIORITY, MOST_PRIORITY));
-    return send_job_order(call, request, 0);
+    return admin_call_on_jobs(call, request, 0);
 }
 
 const struct command ctl_priority = {
@@ -90,7 +90,7 @@ static int run_qos(struct call *call)
         fail_usage("expected QOS ID..., or --clear ID...");
     json_t *request = request_for("qos");
     request_text(request, "qos", clear ? "" : call->operands[0]);
-    return send_job_order(call, request, !clear);
+    return admin_call_on_jobs(call, request, !clear);
 }
 
 const struct command ctl_qos = {
@@ -118,7 +118,7 @@ const struct command ctl_run = {
                                             {0}},
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
-    .run = send_run_order,
+    .run = admin_call_run,
 };
 
 const struct command ctl_cancel = {
@@ -171,7 +171,7 @@ static int run_reserve(struct call *call)
     request_period(request, call, false);
     for (size_t i = 0; i < COUNT_OF(access); i++)
         request_text(request, access[i][1], option_text(call, access[i][0]));
-    return send_order(call, request);
+    return admin_call(call, request);
 }
 
 const struct command ctl_reserve = {
@@ -208,7 +208,7 @@ static int run_unreserve(struct call *call)
 {
     json_t *request = request_for("unreserve");
     request_text(request, "name", call->operands[0]);
-    return send_order(call, request);
+    return admin_call(call, request);
 }
 
 const struct command ctl_unreserve = {

@@ -42,16 +42,16 @@ void report(struct checkup *checkup, const char *check, enum health health, cons
 
 static void check_configuration(struct checkup *checkup, const struct config *config)
 {
-    for (uint32_t i = 0; i < config->finding_count; i++)
-        if (config->findings[i].is_error)
+    for (uint32_t i = 0; i < config->diagnostic_count; i++)
+        if (config->diagnostics[i].is_error)
             report(checkup, "configuration", HEALTH_FAILED,
                    "mend the file, or name another with --config or WIKISCHED_CONF", "%s",
-                   config->findings[i].text);
+                   config->diagnostics[i].text);
     if (config->error_count)
         return;
-    if (config->finding_count)
+    if (config->diagnostic_count)
         report(checkup, "configuration", HEALTH_WARNING, "'wikisched --check' lists them",
-               "%s has %s", config->path, count_text(config->finding_count, "warning").text);
+               "%s has %s", config->path, count_text(config->diagnostic_count, "warning").text);
     else
         report(checkup, "configuration", HEALTH_OK, NULL, "%s", config->path);
 }

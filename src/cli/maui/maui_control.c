@@ -8,7 +8,7 @@ static int run_sethold(struct call *call)
 {
     json_t *request = request_for("hold");
     request_flag(request, "batch", option_given(call, "batch"));
-    return send_job_order(call, request, 0);
+    return admin_call_on_jobs(call, request, 0);
 }
 
 const struct command maui_sethold = {
@@ -26,7 +26,7 @@ static int run_releasehold(struct call *call)
     json_t *request = request_for("release");
     bool all = call->operand_count == 1 && strcmp(call->operands[0], "ALL") == 0;
     request_flag(request, "all", all);
-    return all ? send_order(call, request) : send_job_order(call, request, 0);
+    return all ? admin_call(call, request) : admin_call_on_jobs(call, request, 0);
 }
 
 const struct command maui_releasehold = {
@@ -49,7 +49,7 @@ static int run_setspri(struct call *call)
     json_t *request = request_for("priority");
     request_number(request, "priority", priority);
     request_flag(request, "absolute", !relative && priority);
-    return send_job_order(call, request, 1);
+    return admin_call_on_jobs(call, request, 1);
 }
 
 const struct command maui_setspri = {
@@ -69,7 +69,7 @@ static int run_setqos(struct call *call)
 {
     json_t *request = request_for("qos");
     request_text(request, "qos", call->operands[0]);
-    return send_job_order(call, request, 1);
+    return admin_call_on_jobs(call, request, 1);
 }
 
 const struct command maui_setqos = {
@@ -92,12 +92,12 @@ const struct command maui_runjob = {
                                      {0}},
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
-    .run = send_run_order,
+    .run = admin_call_run,
 };
 
 static int run_canceljob(struct call *call)
 {
-    return send_job_order(call, request_for("cancel"), 0);
+    return admin_call_on_jobs(call, request_for("cancel"), 0);
 }
 
 const struct command maui_canceljob = {
@@ -123,7 +123,7 @@ static int run_schedctl(struct call *call)
     const char *chosen = option_chosen(call, COUNT_OF(schedctl_options) - 1);
     if (!chosen)
         fail_usage("give one of -s, -r, -R and -k");
-    return send_order(call, request_for(chosen));
+    return admin_call(call, request_for(chosen));
 }
 
 const struct command maui_schedctl = {

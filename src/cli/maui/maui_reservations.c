@@ -220,7 +220,7 @@ static int run_setres(struct call *call)
     char *name =
         option_given(call, "name") ? xstrdup(option_text(call, "name")) : unused_name(call);
     request_text(request, "name", name);
-    int status = send_order(call, request);
+    int status = admin_call(call, request);
     if (status == EXIT_DONE && !call->json)
         printf("reservation '%s%s' created\n", name, serial_for(name));
     free(name);
@@ -257,7 +257,7 @@ static int run_releaseres(struct call *call)
         char *name = without_serial(call->operands[i]);
         json_t *request = request_for("unreserve");
         request_text(request, "name", name);
-        status |= send_order(call, request);
+        status |= admin_call(call, request);
         free(name);
     }
     return status;

@@ -81,9 +81,9 @@ static int run_status(struct call *call)
     }
     bool ok = flag_at(status, "ok");
     if (!ok)
-        complain("%s", field(status, "poll_error")
-                           ? "the last poll of Slurm failed; try 'wikiquery doctor'"
-                           : "no poll of Slurm has finished yet");
+        print_error("%s", field(status, "poll_error")
+                              ? "the last poll of Slurm failed; try 'wikiquery doctor'"
+                              : "no poll of Slurm has finished yet");
     json_decref(status);
     return ok ? EXIT_DONE : EXIT_FAILED;
 }

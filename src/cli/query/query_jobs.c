@@ -143,7 +143,7 @@ static void print_wait(const json_t *job)
     if (field(job, "predicted_seconds"))
         print_field("Expected", PLAIN, "to run about %s, going by its owner's earlier jobs",
                     duration_text(integer_at(job, "predicted_seconds")).text);
-    print_prospects(job);
+    print_outlook(job);
 }
 
 static void print_run(const json_t *job)

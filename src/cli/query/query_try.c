@@ -100,7 +100,7 @@ static void warn_of_unweighed_options(const struct call *call)
     for (const struct option_spec *option = options; option->name; option++) {
         unweighed |= strcmp(option->name, FIRST_UNWEIGHED) == 0;
         if (unweighed && option_given(call, option->name))
-            complain("--%s is not taken into account", option->name);
+            print_error("--%s is not taken into account", option->name);
     }
 }
 
@@ -262,7 +262,7 @@ static void print_trial(struct call *call, const json_t *trial)
     print_field("Request", PLAIN, "%s%s%s", asked, *asked ? ", " : "",
                 time_limit_phrase(trial).text);
     free(asked);
-    print_prospects(trial);
+    print_outlook(trial);
 }
 
 static int run_try(struct call *call)

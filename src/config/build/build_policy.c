@@ -21,7 +21,7 @@ static int compare_named(const void *left, const void *right)
     return order ? order : first < second ? -1 : first > second;
 }
 
-static bool is_default(struct group group)
+static bool is_default(struct assignment_group group)
 {
     return strcmp(group.first->index, "DEFAULT") == 0;
 }
@@ -34,7 +34,8 @@ static void *keep(struct loader *loader, void *items, size_t count, size_t size)
     return kept;
 }
 
-static void collect_named_users(struct group group, struct named_assignment **named, size_t *count)
+static void collect_named_users(struct assignment_group group, struct named_assignment **named,
+                                size_t *count)
 {
     for (uint32_t i = 0; i < group.count; i++)
         if (*group.first[i].user)
@@ -54,7 +55,7 @@ static int compare_named_users(const void *left, const void *right)
 }
 
 /* A named user has the class's limits for any user, then [DEFAULT]'s for it, then its own. */
-static void build_named_users(struct loader *loader, struct group group,
+static void build_named_users(struct loader *loader, struct assignment_group group,
                               struct credential_policy *class)
 {
     struct named_assignment *named = NULL;
@@ -81,7 +82,7 @@ static void build_named_users(struct loader *loader, struct group group,
     free(named);
 }
 
-static void build_credential(struct loader *loader, struct group group,
+static void build_credential(struct loader *loader, struct assignment_group group,
                              struct credential_policy *credential)
 {
     double inherited = credential->priority.priority;
@@ -104,10 +105,10 @@ static void build_credentials(struct loader *loader, enum credential_kind kind,
     build_credential(loader, assignments_group(loader, scope, "DEFAULT"), fallback);
 
     uint32_t most = 0, count = 0;
-    for (struct group group = {0}; assignments_next_group(loader, scope, &group);)
+    for (struct assignment_group group = {0}; assignments_next_group(loader, scope, &group);)
         most++;
     struct credential_policy *all = arena_alloc(loader->arena, most, sizeof *all);
-    for (struct group group = {0}; assignments_next_group(loader, scope, &group);) {
+    for (struct assignment_group group = {0}; assignments_next_group(loader, scope, &group);) {
         if (is_default(group))
             continue;
         if (kind != CRED_QOS)
@@ -121,7 +122,7 @@ static void build_credentials(struct loader *loader, enum credential_kind kind,
 
 struct node_expansion {
     struct loader *loader;
-    struct group group;
+    struct assignment_group group;
     struct named_assignment *named;
     size_t count;
 };
@@ -188,14 +189,14 @@ static void build_nodes(struct loader *loader, struct policy *policy)
 /* Bucket 0 always exists. If every bucket has a list, the other jobs get no reservations. */
 static void build_buckets(struct loader *loader, struct policy *policy)
 {
-    struct group groups[RESERVATION_BUCKETS] = {{0}};
-    for (struct group group = {0}; assignments_next_group(loader, SCOPE_BUCKET, &group);)
+    struct assignment_group groups[RESERVATION_BUCKETS] = {{0}};
+    for (struct assignment_group group = {0}; assignments_next_group(loader, SCOPE_BUCKET, &group);)
         groups[strtol(group.first->index, NULL, 10)] = group;
 
     struct reservation_bucket *buckets = NULL;
     bool all_covered = false;
     for (int number = 0; number < RESERVATION_BUCKETS; number++) {
-        struct group group = groups[number];
+        struct assignment_group group = groups[number];
         if (number > 0 && group.count == 0)
             continue;
         struct reservation_bucket bucket = {0};
@@ -214,7 +215,7 @@ static void build_buckets(struct loader *loader, struct policy *policy)
     policy->buckets = keep(loader, buckets, policy->bucket_count, sizeof *buckets);
 }
 
-static void warn_if_set(struct loader *loader, struct group group, const char *name,
+static void warn_if_set(struct loader *loader, struct assignment_group group, const char *name,
                         const char *message)
 {
     const struct assignment *assignment = group_find(group, name);
@@ -222,7 +223,7 @@ static void warn_if_set(struct loader *loader, struct group group, const char *n
         warn_about(loader, assignment, "%s", message);
 }
 
-static void settle_time(struct loader *loader, struct group group, const char *name,
+static void settle_time(struct loader *loader, struct assignment_group group, const char *name,
                         int64_t *seconds)
 {
     if (*seconds <= DAY_SECONDS)
@@ -231,7 +232,8 @@ static void settle_time(struct loader *loader, struct group group, const char *n
     warn_if_set(loader, group, name, "with PERIOD=DAY only the time of day is used");
 }
 
-static void settle_times(struct loader *loader, struct group group, struct standing *standing)
+static void settle_times(struct loader *loader, struct assignment_group group,
+                         struct standing_resv *standing)
 {
     if (standing->period == PERIOD_DAY) {
         settle_time(loader, group, "STARTTIME", &standing->start_seconds);
@@ -248,7 +250,7 @@ static void settle_times(struct loader *loader, struct group group, struct stand
         standing->end_seconds += standing->period == PERIOD_DAY ? DAY_SECONDS : WEEK_SECONDS;
 }
 
-static bool admits_anyone(const struct standing *standing)
+static bool admits_anyone(const struct standing_resv *standing)
 {
     for (int kind = 0; kind < CRED_KINDS; kind++)
         if (standing->access[kind])
@@ -258,9 +260,10 @@ static bool admits_anyone(const struct standing *standing)
 
 static void build_standings(struct loader *loader, struct config_private *private)
 {
-    struct standing *all = NULL;
-    for (struct group group = {0}; assignments_next_group(loader, SCOPE_STANDING, &group);) {
-        struct standing standing = {.name = group.first->index};
+    struct standing_resv *all = NULL;
+    for (struct assignment_group group = {0};
+         assignments_next_group(loader, SCOPE_STANDING, &group);) {
+        struct standing_resv standing = {.name = group.first->index};
         store_defaults(loader, SCOPE_STANDING, &standing);
         store_group(group, &standing);
         settle_times(loader, group, &standing);

@@ -4,14 +4,14 @@
 
 #include "config/parse/loader.h"
 
-static bool speaks_wiki(struct group manager)
+static bool speaks_wiki(struct assignment_group manager)
 {
     const struct assignment *type = group_find(manager, "TYPE");
     return type && strncasecmp(type->text, "WIKI", 4) == 0 &&
            (type->text[4] == '\0' || type->text[4] == ':');
 }
 
-static const struct assignment *first_written(struct group group)
+static const struct assignment *first_written(struct assignment_group group)
 {
     const struct assignment *first = group.first;
     for (uint32_t i = 1; i < group.count; i++)
@@ -21,10 +21,10 @@ static const struct assignment *first_written(struct group group)
 }
 
 /* The first of type WIKI, or else the first. */
-static struct group choose_manager(const struct loader *loader)
+static struct assignment_group choose_manager(const struct loader *loader)
 {
-    struct group best = {0};
-    for (struct group next = {0}; assignments_next_group(loader, SCOPE_RM, &next);) {
+    struct assignment_group best = {0};
+    for (struct assignment_group next = {0}; assignments_next_group(loader, SCOPE_RM, &next);) {
         bool better = best.count == 0 ||
                       (speaks_wiki(next) != speaks_wiki(best)
                            ? speaks_wiki(next)
@@ -37,7 +37,7 @@ static struct group choose_manager(const struct loader *loader)
 
 static void warn_other_managers(struct loader *loader, const char *chosen)
 {
-    for (struct group other = {0}; assignments_next_group(loader, SCOPE_RM, &other);)
+    for (struct assignment_group other = {0}; assignments_next_group(loader, SCOPE_RM, &other);)
         for (uint32_t i = 0; strcmp(other.first->index, chosen) != 0 && i < other.count; i++)
             warn_about(loader, &other.first[i],
                        "has no effect: there is one resource manager, and it is RMCFG[%s]", chosen);
@@ -45,7 +45,8 @@ static void warn_other_managers(struct loader *loader, const char *chosen)
 
 static void find_key(struct loader *loader, bool manager_is_named, struct rm_settings *rm)
 {
-    for (struct group client = {0}; assignments_next_group(loader, SCOPE_CLIENT, &client);) {
+    for (struct assignment_group client = {0};
+         assignments_next_group(loader, SCOPE_CLIENT, &client);) {
         const char *name = client.first->index + strlen("RM:");
         if (strcmp(name, rm->name) == 0 || (!manager_is_named && !rm->key))
             store_group(client, rm);
@@ -55,7 +56,8 @@ static void find_key(struct loader *loader, bool manager_is_named, struct rm_set
     }
 }
 
-static void settle_signing(struct loader *loader, struct group manager, struct rm_settings *rm)
+static void settle_signing(struct loader *loader, struct assignment_group manager,
+                           struct rm_settings *rm)
 {
     const struct assignment *auth = group_find(manager, "AUTHTYPE");
     if (!auth && rm->key)
@@ -72,7 +74,7 @@ static void settle_signing(struct loader *loader, struct group manager, struct r
 
 static void build_resource_manager(struct loader *loader, struct rm_settings *rm)
 {
-    struct group manager = choose_manager(loader);
+    struct assignment_group manager = choose_manager(loader);
     store_defaults(loader, SCOPE_RM, rm);
     store_group(manager, rm);
     rm->name = manager.count ? manager.first->index : "slurm";

@@ -24,13 +24,13 @@ static int64_t from_wall_clock(int64_t wall)
     return wall - (is_after ? after : before);
 }
 
-static bool begins_on(const struct standing *standing, int64_t day)
+static bool begins_on(const struct standing_resv *standing, int64_t day)
 {
     int64_t weekday = ((day + 4) % 7 + 7) % 7; /* day 0 was a Thursday */
     return standing->period == PERIOD_WEEK ? weekday == 0 : (standing->days >> weekday) & 1;
 }
 
-static bool never_lapses(const struct standing *standing)
+static bool never_lapses(const struct standing_resv *standing)
 {
     int64_t length = standing->end_seconds - standing->start_seconds;
     if (standing->period == PERIOD_DAY)
@@ -44,13 +44,13 @@ static void lower(int64_t *time, int64_t to)
         *time = to;
 }
 
-struct span *standing_periods(const struct standing *standing, int64_t now, uint32_t *count,
-                              int64_t *valid_until)
+struct standing_period *standing_periods(const struct standing_resv *standing, int64_t now,
+                                         uint32_t *count, int64_t *valid_until)
 {
-    struct span *spans = NULL;
+    struct standing_period *spans = NULL;
     *count = 0;
     if (never_lapses(standing)) {
-        *APPEND(spans, *count) = (struct span){now, TIME_NEVER};
+        *APPEND(spans, *count) = (struct standing_period){now, TIME_NEVER};
         return spans;
     }
 
@@ -63,8 +63,8 @@ struct span *standing_periods(const struct standing *standing, int64_t now, uint
     for (int64_t day = today - 14; day <= today + days_ahead; day++) {
         if (!begins_on(standing, day))
             continue;
-        struct span span = {from_wall_clock(day * DAY_SECONDS + standing->start_seconds),
-                            from_wall_clock(day * DAY_SECONDS + standing->end_seconds)};
+        struct standing_period span = {from_wall_clock(day * DAY_SECONDS + standing->start_seconds),
+                                       from_wall_clock(day * DAY_SECONDS + standing->end_seconds)};
         if (span.end <= span.start)
             continue;
         if (*count > 0 && spans[*count - 1].end >= span.start)

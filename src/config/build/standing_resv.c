@@ -143,7 +143,7 @@ enum round {
 
 /* Fills nodes in Slurm's order, whatever runs on them, so that the choice stays the same from
  * pass to pass and the chosen nodes drain in time. */
-static void place_tasks(struct layout *layout, const struct standing *standing)
+static void place_tasks(struct layout *layout, const struct standing_resv *standing)
 {
     const struct snapshot *snapshot = layout->snapshot;
     uint32_t left = standing->task_count;
@@ -163,7 +163,7 @@ static void place_tasks(struct layout *layout, const struct standing *standing)
     }
 }
 
-static void choose_tasks(struct layout *layout, const struct standing *standing)
+static void choose_tasks(struct layout *layout, const struct standing_resv *standing)
 {
     const struct snapshot *snapshot = layout->snapshot;
     mark_hosts(layout, &standing->hosts);
@@ -200,7 +200,7 @@ static void make_shares(struct layout *layout, struct task_size size,
     }
 }
 
-static void add_periods(struct layout *layout, const struct standing *standing,
+static void add_periods(struct layout *layout, const struct standing_resv *standing,
                         int64_t *valid_until)
 {
     struct snapshot *snapshot = layout->snapshot;
@@ -215,7 +215,7 @@ static void add_periods(struct layout *layout, const struct standing *standing,
     make_shares(layout, standing->task_size, &reservation);
 
     uint32_t count;
-    struct span *spans = standing_periods(standing, snapshot->now, &count, valid_until);
+    struct standing_period *spans = standing_periods(standing, snapshot->now, &count, valid_until);
     for (uint32_t i = 0; i < count; i++) {
         char *name = xasprintf("%s.%u.0", standing->name, i);
         reservation.name = snapshot_intern(snapshot, name);

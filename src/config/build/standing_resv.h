@@ -36,7 +36,7 @@ struct task_size {
     uint32_t memory_mb;
 };
 
-struct standing {
+struct standing_resv {
     const char *name;
 
     enum period period;
@@ -54,13 +54,13 @@ struct standing {
     uint32_t flags; /* enum standing_flag */
 };
 
-struct span {
+struct standing_period {
     int64_t start, end;
 };
 
 /* The periods that have not ended by `now`, in order, with those that touch joined. The caller
  * frees the list. Lowers *valid_until to when it would next differ. */
-struct span *standing_periods(const struct standing *standing, int64_t now, uint32_t *count,
-                              int64_t *valid_until);
+struct standing_period *standing_periods(const struct standing_resv *standing, int64_t now,
+                                         uint32_t *count, int64_t *valid_until);
 
 #endif

@@ -168,7 +168,7 @@ static const char *strip_old_prefix(enum scope *scope, const char *name)
     return *scope == SCOPE_GLOBAL ? name : name + 2;
 }
 
-const struct parameter *spelling_resolve(enum scope *scope, const char *name)
+const struct parameter *alias_resolve(enum scope *scope, const char *name)
 {
     const struct parameter *found = parameter_find(*scope, name);
     if (found)
@@ -192,13 +192,13 @@ const struct parameter *spelling_resolve(enum scope *scope, const char *name)
     return found;
 }
 
-const char *spelling_unsupported(enum scope scope, const char *name)
+const char *alias_unsupported(enum scope scope, const char *name)
 {
     name = strip_old_prefix(&scope, name);
     return find_remark(unsupported, COUNT_OF(unsupported), scope, name);
 }
 
-const char *spelling_correction(enum scope scope, const char *name)
+const char *alias_correction(enum scope scope, const char *name)
 {
     return find_remark(corrections, COUNT_OF(corrections), scope, name);
 }

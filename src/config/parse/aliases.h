@@ -6,12 +6,12 @@
 
 /* The parameter that `name` means in *scope, under its own name or an older one; NULL if none.
  * An older name may move *scope, as SRDAYS on a line of its own does to SCOPE_STANDING. */
-const struct parameter *spelling_resolve(enum scope *scope, const char *name);
+const struct parameter *alias_resolve(enum scope *scope, const char *name);
 
 /* For a setting that is known but not offered: what happens instead. Otherwise NULL. */
-const char *spelling_unsupported(enum scope scope, const char *name);
+const char *alias_unsupported(enum scope scope, const char *name);
 
 /* For a spelling that is in circulation though Maui ignores it: the name to write. Else NULL. */
-const char *spelling_correction(enum scope scope, const char *name);
+const char *alias_correction(enum scope scope, const char *name);
 
 #endif

@@ -124,16 +124,18 @@ static uint32_t group_position(const struct loader *loader, enum scope scope, co
     return low;
 }
 
-struct group assignments_group(const struct loader *loader, enum scope scope, const char *index)
+struct assignment_group assignments_group(const struct loader *loader, enum scope scope,
+                                          const char *index)
 {
     uint32_t first = group_position(loader, scope, index), end = first;
     while (end < loader->assignment_count &&
            compare_group(&loader->assignments[end], scope, index) == 0)
         end++;
-    return (struct group){end > first ? &loader->assignments[first] : NULL, end - first};
+    return (struct assignment_group){end > first ? &loader->assignments[first] : NULL, end - first};
 }
 
-bool assignments_next_group(const struct loader *loader, enum scope scope, struct group *group)
+bool assignments_next_group(const struct loader *loader, enum scope scope,
+                            struct assignment_group *group)
 {
     uint32_t next = group->first ? (uint32_t)(group->first - loader->assignments) + group->count
                                  : group_position(loader, scope, "");
@@ -143,7 +145,7 @@ bool assignments_next_group(const struct loader *loader, enum scope scope, struc
     return true;
 }
 
-const struct assignment *group_find(struct group group, const char *name)
+const struct assignment *group_find(struct assignment_group group, const char *name)
 {
     for (uint32_t i = 0; i < group.count; i++)
         if (strcmp(group.first[i].parameter->name, name) == 0)
@@ -161,7 +163,7 @@ void store_assignment(const struct assignment *assignment, void *target)
         memcpy(field, &assignment->value, parameter->size);
 }
 
-void store_group(struct group group, void *target)
+void store_group(struct assignment_group group, void *target)
 {
     for (uint32_t i = 0; i < group.count; i++)
         if (!*group.first[i].user)

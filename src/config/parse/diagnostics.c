@@ -6,12 +6,12 @@
 #include "config/parse/loader.h"
 
 enum {
-    MOST_FINDINGS = 10000,
+    MOST_DIAGNOSTICS = 10000,
     LONGEST_MESSAGE = 500,
 };
 
-struct pending_finding {
-    struct config_finding finding;
+struct pending_diagnostic {
+    struct config_diagnostic diagnostic;
     uint32_t order, sequence;
 };
 
@@ -45,34 +45,35 @@ static const char *printable(struct loader *loader, const char *untrusted)
     return loader_keep(loader, printable_copy(untrusted));
 }
 
-static void append(struct loader *loader, struct place place, bool is_error, const char *message)
+static void append(struct loader *loader, struct source_place place, bool is_error,
+                   const char *message)
 {
-    struct config_finding finding = {
+    struct config_diagnostic diagnostic = {
         .is_error = is_error,
         .file = place.file,
         .line = place.line,
         .message = printable(loader, message),
     };
     const char *line = place.line ? loader_format(loader, ":%u", place.line) : "";
-    finding.text = loader_format(loader, "%s%s: %s: %s", printable(loader, place.file), line,
-                                 is_error ? "error" : "warning", finding.message);
-    uint32_t sequence = loader->finding_count;
-    *APPEND(loader->findings, loader->finding_count) =
-        (struct pending_finding){finding, place.order, sequence};
+    diagnostic.text = loader_format(loader, "%s%s: %s: %s", printable(loader, place.file), line,
+                                    is_error ? "error" : "warning", diagnostic.message);
+    uint32_t sequence = loader->diagnostic_count;
+    *APPEND(loader->diagnostics, loader->diagnostic_count) =
+        (struct pending_diagnostic){diagnostic, place.order, sequence};
     loader->config->error_count += is_error;
 }
 
-bool findings_full(const struct loader *loader)
+bool diagnostics_full(const struct loader *loader)
 {
-    return loader->finding_count >= MOST_FINDINGS;
+    return loader->diagnostic_count >= MOST_DIAGNOSTICS;
 }
 
 /* Frees `message`. However many warnings there are, the first error gets through. */
-static void add(struct loader *loader, struct place place, bool is_error, char *message)
+static void add(struct loader *loader, struct source_place place, bool is_error, char *message)
 {
     if (strlen(message) > LONGEST_MESSAGE)
         memcpy(message + LONGEST_MESSAGE - 3, "...", 4);
-    if (!findings_full(loader) || (is_error && loader->config->error_count == 0))
+    if (!diagnostics_full(loader) || (is_error && loader->config->error_count == 0))
         append(loader, place, is_error, message);
     free(message);
 }
@@ -85,14 +86,14 @@ static void add_about(struct loader *loader, const struct assignment *about, boo
     free(message);
 }
 
-void warn_at(struct loader *loader, struct place place, const char *format, ...)
+void warn_at(struct loader *loader, struct source_place place, const char *format, ...)
 {
     char *message;
     FORMAT_ARGUMENTS(message, format);
     add(loader, place, false, message);
 }
 
-void fail_at(struct loader *loader, struct place place, const char *format, ...)
+void fail_at(struct loader *loader, struct source_place place, const char *format, ...)
 {
     char *message;
     FORMAT_ARGUMENTS(message, format);
@@ -101,7 +102,7 @@ void fail_at(struct loader *loader, struct place place, const char *format, ...)
 
 void warn_about(struct loader *loader, const struct assignment *about, const char *format, ...)
 {
-    if (findings_full(loader))
+    if (diagnostics_full(loader))
         return;
     char *message;
     FORMAT_ARGUMENTS(message, format);
@@ -126,31 +127,32 @@ void reject(struct loader *loader, struct assignment *assignment, const char *fo
 const char *suggestion(struct loader *loader, const char *word, const char *const *candidates,
                        size_t count)
 {
-    const char *closest = findings_full(loader) ? NULL : closest_word(word, candidates, count);
+    const char *closest = diagnostics_full(loader) ? NULL : closest_word(word, candidates, count);
     return closest ? loader_format(loader, " (did you mean %s?)", closest) : "";
 }
 
-static int compare_findings(const void *left, const void *right)
+static int compare_diagnostics(const void *left, const void *right)
 {
-    const struct pending_finding *a = left, *b = right;
+    const struct pending_diagnostic *a = left, *b = right;
     if (a->order != b->order)
         return a->order < b->order ? -1 : 1;
     return a->sequence < b->sequence ? -1 : a->sequence > b->sequence;
 }
 
-void findings_publish(struct loader *loader)
+void diagnostics_publish(struct loader *loader)
 {
-    if (findings_full(loader))
-        append(loader, (struct place){loader->config->path, 0, UINT32_MAX}, false,
-               loader_format(loader, "only the first %d findings are listed", MOST_FINDINGS));
-    if (loader->finding_count == 0)
+    if (diagnostics_full(loader))
+        append(loader, (struct source_place){loader->config->path, 0, UINT32_MAX}, false,
+               loader_format(loader, "only the first %d findings are listed", MOST_DIAGNOSTICS));
+    if (loader->diagnostic_count == 0)
         return;
 
-    qsort(loader->findings, loader->finding_count, sizeof *loader->findings, compare_findings);
-    struct config_finding *findings =
-        arena_alloc(loader->arena, loader->finding_count, sizeof *findings);
-    for (uint32_t i = 0; i < loader->finding_count; i++)
-        findings[i] = loader->findings[i].finding;
-    loader->config->findings = findings;
-    loader->config->finding_count = loader->finding_count;
+    qsort(loader->diagnostics, loader->diagnostic_count, sizeof *loader->diagnostics,
+          compare_diagnostics);
+    struct config_diagnostic *diagnostics =
+        arena_alloc(loader->arena, loader->diagnostic_count, sizeof *diagnostics);
+    for (uint32_t i = 0; i < loader->diagnostic_count; i++)
+        diagnostics[i] = loader->diagnostics[i].diagnostic;
+    loader->config->diagnostics = diagnostics;
+    loader->config->diagnostic_count = loader->diagnostic_count;
 }

@@ -13,13 +13,13 @@
 
 struct config_private {
     struct arena arena;
-    const struct standing *standings;
+    const struct standing_resv *standings;
     uint32_t standing_count;
     regex_t **patterns; /* every one that was compiled */
     uint32_t pattern_count;
 };
 
-struct place {
+struct source_place {
     const char *file;
     uint32_t line;
     uint32_t order; /* counts lines across all files */
@@ -31,7 +31,7 @@ struct assignment {
     enum scope scope;
     const char *index; /* "" if the scope has none */
     const char *user;  /* from MAXJOB[USER:name]; otherwise "" */
-    struct place place;
+    struct source_place place;
     uint32_t sequence;
     const char *text; /* as written; a reader that uses something else puts that here */
     union value value;
@@ -46,12 +46,12 @@ struct loader {
     struct assignment *assignments;
     uint32_t assignment_count;
 
-    struct pending_finding *findings;
-    uint32_t finding_count;
+    struct pending_diagnostic *diagnostics;
+    uint32_t diagnostic_count;
 };
 
 /* The assignments to one index of one scope. */
-struct group {
+struct assignment_group {
     const struct assignment *first;
     uint32_t count;
 };
@@ -63,8 +63,10 @@ struct group {
 /* Both return text that lives as long as the config. The first frees its argument. */
 char *loader_keep(struct loader *loader, char *text);
 PRINTF_LIKE(2) char *loader_format(struct loader *loader, const char *format, ...);
-PRINTF_LIKE(3) void warn_at(struct loader *loader, struct place place, const char *format, ...);
-PRINTF_LIKE(3) void fail_at(struct loader *loader, struct place place, const char *format, ...);
+PRINTF_LIKE(3)
+void warn_at(struct loader *loader, struct source_place place, const char *format, ...);
+PRINTF_LIKE(3)
+void fail_at(struct loader *loader, struct source_place place, const char *format, ...);
 /* These two begin the message with the assignment's name. */
 PRINTF_LIKE(3)
 void warn_about(struct loader *loader, const struct assignment *about, const char *format, ...);
@@ -77,8 +79,8 @@ void reject(struct loader *loader, struct assignment *assignment, const char *fo
 const char *suggestion(struct loader *loader, const char *word, const char *const *candidates,
                        size_t count);
 /* True once further warnings are dropped, so that none is worth wording. */
-bool findings_full(const struct loader *loader);
-void findings_publish(struct loader *loader);
+bool diagnostics_full(const struct loader *loader);
+void diagnostics_publish(struct loader *loader);
 
 /* source.c: each hands every logical line to statement_read. */
 
@@ -88,7 +90,7 @@ void source_read_text(struct loader *loader, const char *name, const char *text)
 /* statement.c */
 
 /* `line` has no comment and no outer blanks, and is overwritten. */
-void statement_read(struct loader *loader, struct place place, char *line);
+void statement_read(struct loader *loader, struct source_place place, char *line);
 
 /* assignments.c */
 
@@ -97,14 +99,16 @@ const char *assignment_name(struct loader *loader, const struct assignment *assi
 /* Drops the assignments that are rejected or overridden, with a warning for each. */
 void assignments_settle(struct loader *loader);
 /* Steps `group`, which starts zeroed, through the indexes of `scope` in order of name. */
-bool assignments_next_group(const struct loader *loader, enum scope scope, struct group *group);
-struct group assignments_group(const struct loader *loader, enum scope scope, const char *index);
+bool assignments_next_group(const struct loader *loader, enum scope scope,
+                            struct assignment_group *group);
+struct assignment_group assignments_group(const struct loader *loader, enum scope scope,
+                                          const char *index);
 /* NULL if the group does not set the parameter. */
-const struct assignment *group_find(struct group group, const char *name);
+const struct assignment *group_find(struct assignment_group group, const char *name);
 /* Fills `target`, the scope's own type, with the table's defaults. */
 void store_defaults(struct loader *loader, enum scope scope, void *target);
 void store_assignment(const struct assignment *assignment, void *target);
-void store_group(struct group group, void *target);
+void store_group(struct assignment_group group, void *target);
 
 /* build_settings.c and build_policy.c. Relative paths start from `folder`. */
 
@@ -113,11 +117,11 @@ void build_policy(struct loader *loader);
 
 /* no_effect.c */
 
-void review_effects(struct loader *loader);
+void no_effect_warn(struct loader *loader);
 
 /* dump.c */
 
-void list_values(struct loader *loader);
-void flatten(struct loader *loader);
+void dump_values(struct loader *loader);
+void dump_flatten(struct loader *loader);
 
 #endif

@@ -197,7 +197,7 @@ static const struct keyword standing_access[] = {
 #define NODE(word, kind, member, ...)                                                              \
     ROW(IN(SCOPE_NODE), word, kind, FIELD(struct node_policy, member), .initial = __VA_ARGS__)
 #define STANDING(word, kind, member, ...)                                                          \
-    ROW(IN(SCOPE_STANDING), word, kind, FIELD(struct standing, member), .initial = __VA_ARGS__)
+    ROW(IN(SCOPE_STANDING), word, kind, FIELD(struct standing_resv, member), .initial = __VA_ARGS__)
 #define CREDENTIAL(in, word, kind, member, ...)                                                    \
     ROW(in, word, kind, FIELD(struct credential_policy, member), .initial = __VA_ARGS__)
 

@@ -17,7 +17,7 @@ enum scope {
     SCOPE_GLOBAL,   /* struct config */
     SCOPE_BUCKET,   /* struct reservation_bucket */
     SCOPE_NODE,     /* struct node_policy */
-    SCOPE_STANDING, /* struct standing */
+    SCOPE_STANDING, /* struct standing_resv */
     SCOPE_RM,       /* struct rm_settings */
     SCOPE_CLIENT,   /* struct rm_settings */
     SCOPE_ADMIN,    /* struct admin_list */
@@ -81,7 +81,7 @@ struct keyword {
 };
 
 /* What must also be true for a setting to have any effect. */
-enum need {
+enum parameter_need {
     NEED_NOTHING,
     NEED_WEIGHTED_PART,
     NEED_PART_INPUT,
@@ -114,7 +114,7 @@ struct parameter {
     double least, most;  /* of a number or duration; a `most` of 0 is the type's own bound */
     const struct keyword *keywords;
     uint32_t scopes; /* IN(scope) for each */
-    enum need need;
+    enum parameter_need need;
     enum priority_part part; /* for the needs that concern weights */
     enum priority_component component;
 };

@@ -11,7 +11,7 @@
 
 struct source_file {
     const char *path;
-    struct place wanted_at;
+    struct source_place wanted_at;
     uint32_t depth;
     bool essential;
 };
@@ -50,7 +50,7 @@ static char *included_name(char *line)
     return *name && !is_prose ? name : NULL;
 }
 
-static void include(struct source *source, struct place place, const char *name)
+static void include(struct source *source, struct source_place place, const char *name)
 {
     struct loader *loader = source->loader;
     if (!source->opens_files)
@@ -65,7 +65,8 @@ static void include(struct source *source, struct place place, const char *name)
             (struct source_file){beside(loader, place.file, name), place, source->depth + 1, false};
 }
 
-static void finish_statement(struct source *source, struct place place, struct text *statement)
+static void finish_statement(struct source *source, struct source_place place,
+                             struct text *statement)
 {
     char *line = statement->length ? trimmed(statement->data) : "";
     if (*line)
@@ -76,7 +77,7 @@ static void finish_statement(struct source *source, struct place place, struct t
 static void read_lines(struct source *source, const char *file, char *rest)
 {
     struct text statement = {0};
-    struct place place = {.file = file}, start = place;
+    struct source_place place = {.file = file}, start = place;
     for (char *line; (line = text_file_next_line(&rest));) {
         line = trimmed(line);
         const char *name = included_name(line);
@@ -103,7 +104,7 @@ static void read_lines(struct source *source, const char *file, char *rest)
 
 static void refuse_size(struct source *source, const char *file)
 {
-    fail_at(source->loader, (struct place){file, 0, source->lines},
+    fail_at(source->loader, (struct source_place){file, 0, source->lines},
             "the configuration is larger than %d MB", CONFIG_MOST_BYTES >> 20);
 }
 
@@ -120,7 +121,7 @@ static bool read_file(struct source *source, struct source_file file)
     } else if (error == EFBIG) {
         refuse_size(source, file.path);
     } else if (file.essential || error == EILSEQ) {
-        fail_at(loader, (struct place){file.path, 0, source->lines}, "cannot be read: %s",
+        fail_at(loader, (struct source_place){file.path, 0, source->lines}, "cannot be read: %s",
                 text_file_problem(error));
     } else {
         warn_at(loader, file.wanted_at, "%s cannot be read: %s; its settings are not used",
@@ -133,7 +134,7 @@ static bool read_file(struct source *source, struct source_file file)
 void source_read_file(struct loader *loader, const char *path)
 {
     struct source source = {.loader = loader, .opens_files = true};
-    struct place whole = {.file = path};
+    struct source_place whole = {.file = path};
     *APPEND(source.queue, source.queue_count) = (struct source_file){path, whole, 0, true};
 
     static const char *const private_names[] = {"maui-private.cfg", "wikisched-private.conf"};

@@ -93,16 +93,16 @@ static const char *home_of(const char *name)
     return NULL;
 }
 
-static void warn_unknown(struct loader *loader, struct place place, enum scope scope,
+static void warn_unknown(struct loader *loader, struct source_place place, enum scope scope,
                          const char *name)
 {
-    if (findings_full(loader))
+    if (diagnostics_full(loader))
         return;
     const char *header = scope_header(scope), *remark;
     const char *label = header ? loader_format(loader, "%s %s", header, name) : name;
-    if ((remark = spelling_correction(scope, name)))
+    if ((remark = alias_correction(scope, name)))
         warn_at(loader, place, "%s is ignored, as in Maui (did you mean %s?)", label, remark);
-    else if ((remark = spelling_unsupported(scope, name)))
+    else if ((remark = alias_unsupported(scope, name)))
         warn_at(loader, place, "%s is not supported: %s", label, remark);
     else if ((remark = home_of(name)))
         warn_at(loader, place, "%s is ignored here: it is an attribute of %s", label, remark);
@@ -157,7 +157,7 @@ static const char *settle_index(struct loader *loader, enum scope scope, const c
     }
 }
 
-static bool admit_index(struct loader *loader, struct place place, enum scope scope,
+static bool admit_index(struct loader *loader, struct source_place place, enum scope scope,
                         struct head *head)
 {
     const char *given = head->index ? head->index : "";
@@ -220,7 +220,7 @@ static void assign_attribute(struct loader *loader, struct assignment assignment
     if (head.index) {
         if (resolve_per_user(loader, head, &assignment))
             assign(loader, assignment);
-    } else if ((assignment.parameter = spelling_resolve(&assignment.scope, head.name))) {
+    } else if ((assignment.parameter = alias_resolve(&assignment.scope, head.name))) {
         assign(loader, assignment);
     } else {
         warn_unknown(loader, assignment.place, assignment.scope, head.name);
@@ -266,7 +266,7 @@ static void read_attributes(struct loader *loader, struct assignment line, char 
 
 static void read_plain(struct loader *loader, struct assignment line, struct head head, char *rest)
 {
-    line.parameter = spelling_resolve(&line.scope, head.name);
+    line.parameter = alias_resolve(&line.scope, head.name);
     if (!line.parameter) {
         warn_unknown(loader, line.place, SCOPE_GLOBAL, head.name);
         return;
@@ -290,7 +290,7 @@ static enum scope scope_of_header(const char *name)
     return SCOPE_GLOBAL;
 }
 
-void statement_read(struct loader *loader, struct place place, char *line)
+void statement_read(struct loader *loader, struct source_place place, char *line)
 {
     struct head head;
     if (!take_head(loader, &line, &head)) {

@@ -1,4 +1,4 @@
-/* Orders for the bridge, which takes many at once, and starts in batches. */
+/* Commands for the bridge, which takes many at once, and starts in batches. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,26 +9,27 @@ enum {
     MOST_STARTS_IN_BATCH = 512,
     FULL_BATCH_BYTES = 1 << 20,
     MOST_BATCHES = 4,
-    MOST_OTHER_ORDERS = 32,
+    MOST_OTHER_COMMANDS = 32,
 };
 
-static bool is_start(const struct order *order)
+static bool is_start(const struct pending_command *pending)
 {
-    return !order->notes && order->command.action == LINK_START;
+    return !pending->notes && pending->command.action == LINK_START;
 }
 
-static void finish_start(struct order *order, const struct wiki_result *result)
+static void finish_start(struct pending_command *pending, const struct wiki_result *result)
 {
     struct text words = {0};
     text_add_printable(&words, result->text);
-    order_finish(order, (struct link_outcome){.result = result->status ? LINK_REFUSED : LINK_DONE,
-                                              .refusal = (enum wiki_refusal)result->refusal,
-                                              .text = words.data,
-                                              .nodes = result->nodes});
+    pending_command_finish(
+        pending, (struct link_outcome){.result = result->status ? LINK_REFUSED : LINK_DONE,
+                                       .refusal = (enum wiki_refusal)result->refusal,
+                                       .text = words.data,
+                                       .nodes = result->nodes});
     free(words.data);
 }
 
-static bool answers(const struct wiki_records *results, const struct order *batch)
+static bool answers(const struct wiki_records *results, const struct pending_command *batch)
 {
     size_t i = 0;
     for (; batch; batch = batch->next_in_batch, i++)
@@ -40,22 +41,22 @@ static bool answers(const struct wiki_records *results, const struct order *batc
 
 static void on_results(void *context, const struct reply *reply)
 {
-    struct order *order = context;
+    struct pending_command *pending = context;
     struct wiki_records results = {0};
     struct link_outcome of_all = outcome_of(reply);
     const char *list = wiki_value(&reply->message, "ARG");
     if (of_all.result == LINK_DONE &&
-        (!list || wiki_list_parse(list, &results) || !answers(&results, order)))
+        (!list || wiki_list_parse(list, &results) || !answers(&results, pending)))
         of_all = (struct link_outcome){.result = LINK_UNKNOWN,
                                        .text = "the bridge's results do not match the starts"};
-    order->link->batches--;
-    for (size_t i = 0; order; i++) {
-        struct order *next = order->next_in_batch;
+    pending->link->batches--;
+    for (size_t i = 0; pending; i++) {
+        struct pending_command *next = pending->next_in_batch;
         if (of_all.result == LINK_DONE)
-            finish_start(order, &results.items[i].result);
+            finish_start(pending, &results.items[i].result);
         else
-            order_finish(order, of_all);
-        order = next;
+            pending_command_finish(pending, of_all);
+        pending = next;
     }
     wiki_records_clear(&results);
 }
@@ -94,29 +95,29 @@ static bool touches(const struct names *claimed, const struct link_command *comm
 static bool send_batch(struct link *link)
 {
     struct names *claimed = names_create();
-    for (const struct order *order = link->under_way; order; order = order->next)
-        claim_nodes(claimed, &order->command);
+    for (const struct pending_command *pending = link->under_way; pending; pending = pending->next)
+        claim_nodes(claimed, &pending->command);
     struct wiki_list list = {0};
-    struct order *batch = NULL, **end = &batch;
-    for (struct order *order = link->waiting, *next;
-         order && list.count < MOST_STARTS_IN_BATCH && list.text.length < FULL_BATCH_BYTES;
-         order = next) {
-        next = order->next;
-        if (!is_start(order) || touches(claimed, &order->command)) {
-            claim_nodes(claimed, &order->command);
+    struct pending_command *batch = NULL, **end = &batch;
+    for (struct pending_command *pending = link->waiting, *next;
+         pending && list.count < MOST_STARTS_IN_BATCH && list.text.length < FULL_BATCH_BYTES;
+         pending = next) {
+        next = pending->next;
+        if (!is_start(pending) || touches(claimed, &pending->command)) {
+            claim_nodes(claimed, &pending->command);
             continue;
         }
-        add_start(&list, &order->command);
-        order_take_up(order);
-        *end = order;
-        end = &order->next_in_batch;
+        add_start(&list, &pending->command);
+        pending_command_take_up(pending);
+        *end = pending;
+        end = &pending->next_in_batch;
     }
     names_destroy(claimed);
     if (!batch)
         return false;
     char *head = xasprintf("CMD=STARTJOBS EXT=%d", WIKI_EXTENSION);
     link->batches++;
-    channel_ask(link->channel, wiki_list_take(&list, head), on_results, batch);
+    link_rpc_ask(link->rpc, wiki_list_take(&list, head), on_results, batch);
     free(head);
     return true;
 }
@@ -124,23 +125,23 @@ static bool send_batch(struct link *link)
 static void send_others(struct link *link)
 {
     unsigned count = 0;
-    for (const struct order *order = link->under_way; order; order = order->next)
-        count += !is_start(order);
-    for (struct order *order = link->waiting, *next; order && count < MOST_OTHER_ORDERS;
-         order = next) {
-        next = order->next;
-        if (is_start(order))
+    for (const struct pending_command *pending = link->under_way; pending; pending = pending->next)
+        count += !is_start(pending);
+    for (struct pending_command *pending = link->waiting, *next;
+         pending && count < MOST_OTHER_COMMANDS; pending = next) {
+        next = pending->next;
+        if (is_start(pending))
             continue;
         count++;
-        order_take_up(order);
-        if (order->notes)
-            channel_ask(link->channel, xstrdup(order->notes), order_on_reply, order);
+        pending_command_take_up(pending);
+        if (pending->notes)
+            link_rpc_ask(link->rpc, xstrdup(pending->notes), pending_command_on_reply, pending);
         else
-            order_send_plain(order);
+            pending_command_send_plain(pending);
     }
 }
 
-void bridge_send_orders(struct link *link)
+void bridge_send_commands(struct link *link)
 {
     send_others(link);
     while (link->waiting && link->batches < MOST_BATCHES && send_batch(link))

@@ -1,11 +1,11 @@
-/* A poll of the bridge: GETSTATE, page by page. The mirror changes only once all have come. */
+/* A poll of the bridge: GETSTATE, page by page. The cache changes only once all have come. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "link/internal.h"
 
 enum {
-    /* A page takes several times its size to read, so pages grow only as the mirror does. */
+    /* A page takes several times its size to read, so pages grow only as the cache does. */
     PAGE_STEP_BYTES = 64 << 10,
     LARGEST_PAGE_BYTES = 2 << 20,
     /* More than ten million jobs need; ends a poll that would never finish. */
@@ -15,7 +15,7 @@ enum {
 struct bridge_poll {
     char *cursor;
     unsigned pages;
-    struct mirror *fresh;        /* of a full read */
+    struct record_cache *fresh;  /* of a full read */
     struct wiki_records changes; /* of any other */
 };
 
@@ -30,13 +30,13 @@ static void ask_for_page(struct link *link)
               bytes < LARGEST_PAGE_BYTES ? bytes : LARGEST_PAGE_BYTES);
     if (poll->cursor)
         text_addf(&body, " CURSOR=%s", poll->cursor);
-    channel_ask(link->channel, text_take(&body), on_page, link);
+    link_rpc_ask(link->rpc, text_take(&body), on_page, link);
 }
 
-static void apply(struct wiki_records *records, struct mirror *mirror)
+static void apply(struct wiki_records *records, struct record_cache *cache)
 {
     for (size_t i = 0; i < records->count; i++)
-        mirror_put(mirror, &records->items[i]);
+        record_cache_put(cache, &records->items[i]);
     wiki_records_clear(records);
 }
 
@@ -55,9 +55,9 @@ static const char *take_page(struct bridge_poll *poll, const struct reply *reply
     if (++poll->pages > MOST_PAGES)
         return "its pages do not end";
     if (is_set(reply, "FULL")) {
-        mirror_destroy(poll->fresh);
+        record_cache_destroy(poll->fresh);
         wiki_records_clear(&poll->changes);
-        poll->fresh = mirror_create(false);
+        poll->fresh = record_cache_create(false);
     } else if (!poll->cursor) {
         return "it gives changes, where everything was asked for";
     }
@@ -77,9 +77,9 @@ static void commit(struct link *link)
         return;
     }
     if (poll->fresh)
-        replace_mirror(link, poll->fresh);
+        replace_cache(link, poll->fresh);
     poll->fresh = NULL;
-    apply(&poll->changes, link->mirror);
+    apply(&poll->changes, link->cache);
     free(link->cursor);
     link->cursor = poll->cursor;
     poll->cursor = NULL;
@@ -115,7 +115,7 @@ void bridge_poll_free(struct bridge_poll *poll)
 {
     if (!poll)
         return;
-    mirror_destroy(poll->fresh);
+    record_cache_destroy(poll->fresh);
     wiki_records_clear(&poll->changes);
     free(poll->cursor);
     free(poll);

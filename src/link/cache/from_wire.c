@@ -52,67 +52,69 @@ static int64_t to_time(int64_t seconds)
     return clamp(seconds, 0, INT64_C(1) << 40);
 }
 
-static name_id intern(struct draft *draft, const char *text)
+static name_id intern(struct wire_conversion *conversion, const char *text)
 {
-    return names_intern(draft->names, text);
+    return names_intern(conversion->names, text);
 }
 
 static void add_share(void *context, const char *host, uint32_t count)
 {
-    struct draft *draft = context;
+    struct wire_conversion *conversion = context;
     (void)count;
-    draft->model.node = intern(draft, host);
-    *APPEND(draft->shares, draft->share_count) = draft->model;
+    conversion->model.node = intern(conversion, host);
+    *APPEND(conversion->shares, conversion->share_count) = conversion->model;
 }
 
-static void draft_shares(struct draft *draft, struct wiki_shares shares)
+static void convert_shares(struct wire_conversion *conversion, struct wiki_shares shares)
 {
-    for (size_t i = 0; i < shares.count && draft->share_count < HOSTLIST_MOST_HOSTS; i++) {
+    for (size_t i = 0; i < shares.count && conversion->share_count < HOSTLIST_MOST_HOSTS; i++) {
         const struct wiki_share *share = &shares.items[i];
-        draft->model = (struct node_share){
+        conversion->model = (struct node_share){
             .tasks = to_count(share->tasks),
             .cpus = to_count(share->cpus),
             .memory_mb = to_count(share->memory_mb),
-            .gres = intern(draft, share->gres),
-            .cores = intern(draft, share->cores),
+            .gres = intern(conversion, share->gres),
+            .cores = intern(conversion, share->cores),
         };
-        hostlist_each(share->hosts, add_share, draft);
+        hostlist_each(share->hosts, add_share, conversion);
     }
 }
 
-static void draft_cluster(struct draft *draft, const struct wiki_cluster *from)
+static void convert_cluster(struct wire_conversion *conversion, const struct wiki_cluster *from)
 {
-    draft->data.cluster.flags = from->flags;
-    draft->data.cluster.slurm_version = intern(draft, from->slurm_version);
-    draft->data.cluster.problem = intern(draft, from->problem);
+    conversion->data.cluster.flags = from->flags;
+    conversion->data.cluster.slurm_version = intern(conversion, from->slurm_version);
+    conversion->data.cluster.problem = intern(conversion, from->problem);
 }
 
-static void draft_node(struct draft *draft, name_id name, const struct wiki_node *from)
+static void convert_node(struct wire_conversion *conversion, name_id name,
+                         const struct wiki_node *from)
 {
     static const enum node_status states[] = {
         [WIKI_NODE_IDLE] = NODE_UP,         [WIKI_NODE_RUNNING] = NODE_UP,
         [WIKI_NODE_BUSY] = NODE_COMPLETING, [WIKI_NODE_DRAINED] = NODE_DRAINED,
         [WIKI_NODE_DOWN] = NODE_DOWN,       [WIKI_NODE_UNKNOWN] = NODE_DOWN,
     };
-    struct node *node = &draft->data.node.node;
-    draft->data.node.index = from->index;
-    draft->data.node.unknown = from->state == WIKI_NODE_UNKNOWN;
+    struct node *node = &conversion->data.node.node;
+    conversion->data.node.index = from->index;
+    conversion->data.node.unknown = from->state == WIKI_NODE_UNKNOWN;
     node->name = name;
     node->state = states[from->state];
-    node->state_reason = intern(draft, from->reason);
+    node->state_reason = intern(conversion, from->reason);
     node->cpus = to_count(from->cpus);
     node->threads_per_core = to_count(from->threads_per_core);
     node->memory_mb = to_count(from->memory_mb);
     node->disk_mb = to_count(from->disk_mb);
     node->load_percent =
         from->flags & WIKI_NODE_HAS_LOAD ? (int32_t)to_count(from->load_percent) : LOAD_UNKNOWN;
-    node->features = intern(draft, from->features);
-    node->gres = intern(draft, from->gres);
+    node->features = intern(conversion, from->features);
+    node->gres = intern(conversion, from->gres);
 }
 
-static void draft_partition(struct draft *draft, name_id name, const struct wiki_partition *from)
+static void convert_partition(struct wire_conversion *conversion, name_id name,
+                              const struct wiki_partition *from)
 {
-    struct partition *partition = &draft->data.partition;
+    struct partition *partition = &conversion->data.partition;
     partition->name = name;
     partition->down = from->flags & WIKI_PARTITION_DOWN;
     partition->exclusive = from->flags & WIKI_PARTITION_EXCLUSIVE;
@@ -124,25 +126,25 @@ static void draft_partition(struct draft *draft, name_id name, const struct wiki
     partition->default_seconds = to_time(from->default_seconds);
     partition->default_memory_per_cpu_mb = to_count(from->default_memory_per_cpu_mb);
     partition->default_memory_per_node_mb = to_count(from->default_memory_per_node_mb);
-    hostlist_each(from->nodes, add_share, draft);
+    hostlist_each(from->nodes, add_share, conversion);
 }
 
-static void draft_reservation(struct draft *draft, name_id name,
-                              const struct wiki_reservation *from)
+static void convert_reservation(struct wire_conversion *conversion, name_id name,
+                                const struct wiki_reservation *from)
 {
-    struct reservation *reservation = &draft->data.reservation;
+    struct reservation *reservation = &conversion->data.reservation;
     reservation->name = name;
     reservation->origin = RESERVATION_SLURM;
     reservation->start_time = to_time(from->start_time);
     reservation->end_time = from->end_time ? to_time(from->end_time) : TIME_NEVER;
-    reservation->licenses = intern(draft, from->licenses);
+    reservation->licenses = intern(conversion, from->licenses);
     reservation->flexible = from->flags & WIKI_RESERVATION_FLEXIBLE;
-    draft_shares(draft, from->shares);
+    convert_shares(conversion, from->shares);
 }
 
-static void draft_request(struct draft *draft, const struct wiki_job *from)
+static void convert_request(struct wire_conversion *conversion, const struct wiki_job *from)
 {
-    struct request *request = &draft->data.job.job.request;
+    struct request *request = &conversion->data.job.job.request;
     request->min_nodes = to_count(from->min_nodes);
     request->max_nodes = to_count(from->max_nodes);
     request->tasks = to_count(from->tasks);
@@ -155,17 +157,17 @@ static void draft_request(struct draft *draft, const struct wiki_job *from)
     request->memory_per_cpu_mb = to_count(from->memory_per_cpu_mb);
     request->disk_mb = to_count(from->disk_mb);
     request->flags = translate(from->flags, request_flags, COUNT_OF(request_flags));
-    request->partitions = intern(draft, from->partitions);
-    request->constraint = intern(draft, from->constraint);
-    request->required_nodes = intern(draft, from->required_nodes);
-    request->excluded_nodes = intern(draft, from->excluded_nodes);
-    request->gres_per_node = intern(draft, from->gres_per_node);
-    request->gres_per_task = intern(draft, from->gres_per_task);
-    request->licenses = intern(draft, from->licenses);
-    request->reservation = intern(draft, from->reservation);
+    request->partitions = intern(conversion, from->partitions);
+    request->constraint = intern(conversion, from->constraint);
+    request->required_nodes = intern(conversion, from->required_nodes);
+    request->excluded_nodes = intern(conversion, from->excluded_nodes);
+    request->gres_per_node = intern(conversion, from->gres_per_node);
+    request->gres_per_task = intern(conversion, from->gres_per_task);
+    request->licenses = intern(conversion, from->licenses);
+    request->reservation = intern(conversion, from->reservation);
 }
 
-static void draft_times(struct job *job, const struct wiki_job *from)
+static void convert_times(struct job *job, const struct wiki_job *from)
 {
     job->limit_seconds = from->limit_seconds > 0 ? to_time(from->limit_seconds) : UNLIMITED_SECONDS;
     job->submit_time = to_time(from->submit_time);
@@ -179,62 +181,63 @@ static void draft_times(struct job *job, const struct wiki_job *from)
     job->suspended_seconds = to_time(from->suspended_seconds);
 }
 
-static void draft_job(struct draft *draft, uint32_t number, const struct wiki_job *from)
+static void convert_job(struct wire_conversion *conversion, uint32_t number,
+                        const struct wiki_job *from)
 {
     static const enum job_state states[] = {
         [WIKI_JOB_PENDING] = JOB_PENDING,     [WIKI_JOB_RUNNING] = JOB_RUNNING,
         [WIKI_JOB_SUSPENDED] = JOB_SUSPENDED, [WIKI_JOB_COMPLETING] = JOB_COMPLETING,
         [WIKI_JOB_COMPLETED] = JOB_FINISHED,  [WIKI_JOB_REMOVED] = JOB_FINISHED,
     };
-    struct mirrored_job *mirrored = &draft->data.job;
-    struct job *job = &mirrored->job;
+    struct cached_job *cached = &conversion->data.job;
+    struct job *job = &cached->job;
     job->id = job_id_plain(number);
     job->state = states[from->state];
     job->flags = translate(from->flags, job_flags, COUNT_OF(job_flags));
     if (job->state == JOB_PENDING)
         job->blocks = translate(from->flags, job_blocks, COUNT_OF(job_blocks));
-    job->name = intern(draft, from->name);
-    job->user = intern(draft, from->user);
-    job->group = intern(draft, from->group);
-    job->account = intern(draft, from->account);
-    job->qos = intern(draft, from->qos);
-    job->dependency = intern(draft, from->dependency);
+    job->name = intern(conversion, from->name);
+    job->user = intern(conversion, from->user);
+    job->group = intern(conversion, from->group);
+    job->account = intern(conversion, from->account);
+    job->qos = intern(conversion, from->qos);
+    job->dependency = intern(conversion, from->dependency);
     if (job->blocks || job->state >= JOB_COMPLETING)
-        job->block_text = intern(draft, from->reason);
+        job->block_text = intern(conversion, from->reason);
     job->nice = (int32_t)clamp(from->nice, -INT32_MAX, INT32_MAX);
-    draft_request(draft, from);
-    draft_times(job, from);
+    convert_request(conversion, from);
+    convert_times(job, from);
 
-    mirrored->array_number = (uint32_t)clamp(from->array_number, 0, UINT32_MAX - 1);
-    mirrored->array_throttle = to_count(from->array_throttle);
-    mirrored->array_tasks = intern(draft, from->array_tasks);
-    mirrored->starting = job->state == JOB_PENDING && from->flags & WIKI_JOB_STARTING;
-    if (job->state != JOB_PENDING || mirrored->starting)
-        draft_shares(draft, from->shares);
+    cached->array_number = (uint32_t)clamp(from->array_number, 0, UINT32_MAX - 1);
+    cached->array_throttle = to_count(from->array_throttle);
+    cached->array_tasks = intern(conversion, from->array_tasks);
+    cached->starting = job->state == JOB_PENDING && from->flags & WIKI_JOB_STARTING;
+    if (job->state != JOB_PENDING || cached->starting)
+        convert_shares(conversion, from->shares);
 }
 
-void draft_record(struct draft *draft, struct names *names, uint32_t key,
-                  const struct wiki_record *record)
+void from_wire_record(struct wire_conversion *conversion, struct names *names, uint32_t key,
+                      const struct wiki_record *record)
 {
-    memset(draft, 0, sizeof *draft);
-    draft->names = names;
+    memset(conversion, 0, sizeof *conversion);
+    conversion->names = names;
     switch (record->kind) {
     case WIKI_CLUSTER:
-        draft_cluster(draft, &record->cluster);
+        convert_cluster(conversion, &record->cluster);
         break;
     case WIKI_NODE:
-        draft_node(draft, key, &record->node);
+        convert_node(conversion, key, &record->node);
         break;
     case WIKI_PARTITION:
-        draft_partition(draft, key, &record->partition);
+        convert_partition(conversion, key, &record->partition);
         break;
     case WIKI_RESERVATION:
-        draft_reservation(draft, key, &record->reservation);
+        convert_reservation(conversion, key, &record->reservation);
         break;
     case WIKI_LICENSE:
-        draft->data.license = (struct license){key, to_count(record->license.count)};
+        conversion->data.license = (struct license){key, to_count(record->license.count)};
         break;
     default:
-        draft_job(draft, key, &record->job);
+        convert_job(conversion, key, &record->job);
     }
 }

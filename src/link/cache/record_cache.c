@@ -3,39 +3,40 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(DATA_WORDS <= UINT8_MAX && DATA_WORDS * sizeof(uint32_t) == sizeof(union item_data),
+_Static_assert(DATA_WORDS <= UINT8_MAX &&
+                   DATA_WORDS * sizeof(uint32_t) == sizeof(union cache_item_data),
                "an item must be able to keep every word of its data");
 
-const struct node_share *item_shares(const struct item *item)
+const struct node_share *cache_item_shares(const struct cache_item *item)
 {
     return (const struct node_share *)(item->words + item->word_count);
 }
 
-union item_data item_data(const struct item *item)
+union cache_item_data cache_item_data(const struct cache_item *item)
 {
-    union item_data data = {{0}};
+    union cache_item_data data = {{0}};
     for (size_t i = 0, kept = 0; item && i < COUNT_OF(item->present); i++)
         for (uint32_t bits = item->present[i]; bits; bits &= bits - 1)
             data.words[32 * i + (size_t)__builtin_ctz(bits)] = item->words[kept++];
     return data;
 }
 
-static size_t content_bytes(const struct item *item)
+static size_t content_bytes(const struct cache_item *item)
 {
     return item->word_count * sizeof *item->words + item->share_count * sizeof(struct node_share);
 }
 
-static struct item *pack(const union item_data *data, const struct node_share *shares,
-                         uint32_t share_count)
+static struct cache_item *pack(const union cache_item_data *data, const struct node_share *shares,
+                               uint32_t share_count)
 {
     uint32_t words[DATA_WORDS];
-    struct item head = {.share_count = share_count};
+    struct cache_item head = {.share_count = share_count};
     for (size_t i = 0; i < DATA_WORDS; i++)
         if (data->words[i]) {
             head.present[i / 32] |= UINT32_C(1) << i % 32;
             words[head.word_count++] = data->words[i];
         }
-    struct item *item = xrealloc(NULL, 1, sizeof *item + content_bytes(&head));
+    struct cache_item *item = xrealloc(NULL, 1, sizeof *item + content_bytes(&head));
     *item = head;
     memcpy(item->words, words, head.word_count * sizeof *words);
     if (share_count)
@@ -43,156 +44,160 @@ static struct item *pack(const union item_data *data, const struct node_share *s
     return item;
 }
 
-static bool same_content(const struct item *a, const struct item *b)
+static bool same_content(const struct cache_item *a, const struct cache_item *b)
 {
     return a->share_count == b->share_count &&
            memcmp(a->present, b->present, sizeof a->present) == 0 &&
            memcmp(a->words, b->words, content_bytes(a)) == 0;
 }
 
-struct mirror *mirror_create(bool from_stock)
+struct record_cache *record_cache_create(bool from_stock)
 {
-    struct mirror *mirror = xcalloc(1, sizeof *mirror);
-    mirror->from_stock = from_stock;
-    mirror->changed = true;
-    mirror->names = names_create();
-    return mirror;
+    struct record_cache *cache = xcalloc(1, sizeof *cache);
+    cache->from_stock = from_stock;
+    cache->changed = true;
+    cache->names = names_create();
+    return cache;
 }
 
-void mirror_destroy(struct mirror *mirror)
+void record_cache_destroy(struct record_cache *cache)
 {
-    if (!mirror)
+    if (!cache)
         return;
     for (enum wiki_kind kind = 0; kind < WIKI_KINDS; kind++) {
-        struct item *item = mirror->items[kind];
-        HASH_CLEAR(hh, mirror->items[kind]);
-        for (struct item *next; item; item = next) {
+        struct cache_item *item = cache->items[kind];
+        HASH_CLEAR(hh, cache->items[kind]);
+        for (struct cache_item *next; item; item = next) {
             next = item->hh.next;
             free(item);
         }
     }
-    names_destroy(mirror->names);
-    free(mirror);
+    names_destroy(cache->names);
+    free(cache);
 }
 
-static struct item *find(const struct mirror *mirror, enum wiki_kind kind, uint32_t key)
+static struct cache_item *find(const struct record_cache *cache, enum wiki_kind kind, uint32_t key)
 {
-    struct item *item;
-    HASH_FIND_BYHASHVALUE(hh, mirror->items[kind], &key, sizeof key, key, item);
+    struct cache_item *item;
+    HASH_FIND_BYHASHVALUE(hh, cache->items[kind], &key, sizeof key, key, item);
     return item;
 }
 
-static void remove_item(struct mirror *mirror, enum wiki_kind kind, struct item *item)
+static void remove_item(struct record_cache *cache, enum wiki_kind kind, struct cache_item *item)
 {
     if (!item)
         return;
-    HASH_DEL(mirror->items[kind], item);
-    mirror->unsettled -= item->unsettled;
-    mirror->changed = true;
+    HASH_DEL(cache->items[kind], item);
+    cache->unsettled -= item->unsettled;
+    cache->changed = true;
     free(item);
 }
 
-static bool is_unsettled(enum wiki_kind kind, const union item_data *data)
+static bool is_unsettled(enum wiki_kind kind, const union cache_item_data *data)
 {
     if (kind == WIKI_NODE)
         return data->node.unknown || data->node.node.state == NODE_COMPLETING;
     return kind == WIKI_JOB && (data->job.starting || data->job.job.state == JOB_COMPLETING);
 }
 
-static void store(struct mirror *mirror, enum wiki_kind kind, uint32_t key,
-                  const union item_data *data, const struct node_share *shares,
+static void store(struct record_cache *cache, enum wiki_kind kind, uint32_t key,
+                  const union cache_item_data *data, const struct node_share *shares,
                   uint32_t share_count)
 {
-    struct item *item = pack(data, shares, share_count), *old = find(mirror, kind, key);
+    struct cache_item *item = pack(data, shares, share_count), *old = find(cache, kind, key);
     if (old && same_content(old, item)) {
         old->seen = true;
         free(item);
         return;
     }
-    remove_item(mirror, kind, old);
+    remove_item(cache, kind, old);
     item->key = key;
     item->seen = true;
     item->unsettled = is_unsettled(kind, data);
     /* Keys count up, so they are their own best hash. */
-    HASH_ADD_BYHASHVALUE(hh, mirror->items[kind], key, sizeof key, key, item);
-    mirror->unsettled += item->unsettled;
-    mirror->changed = true;
+    HASH_ADD_BYHASHVALUE(hh, cache->items[kind], key, sizeof key, key, item);
+    cache->unsettled += item->unsettled;
+    cache->changed = true;
 }
 
-static uint32_t key_of(struct mirror *mirror, const struct wiki_record *record)
+static uint32_t key_of(struct record_cache *cache, const struct wiki_record *record)
 {
     if (record->kind != WIKI_JOB)
-        return names_intern(mirror->names, record->key);
+        return names_intern(cache->names, record->key);
     job_id id = job_id_parse(record->key);
     return job_is_task(id) ? 0 : job_id_number(id);
 }
 
 /* Keeps what the stock plugin's record does not say: what blocks the job, or where it completes. */
-static void store_stock_job(struct mirror *mirror, const struct item *old, struct draft *draft)
+static void store_stock_job(struct record_cache *cache, const struct cache_item *old,
+                            struct wire_conversion *conversion)
 {
-    struct job *job = &draft->data.job.job;
+    struct job *job = &conversion->data.job.job;
     if (job->state == JOB_PENDING) {
-        struct job before = mirror_job(mirror, old->key);
+        struct job before = record_cache_job(cache, old->key);
         job->blocks = before.blocks;
         job->block_text = before.block_text;
     }
     bool keeps_shares = job->state == JOB_COMPLETING;
-    store(mirror, WIKI_JOB, old->key, &draft->data, keeps_shares ? item_shares(old) : draft->shares,
-          keeps_shares ? old->share_count : draft->share_count);
+    store(cache, WIKI_JOB, old->key, &conversion->data,
+          keeps_shares ? cache_item_shares(old) : conversion->shares,
+          keeps_shares ? old->share_count : conversion->share_count);
 }
 
-void mirror_put(struct mirror *mirror, const struct wiki_record *record)
+void record_cache_put(struct record_cache *cache, const struct wiki_record *record)
 {
-    uint32_t key = record->kind <= WIKI_JOB ? key_of(mirror, record) : 0;
+    uint32_t key = record->kind <= WIKI_JOB ? key_of(cache, record) : 0;
     if (key == 0 && record->kind != WIKI_CLUSTER)
         return;
-    struct item *old = find(mirror, record->kind, key);
+    struct cache_item *old = find(cache, record->kind, key);
     if (record->gone) {
-        remove_item(mirror, record->kind, old);
+        remove_item(cache, record->kind, old);
         return;
     }
-    struct draft draft;
-    draft_record(&draft, mirror->names, key, record);
-    if (old && mirror->from_stock && record->kind == WIKI_JOB)
-        store_stock_job(mirror, old, &draft);
+    struct wire_conversion conversion;
+    from_wire_record(&conversion, cache->names, key, record);
+    if (old && cache->from_stock && record->kind == WIKI_JOB)
+        store_stock_job(cache, old, &conversion);
     else
-        store(mirror, record->kind, key, &draft.data, draft.shares, draft.share_count);
-    free(draft.shares);
+        store(cache, record->kind, key, &conversion.data, conversion.shares,
+              conversion.share_count);
+    free(conversion.shares);
 }
 
-void mirror_sweep(struct mirror *mirror, enum wiki_kind kind)
+void record_cache_sweep(struct record_cache *cache, enum wiki_kind kind)
 {
-    for (struct item *item = mirror->items[kind], *next; item; item = next) {
+    for (struct cache_item *item = cache->items[kind], *next; item; item = next) {
         next = item->hh.next;
         if (item->seen)
             item->seen = false;
         else
-            remove_item(mirror, kind, item);
+            remove_item(cache, kind, item);
     }
 }
 
-void mirror_remove_job(struct mirror *mirror, uint32_t number)
+void record_cache_remove_job(struct record_cache *cache, uint32_t number)
 {
-    remove_item(mirror, WIKI_JOB, find(mirror, WIKI_JOB, number));
+    remove_item(cache, WIKI_JOB, find(cache, WIKI_JOB, number));
 }
 
-void mirror_set_blocks(struct mirror *mirror, uint32_t number, uint32_t blocks, const char *text)
+void record_cache_set_blocks(struct record_cache *cache, uint32_t number, uint32_t blocks,
+                             const char *text)
 {
-    const struct item *item = find(mirror, WIKI_JOB, number);
+    const struct cache_item *item = find(cache, WIKI_JOB, number);
     if (!item)
         return;
-    union item_data data = item_data(item);
+    union cache_item_data data = cache_item_data(item);
     data.job.job.blocks = blocks;
-    data.job.job.block_text = names_intern(mirror->names, text);
-    store(mirror, WIKI_JOB, number, &data, item_shares(item), item->share_count);
+    data.job.job.block_text = names_intern(cache->names, text);
+    store(cache, WIKI_JOB, number, &data, cache_item_shares(item), item->share_count);
 }
 
-struct job mirror_job(const struct mirror *mirror, uint32_t number)
+struct job record_cache_job(const struct record_cache *cache, uint32_t number)
 {
-    return item_data(find(mirror, WIKI_JOB, number)).job.job;
+    return cache_item_data(find(cache, WIKI_JOB, number)).job.job;
 }
 
-struct mirrored_cluster mirror_cluster(const struct mirror *mirror)
+struct cached_cluster record_cache_cluster(const struct record_cache *cache)
 {
-    return item_data(mirror->items[WIKI_CLUSTER]).cluster;
+    return cache_item_data(cache->items[WIKI_CLUSTER]).cluster;
 }

@@ -8,9 +8,9 @@
 #include "link/cache/from_wire.h"
 
 /* One record. Most of a job is zero, so only the other words of its data are kept. */
-struct item {
+struct cache_item {
     UT_hash_handle hh;
-    uint32_t key; /* as for draft_record */
+    uint32_t key; /* as for from_wire_record */
     uint32_t share_count;
     bool seen, unsettled;
     uint8_t word_count;
@@ -19,36 +19,37 @@ struct item {
 };
 
 /* Zeroed for NULL. */
-union item_data item_data(const struct item *item);
-const struct node_share *item_shares(const struct item *item);
+union cache_item_data cache_item_data(const struct cache_item *item);
+const struct node_share *cache_item_shares(const struct cache_item *item);
 
-struct mirror {
+struct record_cache {
     bool from_stock;
     bool changed;        /* set by any change; the owner clears it */
     size_t unsettled;    /* items that will change soon, perhaps with no event */
-    struct names *names; /* only grows, so a mirror is replaced from time to time */
-    struct item *items[WIKI_KINDS];
+    struct names *names; /* only grows, so a cache is replaced from time to time */
+    struct cache_item *items[WIKI_KINDS];
 };
 
-struct mirror *mirror_create(bool from_stock);
+struct record_cache *record_cache_create(bool from_stock);
 /* Accepts NULL. */
-void mirror_destroy(struct mirror *mirror);
+void record_cache_destroy(struct record_cache *cache);
 
 /* Adds, replaces or removes the record; one of a kind that GETSTATE does not report is ignored. A
  * completing job from the stock plugin, which has no shares, keeps those that it had. */
-void mirror_put(struct mirror *mirror, const struct wiki_record *record);
+void record_cache_put(struct record_cache *cache, const struct wiki_record *record);
 /* Removes the records of `kind` that were not put since its last sweep. */
-void mirror_sweep(struct mirror *mirror, enum wiki_kind kind);
+void record_cache_sweep(struct record_cache *cache, enum wiki_kind kind);
 
 /* For what Slurm's own plugin leaves its client to work out. A job that is absent is ignored. */
-void mirror_remove_job(struct mirror *mirror, uint32_t number);
-void mirror_set_blocks(struct mirror *mirror, uint32_t number, uint32_t blocks, const char *text);
+void record_cache_remove_job(struct record_cache *cache, uint32_t number);
+void record_cache_set_blocks(struct record_cache *cache, uint32_t number, uint32_t blocks,
+                             const char *text);
 /* Zeroed if it is absent. */
-struct job mirror_job(const struct mirror *mirror, uint32_t number);
+struct job record_cache_job(const struct record_cache *cache, uint32_t number);
 
-struct mirrored_cluster mirror_cluster(const struct mirror *mirror);
+struct cached_cluster record_cache_cluster(const struct record_cache *cache);
 
-/* Only reads the mirror. */
-struct snapshot *mirror_snapshot(const struct mirror *mirror, int64_t now);
+/* Only reads the cache. */
+struct snapshot *record_cache_snapshot(const struct record_cache *cache, int64_t now);
 
 #endif

@@ -1,18 +1,18 @@
-/* Copies a mirror into a snapshot, where nodes are known by their place in Slurm's order. */
+/* Copies a cache into a snapshot, where nodes are known by their place in Slurm's order. */
 #include <stdlib.h>
 
 #include "link/cache/arrays.h"
 #include "link/cache/record_cache.h"
 
 struct copy {
-    const struct mirror *mirror;
+    const struct record_cache *cache;
     struct snapshot *snapshot;
     uint32_t *places; /* by the id of a name: the index of that node plus one, or 0 */
 };
 
 static int by_slurm_order(const void *left, const void *right)
 {
-    const struct mirrored_node *a = left, *b = right;
+    const struct cached_node *a = left, *b = right;
     if (a->index != b->index)
         return a->index < b->index ? -1 : 1;
     return (a->node.name > b->node.name) - (a->node.name < b->node.name);
@@ -21,11 +21,11 @@ static int by_slurm_order(const void *left, const void *right)
 static void copy_nodes(struct copy *copy, bool counts_memory)
 {
     struct snapshot *snapshot = copy->snapshot;
-    const struct item *item = copy->mirror->items[WIKI_NODE];
-    struct mirrored_node *nodes = xcalloc(HASH_COUNT(item), sizeof *nodes);
+    const struct cache_item *item = copy->cache->items[WIKI_NODE];
+    struct cached_node *nodes = xcalloc(HASH_COUNT(item), sizeof *nodes);
     size_t count = 0;
     for (; item; item = item->hh.next)
-        nodes[count++] = item_data(item).node;
+        nodes[count++] = cache_item_data(item).node;
     qsort(nodes, count, sizeof *nodes, by_slurm_order);
     for (size_t i = 0; i < count; i++) {
         if (!counts_memory)
@@ -43,13 +43,14 @@ static int by_node(const void *left, const void *right)
 }
 
 /* The item's shares of known nodes, in order and each node once. */
-static struct node_share *place_shares(struct copy *copy, const struct item *item, uint32_t *count)
+static struct node_share *place_shares(struct copy *copy, const struct cache_item *item,
+                                       uint32_t *count)
 {
     *count = 0;
     if (item->share_count == 0)
         return NULL;
-    struct node_share *shares =
-        arena_copy(&copy->snapshot->arena, item_shares(item), item->share_count, sizeof *shares);
+    struct node_share *shares = arena_copy(&copy->snapshot->arena, cache_item_shares(item),
+                                           item->share_count, sizeof *shares);
     for (uint32_t i = 0; i < item->share_count; i++)
         shares[i].node = copy->places[shares[i].node];
     if (item->share_count > 1)
@@ -69,10 +70,10 @@ static struct node_share *place_shares(struct copy *copy, const struct item *ite
     return shares;
 }
 
-static void copy_partition(struct copy *copy, const struct item *item)
+static void copy_partition(struct copy *copy, const struct cache_item *item)
 {
     struct snapshot *snapshot = copy->snapshot;
-    struct partition partition = item_data(item).partition;
+    struct partition partition = cache_item_data(item).partition;
     const struct node_share *shares = place_shares(copy, item, &partition.node_count);
     uint32_t *nodes = arena_alloc(&snapshot->arena, partition.node_count, sizeof *nodes);
     for (uint32_t i = 0; i < partition.node_count; i++)
@@ -81,10 +82,10 @@ static void copy_partition(struct copy *copy, const struct item *item)
     *APPEND(snapshot->partitions, snapshot->partition_count) = partition;
 }
 
-static void copy_reservation(struct copy *copy, const struct item *item)
+static void copy_reservation(struct copy *copy, const struct cache_item *item)
 {
     struct snapshot *snapshot = copy->snapshot;
-    struct reservation reservation = item_data(item).reservation;
+    struct reservation reservation = cache_item_data(item).reservation;
     const struct node_share *shares = place_shares(copy, item, &reservation.share_count);
     struct reservation_share *reserved =
         arena_alloc(&snapshot->arena, reservation.share_count, sizeof *reserved);
@@ -95,12 +96,13 @@ static void copy_reservation(struct copy *copy, const struct item *item)
     *APPEND(snapshot->reservations, snapshot->reservation_count) = reservation;
 }
 
-static struct task_map copy_map(struct copy *copy, const struct item *item, const struct job *job)
+static struct task_map copy_map(struct copy *copy, const struct cache_item *item,
+                                const struct job *job)
 {
     uint32_t count;
     struct node_share *shares = place_shares(copy, item, &count);
     /* Slurm's own plugin lists only the CPUs that were asked for, whatever the job was given. */
-    if (copy->mirror->from_stock && job->request.flags & REQUEST_EXCLUSIVE)
+    if (copy->cache->from_stock && job->request.flags & REQUEST_EXCLUSIVE)
         for (uint32_t i = 0; i < count; i++)
             shares[i].cpus = copy->snapshot->nodes[shares[i].node].cpus;
     return (struct task_map){shares, count};
@@ -124,11 +126,11 @@ static void copy_jobs(struct copy *copy)
     struct snapshot *snapshot = copy->snapshot;
     struct array_record *arrays = NULL;
     size_t array_count = 0;
-    const struct item *item = copy->mirror->items[WIKI_JOB];
+    const struct cache_item *item = copy->cache->items[WIKI_JOB];
     snapshot->jobs = array_create(HASH_COUNT(item), sizeof *snapshot->jobs);
     for (; item; item = item->hh.next) {
-        union item_data data = item_data(item);
-        struct mirrored_job *from = &data.job;
+        union cache_item_data data = cache_item_data(item);
+        struct cached_job *from = &data.job;
         const char *tasks = snapshot_text(snapshot, from->array_tasks);
         if (!from->starting || !from->array_number || array_tasks_single(tasks)) {
             from->job.map = copy_map(copy, item, &from->job);
@@ -145,25 +147,25 @@ static void copy_jobs(struct copy *copy)
     free(arrays);
 }
 
-struct snapshot *mirror_snapshot(const struct mirror *mirror, int64_t now)
+struct snapshot *record_cache_snapshot(const struct record_cache *cache, int64_t now)
 {
-    int64_t flags = mirror_cluster(mirror).flags;
+    int64_t flags = record_cache_cluster(cache).flags;
     struct snapshot *snapshot = snapshot_create();
     names_destroy(snapshot->names);
-    snapshot->names = names_copy(mirror->names);
+    snapshot->names = names_copy(cache->names);
     snapshot->now = now;
-    snapshot->needs_fences = !mirror->from_stock;
+    snapshot->needs_fences = !cache->from_stock;
     snapshot->allocates_by_tasks = flags & WIKI_CLUSTER_BY_TASKS;
     snapshot->whole_nodes = flags & WIKI_CLUSTER_WHOLE_NODES;
 
-    struct copy copy = {mirror, snapshot, xcalloc(names_count(mirror->names), sizeof *copy.places)};
+    struct copy copy = {cache, snapshot, xcalloc(names_count(cache->names), sizeof *copy.places)};
     copy_nodes(&copy, !(flags & WIKI_CLUSTER_NO_MEMORY));
-    for (const struct item *item = mirror->items[WIKI_PARTITION]; item; item = item->hh.next)
+    for (const struct cache_item *item = cache->items[WIKI_PARTITION]; item; item = item->hh.next)
         copy_partition(&copy, item);
-    for (const struct item *item = mirror->items[WIKI_RESERVATION]; item; item = item->hh.next)
+    for (const struct cache_item *item = cache->items[WIKI_RESERVATION]; item; item = item->hh.next)
         copy_reservation(&copy, item);
-    for (const struct item *item = mirror->items[WIKI_LICENSE]; item; item = item->hh.next)
-        *APPEND(snapshot->licenses, snapshot->license_count) = item_data(item).license;
+    for (const struct cache_item *item = cache->items[WIKI_LICENSE]; item; item = item->hh.next)
+        *APPEND(snapshot->licenses, snapshot->license_count) = cache_item_data(item).license;
     copy_jobs(&copy);
     free(copy.places);
     return snapshot;

@@ -19,7 +19,7 @@ struct route {
     unsigned questions; /* under way */
 };
 
-struct channel {
+struct link_rpc {
     uv_loop_t *loop;
     struct route *routes; /* also those of earlier settings, until their questions end */
     struct route *primary, *backup;
@@ -31,27 +31,27 @@ struct channel {
     void *log_context;
 };
 
-struct question {
-    struct channel *channel;
+struct rpc_call {
+    struct link_rpc *rpc;
     struct route *route;
     reply_handler *done;
     void *context;
 };
 
-void channel_log(const struct channel *channel, enum link_log_level level, const char *format, ...)
+void link_rpc_log(const struct link_rpc *rpc, enum link_log_level level, const char *format, ...)
 {
-    if (!channel->log || (level == LINK_LOG_WIRE && !channel->log_wire))
+    if (!rpc->log || (level == LINK_LOG_WIRE && !rpc->log_wire))
         return;
     struct text line = {0};
     va_list arguments;
     va_start(arguments, format);
     text_add_message(&line, format, arguments);
     va_end(arguments);
-    channel->log(channel->log_context, level, line.data);
+    rpc->log(rpc->log_context, level, line.data);
     free(line.data);
 }
 
-static struct route *add_route(struct channel *channel, const struct link_settings *settings,
+static struct route *add_route(struct link_rpc *rpc, const struct link_settings *settings,
                                const char *host)
 {
     uid_t *trusted = xcalloc(settings->auth.trusted_count + 1, sizeof *trusted);
@@ -64,62 +64,62 @@ static struct route *add_route(struct channel *channel, const struct link_settin
     client.auth.trusted_count++;
 
     struct route *route = xcalloc(1, sizeof *route);
-    route->client = wiki_client_create(channel->loop, &client);
+    route->client = wiki_client_create(rpc->loop, &client);
     route->host = xstrdup(host);
-    DL_APPEND(channel->routes, route);
+    DL_APPEND(rpc->routes, route);
     free(trusted);
     return route;
 }
 
-static void close_route(struct channel *channel, struct route *route)
+static void close_route(struct link_rpc *rpc, struct route *route)
 {
-    DL_DELETE(channel->routes, route);
+    DL_DELETE(rpc->routes, route);
     wiki_client_close(route->client);
     free(route->host);
     free(route);
 }
 
-static void close_idle_old_routes(struct channel *channel)
+static void close_idle_old_routes(struct link_rpc *rpc)
 {
-    for (struct route *route = channel->routes, *next; route; route = next) {
+    for (struct route *route = rpc->routes, *next; route; route = next) {
         next = route->next;
-        if (route != channel->primary && route != channel->backup && route->questions == 0)
-            close_route(channel, route);
+        if (route != rpc->primary && route != rpc->backup && route->questions == 0)
+            close_route(rpc, route);
     }
 }
 
-void channel_configure(struct channel *channel, const struct link_settings *settings)
+void link_rpc_configure(struct link_rpc *rpc, const struct link_settings *settings)
 {
     bool has_backup = settings->backup_host && *settings->backup_host;
-    channel->primary = add_route(channel, settings, settings->host);
-    channel->backup = has_backup ? add_route(channel, settings, settings->backup_host) : NULL;
-    channel->on_backup &= has_backup;
-    channel->log_wire = settings->log_wire;
-    channel->log = settings->log;
-    channel->log_context = settings->log_context;
-    close_idle_old_routes(channel);
+    rpc->primary = add_route(rpc, settings, settings->host);
+    rpc->backup = has_backup ? add_route(rpc, settings, settings->backup_host) : NULL;
+    rpc->on_backup &= has_backup;
+    rpc->log_wire = settings->log_wire;
+    rpc->log = settings->log;
+    rpc->log_context = settings->log_context;
+    close_idle_old_routes(rpc);
 }
 
-struct channel *channel_create(uv_loop_t *loop, const struct link_settings *settings)
+struct link_rpc *link_rpc_create(uv_loop_t *loop, const struct link_settings *settings)
 {
-    struct channel *channel = xcalloc(1, sizeof *channel);
-    channel->loop = loop;
-    channel_configure(channel, settings);
-    return channel;
+    struct link_rpc *rpc = xcalloc(1, sizeof *rpc);
+    rpc->loop = loop;
+    link_rpc_configure(rpc, settings);
+    return rpc;
 }
 
-void channel_silence(struct channel *channel)
+void link_rpc_silence(struct link_rpc *rpc)
 {
-    channel->silent = true;
-    channel->log = NULL;
+    rpc->silent = true;
+    rpc->log = NULL;
 }
 
-void channel_close(struct channel *channel)
+void link_rpc_close(struct link_rpc *rpc)
 {
-    channel_silence(channel);
-    while (channel->routes)
-        close_route(channel, channel->routes);
-    free(channel);
+    link_rpc_silence(rpc);
+    while (rpc->routes)
+        close_route(rpc, rpc->routes);
+    free(rpc);
 }
 
 static void read_reply(const struct wiki_answer *answer, struct reply *reply, struct text *words)
@@ -143,17 +143,17 @@ static void read_reply(const struct wiki_answer *answer, struct reply *reply, st
 
 static void on_answer(void *context, struct wiki_answer *answer)
 {
-    struct question question = *(struct question *)context;
-    struct channel *channel = question.channel;
+    struct rpc_call question = *(struct rpc_call *)context;
+    struct link_rpc *rpc = question.rpc;
     free(context);
-    if (channel->silent)
+    if (rpc->silent)
         return;
-    channel_log(channel, LINK_LOG_WIRE, "< %.*s", LONGEST_LOG_LINE,
-                answer->body ? answer->body : answer->error);
+    link_rpc_log(rpc, LINK_LOG_WIRE, "< %.*s", LONGEST_LOG_LINE,
+                 answer->body ? answer->body : answer->error);
     if (answer->server_time)
-        channel->clock_skew_seconds = answer->server_time - time(NULL);
+        rpc->clock_skew_seconds = answer->server_time - time(NULL);
     question.route->questions--;
-    close_idle_old_routes(channel);
+    close_idle_old_routes(rpc);
 
     struct reply reply;
     struct text words = {0};
@@ -163,42 +163,42 @@ static void on_answer(void *context, struct wiki_answer *answer)
     free(words.data);
 }
 
-static struct route *route_in_use(const struct channel *channel)
+static struct route *route_in_use(const struct link_rpc *rpc)
 {
-    return channel->on_backup ? channel->backup : channel->primary;
+    return rpc->on_backup ? rpc->backup : rpc->primary;
 }
 
-void channel_ask(struct channel *channel, char *body, reply_handler *done, void *context)
+void link_rpc_ask(struct link_rpc *rpc, char *body, reply_handler *done, void *context)
 {
-    struct question *question = xcalloc(1, sizeof *question);
-    *question = (struct question){channel, route_in_use(channel), done, context};
+    struct rpc_call *question = xcalloc(1, sizeof *question);
+    *question = (struct rpc_call){rpc, route_in_use(rpc), done, context};
     question->route->questions++;
-    channel_log(channel, LINK_LOG_WIRE, "> %.*s", LONGEST_LOG_LINE, body);
+    link_rpc_log(rpc, LINK_LOG_WIRE, "> %.*s", LONGEST_LOG_LINE, body);
     wiki_client_call(question->route->client, body, on_answer, question);
     free(body);
 }
 
-bool channel_has_backup(const struct channel *channel)
+bool link_rpc_has_backup(const struct link_rpc *rpc)
 {
-    return channel->backup != NULL;
+    return rpc->backup != NULL;
 }
 
-bool channel_on_backup(const struct channel *channel)
+bool link_rpc_on_backup(const struct link_rpc *rpc)
 {
-    return channel->on_backup;
+    return rpc->on_backup;
 }
 
-void channel_use_backup(struct channel *channel, bool backup)
+void link_rpc_use_backup(struct link_rpc *rpc, bool backup)
 {
-    channel->on_backup = backup && channel->backup;
+    rpc->on_backup = backup && rpc->backup;
 }
 
-const char *channel_host(const struct channel *channel)
+const char *link_rpc_host(const struct link_rpc *rpc)
 {
-    return route_in_use(channel)->host;
+    return route_in_use(rpc)->host;
 }
 
-int64_t channel_clock_skew(const struct channel *channel)
+int64_t link_rpc_clock_skew(const struct link_rpc *rpc)
 {
-    return channel->clock_skew_seconds;
+    return rpc->clock_skew_seconds;
 }

@@ -20,26 +20,26 @@ static inline bool reply_is_success(const struct reply *reply)
 
 typedef void reply_handler(void *context, const struct reply *reply);
 
-struct channel;
+struct link_rpc;
 
-struct channel *channel_create(uv_loop_t *loop, const struct link_settings *settings);
+struct link_rpc *link_rpc_create(uv_loop_t *loop, const struct link_settings *settings);
 /* Requests under way end under the old settings. */
-void channel_configure(struct channel *channel, const struct link_settings *settings);
+void link_rpc_configure(struct link_rpc *rpc, const struct link_settings *settings);
 /* From now on it logs nothing and calls no handler. Closing implies it. */
-void channel_silence(struct channel *channel);
-void channel_close(struct channel *channel);
+void link_rpc_silence(struct link_rpc *rpc);
+void link_rpc_close(struct link_rpc *rpc);
 
 /* Frees `body`. `done` is never called from inside this call. */
-void channel_ask(struct channel *channel, char *body, reply_handler *done, void *context);
+void link_rpc_ask(struct link_rpc *rpc, char *body, reply_handler *done, void *context);
 
-bool channel_has_backup(const struct channel *channel);
-bool channel_on_backup(const struct channel *channel);
-void channel_use_backup(struct channel *channel, bool backup);
-const char *channel_host(const struct channel *channel);
+bool link_rpc_has_backup(const struct link_rpc *rpc);
+bool link_rpc_on_backup(const struct link_rpc *rpc);
+void link_rpc_use_backup(struct link_rpc *rpc, bool backup);
+const char *link_rpc_host(const struct link_rpc *rpc);
 /* Slurm's clock less ours, as of the last reply. */
-int64_t channel_clock_skew(const struct channel *channel);
+int64_t link_rpc_clock_skew(const struct link_rpc *rpc);
 
 __attribute__((format(printf, 3, 4))) void
-channel_log(const struct channel *channel, enum link_log_level level, const char *format, ...);
+link_rpc_log(const struct link_rpc *rpc, enum link_log_level level, const char *format, ...);
 
 #endif

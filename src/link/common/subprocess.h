@@ -5,23 +5,23 @@
 #include <stdint.h>
 #include <uv.h>
 
-enum program_end {
-    PROGRAM_SUCCEEDED,
-    PROGRAM_FAILED,
-    PROGRAM_KILLED, /* for taking too long or writing too much, or by someone else */
+enum subprocess_end {
+    SUBPROCESS_SUCCEEDED,
+    SUBPROCESS_FAILED,
+    SUBPROCESS_KILLED, /* for taking too long or writing too much, or by someone else */
 };
 
 /* `output` may be changed. If the program could not be run, it says why. */
-typedef void program_handler(void *context, enum program_end end, char *output);
+typedef void subprocess_handler(void *context, enum subprocess_end end, char *output);
 
-struct program;
+struct subprocess;
 
 /* `stream` is STDOUT_FILENO or STDERR_FILENO; the other is dropped. `done` is never called from
  * inside this call. */
-struct program *program_run(uv_loop_t *loop, const char *const *arguments, int stream,
-                            uint32_t timeout_ms, program_handler *done, void *context);
+struct subprocess *subprocess_run(uv_loop_t *loop, const char *const *arguments, int stream,
+                                  uint32_t timeout_ms, subprocess_handler *done, void *context);
 
 /* Ends the program, and does not call its handler. Accepts NULL. */
-void program_cancel(struct program *program);
+void subprocess_cancel(struct subprocess *subprocess);
 
 #endif

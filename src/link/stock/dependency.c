@@ -24,12 +24,12 @@ static enum dependency_state judge_parent(const char *clause, enum parent_state 
                : DEPENDENCY_MET;
 }
 
-struct verdict {
+struct dependency_result {
     bool any_will_do, started;
     enum dependency_state state;
 };
 
-static void weigh(struct verdict *verdict, enum dependency_state state)
+static void weigh(struct dependency_result *verdict, enum dependency_state state)
 {
     if (!verdict->started ||
         (verdict->any_will_do ? state < verdict->state : state > verdict->state))
@@ -37,7 +37,7 @@ static void weigh(struct verdict *verdict, enum dependency_state state)
     verdict->started = true;
 }
 
-static void weigh_parents(struct verdict *verdict, const char *clause,
+static void weigh_parents(struct dependency_result *verdict, const char *clause,
                           const struct dependency_facts *facts)
 {
     for (const char *text = clause; *(text += strcspn(text, ":,?")) == ':';) {
@@ -52,7 +52,7 @@ static void weigh_parents(struct verdict *verdict, const char *clause,
 
 enum dependency_state dependency_judge(const char *text, const struct dependency_facts *facts)
 {
-    struct verdict verdict = {.any_will_do = strchr(text, '?') != NULL};
+    struct dependency_result verdict = {.any_will_do = strchr(text, '?') != NULL};
     while (*text) {
         if (is_kind(text, "singleton"))
             weigh(&verdict,

@@ -10,24 +10,24 @@
 
 #include "link/common/subprocess.h"
 
-struct screened_job {
+struct scanned_job {
     uint32_t number;
     bool held;
     bool unsafe; /* to read */
 };
 
 /* Only the jobs that are held or unsafe, by number. Starts zeroed; free `jobs`. */
-struct screening {
-    struct screened_job *jobs;
+struct squeue_scan {
+    struct scanned_job *jobs;
     size_t count;
 };
 
 /* Runs the squeue that is beside `scontrol`. */
-struct program *screening_run(uv_loop_t *loop, const char *scontrol, uint32_t timeout_ms,
-                              program_handler *done, void *context);
-/* Replaces `screening` with what that printed. */
-void screening_read(struct screening *screening, char *output);
+struct subprocess *squeue_scan_run(uv_loop_t *loop, const char *scontrol, uint32_t timeout_ms,
+                                   subprocess_handler *done, void *context);
+/* Replaces `squeue_scan` with what that printed. */
+void squeue_scan_read(struct squeue_scan *squeue_scan, char *output);
 
-struct screened_job screening_find(const struct screening *screening, uint32_t number);
+struct scanned_job squeue_scan_find(const struct squeue_scan *squeue_scan, uint32_t number);
 
 #endif

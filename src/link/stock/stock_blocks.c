@@ -12,7 +12,7 @@ struct namesakes {
 
 struct judge {
     struct stock_jobs *jobs;
-    const struct mirror *mirror;
+    const struct record_cache *cache;
     const struct stock_job *child;
     struct namesakes *namesakes;
     struct arena arena;
@@ -46,8 +46,9 @@ static struct namesakes *namesakes_of(struct judge *judge, const struct job *job
 
 static void group_namesakes(struct judge *judge)
 {
-    for (const struct item *item = judge->mirror->items[WIKI_JOB]; item; item = item->hh.next) {
-        struct job job = item_data(item).job.job;
+    for (const struct cache_item *item = judge->cache->items[WIKI_JOB]; item;
+         item = item->hh.next) {
+        struct job job = cache_item_data(item).job.job;
         struct namesakes *group = namesakes_of(judge, &job);
         uint32_t rank = job.state == JOB_PENDING ? item->key : 0;
         if (job.state != JOB_FINISHED && rank < group->first)
@@ -60,7 +61,7 @@ static bool is_first_of_its_name(void *context)
     struct judge *judge = context;
     if (!judge->namesakes)
         group_namesakes(judge);
-    struct job job = mirror_job(judge->mirror, judge->child->number);
+    struct job job = record_cache_job(judge->cache, judge->child->number);
     return namesakes_of(judge, &job)->first == judge->child->number;
 }
 
@@ -74,20 +75,20 @@ static void set_blocks(struct judge *judge, struct stock_job *job,
         job->refused_block = 0;
     uint32_t blocks = job->refused_block | (job->unreadable ? BLOCK_UNREADABLE : 0) |
                       (job->too_many_nodes ? BLOCK_SLURM : 0);
-    if (screening_find(reading->screening, job->number).held)
+    if (squeue_scan_find(reading->squeue_scan, job->number).held)
         blocks |= BLOCK_SLURM_USER_HOLD;
     if (job->dependency) {
         struct dependency_facts facts = {parent_state, is_first_of_its_name, judge};
         judge->child = job;
         blocks |= dependency_blocks[dependency_judge(job->dependency, &facts)];
     }
-    mirror_set_blocks(reading->mirror, job->number, blocks,
-                      job->too_many_nodes ? "PartitionNodeLimit" : NULL);
+    record_cache_set_blocks(reading->cache, job->number, blocks,
+                            job->too_many_nodes ? "PartitionNodeLimit" : NULL);
 }
 
 void stock_blocks_judge(struct stock_jobs *jobs, const struct stock_reading *reading)
 {
-    struct judge judge = {.jobs = jobs, .mirror = reading->mirror};
+    struct judge judge = {.jobs = jobs, .cache = reading->cache};
     for (struct stock_job *job = jobs->by_number; job; job = job->hh.next)
         if (job->state == WIKI_JOB_PENDING && !job->purged)
             set_blocks(&judge, job, reading);

@@ -5,7 +5,7 @@
 
 #include "link/stock/stock_jobs.h"
 
-/* Sets the blocks of every waiting job in the mirror, and marks the jobs that they depend on as
+/* Sets the blocks of every waiting job in the cache, and marks the jobs that they depend on as
  * wanted. */
 void stock_blocks_judge(struct stock_jobs *jobs, const struct stock_reading *reading);
 

@@ -1,4 +1,4 @@
-/* Orders for Slurm's own plugin, which serves one connection at a time and checks little. */
+/* Commands for Slurm's own plugin, which serves one connection at a time and checks little. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,15 +20,15 @@ enum {
     SC_ARRAY_THROTTLE = -981,
 };
 
-static uint64_t now_ms(const struct order *order)
+static uint64_t now_ms(const struct pending_command *pending)
 {
-    return uv_now(order->link->dispatch.loop);
+    return uv_now(pending->link->dispatch.loop);
 }
 
-static void refuse(struct order *order, enum wiki_refusal refusal, const char *text)
+static void refuse(struct pending_command *pending, enum wiki_refusal refusal, const char *text)
 {
-    order_finish(order,
-                 (struct link_outcome){.result = LINK_REFUSED, .refusal = refusal, .text = text});
+    pending_command_finish(
+        pending, (struct link_outcome){.result = LINK_REFUSED, .refusal = refusal, .text = text});
 }
 
 /* Starting */
@@ -64,84 +64,86 @@ static char *nodes_of(const struct link_command *command)
     return list;
 }
 
-static void refuse_start(struct order *order)
+static void refuse_start(struct pending_command *pending)
 {
-    const struct link_command *command = &order->command;
+    const struct link_command *command = &pending->command;
     struct link_outcome outcome = {.result = LINK_REFUSED,
                                    .refusal =
-                                       refusal_of_start(order->refusal_status, order->refusal),
-                                   .text = order->refusal};
+                                       refusal_of_start(pending->refusal_status, pending->refusal),
+                                   .text = pending->refusal};
     bool several_cpus = false;
     for (uint32_t i = 0; i < command->share_count; i++)
         several_cpus |= command->shares[i].cpus > 1;
-    if (order->refusal_status == SC_RESOURCES && several_cpus)
-        stock_jobs_suspect_memory(order->link->stock_jobs, command->job, now_ms(order));
+    if (pending->refusal_status == SC_RESOURCES && several_cpus)
+        stock_jobs_suspect_memory(pending->link->stock_jobs, command->job, now_ms(pending));
     char *nodes = outcome.refusal == WIKI_REFUSAL_NODE ? nodes_of(command) : NULL;
     outcome.nodes = nodes;
-    order_finish(order, outcome);
+    pending_command_finish(pending, outcome);
     free(nodes);
 }
 
 /* Nothing marks an array, but its tasks get new numbers as they start. */
 static void on_listed_after_start(void *context, const struct reply *reply)
 {
-    struct order *order = context;
+    struct pending_command *pending = context;
     struct wiki_records listed = {0};
     const char *list = wiki_value(&reply->message, "ARG");
     if (reply_is_success(reply) && list)
-        stock_list_parse(order->link, list, &listed);
+        stock_list_parse(pending->link, list, &listed);
     uint64_t started = 0;
     for (size_t i = 0; i < listed.count; i++)
         started += listed.items[i].job.state != WIKI_JOB_PENDING &&
-                   number_of(&listed.items[i]) > order->newest_before;
+                   number_of(&listed.items[i]) > pending->newest_before;
     wiki_records_clear(&listed);
     if (started == 0) {
-        refuse_start(order);
+        refuse_start(pending);
         return;
     }
     char *text = xasprintf("it is an array, of which Slurm started %" PRIu64 " task%s", started,
                            started == 1 ? "" : "s");
-    order_finish(order, (struct link_outcome){.result = LINK_ARRAY_ADVANCED,
-                                              .refusal = WIKI_REFUSAL_STATE,
-                                              .text = text});
+    pending_command_finish(pending, (struct link_outcome){.result = LINK_ARRAY_ADVANCED,
+                                                          .refusal = WIKI_REFUSAL_STATE,
+                                                          .text = text});
     free(text);
 }
 
 static void on_start_reply(void *context, const struct reply *reply)
 {
-    struct order *order = context;
-    struct link *link = order->link;
-    job_id job = order->command.job;
+    struct pending_command *pending = context;
+    struct link *link = pending->link;
+    job_id job = pending->command.job;
     struct link_outcome outcome = outcome_of(reply);
     if (outcome.result != LINK_REFUSED) {
-        order_finish(order, outcome);
+        pending_command_finish(pending, outcome);
         return;
     }
-    order->refusal = xasprintf("%s%s", reply->words,
-                               reply->status == WIKI_SC_NOT_STARTED
-                                   ? " (if this goes on, remove sched_min_interval from slurm.conf)"
-                                   : "");
-    order->refusal_status = reply->status;
-    stock_jobs_block(link->stock_jobs, job, block_behind(reply->status), now_ms(order));
+    pending->refusal =
+        xasprintf("%s%s", reply->words,
+                  reply->status == WIKI_SC_NOT_STARTED
+                      ? " (if this goes on, remove sched_min_interval from slurm.conf)"
+                      : "");
+    pending->refusal_status = reply->status;
+    stock_jobs_block(link->stock_jobs, job, block_behind(reply->status), now_ms(pending));
     if (reply->status == SC_RESOURCES || reply->status == SC_ARRAY_THROTTLE)
-        channel_ask(link->channel, xstrdup(STOCK_LIST_JOBS), on_listed_after_start, order);
+        link_rpc_ask(link->rpc, xstrdup(STOCK_LIST_JOBS), on_listed_after_start, pending);
     else
-        refuse_start(order);
+        refuse_start(pending);
 }
 
-static void send_start(struct order *order)
+static void send_start(struct pending_command *pending)
 {
-    const struct link_command *command = &order->command;
+    const struct link_command *command = &pending->command;
     if (command->share_count == 0) { /* Slurm would choose the nodes itself */
-        refuse(order, WIKI_REFUSAL_JOB, "the start names no nodes");
+        refuse(pending, WIKI_REFUSAL_JOB, "the start names no nodes");
         return;
     }
-    stock_jobs_starting(order->link->stock_jobs, command->job);
-    order->newest_before = order->link->newest_job;
+    stock_jobs_starting(pending->link->stock_jobs, command->job);
+    pending->newest_before = pending->link->newest_job;
     char *tasks = task_list_for_stock(command->shares, command->share_count);
-    channel_ask(order->link->channel,
-                xasprintf("CMD=STARTJOB ARG=%s TASKLIST=%s", job_id_text(command->job).text, tasks),
-                on_start_reply, order);
+    link_rpc_ask(
+        pending->link->rpc,
+        xasprintf("CMD=STARTJOB ARG=%s TASKLIST=%s", job_id_text(command->job).text, tasks),
+        on_start_reply, pending);
     free(tasks);
 }
 
@@ -149,45 +151,47 @@ static void send_start(struct order *order)
 
 static void on_limit_extended(void *context, const struct reply *reply)
 {
-    struct order *order = context;
-    struct link *link = order->link;
+    struct pending_command *pending = context;
+    struct link *link = pending->link;
     if (reply_is_success(reply))
-        stock_jobs_extended(link->stock_jobs, order->command.job, order->extension_seconds);
+        stock_jobs_extended(link->stock_jobs, pending->command.job, pending->extension_seconds);
     if (reply->failure != WIKI_ANSWERED) {
-        order_finish(order, (struct link_outcome){.result = LINK_UNSENT, .text = reply->words});
+        pending_command_finish(pending,
+                               (struct link_outcome){.result = LINK_UNSENT, .text = reply->words});
         return;
     }
     if (!reply_is_success(reply))
-        channel_log(link->channel, LINK_LOG_WARNING,
-                    "job %s loses the time that it was suspended: %s",
-                    job_id_text(order->command.job).text, reply->words);
-    order_send_plain(order);
+        link_rpc_log(link->rpc, LINK_LOG_WARNING, "job %s loses the time that it was suspended: %s",
+                     job_id_text(pending->command.job).text, reply->words);
+    pending_command_send_plain(pending);
 }
 
 /* The job's end does not move by itself, and Slurm kills a job that is resumed past it. */
-static void extend_and_resume(struct order *order, const struct wiki_job *job, int64_t now)
+static void extend_and_resume(struct pending_command *pending, const struct wiki_job *job,
+                              int64_t now)
 {
-    struct link *link = order->link;
-    int64_t owed = stock_jobs_time_owed(link->stock_jobs, order->command.job,
+    struct link *link = pending->link;
+    int64_t owed = stock_jobs_time_owed(link->stock_jobs, pending->command.job,
                                         job->suspend_time ? now - job->suspend_time : 0);
     if (owed <= 0 || job->limit_seconds == 0 || job->limit_seconds == UNLIMITED_SECONDS) {
-        order_send_plain(order);
+        pending_command_send_plain(pending);
         return;
     }
     int64_t minutes = (job->limit_seconds + owed + 59) / 60;
-    order->extension_seconds = minutes * 60 - job->limit_seconds;
-    channel_ask(link->channel,
-                xasprintf("CMD=MODIFYJOB ARG=%s TIMELIMIT=%" PRId64,
-                          job_id_text(order->command.job).text, minutes),
-                on_limit_extended, order);
+    pending->extension_seconds = minutes * 60 - job->limit_seconds;
+    link_rpc_ask(link->rpc,
+                 xasprintf("CMD=MODIFYJOB ARG=%s TIMELIMIT=%" PRId64,
+                           job_id_text(pending->command.job).text, minutes),
+                 on_limit_extended, pending);
 }
 
 static void on_job_read(void *context, const struct reply *reply)
 {
-    struct order *order = context;
+    struct pending_command *pending = context;
     const char *list = wiki_value(&reply->message, "ARG");
     if (!reply_is_success(reply) || !list) {
-        order_finish(order, (struct link_outcome){.result = LINK_UNSENT, .text = reply->words});
+        pending_command_finish(pending,
+                               (struct link_outcome){.result = LINK_UNSENT, .text = reply->words});
         return;
     }
     struct wiki_records records = {0};
@@ -195,36 +199,36 @@ static void on_job_read(void *context, const struct reply *reply)
     if (wiki_stock_parse(list, WIKI_JOB, &style, &records))
         wiki_stock_salvage(list, &records);
     int64_t state = records.count == 1 ? records.items[0].job.state : WIKI_JOB_REMOVED;
-    if (order->command.action == LINK_RESUME && state == WIKI_JOB_SUSPENDED)
-        extend_and_resume(order, &records.items[0].job, style.now);
-    else if (order->command.action == LINK_RESUME)
-        refuse(order, WIKI_REFUSAL_STATE, "the job is not suspended");
+    if (pending->command.action == LINK_RESUME && state == WIKI_JOB_SUSPENDED)
+        extend_and_resume(pending, &records.items[0].job, style.now);
+    else if (pending->command.action == LINK_RESUME)
+        refuse(pending, WIKI_REFUSAL_STATE, "the job is not suspended");
     else if (state == WIKI_JOB_RUNNING || state == WIKI_JOB_SUSPENDED)
-        order_send_plain(order);
+        pending_command_send_plain(pending);
     else /* the plugin would run a finished job again */
-        refuse(order, WIKI_REFUSAL_STATE, "the job is not running");
+        refuse(pending, WIKI_REFUSAL_STATE, "the job is not running");
     wiki_records_clear(&records);
 }
 
-void stock_send_orders(struct link *link)
+void stock_send_commands(struct link *link)
 {
-    struct order *order = link->waiting;
-    if (!order || link->under_way)
+    struct pending_command *pending = link->waiting;
+    if (!pending || link->under_way)
         return;
-    order_take_up(order);
-    enum link_action action = order->command.action;
-    if (order->notes)
-        refuse(order, WIKI_REFUSAL_JOB, "Slurm's own plugin has no place for notes");
-    else if (job_is_task(order->command.job)) /* the plugin would act on the whole array */
-        refuse(order, WIKI_REFUSAL_JOB, "Slurm's own plugin cannot address an array task");
+    pending_command_take_up(pending);
+    enum link_action action = pending->command.action;
+    if (pending->notes)
+        refuse(pending, WIKI_REFUSAL_JOB, "Slurm's own plugin has no place for notes");
+    else if (job_is_task(pending->command.job)) /* the plugin would act on the whole array */
+        refuse(pending, WIKI_REFUSAL_JOB, "Slurm's own plugin cannot address an array task");
     else if (action == LINK_START)
-        send_start(order);
+        send_start(pending);
     else if (action != LINK_RESUME && action != LINK_REQUEUE)
-        order_send_plain(order);
-    else if (screening_find(&link->screening, job_id_number(order->command.job)).unsafe)
-        refuse(order, WIKI_REFUSAL_JOB, "asking about the job could crash slurmctld");
+        pending_command_send_plain(pending);
+    else if (squeue_scan_find(&link->squeue_scan, job_id_number(pending->command.job)).unsafe)
+        refuse(pending, WIKI_REFUSAL_JOB, "asking about the job could crash slurmctld");
     else
-        channel_ask(link->channel,
-                    xasprintf("CMD=GETJOBS ARG=0:%s", job_id_text(order->command.job).text),
-                    on_job_read, order);
+        link_rpc_ask(link->rpc,
+                     xasprintf("CMD=GETJOBS ARG=0:%s", job_id_text(pending->command.job).text),
+                     on_job_read, pending);
 }

@@ -71,7 +71,7 @@ uint32_t *stock_jobs_to_read(struct stock_jobs *jobs, const struct wiki_records 
     return numbers;
 }
 
-bool stock_jobs_need_screening(const struct stock_jobs *jobs, const struct wiki_records *listed)
+bool stock_jobs_need_squeue_scan(const struct stock_jobs *jobs, const struct wiki_records *listed)
 {
     for (size_t i = 0; i < listed->count; i++) {
         const struct stock_job *job = stock_job_find(jobs, number_of(&listed->items[i]));
@@ -205,7 +205,7 @@ bool stock_jobs_take(struct stock_jobs *jobs, const struct stock_reading *readin
     }
     if (has_ended(job->state) && !*record.job.reason)
         record.job.reason = job->state == WIKI_JOB_REMOVED ? "Removed" : "Completed";
-    mirror_put(reading->mirror, &record);
+    record_cache_put(reading->cache, &record);
     free(shares);
     return newly_unreadable;
 }
@@ -221,7 +221,7 @@ void stock_jobs_settle(struct stock_jobs *jobs, const struct stock_reading *read
     for (struct stock_job *job = jobs->by_number; job; job = job->hh.next)
         if (!job->wanted) {
             job->purged = true;
-            mirror_remove_job(reading->mirror, job->number);
+            record_cache_remove_job(reading->cache, job->number);
         }
     stock_blocks_judge(jobs, reading);
 

@@ -26,19 +26,19 @@ void stock_jobs_destroy(struct stock_jobs *jobs);
 /* The numbers of the listed jobs whose full records are to be read, which the caller frees. */
 uint32_t *stock_jobs_to_read(struct stock_jobs *jobs, const struct wiki_records *listed, bool all,
                              size_t *count);
-/* Whether any of the listed jobs waits or is new, and so may have changed since a screening. */
-bool stock_jobs_need_screening(const struct stock_jobs *jobs, const struct wiki_records *listed);
+/* Whether any of the listed jobs waits or is new, and so may have changed since a squeue scan. */
+bool stock_jobs_need_squeue_scan(const struct stock_jobs *jobs, const struct wiki_records *listed);
 bool stock_jobs_was_unreadable(const struct stock_jobs *jobs, uint32_t number);
 
 struct stock_reading {
-    struct mirror *mirror;
-    const struct screening *screening;
+    struct record_cache *cache;
+    const struct squeue_scan *squeue_scan;
     int64_t least_memory_per_cpu_mb; /* of any node */
     int64_t server_time;
     uint64_t now_ms;
 };
 
-/* Mends the record and puts it in the mirror. Returns whether it is unreadable for the first time.
+/* Mends the record and puts it in the cache. Returns whether it is unreadable for the first time.
  */
 bool stock_jobs_take(struct stock_jobs *jobs, const struct stock_reading *reading,
                      const struct wiki_record *record, bool unreadable);

@@ -6,7 +6,7 @@
 #include <wikisched/base/hostlist.h>
 
 struct node_reader {
-    struct mirror *mirror;
+    struct record_cache *cache;
     const struct names *held_whole; /* nodes of running exclusive jobs */
     struct wiki_record record;
     int64_t state, count;
@@ -36,7 +36,7 @@ static void put_node(void *context, const char *host, uint32_t count)
     reader->record.key = host;
     reader->record.node.state = only_allocated ? WIKI_NODE_RUNNING : reader->state;
     reader->record.node.index = reader->count++;
-    mirror_put(reader->mirror, &reader->record);
+    record_cache_put(reader->cache, &reader->record);
     join_partitions(reader, host);
 }
 
@@ -50,7 +50,7 @@ static void add_nodes_held_whole(struct names *nodes, const struct wiki_records 
     }
 }
 
-void stock_nodes_put(struct mirror *mirror, const struct wiki_records *nodes,
+void stock_nodes_put(struct record_cache *cache, const struct wiki_records *nodes,
                      const struct wiki_records *readable_jobs,
                      const struct wiki_records *unreadable_jobs)
 {
@@ -58,7 +58,7 @@ void stock_nodes_put(struct mirror *mirror, const struct wiki_records *nodes,
     add_nodes_held_whole(held_whole, readable_jobs, false);
     add_nodes_held_whole(held_whole, unreadable_jobs, true);
     struct node_reader reader = {
-        .mirror = mirror, .held_whole = held_whole, .partitions = names_create()};
+        .cache = cache, .held_whole = held_whole, .partitions = names_create()};
     for (size_t i = 0; i < nodes->count; i++) {
         reader.record = nodes->items[i];
         reader.state = reader.record.node.state;
@@ -66,13 +66,13 @@ void stock_nodes_put(struct mirror *mirror, const struct wiki_records *nodes,
     }
     for (name_id id = 0; id < reader.member_count; id++) {
         char *members = text_take(&reader.members[id]);
-        mirror_put(mirror, &(struct wiki_record){.kind = WIKI_PARTITION,
-                                                 .key = names_text(reader.partitions, id),
-                                                 .partition.nodes = members});
+        record_cache_put(cache, &(struct wiki_record){.kind = WIKI_PARTITION,
+                                                      .key = names_text(reader.partitions, id),
+                                                      .partition.nodes = members});
         free(members);
     }
-    mirror_sweep(mirror, WIKI_NODE);
-    mirror_sweep(mirror, WIKI_PARTITION);
+    record_cache_sweep(cache, WIKI_NODE);
+    record_cache_sweep(cache, WIKI_PARTITION);
     free(reader.members);
     names_destroy(reader.partitions);
     names_destroy(held_whole);

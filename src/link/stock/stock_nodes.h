@@ -4,8 +4,8 @@
 
 #include "link/cache/record_cache.h"
 
-/* Replaces the mirror's nodes and partitions. The jobs must include all that run. */
-void stock_nodes_put(struct mirror *mirror, const struct wiki_records *nodes,
+/* Replaces the cache's nodes and partitions. The jobs must include all that run. */
+void stock_nodes_put(struct record_cache *cache, const struct wiki_records *nodes,
                      const struct wiki_records *readable_jobs,
                      const struct wiki_records *unreadable_jobs);
 

@@ -13,16 +13,16 @@ enum {
     JOBS_IN_BATCH = 200
 };
 
-struct span {
+struct id_range {
     size_t first, count;
 };
 
 struct stock_poll {
     bool full;
-    struct program *squeue;
+    struct subprocess *squeue;
     struct wiki_records listed, readable, unreadable, nodes;
-    uint32_t *numbers;    /* to read */
-    struct span *batches; /* of `numbers`; the last is being read */
+    uint32_t *numbers;        /* to read */
+    struct id_range *batches; /* of `numbers`; the last is being read */
     size_t batch_count;
 };
 
@@ -45,32 +45,32 @@ static const char *list_of(struct link *link, const char *command, const struct 
 
 static bool is_unsafe(const struct link *link, const struct wiki_record *record)
 {
-    return screening_find(&link->screening, number_of(record)).unsafe;
+    return squeue_scan_find(&link->squeue_scan, number_of(record)).unsafe;
 }
 
 static void warn_of_unreadable(const struct link *link, const struct wiki_record *record)
 {
     if (is_unsafe(link, record))
-        channel_log(link->channel, LINK_LOG_WARNING,
-                    "job %s will not be started: its dependency list is over 15,000 bytes long, "
-                    "and asking Slurm's own plugin about it could crash slurmctld",
-                    record->key);
+        link_rpc_log(link->rpc, LINK_LOG_WARNING,
+                     "job %s will not be started: its dependency list is over 15,000 bytes long, "
+                     "and asking Slurm's own plugin about it could crash slurmctld",
+                     record->key);
     else
-        channel_log(link->channel, LINK_LOG_WARNING,
-                    "job %s of user %s has an unreadable record and will not be started: look for "
-                    "a quote or ; in its comment, account, GRES or constraint",
-                    record->key, record->job.user);
+        link_rpc_log(link->rpc, LINK_LOG_WARNING,
+                     "job %s of user %s has an unreadable record and will not be started: look for "
+                     "a quote or ; in its comment, account, GRES or constraint",
+                     record->key, record->job.user);
 }
 
 static void commit(struct link *link, int64_t server_time)
 {
     const struct stock_poll *poll = link->stock_poll;
     if (poll->full)
-        replace_mirror(link, mirror_create(true));
-    struct stock_reading reading = {link->mirror, &link->screening,
+        replace_cache(link, record_cache_create(true));
+    struct stock_reading reading = {link->cache, &link->squeue_scan,
                                     stock_nodes_least_memory_per_cpu_mb(&poll->nodes), server_time,
                                     uv_now(link->dispatch.loop)};
-    stock_nodes_put(link->mirror, &poll->nodes, &poll->readable, &poll->unreadable);
+    stock_nodes_put(link->cache, &poll->nodes, &poll->readable, &poll->unreadable);
     for (size_t i = 0; i < poll->readable.count; i++)
         stock_jobs_take(link->stock_jobs, &reading, &poll->readable.items[i], false);
     for (size_t i = 0; i < poll->unreadable.count; i++)
@@ -100,7 +100,7 @@ static void on_nodes(void *context, const struct reply *reply)
 
 static void push_batch(struct stock_poll *poll, size_t first, size_t count)
 {
-    *APPEND(poll->batches, poll->batch_count) = (struct span){first, count};
+    *APPEND(poll->batches, poll->batch_count) = (struct id_range){first, count};
 }
 
 /* Whether the records from `start` on are those asked for, in order, less any that Slurm purged. */
@@ -112,7 +112,8 @@ static bool are_asked_for(const struct wiki_records *records, size_t start, cons
     return start == records->count;
 }
 
-static bool take_batch(struct stock_poll *poll, struct span batch, const char *list, int64_t now)
+static bool take_batch(struct stock_poll *poll, struct id_range batch, const char *list,
+                       int64_t now)
 {
     size_t before = poll->readable.count;
     if (!wiki_stock_parse(list, WIKI_JOB, &(struct wiki_stock_style){.now = now},
@@ -147,21 +148,21 @@ static void read_next(struct link *link)
 {
     const struct stock_poll *poll = link->stock_poll;
     if (poll->batch_count == 0) {
-        channel_ask(link->channel, xstrdup("CMD=GETNODES ARG=0:ALL"), on_nodes, link);
+        link_rpc_ask(link->rpc, xstrdup("CMD=GETNODES ARG=0:ALL"), on_nodes, link);
         return;
     }
-    struct span batch = poll->batches[poll->batch_count - 1];
+    struct id_range batch = poll->batches[poll->batch_count - 1];
     struct text body = {0};
     text_add(&body, "CMD=GETJOBS ARG=0");
     for (size_t i = 0; i < batch.count; i++)
         text_addf(&body, ":%" PRIu32, poll->numbers[batch.first + i]);
-    channel_ask(link->channel, text_take(&body), on_batch, link);
+    link_rpc_ask(link->rpc, text_take(&body), on_batch, link);
 }
 
 /* An unsafe job is known only by its entry in the list. */
 static void set_aside_unsafe_jobs(const struct link *link, struct stock_poll *poll)
 {
-    for (size_t i = 0; link->screening.count && i < poll->listed.count; i++) {
+    for (size_t i = 0; link->squeue_scan.count && i < poll->listed.count; i++) {
         const struct wiki_record *record = &poll->listed.items[i];
         if (is_unsafe(link, record))
             *APPEND(poll->unreadable.items, poll->unreadable.count) = *record;
@@ -178,7 +179,7 @@ static void read_jobs(struct link *link)
     set_aside_unsafe_jobs(link, poll);
     bool open = false;
     for (size_t i = 0; i < count; i++) {
-        bool unsafe = screening_find(&link->screening, poll->numbers[i]).unsafe;
+        bool unsafe = squeue_scan_find(&link->squeue_scan, poll->numbers[i]).unsafe;
         bool apart = unsafe || stock_jobs_was_unreadable(link->stock_jobs, poll->numbers[i]);
         if (!unsafe && (!open || apart))
             push_batch(poll, i, 0);
@@ -188,24 +189,24 @@ static void read_jobs(struct link *link)
 }
 
 /* A daemon on a host without Slurm's commands has to do without; one that has them never does. */
-static void on_screened(void *context, enum program_end end, char *output)
+static void on_scanned(void *context, enum subprocess_end end, char *output)
 {
     struct link *link = context;
     link->stock_poll->squeue = NULL;
     if (link->closed)
         return;
-    if (end != PROGRAM_SUCCEEDED && link->squeue == SQUEUE_WORKS) {
+    if (end != SUBPROCESS_SUCCEEDED && link->squeue == SQUEUE_WORKS) {
         poll_failed(link, "squeue failed, and Slurm's own plugin is not safe to ask without it");
         return;
     }
-    if (end == PROGRAM_SUCCEEDED)
-        screening_read(&link->screening, output);
+    if (end == SUBPROCESS_SUCCEEDED)
+        squeue_scan_read(&link->squeue_scan, output);
     else if (link->squeue == SQUEUE_UNTRIED)
-        channel_log(link->channel, LINK_LOG_WARNING,
-                    "squeue does not work here (it is looked for beside RMCFG SCONTROL), so jobs "
-                    "submitted with --hold will be started, and a job with a dependency list of "
-                    "over 15,000 bytes can crash slurmctld");
-    link->squeue = end == PROGRAM_SUCCEEDED ? SQUEUE_WORKS : SQUEUE_UNUSABLE;
+        link_rpc_log(link->rpc, LINK_LOG_WARNING,
+                     "squeue does not work here (it is looked for beside RMCFG SCONTROL), so jobs "
+                     "submitted with --hold will be started, and a job with a dependency list of "
+                     "over 15,000 bytes can crash slurmctld");
+    link->squeue = end == SUBPROCESS_SUCCEEDED ? SQUEUE_WORKS : SQUEUE_UNUSABLE;
     read_jobs(link);
 }
 
@@ -232,9 +233,9 @@ static void on_listed(void *context, const struct reply *reply)
     }
     struct stock_poll *poll = link->stock_poll;
     if ((link->squeue != SQUEUE_UNUSABLE || poll->full) &&
-        stock_jobs_need_screening(link->stock_jobs, &poll->listed))
-        poll->squeue =
-            screening_run(link->dispatch.loop, link->scontrol, link->timeout_ms, on_screened, link);
+        stock_jobs_need_squeue_scan(link->stock_jobs, &poll->listed))
+        poll->squeue = squeue_scan_run(link->dispatch.loop, link->scontrol, link->timeout_ms,
+                                       on_scanned, link);
     else
         read_jobs(link);
 }
@@ -242,15 +243,15 @@ static void on_listed(void *context, const struct reply *reply)
 void stock_poll_start(struct link *link)
 {
     link->stock_poll = xcalloc(1, sizeof *link->stock_poll);
-    link->stock_poll->full = resync_is_due(link) || !link->mirror->from_stock;
-    channel_ask(link->channel, xstrdup(STOCK_LIST_JOBS), on_listed, link);
+    link->stock_poll->full = resync_is_due(link) || !link->cache->from_stock;
+    link_rpc_ask(link->rpc, xstrdup(STOCK_LIST_JOBS), on_listed, link);
 }
 
 void stock_poll_free(struct stock_poll *poll)
 {
     if (!poll)
         return;
-    program_cancel(poll->squeue);
+    subprocess_cancel(poll->squeue);
     wiki_records_clear(&poll->listed);
     wiki_records_clear(&poll->readable);
     wiki_records_clear(&poll->unreadable);

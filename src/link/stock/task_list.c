@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct entry {
+struct task_entry {
     const struct link_share *share;
     name_id name;
 };
 
 static int by_longer_name(const void *left, const void *right)
 {
-    const struct entry *a = left, *b = right;
+    const struct task_entry *a = left, *b = right;
     size_t length_a = strlen(a->share->node), length_b = strlen(b->share->node);
     if (length_a != length_b)
         return length_a > length_b ? -1 : 1;
@@ -21,9 +21,9 @@ static int by_longer_name(const void *left, const void *right)
 char *task_list_for_stock(const struct link_share *shares, uint32_t count)
 {
     struct names *names = names_create();
-    struct entry *entries = xcalloc(count, sizeof *entries);
+    struct task_entry *entries = xcalloc(count, sizeof *entries);
     for (uint32_t i = 0; i < count; i++)
-        entries[i] = (struct entry){&shares[i], names_intern(names, shares[i].node)};
+        entries[i] = (struct task_entry){&shares[i], names_intern(names, shares[i].node)};
     qsort(entries, count, sizeof *entries, by_longer_name);
 
     uint64_t *counted = xcalloc(names_count(names), sizeof *counted); /* from longer names */

@@ -52,7 +52,7 @@ static void add_mark(struct text *out, char mark)
     text_add_bytes(out, &mark, 1);
 }
 
-static void add_words(struct text *out, const struct field *field, int64_t value)
+static void add_words(struct text *out, const struct wire_field *field, int64_t value)
 {
     size_t start = out->length;
     for (int i = 0; field->words[i]; i++)
@@ -78,7 +78,7 @@ static void add_share(struct text *out, const struct wiki_share *share)
 }
 
 /* How many times the field appears. */
-static size_t value_count(const struct field *field, const void *member)
+static size_t value_count(const struct wire_field *field, const void *member)
 {
     if (field->type == FIELD_SHARES)
         return ((const struct wiki_shares *)member)->count;
@@ -88,7 +88,7 @@ static size_t value_count(const struct field *field, const void *member)
     return field->name && text && *text;
 }
 
-static void add_field(struct text *out, const struct field *field, const void *member)
+static void add_field(struct text *out, const struct wire_field *field, const void *member)
 {
     for (size_t i = 0, count = value_count(field, member); i < count; i++) {
         text_add(out, field->name);
@@ -107,7 +107,7 @@ static void add_field(struct text *out, const struct field *field, const void *m
 
 void record_write(struct text *out, const struct wiki_record *record)
 {
-    const struct layout *layout = &layouts[record->kind];
+    const struct wire_layout *layout = &layouts[record->kind];
     text_add(out, layout->name);
     add_mark(out, '=');
     add_escaped(out, record->key);
@@ -182,7 +182,8 @@ static bool read_share(struct parser *parser, char *value)
            read_optional_number(parts[3], &share->memory_mb);
 }
 
-static bool read_value(struct parser *parser, const struct field *field, char *value, void *member)
+static bool read_value(struct parser *parser, const struct wire_field *field, char *value,
+                       void *member)
 {
     int64_t *number = member;
     switch (field->type) {
@@ -209,10 +210,11 @@ static bool read_value(struct parser *parser, const struct field *field, char *v
 }
 
 /* Fields nearly always come in the table's order, so the search starts where the last one ended. */
-static const struct field *find_field(const struct layout *layout, const char *name, size_t *place)
+static const struct wire_field *find_field(const struct wire_layout *layout, const char *name,
+                                           size_t *place)
 {
     for (size_t tried = 0; tried < layout->count; tried++) {
-        const struct field *field = &layout->fields[*place];
+        const struct wire_field *field = &layout->fields[*place];
         if (field->name && field->name[0] == name[0] && strcmp(field->name, name) == 0)
             return field;
         if (++*place == layout->count)
@@ -230,7 +232,7 @@ static const char *read_fields(struct parser *parser, char **text, struct wiki_r
         char *name, *value;
         if (!take_pair(text, &name, &value))
             return "a field is not NAME=value;";
-        const struct field *field = find_field(&layouts[record->kind], name, &place);
+        const struct wire_field *field = find_field(&layouts[record->kind], name, &place);
         if (!field) {
             record->gone |= strcmp(name, "GONE") == 0;
             continue;

@@ -26,14 +26,14 @@ static const char *const hold_owners[] = {"none", "user", "admin", NULL};
 
 #define AT(member) offsetof(struct wiki_record, member)
 
-static const struct field cluster_fields[] = {
+static const struct wire_field cluster_fields[] = {
     {"FLAGS", FIELD_FLAGS, AT(cluster.flags), cluster_flags},
     {"VERSION", FIELD_TEXT, AT(cluster.slurm_version), NULL},
     {"PROBLEM", FIELD_TEXT, AT(cluster.problem), NULL},
     {"CONTROLLERS", FIELD_TEXT, AT(cluster.controllers), NULL},
 };
 
-static const struct field node_fields[] = {
+static const struct wire_field node_fields[] = {
     {"STATE", FIELD_CHOICE, AT(node.state), node_states},
     {"FLAGS", FIELD_FLAGS, AT(node.flags), node_flags},
     {"INDEX", FIELD_NUMBER, AT(node.index), NULL},
@@ -50,7 +50,7 @@ static const struct field node_fields[] = {
     {NULL, FIELD_TEXT, AT(node.partitions), NULL},
 };
 
-static const struct field partition_fields[] = {
+static const struct wire_field partition_fields[] = {
     {"FLAGS", FIELD_FLAGS, AT(partition.flags), partition_flags},
     {"MAXTIME", FIELD_NUMBER, AT(partition.max_seconds), NULL},
     {"MINNODES", FIELD_NUMBER, AT(partition.min_nodes), NULL},
@@ -62,7 +62,7 @@ static const struct field partition_fields[] = {
     {"NODES", FIELD_TEXT, AT(partition.nodes), NULL},
 };
 
-static const struct field reservation_fields[] = {
+static const struct wire_field reservation_fields[] = {
     {"FLAGS", FIELD_FLAGS, AT(reservation.flags), reservation_flags},
     {"START", FIELD_NUMBER, AT(reservation.start_time), NULL},
     {"END", FIELD_NUMBER, AT(reservation.end_time), NULL},
@@ -70,11 +70,11 @@ static const struct field reservation_fields[] = {
     {"SHARE", FIELD_SHARES, AT(reservation.shares), NULL},
 };
 
-static const struct field license_fields[] = {
+static const struct wire_field license_fields[] = {
     {"COUNT", FIELD_NUMBER, AT(license.count), NULL},
 };
 
-static const struct field job_fields[] = {
+static const struct wire_field job_fields[] = {
     {"STATE", FIELD_CHOICE, AT(job.state), job_states},
     {"FLAGS", FIELD_FLAGS, AT(job.flags), job_flags},
     {"REASON", FIELD_TEXT, AT(job.reason), NULL},
@@ -123,36 +123,36 @@ static const struct field job_fields[] = {
     {NULL, FIELD_TEXT, AT(job.submit_host), NULL},
 };
 
-static const struct field start_fields[] = {
+static const struct wire_field start_fields[] = {
     {"FLAGS", FIELD_FLAGS, AT(start.flags), start_flags},
     {"PARTITION", FIELD_TEXT, AT(start.partition), NULL},
     {"SHARE", FIELD_SHARES, AT(start.shares), NULL},
 };
 
-static const struct field result_fields[] = {
+static const struct wire_field result_fields[] = {
     {"SC", FIELD_NUMBER, AT(result.status), NULL},
     {"KIND", FIELD_CHOICE, AT(result.refusal), refusal_names},
     {"RESPONSE", FIELD_TEXT, AT(result.text), NULL},
     {"NODES", FIELD_TEXT, AT(result.nodes), NULL},
 };
 
-static const struct field note_fields[] = {
+static const struct wire_field note_fields[] = {
     {"REASON", FIELD_TEXT, AT(note.reason), NULL},
     {"START", FIELD_NUMBER, AT(note.start_time), NULL},
     {"SLURMREASON", FIELD_TEXT, AT(note.slurm_reason), NULL},
     {"NODES", FIELD_TEXT, AT(note.nodes), NULL},
 };
 
-static const struct field hold_fields[] = {
+static const struct wire_field hold_fields[] = {
     {"OWNER", FIELD_CHOICE, AT(hold.owner), hold_owners},
 };
 
-static const struct field scheduler_fields[] = {
+static const struct wire_field scheduler_fields[] = {
     {"UNSAFE", FIELD_TEXT, AT(scheduler.unsafe), NULL},
     {"VICTIMS", FIELD_TEXT, AT(scheduler.victims), NULL},
 };
 
-const struct layout layouts[WIKI_KINDS] = {
+const struct wire_layout layouts[WIKI_KINDS] = {
     [WIKI_CLUSTER] = {"cluster", cluster_fields, COUNT_OF(cluster_fields)},
     [WIKI_NODE] = {"node", node_fields, COUNT_OF(node_fields)},
     [WIKI_PARTITION] = {"partition", partition_fields, COUNT_OF(partition_fields)},
@@ -172,7 +172,7 @@ struct wiki_record record_blank(enum wiki_kind kind)
     memset(&record, 0, sizeof record); /* an initialiser would zero only the union's first member */
     record.kind = kind;
     record.key = "";
-    const struct layout *layout = &layouts[kind];
+    const struct wire_layout *layout = &layouts[kind];
     for (size_t i = 0; i < layout->count; i++)
         if (layout->fields[i].type == FIELD_TEXT)
             *(const char **)((char *)&record + layout->fields[i].offset) = "";

@@ -5,7 +5,7 @@
 
 #include <wikisched/wiki/record.h>
 
-enum field_type {
+enum wire_field_type {
     FIELD_NUMBER,
     FIELD_TEXT,
     FIELD_CHOICE, /* one of `words` */
@@ -13,20 +13,20 @@ enum field_type {
     FIELD_SHARES,
 };
 
-struct field {
+struct wire_field {
     const char *name; /* NULL: not in the extended form */
-    enum field_type type;
+    enum wire_field_type type;
     size_t offset;            /* in struct wiki_record */
     const char *const *words; /* ends in NULL */
 };
 
-struct layout {
+struct wire_layout {
     const char *name;
-    const struct field *fields;
+    const struct wire_field *fields;
     size_t count;
 };
 
-extern const struct layout layouts[WIKI_KINDS];
+extern const struct wire_layout layouts[WIKI_KINDS];
 extern const char *const refusal_names[];
 
 /* A record of `kind` with nothing given, and no text NULL. */

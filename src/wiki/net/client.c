@@ -27,14 +27,14 @@ struct wiki_client {
     char *where;
     struct signer *signer;
     uid_t server_uid; /* a guess, until the server corrects it */
-    struct call *calls;
+    struct client_call *calls;
     bool closing;
 };
 
 /* Goes through: sign, dial, check the reply. */
-struct call {
+struct client_call {
     struct wiki_client *client;
-    struct call *prev, *next;
+    struct client_call *prev, *next;
     uv_timer_t timer;
     uint64_t deadline_ms;
     char *body;
@@ -50,7 +50,7 @@ struct call {
     void *context;
 };
 
-static void begin(struct call *call);
+static void begin(struct client_call *call);
 
 void wiki_answer_clear(struct wiki_answer *answer)
 {
@@ -61,14 +61,14 @@ void wiki_answer_clear(struct wiki_answer *answer)
 
 static void free_call(uv_handle_t *timer)
 {
-    struct call *call = timer->data;
+    struct client_call *call = timer->data;
     free(call->body);
     free(call->credential);
     free(call->payload);
     free(call);
 }
 
-static void finish(struct call *call)
+static void finish(struct client_call *call)
 {
     DL_DELETE(call->client->calls, call);
     signer_cancel(call->signing);
@@ -78,8 +78,8 @@ static void finish(struct call *call)
     wiki_answer_clear(&call->answer);
 }
 
-__attribute__((format(printf, 3, 4))) static void fail(struct call *call, enum wiki_failure failure,
-                                                       const char *format, ...)
+__attribute__((format(printf, 3, 4))) static void
+fail(struct client_call *call, enum wiki_failure failure, const char *format, ...)
 {
     struct text error = {0};
     va_list arguments;
@@ -91,7 +91,7 @@ __attribute__((format(printf, 3, 4))) static void fail(struct call *call, enum w
     finish(call);
 }
 
-static void succeed(struct call *call)
+static void succeed(struct client_call *call)
 {
     call->answer.length = call->reply.body_length;
     call->answer.body = memmove(call->payload, call->reply.body, call->reply.body_length + 1);
@@ -110,7 +110,7 @@ static bool trusts(const struct wiki_client *client, int64_t uid)
 
 static void on_reply_checked(void *context, const struct signature *signature)
 {
-    struct call *call = context;
+    struct client_call *call = context;
     const char *where = call->client->where;
     call->signing = NULL;
     call->answer.server_time = signature->time;
@@ -125,7 +125,7 @@ static void on_reply_checked(void *context, const struct signature *signature)
 }
 
 /* Returns whether the refusal named a uid other than ours for the server, and so was dealt with. */
-static bool readdress(struct call *call, const struct wiki_message *refusal)
+static bool readdress(struct client_call *call, const struct wiki_message *refusal)
 {
     struct wiki_client *client = call->client;
     int64_t uid;
@@ -144,7 +144,7 @@ static bool readdress(struct call *call, const struct wiki_message *refusal)
     return true;
 }
 
-static const char *advice(const struct call *call)
+static const char *advice(const struct client_call *call)
 {
     enum wiki_auth_type ours = call->client->settings.auth.type, theirs = call->reply.type;
     if (call->answer.status == WIKI_SC_CLOCK_SKEW)
@@ -156,7 +156,7 @@ static const char *advice(const struct call *call)
 }
 
 /* Returns whether the reply turns the request away unread, and so was dealt with. */
-static bool handle_rejection(struct call *call, bool authentic)
+static bool handle_rejection(struct client_call *call, bool authentic)
 {
     if (strncmp(call->reply.body, "SC=-", 4) != 0)
         return false;
@@ -177,7 +177,7 @@ static bool handle_rejection(struct call *call, bool authentic)
     return rejected;
 }
 
-static void check_reply(struct call *call)
+static void check_reply(struct client_call *call)
 {
     const struct wiki_client *client = call->client;
     const struct wiki_auth *auth = &client->settings.auth;
@@ -203,7 +203,7 @@ static void check_reply(struct call *call)
 
 static void on_dialled(void *context, const struct dial_result *result)
 {
-    struct call *call = context;
+    struct client_call *call = context;
     const char *where = call->client->where, *problem = result->problem;
     call->dial = NULL;
     call->payload = result->payload;
@@ -217,7 +217,7 @@ static void on_dialled(void *context, const struct dial_result *result)
         check_reply(call);
 }
 
-static void send_request(struct call *call)
+static void send_request(struct client_call *call)
 {
     const struct wiki_client_settings *settings = &call->client->settings;
     struct seal seal = {settings->auth.type, call->credential, settings->auth.key, time(NULL)};
@@ -227,7 +227,7 @@ static void send_request(struct call *call)
 
 static void on_request_signed(void *context, const struct signature *signature)
 {
-    struct call *call = context;
+    struct client_call *call = context;
     call->signing = NULL;
     if (signature->verdict != SIGNATURE_GOOD) {
         fail(call, WIKI_CANNOT_SIGN, "MUNGE cannot sign the request: %s", signature->problem);
@@ -238,7 +238,7 @@ static void on_request_signed(void *context, const struct signature *signature)
     send_request(call);
 }
 
-static void begin(struct call *call)
+static void begin(struct client_call *call)
 {
     struct wiki_client *client = call->client;
     free(call->payload);
@@ -254,7 +254,7 @@ static void begin(struct call *call)
 
 static void on_timer(uv_timer_t *timer)
 {
-    struct call *call = timer->data;
+    struct client_call *call = timer->data;
     const struct wiki_client *client = call->client;
     uint64_t now_ms = uv_now(timer->loop);
     if (!call->body)
@@ -275,7 +275,7 @@ static void on_timer(uv_timer_t *timer)
 void wiki_client_call(struct wiki_client *client, const char *body, wiki_answer_handler *done,
                       void *context)
 {
-    struct call *call = xcalloc(1, sizeof *call);
+    struct client_call *call = xcalloc(1, sizeof *call);
     call->client = client;
     call->done = done;
     call->context = context;

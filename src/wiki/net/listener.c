@@ -85,7 +85,7 @@ static void drop_overdue(uv_timer_t *timer)
         uv_timer_stop(timer);
 }
 
-static bool is_stranger_from(const struct connection *connection, const struct origin *origin)
+static bool is_stranger_from(const struct connection *connection, const struct peer_uid *origin)
 {
     return !connection->vouched && memcmp(&connection->origin, origin, sizeof *origin) == 0;
 }
@@ -124,7 +124,7 @@ static void take_connection(struct listener *listener)
         return;
     }
     connection->listener = listener;
-    connection->origin = origin_of(&connection->tcp);
+    connection->origin = peer_uid_of(&connection->tcp);
     connection->deadline_ms = uv_now(stream->loop) + settings->timeout_ms;
     DL_APPEND(listener->connections, connection);
     settings->on_open(connection);

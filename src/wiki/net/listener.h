@@ -15,7 +15,7 @@ struct connection {
     uv_tcp_t tcp;
     struct listener *listener;
     struct connection *prev, *next; /* oldest first */
-    struct origin origin;
+    struct peer_uid origin;
     uint64_t deadline_ms; /* on the loop's clock; 0: none */
     bool vouched;         /* its user is known, so it is not dropped to make room */
     uid_t uid;            /* if vouched */

@@ -55,9 +55,9 @@ static bool find_owner(const union end *peer, const union end *own, uid_t *uid)
            reply.body.idiag_state != TCP_LISTEN;
 }
 
-struct origin origin_of(const uv_tcp_t *connection)
+struct peer_uid peer_uid_of(const uv_tcp_t *connection)
 {
-    struct origin origin = {.uid = (uid_t)-1};
+    struct peer_uid origin = {.uid = (uid_t)-1};
     union end peer, own;
     int peer_length = sizeof peer, own_length = sizeof own;
     uid_t uid;

@@ -6,11 +6,11 @@
 
 #include <uv.h>
 
-struct origin {
+struct peer_uid {
     uid_t uid;               /* of a caller on this host; otherwise (uid_t)-1 */
     struct in6_addr address; /* of any other; for IPv4, in its first bytes */
 };
 
-struct origin origin_of(const uv_tcp_t *connection);
+struct peer_uid peer_uid_of(const uv_tcp_t *connection);
 
 #endif

@@ -29,7 +29,7 @@ struct wiki_server {
 };
 
 /* Goes through: read, verify, the owner's handler, sign, write. */
-struct caller {
+struct server_peer {
     struct connection connection;
     struct wiki_server *server;
     char address[INET6_ADDRSTRLEN];
@@ -37,14 +37,14 @@ struct caller {
     struct envelope envelope;
     struct signer_task *signing;
     char *credential;
-    struct request *request; /* while the owner has it */
-    char *reply_body;        /* while it is being signed */
+    struct server_request *request; /* while the owner has it */
+    char *reply_body;               /* while it is being signed */
 };
 
 /* Outlives its caller if need be. */
-struct request {
+struct server_request {
     struct wiki_request public;
-    struct caller *caller;
+    struct server_peer *caller;
     char *payload;
     char address[INET6_ADDRSTRLEN];
 };
@@ -54,12 +54,12 @@ struct outgoing {
     struct text frame;
 };
 
-static uint64_t now_ms(const struct caller *caller)
+static uint64_t now_ms(const struct server_peer *caller)
 {
     return uv_now(caller->connection.tcp.loop);
 }
 
-static void complain(const struct caller *caller, const char *why)
+static void complain(const struct server_peer *caller, const char *why)
 {
     struct wiki_server *server = caller->server;
     if (!server->settings.on_complaint || now_ms(caller) < server->quiet_until_ms) {
@@ -86,7 +86,7 @@ static void on_written(uv_write_t *write, int status)
     free(outgoing);
 }
 
-static void send_frame(struct caller *caller, enum wiki_auth_type type, const char *credential,
+static void send_frame(struct server_peer *caller, enum wiki_auth_type type, const char *credential,
                        const char *body)
 {
     struct seal seal = {type, credential, caller->server->settings.key, time(NULL)};
@@ -101,20 +101,21 @@ static void send_frame(struct caller *caller, enum wiki_auth_type type, const ch
 }
 
 /* Unsigned: a checksum would give the key away, and a credential would lend a stranger our name. */
-static void send_refusal(struct caller *caller, enum wiki_status status, const char *why)
+static void send_refusal(struct server_peer *caller, enum wiki_status status, const char *why)
 {
     char *body = xasprintf("SC=%d UID=%u RESPONSE=%s", status, geteuid(), why);
     send_frame(caller, WIKI_AUTH_NONE, NULL, body);
     free(body);
 }
 
-static void reject(struct caller *caller, enum wiki_status status, const char *why)
+static void reject(struct server_peer *caller, enum wiki_status status, const char *why)
 {
     complain(caller, why);
     send_refusal(caller, status, why);
 }
 
-static void send_reply_body(struct caller *caller, enum wiki_auth_type type, const char *credential)
+static void send_reply_body(struct server_peer *caller, enum wiki_auth_type type,
+                            const char *credential)
 {
     char *body = caller->reply_body;
     caller->reply_body = NULL;
@@ -124,7 +125,7 @@ static void send_reply_body(struct caller *caller, enum wiki_auth_type type, con
 
 static void on_reply_signed(void *context, const struct signature *signature)
 {
-    struct caller *caller = context;
+    struct server_peer *caller = context;
     caller->signing = NULL;
     if (signature->verdict == SIGNATURE_GOOD) {
         send_reply_body(caller, WIKI_AUTH_MUNGE, signature->credential);
@@ -135,7 +136,7 @@ static void on_reply_signed(void *context, const struct signature *signature)
     }
 }
 
-static void send_reply(struct caller *caller, char *body)
+static void send_reply(struct server_peer *caller, char *body)
 {
     const struct wiki_server *server = caller->server;
     struct connection *connection = &caller->connection;
@@ -161,7 +162,7 @@ static void send_reply(struct caller *caller, char *body)
 
 void wiki_reply(struct wiki_request *public, char *body)
 {
-    struct request *request = (struct request *)public;
+    struct server_request *request = (struct server_request *)public;
     if (request->caller) {
         request->caller->request = NULL;
         send_reply(request->caller, body);
@@ -172,7 +173,7 @@ void wiki_reply(struct wiki_request *public, char *body)
     free(request);
 }
 
-static void admit(struct caller *caller, uid_t uid, gid_t gid)
+static void admit(struct server_peer *caller, uid_t uid, gid_t gid)
 {
     const struct wiki_server *server = caller->server;
     const struct envelope *envelope = &caller->envelope;
@@ -185,7 +186,7 @@ static void admit(struct caller *caller, uid_t uid, gid_t gid)
     caller->connection.uid = uid;
     caller->connection.deadline_ms = 0;
 
-    struct request *request = xcalloc(1, sizeof *request);
+    struct server_request *request = xcalloc(1, sizeof *request);
     memcpy(request->address, caller->address, sizeof request->address);
     request->public = (struct wiki_request){
         envelope->body, envelope->body_length, envelope->type, uid, gid, request->address};
@@ -198,7 +199,7 @@ static void admit(struct caller *caller, uid_t uid, gid_t gid)
 
 static void on_request_checked(void *context, const struct signature *signature)
 {
-    struct caller *caller = context;
+    struct server_peer *caller = context;
     caller->signing = NULL;
     if (signature->verdict == SIGNATURE_GOOD) {
         admit(caller, signature->uid, signature->gid);
@@ -216,7 +217,7 @@ static void on_request_checked(void *context, const struct signature *signature)
     }
 }
 
-static void verify(struct caller *caller)
+static void verify(struct server_peer *caller)
 {
     const struct wiki_server *server = caller->server;
     const struct envelope *envelope = &caller->envelope;
@@ -243,14 +244,14 @@ static void verify(struct caller *caller)
 
 static void give_space(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 {
-    struct caller *caller = handle->data;
+    struct server_peer *caller = handle->data;
     (void)suggested;
     buffer->base = frame_space(&caller->reader, &buffer->len);
 }
 
 static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer)
 {
-    struct caller *caller = stream->data;
+    struct server_peer *caller = stream->data;
     (void)buffer;
     if (count < 0) {
         connection_drop(&caller->connection);
@@ -274,7 +275,7 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer)
 
 static void on_open(struct connection *connection)
 {
-    struct caller *caller = (struct caller *)connection;
+    struct server_peer *caller = (struct server_peer *)connection;
     caller->server = connection->listener->settings.owner;
     caller->reader.longest = caller->server->settings.longest_request;
     struct sockaddr_storage peer;
@@ -288,7 +289,7 @@ static void on_open(struct connection *connection)
 
 static void on_drop(struct connection *connection)
 {
-    struct caller *caller = (struct caller *)connection;
+    struct server_peer *caller = (struct server_peer *)connection;
     signer_cancel(caller->signing);
     if (caller->request)
         caller->request->caller = NULL;
@@ -315,7 +316,7 @@ struct wiki_server *wiki_server_start(uv_loop_t *loop, const struct wiki_server_
         .port = settings->port,
         .most_connections = server->settings.most_connections,
         .timeout_ms = server->settings.timeout_ms,
-        .connection_size = sizeof(struct caller),
+        .connection_size = sizeof(struct server_peer),
         .on_open = on_open,
         .on_drop = on_drop,
         .owner = server,

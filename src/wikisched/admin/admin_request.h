@@ -20,7 +20,7 @@ enum admin_request_kind {
 
     ADMIN_PAUSE, /* start and preempt nothing; lasts across restarts */
     ADMIN_CONTINUE,
-    ADMIN_RELOAD, /* the outcome's text has the findings, a line each */
+    ADMIN_RELOAD, /* the outcome's text has the diagnostics, a line each */
     ADMIN_STOP,
     ADMIN_RESERVE,
     ADMIN_UNRESERVE,

@@ -87,7 +87,7 @@ struct daemon *daemon_create(struct config *config, bool echo_log, struct text *
 /* Runs until it is stopped, then frees everything. */
 void daemon_run(struct daemon *daemon);
 
-/* Adds the findings and the result to `report`, a line each. A bad file changes nothing. */
+/* Adds the diagnostics and the result to `report`, a line each. A bad file changes nothing. */
 bool daemon_reload(struct daemon *daemon, struct text *report);
 /* Lets commands that are on their way finish, for a short while. */
 void daemon_stop(struct daemon *daemon);

@@ -19,11 +19,11 @@ enum {
 };
 
 /* What goes with the snapshot's job at the same index. */
-struct companion {
+struct sim_job {
     uint32_t trace_index;
     int64_t end_time; /* while it runs; otherwise TIME_NEVER */
     struct node_share *shares;
-    struct job_carryover memory;
+    struct job_carryover carryover;
 };
 
 struct engine {
@@ -36,7 +36,7 @@ struct engine {
     struct predictor *predictor; /* NULL if the policy has no use for it */
     bool may_skip_when_full;
 
-    struct companion *companions;
+    struct sim_job *sim_jobs;
     uint32_t capacity;
     uint32_t arrived, done;
     uint32_t waiting; /* pending or suspended */
@@ -53,12 +53,12 @@ static int64_t earlier(int64_t a, int64_t b)
 
 static const struct trace_job *trace_job_at(const struct engine *engine, uint32_t index)
 {
-    return &engine->workload->jobs[engine->companions[index].trace_index];
+    return &engine->workload->jobs[engine->sim_jobs[index].trace_index];
 }
 
-static struct outcome *outcome_at(const struct engine *engine, uint32_t index)
+static struct sim_outcome *outcome_at(const struct engine *engine, uint32_t index)
 {
-    return &engine->simulation->outcomes[engine->companions[index].trace_index];
+    return &engine->simulation->outcomes[engine->sim_jobs[index].trace_index];
 }
 
 /* A job's life */
@@ -91,12 +91,11 @@ static void submit_next(struct engine *engine)
     if (snapshot->job_count == engine->capacity) {
         engine->capacity = 2 * engine->capacity + 1;
         snapshot->jobs = xrealloc(snapshot->jobs, engine->capacity, sizeof *snapshot->jobs);
-        engine->companions =
-            xrealloc(engine->companions, engine->capacity, sizeof(struct companion));
+        engine->sim_jobs = xrealloc(engine->sim_jobs, engine->capacity, sizeof(struct sim_job));
     }
     uint32_t next = engine->arrived++;
-    engine->companions[snapshot->job_count] =
-        (struct companion){.trace_index = next, .end_time = TIME_NEVER};
+    engine->sim_jobs[snapshot->job_count] =
+        (struct sim_job){.trace_index = next, .end_time = TIME_NEVER};
     snapshot->jobs[snapshot->job_count++] = job_from(&engine->workload->jobs[next], next);
     engine->waiting++;
     engine->last_activity = snapshot->now;
@@ -106,7 +105,7 @@ static void take_cpus(struct engine *engine, uint32_t index)
 {
     struct job *job = &engine->snapshot->jobs[index];
     job->state = JOB_RUNNING;
-    engine->companions[index].end_time =
+    engine->sim_jobs[index].end_time =
         job->start_time + job->suspended_seconds + trace_job_at(engine, index)->run_seconds;
     engine->busy_cpus += outcome_at(engine, index)->cpus;
     engine->waiting--;
@@ -120,23 +119,23 @@ static void release_cpus(struct engine *engine, uint32_t index, enum job_state s
     else
         engine->waiting--;
     job->state = state;
-    engine->companions[index].end_time = TIME_NEVER;
+    engine->sim_jobs[index].end_time = TIME_NEVER;
     engine->waiting += state != JOB_FINISHED;
 }
 
 static void start(struct engine *engine, uint32_t index, const struct decision *decision)
 {
     struct job *job = &engine->snapshot->jobs[index];
-    struct companion *companion = &engine->companions[index];
-    struct outcome *outcome = outcome_at(engine, index);
-    companion->shares = xrealloc(companion->shares, decision->map.count, sizeof(struct node_share));
+    struct sim_job *sim_job = &engine->sim_jobs[index];
+    struct sim_outcome *outcome = outcome_at(engine, index);
+    sim_job->shares = xrealloc(sim_job->shares, decision->map.count, sizeof(struct node_share));
     outcome->cpus = 0;
     for (uint32_t i = 0; i < decision->map.count; i++) {
-        companion->shares[i] = decision->map.shares[i];
+        sim_job->shares[i] = decision->map.shares[i];
         outcome->cpus += decision->map.shares[i].cpus;
     }
     outcome->backfilled = decision->backfilled;
-    job->map = (struct task_map){companion->shares, decision->map.count};
+    job->map = (struct task_map){sim_job->shares, decision->map.count};
     job->start_time = engine->snapshot->now;
     job->suspended_seconds = 0;
     take_cpus(engine, index);
@@ -150,11 +149,11 @@ static void resume(struct engine *engine, uint32_t index)
     take_cpus(engine, index);
 }
 
-static void finish(struct engine *engine, uint32_t index, enum fate fate)
+static void finish(struct engine *engine, uint32_t index, enum end_state end_state)
 {
     struct job *job = &engine->snapshot->jobs[index];
-    struct outcome *outcome = outcome_at(engine, index);
-    outcome->fate = fate;
+    struct sim_outcome *outcome = outcome_at(engine, index);
+    outcome->end_state = end_state;
     outcome->start_time = job->start_time;
     outcome->run_seconds = job_run_seconds(job, engine->snapshot->now);
     outcome->end_time = job->end_time = engine->last_activity = engine->snapshot->now;
@@ -178,7 +177,7 @@ static void preempt(struct engine *engine, uint32_t index)
         job->map = (struct task_map){0};
         break;
     case PREEMPT_CANCEL:
-        finish(engine, index, FATE_CANCELLED);
+        finish(engine, index, END_CANCELLED);
         break;
     }
     /* As the daemon would, when it sees the change. */
@@ -192,11 +191,11 @@ static void remove_finished(struct engine *engine)
     uint32_t kept = 0;
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         if (snapshot->jobs[i].state == JOB_FINISHED) {
-            free(engine->companions[i].shares);
-            job_carryover_drop_priority_resv(&engine->companions[i].memory);
+            free(engine->sim_jobs[i].shares);
+            job_carryover_drop_priority_resv(&engine->sim_jobs[i].carryover);
         } else if (kept++ != i) {
             snapshot->jobs[kept - 1] = snapshot->jobs[i];
-            engine->companions[kept - 1] = engine->companions[i];
+            engine->sim_jobs[kept - 1] = engine->sim_jobs[i];
         }
     }
     snapshot->job_count = kept;
@@ -206,15 +205,15 @@ static void remove_finished(struct engine *engine)
 
 static void note_waiting_job(struct engine *engine, uint32_t index, const struct decision *decision)
 {
-    struct job_carryover *memory = &engine->companions[index].memory;
-    struct outcome *outcome = outcome_at(engine, index);
+    struct job_carryover *memory = &engine->sim_jobs[index].carryover;
+    struct sim_outcome *outcome = outcome_at(engine, index);
     job_carryover_note(memory, decision, engine->snapshot->now);
     job_carryover_recall(memory, &engine->snapshot->jobs[index], NULL);
     outcome->reason = decision->reason.code;
     if (decision->kind == DECISION_RESERVE && !decision->provisional && !outcome->first_promise)
         outcome->first_promise = decision->time;
     if (decision->kind == DECISION_WAIT && reason_group(decision->reason.code) == GROUP_NEVER)
-        finish(engine, index, FATE_NEVER_STARTED);
+        finish(engine, index, END_NEVER_STARTED);
 }
 
 static void carry_out(struct engine *engine, const struct plan *plan)
@@ -312,7 +311,7 @@ static int64_t next_event(const struct engine *engine)
     if (engine->arrived < engine->workload->job_count)
         next = earlier(next, engine->workload->jobs[engine->arrived].submit_time);
     for (uint32_t i = 0; i < engine->snapshot->job_count; i++)
-        next = earlier(next, engine->companions[i].end_time);
+        next = earlier(next, engine->sim_jobs[i].end_time);
     return next;
 }
 
@@ -334,8 +333,8 @@ static bool advance_to(struct engine *engine, int64_t now, struct text *error)
     snapshot->now = now;
     engine->next_pass = TIME_NEVER;
     for (uint32_t i = 0; i < snapshot->job_count; i++)
-        if (engine->companions[i].end_time <= now)
-            finish(engine, i, FATE_COMPLETED);
+        if (engine->sim_jobs[i].end_time <= now)
+            finish(engine, i, END_COMPLETED);
     while (engine->arrived < workload->job_count &&
            workload->jobs[engine->arrived].submit_time <= now)
         submit_next(engine);
@@ -358,17 +357,17 @@ static void clear_engine(struct engine *engine)
     free(snapshot->jobs);
     snapshot->jobs = NULL;
     snapshot->reservation_count = snapshot->usage_count = 0;
-    free(engine->companions);
+    free(engine->sim_jobs);
     fairshare_destroy(engine->ledger);
     predictor_destroy(engine->predictor);
 }
 
-bool simulate(struct simulation *simulation, struct cluster *cluster,
+bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
               const struct workload *workload, const struct config *config,
               const struct simulation_options *options, struct text *error)
 {
     *simulation =
-        (struct simulation){.outcomes = xcalloc(workload->job_count, sizeof(struct outcome))};
+        (struct simulation){.outcomes = xcalloc(workload->job_count, sizeof(struct sim_outcome))};
     struct engine engine = {
         .simulation = simulation,
         .snapshot = cluster->snapshot,

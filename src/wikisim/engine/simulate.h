@@ -16,14 +16,14 @@ struct simulation_options {
     void *progress_context;
 };
 
-enum fate {
-    FATE_NEVER_STARTED,
-    FATE_COMPLETED,
-    FATE_CANCELLED, /* by preemption */
+enum end_state {
+    END_NEVER_STARTED,
+    END_COMPLETED,
+    END_CANCELLED, /* by preemption */
 };
 
-struct outcome {
-    enum fate fate;
+struct sim_outcome {
+    enum end_state end_state;
     enum reason_code reason;      /* why it never started */
     int64_t start_time, end_time; /* of its last run */
     int64_t run_seconds;
@@ -41,7 +41,7 @@ struct sample {
 };
 
 struct simulation {
-    struct outcome *outcomes; /* one for each of the workload's jobs */
+    struct sim_outcome *outcomes; /* one for each of the workload's jobs */
     struct sample *samples;
     uint32_t sample_count;
     uint64_t passes;
@@ -49,7 +49,7 @@ struct simulation {
 
 /* The workload must have been fitted to the cluster, which is left as it was found. Fails only if
  * the checker rejects a plan. Clear the simulation either way. */
-bool simulate(struct simulation *simulation, struct cluster *cluster,
+bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
               const struct workload *workload, const struct config *config,
               const struct simulation_options *options, struct text *error);
 void simulation_clear(struct simulation *simulation);

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-void cluster_make_pool(struct cluster *cluster, uint32_t cpus, const struct workload *workload)
+void sim_cluster_make_uniform(struct sim_cluster *cluster, uint32_t cpus,
+                              const struct workload *workload)
 {
     static const uint32_t only_node = 0;
     struct snapshot *snapshot = cluster->snapshot;
@@ -23,7 +24,7 @@ void cluster_make_pool(struct cluster *cluster, uint32_t cpus, const struct work
 }
 
 /* Returns why the job has no place, or SKIP_CAUSES. */
-static enum skip_cause fit_job(const struct cluster *cluster, bool is_swf,
+static enum skip_cause fit_job(const struct sim_cluster *cluster, bool is_swf,
                                const struct partition *const *partitions, struct trace_job *job)
 {
     if (cluster->is_pool) {
@@ -45,7 +46,7 @@ static enum skip_cause fit_job(const struct cluster *cluster, bool is_swf,
     return job->cpus > cluster->cpus ? SKIP_TOO_LARGE : SKIP_CAUSES;
 }
 
-void cluster_fit_workload(const struct cluster *cluster, struct workload *workload)
+void sim_cluster_fit_workload(const struct sim_cluster *cluster, struct workload *workload)
 {
     const struct snapshot *snapshot = cluster->snapshot;
     const struct partition **by_name = xcalloc(names_count(snapshot->names), sizeof *by_name);
@@ -63,9 +64,9 @@ void cluster_fit_workload(const struct cluster *cluster, struct workload *worklo
     free(by_name);
 }
 
-void cluster_clear(struct cluster *cluster)
+void sim_cluster_clear(struct sim_cluster *cluster)
 {
     snapshot_destroy(cluster->snapshot);
     arena_clear(&cluster->arena);
-    *cluster = (struct cluster){0};
+    *cluster = (struct sim_cluster){0};
 }

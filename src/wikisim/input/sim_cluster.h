@@ -5,7 +5,7 @@
 #include "wikisim/input/workload.h"
 
 /* Zero it, then set `snapshot`. */
-struct cluster {
+struct sim_cluster {
     struct snapshot *snapshot; /* nodes and partitions; a simulation puts its jobs here too */
     struct arena arena; /* the partitions' lists, so that the snapshot's arena can be reused */
     name_id default_partition;
@@ -14,15 +14,16 @@ struct cluster {
 };
 
 /* One node with no memory, in every partition that the workload names. */
-void cluster_make_pool(struct cluster *cluster, uint32_t cpus, const struct workload *workload);
+void sim_cluster_make_uniform(struct sim_cluster *cluster, uint32_t cpus,
+                              const struct workload *workload);
 
 /* Reads the node, node set and partition lines, SelectType and what the file includes. */
-bool cluster_read_slurm_conf(struct cluster *cluster, const char *path, struct text *error);
+bool sim_cluster_read_slurm_conf(struct sim_cluster *cluster, const char *path, struct text *error);
 
 /* Settles each job's partition, time limit and run time, which ends at the limit. Drops and counts
  * the jobs that plainly have no place here. */
-void cluster_fit_workload(const struct cluster *cluster, struct workload *workload);
+void sim_cluster_fit_workload(const struct sim_cluster *cluster, struct workload *workload);
 
-void cluster_clear(struct cluster *cluster);
+void sim_cluster_clear(struct sim_cluster *cluster);
 
 #endif

@@ -23,7 +23,7 @@ struct entry {
 };
 
 struct builder {
-    struct cluster *cluster;
+    struct sim_cluster *cluster;
     struct slurm_conf conf;
     bool ignores_memory;
 
@@ -273,7 +273,7 @@ static void read_members(struct builder *builder, const char *list, struct parti
 
 static void add_partition(struct builder *builder, const struct entry *entry)
 {
-    struct cluster *cluster = builder->cluster;
+    struct sim_cluster *cluster = builder->cluster;
     struct partition partition = {
         .name = snapshot_intern(cluster->snapshot, entry->name),
         .down = begins(entry, "State", "DOWN") || begins(entry, "State", "INACTIVE"),
@@ -302,7 +302,7 @@ static void read_selection(struct builder *builder)
     builder->ignores_memory = *resources && !strcasestr(resources, "Memory");
 }
 
-bool cluster_read_slurm_conf(struct cluster *cluster, const char *path, struct text *error)
+bool sim_cluster_read_slurm_conf(struct sim_cluster *cluster, const char *path, struct text *error)
 {
     const struct slurm_line whole_file = {.file = path};
     struct builder builder = {.cluster = cluster, .error = error};

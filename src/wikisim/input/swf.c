@@ -11,7 +11,7 @@
 /* Monday 1 January 2001, for a trace that does not say when it began. */
 #define DEFAULT_EPOCH INT64_C(978307200)
 
-enum field {
+enum swf_field {
     JOB_NUMBER = 0,
     SUBMIT_TIME = 1,
     RUN_TIME = 3,

@@ -16,7 +16,7 @@ struct result {
 struct report {
     const char *trace_name;
     const struct workload *workload;
-    const struct cluster *cluster;
+    const struct sim_cluster *cluster;
     const struct result *results;
     uint32_t result_count;
     uint32_t most_users; /* in the table */

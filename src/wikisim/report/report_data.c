@@ -32,7 +32,7 @@ void print_json(json_t *json, FILE *out)
     json_decref(json);
 }
 
-static json_t *with_figures(json_t *object, const struct group *group)
+static json_t *with_figures(json_t *object, const struct summary_group *group)
 {
     for (unsigned figure = 0; figure < FIGURES; figure++) {
         double value = group->figures[figure];
@@ -55,15 +55,15 @@ static json_t *result_json(const struct report *report, const struct result *res
 {
     const struct summary *summary = &result->summary;
     json_t *sizes = json_array(), *users = json_array();
-    for (const struct group *size = summary->sizes; size < summary->sizes + summary->size_count;
-         size++)
+    for (const struct summary_group *size = summary->sizes;
+         size < summary->sizes + summary->size_count; size++)
         json_array_append_new(
             sizes,
             with_figures(json_pack("{sIsI}", "min_cpus", (json_int_t)size_class_least(size->key),
                                    "max_cpus", (json_int_t)size_class_most(size->key)),
                          size));
-    for (const struct group *user = summary->users; user < summary->users + summary->user_count;
-         user++) {
+    for (const struct summary_group *user = summary->users;
+         user < summary->users + summary->user_count; user++) {
         json_t *name = json_from_text(snapshot_text(report->cluster->snapshot, user->key));
         json_array_append_new(users, with_figures(json_pack("{so}", "user", name), user));
     }
@@ -114,21 +114,21 @@ static void print_job(const struct report *report, const struct result *result, 
                       FILE *out)
 {
     const struct trace_job *job = &report->workload->jobs[index];
-    const struct outcome *outcome = &result->simulation.outcomes[index];
+    const struct sim_outcome *outcome = &result->simulation.outcomes[index];
     int64_t epoch = report->workload->epoch;
     print_cell(result->name, out);
     print_cell(job->label, out);
     print_cell(snapshot_text(report->cluster->snapshot, job->user), out);
     fprintf(out, "%u,%" PRId64 ",%" PRId64 ",", job->cpus, job->limit_seconds,
             job->submit_time - epoch);
-    if (outcome->fate == FATE_NEVER_STARTED) {
+    if (outcome->end_state == END_NEVER_STARTED) {
         fprintf(out, ",,,,,,,never_started:%s\n", reason_name(outcome->reason));
         return;
     }
     fprintf(out, "%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%.3f,%d,%u,%s\n",
             outcome->start_time - epoch, outcome->end_time - epoch, wait_seconds(job, outcome),
             outcome->run_seconds, bounded_slowdown(job, outcome), outcome->backfilled,
-            outcome->preemptions, outcome->fate == FATE_COMPLETED ? "completed" : "cancelled");
+            outcome->preemptions, outcome->end_state == END_COMPLETED ? "completed" : "cancelled");
 }
 
 void report_csv(const struct report *report, FILE *out)

@@ -30,7 +30,7 @@ static int width_for(const struct result *result, int least)
 
 static void print_heading(const struct report *report, FILE *out)
 {
-    const struct cluster *cluster = report->cluster;
+    const struct sim_cluster *cluster = report->cluster;
     char *name = printable_copy(report->trace_name);
     fprintf(out, "%s: %u jobs on %llu CPUs", name, report->workload->job_count,
             (unsigned long long)cluster->cpus);
@@ -94,7 +94,7 @@ static void print_group_titles(const struct report *report, const char *title, F
 }
 
 static void print_group(const struct report *report, uint32_t result, const char *label,
-                        const struct group *group, FILE *out)
+                        const struct summary_group *group, FILE *out)
 {
     fprintf(out, "%-*s", GROUP_WIDTH, result == 0 ? label : "");
     for (size_t i = 0; i < COUNT_OF(short_titles); i++)

@@ -6,12 +6,12 @@
 /* Keeps jobs that fail at once from ruling the mean slowdown. */
 #define SHORTEST_RUN_SECONDS 10
 
-int64_t wait_seconds(const struct trace_job *job, const struct outcome *outcome)
+int64_t wait_seconds(const struct trace_job *job, const struct sim_outcome *outcome)
 {
     return outcome->end_time - job->submit_time - outcome->run_seconds;
 }
 
-double bounded_slowdown(const struct trace_job *job, const struct outcome *outcome)
+double bounded_slowdown(const struct trace_job *job, const struct sim_outcome *outcome)
 {
     return fmax(1, (double)(outcome->end_time - job->submit_time) /
                        fmax((double)outcome->run_seconds, SHORTEST_RUN_SECONDS));
@@ -53,14 +53,14 @@ struct wait {
 
 struct source {
     const struct workload *workload;
-    const struct outcome *outcomes;
+    const struct sim_outcome *outcomes;
     struct wait *waits; /* of the jobs that ran, shortest first */
     uint32_t wait_count;
     double capacity; /* CPU-seconds */
 };
 
 struct tally {
-    struct group group;
+    struct summary_group group;
     double cpu_seconds_asked;
     uint32_t jobs_run, jobs_added;
 };
@@ -72,7 +72,8 @@ static bool is_percentile(const struct tally *tally, uint32_t percent)
 }
 
 /* Jobs must come shortest wait first. */
-static void add_job(struct tally *tally, const struct trace_job *job, const struct outcome *outcome)
+static void add_job(struct tally *tally, const struct trace_job *job,
+                    const struct sim_outcome *outcome)
 {
     double *figures = tally->group.figures, wait = (double)wait_seconds(job, outcome);
     tally->jobs_added++;
@@ -89,10 +90,10 @@ static void add_job(struct tally *tally, const struct trace_job *job, const stru
     figures[FIGURE_PROMISES] += outcome->first_promise != 0;
     figures[FIGURE_LATE] += outcome->first_promise && outcome->start_time > outcome->first_promise;
     figures[FIGURE_PREEMPTIONS] += outcome->preemptions;
-    figures[FIGURE_CANCELLED] += outcome->fate == FATE_CANCELLED;
+    figures[FIGURE_CANCELLED] += outcome->end_state == END_CANCELLED;
 }
 
-static struct group averaged(struct group group, double capacity)
+static struct summary_group averaged(struct summary_group group, double capacity)
 {
     double jobs = fmax(1, group.figures[FIGURE_JOBS]);
     group.figures[FIGURE_MEAN_WAIT] /= jobs;
@@ -109,9 +110,9 @@ static int compare_demand(const void *left, const void *right)
     return (a->group.key > b->group.key) - (a->group.key < b->group.key);
 }
 
-static struct group *group_by(const struct source *source,
-                              uint32_t (*key_of)(const struct trace_job *), uint32_t key_count,
-                              uint32_t *group_count)
+static struct summary_group *group_by(const struct source *source,
+                                      uint32_t (*key_of)(const struct trace_job *),
+                                      uint32_t key_count, uint32_t *group_count)
 {
     const struct trace_job *jobs = source->workload->jobs;
     struct tally *tallies = xcalloc(key_count, sizeof *tallies);
@@ -119,7 +120,7 @@ static struct group *group_by(const struct source *source,
         struct tally *tally = &tallies[key_of(&jobs[i])];
         tally->group.key = key_of(&jobs[i]);
         tally->cpu_seconds_asked += (double)jobs[i].cpus * (double)jobs[i].run_seconds;
-        tally->jobs_run += source->outcomes[i].fate != FATE_NEVER_STARTED;
+        tally->jobs_run += source->outcomes[i].end_state != END_NEVER_STARTED;
     }
     for (uint32_t i = 0; i < source->wait_count; i++) {
         uint32_t job = source->waits[i].job;
@@ -127,7 +128,7 @@ static struct group *group_by(const struct source *source,
     }
     if (key_of == user_key)
         qsort(tallies, key_count, sizeof *tallies, compare_demand);
-    struct group *groups = xcalloc(key_count, sizeof *groups);
+    struct summary_group *groups = xcalloc(key_count, sizeof *groups);
     *group_count = 0;
     for (uint32_t i = 0; i < key_count; i++)
         if (tallies[i].cpu_seconds_asked > 0)
@@ -145,7 +146,7 @@ static int compare_waits(const void *left, const void *right)
 }
 
 void summarize(struct summary *summary, const struct simulation *simulation,
-               const struct workload *workload, const struct cluster *cluster)
+               const struct workload *workload, const struct sim_cluster *cluster)
 {
     enum {
         SIZE_CLASSES = 32
@@ -155,8 +156,8 @@ void summarize(struct summary *summary, const struct simulation *simulation,
                             xcalloc(workload->job_count, sizeof(struct wait)), 0, 0};
     int64_t first_submission = TIME_NEVER, last_end = 0;
     for (uint32_t i = 0; i < workload->job_count; i++) {
-        const struct outcome *outcome = &simulation->outcomes[i];
-        if (outcome->fate == FATE_NEVER_STARTED) {
+        const struct sim_outcome *outcome = &simulation->outcomes[i];
+        if (outcome->end_state == END_NEVER_STARTED) {
             summary->never_started[outcome->reason]++;
             continue;
         }
@@ -171,7 +172,7 @@ void summarize(struct summary *summary, const struct simulation *simulation,
     qsort(source.waits, source.wait_count, sizeof *source.waits, compare_waits);
 
     uint32_t count;
-    struct group *all = group_by(&source, same_key, 1, &count);
+    struct summary_group *all = group_by(&source, same_key, 1, &count);
     summary->all = *all;
     summary->sizes = group_by(&source, size_key, SIZE_CLASSES, &summary->size_count);
     summary->users =

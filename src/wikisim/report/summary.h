@@ -28,22 +28,22 @@ enum figure {
 
 /* A set of jobs. Its utilisation is its share of all that the cluster could have given between the
  * first submission and the last end. */
-struct group {
+struct summary_group {
     uint32_t key; /* a size class, or a user's name_id */
     double figures[FIGURES];
 };
 
 struct summary {
-    struct group all;
+    struct summary_group all;
     /* The same groups in the same order for any simulation of one workload: sizes ascending, and
      * users by the processor time that they ask for, most first. */
-    struct group *sizes, *users;
+    struct summary_group *sizes, *users;
     uint32_t size_count, user_count;
     uint32_t never_started[REASON_CODES];
 };
 
 void summarize(struct summary *summary, const struct simulation *simulation,
-               const struct workload *workload, const struct cluster *cluster);
+               const struct workload *workload, const struct sim_cluster *cluster);
 void summary_clear(struct summary *summary);
 
 /* The CPUs of the jobs in a size class: 1, 2, 3 to 4, 5 to 8 and so on. */
@@ -52,7 +52,7 @@ uint32_t size_class_most(uint32_t size_class);
 
 /* All the time from submission to end that did not go into its last run, so suspensions and runs
  * lost to requeueing count. */
-int64_t wait_seconds(const struct trace_job *job, const struct outcome *outcome);
-double bounded_slowdown(const struct trace_job *job, const struct outcome *outcome);
+int64_t wait_seconds(const struct trace_job *job, const struct sim_outcome *outcome);
+double bounded_slowdown(const struct trace_job *job, const struct sim_outcome *outcome);
 
 #endif

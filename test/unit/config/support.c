@@ -25,8 +25,8 @@ const struct config *load(const char *path)
 const struct config *parse_clean(const char *text)
 {
     const struct config *config = parse(text);
-    if (config->finding_count > 0)
-        cr_assert_fail("%s, in:\n%s", config->findings[0].text, text);
+    if (config->diagnostic_count > 0)
+        cr_assert_fail("%s, in:\n%s", config->diagnostics[0].text, text);
     return config;
 }
 
@@ -34,11 +34,11 @@ static void expect(const struct config *config, bool is_error, uint32_t line, co
 {
     struct text all = {0};
     bool found = false;
-    for (uint32_t i = 0; i < config->finding_count; i++) {
-        const struct config_finding *finding = &config->findings[i];
-        found |= finding->is_error == is_error && finding->line == line &&
-                 strstr(finding->message, words);
-        text_addf(&all, "\n%s", finding->text);
+    for (uint32_t i = 0; i < config->diagnostic_count; i++) {
+        const struct config_diagnostic *diagnostic = &config->diagnostics[i];
+        found |= diagnostic->is_error == is_error && diagnostic->line == line &&
+                 strstr(diagnostic->message, words);
+        text_addf(&all, "\n%s", diagnostic->text);
     }
     cr_expect(found, "no '%s' on line %u among:%s", words, line, all.data ? all.data : " none");
     free(all.data);

@@ -13,7 +13,7 @@ const struct config *load(const char *path);
 /* As parse, for a text that must draw no finding at all. */
 const struct config *parse_clean(const char *text);
 
-/* Asserts that a finding of this kind, on this line, has `words` in it. */
+/* Asserts that a diagnostic of this kind, on this line, has `words` in it. */
 void expect_warning(const struct config *config, uint32_t line, const char *words);
 void expect_error(const struct config *config, uint32_t line, const char *words);
 

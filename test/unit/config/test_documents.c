@@ -135,7 +135,7 @@ Test(documents, the_manual_has_no_other_parameter)
     free_page(&page);
 }
 
-Test(documents, every_recipe_loads_without_a_finding)
+Test(documents, every_recipe_loads_without_a_diagnostic)
 {
     char *page = read_whole(SOURCE_DIR "/docs/recipes.md");
     int count = 0;
@@ -149,7 +149,7 @@ Test(documents, every_recipe_loads_without_a_finding)
     free(page);
 }
 
-Test(documents, every_sample_loads_without_a_finding)
+Test(documents, every_sample_loads_without_a_diagnostic)
 {
     glob_t samples;
     cr_assert_eq(glob(SOURCE_DIR "/conf/*.conf", 0, NULL, &samples), 0);

@@ -74,9 +74,9 @@ Test(files, the_private_key_is_used_and_never_shown)
     cr_expect_null(strstr(config->flattened, "77700"));
     for (uint32_t i = 0; i < config->value_count; i++)
         cr_expect_null(strstr(config->values[i].value, "77700"));
-    cr_expect_eq(config->finding_count, 4);
-    for (uint32_t i = 0; i < config->finding_count; i++)
-        cr_expect_null(strstr(config->findings[i].message, "77700"));
+    cr_expect_eq(config->diagnostic_count, 4);
+    for (uint32_t i = 0; i < config->diagnostic_count; i++)
+        cr_expect_null(strstr(config->diagnostics[i].message, "77700"));
 }
 
 Test(files, only_the_main_file_must_be_readable)
@@ -125,8 +125,8 @@ Test(files, an_error_is_reported_behind_any_number_of_warnings)
     text_add(&text, "LOGLEVEL x");
     const struct config *config = parse(text.data);
     expect_error(config, 20001, "not a number");
-    cr_expect_eq(config->finding_count, 10002);
-    cr_expect(strstr(config->findings[10001].message, "only the first 10000"));
+    cr_expect_eq(config->diagnostic_count, 10002);
+    cr_expect(strstr(config->diagnostics[10001].message, "only the first 10000"));
     free(text.data);
 }
 

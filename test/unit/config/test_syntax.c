@@ -28,8 +28,8 @@ Test(syntax, lines_are_counted_across_any_line_end_and_continuation)
 {
     const struct config *config = parse("# one\r\n\r\nUSERCFG[a] \\\r\n  MAXJOB=x\r\nLOGLEVL 1");
     expect_error(config, 3, "USERCFG[a] MAXJOB: 'x' is not a number");
-    cr_assert_eq(config->finding_count, 2);
-    cr_expect_str_eq(config->findings[1].text,
+    cr_assert_eq(config->diagnostic_count, 2);
+    cr_expect_str_eq(config->diagnostics[1].text,
                      "test.conf:5: warning: LOGLEVL is unknown and is ignored (did you mean "
                      "LOGLEVEL?)");
 }
@@ -41,7 +41,7 @@ Test(syntax, the_last_value_wins_and_the_loser_is_named)
     cr_expect_eq(config->settings.log_level, 2);
     cr_expect_eq(user(config, "a")->limits.running[LIMIT_JOBS].hard, 3);
     cr_expect_eq(user(config, "a")->limits.running[LIMIT_CPUS].hard, 2);
-    cr_expect_eq(config->finding_count, 2);
+    cr_expect_eq(config->diagnostic_count, 2);
     expect_warning(config, 1, "2 from test.conf:5 replaces it");
     expect_warning(config, 2, "MAXJOB: has no effect");
 }
@@ -122,7 +122,7 @@ Test(syntax, a_malformed_number_duration_or_range_is_an_error)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const struct config *config = parse(cases[i]);
-        cr_expect(config->error_count == 1 && config->findings[0].line == 1, "%s", cases[i]);
+        cr_expect(config->error_count == 1 && config->diagnostics[0].line == 1, "%s", cases[i]);
     }
 }
 
@@ -147,9 +147,9 @@ Test(syntax, surprising_numbers_are_read_with_a_warning)
     cr_expect_eq(settings->poll_seconds, 300);
     cr_expect_eq(settings->log_max_bytes, 2 << 20);
     cr_expect_eq(config->policy.backfill_depth, 16);
-    cr_assert_eq(config->finding_count, 6);
+    cr_assert_eq(config->diagnostic_count, 6);
     for (uint32_t i = 0; i < 6; i++)
-        cr_expect(config->findings[i].line == i + 1 && !config->findings[i].is_error);
+        cr_expect(config->diagnostics[i].line == i + 1 && !config->diagnostics[i].is_error);
 }
 
 Test(syntax, durations)
@@ -172,16 +172,16 @@ Test(syntax, durations)
         cr_expect_not(config_parse_duration(bad[i], &seconds), "%s", bad[i]);
 }
 
-Test(syntax, findings_are_printable_and_short)
+Test(syntax, diagnostics_are_printable_and_short)
 {
     const struct config *config = parse("\033[2J\xff] 1\nFSDECAY \033");
-    cr_assert_eq(config->finding_count, 2);
+    cr_assert_eq(config->diagnostic_count, 2);
     for (uint32_t i = 0; i < 2; i++)
-        cr_expect_null(strpbrk(config->findings[i].text, "\033\xff"));
+        cr_expect_null(strpbrk(config->diagnostics[i].text, "\033\xff"));
 
     char line[100000] = "";
     memset(line, 'x', sizeof line - 1);
-    cr_expect_lt(strlen(parse(line)->findings[0].text), 600);
+    cr_expect_lt(strlen(parse(line)->diagnostics[0].text), 600);
 }
 
 Test(syntax, words_that_are_ignored_do_not_change_the_value)

@@ -24,7 +24,7 @@ struct mock {
     bool changed, unsettled;
     struct snapshot *snapshot;
 
-    /* Of the commands, in the order that they ended. */
+    /* Of the commands, in the command that they ended. */
     struct {
         enum link_result result;
         enum wiki_refusal refusal;

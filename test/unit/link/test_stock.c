@@ -126,7 +126,7 @@ static enum link_result start(uint32_t number)
     return mock_command((struct link_command){LINK_START, job_id_plain(number), &share, 1});
 }
 
-static enum link_result order(enum link_action action, uint32_t number)
+static enum link_result pending(enum link_action action, uint32_t number)
 {
     return mock_command((struct link_command){action, job_id_plain(number)});
 }
@@ -196,7 +196,7 @@ Test(stock, a_job_that_could_crash_slurm_is_never_read)
     cr_expect(!mock_job("1")->blocks && !mock_job("3")->blocks);
     cr_expect_eq(mock_job("2")->blocks, BLOCK_UNREADABLE);
     cr_expect_eq(mock_job("4")->blocks, BLOCK_SLURM_USER_HOLD);
-    cr_expect(order(LINK_REQUEUE, 2) == LINK_REFUSED && !mock_heard("GETJOBS"));
+    cr_expect(pending(LINK_REQUEUE, 2) == LINK_REFUSED && !mock_heard("GETJOBS"));
 
     install(squeue, "exit 1");
     cr_expect(!mock_poll() && !mock_heard("ARG=0"));
@@ -306,7 +306,7 @@ Test(stock, task_lists_allow_for_names_that_end_other_names)
     mock_command((struct link_command){LINK_START, job_id_plain(1), shares, COUNT_OF(shares)});
     cr_expect_str_eq(mock.heard.data,
                      "CMD=STARTJOB ARG=1 TASKLIST=bignode1*1:node10*2:node1*3:e1*1\n");
-    cr_expect_eq(order(LINK_START, 1), LINK_REFUSED);
+    cr_expect_eq(pending(LINK_START, 1), LINK_REFUSED);
     cr_expect_str_eq(mock.heard.data, "");
 }
 
@@ -314,9 +314,9 @@ Test(stock, a_finished_job_is_not_requeued)
 {
     add_running(1, &on_node1);
     poll_slurm();
-    cr_expect(order(LINK_REQUEUE, 1) == LINK_DONE && mock_heard("CMD=REQUEUEJOB ARG=1\n"));
+    cr_expect(pending(LINK_REQUEUE, 1) == LINK_DONE && mock_heard("CMD=REQUEUEJOB ARG=1\n"));
     jobs[1].state = WIKI_JOB_COMPLETED;
-    cr_expect(order(LINK_REQUEUE, 1) == LINK_REFUSED && !mock_heard("REQUEUEJOB"));
+    cr_expect(pending(LINK_REQUEUE, 1) == LINK_REFUSED && !mock_heard("REQUEUEJOB"));
 }
 
 Test(stock, a_resumed_job_gets_its_time_back_once)
@@ -326,10 +326,10 @@ Test(stock, a_resumed_job_gets_its_time_back_once)
     job->suspend_time = time(NULL) - 55 * 60 + 30;
     poll_slurm();
     install(scontrol, "echo \"no $1 for $2\" >&2; exit 1");
-    cr_expect(order(LINK_RESUME, 1) == LINK_REFUSED && mock_heard("ARG=1 TIMELIMIT=115\n"));
+    cr_expect(pending(LINK_RESUME, 1) == LINK_REFUSED && mock_heard("ARG=1 TIMELIMIT=115\n"));
     cr_expect_str_eq(mock.outcomes[0].text, "no resume for 1");
     install(scontrol, "exit 0");
-    cr_expect(order(LINK_RESUME, 1) == LINK_DONE && !mock_heard("MODIFYJOB"));
+    cr_expect(pending(LINK_RESUME, 1) == LINK_DONE && !mock_heard("MODIFYJOB"));
     job->state = WIKI_JOB_RUNNING;
     poll_slurm();
     cr_expect_eq(mock_job("1")->limit_seconds, 3600);
@@ -343,8 +343,8 @@ Test(stock, scontrol_may_be_missing_or_hang)
     mock.settings.timeout_ms = 200;
     link_configure(mock.link, &mock.settings);
     install(scontrol, "exec sleep 100");
-    cr_expect_eq(order(LINK_SUSPEND, 1), LINK_UNKNOWN);
+    cr_expect_eq(pending(LINK_SUSPEND, 1), LINK_UNKNOWN);
     unlink(scontrol);
-    cr_expect_eq(order(LINK_SUSPEND, 1), LINK_REFUSED);
+    cr_expect_eq(pending(LINK_SUSPEND, 1), LINK_REFUSED);
     cr_expect(strstr(mock.outcomes[0].text, "cannot run"), "%s", mock.outcomes[0].text);
 }

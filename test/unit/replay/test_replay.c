@@ -69,7 +69,7 @@ Test(replay, plans_the_same_and_saves_the_same_again)
     replay_destroy(replay);
 }
 
-static size_t width_of(const struct field *field)
+static size_t width_of(const struct json_field *field)
 {
     switch (field->type) {
     case FIELD_BOOL:
@@ -90,11 +90,11 @@ static size_t width_of(const struct field *field)
 }
 
 /* A gap that alignment does not explain is a member that the tables have missed. */
-static void expect_covered(const struct layout *layout, size_t size)
+static void expect_covered(const struct json_layout *layout, size_t size)
 {
     char *covered = xcalloc(layout->size, 1);
-    for (const struct field *field = layout->fields; field < layout->fields + layout->field_count;
-         field++) {
+    for (const struct json_field *field = layout->fields;
+         field < layout->fields + layout->field_count; field++) {
         memset(covered + field->offset, 1, width_of(field));
         if (field->type == FIELD_LIST)
             memset(covered + field->count_offset, 1, sizeof(uint32_t));
@@ -114,8 +114,8 @@ static void expect_covered(const struct layout *layout, size_t size)
 
 Test(replay, saves_every_member_of_the_snapshot)
 {
-    const struct layout *layouts[] = {&node_layout, &partition_layout, &license_layout,
-                                      &reservation_layout, &usage_layout};
+    const struct json_layout *layouts[] = {&node_layout, &partition_layout, &license_layout,
+                                           &reservation_layout, &usage_layout};
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         expect_covered(layouts[i], layouts[i]->size);
     expect_covered(&job_layout, sizeof(struct job));

@@ -301,9 +301,9 @@ Test(exchange, a_local_caller_is_known_by_uid_unless_it_has_hung_up)
     static uv_tcp_t tcp;
     uv_tcp_init(&loop, &tcp);
     uv_tcp_open(&tcp, taken);
-    cr_expect_eq(origin_of(&tcp).uid, geteuid());
+    cr_expect_eq(peer_uid_of(&tcp).uid, geteuid());
     close(caller);
-    struct origin origin = origin_of(&tcp);
+    struct peer_uid origin = peer_uid_of(&tcp);
     cr_expect_eq(origin.uid, (uid_t)-1);
     cr_expect_arr_eq(&origin.address, "\x7f\0\0\1", 4);
     uv_close((uv_handle_t *)&tcp, NULL);

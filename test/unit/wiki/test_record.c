@@ -56,7 +56,7 @@ static const char *hostile_text(void)
     return copy;
 }
 
-static void fill(const struct field *field, void *member)
+static void fill(const struct wire_field *field, void *member)
 {
     int words = 1;
     while (field->words && field->words[words])
@@ -77,7 +77,7 @@ static void fill(const struct field *field, void *member)
     }
 }
 
-static void expect_same(const struct field *field, const void *a, const void *b)
+static void expect_same(const struct wire_field *field, const void *a, const void *b)
 {
     if (field->type == FIELD_TEXT) {
         cr_assert_str_eq(*(char *const *)a, field->name ? *(char *const *)b : "");
@@ -98,7 +98,7 @@ static void expect_same(const struct field *field, const void *a, const void *b)
 Test(record, every_field_survives_the_extended_form)
 {
     for (int round = 0; round < 900; round++) {
-        const struct layout *layout = &layouts[round % WIKI_KINDS];
+        const struct wire_layout *layout = &layouts[round % WIKI_KINDS];
         struct wiki_record record = record_blank(round % WIKI_KINDS);
         record.key = hostile_text();
         for (size_t i = 0; i < layout->count; i++)
@@ -111,8 +111,8 @@ Test(record, every_field_survives_the_extended_form)
         cr_assert_eq(parsed.count, round + 1);
         const struct wiki_record *copy = &parsed.items[round];
         cr_assert(copy->kind == record.kind && !copy->gone && !strcmp(copy->key, record.key));
-        for (const struct field *field = layout->fields; field < layout->fields + layout->count;
-             field++)
+        for (const struct wire_field *field = layout->fields;
+             field < layout->fields + layout->count; field++)
             expect_same(field, (char *)copy + field->offset, (char *)&record + field->offset);
     }
 }

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-struct cluster cluster;
+struct sim_cluster cluster;
 struct workload workload;
 struct result result = {.name = "policy"};
 struct text error;
@@ -25,7 +25,7 @@ bool read_trace_file(const char *path)
     setenv("TZ", "UTC", 1);
     tzset();
     workload_clear(&workload);
-    cluster_clear(&cluster);
+    sim_cluster_clear(&cluster);
     free(text_take(&error));
     cluster.snapshot = snapshot_create();
     return workload_read(&workload, path, cluster.snapshot->names, &error);
@@ -38,21 +38,21 @@ bool read_trace(const char *text)
 
 void use_pool(uint32_t cpus)
 {
-    cluster_make_pool(&cluster, cpus, &workload);
-    cluster_fit_workload(&cluster, &workload);
+    sim_cluster_make_uniform(&cluster, cpus, &workload);
+    sim_cluster_fit_workload(&cluster, &workload);
 }
 
 bool use_slurm_conf(const char *text)
 {
-    if (!cluster_read_slurm_conf(&cluster, file_with(text, strlen(text)), &error))
+    if (!sim_cluster_read_slurm_conf(&cluster, file_with(text, strlen(text)), &error))
         return false;
-    cluster_fit_workload(&cluster, &workload);
+    sim_cluster_fit_workload(&cluster, &workload);
     return true;
 }
 
 void run_config(struct config *config, struct simulation_options options)
 {
-    cr_assert_eq(config->error_count, 0, "%s", config->findings[0].text);
+    cr_assert_eq(config->error_count, 0, "%s", config->diagnostics[0].text);
     simulation_clear(&result.simulation);
     summary_clear(&result.summary);
     cr_assert(simulate(&result.simulation, &cluster, &workload, config, &options, &error), "%s",

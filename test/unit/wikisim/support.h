@@ -15,7 +15,7 @@
 #define EXPECT_MENTION(text, part)                                                                 \
     cr_expect((text) && strstr(text, part), "\"%s\" is not in: %s", part, text)
 
-extern struct cluster cluster;
+extern struct sim_cluster cluster;
 extern struct workload workload;
 extern struct result result;
 extern struct text error;

@@ -32,7 +32,7 @@ Test(simulate, backfills_around_a_promise_and_sums_it_up)
     cr_expect_eq(start_of(2), 150);
 }
 
-static const struct outcome *victim_under(const char *how)
+static const struct sim_outcome *victim_under(const char *how)
 {
     read_trace(SWF(1, 0, 300, 4, 300, 1) SWF(2, 100, 50, 2, 50, 2));
     use_pool(4);
@@ -48,13 +48,13 @@ static const struct outcome *victim_under(const char *how)
 
 Test(simulate, preempts_in_each_way)
 {
-    const struct outcome *victim = victim_under("SUSPEND");
+    const struct sim_outcome *victim = victim_under("SUSPEND");
     cr_expect(victim->end_time - workload.epoch == 350 && victim->run_seconds == 300);
     cr_expect_eq(figure(FIGURE_MAX_WAIT), 50);
     victim = victim_under("REQUEUE");
     cr_expect(start_of(0) == 150 && victim->end_time - workload.epoch == 450);
     victim = victim_under("CANCEL");
-    cr_expect(victim->fate == FATE_CANCELLED && victim->run_seconds == 100);
+    cr_expect(victim->end_state == END_CANCELLED && victim->run_seconds == 100);
 }
 
 Test(simulate, fairshare_counts_a_job_that_is_still_running_or_just_ended)
@@ -91,7 +91,7 @@ Test(simulate, jobs_that_can_never_start_are_counted_and_stop_nothing)
                "ENDTIME=13:00:00 USERLIST=root\n");
     cr_expect(figure(FIGURE_JOBS) == 1 && start_of(2) == 5);
     cr_expect_eq(result.summary.never_started[REASON_JOB_LIMIT], 1);
-    cr_expect_eq(result.simulation.outcomes[1].fate, FATE_NEVER_STARTED);
+    cr_expect_eq(result.simulation.outcomes[1].end_state, END_NEVER_STARTED);
 }
 
 Test(simulate, a_job_of_centuries_keeps_its_cpus)

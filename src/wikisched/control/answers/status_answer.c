@@ -96,7 +96,7 @@ void answer_config(struct query *query)
     const struct config *config = daemon_config(query->daemon);
     json_t *answer = json_object();
     put_text(answer, "file", config->path);
-    put_integer(answer, "warning_count", config->finding_count);
+    put_integer(answer, "warning_count", config->diagnostic_count);
     add_page(query, answer, "settings", config->value_count, setting_row, NULL);
     query_finish(query, answer);
 }

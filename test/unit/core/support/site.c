@@ -13,7 +13,7 @@ void site_set_policy(const char *policy)
     config_destroy(site.config);
     site.config = config_parse("policy", policy);
     if (site.config->error_count)
-        config_print_findings(site.config, false, stderr);
+        config_print_diagnostics(site.config, false, stderr);
     cr_assert_eq(site.config->error_count, 0, "the policy does not load:\n%s", policy);
 }
 
