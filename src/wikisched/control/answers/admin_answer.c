@@ -1,4 +1,4 @@
-/* admin_answer.c - changes: a request becomes a request, and its outcomes the answer. */
+/* admin_answer.c - changes: a query becomes an admin request, and its outcomes the answer. */
 #include <string.h>
 
 #include <wikisched/config/config.h>
