@@ -1,4 +1,4 @@
-/* schedule.h - giving each job in the queue its turn: by priority first, then as backfill. */
+/* schedule.h - the scheduling loop: jobs are tried in priority order, and the rest by backfill. */
 #ifndef WIKISCHED_CORE_SCHEDULE_H
 #define WIKISCHED_CORE_SCHEDULE_H
 

@@ -1,0 +1,71 @@
+#include "core/backfill.h"
+
+#include "core/queue.h"
+#include "core/sched/priority_resv.h"
+
+/* The limits on waiting jobs admit them by priority, whatever order they are then tried in. */
+static void count_all_as_idle(struct pass *pass, const struct job_list *list)
+{
+    for (uint32_t i = 0; i < list->count; i++) {
+        struct start_attempt attempt = queued_job_attempt(pass, list->jobs[i]);
+        struct reason why;
+        if (try_start_within_limits(pass, &attempt, attempt.job_parts,
+                                    &attempt.job_parts->shape->size, &why))
+            queued_job_count_idle(pass, attempt.index);
+    }
+}
+
+static void try_in_order(struct pass *pass, struct job_list *rest, struct job_list *over_soft)
+{
+    const struct policy *policy = pass->cluster.policy;
+    if (policy->backfill == BACKFILL_BESTFIT) {
+        count_all_as_idle(pass, rest);
+        queue_order_for_best_fit(pass, rest->jobs, rest->count);
+    }
+    uint32_t tried = 0;
+    for (uint32_t i = 0; i < rest->count; i++) {
+        struct start_attempt attempt =
+            queued_job_attempt(pass, queued_job_at(pass, rest->jobs, rest->count, i));
+        struct decision *decision = pass_decision(pass, attempt.index);
+        if (policy->backfill_depth && tried >= policy->backfill_depth) {
+            if (try_start_within_limits(pass, &attempt, attempt.job_parts, decision->size,
+                                        &decision->reason))
+                decision->reason = (struct reason){.code = REASON_BACKFILL_DEPTH,
+                                                   .allowed = policy->backfill_depth};
+        } else if (queued_job_try_start(pass, &attempt)) {
+            tried++;
+            continue;
+        }
+        tried += decision_competes(decision);
+        queued_job_leave_waiting(pass, attempt.index, over_soft);
+    }
+    pass->backfill_is_spent = policy->backfill_depth && tried >= policy->backfill_depth;
+}
+
+static void try_under_hard_limits(struct pass *pass, uint32_t job)
+{
+    struct decision *decision = pass_decision(pass, job);
+    struct reason before = decision->reason;
+    struct start_attempt attempt = queued_job_attempt(pass, job);
+    attempt.hard_limits = true;
+    bool competed = decision_competes(decision);
+    struct place priority_resv = priority_resv_remove_temporarily(pass, job);
+    if (queued_job_try_start(pass, &attempt)) {
+        if (priority_resv.job_part)
+            pass->last_release = UINT32_MAX;
+        return;
+    }
+    priority_resv_reinstate(pass, job, &priority_resv);
+    /* If there is no room, the soft limit is still what keeps it from a priority reservation. */
+    if (competed || reason_group(decision->reason.code) == GROUP_QUEUED)
+        decision->reason = before;
+}
+
+void backfill_jobs(struct pass *pass, struct job_list *rest, struct job_list *over_soft)
+{
+    try_in_order(pass, rest, over_soft);
+    /* With backfill off, the soft limits are final. */
+    for (uint32_t i = 0; pass->cluster.policy->backfill != BACKFILL_NONE && i < over_soft->count;
+         i++)
+        try_under_hard_limits(pass, queued_job_at(pass, over_soft->jobs, over_soft->count, i));
+}
