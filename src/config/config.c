@@ -5,7 +5,9 @@
 #include <pwd.h>
 #include <stdlib.h>
 
-#include "config/parse/loader.h"
+#include "config/build/build.h"
+#include "config/dump.h"
+#include "config/no_effect.h"
 
 const char *config_locate(const char *option)
 {

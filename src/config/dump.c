@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/dump.h"
 #include "config/parse/values.h"
 
 struct dump {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/no_effect.h"
 #include "config/parse/values.h"
 
 /* What the whole configuration has, gathered once. */

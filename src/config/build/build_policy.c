@@ -5,7 +5,7 @@
 
 #include <wikisched/base/hostlist.h>
 
-#include "config/parse/loader.h"
+#include "config/build/build.h"
 
 /* An assignment as it applies to one user or one node. */
 struct named_assignment {

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "config/parse/loader.h"
+#include "config/build/build.h"
 
 static bool speaks_wiki(struct assignment_group manager)
 {

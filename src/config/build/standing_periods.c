@@ -5,7 +5,7 @@
 
 #include <wikisched/config/config.h>
 
-#include "config/build/standing_resv.h"
+#include "config/build/standing_periods.h"
 
 static int64_t utc_offset(int64_t time)
 {

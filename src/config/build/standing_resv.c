@@ -4,6 +4,7 @@
 
 #include <wikisched/base/hostlist.h>
 
+#include "config/build/standing_periods.h"
 #include "config/parse/loader.h"
 
 struct layout {

@@ -110,18 +110,4 @@ void store_defaults(struct loader *loader, enum scope scope, void *target);
 void store_assignment(const struct assignment *assignment, void *target);
 void store_group(struct assignment_group group, void *target);
 
-/* build_settings.c and build_policy.c. Relative paths start from `folder`. */
-
-void build_settings(struct loader *loader, const char *folder);
-void build_policy(struct loader *loader);
-
-/* no_effect.c */
-
-void no_effect_warn(struct loader *loader);
-
-/* dump.c */
-
-void dump_values(struct loader *loader);
-void dump_flatten(struct loader *loader);
-
 #endif

@@ -4,7 +4,7 @@
 
 #include <wikisched/core/policy.h>
 
-#include "config/build/standing_resv.h"
+#include "config/parse/standing_resv.h"
 
 /* What a parameter belongs to, and the type that its values are stored in. */
 enum scope {

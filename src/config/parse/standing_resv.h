@@ -1,6 +1,6 @@
 /* standing_resv.h - a standing reservation, as SRCFG describes it. */
-#ifndef WIKISCHED_CONFIG_BUILD_STANDING_RESV_H
-#define WIKISCHED_CONFIG_BUILD_STANDING_RESV_H
+#ifndef WIKISCHED_CONFIG_PARSE_STANDING_RESV_H
+#define WIKISCHED_CONFIG_PARSE_STANDING_RESV_H
 
 #include <regex.h>
 
@@ -53,14 +53,5 @@ struct standing_resv {
     int64_t max_job_seconds;
     uint32_t flags; /* enum standing_flag */
 };
-
-struct standing_period {
-    int64_t start, end;
-};
-
-/* The periods that have not ended by `now`, in order, with those that touch joined. The caller
- * frees the list. Lowers *valid_until to when it would next differ. */
-struct standing_period *standing_periods(const struct standing_resv *standing, int64_t now,
-                                         uint32_t *count, int64_t *valid_until);
 
 #endif
