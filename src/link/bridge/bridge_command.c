@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "link/internal.h"
+#include "link/bridge/bridge_backend.h"
 
 enum {
     /* Small enough to be answered well within a time-out, and to fit a request. */

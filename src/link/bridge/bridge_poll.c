@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "link/internal.h"
+#include "link/bridge/bridge_backend.h"
 
 enum {
     /* A page takes several times its size to read, so pages grow only as the cache does. */
@@ -92,7 +92,7 @@ static void on_page(void *context, const struct reply *reply)
     const char *problem;
     if (reply->failure == WIKI_ANSWERED && reply->status == WIKI_SC_BAD_REQUEST &&
         !link->uses_munge)
-        stock_poll_start(link);
+        link->stock->poll_start(link);
     else if (!reply_is_success(reply))
         poll_refused(link, "GETSTATE", reply);
     else if ((problem = take_page(link->bridge_poll, reply)))
@@ -111,10 +111,12 @@ void bridge_poll_start(struct link *link)
     ask_for_page(link);
 }
 
-void bridge_poll_free(struct bridge_poll *poll)
+void bridge_poll_free(struct link *link)
 {
+    struct bridge_poll *poll = link->bridge_poll;
     if (!poll)
         return;
+    link->bridge_poll = NULL;
     record_cache_destroy(poll->fresh);
     wiki_records_clear(&poll->changes);
     free(poll->cursor);

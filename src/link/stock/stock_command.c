@@ -5,7 +5,7 @@
 
 #include <wikisched/base/hostlist.h>
 
-#include "link/internal.h"
+#include "link/stock/stock_backend.h"
 #include "link/stock/task_list.h"
 
 /* STARTJOB's status is WIKI_SC_NOT_STARTED less the number of Slurm's reason. */
@@ -225,7 +225,7 @@ void stock_send_commands(struct link *link)
         send_start(pending);
     else if (action != LINK_RESUME && action != LINK_REQUEUE)
         pending_command_send_plain(pending);
-    else if (squeue_scan_find(&link->squeue_scan, job_id_number(pending->command.job)).unsafe)
+    else if (squeue_scan_find(link->squeue_scan, job_id_number(pending->command.job)).unsafe)
         refuse(pending, WIKI_REFUSAL_JOB, "asking about the job could crash slurmctld");
     else
         link_rpc_ask(link->rpc,

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "link/internal.h"
+#include "link/stock/stock_backend.h"
 #include "link/stock/stock_nodes.h"
 
 enum {
@@ -45,7 +45,7 @@ static const char *list_of(struct link *link, const char *command, const struct 
 
 static bool is_unsafe(const struct link *link, const struct wiki_record *record)
 {
-    return squeue_scan_find(&link->squeue_scan, number_of(record)).unsafe;
+    return squeue_scan_find(link->squeue_scan, number_of(record)).unsafe;
 }
 
 static void warn_of_unreadable(const struct link *link, const struct wiki_record *record)
@@ -67,7 +67,7 @@ static void commit(struct link *link, int64_t server_time)
     const struct stock_poll *poll = link->stock_poll;
     if (poll->full)
         replace_cache(link, record_cache_create(true));
-    struct stock_reading reading = {link->cache, &link->squeue_scan,
+    struct stock_reading reading = {link->cache, link->squeue_scan,
                                     stock_nodes_least_memory_per_cpu_mb(&poll->nodes), server_time,
                                     uv_now(link->dispatch.loop)};
     stock_nodes_put(link->cache, &poll->nodes, &poll->readable, &poll->unreadable);
@@ -162,7 +162,7 @@ static void read_next(struct link *link)
 /* An unsafe job is known only by its entry in the list. */
 static void set_aside_unsafe_jobs(const struct link *link, struct stock_poll *poll)
 {
-    for (size_t i = 0; link->squeue_scan.count && i < poll->listed.count; i++) {
+    for (size_t i = 0; link->squeue_scan->count && i < poll->listed.count; i++) {
         const struct wiki_record *record = &poll->listed.items[i];
         if (is_unsafe(link, record))
             *APPEND(poll->unreadable.items, poll->unreadable.count) = *record;
@@ -179,7 +179,7 @@ static void read_jobs(struct link *link)
     set_aside_unsafe_jobs(link, poll);
     bool open = false;
     for (size_t i = 0; i < count; i++) {
-        bool unsafe = squeue_scan_find(&link->squeue_scan, poll->numbers[i]).unsafe;
+        bool unsafe = squeue_scan_find(link->squeue_scan, poll->numbers[i]).unsafe;
         bool apart = unsafe || stock_jobs_was_unreadable(link->stock_jobs, poll->numbers[i]);
         if (!unsafe && (!open || apart))
             push_batch(poll, i, 0);
@@ -200,7 +200,7 @@ static void on_scanned(void *context, enum subprocess_end end, char *output)
         return;
     }
     if (end == SUBPROCESS_SUCCEEDED)
-        squeue_scan_read(&link->squeue_scan, output);
+        squeue_scan_read(link->squeue_scan, output);
     else if (link->squeue == SQUEUE_UNTRIED)
         link_rpc_log(link->rpc, LINK_LOG_WARNING,
                      "squeue does not work here (it is looked for beside RMCFG SCONTROL), so jobs "
@@ -247,10 +247,12 @@ void stock_poll_start(struct link *link)
     link_rpc_ask(link->rpc, xstrdup(STOCK_LIST_JOBS), on_listed, link);
 }
 
-void stock_poll_free(struct stock_poll *poll)
+void stock_poll_free(struct link *link)
 {
+    struct stock_poll *poll = link->stock_poll;
     if (!poll)
         return;
+    link->stock_poll = NULL;
     subprocess_cancel(poll->squeue);
     wiki_records_clear(&poll->listed);
     wiki_records_clear(&poll->readable);
@@ -259,4 +261,9 @@ void stock_poll_free(struct stock_poll *poll)
     free(poll->numbers);
     free(poll->batches);
     free(poll);
+}
+
+void stock_job_changed(struct link *link, job_id job)
+{
+    stock_jobs_doubt(link->stock_jobs, job);
 }

@@ -1,10 +1,10 @@
-/* internal.h - the link's state, and how its parts call each other. */
-#ifndef WIKISCHED_LINK_INTERNAL_H
-#define WIKISCHED_LINK_INTERNAL_H
+/* link_private.h - the link's state, and what both kinds of peer share. */
+#ifndef WIKISCHED_LINK_COMMON_LINK_PRIVATE_H
+#define WIKISCHED_LINK_COMMON_LINK_PRIVATE_H
 
 #include "link/cache/record_cache.h"
 #include "link/common/link_rpc.h"
-#include "link/stock/stock_jobs.h"
+#include "link/common/subprocess.h"
 
 /* A command, from link_send until its outcome. */
 struct pending_command {
@@ -29,7 +29,19 @@ enum squeue_state {
     SQUEUE_UNUSABLE, /* tried again with each full read */
 };
 
+/* How to talk to one kind of peer: the bridge, or Slurm's own plugin. */
+struct link_backend {
+    void (*poll_start)(struct link *link);
+    /* Does nothing if it has no poll under way. */
+    void (*poll_free)(struct link *link);
+    /* Takes up as many waiting commands as may go now. */
+    void (*send_commands)(struct link *link);
+    /* A command may have changed the job. NULL if the peer reports changes by itself. */
+    void (*job_changed)(struct link *link, job_id job);
+};
+
 struct link {
+    const struct link_backend *bridge, *stock;
     uv_timer_t dispatch; /* sends the commands of one turn of the loop together */
     struct link_rpc *rpc;
     char *scontrol;
@@ -47,7 +59,7 @@ struct link {
 
     /* For Slurm's own plugin. */
     struct stock_jobs *stock_jobs;
-    struct squeue_scan squeue_scan; /* the last that squeue gave */
+    struct squeue_scan *squeue_scan; /* the last that squeue gave */
     enum squeue_state squeue;
     uint32_t newest_job; /* the highest number in the last list of jobs */
 
@@ -64,20 +76,14 @@ struct link {
     struct pending_command *waiting, *under_way;
 };
 
-/* link.c. An attempt to poll one host ends in one of the first three. */
+/* link_poll.c. Frees what the attempt under way has read, if there is one. */
+void poll_end_attempt(struct link *link);
+/* An attempt to poll one host ends in one of the next three. */
 void poll_succeeded(struct link *link, enum link_peer peer);
 __attribute__((format(printf, 2, 3))) void poll_failed(struct link *link, const char *format, ...);
 void poll_refused(struct link *link, const char *command, const struct reply *reply);
 bool resync_is_due(const struct link *link);
 void replace_cache(struct link *link, struct record_cache *cache);
-
-/* bridge_poll.c and stock_poll.c. Freeing accepts NULL. */
-void bridge_poll_start(struct link *link);
-void bridge_poll_free(struct bridge_poll *poll);
-void stock_poll_start(struct link *link);
-void stock_poll_free(struct stock_poll *poll);
-/* Parses the reply to STOCK_LIST_JOBS, and notes its newest job. Returns NULL or what is wrong. */
-const char *stock_list_parse(struct link *link, const char *list, struct wiki_records *listed);
 
 /* link_command.c */
 void link_command_dispatch(uv_timer_t *timer);
@@ -90,9 +96,5 @@ struct link_outcome outcome_of(const struct reply *reply);
 void pending_command_on_reply(void *pending, const struct reply *reply);
 /* Carries out a suspend, resume, requeue or cancel, and finishes the command. */
 void pending_command_send_plain(struct pending_command *pending);
-
-/* bridge_command.c and stock_command.c take up as many waiting commands as may go now. */
-void bridge_send_commands(struct link *link);
-void stock_send_commands(struct link *link);
 
 #endif

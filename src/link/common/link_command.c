@@ -4,7 +4,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "link/internal.h"
+#include "link/common/link_private.h"
 
 enum {
     LONGEST_COMMENT = 256,
@@ -93,7 +93,7 @@ void pending_command_finish(struct pending_command *pending, struct link_outcome
 {
     struct link *link = pending->link;
     move_to(pending, NULL);
-    stock_jobs_doubt(link->stock_jobs, pending->command.job);
+    link->stock->job_changed(link, pending->command.job);
     if (!outcome.nodes)
         outcome.nodes = "";
     if (outcome.result == LINK_REFUSED && outcome.refusal == WIKI_REFUSAL_UNSURE)
@@ -236,9 +236,9 @@ void link_command_dispatch(uv_timer_t *timer)
 {
     struct link *link = timer->data;
     if (link->peer == LINK_PEER_BRIDGE)
-        bridge_send_commands(link);
+        link->bridge->send_commands(link);
     else if (link->peer == LINK_PEER_STOCK)
-        stock_send_commands(link);
+        link->stock->send_commands(link);
     else
         refuse_commands(link);
 }
