@@ -64,7 +64,7 @@ def test_arrays_and_their_throttles(cluster):
     assert sorted((cluster.out / "tasks").read_text().split()) == ["1", "2", "3", "5"]
 
 
-def test_licences(cluster):
+def test_licenses(cluster):
     holder, waiter = cluster.running("-L sw:2"), cluster.submit("-L sw")
     assert_waits(cluster, waiter)
     cluster.cancel(holder)

@@ -8,29 +8,30 @@
 
 #include <wikisched/core/plan.h>
 
-/* X(constant, name in JSON, wording). A node is counted under the first that applies. */
+/* X(constant, name in JSON, verb, wording). The wording follows the verb, and must be right for one
+ * node and for several. A node is counted under the first reason that applies. */
 #define NODE_REASON_TABLE(X)                                                                       \
-    X(USABLE, "usable", "usable now")                                                              \
-    X(PARTITION, "partition", "in another partition")                                              \
-    X(EXCLUDED, "excluded", "excluded by the job")                                                 \
-    X(FEATURES, "features", "without its features")                                                \
-    X(FEW_CPUS, "too_few_cpus", "with too few CPUs")                                               \
-    X(LITTLE_MEMORY, "too_little_memory", "with too little memory")                                \
-    X(LITTLE_DISK, "too_little_disk", "with too little disk")                                      \
-    X(FEW_GRES, "too_few_gres", "without its GRES")                                                \
-    X(DOWN, "down", "down or drained")                                                             \
-    X(LOAD, "load", "over their load limit")                                                       \
-    X(OUTSIDE_RESERVATION, "outside_reservation", "outside its reservation")                       \
-    X(RESERVED, "reserved", "reserved for others")                                                 \
-    X(CPUS_BUSY, "cpus_busy", "with their CPUs in use")                                            \
-    X(MEMORY_BUSY, "memory_busy", "with their memory in use")                                      \
-    X(GRES_BUSY, "gres_busy", "with their GRES in use")                                            \
-    X(SHARING, "sharing", "closed by a rule on sharing nodes")                                     \
-    X(CLAIMED, "claimed", "kept for a suspended job")                                              \
-    X(PROMISED, "promised", "promised to another job")
+    X(USABLE, "usable", IS, "available now")                                                       \
+    X(PARTITION, "partition", IS, "in another partition")                                          \
+    X(EXCLUDED, "excluded", IS, "excluded by the job")                                             \
+    X(FEATURES, "features", IS, "missing a required feature")                                      \
+    X(FEW_CPUS, "too_few_cpus", HAS, "too few CPUs")                                               \
+    X(LITTLE_MEMORY, "too_little_memory", HAS, "too little memory")                                \
+    X(LITTLE_DISK, "too_little_disk", HAS, "too little temporary disk space")                      \
+    X(FEW_GRES, "too_few_gres", HAS, "too few of the required GRES")                               \
+    X(DOWN, "down", IS, "down or drained")                                                         \
+    X(LOAD, "load", IS, "over the load limit")                                                     \
+    X(OUTSIDE_RESERVATION, "outside_reservation", IS, "outside the job's reservation")             \
+    X(RESERVED, "reserved", IS, "in a reservation for other jobs")                                 \
+    X(CPUS_BUSY, "cpus_busy", HAS, "too few free CPUs")                                            \
+    X(MEMORY_BUSY, "memory_busy", HAS, "too little free memory")                                   \
+    X(GRES_BUSY, "gres_busy", HAS, "too few free GRES")                                            \
+    X(SHARING, "sharing", IS, "not allowed to be shared with this job")                            \
+    X(CLAIMED, "claimed", IS, "reserved for a suspended job")                                      \
+    X(PROMISED, "promised", IS, "reserved for another waiting job")
 
 enum node_reason {
-#define X(constant, name, wording) NODE_IS_##constant,
+#define X(constant, name, verb, wording) NODE_IS_##constant,
     NODE_REASON_TABLE(X)
 #undef X
     NODE_REASONS

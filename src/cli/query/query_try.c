@@ -42,7 +42,7 @@ static const struct option_spec options[] = {
     {"exclusive", 0, "[=user]", "share no node"},
     {"contiguous", 0, NULL, "adjacent nodes"},
     {"spread-job", 0, NULL, "as many nodes as it can get"},
-    {"licenses", 'L', "LIST", "licences"},
+    {"licenses", 'L', "LIST", "licenses"},
     {"reservation", 0, "NAME", "reservation"},
     {"account", 'A', "NAME", "account"},
     {"qos", 'q', "NAME", "QOS"},

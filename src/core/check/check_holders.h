@@ -10,11 +10,11 @@
 struct holder {
     uint32_t job;
     enum decision_kind kind;
-    struct check_interval cpus, rest; /* the rest is memory, GRES and licences */
+    struct check_interval cpus, rest; /* the rest is memory, GRES and licenses */
     bool new_cpus, new_rest;          /* by this plan's doing */
 };
 
-/* It returns to its own nodes and licences, whatever has been reserved meanwhile. */
+/* It returns to its own nodes and licenses, whatever has been reserved meanwhile. */
 static inline bool holder_is_victim(const struct holder *holder)
 {
     return holder->new_cpus && !holder->new_rest;

@@ -1,4 +1,4 @@
-/* The checker's own reading of GRES, licence, host and core lists. */
+/* The checker's own reading of GRES, license, host and core lists. */
 #include "core/check/checker.h"
 
 #include <ctype.h>

@@ -166,7 +166,7 @@ static bool check_license(struct load *load, const struct license *license, bool
         check_timeline_add(&load->timeline, 0, period_of(load, reservation),
                            check_amount_in(load->checker, reservation->licenses, name, any), false);
     }
-    return check_timeline_settle(&load->timeline, license->count, word_of("the licences"),
+    return check_timeline_settle(&load->timeline, license->count, word_of("the licenses"),
                                  name.text);
 }
 

@@ -17,7 +17,7 @@ struct word {
     size_t length;
 };
 
-/* One item of a GRES or licence list. */
+/* One item of a GRES or license list. */
 struct amount {
     struct word name, type;
     int64_t count;
@@ -95,7 +95,7 @@ bool check_admits(const struct checker *checker, const struct reservation *reser
 /* Whether a job that names one of Slurm's reservations is planned inside it. */
 bool check_named_reservation(struct checker *checker, uint32_t job);
 
-/* check_overcommit.c: whether all that the plan adds has room, on nodes and among licences. */
+/* check_overcommit.c: whether all that the plan adds has room, on nodes and among licenses. */
 bool check_overcommit(struct checker *checker);
 
 #endif

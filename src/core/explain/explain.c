@@ -96,7 +96,8 @@ static void describe_missing_priority_resv(const struct pass *pass, const struct
                   priority_resv_is_firm(pass, subject->index) ? "promised" : "provisional",
                   job_id_text(taker).text);
     else if (taker)
-        text_addf(out, "; promised starts go only as far as job %s", job_id_text(taker).text);
+        text_addf(out, "; the last job that has a promised start is job %s",
+                  job_id_text(taker).text);
 }
 
 static void finish_text(struct text *text, struct explanation *explanation, struct arena *arena)
@@ -111,7 +112,10 @@ static void describe(const struct pass *pass, const struct subject *subject,
     struct text text = {0};
     reason_describe(&explanation->reason, pass->cluster.now, &text);
     for (uint32_t i = 0; i < explanation->limit_filler_count; i++)
-        text_addf(&text, "%s%s", i ? ", " : "; it is filled by job ",
+        text_addf(&text, "%s%s",
+                  i                                      ? ", "
+                  : explanation->limit_filler_count == 1 ? "; the limit is used by job "
+                                                         : "; the limit is used by jobs ",
                   job_id_text(explanation->limit_fillers[i]).text);
     if (explanation->limit_filler_count == MOST_FILLERS_LISTED)
         text_add(&text, " and perhaps more");

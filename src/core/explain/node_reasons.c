@@ -8,8 +8,13 @@
 
 static const struct {
     const char *name, *wording;
+    struct {
+        const char *singular, *plural;
+    } verb;
 } node_reasons[] = {
-#define X(constant, name, wording) {name, wording},
+#define VERB_IS "is", "are"
+#define VERB_HAS "has", "have"
+#define X(constant, name, verb, wording) {name, wording, {VERB_##verb}},
     NODE_REASON_TABLE(X)
 #undef X
 };
@@ -121,13 +126,21 @@ void node_reasons_find(struct pass *pass, const struct select_request *select,
 void node_reasons_describe(const struct explanation *explanation, uint32_t node_count,
                            struct text *out)
 {
-    text_addf(out, "of %" PRIu32 " node%s", node_count, node_count == 1 ? "" : "s");
-    const char *separator = ":";
+    if (node_count != 1)
+        text_addf(out, "of the %" PRIu32 " nodes", node_count);
+    uint32_t left = node_count;
     for (enum node_reason node_reason = 0; node_reason < NODE_REASONS; node_reason++) {
-        if (!explanation->node_reason_counts[node_reason])
+        uint32_t count = explanation->node_reason_counts[node_reason];
+        if (!count)
             continue;
-        text_addf(out, "%s %" PRIu32 " %s", separator, explanation->node_reason_counts[node_reason],
+        if (node_count == 1)
+            text_add(out, "the only node");
+        else
+            text_addf(out, "%s %" PRIu32, count == left && left < node_count ? " and" : ",", count);
+        text_addf(out, " %s %s",
+                  count == 1 ? node_reasons[node_reason].verb.singular
+                             : node_reasons[node_reason].verb.plural,
                   node_reason_wording(node_reason));
-        separator = ",";
+        left -= count;
     }
 }

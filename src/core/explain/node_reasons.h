@@ -10,7 +10,7 @@
 void node_reasons_find(struct pass *pass, const struct select_request *select,
                        struct explanation *explanation, struct arena *arena);
 
-/* Adds, for instance, "of 42 nodes, 41 with their CPUs in use, 1 without its features". */
+/* Adds, for instance, "of the 42 nodes, 41 have too few free CPUs and 1 is down or drained". */
 void node_reasons_describe(const struct explanation *explanation, uint32_t node_count,
                            struct text *out);
 

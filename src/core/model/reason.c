@@ -55,6 +55,11 @@ static struct short_text amount(enum limit_kind limit_kind, int64_t count)
     return out;
 }
 
+static const char *is_or_are(int64_t count)
+{
+    return count == 1 ? "is" : "are";
+}
+
 static void add_name(struct text *out, const char *before, const char *name)
 {
     if (!name || !*name)
@@ -68,7 +73,7 @@ static bool is_about(const struct reason *reason, const char *parameter)
     return reason->parameter && strcmp(reason->parameter, parameter) == 0;
 }
 
-/* Our settings are all in capitals, unlike those of slurm.conf. */
+/* The names of wikisched's settings are in capitals, and those of slurm.conf are not. */
 static bool is_slurms(const char *parameter)
 {
     return parameter && strpbrk(parameter, "abcdefghijklmnopqrstuvwxyz");
@@ -91,55 +96,71 @@ static void describe_limit(const struct reason *reason, int64_t now, struct text
     add_credential(out, reason);
     text_addf(out, " allows %s", amount(reason->limit_kind, reason->allowed).text);
     if (reason->code == REASON_JOB_LIMIT || reason->parameter) {
-        text_addf(out, ", and it needs %s", amount(reason->limit_kind, reason->wanted).text);
+        text_addf(out, ", but this job needs %s", amount(reason->limit_kind, reason->wanted).text);
         return;
     }
-    text_addf(out, ", with %s %s", amount(reason->limit_kind, reason->used).text,
-              waiting        ? "waiting"
-              : reason->time ? "running or promised"
-                             : "running");
+    text_addf(out, ", and %s %s %s", amount(reason->limit_kind, reason->used).text,
+              reason->time                          ? "will be"
+              : reason->limit_kind == LIMIT_SECONDS ? "is already"
+              : reason->used == 1                   ? "is already"
+                                                    : "are already",
+              waiting                            ? "waiting"
+              : reason->limit_kind == LIMIT_JOBS ? "running"
+                                                 : "in use");
     if (reason->time)
         text_addf(out, " in %s", duration_text(reason->time - now).text);
     if (reason->limit_kind != LIMIT_JOBS)
-        text_addf(out, ", and it needs %s", amount(reason->limit_kind, reason->wanted).text);
+        text_addf(out, "; this job needs %s more", amount(reason->limit_kind, reason->wanted).text);
+}
+
+static void add_license_need(const struct reason *reason, struct text *out)
+{
+    text_addf(out, "it needs %" PRId64 " license%s", reason->wanted,
+              reason->wanted == 1 ? "" : "s");
+    add_name(out, " of ", reason->name);
 }
 
 static void describe_shortfall(const struct reason *reason, struct text *out)
 {
     if (is_about(reason, ABOUT_LICENSES)) {
-        text_addf(out, "it can never run: it needs %" PRId64, reason->wanted);
-        add_name(out, " of licence ", reason->name);
-        text_addf(out, ", and there are %" PRId64, reason->allowed);
+        text_add(out, "it can never run: ");
+        add_license_need(reason, out);
+        text_addf(out, ", but the cluster has %" PRId64, reason->allowed);
         return;
     }
     bool for_now = reason->code == REASON_NODES_UNAVAILABLE;
     text_add(out,
              reason->code == REASON_NEVER_FITS ? "it can never run" : reason_summary(reason->code));
     if (is_about(reason, ABOUT_CONTIGUOUS_NODES))
-        text_addf(out, ": too few adjacent nodes %s", for_now ? "are up" : "suit it");
+        text_addf(out, ": too few contiguous nodes are %s", for_now ? "up" : "suitable");
     else if (reason->limit_kind == LIMIT_SECONDS)
-        text_addf(out, ": it needs %s, and at most %s is to be had",
+        text_addf(out, ": its time limit is %s, but at most %s is available",
                   duration_text(reason->wanted).text, duration_text(reason->allowed).text);
     else if (is_about(reason, ABOUT_REQUIRED_NODES))
-        text_addf(out, ": a node named with -w %s",
-                  for_now ? "is down or drained" : "cannot hold it");
+        text_addf(out, ": a node in its --nodelist %s",
+                  for_now ? "is down or drained" : "cannot run it");
+    else if (reason->allowed)
+        text_addf(out, ": it needs %s, but only %s %s %s",
+                  amount(reason->limit_kind, reason->wanted).text,
+                  amount(reason->limit_kind, reason->allowed).text, is_or_are(reason->allowed),
+                  for_now ? "suitable and up" : "suitable");
     else
-        text_addf(out, ": it needs %s, and %" PRId64 " that suit it %s",
-                  amount(reason->limit_kind, reason->wanted).text, reason->allowed,
-                  for_now ? "are up" : "exist");
+        text_addf(out, ": it needs %s, but no node is %s",
+                  amount(reason->limit_kind, reason->wanted).text,
+                  for_now ? "suitable and up" : "suitable");
     add_name(out, " in reservation ", reason->name);
 }
 
 static void describe_reservation(const struct reason *reason, int64_t now, struct text *out)
 {
     if (is_about(reason, ABOUT_REQUIRED_RESERVATION)) {
-        text_add(out, "it may run only inside a reservation, and waits for room there");
-        add_name(out, ": ", reason->name);
+        text_add(out, "it is waiting for resources in its reservation");
+        add_name(out, " ", reason->name);
     } else if (reason->time > now) {
-        add_name(out, "it would run into reservation ", reason->name);
+        add_name(out, "it would overlap reservation ", reason->name);
         text_addf(out, ", which starts in %s", duration_text(reason->time - now).text);
     } else {
-        add_name(out, "the free nodes that suit it are in reservation ", reason->name);
+        add_name(out, "the suitable free nodes are in reservation ", reason->name);
     }
 }
 
@@ -149,13 +170,14 @@ static void describe_queued(const struct reason *reason, int64_t now, struct tex
     struct short_text wait = duration_text(reason->time - now);
     switch (reason->code) {
     case REASON_RESOURCES:
-        text_addf(out, "it needs %s, and too little that suits it is free",
+        text_addf(out, "it needs %s, and not enough resources are free on suitable nodes",
                   amount(LIMIT_CPUS, reason->wanted).text);
         if (reason->used)
-            text_addf(out, "; %s ahead of it", amount(LIMIT_JOBS, reason->used).text);
+            text_addf(out, "; %s %s ahead of it in the queue",
+                      amount(LIMIT_JOBS, reason->used).text, is_or_are(reason->used));
         break;
     case REASON_PRIORITY:
-        text_addf(out, "it would delay job %s, which is promised a start in %s", other.text,
+        text_addf(out, "it would delay job %s, which has nodes reserved to start in %s", other.text,
                   wait.text);
         break;
     case REASON_RESERVATION:
@@ -165,33 +187,35 @@ static void describe_queued(const struct reason *reason, int64_t now, struct tex
         text_addf(out, "it would keep suspended job %s from resuming in %s", other.text, wait.text);
         break;
     case REASON_LICENSES:
-        text_addf(out, "it needs %" PRId64, reason->wanted);
-        add_name(out, " of licence ", reason->name);
-        text_addf(out, "; %" PRId64 " of %" PRId64 " are in use%s", reason->used, reason->allowed,
-                  reason->used + reason->wanted <= reason->allowed ? ", and more are promised"
-                                                                   : "");
+        add_license_need(reason, out);
+        text_addf(out, ", and %" PRId64 " of %" PRId64 " %s in use%s", reason->used,
+                  reason->allowed, is_or_are(reason->used),
+                  reason->used + reason->wanted <= reason->allowed ? "; others are reserved" : "");
         break;
     case REASON_NO_BACKFILL:
-        text_addf(out, "job %s waits for the same nodes, and %s keeps it from passing", other.text,
-                  reason->parameter);
+        text_addf(out,
+                  "job %s is waiting for the same nodes, and %s does not let this job start first",
+                  other.text, reason->parameter);
         break;
     case REASON_BACKFILL_DEPTH:
-        text_addf(out, "BACKFILLDEPTH lets only %s be tried for backfill, and it is further back",
+        text_addf(out,
+                  "BACKFILLDEPTH limits backfill to %s, and this job is further back in the queue",
                   amount(LIMIT_JOBS, reason->allowed).text);
         break;
     case REASON_PREEMPT_MEMORY:
-        text_addf(out, "it needs %s of memory, which jobs keep when they are suspended",
+        text_addf(out,
+                  "it needs %s of memory, and suspending other jobs would not free their memory",
                   amount(LIMIT_MEMORY_MB, reason->wanted).text);
         break;
     case REASON_PREEMPT_GRES:
         text_add(out, "it needs GRES");
         add_name(out, " ", reason->name);
-        text_add(out, ", which jobs keep when they are suspended");
+        text_add(out, ", and suspending other jobs would not free their GRES");
         break;
     case REASON_SUSPENDED:
         text_add(out, "it was suspended, and resumes when its CPUs are free");
         if (reason->other_job)
-            text_addf(out, ": job %s has them for up to %s", other.text, wait.text);
+            text_addf(out, ": job %s is using them for up to %s", other.text, wait.text);
         break;
     default:
         text_add(out, reason_summary(reason->code));
@@ -222,7 +246,8 @@ void reason_describe(const struct reason *reason, int64_t now, struct text *out)
         text_addf(out, "the fairshare cap of %s", credential_kind_name(reason->kind));
         add_name(out, " ", reason->name);
         text_addf(out,
-                  " is %" PRId64 "%s; usage is %" PRId64 "%s, and would be %" PRId64 "%s with it",
+                  " is %" PRId64 "%s; its usage is %" PRId64 "%s, and would be %" PRId64
+                  "%s with this job",
                   reason->allowed, reason->parameter, reason->used, reason->parameter,
                   reason->wanted, reason->parameter);
         break;
@@ -231,7 +256,7 @@ void reason_describe(const struct reason *reason, int64_t now, struct text *out)
         break;
     case REASON_USER_HOLD:
     case REASON_ADMIN_HOLD:
-        text_addf(out, "%s; %s release lifts the hold", summary, reason->parameter);
+        text_addf(out, "%s; use '%s release' to release it", summary, reason->parameter);
         break;
     case REASON_BEGIN_TIME:
         text_addf(out, "its begin time is in %s", duration_text(reason->time - now).text);
@@ -247,6 +272,7 @@ void reason_describe(const struct reason *reason, int64_t now, struct text *out)
         text_add(out, summary);
         add_name(out, ": ", reason->name);
         if (reason->time)
-            text_addf(out, "; the next try is in %s", duration_text(reason->time - now).text);
+            text_addf(out, "; wikisched will try again in %s",
+                      duration_text(reason->time - now).text);
     }
 }

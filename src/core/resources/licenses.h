@@ -1,4 +1,4 @@
-/* licenses.h - what is free of each licence over time. */
+/* licenses.h - what is free of each license over time. */
 #ifndef WIKISCHED_CORE_RESOURCES_LICENSES_H
 #define WIKISCHED_CORE_RESOURCES_LICENSES_H
 
@@ -26,7 +26,7 @@ struct licenses {
 
 void licenses_init(struct licenses *licenses, struct cluster *cluster);
 
-/* Never NULL. Licences that the snapshot does not list are left to Slurm. */
+/* Never NULL. Licenses that the snapshot does not list are left to Slurm. */
 const struct license_needs *licenses_needed(struct licenses *licenses, struct cluster *cluster,
                                             const struct request *request);
 

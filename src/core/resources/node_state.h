@@ -27,7 +27,7 @@ enum {
     STEP_GRES,    /* then one for each item of the node's gres */
 };
 
-/* GRES or licences. A typed GRES is listed twice: under its type, and in the total for its name. */
+/* GRES or licenses. A typed GRES is listed twice: under its type, and in the total for its name. */
 struct resources {
     struct resource {
         name_id word; /* in the cluster's names */
@@ -89,7 +89,7 @@ struct cluster {
     bool has_user_rules, has_reservations;
     int64_t *row; /* scratch, as wide as any profile */
 
-    struct names *names; /* features, GRES and licences; made on first use */
+    struct names *names; /* features, GRES and licenses; made on first use */
     struct memo nodes_by_name, features, resource_lists;
 };
 

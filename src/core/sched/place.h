@@ -11,7 +11,7 @@ struct place {
     struct task_map map;
 };
 
-/* On the job's preferred nodes if it can, and never on `excluded`, which may be NULL. Licences and
+/* On the job's preferred nodes if it can, and never on `excluded`, which may be NULL. Licenses and
  * limits are not considered. */
 bool place_now(struct pass *pass, const struct job *job, const struct select_request *select,
                const uint64_t *excluded, struct task_map *map);
@@ -26,7 +26,7 @@ bool place_as_promised(struct pass *pass, const struct job *job,
 
 struct task_map place_keep(struct pass *pass, struct task_map map);
 
-/* Nodes and licences, for a kept map. */
+/* Nodes and licenses, for a kept map. */
 void place_allocate(struct pass *pass, uint32_t job, const struct place *place,
                     enum alloc_kind kind);
 void place_deallocate(struct pass *pass, uint32_t job, const struct place *place,

@@ -83,7 +83,7 @@ void queued_job_leave_waiting(struct pass *pass, uint32_t job, struct job_list *
         return;
     pass->someone_waits = true;
     queued_job_count_idle(pass, job);
-    /* Draining nodes brings neither licences nor the end of a reservation any nearer. */
+    /* Draining nodes brings neither licenses nor the end of a reservation any nearer. */
     if (decision->reason.code == REASON_LICENSES || decision->reason.code == REASON_RESERVATION)
         return;
     for (struct job_partition *job_part = first; job_part; job_part = job_part->next)

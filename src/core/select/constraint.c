@@ -31,7 +31,7 @@ static void read_group(struct reader *reader, int depth, uint64_t *nodes)
         fail(reader, "its constraint has more than one pair of square brackets");
     reader->seen_brackets |= bracketed;
     if (depth == DEEPEST_NESTING)
-        fail(reader, "its constraint is nested more than 16 deep");
+        fail(reader, "its constraint is nested more than 16 levels deep");
     else
         read_expression(reader, depth + 1, bracketed, nodes);
     if (*reader->at == (bracketed ? ']' : ')'))
@@ -54,7 +54,7 @@ static void read_term(struct reader *reader, int depth, uint64_t *nodes)
         if (++reader->features > MOST_FEATURES)
             fail(reader, "its constraint names more than 256 features");
         if (name.length == 0)
-            fail(reader, "its constraint lacks a feature's name");
+            fail(reader, "a feature name is missing in its constraint");
     }
     if (*reader->at == '*')
         reader->at += 1 + strspn(reader->at + 1, "0123456789");

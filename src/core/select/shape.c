@@ -191,7 +191,7 @@ static void fill_shape(struct shapes *shapes, struct cluster *cluster, struct sh
     shape->licenses = licenses_needed(&shapes->licenses, cluster, request);
     read_required_nodes(cluster, shape);
     if (request->max_nodes && max32(request->min_nodes, shape->required_count) > request->max_nodes)
-        refuse(shape, "it needs more nodes than the most that it allows");
+        refuse(shape, "its tasks need more nodes than its --nodes allows");
     if (shape->eligible->fault)
         refuse(shape, shape->eligible->fault);
     normalise(cluster, shape);

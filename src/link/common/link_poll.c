@@ -45,7 +45,7 @@ static void announce_peer(const struct link *link)
     if (link->peer == LINK_PEER_BRIDGE)
         return;
     link_rpc_log(link->rpc, LINK_LOG_INFO,
-                 "%s runs Slurm's own wiki2 plugin, which hides QOS, licences and reservations",
+                 "%s runs Slurm's own wiki2 plugin, which hides QOS, licenses and reservations",
                  link_rpc_host(link->rpc));
     if (link->suspend == LINK_SUSPEND_WIKI)
         link_rpc_log(link->rpc, LINK_LOG_WARNING,

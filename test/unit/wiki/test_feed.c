@@ -9,7 +9,7 @@ enum {
     KEYS = 6000
 };
 
-/* The server's truth and a client's copy: a licence's count by its number, 0 if it is absent. */
+/* The server's truth and a client's copy: a license's count by its number, 0 if it is absent. */
 static int64_t truth[KEYS], copy[KEYS];
 static struct wiki_feed *feed;
 static char cursor[64];

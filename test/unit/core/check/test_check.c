@@ -262,7 +262,7 @@ Test(check, counts_gres_by_name_and_by_type)
     REJECTED(start(other, "n1"), other, "none of a GRES");
 }
 
-Test(check, counts_licences_and_those_that_a_reservation_holds)
+Test(check, counts_licenses_and_those_that_a_reservation_holds)
 {
     site_open("");
     NODES("n1", .cpus = 8);
@@ -272,8 +272,8 @@ Test(check, counts_licences_and_those_that_a_reservation_holds)
     uint32_t two = SUBMIT(.licenses = "x:2"), three = SUBMIT(.licenses = "x:3");
     uint32_t owner = SUBMIT(.licenses = "x:2", .reservation = "kept");
     ACCEPTED(start(two, "n1"); promise(owner, "n1", 2 * HOUR));
-    REJECTED(start(three, "n1"), three, "licences of x");
-    REJECTED(promise(two, "n1", HOUR + 1), two, "licences of x");
+    REJECTED(start(three, "n1"), three, "licenses of x");
+    REJECTED(promise(two, "n1", HOUR + 1), two, "licenses of x");
 }
 
 Test(check, admits_to_a_reservation_only_its_own_jobs)

@@ -116,7 +116,7 @@ Test(preemption, a_preemptor_that_waits_for_memory_does_not_stop_one_that_needs_
     EXPECT_WAIT(fat, PREEMPT_MEMORY);
 }
 
-Test(preemption, requeueing_or_cancelling_frees_memory_and_gpus_but_is_not_done_for_a_licence)
+Test(preemption, requeueing_or_cancelling_frees_memory_and_gpus_but_is_not_done_for_a_license)
 {
     static const char *const policies[] = {SUSPEND_SETUP "PREEMPTPOLICY REQUEUE",
                                            SUSPEND_SETUP "PREEMPTPOLICY CANCEL"};

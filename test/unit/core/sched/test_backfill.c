@@ -324,7 +324,7 @@ Test(occupancy, an_overcommitted_node_has_nothing_free)
     EXPECT_PROMISE(job, 2 * HOUR);
 }
 
-Test(licences, are_promised_like_cpus)
+Test(licenses, are_promised_like_cpus)
 {
     site_open("");
     NODES("n1", .cpus = 8);

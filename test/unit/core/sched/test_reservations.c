@@ -180,7 +180,7 @@ Test(slurm_reservations, a_flexible_one_lets_its_jobs_reach_outside)
     EXPECT_START(job, "n1*2,n2*2");
 }
 
-Test(slurm_reservations, keep_their_licences_for_their_jobs)
+Test(slurm_reservations, keep_their_licenses_for_their_jobs)
 {
     site_open("");
     NODES("n1", .cpus = 4);
