@@ -32,7 +32,7 @@ static struct config *finish(struct loader *loader, const char *folder)
     store_group(assignments_group(loader, SCOPE_GLOBAL, ""), loader->config);
     build_settings(loader, folder);
     build_policy(loader);
-    /* A setting that failed would make others look idle. */
+    /* After an error, other settings would wrongly seem to have no effect. */
     if (loader->config->error_count == 0)
         no_effect_warn(loader);
     dump_values(loader);
@@ -59,6 +59,14 @@ struct config *config_load(const char *path)
 struct config *config_parse(const char *name, const char *text)
 {
     struct loader loader = begin(name);
+    source_read_text(&loader, loader.config->path, text);
+    return finish(&loader, ".");
+}
+
+struct config *config_parse_saved(const char *name, const char *text)
+{
+    struct loader loader = begin(name);
+    loader.was_accepted = true;
     source_read_text(&loader, loader.config->path, text);
     return finish(&loader, ".");
 }

@@ -1,4 +1,4 @@
-/* no_effect.c - find the settings that are well formed, and yet change nothing. */
+/* no_effect.c - find the settings that are valid but have no effect. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -114,7 +114,8 @@ static const char *no_part_weighted(const struct survey *survey, enum priority_c
             return component_unweighted(survey, component);
         example = example ? example : row->name;
     }
-    return loader_format(survey->loader, "%s and the other weights of its kind are all 0", example);
+    return loader_format(survey->loader, "%s and all other weights of its component are 0",
+                         example);
 }
 
 static const char *fairshare_off(const struct survey *survey)
@@ -134,7 +135,7 @@ static const char *part_without_input(const struct survey *survey, const struct 
         return loader_format(survey->loader, "no %s has a PRIORITY",
                              scope_header((enum scope)(row->part - PART_USER)));
     case COMPONENT_FAIRSHARE:
-        return loader_format(survey->loader, "no %s has an FSTARGET to steer towards",
+        return loader_format(survey->loader, "no %s has an FSTARGET",
                              scope_header((enum scope)(row->part - PART_FS_USER)));
     case COMPONENT_TARGET:
         return row->part == PART_TARGET_XFACTOR ? "no QOSCFG has an XFTARGET"
@@ -174,7 +175,7 @@ static const char *unless(bool holds, const char *why)
     return holds ? NULL : why;
 }
 
-/* Sites write out zeroes to say that they want nothing of a kind, and so they get nothing. */
+/* Sites write a zero to turn something off, so a zero with no effect needs no warning. */
 static bool is_zero(const struct assignment *assignment)
 {
     const struct value_type *type = assignment->parameter->type;
@@ -245,7 +246,7 @@ static void review_flags(const struct survey *survey, const struct assignment *a
                          : assignment->value.narrow;
     bool preempts = flags & (FLAG_PREEMPTOR | FLAG_PREEMPTEE | FLAG_PREEMPT_OVER_SOFT_LIMIT);
     if (preempts && no_preemption(survey))
-        warn_about(survey->loader, assignment, "nothing is preempted, as %s",
+        warn_about(survey->loader, assignment, "no job can be preempted, because %s",
                    no_preemption(survey));
 }
 

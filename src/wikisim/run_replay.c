@@ -213,7 +213,7 @@ int run_replay(const struct sim_options *options, struct config *const *configs)
     if (options->config_count) {
         status = compare(saved, configs[0], true, options->json);
     } else {
-        struct config *config = config_parse("the saved configuration", saved->config_text);
+        struct config *config = config_parse_saved("the saved configuration", saved->config_text);
         config_print_diagnostics(config, false, stderr);
         if (config->error_count == 0)
             status = compare(saved, config, false, options->json);

@@ -64,6 +64,10 @@ struct config *config_load(const char *path);
  * text. The empty text gives the defaults. */
 struct config *config_parse(const char *name, const char *text);
 
+/* As config_parse, for the `flattened` text of a configuration that some release has accepted. A
+ * misspelled restriction is only a warning here, as it was in release 0.1. */
+struct config *config_parse_saved(const char *name, const char *text);
+
 /* Accepts NULL. */
 void config_destroy(struct config *config);
 

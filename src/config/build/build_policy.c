@@ -1,4 +1,4 @@
-/* build_policy.c - the assignments that stand, into credentials, nodes and reservations. */
+/* build_policy.c - store the assignments in credentials, nodes and reservations. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,7 +91,7 @@ static void build_credential(struct loader *loader, struct assignment_group grou
     if (inherited != 0 && credential->priority.priority == 0) {
         credential->priority.priority = inherited;
         warn_about(loader, group_find(group, "PRIORITY"),
-                   "0 stands for no value, as in Maui; [DEFAULT]'s %.15g is used instead",
+                   "0 means that no value is set, as in Maui; [DEFAULT]'s %.15g is used instead",
                    inherited);
     }
 }
@@ -154,7 +154,7 @@ static bool expand_nodes(struct node_expansion *expansion)
             continue;
         wanted += hostlist_count(first->index) * expansion->group.count;
         if (wanted > CONFIG_MOST_NODE_SETTINGS) {
-            fail_at(loader, first->place, "NODECFG sets more than %d attributes of nodes in all",
+            fail_at(loader, first->place, "NODECFG sets more than %d node attributes in total",
                     CONFIG_MOST_NODE_SETTINGS);
             return false;
         }

@@ -1,4 +1,4 @@
-/* build_settings.c - the assignments that stand, into the settings of the daemon and clients. */
+/* build_settings.c - store the assignments in the settings of the daemon and clients. */
 #include <string.h>
 #include <strings.h>
 
@@ -64,11 +64,11 @@ static void settle_signing(struct loader *loader, struct assignment_group manage
         rm->auth = RM_AUTH_CHECKSUM;
     else if (auth && rm->auth == RM_AUTH_NONE)
         warn_about(loader, auth,
-                   "requests are not signed, so anyone who reaches Slurm's port can give orders; "
-                   "wikibridge takes MUNGE");
+                   "requests are not signed, so anyone who can connect to Slurm's wiki port can "
+                   "control jobs; use AUTHTYPE=MUNGE with wikibridge");
     else if (auth && rm->auth == RM_AUTH_CHECKSUM && !rm->key)
         warn_about(loader, auth,
-                   "CHECKSUM has no key; add CLIENTCFG[RM:%s] CSKEY= with wiki.conf's AuthKey",
+                   "CHECKSUM needs a key; add CLIENTCFG[RM:%s] CSKEY= with wiki.conf's AuthKey",
                    rm->name);
 }
 

@@ -13,7 +13,7 @@ struct layout {
     struct names *hosts;     /* the nodes' names, full and short */
     uint32_t *node_of_host;  /* by id in `hosts` */
     uint32_t *reserved_cpus; /* by node: what the reservations so far hold */
-    bool *is_candidate;      /* by node, for the reservation in hand */
+    bool *is_candidate;      /* by node, for the current reservation */
     uint32_t *tasks;         /* likewise */
 };
 
@@ -155,9 +155,9 @@ static void place_tasks(struct layout *layout, const struct standing_resv *stand
             if (!layout->is_candidate[node] || (!working && round != ROUND_ANY))
                 continue;
             uint32_t taken = round == ROUND_UNRESERVED ? layout->reserved_cpus[node] : 0;
-            uint32_t room =
+            uint32_t capacity =
                 capacity(&snapshot->nodes[node], standing->task_size, taken) - layout->tasks[node];
-            uint32_t placed = room < left ? room : left;
+            uint32_t placed = capacity < left ? capacity : left;
             layout->tasks[node] += placed;
             left -= placed;
         }
@@ -242,7 +242,7 @@ int64_t config_add_standing_reservations(const struct config *config, struct sna
         .is_candidate = xcalloc(snapshot->node_count, sizeof *layout.is_candidate),
         .tasks = xcalloc(snapshot->node_count, sizeof *layout.tasks),
     };
-    /* Those that have no choice of nodes go first, so that the others can keep clear. */
+    /* Those that have no choice of nodes go first, so that the others can avoid their nodes. */
     for (int has_choice = 0; has_choice <= 1; has_choice++)
         for (uint32_t i = 0; i < private->standing_count; i++)
             if ((private->standings[i].task_count > 0) == has_choice)

@@ -42,7 +42,7 @@ struct remark {
 
 #define PLAIN IN(SCOPE_GLOBAL)
 
-/* Honouring these would change how a file behaves that has run under Maui for years. */
+/* Maui ignores these names. Obeying them would change the behavior of a long-used maui.cfg. */
 static const struct remark corrections[] = {
     {IN(SCOPE_QOS), "FLAGS", "QFLAGS"},
     {IN_CREDENTIALS | IN(SCOPE_SYSTEM), "FLAGS", "JOBFLAGS"},
@@ -56,23 +56,23 @@ static const struct remark corrections[] = {
 };
 
 static const struct remark unsupported[] = {
-    {PLAIN, "ADMINHOST ADMINHOSTS", "MUNGE says who a caller is, from any host"},
-    {PLAIN, "ADMIN4", "there are three levels of admin"},
-    {PLAIN, "AMCFG BANK* DEFAULTACCOUNT", "no allocation manager is asked"},
-    {PLAIN, "SIM* COMINT*FRAMECOST STEPCOUNT", "wikisim replays traces"},
+    {PLAIN, "ADMINHOST ADMINHOSTS", "MUNGE identifies each caller, on any host"},
+    {PLAIN, "ADMIN4", "there are only three admin levels"},
+    {PLAIN, "AMCFG BANK* DEFAULTACCOUNT", "no allocation manager is used"},
+    {PLAIN, "SIM* COMINT*FRAMECOST STEPCOUNT", "use wikisim to simulate a workload"},
     {PLAIN, "STATDIR CHECKPOINTFILE CHECKPOINTEXPIRATIONTIME LOCKFILE SERVERHOMEDIR USEDATABASE",
      "all state is kept under STATEDIR"},
     {PLAIN, "LOGDIR", "a relative LOGFILE is kept under STATEDIR"},
-    {PLAIN, "USESYSLOG LOGFACILITY TRAP*", "the log goes to LOGFILE, as full as LOGLEVEL says"},
+    {PLAIN, "USESYSLOG LOGFACILITY TRAP*", "the log goes to LOGFILE, and LOGLEVEL sets its detail"},
     {PLAIN, "*CONFIGFILE", "only files named by #INCLUDE are read"},
     {PLAIN, "ENABLEMULTINODEJOBS", "jobs may always span nodes"},
     {PLAIN, "ENABLEMULTIREQJOBS JOBNODEMATCHPOLICY JOBSIZEPOLICY",
      "a job gets the nodes and tasks that it asked Slurm for"},
-    {PLAIN, "TASKDISTRIBUTIONPOLICY", "TASKLAYOUT spreads a job's tasks"},
+    {PLAIN, "TASKDISTRIBUTIONPOLICY", "use TASKLAYOUT to control how tasks are spread"},
     {PLAIN, "PARTITIONMODE PARCFG PARIGNQUEUELIST DEFAULTCLASSLIST",
      "each Slurm partition is a class"},
     {PLAIN, "QUEUECFG", "use CLASSCFG"},
-    {PLAIN, "RESDEPTH", "a node holds any number of jobs and reservations"},
+    {PLAIN, "RESDEPTH MAXRSVPERNODE", "a node can have any number of jobs and reservations"},
     {PLAIN, "MAXJOB MAXJOBPERITERATION MAXNODE METAMAXTASKS",
      "every job and node is considered in every pass"},
     {PLAIN, "MAX*PERUSER* SMAX*PERUSER*", "no limit is set; use USERCFG[DEFAULT]"},
@@ -83,18 +83,18 @@ static const struct remark unsupported[] = {
      "REMAININGWEIGHT REMAININGCAP PERCENTWEIGHT PERCENTCAP SWAPWEIGHT SWAPCAP "
      "SERVICETARGETWEIGHT",
      "it adds nothing to a job's priority"},
-    {PLAIN, "USESYSTEMQUEUETIME", "JOBPRIOACCRUALPOLICY says when a job's wait counts"},
+    {PLAIN, "USESYSTEMQUEUETIME", "JOBPRIOACCRUALPOLICY sets when a job's waiting time counts"},
     {PLAIN, "FSENFORCEMENT", "FSPOLICY turns fairshare on"},
     {PLAIN, "FSSECONDARYGROUPS IGNPBSGROUPLIST", "only the job's own group counts"},
     {PLAIN, "USEMACHINESPEED* USECPUTIME", "time limits and usage are in wall-clock time"},
     {PLAIN, "BACKFILLMAXSCHEDULES BACKFILLPROCFACTOR BFCHUNK* BFPRIORITYPOLICY",
-     "BACKFILLPOLICY and BACKFILLMETRIC order backfill"},
-    {PLAIN, "RESERVATIONRETRYTIME JOBMAXSTARTTIME", "DEFERTIME says when a start is tried again"},
+     "BACKFILLPOLICY and BACKFILLMETRIC set the order of backfill"},
+    {PLAIN, "RESERVATIONRETRYTIME JOBMAXSTARTTIME", "DEFERTIME sets when a start is tried again"},
     {PLAIN, "RESCTLPOLICY RESLIMITPOLICY", "only admins make reservations"},
     {PLAIN, "RESOURCELIMITPOLICY ENFORCERESOURCELIMITS", "Slurm enforces what a job may use"},
     {PLAIN, "WCVIOLATIONACTION", "a job is cancelled after JOBMAXOVERRUN"},
     {PLAIN, "JOBAGGREGATIONTIME MAXSLEEPITERATION NODEPOLLFREQUENCY MINDISPATCHTIME",
-     "a pass follows each event, and every RMPOLLINTERVAL"},
+     "a scheduling pass runs after each event, and at every RMPOLLINTERVAL"},
     {PLAIN, "NODE*PURGETIME NODESYNCTIME NODEDOWNSTATEDELAYTIME JOBPURGETIME JOBSYNCTIME",
      "jobs and nodes are taken as Slurm reports them"},
     {PLAIN, "NODE*OVERCOMMITFACTOR", "nothing is overcommitted"},
@@ -116,25 +116,26 @@ static const struct remark unsupported[] = {
     {IN(SCOPE_RM),
      "NAME NMPORT LOCALDISKFS CONFIGFILE FLAGS SUBMITCMD JOBRSVRECREATE RESOURCETYPE *URL",
      "it is ignored"},
-    {IN(SCOPE_CLIENT), "CSALGO AUTHTYPE AUTH", "RMCFG's AUTHTYPE says how requests are signed"},
+    {IN(SCOPE_CLIENT), "CSALGO AUTHTYPE AUTH", "RMCFG's AUTHTYPE sets how requests are signed"},
     {IN(SCOPE_ADMIN), "NAME SERVICES", "each level has the rights of ADMIN1, ADMIN2 or ADMIN3"},
     {IN(SCOPE_SCHED), "FLAGS FBSERVER HOMEDIR NAME", "it is ignored"},
-    {IN(SCOPE_CLASS), "DEFAULT.*", "Slurm fills in a job's defaults; see DefaultTime there"},
+    {IN(SCOPE_CLASS), "DEFAULT.*",
+     "Slurm fills in a job's defaults; see DefaultTime in slurm.conf"},
     {IN(SCOPE_CLASS), "HOSTLIST PARTITION", "a class has the nodes of its Slurm partition"},
     {IN(SCOPE_CLASS), "PRIORITYF", "NODECFG's PRIORITYF ranks nodes for every class"},
     {IN(SCOPE_QOS), "REQUESTGEOMETRY", "it is ignored"},
     {IN_CREDENTIALS, "ALIST ADEF", "a job has the account that Slurm gave it"},
-    {IN(SCOPE_NODE), "GRES", "Slurm's gres.conf says what a node has"},
+    {IN(SCOPE_NODE), "GRES", "a node's GRES come from Slurm's gres.conf"},
     {IN(SCOPE_NODE), "FRAME SLOT NODETYPE MAXPROC* MAXPE*", "it is ignored"},
-    {IN(SCOPE_STANDING), "PRIORITY", "reservations may overlap, and none displaces another"},
+    {IN(SCOPE_STANDING), "PRIORITY", "reservations may overlap, and none replaces another"},
     {IN(SCOPE_STANDING), "OWNER", "only admins change reservations"},
     {IN(SCOPE_STANDING), "TPN MINTASKS MAXTASKS MINLOAD MAXLOAD IDLETIME",
-     "TASKCOUNT and RESOURCES size a reservation"},
-    {IN(SCOPE_STANDING), "TIMELOGIC", "MAXTIME admits a job by itself"},
+     "TASKCOUNT and RESOURCES set the size of a reservation"},
+    {IN(SCOPE_STANDING), "TIMELOGIC", "a job within MAXTIME is always admitted"},
     {IN(SCOPE_STANDING), "CHARGEACCOUNT JOBATTRLIST NAME PROCLIMIT TASKLIMIT", "it is ignored"},
 };
 
-static bool matches_any(const char *patterns, const char *name)
+bool name_matches_any(const char *patterns, const char *name)
 {
     while (*patterns) {
         char pattern[64] = "";
@@ -151,7 +152,7 @@ static const char *find_remark(const struct remark *remarks, size_t count, enum 
                                const char *name)
 {
     for (size_t i = 0; i < count; i++)
-        if ((remarks[i].scopes & IN(scope)) && matches_any(remarks[i].patterns, name))
+        if ((remarks[i].scopes & IN(scope)) && name_matches_any(remarks[i].patterns, name))
             return remarks[i].text;
     return NULL;
 }

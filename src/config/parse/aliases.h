@@ -14,4 +14,7 @@ const char *alias_unsupported(enum scope scope, const char *name);
 /* For a spelling that is in circulation though Maui ignores it: the name to write. Else NULL. */
 const char *alias_correction(enum scope scope, const char *name);
 
+/* `patterns` are shell patterns, separated by spaces. Letter case is ignored. */
+bool name_matches_any(const char *patterns, const char *name);
+
 #endif

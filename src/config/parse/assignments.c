@@ -1,4 +1,4 @@
-/* assignments.c - decide which assignments stand, find them, and store their values. */
+/* assignments.c - decide which assignments are in force, find them, and store their values. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,12 +69,13 @@ static void warn_rejected(struct loader *loader, const struct assignment *reject
     else if (initial)
         warn_about(loader, rejected, "%s; the default, %s, is used instead", why, initial);
     else if (inherits)
-        warn_about(loader, rejected, "%s; what [DEFAULT] has, if anything, is used instead", why);
+        warn_about(loader, rejected, "%s; the value of [DEFAULT], if there is one, is used instead",
+                   why);
     else
         warn_about(loader, rejected, "%s; it is left unset", why);
 }
 
-/* Of `count` assignments to one thing, the last usable one stands. Returns it, or NULL. */
+/* Of `count` assignments to one thing, the last usable one wins. Returns it, or NULL. */
 static const struct assignment *settle_one(struct loader *loader, const struct assignment *rivals,
                                            uint32_t count)
 {

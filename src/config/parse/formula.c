@@ -24,7 +24,7 @@ const struct keyword formula_keywords[] = {
     {"ASWAP", 0, "Slurm reports no swap"},
     {"CSWAP", 0, "Slurm reports no swap"},
     {"PREF", 0, "jobs have no preferred features"},
-    {"RESAFFINITY", 0, "a reservation's access list draws jobs to it"},
+    {"RESAFFINITY", 0, "jobs already prefer the reservations that they may use"},
     {0},
 };
 

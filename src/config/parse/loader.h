@@ -1,7 +1,8 @@
-/* loader.h - the work in progress while a configuration is read, and the stages of that work.
+/* loader.h - the state of a configuration while it is being read.
  *
- * Text becomes lines, lines become assignments, the assignments that stand are stored in the
- * settings and the policy, and the result is reviewed for settings that do nothing. */
+ * Text is split into lines, and lines into assignments. The assignments that are in force are
+ * stored in the settings and the policy. Last, the result is checked for settings with no effect.
+ */
 #ifndef WIKISCHED_CONFIG_PARSE_LOADER_H
 #define WIKISCHED_CONFIG_PARSE_LOADER_H
 
@@ -42,7 +43,9 @@ struct loader {
     struct config *config;
     struct arena *arena; /* lives as long as the config */
 
-    /* Once settled: only those that stand, sorted by scope, index, parameter and user. */
+    bool was_accepted; /* see config_parse_saved */
+
+    /* After assignments_settle: only those in force, sorted by scope, index, parameter and user. */
     struct assignment *assignments;
     uint32_t assignment_count;
 
@@ -72,13 +75,13 @@ PRINTF_LIKE(3)
 void warn_about(struct loader *loader, const struct assignment *about, const char *format, ...);
 PRINTF_LIKE(3)
 void fail_about(struct loader *loader, struct assignment *about, const char *format, ...);
-/* Sets the assignment aside. The warning follows when it is known what is used instead. */
+/* Marks the assignment as unusable. The warning is made later, when its replacement is known. */
 PRINTF_LIKE(3)
 void reject(struct loader *loader, struct assignment *assignment, const char *format, ...);
 /* " (did you mean X?)", or "" if no candidate is close. */
 const char *suggestion(struct loader *loader, const char *word, const char *const *candidates,
                        size_t count);
-/* True once further warnings are dropped, so that none is worth wording. */
+/* True when the limit on findings is reached, and further warnings are dropped. */
 bool diagnostics_full(const struct loader *loader);
 void diagnostics_publish(struct loader *loader);
 

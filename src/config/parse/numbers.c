@@ -9,7 +9,8 @@
 #include "config/parse/values.h"
 
 #define LARGEST_COUNT 2e9
-/* A century: as good as for ever, and safe to add to a date or turn into milliseconds. */
+/* A century is long enough to mean "forever", and is safe to add to a date or turn into
+ * milliseconds. */
 #define LONGEST_SECONDS (100.0 * 365 * 86400)
 #define MEGABYTE (1024.0 * 1024)
 
@@ -52,7 +53,7 @@ static bool read_size(struct loader *loader, struct assignment *assignment, cons
         return read_number(loader, assignment, text, size);
     *size = ldexp(number, 10 * (int)(prefix + 1 - prefixes)) / unit;
     if (*size != number)
-        warn_about(loader, assignment, "%.80s is read as %.15g; Maui would drop the unit", text,
+        warn_about(loader, assignment, "%.80s is read as %.15g; Maui would ignore the unit", text,
                    *size);
     return true;
 }
@@ -79,7 +80,7 @@ static bool read_seconds(struct loader *loader, struct assignment *assignment, c
         warn_about(loader, assignment, "%s is read as hours and minutes (%s), as in Maui", text,
                    meaning.text);
     else if (form == FORM_WITH_UNIT)
-        warn_about(loader, assignment, "%.80s is read as %s; Maui would drop the unit", text,
+        warn_about(loader, assignment, "%.80s is read as %s; Maui would ignore the unit", text,
                    meaning.text);
     return true;
 }
@@ -104,7 +105,7 @@ static double bounded(struct loader *loader, struct assignment *assignment, doub
     const struct parameter *parameter = assignment->parameter;
     double inside = fmin(fmax(number, parameter->least), most_of(parameter, type_most));
     if (inside != number && number < 0) {
-        reject(loader, assignment, "%.80s stands for no value", assignment->text);
+        reject(loader, assignment, "%.80s means that no value is set", assignment->text);
     } else if (inside != number) {
         warn_about(loader, assignment, "%.80s is out of range; %.15g is used instead",
                    assignment->text, inside);
@@ -153,7 +154,7 @@ static void read_port(struct loader *loader, struct assignment *assignment)
     if (number > UINT16_MAX || number != trunc(number))
         fail_about(loader, assignment, "%.80s is not a port number", assignment->text);
     else if (number < assignment->parameter->least)
-        reject(loader, assignment, "%.80s stands for no value", assignment->text);
+        reject(loader, assignment, "%.80s means that no value is set", assignment->text);
     else
         assignment->value.narrow = (uint32_t)number;
 }
@@ -194,8 +195,8 @@ static void read_admitted_duration(struct loader *loader, struct assignment *ass
     size_t length = strlen(text) - 1;
     if (length > 0 && strchr("*+=-", text[length])) {
         warn_about(loader, assignment,
-                   "a %c after it is not supported: any job this short is admitted, as is any job "
-                   "in the other lists",
+                   "a %c after the value is not supported: any job this short is admitted, and so "
+                   "is any job in the other lists",
                    text[length]);
         assignment->text = arena_strndup(loader->arena, text, length);
     }
@@ -226,6 +227,13 @@ static void read_limit(struct loader *loader, struct assignment *assignment, qua
 {
     struct limit *limit = &assignment->value.limit;
     char *hard = arena_strdup(loader->arena, assignment->text), *soft = strsep(&hard, ",");
+    if (!*soft || (hard && !*hard)) {
+        fail_about(
+            loader, assignment,
+            "'%.80s' needs a number on each side of the comma; write one limit, or SOFT,HARD",
+            assignment->text);
+        return;
+    }
     if (!read_bound(loader, assignment, soft, read, &limit->soft))
         return;
     limit->hard = limit->soft;
@@ -234,14 +242,15 @@ static void read_limit(struct loader *loader, struct assignment *assignment, qua
 
     const char *name = assignment->parameter->name;
     if (limit->soft > limit->hard) {
-        warn_about(loader, assignment, "the soft limit is above the hard one; %s is used for both",
-                   hard);
+        warn_about(loader, assignment,
+                   "the soft limit is higher than the hard limit; %s is used for both", hard);
         limit->soft = limit->hard;
     } else if (limit->soft < limit->hard && strstr(name, "MAXI")) {
         warn_about(loader, assignment, "waiting jobs have no soft limit; only %s is used", hard);
     }
     if (limit->hard == 0)
-        warn_about(loader, assignment, "0 lets no job through; write UNLIMITED for no limit");
+        warn_about(loader, assignment,
+                   "a limit of 0 blocks every job; write UNLIMITED for no limit");
     /* An unlimited override must still be set, to replace the limits of others. */
     limit->set = limit->soft < (int64_t)LARGEST_NUMBER || name[0] == 'O';
 }
@@ -276,7 +285,7 @@ static void read_fairshare_target(struct loader *loader, struct assignment *assi
 
     enum fairshare_target kind = mark ? kinds[mark - marks] : TARGET_EXACT;
     if (amount <= 0)
-        reject(loader, assignment, "%.80s stands for no target", assignment->text);
+        reject(loader, assignment, "%.80s means that no target is set", assignment->text);
     else if (amount > 100 && kind != TARGET_CAP_ABSOLUTE)
         warn_about(loader, assignment, "a share of %.15g percent can never be reached", amount);
     assignment->value.target.kind = kind;
@@ -311,7 +320,8 @@ static void read_task_size(struct loader *loader, struct assignment *assignment)
         *(is_cpus ? &size->cpus : &size->memory_mb) = (uint32_t)amount;
     }
     if (size->cpus == 0 && size->memory_mb > 0)
-        warn_about(loader, assignment, "without PROCS:n a task is a whole node, whatever MEM says");
+        warn_about(loader, assignment,
+                   "without PROCS:n, each task reserves a whole node and MEM is ignored");
 }
 
 const struct value_type type_count = {.read = read_count}, type_real = {.read = read_real},

@@ -7,7 +7,7 @@
 static const struct keyword server_modes[] = {
     {"NORMAL", MODE_NORMAL, NULL},
     {"TEST", MODE_TEST, NULL},
-    {"SIMULATION", MODE_TEST, "TEST is used instead, and wikisim replays traces"},
+    {"SIMULATION", MODE_TEST, "TEST is used instead; use wikisim to simulate a workload"},
     {"SINGLESTEP", MODE_TEST, "TEST is used instead"},
     {"PROFILE", MODE_TEST, "TEST is used instead"},
     {"MONITOR", MODE_TEST, "TEST is used instead"},
@@ -165,9 +165,9 @@ const struct keyword day_keywords[] = {
 
 static const struct keyword standing_flags[] = {
     {"BYNAME", STANDING_BY_NAME, NULL},
-    {"SPACEFLEX", 0, "a reservation by TASKCOUNT moves only off nodes that are down or drained"},
-    {"DEDICATEDRESOURCE", 0, "it may overlap jobs that run and other reservations"},
-    {"SINGLEUSE", 0, "any number of jobs may use it"},
+    {"SPACEFLEX", 0, "a reservation with TASKCOUNT moves only when its nodes are down or drained"},
+    {"DEDICATEDRESOURCE", 0, "the reservation may overlap running jobs and other reservations"},
+    {"SINGLEUSE", 0, "any number of jobs may use the reservation"},
     {"OWNERPREEMPT", 0, "only PREEMPTOR jobs preempt"},
     {0},
 };

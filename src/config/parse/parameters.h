@@ -77,7 +77,8 @@ struct value_type {
 struct keyword {
     const char *word; /* NULL ends a list */
     uint32_t value;
-    const char *caveat; /* if set, Maui's meaning is not offered, and this says what happens */
+    const char
+        *caveat; /* if set, Maui's meaning is not supported; this says what happens instead */
 };
 
 /* What must also be true for a setting to have any effect. */

@@ -56,10 +56,11 @@ static void include(struct source *source, struct source_place place, const char
     if (!source->opens_files)
         fail_at(loader, place, "#INCLUDE cannot be used here");
     else if (source->depth >= CONFIG_DEEPEST_INCLUDE)
-        fail_at(loader, place, "#INCLUDE is nested more than %d deep; does a file include itself?",
+        fail_at(loader, place,
+                "#INCLUDE is nested more than %d levels deep; does a file include itself?",
                 CONFIG_DEEPEST_INCLUDE);
     else if (source->queue_count >= CONFIG_MOST_FILES)
-        fail_at(loader, place, "#INCLUDE names more than %d files in all", CONFIG_MOST_FILES);
+        fail_at(loader, place, "#INCLUDE names more than %d files in total", CONFIG_MOST_FILES);
     else
         *APPEND(source->queue, source->queue_count) =
             (struct source_file){beside(loader, place.file, name), place, source->depth + 1, false};

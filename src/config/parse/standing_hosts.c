@@ -34,7 +34,8 @@ static bool is_pattern(struct loader *loader, const struct assignment *assignmen
     const char *problem = hostlist_each(item, NULL, NULL);
     if (!problem || problem == hostlist_too_many)
         return false;
-    warn_about(loader, assignment, "%.80s is read as a regular expression, since as a range %s",
+    warn_about(loader, assignment,
+               "%.80s is read as a regular expression, because it is not a valid host list: %s",
                item, problem);
     return true;
 }
@@ -51,7 +52,7 @@ static const char *pattern_excess(const char *pattern)
         if (*at == '\\' && at[1]) {
             at++;
         } else if (strchr("*+?}", *at) && at[1] && strchr("*+?{", at[1])) {
-            return "it repeats a repeat";
+            return "one repetition directly follows another";
         } else if (*at == ')' && at[1] && strchr("*+{", at[1])) {
             return "only ? may follow a group";
         } else if (*at == '{' || (*at == ',' && repeats > 0)) {
@@ -61,7 +62,7 @@ static const char *pattern_excess(const char *pattern)
                                                           : 1;
         }
     }
-    return repeats > MOST_REPEATS ? "its counts of repeats add up to more than 100" : NULL;
+    return repeats > MOST_REPEATS ? "its repetition counts add up to more than 100" : NULL;
 }
 
 /* Returns NULL after a warning. */
@@ -80,7 +81,7 @@ static const regex_t *compile(struct loader *loader, const struct assignment *as
         problem = message;
     }
     if (problem) {
-        warn_about(loader, assignment, "the regular expression %.80s is left out: %s", text,
+        warn_about(loader, assignment, "the regular expression %.80s is ignored: %s", text,
                    problem);
         return NULL;
     }

@@ -7,6 +7,7 @@
 #include <wikisched/base/hostlist.h>
 
 #include "config/parse/aliases.h"
+#include "config/parse/restriction.h"
 #include "config/parse/values.h"
 
 /* NAME or NAME[index], at the start of a line or of an attribute. */
@@ -47,18 +48,59 @@ static bool take_head(struct loader *loader, char **rest, struct head *head)
     return true;
 }
 
-/* Takes text up to an unquoted character of `stops`, without its quotes. "a, b" is one list.
- * Returns NULL if a quote is never closed. */
-static const char *take_value(struct loader *loader, char **rest, const char *stops)
+static bool is_separator(char character)
 {
+    return character == ',' || character == ';';
+}
+
+/* Whether `text` is a comma or semicolon that is followed by the next attribute, as in
+ * "MAXJOB=2, MAXPROC=8". `current` is the attribute whose value is being read, or NULL if unknown.
+ *
+ * Some values contain both a comma and '=': "USERLIST=ann,bob=" and "RESOURCES=PROCS=2,MEM=9". */
+static bool separates_attributes(enum scope scope, const struct parameter *current, char *text)
+{
+    if (!is_separator(*text) || (current && current->type == &type_key))
+        return false;
+    char *name = skip_blanks(text + 1);
+    size_t length = strcspn(name, BLANKS "[=,;\"'");
+    char *equals = name + length;
+    if (*equals == '[') {
+        equals += 1 + strcspn(equals + 1, "[]");
+        equals += *equals == ']';
+    }
+    equals = skip_blanks(equals);
+    if (!length || *equals != '=')
+        return false;
+    if (current && current->type == &type_access_names && strchr(BLANKS ",:", equals[1]) &&
+        name == text + 1)
+        return false;
+    if (name > text + 1 ||
+        (current && current->type != &type_task_size && current->type != &type_path))
+        return true;
+    char *word = xstrndup(name, length);
+    bool known = alias_resolve(&scope, word) != NULL;
+    free(word);
+    return known;
+}
+
+/* Takes one value, without its quotes. A plain parameter's value is the rest of the line. An
+ * attribute's ends at a space or a separator, but "a, b" is one list. `attribute` is NULL for a
+ * plain parameter. Returns NULL if a quote is never closed. */
+static const char *take_value(struct loader *loader, char **rest,
+                              const struct assignment *attribute)
+{
+
     char *in = *rest, *out = in, quote = '\0';
     for (; *in; in++) {
         bool after_comma = out > *rest && out[-1] == ',' && strchr(BLANKS, *in);
         if (quote ? *in == quote : *in == '"' || *in == '\'')
             quote = (char)(quote ? '\0' : *in);
-        else if (!quote && after_comma && in[1 + strcspn(in + 1, BLANKS "=")] != '=')
+        else if (!quote && attribute &&
+                 separates_attributes(attribute->scope, attribute->parameter, in))
+            break;
+        else if (!quote && after_comma && in[1 + strcspn(in + 1, BLANKS "=,;")] != '=')
             continue;
-        else if (!quote && strchr(stops, *in))
+        else if (!quote && attribute && strchr(BLANKS, *in))
             break;
         else
             *out++ = *in;
@@ -68,7 +110,8 @@ static const char *take_value(struct loader *loader, char **rest, const char *st
     return quote ? NULL : value;
 }
 
-static const char *suggest_name(struct loader *loader, enum scope scope, const char *name)
+/* The known name that `name` most likely means, or NULL. */
+static const char *closest_name(enum scope scope, const char *name)
 {
     const char **names = NULL;
     size_t count = 0;
@@ -79,7 +122,7 @@ static const char *suggest_name(struct loader *loader, enum scope scope, const c
     for (enum scope other = 0; scope == SCOPE_GLOBAL && other < SCOPES; other++)
         if (scope_header(other))
             *APPEND(names, count) = scope_header(other);
-    const char *text = suggestion(loader, name, names, count);
+    const char *text = closest_word(name, names, count);
     free(names);
     return text;
 }
@@ -93,27 +136,48 @@ static const char *home_of(const char *name)
     return NULL;
 }
 
-static void warn_unknown(struct loader *loader, struct source_place place, enum scope scope,
-                         const char *name)
+/* Whether an unknown name was probably meant to restrict jobs. `rest` is what follows it. */
+static bool unknown_name_restricts(enum scope scope, const char *name, const char *closest,
+                                   const char *rest)
 {
-    if (diagnostics_full(loader))
+    if (name_restricts_jobs(scope, name) || (closest && name_restricts_jobs(scope, closest)))
+        return true;
+    if (scope != SCOPE_GLOBAL)
+        return false;
+    /* A misspelled header such as USRCFG, or an old form such as SRUSERLIST. */
+    return (strchr(rest, '=') && text_restricts_jobs(scope, rest)) ||
+           (closest && strcmp(closest, scope_header(SCOPE_STANDING)) == 0) ||
+           (strncasecmp(name, "SR", 2) == 0 && closest_name(SCOPE_STANDING, name + 2));
+}
+
+static void report_unknown(struct loader *loader, struct source_place place, enum scope scope,
+                           const char *name, const char *rest)
+{
+    /* The search for a similar name is too slow for a huge file of unknown names. */
+    if (diagnostics_full(loader) &&
+        (loader->config->error_count || !name_restricts_jobs(scope, name)))
         return;
     const char *header = scope_header(scope), *remark;
     const char *label = header ? loader_format(loader, "%s %s", header, name) : name;
-    if ((remark = alias_correction(scope, name)))
+    if ((remark = alias_correction(scope, name))) {
         warn_at(loader, place, "%s is ignored, as in Maui (did you mean %s?)", label, remark);
-    else if ((remark = alias_unsupported(scope, name)))
+    } else if ((remark = alias_unsupported(scope, name))) {
         warn_at(loader, place, "%s is not supported: %s", label, remark);
-    else if ((remark = home_of(name)))
-        warn_at(loader, place, "%s is ignored here: it is an attribute of %s", label, remark);
-    else if (header && parameter_find(SCOPE_GLOBAL, name))
-        warn_at(loader, place, "%s is ignored here: it needs a line of its own", label);
-    else
-        warn_at(loader, place, "%s is unknown and is ignored%s", label,
-                suggest_name(loader, scope, name));
+    } else if ((remark = home_of(name))) {
+        report_unusable(loader, place, name_restricts_jobs(scope, name),
+                        "%s is in the wrong place: it is an attribute of %s", label, remark);
+    } else if (header && parameter_find(SCOPE_GLOBAL, name)) {
+        report_unusable(loader, place, name_restricts_jobs(SCOPE_GLOBAL, name),
+                        "%s is in the wrong place: it needs a line of its own", label);
+    } else {
+        const char *closest = closest_name(scope, name);
+        report_unusable(loader, place, unknown_name_restricts(scope, name, closest, rest),
+                        "%.200s is unknown%s", label,
+                        closest ? loader_format(loader, " (did you mean %s?)", closest) : "");
+    }
 }
 
-/* Reads a whole number from `least` to `most` into its plain spelling; NULL if it is not one. */
+/* Reads a whole number from `least` to `most` and returns it in decimal; NULL if it is not one. */
 static const char *small_number(struct loader *loader, const char *text, long least, long most)
 {
     char *end;
@@ -122,7 +186,7 @@ static const char *small_number(struct loader *loader, const char *text, long le
     return valid ? loader_format(loader, "%ld", number) : NULL;
 }
 
-/* Puts the index in its one spelling. Returns NULL, or why the line cannot be used. */
+/* Normalizes the index. Returns NULL, or why the line cannot be used. */
 static const char *settle_index(struct loader *loader, enum scope scope, const char **index)
 {
     const char *given = *index ? *index : "";
@@ -132,7 +196,7 @@ static const char *settle_index(struct loader *loader, enum scope scope, const c
         *index = "";
         return !*given || strcmp(given, "0") == 0 || strcasecmp(given, "ALL") == 0
                    ? NULL
-                   : "one value serves all partitions, so write it without an index";
+                   : "one value applies to all partitions, so write it without an index";
     case SCOPE_SYSTEM:
     case SCOPE_SCHED:
         *index = "";
@@ -141,10 +205,10 @@ static const char *settle_index(struct loader *loader, enum scope scope, const c
         return NULL;
     case SCOPE_BUCKET:
         *index = *given ? small_number(loader, given, 0, RESERVATION_BUCKETS - 1) : "0";
-        return *index ? NULL : "a bucket's number is 0 to 255";
+        return *index ? NULL : "the index must be a number from 0 to 255";
     case SCOPE_ADMIN:
         *index = small_number(loader, given, 1, ADMIN_LEVELS);
-        return *index ? NULL : "an admin's level is 1, 2 or 3";
+        return *index ? NULL : "the admin level must be 1, 2 or 3";
     case SCOPE_CLIENT:
         if (strncasecmp(given, "RM:", 3) != 0)
             return "only a resource manager has a key, as in CLIENTCFG[RM:slurm]";
@@ -157,18 +221,28 @@ static const char *settle_index(struct loader *loader, enum scope scope, const c
     }
 }
 
+/* Such as DEFUALT, which would be taken for the name of a user who has no jobs. */
+static bool is_misspelled_default(const char *index)
+{
+    const char *right = "DEFAULT";
+    return *index == *right && !strpbrk(index, "abcdefghijklmnopqrstuvwxyz0123456789") &&
+           strcmp(index, right) != 0 && closest_word(index, &right, 1);
+}
+
 static bool admit_index(struct loader *loader, struct source_place place, enum scope scope,
-                        struct head *head)
+                        struct head *head, bool restricts)
 {
     const char *given = head->index ? head->index : "";
     const char *problem = settle_index(loader, scope, &head->index);
     if (!problem && scope == SCOPE_NODE)
         problem = hostlist_each(given, NULL, NULL);
-    /* Maui ran with any other bad name. */
+    if (!problem && restricts && scope != SCOPE_STANDING && !loader->was_accepted &&
+        is_misspelled_default(given))
+        problem = "this name is probably a mistake (did you mean DEFAULT?)";
     if (problem == hostlist_too_many)
         fail_at(loader, place, "%s[%.100s]: %s", head->name, given, problem);
     else if (problem)
-        warn_at(loader, place, "%s[%.100s] is ignored: %s", head->name, given, problem);
+        report_unusable(loader, place, restricts, "%s[%.100s]: %s", head->name, given, problem);
     return !problem;
 }
 
@@ -209,21 +283,31 @@ static bool resolve_per_user(struct loader *loader, struct head head, struct ass
     if (named && strcasecmp(head.index + 5, "DEFAULT") != 0)
         assignment->user = head.index + 5;
     if (!assignment->parameter)
-        warn_at(loader, assignment->place,
-                "%s[%s] is ignored: only CLASSCFG's limits take [USER] or [USER:name]", head.name,
-                head.index);
+        report_unusable(loader, assignment->place,
+                        name_restricts_jobs(assignment->scope, head.name) ||
+                            assignment->scope == SCOPE_CLASS,
+                        "%s[%s] is unknown: only CLASSCFG's limits take an index, which is [USER] "
+                        "or [USER:name]",
+                        head.name, head.index);
     return assignment->parameter;
 }
 
 static void assign_attribute(struct loader *loader, struct assignment assignment, struct head head)
 {
+    /* Slurm calls this limit MaxNodes, and sites have written that in maui.cfg. */
+    if (strcasecmp(head.name, "MAXNODES") == 0 && parameter_find(assignment.scope, "MAXNODE")) {
+        warn_at(loader, assignment.place,
+                "%s MAXNODES is read as MAXNODE, which is the name to write",
+                scope_header(assignment.scope));
+        head.name = "MAXNODE";
+    }
     if (head.index) {
         if (resolve_per_user(loader, head, &assignment))
             assign(loader, assignment);
     } else if ((assignment.parameter = alias_resolve(&assignment.scope, head.name))) {
         assign(loader, assignment);
     } else {
-        warn_unknown(loader, assignment.place, assignment.scope, head.name);
+        report_unknown(loader, assignment.place, assignment.scope, head.name, "");
     }
 }
 
@@ -240,27 +324,37 @@ static void read_attributes(struct loader *loader, struct assignment line, char 
     if (!*rest)
         warn_at(loader, line.place, "%s has no ATTRIBUTE=value, so it sets nothing", header);
     while (*rest) {
+        if (is_separator(*rest)) {
+            rest = skip_blanks(rest + 1);
+            continue;
+        }
         struct head head;
         if (!take_head(loader, &rest, &head)) {
-            warn_at(loader, line.place, "%s has a [ with no ]; the rest is ignored", header);
+            report_unusable(loader, line.place, text_restricts_jobs(line.scope, rest),
+                            "the end of this %s line has a [ with no ]", header);
             return;
         }
         if (*rest != '=') {
-            /* The stray word may be a key. */
-            warn_at(loader, line.place,
-                    "%s: '%s' is ignored: write ATTRIBUTE=value, and quote a value with blanks",
-                    header, line.scope == SCOPE_CLIENT ? "..." : head.name);
+            /* The stray word may be a secret key, so it is not shown for CLIENTCFG. */
+            report_unusable(
+                loader, line.place, text_restricts_jobs(line.scope, head.name),
+                "%s: '%s' has no value: write ATTRIBUTE=value, and quote a value that has spaces",
+                header, line.scope == SCOPE_CLIENT ? "..." : head.name);
             continue;
         }
         char *value = skip_blanks(++rest);
         bool empty = value > rest && starts_attribute(value);
         rest = value;
-        line.text = empty ? "" : take_value(loader, &rest, BLANKS);
+        line.parameter = alias_resolve(&(enum scope){line.scope}, head.name);
+        line.text = empty ? "" : take_value(loader, &rest, &line);
         if (line.text)
             assign_attribute(loader, line, head);
         else
-            warn_at(loader, line.place, "%s %s has an unclosed quote; the rest is ignored", header,
-                    head.name);
+            report_unusable(loader, line.place,
+                            name_restricts_jobs(line.scope, head.name) ||
+                                text_restricts_jobs(line.scope, value),
+                            "the line from %s %s to its end has an unclosed quote", header,
+                            head.name);
     }
 }
 
@@ -268,18 +362,19 @@ static void read_plain(struct loader *loader, struct assignment line, struct hea
 {
     line.parameter = alias_resolve(&line.scope, head.name);
     if (!line.parameter) {
-        warn_unknown(loader, line.place, SCOPE_GLOBAL, head.name);
+        report_unknown(loader, line.place, SCOPE_GLOBAL, head.name, rest);
         return;
     }
-    if (!admit_index(loader, line.place, line.scope, &head))
+    bool restricts = name_restricts_jobs(line.scope, line.parameter->name);
+    if (!admit_index(loader, line.place, line.scope, &head, restricts))
         return;
     line.index = head.index;
     rest = skip_blanks(rest + (*rest == '='));
-    line.text = take_value(loader, &rest, "\n");
+    line.text = take_value(loader, &rest, NULL);
     if (line.text)
         assign(loader, line);
     else
-        warn_at(loader, line.place, "%s has an unclosed quote, and is ignored", head.name);
+        report_unusable(loader, line.place, restricts, "%s has an unclosed quote", head.name);
 }
 
 static enum scope scope_of_header(const char *name)
@@ -294,7 +389,8 @@ void statement_read(struct loader *loader, struct source_place place, char *line
 {
     struct head head;
     if (!take_head(loader, &line, &head)) {
-        warn_at(loader, place, "%s has a [ with no ], and is ignored", head.name);
+        report_unusable(loader, place, text_restricts_jobs(scope_of_header(head.name), line),
+                        "%s has a [ with no ]", head.name);
         return;
     }
     struct assignment assignment = {
@@ -307,7 +403,8 @@ void statement_read(struct loader *loader, struct source_place place, char *line
     struct head detached; /* as in "USERCFG [ann]" */
     if (!head.index && *line == '[' && take_head(loader, &line, &detached))
         head.index = detached.index;
-    if (!admit_index(loader, place, assignment.scope, &head))
+    if (!admit_index(loader, place, assignment.scope, &head,
+                     text_restricts_jobs(assignment.scope, line)))
         return;
     assignment.index = head.index;
     read_attributes(loader, assignment, line);

@@ -36,7 +36,8 @@ void value_keep_first_word(struct loader *loader, struct assignment *assignment)
     if (!text[length] || assignment->parameter->type->takes_blanks)
         return;
     assignment->text = arena_strndup(loader->arena, text, length);
-    warn_about(loader, assignment, "takes one value, so all after '%.80s' is ignored",
+    warn_about(loader, assignment,
+               "only one value is allowed, so everything after '%.80s' is ignored",
                assignment->text);
 }
 

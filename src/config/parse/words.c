@@ -1,13 +1,14 @@
-/* words.c - values that are keywords, names and lists. An unknown word is only a warning. */
+/* words.c - values that are keywords, names and lists. See restriction.h for unknown words. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "config/parse/restriction.h"
 #include "config/parse/values.h"
 
 #define LIST_SEPARATORS BLANKS ",:"
 
-/* In the lists of flags, a value is enum policy_flag or'ed with the limits that do not bind. */
+/* In the lists of flags, a value is enum policy_flag or'ed with the limits that do not apply. */
 enum {
     KINDS_SHIFT = 16,
     LIMIT_KINDS_SHIFT = 22,
@@ -21,7 +22,7 @@ const struct keyword job_flag_keywords[] = {
     {"PREEMPTEE", FLAG_PREEMPTEE, NULL},
     {"DEDICATED", FLAG_DEDICATED, NULL},
     {"ADVRES", FLAG_USE_RESERVED, NULL},
-    {"RESTARTABLE", 0, "Slurm's --requeue says whether a job may run again"},
+    {"RESTARTABLE", 0, "Slurm's --requeue option decides whether a job may run again"},
     {"SUSPENDABLE", 0, "any PREEMPTEE may be suspended"},
     {0},
 };
@@ -44,11 +45,11 @@ const struct keyword qos_flag_keywords[] = {
     {"IGNACCOUNT", IGNORES(IN(CRED_ACCOUNT), EVERY_LIMIT), NULL},
     {"IGNSYSTEM", FLAG_IGNORE_SYSTEM_LIMITS, NULL},
     {"IGNALL", FLAG_IGNORE_SYSTEM_LIMITS | IGNORES(IN_CREDENTIALS, EVERY_LIMIT), NULL},
-    {"IGNMAXJOB", 0, "the limit holds; use OMAXJOB=UNLIMITED"},
-    {"IGNJOBQUEUEDPERUSER", 0, "the limit holds; use OMAXIJOB=UNLIMITED"},
-    {"IGNSYSMAXPROC", 0, "the limit holds; IGNSYSTEM lifts all the SYSTEMMAX limits"},
-    {"IGNSYSMAXTIME", 0, "the limit holds; IGNSYSTEM lifts all the SYSTEMMAX limits"},
-    {"IGNSYSMAXPS", 0, "the limit holds; IGNSYSTEM lifts all the SYSTEMMAX limits"},
+    {"IGNMAXJOB", 0, "the limit still applies; use OMAXJOB=UNLIMITED"},
+    {"IGNJOBQUEUEDPERUSER", 0, "the limit still applies; use OMAXIJOB=UNLIMITED"},
+    {"IGNSYSMAXPROC", 0, "the limit still applies; IGNSYSTEM removes all the SYSTEMMAX limits"},
+    {"IGNSYSMAXTIME", 0, "the limit still applies; IGNSYSTEM removes all the SYSTEMMAX limits"},
+    {"IGNSYSMAXPS", 0, "the limit still applies; IGNSYSTEM removes all the SYSTEMMAX limits"},
     {"NTR", 0, "it has no effect, as in Maui"},
     {"RUNNOW", 0, "it has no effect, as in Maui"},
     {"RESTARTPREEMPT", 0, "it has no effect, as in Maui"},
@@ -98,20 +99,26 @@ static const struct keyword *require_keyword(struct loader *loader, struct assig
 {
     const struct keyword *found = accept_keyword(loader, assignment, word);
     if (!found)
-        reject(loader, assignment, "'%.80s' is unknown%s", word,
-               keyword_suggestion(loader, assignment->parameter->keywords, word));
+        reject_word(
+            loader, assignment,
+            loader_format(loader, "'%.80s' is unknown%s", word,
+                          keyword_suggestion(loader, assignment->parameter->keywords, word)));
     return found;
 }
 
-/* For one of several keywords: the value of `word`, or 0 with a warning. */
+/* For one of several keywords: the value of `word`, or 0 if it is unknown, which is reported. */
 static uint32_t item_value(struct loader *loader, const struct assignment *assignment,
                            const char *word)
 {
     const struct keyword *found = accept_keyword(loader, assignment, word);
-    if (!found)
-        warn_about(loader, assignment, "'%.80s' is unknown and is left out%s", word,
-                   keyword_suggestion(loader, assignment->parameter->keywords, word));
-    return found ? found->value : 0;
+    if (found)
+        return found->value;
+    /* A flag that is like none of ours is probably one of Moab's, and not a typing mistake. */
+    const char *hint = keyword_suggestion(loader, assignment->parameter->keywords, word);
+    report_unusable(loader, assignment->place,
+                    *hint || assignment->parameter->keywords == day_keywords,
+                    "%s: '%.80s' is unknown%s", assignment_name(loader, assignment), word, hint);
+    return 0;
 }
 
 const char *keyword_word(const struct keyword *keywords, uint32_t value)
@@ -130,7 +137,8 @@ static void read_boolean(struct loader *loader, struct assignment *assignment)
 {
     const struct keyword *found = keyword_find(truths, assignment->text);
     if (!found) {
-        reject(loader, assignment, "'%.80s' is neither TRUE nor FALSE", assignment->text);
+        reject_word(loader, assignment,
+                    loader_format(loader, "'%.80s' is neither TRUE nor FALSE", assignment->text));
         return;
     }
     assignment->value.truth = found->value;
@@ -182,7 +190,7 @@ static void read_access_names(struct loader *loader, struct assignment *assignme
     read_list(loader, assignment);
     if (strpbrk(assignment->text, "*!"))
         warn_about(loader, assignment,
-                   "* and ! are not supported: a name with either admits no job");
+                   "* and ! are not supported: a name that contains one of them admits no job");
 }
 
 /* A QOS or feature may well be called "all", but among admins it means everyone. */
@@ -248,13 +256,13 @@ static void read_availability(struct loader *loader, struct assignment *assignme
             assignment->value.truth = found->value;
         else if (found->value)
             warn_about(loader, assignment,
-                       "%s:%.80s is not supported: only processors have a load, so DEDICATED is "
+                       "%s:%.80s is not supported: only CPUs have a load, so DEDICATED is "
                        "used instead",
                        found->word, resource);
     }
 }
 
-/* In "USERESERVED:fast" a word that is no flag names the reservation. */
+/* In "USERESERVED:fast" a word that is not a flag names the reservation. */
 static void read_qos_flags(struct loader *loader, struct assignment *assignment)
 {
     struct qos_flags *flags = &assignment->value.qos_flags;

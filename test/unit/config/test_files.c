@@ -132,5 +132,5 @@ Test(files, an_error_is_reported_behind_any_number_of_warnings)
 
 Test(files, node_ranges_are_limited_in_all)
 {
-    expect_error(parse("NODECFG[n[1-900000]] SPEED=1 MAXJOB=1 MAXLOAD=1"), 1, "in all");
+    expect_error(parse("NODECFG[n[1-900000]] SPEED=1 MAXJOB=1 MAXLOAD=1"), 1, "in total");
 }

@@ -205,13 +205,13 @@ Test(policy, admins_and_the_server)
 Test(policy, a_setting_without_effect_is_flagged_until_its_need_is_met)
 {
     static const char *const cases[][3] = {
-        {"FSPOLICY DEDICATEDPS", "FSUSERWEIGHT and the other weights", "USERCFG[a] FSTARGET=5%"},
+        {"FSPOLICY DEDICATEDPS", "FSUSERWEIGHT and all other weights", "USERCFG[a] FSTARGET=5%"},
         {"FSUSERWEIGHT 1\nUSERCFG[a] FSTARGET=5", "FSPOLICY is not set", "FSPOLICY DEDICATEDPS"},
         {"FSQOSWEIGHT 1\nFSPOLICY ON", "no QOSCFG has an FSTARGET", "QOSCFG[DEFAULT] FSTARGET=5"},
         {"GROUPCFG[a] FSTARGET=5\nFSPOLICY ON", "FSGROUPWEIGHT is 0", "FSGROUPWEIGHT 1"},
         {"CLASSCFG[a] PRIORITY=5", "CLASSWEIGHT is 0", "CLASSWEIGHT 1"},
         {"USERWEIGHT 5", "no USERCFG has a PRIORITY", "USERCFG[a] PRIORITY=1"},
-        {"RESWEIGHT 5", "are all 0", "PROCWEIGHT 1"},
+        {"RESWEIGHT 5", "its component are 0", "PROCWEIGHT 1"},
         {"XFACTORCAP 5", "XFACTORWEIGHT is 0", "QOSCFG[DEFAULT] XFWEIGHT=1"},
         {"QOSCFG[DEFAULT] XFTARGET=5", "TARGETXFACTORWEIGHT is 0", "TARGETXFACTORWEIGHT 1"},
         {"QOSCFG[a] MAXJOB=1", "no QLIST or QDEF", "USERCFG[b] QLIST=x:a"},
@@ -224,7 +224,7 @@ Test(policy, a_setting_without_effect_is_flagged_until_its_need_is_met)
         {"NODESETLIST a b", "NODESETPOLICY is not set", "NODESETPOLICY ONEOF"},
         {"USERCFG[a] PLIST=p", "no NODECFG has such a PARTITION", "NODECFG[n] PARTITION=p"},
         {"METRICSHOST ::", "METRICSPORT is not set", "METRICSPORT 9559"},
-        {"RMAUTHTYPE CHECKSUM", "has no key", "CLIENTCFG[RM:slurm] CSKEY=1"},
+        {"RMAUTHTYPE CHECKSUM", "needs a key", "CLIENTCFG[RM:slurm] CSKEY=1"},
         {"SRCFG[a] USERLIST=b", "needs a HOSTLIST or a TASKCOUNT", "SRCFG[a] TASKCOUNT=1"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

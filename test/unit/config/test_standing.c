@@ -168,8 +168,8 @@ Test(standing, host_lists)
     expect_nodes("HOSTLIST=ALL PARTITION=ours NODEFEATURES=x\n"
                  "NODECFG[n[2-4]] PARTITION=ours\nNODECFG[n[3-9]] FEATURES=x",
                  "3 4");
-    expect_warning(parse("SRCFG[r] HOSTLIST=((a{99}){99}){99}"), 1, "is left out");
-    expect_warning(parse("SRCFG[r] HOSTLIST=(n1"), 1, "is left out");
+    expect_warning(parse("SRCFG[r] HOSTLIST=((a{99}){99}){99}"), 1, "is ignored");
+    expect_warning(parse("SRCFG[r] HOSTLIST=(n1"), 1, "is ignored");
 }
 
 Test(standing, tasks)

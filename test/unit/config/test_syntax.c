@@ -1,6 +1,7 @@
 /* How lines, names and values may be written. */
 #include <string.h>
 
+#include "config/parse/aliases.h"
 #include "unit/config/support.h"
 
 Test(syntax, a_file_means_the_same_however_it_was_typed_or_saved)
@@ -29,9 +30,9 @@ Test(syntax, lines_are_counted_across_any_line_end_and_continuation)
     const struct config *config = parse("# one\r\n\r\nUSERCFG[a] \\\r\n  MAXJOB=x\r\nLOGLEVL 1");
     expect_error(config, 3, "USERCFG[a] MAXJOB: 'x' is not a number");
     cr_assert_eq(config->diagnostic_count, 2);
-    cr_expect_str_eq(config->diagnostics[1].text,
-                     "test.conf:5: warning: LOGLEVL is unknown and is ignored (did you mean "
-                     "LOGLEVEL?)");
+    cr_expect_str_eq(
+        config->diagnostics[1].text,
+        "test.conf:5: warning: LOGLEVL is unknown (did you mean LOGLEVEL?); it is ignored");
 }
 
 Test(syntax, the_last_value_wins_and_the_loser_is_named)
@@ -50,12 +51,12 @@ Test(syntax, nothing_is_ignored_in_silence)
 {
     static const char *const cases[][2] = {
         {"QOSCFG[DEFAULT] PRIOTIRY=1", "did you mean PRIORITY?"},
-        {"USRCFG[a] MAXJOB=1", "did you mean USERCFG?"},
+        {"USRCFG[a] PRIORITY=1", "did you mean USERCFG?"},
         {"RESERVATIONDEPHT 4", "did you mean RESERVATIONDEPTH?"},
         {"BACKFILLPOLICY FRISTFIT", "(did you mean FIRSTFIT?); the default, FIRSTFIT, is used"},
         {"BACKFILLPOLICY GREEDY", "BESTFIT is used instead"},
-        {"BACKFILLPOLICY[fast] NONE", "one value serves all partitions"},
-        {"QOSCFG[DEFAULT] QFLAGS=NOBF:PREEMTEE", "left out (did you mean PREEMPTEE?)"},
+        {"BACKFILLPOLICY[fast] NONE", "one value applies to all partitions"},
+        {"QOSCFG[DEFAULT] QFLAGS=NOBF:PROVISION", "'PROVISION' is unknown; it is ignored"},
         {"QOSCFG[DEFAULT] FLAGS=NOBF", "did you mean QFLAGS?"},
         {"CLASSCFG[a] FLAGS=PREEMPTEE", "did you mean JOBFLAGS?"},
         {"FSPOLICY PSDEDICATED", "fairshare is off"},
@@ -64,24 +65,24 @@ Test(syntax, nothing_is_ignored_in_silence)
         {"RMCFG[a] AUTHTYPE=[NONE]", "the default, MUNGE, is used"},
         {"RESERVATIONQOSLIST[0] [ALL]", "placeholder; ALL is used"},
         {"USERCFG[a] MAXJOB=NONE", "placeholder"},
-        {"USERCFG[a,b] MAXJOB=1", "a line of its own"},
+        {"USERCFG[a,b] PRIORITY=1", "a line of its own"},
         {"NODECFG[n*] SPEED=1", "is ignored"},
         {"SRCFG[a] MAXTIME=1:00:00*", "any job this short is admitted"},
         {"SRCFG[a] USERLIST=!ann", "admits no job"},
         {"SRCFG[a] HOSTLIST=n[0-24-6]", "read as a regular expression"},
         {"LOGLEVEL", "the value is empty"},
-        {"LOGLEVEL -1", "stands for no value"},
+        {"LOGLEVEL -1", "means that no value is set"},
         {"SYSCFG[base] PLIST= QDEF=a", "PLIST: the value is empty; it is left unset"},
-        {"USERCFG[a] QLIST=,", "what [DEFAULT] has"},
+        {"USERCFG[a] QLIST=,", "the value of [DEFAULT]"},
         {"ENABLENEGJOBPRIORITY maybe", "neither TRUE nor FALSE"},
-        {"DEFERTIME 5 minutes", "all after '5' is ignored"},
-        {"USERCFG[a] MAXJOB 3", "write ATTRIBUTE=value"},
+        {"DEFERTIME 5 minutes", "everything after '5' is ignored"},
+        {"USERCFG[a] PRIORITY 3", "write ATTRIBUTE=value"},
         {"USERCFG[a]", "sets nothing"},
-        {"USERCFG MAXJOB=3", "needs a name in brackets"},
-        {"USERCFG[a MAXJOB=3", "a [ with no ]"},
+        {"USERCFG PRIORITY=3", "needs a name in brackets"},
+        {"USERCFG[a PRIORITY=3", "a [ with no ]"},
         {"NODECFG[a] PRIORITYF='LOAD", "unclosed quote"},
-        {"USERCFG[a] MAXJOB[USER]=3", "only CLASSCFG's limits"},
-        {"USERCFG[a] QFLAGS=NOBF", "an attribute of QOSCFG"},
+        {"USERCFG[a] PRIORITY[USER]=3", "only CLASSCFG's limits"},
+        {"USERCFG[a] QTWEIGHT=1", "an attribute of QOSCFG"},
         {"RMCFG[a] RMPOLLINTERVAL=3", "needs a line of its own"},
         {"AMCFG[bank] TYPE=NONE", "not supported: no allocation manager"},
         {"SRTPN[a] 1", "not supported"},
@@ -90,6 +91,106 @@ Test(syntax, nothing_is_ignored_in_silence)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         expect_warning(parse(cases[i][0]), 1, cases[i][1]);
+}
+
+Test(syntax, a_comma_or_semicolon_may_separate_attributes)
+{
+    static const char *const separators[] = {", ", ",", " , ", " ,", "; ", ";", ",\t", ", \\\n "};
+    static const char *const lines[][3] = {
+        {"USERCFG[a]", "MAXJOB=2", "MAXPROC=8"},
+        {"USERCFG[a]", "MAXJOB=2,4", "MAXPROC = 8, 16"},
+        {"USERCFG[a]", "QDEF=high", "MAXJOB=2"},
+        {"USERCFG[a]", "QLIST='a,b'", "QDEF=a"},
+        {"USERCFG[a]", "QLIST=a, b&", "MAXWC=1:00:00"},
+        {"CLASSCFG[a]", "MAXJOB[USER]=2", "MAXPROC[USER:ann]=8"},
+        {"NODECFG[n1]", "ACCESS=SINGLEJOB", "FEATURES=a,b"},
+        {"SRCFG[a] TASKCOUNT=1", "RESOURCES=PROCS=2,MEM=9", "USERLIST=ann,days=,bob="},
+        {"SRCFG[a] USERLIST=ann", "HOSTLIST=n[1,3],n5", "DAYS=MON,TUE"},
+        {"RMCFG[a]", "HOST=head", "PORT=7000"},
+    };
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        char *plain = xasprintf("%s %s %s", lines[i][0], lines[i][1], lines[i][2]);
+        char *expected = xstrdup(parse_clean(plain)->flattened);
+        for (size_t j = 0; j < COUNT_OF(separators); j++) {
+            char *text =
+                xasprintf("%s %s%s%s", lines[i][0], lines[i][1], separators[j], lines[i][2]);
+            cr_expect_str_eq(parse_clean(text)->flattened, expected, "%s", text);
+            free(text);
+        }
+        free(expected);
+        free(plain);
+    }
+    const struct config *config = parse_clean("USERCFG[a] MAXJOB=2, MAXPROC=8");
+    cr_expect_eq(user(config, "a")->limits.running[LIMIT_JOBS].hard, 2);
+    cr_expect_eq(user(config, "a")->limits.running[LIMIT_CPUS].hard, 8);
+    config = parse_clean("SRCFG[a] TASKCOUNT=1 RESOURCES=PROCS=2,MEM=9 USERLIST=ann,days=,bob=");
+    cr_expect_str_eq(value_of(config, "SRCFG[a] USERLIST")->value, "ann,days=,bob=");
+    cr_expect_str_eq(parse_clean("CLIENTCFG[RM:slurm] CSKEY=a,KEY=b")->settings.rm.key, "a,KEY=b");
+    expect_error(parse("USERCFG[a] MAXJOB=2,"), 1, "a number on each side of the comma");
+}
+
+Test(syntax, a_restriction_that_cannot_be_used_is_an_error)
+{
+    static const char *const cases[][2] = {
+        {"USERCFG[a] MAXJOBS=2", "did you mean MAXJOB?"},
+        {"USERCFG[a] MXAPROC=2", "did you mean MAXPROC?"},
+        {"USERCFG[a] QDEF=b,maxporc=2", "did you mean MAXPROC?"},
+        {"USERCFG[a] MAXGRAPHICS=2", "MAXGRAPHICS is unknown"},
+        {"GROUPCFG[a] QLSIT=b", "did you mean QLIST?"},
+        {"CLASSCFG[a] MAXWCLIMIT=60", "did you mean MAX.WCLIMIT?"},
+        {"CLASSCFG[a] MAXJOB[USR]=1", "[USER] or [USER:name]"},
+        {"NODECFG[a] ACESS=SINGLEJOB", "did you mean ACCESS?"},
+        {"SRCFG[a] HOSTLIST=n1 STRATTIME=8:00:00", "did you mean STARTTIME?"},
+        {"SRHOSTLSIT[a] n1", "SRHOSTLSIT is unknown"},
+        {"SYSTEMMAXJOBWALTIME 60", "did you mean SYSTEMMAXJOBWALLTIME?"},
+        {"NODEACESSPOLICY SINGLEJOB", "did you mean NODEACCESSPOLICY?"},
+        {"USRCFG[a] MAXJOB=1", "did you mean USERCFG?"},
+        {"USERCFG[DEFUALT] MAXJOB=1", "did you mean DEFAULT?"},
+        {"NODEACCESSPOLICY SINGLEUSR", "did you mean SINGLEUSER?"},
+        {"QOSCFG[DEFAULT] QFLAGS=NOBF:USERESERVD", "did you mean USERESERVED?"},
+        {"SRCFG[a] HOSTLIST=n1 DAYS=MON,THURSDAY", "'THURSDAY' is unknown"},
+        {"REJECTNEGPRIOJOBS TURE", "neither TRUE nor FALSE"},
+        {"MAXPROC=8", "an attribute of USERCFG"},
+        {"USERCFG[a] QFLAGS=NOBF", "an attribute of QOSCFG"},
+        {"USERCFG[a] SYSTEMMAXPROCPERJOB=4", "a line of its own"},
+        {"USERCFG[a] MAXJOB[USER]=3", "only CLASSCFG's limits"},
+        {"USERCFG[a,b] MAXJOB=1", "a line of its own"},
+        {"USERCFG MAXJOB=3", "needs a name in brackets"},
+        {"USERCFG[a] MAXJOB 3", "write ATTRIBUTE=value"},
+        {"USERCFG[a MAXJOB=3", "a [ with no ]"},
+        {"USERCFG[a] PRIORITY='1 MAXJOB=3", "unclosed quote"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        expect_error(parse(cases[i][0]), 1, cases[i][1]);
+        expect_error(parse(cases[i][0]), 1, "jobs would run without this restriction");
+        struct config *saved = config_parse_saved("saved", cases[i][0]);
+        cr_expect_eq(saved->error_count, 0, "%s", cases[i][0]);
+        config_destroy(saved);
+    }
+}
+
+Test(syntax, no_limit_can_lose_a_letter_without_an_error)
+{
+    for (const struct parameter *row = parameters; row < parameters + parameter_count; row++) {
+        enum scope scope = __builtin_ctz(row->scopes);
+        if (!scope_header(scope) || !strstr(row->name, "MAX"))
+            continue;
+        for (int i = 0; row->name[i]; i++) {
+            char *name = xasprintf("%.*s%s", i, row->name, row->name + i + 1);
+            char *text = xasprintf("%s[a] %s=1", scope_header(scope), name);
+            if (!parameter_find(scope, name) && !alias_unsupported(scope, name))
+                cr_expect_gt(parse(text)->error_count, 0, "%s", text);
+            free(text);
+            free(name);
+        }
+    }
+}
+
+Test(syntax, slurms_name_for_the_node_limit_is_obeyed)
+{
+    const struct config *config = parse("USERCFG[a] MAXNODES=3");
+    cr_expect_eq(user(config, "a")->limits.running[LIMIT_NODES].hard, 3);
+    expect_warning(config, 1, "is read as MAXNODE");
 }
 
 Test(syntax, an_unusable_value_leaves_the_earlier_one)
@@ -189,5 +290,5 @@ Test(syntax, words_that_are_ignored_do_not_change_the_value)
     const struct config *config = parse("SERVERHOST head:4259 was:1\nRMHOST ctl old:7000");
     cr_expect_str_eq(config->flattened,
                      "SERVERPORT 4259\nSERVERHOST head\nRMCFG[slurm] HOST=ctl\n");
-    expect_warning(config, 1, "all after 'head:4259' is ignored");
+    expect_warning(config, 1, "everything after 'head:4259' is ignored");
 }
