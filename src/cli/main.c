@@ -1,4 +1,4 @@
-/* main.c - one program, which is wikiquery, wikictl or one of Maui's commands as it is named. */
+/* main.c - acts as wikiquery, wikictl or a Maui command, depending on the program's name. */
 #include <string.h>
 
 #include <wikisched/base/alloc.h>
@@ -9,7 +9,7 @@
 static const struct subcommand_set wikiquery = {
     .name = "wikiquery",
     .summary = "Ask wikisched what it is doing, and why.",
-    .details = "To change anything, use wikictl. ",
+    .details = "To change anything, use wikictl.\n",
     .commands =
         (const struct command *const[]){&query_status, &query_jobs, &query_job, &query_try,
                                         &query_free, &query_nodes, &query_node, &query_partitions,
@@ -21,8 +21,9 @@ static const struct subcommand_set wikiquery = {
 static const struct subcommand_set wikictl = {
     .name = "wikictl",
     .summary = "Change what wikisched does. Each change is logged with its author.",
-    .details = "Anyone may hold, release and cancel their own jobs. ADMIN2 may do all that\n"
-               "concerns jobs, and ADMIN1 everything. To look, use wikiquery.\n",
+    .details = "Anyone may hold, release and cancel their own jobs. ADMIN2 may use every\n"
+               "command on jobs, and ADMIN1 may use all commands. To see the state, use\n"
+               "wikiquery.\n",
     .commands = (const struct command *const[]){&ctl_hold, &ctl_release, &ctl_priority, &ctl_qos,
                                                 &ctl_run, &ctl_cancel, &ctl_suspend, &ctl_resume,
                                                 &ctl_reserve, &ctl_unreserve, &ctl_pause,

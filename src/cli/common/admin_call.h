@@ -1,4 +1,4 @@
-/* admin_call.h - sending a change, and reporting what came of it. */
+/* admin_call.h - sending a change, and reporting its result. */
 #ifndef WIKISCHED_CLI_COMMON_ADMIN_CALL_H
 #define WIKISCHED_CLI_COMMON_ADMIN_CALL_H
 
@@ -8,10 +8,10 @@ enum {
     MOST_PRIORITY = 1000000000
 };
 
-/* Takes over `request`. Prints a line for each outcome, and returns the exit status. */
+/* Takes ownership of `request`. Prints a line for each outcome, and returns the exit status. */
 int admin_call(struct call *call, json_t *request);
 
-/* Likewise, for the jobs named by the operands from `first` on, however many they are. */
+/* The same, for any number of jobs, named by the operands from `first` on. */
 int admin_call_on_jobs(struct call *call, json_t *request, int first);
 
 /* Starts the operands' jobs, with --nodes and --in-reservations. */

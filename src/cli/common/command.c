@@ -185,9 +185,9 @@ int command_main(const struct command *command, int argc, char **argv)
     struct call call = {.command = command};
     read_words(&call, argc, argv);
     if (call.operand_count < command->least_operands)
-        fail_usage("expected %s", command->operands);
+        fail_usage("an argument is missing; expected %s", command->operands);
     if (call.operand_count > command->most_operands)
-        fail_usage("did not expect '%s'", call.operands[command->most_operands]);
+        fail_usage("unexpected argument '%s'", call.operands[command->most_operands]);
     int status = command->run(&call);
     if (fflush(stdout) != 0 || ferror(stdout))
         fail("cannot write the output: %s", strerror(errno));

@@ -1,4 +1,4 @@
-/* command.h - commands as tables, from which their parsing and their --help both come. */
+/* command.h - each command is a table, which drives both its option parsing and its --help. */
 #ifndef WIKISCHED_CLI_COMMON_COMMAND_H
 #define WIKISCHED_CLI_COMMON_COMMAND_H
 
@@ -67,7 +67,7 @@ void call_add_defaults(struct call *call, int argc, char **argv);
 /* NULL if the option was not given, and "" if it was but has no value. */
 const char *option_text(const struct call *call, const char *name);
 bool option_given(const struct call *call, const char *name);
-/* Which of the first `count` options was given; NULL if none. Giving two is wrong usage. */
+/* Which of the first `count` options was given; NULL if none. Giving two is a usage error. */
 const char *option_chosen(const struct call *call, size_t count);
 /* 0 if it was not given. */
 int64_t option_number(const struct call *call, const char *name, int64_t least, int64_t most);

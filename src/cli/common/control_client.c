@@ -11,7 +11,7 @@ enum {
     BUSY_PAUSE_MICROSECONDS = 200000,
 };
 
-/* The daemon carries on after a slip in the file, so its clients do too. */
+/* A running daemon keeps its policy if the file has an error, so clients go on too. */
 const struct settings *call_settings(struct call *call)
 {
     if (call->config)
@@ -23,7 +23,7 @@ const struct settings *call_settings(struct call *call)
             fail("%s; name another file with --config or WIKISCHED_CONF", diagnostic->text);
     }
     if (call->config->error_count)
-        print_error("%s has %s; 'wikisched --check' tells more", call->config->path,
+        print_error("%s has %s; run 'wikisched --check' for details", call->config->path,
                     count_text(call->config->error_count, "error").text);
     return &call->config->settings;
 }
@@ -142,10 +142,10 @@ static json_t *exchange(struct call *call, const json_t *request)
 {
     struct wiki_answer reply = call_control_port(call_settings(call), request);
     if (reply.failure == WIKI_UNREACHABLE)
-        fail("wikisched does not answer: %s; is it running? 'wikiquery doctor' can tell",
+        fail("wikisched does not answer: %s; run 'wikiquery doctor' to find the cause",
              reply.error);
     if (reply.failure)
-        fail("no usable answer from wikisched: %s", reply.error);
+        fail("the request to wikisched failed: %s", reply.error);
     json_error_t error;
     json_t *answer = json_loadb(reply.body, reply.length, 0, &error);
     wiki_answer_clear(&reply);
@@ -160,12 +160,12 @@ static void warn_if_stale(struct call *call, const json_t *answer)
         call->json)
         return;
     call->warned_stale = true;
-    print_error("stale: this is the cluster as it was %s ago: %s",
+    print_error("this answer is stale and shows the cluster as it was %s ago: %s",
                 duration_text(integer_at(answer, "now") - integer_at(answer, "poll_time")).text,
                 text_at(answer, "stale_reason"));
 }
 
-static json_t *ask_patiently(struct call *call, json_t *request)
+static json_t *ask_with_retries(struct call *call, json_t *request)
 {
     json_t *answer = exchange(call, request);
     for (int tries = 1; tries < BUSY_TRIES && text_is(answer, "error.code", "busy"); tries++) {
@@ -191,12 +191,12 @@ static json_t *unless_refused(const struct call *call, json_t *answer)
 
 json_t *ask(struct call *call, json_t *request)
 {
-    return unless_refused(call, ask_patiently(call, request));
+    return unless_refused(call, ask_with_retries(call, request));
 }
 
 json_t *ask_if_found(struct call *call, json_t *request)
 {
-    json_t *answer = ask_patiently(call, request);
+    json_t *answer = ask_with_retries(call, request);
     if (!text_is(answer, "error.code", "not_found"))
         return unless_refused(call, answer);
     json_decref(answer);
@@ -206,7 +206,7 @@ json_t *ask_if_found(struct call *call, json_t *request)
 json_t *ask_about_node(struct call *call, const char *name)
 {
     if (name[strcspn(name, "[,:*")] || !*name)
-        fail_usage("'%s' is not the name of one node; 'wikiquery nodes' takes a list", name);
+        fail_usage("'%s' is not the name of one node; use 'wikiquery nodes' for a list", name);
     json_t *request = request_for("nodes");
     request_text(request, "nodes", name);
     request_flag(request, "bookings", true);

@@ -26,7 +26,7 @@ void request_option(json_t *request, const struct call *call, const char *name);
 /* The words as "ids". Each may be a comma-separated list. */
 void request_jobs(json_t *request, char *const *words, int count);
 
-/* Takes over `request`, and returns the answer. Warns once if that is stale. */
+/* Takes ownership of `request`, and returns the answer. Warns once if that is stale. */
 json_t *ask(struct call *call, json_t *request);
 /* As ask, but returns NULL if what was asked about does not exist. */
 json_t *ask_if_found(struct call *call, json_t *request);
@@ -37,7 +37,8 @@ json_t *ask_about_node(struct call *call, const char *name);
 void print_json(const json_t *value);
 
 typedef void answer_printer(struct call *call, const json_t *answer);
-/* Takes over `answer`, and prints it: as JSON if the user wants that, or else with `print`. */
+/* Takes ownership of `answer`, and prints it: as JSON if the user wants that, or else with `print`.
+ */
 int show(struct call *call, json_t *answer, answer_printer *print);
 /* Asks, and shows the answer. */
 int show_answer(struct call *call, json_t *request, answer_printer *print);
@@ -55,7 +56,7 @@ struct listing {
     bool shifted;
 };
 
-/* Takes over `request`. */
+/* Takes ownership of `request`. */
 struct listing listing_open(struct call *call, json_t *request, const char *key);
 /* NULL at the end. The row lives until the next call. */
 json_t *listing_next(struct listing *listing);

@@ -1,4 +1,4 @@
-/* default_user.h - whom a question about an unsubmitted job is asked for. */
+/* default_user.h - the user and group of a job that is not yet submitted. */
 #ifndef WIKISCHED_CLI_COMMON_DEFAULT_USER_H
 #define WIKISCHED_CLI_COMMON_DEFAULT_USER_H
 

@@ -19,7 +19,7 @@ const char *program_title(void)
     return title;
 }
 
-/* Not exit: what the caller still holds is no leak, and a leak checker need not report it. */
+/* Avoids exit(), at which a leak checker would report the memory that the caller still holds. */
 void leave(enum exit_status status)
 {
     fflush(stdout);

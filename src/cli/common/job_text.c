@@ -88,7 +88,7 @@ static void print_start(const json_t *job)
     int64_t now = integer_at(job, "now"), time = integer_at(job, "start.time");
     bool promised = flag_at(job, "start.promised");
     if (flag_at(job, "reason.never"))
-        print_field("Start", RED, "never, as things stand");
+        print_field("Start", RED, "never, unless the job, the cluster or the policy changes");
     else if (!time)
         print_field("Start", PLAIN, "not known");
     else if (time > now)
@@ -102,7 +102,7 @@ static void print_start(const json_t *job)
     free(map);
 }
 
-/* The reason has their counts already. */
+/* Lists only the nodes' names, since the reason's text already has their counts. */
 static void print_node_reasons(const json_t *job)
 {
     const json_t *node_reason;

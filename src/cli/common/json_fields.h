@@ -1,7 +1,8 @@
-/* json_fields.h - reading the daemon's answers, and wording their values.
+/* json_fields.h - reading the daemon's answers, and formatting their values.
  *
  * A path is keys joined by dots: "reason.text". What is absent or null reads as "", 0 or false, so
- * that a view works with the answers of any release. The daemon's text is already printable. */
+ * that a view works with the answers of any release. The golden tests fail if a key is misspelled.
+ * The daemon's text is already printable. */
 #ifndef WIKISCHED_CLI_COMMON_JSON_FIELDS_H
 #define WIKISCHED_CLI_COMMON_JSON_FIELDS_H
 
@@ -30,7 +31,7 @@ char *task_map_text(const json_t *task_map);
 struct short_text time_text(int64_t time, int64_t now);
 /* "Fri Dec 25 11:30:30" */
 struct short_text maui_time_text(int64_t time);
-/* A length of time, where 0 and Slurm's stand-in for no limit are "unlimited". */
+/* A length of time, where 0 and Slurm's value for no limit are "unlimited". */
 struct short_text limit_text(int64_t seconds);
 /* "500M", "16G" */
 struct short_text memory_text(int64_t megabytes);

@@ -15,7 +15,8 @@ static void print_subcommands(const struct subcommand_set *subcommands, FILE *ou
             fprintf(out, "  %s %s", (*each)->name, (*each)->operands ? (*each)->operands : "");
         fprintf(out, "%*s%s\n", width < 20 ? 22 - width : 2, "", (*each)->summary);
     }
-    fprintf(out, "\n%s'%s COMMAND --help' tells more.\n", subcommands->details, subcommands->name);
+    fprintf(out, "\n%sFor details, use '%s COMMAND --help'.\n", subcommands->details,
+            subcommands->name);
 }
 
 static const struct command *find_command(const struct subcommand_set *subcommands,

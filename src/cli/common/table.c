@@ -10,7 +10,8 @@
 
 enum {
     ROWS_AT_ONCE = 5000,
-    SHORTENED_COLUMNS = 20,
+    WIDEST_NAME_ON_TERMINAL = 20,
+    WIDEST_COLUMN = 64,
     GAP = 2,
 };
 
@@ -43,19 +44,20 @@ struct table *table_create(const char *titles)
         *APPEND(table->columns, table->column_count) = (struct column){
             .title = title + strspn(title, ">~"),
             .right = *title == '>',
-            .shortened = *title == '~' && terminal_columns(),
+            .shortened = *title == '~',
         };
     return table;
 }
 
 static void print_row(const struct table *table, const struct cell *cells)
 {
-    int owed = 0; /* spaces, held back so that no line ends in them */
+    int owed = 0; /* spaces that are not printed yet, so that no line ends in spaces */
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
         if (!column->width)
             continue;
         int padding = column->width - text_columns(cells[i].text);
+        padding = padding > 0 ? padding : 0;
         owed += column->right ? padding : 0;
         if (*cells[i].text) {
             bool painted = cells[i].colour != PLAIN;
@@ -77,16 +79,19 @@ static void print_titles(const struct table *table)
     free(titles);
 }
 
+/* A huge cell pushes the rest of its own row to the right, and leaves the other rows alone. */
 static void widen(struct column *column, const char *text)
 {
     int width = text_columns(text);
+    if (width > WIDEST_COLUMN)
+        width = 1;
     if (width > column->width)
         column->width = width;
 }
 
 static void flush(struct table *table, bool last)
 {
-    /* With more to come, no column can be known to stay empty. */
+    /* If more rows will follow, an empty column may still be filled, so it is kept. */
     for (size_t i = 0; !table->begun && i < table->column_count; i++)
         if (table->columns[i].width || !last)
             widen(&table->columns[i], table->columns[i].title);
@@ -105,8 +110,9 @@ void table_painted(struct table *table, enum colour colour, const char *text)
 {
     struct column *column = &table->columns[table->cell_count % table->column_count];
     char *copy = arena_strdup(&table->texts, text);
-    if (column->shortened && text_columns(copy) > SHORTENED_COLUMNS)
-        memcpy(copy + text_fitting(copy, SHORTENED_COLUMNS - 1), "+", 2);
+    int widest = terminal_columns() ? WIDEST_NAME_ON_TERMINAL : WIDEST_COLUMN;
+    if (column->shortened && text_columns(copy) > widest)
+        memcpy(copy + text_fitting(copy, widest - 1), "+", 2);
     widen(column, copy);
     *APPEND(table->cells, table->cell_count) = (struct cell){copy, colour};
     if (table->cell_count == ROWS_AT_ONCE * table->column_count)

@@ -1,4 +1,4 @@
-/* table.h - aligned columns, printed a few thousand rows at a time so that any length fits. */
+/* table.h - aligned columns, printed a few thousand rows at a time to limit the memory used. */
 #ifndef WIKISCHED_CLI_COMMON_TABLE_H
 #define WIKISCHED_CLI_COMMON_TABLE_H
 
@@ -7,7 +7,8 @@
 struct table;
 
 /* Titles are separated by '|'. One that starts with '>' is aligned to the right, and one that
- * starts with '~' is cut short on a terminal. A column whose cells are all empty is left out. */
+ * starts with '~' has its long cells cut short, with a '+' at the end. A column whose cells are all
+ * empty is left out. */
 struct table *table_create(const char *titles);
 
 /* Fills the next cell, row after row. The text must be printable. */

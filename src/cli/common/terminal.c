@@ -57,7 +57,7 @@ int terminal_columns(void)
     return columns;
 }
 
-static size_t limit_kind(const char *text, int most, int *used)
+static size_t measure_prefix(const char *text, int most, int *used)
 {
     size_t offset = 0;
     for (*used = 0; text[offset];) {
@@ -76,14 +76,14 @@ static size_t limit_kind(const char *text, int most, int *used)
 int text_columns(const char *text)
 {
     int used = 0;
-    limit_kind(text, INT_MAX - 2, &used);
+    measure_prefix(text, INT_MAX - 2, &used);
     return used;
 }
 
 size_t text_fitting(const char *text, int most)
 {
     int used = 0;
-    return limit_kind(text, most, &used);
+    return measure_prefix(text, most, &used);
 }
 
 static size_t line_length(const char *text)

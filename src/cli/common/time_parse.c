@@ -131,6 +131,6 @@ int64_t option_duration(const struct call *call, const char *name, bool bare_sec
     if (text && (!config_parse_duration(text, &seconds) || seconds <= 0))
         fail_usage("--%s: '%s' is not a length of time such as 2:00:00, 90m, 8h or 2d", name, text);
     if (text && !bare_seconds && is_bare_number(text))
-        fail_usage("--%s: say which you mean, %ss, %sm or %sh", name, text, text, text);
+        fail_usage("--%s: the number needs a unit: write %ss, %sm or %sh", name, text, text, text);
     return seconds;
 }

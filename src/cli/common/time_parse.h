@@ -4,9 +4,9 @@
 
 #include "cli/common/command.h"
 
-/* In local time: "now"; "+2:00:00" or "now+2h"; "18:00", the next such; "today 18:00" or "tomorrow
- * 8:00"; "2027-01-31", with "T18:00" or " 18:00:00" after it; Maui's "18:00:00_01/31/27", where
- * the year, or the time, may be left out. */
+/* In local time: "now"; "+2:00:00" or "now+2h"; "18:00", today or tomorrow; "today 18:00" or
+ * "tomorrow 8:00"; "2027-01-31", with "T18:00" or " 18:00:00" after it; Maui's "18:00:00_01/31/27",
+ * where the year, or the time, may be left out. */
 bool parse_time(const char *text, int64_t now, int64_t *time);
 
 /* sbatch's --time: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, rounded up to a minute. 0 is unlimited. */

@@ -16,9 +16,9 @@ const struct command ctl_hold = {
     .name = "hold",
     .operands = "ID...",
     .summary = "keep waiting jobs from starting",
-    .details = "You may hold your own jobs. An admin may hold any, and only an admin lifts that\n"
-               "hold. An array's number stands for all its tasks. This hold is wikisched's own:\n"
-               "'scontrol release' does not lift it.\n",
+    .details = "You may hold your own jobs. An admin may hold any job, and then only an admin\n"
+               "can release it. An array's job id means all its tasks. Release this hold with\n"
+               "'wikictl release'.\n",
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .run = run_on_jobs,
@@ -38,10 +38,10 @@ const struct command ctl_release = {
     .name = "release",
     .synonyms = "unhold",
     .operands = "ID...",
-    .summary = "lift holds",
-    .details = "An admin's release also ends the deferral or batch hold that follows a refused\n"
-               "start. A hold made with sbatch or scontrol is Slurm's: lift it with 'scontrol\n"
-               "release'.\n",
+    .summary = "release held jobs",
+    .details = "When an admin releases a job, this also ends the deferral or batch hold that\n"
+               "follows a refused start. To release a hold made with sbatch or scontrol, use\n"
+               "'scontrol release'.\n",
     .options =
         (const struct option_spec[]){{"all", 'a', NULL, "every job that you may release"}, {0}},
     .most_operands = ANY_NUMBER,
@@ -66,15 +66,15 @@ const struct command ctl_priority = {
     .name = "priority",
     .synonyms = "boost,top,setspri",
     .operands = "ID...",
-    .summary = "boost or lower waiting jobs",
-    .details = "Each use replaces the one before. 'wikiquery priority' shows the result.\n"
+    .summary = "raise or lower the priority of waiting jobs",
+    .details = "This replaces any earlier change. 'wikiquery priority' shows the result.\n"
                "\n"
                "Examples:\n"
                "  wikictl priority 12 --top\n"
                "  wikictl priority 12 13 --add -500\n",
     .options =
         (const struct option_spec[]){{"top", 0, NULL, "put them ahead of all ordinary jobs"},
-                                     {"set", 0, "N", "likewise, in order of N; --top is --set 1"},
+                                     {"set", 0, "N", "the same, highest N first; --top is --set 1"},
                                      {"add", 0, "N", "add N points, which may be negative"},
                                      {"clear", 0, NULL, "go back to the computed priority"},
                                      {0}},
@@ -97,9 +97,10 @@ const struct command ctl_qos = {
     .name = "qos",
     .operands = "QOS ID...",
     .summary = "give jobs another QOS",
-    .details = "Their owner needs no access to it (QLIST).\n",
+    .details = "The QOS does not have to be in the owner's QLIST.\n",
     .options =
-        (const struct option_spec[]){{"clear", 0, NULL, "go back to their own; give no QOS"}, {0}},
+        (const struct option_spec[]){
+            {"clear", 0, NULL, "restore the original QOS; omit the QOS argument"}, {0}},
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .run = run_qos,
@@ -109,9 +110,9 @@ const struct command ctl_run = {
     .name = "run",
     .synonyms = "start",
     .operands = "ID...",
-    .summary = "start jobs now, past the queue and the limits",
-    .details = "The nodes must have room. If a job cannot start, it says why and waits as\n"
-               "before.\n",
+    .summary = "start jobs now, ignoring priorities and limits",
+    .details = "The nodes must have enough free resources. If a job cannot start, the command\n"
+               "says why, and the job keeps waiting.\n",
     .options = (const struct option_spec[]){{"nodes", 'w', "LIST", "use only these nodes"},
                                             {"in-reservations", 'x', NULL,
                                              "also use nodes that wikisched has reserved"},
@@ -126,8 +127,8 @@ const struct command ctl_cancel = {
     .synonyms = "kill,delete",
     .operands = "ID...",
     .summary = "cancel jobs",
-    .details = "You may cancel your own jobs, and an admin any. An array's number stands for\n"
-               "all its tasks.\n",
+    .details = "You may cancel your own jobs, and an admin may cancel any job. An array's job\n"
+               "id means all its tasks.\n",
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .run = run_on_jobs,
@@ -160,9 +161,9 @@ static int run_reserve(struct call *call)
                                             {"partitions", "class"},
                                             {"qos", "qos"}};
     if (!option_given(call, "nodes") && !option_given(call, "count"))
-        fail_usage("say which nodes, with --nodes LIST, --nodes ALL or --count N");
+        fail_usage("choose the nodes with --nodes LIST, --nodes ALL or --count N");
     if (!option_given(call, "duration") && !option_given(call, "end"))
-        fail_usage("say for how long, with --duration or --end; '--duration INFINITY' never ends");
+        fail_usage("give --duration or --end; for no end, use '--duration INFINITY'");
     json_t *request = request_for("reserve");
     request_text(request, "name", call->operands[0]);
     request_option(request, call, "nodes");
@@ -178,26 +179,26 @@ const struct command ctl_reserve = {
     .name = "reserve",
     .operands = "NAME",
     .summary = "keep nodes free for maintenance, or for some users",
-    .details = "With no list of who may enter, nobody may. Running jobs are left alone. A TIME\n"
-               "is now, +1:00:00, 18:00, 'tomorrow 8:00' or 2027-01-31T18:00. A LENGTH is\n"
-               "2:00:00, 90m, 8h, 2d or INFINITY. 'wikiquery reservations' and 'wikiquery\n"
-               "timeline' show the result.\n"
+    .details = "If you list no users, groups, accounts, partitions or QOSs, no job may use the\n"
+               "nodes. Running jobs are not affected. A TIME is now, +1:00:00, 18:00, 'tomorrow\n"
+               "8:00' or 2027-01-31T18:00. A LENGTH is 2:00:00, 90m, 8h, 2d or INFINITY.\n"
+               "'wikiquery reservations' and 'wikiquery timeline' show the result.\n"
                "\n"
                "Examples:\n"
                "  wikictl reserve maint --nodes ALL --start 'tomorrow 8:00' --duration 4h\n"
                "  wikictl reserve course --count 2 --end 18:00 --groups students\n",
     .options =
         (const struct option_spec[]){{"nodes", 'w', "LIST", "these nodes, such as n[1-4], or ALL"},
-                                     {"count", 'N', "N", "only N of them, the least busy"},
+                                     {"count", 'N', "N", "only the N least busy of these nodes"},
                                      {"cpus", 'c', "N", "only N CPUs on each"},
                                      {"start", 's', "TIME", "from this time instead of now"},
                                      {"end", 'e', "TIME", "until this time"},
                                      {"duration", 'd', "LENGTH", "or for this long"},
-                                     {"users", 'u', "LIST", "let these users in"},
-                                     {"groups", 'g', "LIST", "let these groups in"},
-                                     {"accounts", 'A', "LIST", "let these accounts in"},
-                                     {"partitions", 'p', "LIST", "let these partitions' jobs in"},
-                                     {"qos", 'q', "LIST", "let jobs with these QOSs in"},
+                                     {"users", 'u', "LIST", "allow jobs of these users"},
+                                     {"groups", 'g', "LIST", "allow jobs of these groups"},
+                                     {"accounts", 'A', "LIST", "allow jobs of these accounts"},
+                                     {"partitions", 'p', "LIST", "allow jobs of these partitions"},
+                                     {"qos", 'q', "LIST", "allow jobs with these QOSs"},
                                      {0}},
     .least_operands = 1,
     .most_operands = 1,
@@ -222,8 +223,9 @@ const struct command ctl_unreserve = {
 
 const struct command ctl_pause = {
     .name = "pause",
-    .summary = "start and preempt nothing until 'wikictl continue'",
-    .details = "Running jobs go on, and users may still submit. The pause outlasts a restart.\n",
+    .summary = "stop starting and preempting jobs until 'wikictl continue'",
+    .details = "Running jobs continue, and users may still submit jobs. wikisched stays paused\n"
+               "after a restart.\n",
     .run = run_on_scheduler,
 };
 
@@ -236,8 +238,8 @@ const struct command ctl_continue = {
 
 const struct command ctl_stop = {
     .name = "stop",
-    .summary = "end the daemon",
-    .details = "Running jobs go on, but none starts until wikisched is started again.\n",
+    .summary = "stop the daemon",
+    .details = "Running jobs continue, but wikisched starts no jobs until it is started again.\n",
     .run = run_on_scheduler,
 };
 

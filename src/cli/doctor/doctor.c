@@ -45,12 +45,12 @@ static void check_configuration(struct checkup *checkup, const struct config *co
     for (uint32_t i = 0; i < config->diagnostic_count; i++)
         if (config->diagnostics[i].is_error)
             report(checkup, "configuration", HEALTH_FAILED,
-                   "mend the file, or name another with --config or WIKISCHED_CONF", "%s",
+                   "correct the file, or name another with --config or WIKISCHED_CONF", "%s",
                    config->diagnostics[i].text);
     if (config->error_count)
         return;
     if (config->diagnostic_count)
-        report(checkup, "configuration", HEALTH_WARNING, "'wikisched --check' lists them",
+        report(checkup, "configuration", HEALTH_WARNING, "run 'wikisched --check' for details",
                "%s has %s", config->path, count_text(config->diagnostic_count, "warning").text);
     else
         report(checkup, "configuration", HEALTH_OK, NULL, "%s", config->path);
@@ -67,7 +67,7 @@ static void check_munge(struct checkup *checkup)
         fault = munge_decode(credential, context, NULL, NULL, NULL, NULL);
     checkup->munge_works = fault == EMUNGE_SUCCESS;
     if (checkup->munge_works)
-        report(checkup, "munge", HEALTH_OK, NULL, "munged signs and verifies");
+        report(checkup, "munge", HEALTH_OK, NULL, "munged can encode and decode credentials");
     else
         report(checkup, "munge", HEALTH_FAILED,
                "start munged (systemctl start munge), or set MUNGESOCKET to its socket", "%s",
@@ -79,13 +79,14 @@ static void check_munge(struct checkup *checkup)
 static void judge_status(struct checkup *checkup, const json_t *status)
 {
     if (field(status, "store_error"))
-        report(checkup, "daemon", HEALTH_FAILED, "make room in STATEDIR, or mend its permissions",
+        report(checkup, "daemon", HEALTH_FAILED,
+               "free some disk space in STATEDIR, or correct its permissions",
                "it cannot save its state: %s", text_at(status, "store_error"));
     else if (field(status, "poll_error"))
         report(checkup, "daemon", HEALTH_FAILED, "see the checks below; it recovers by itself",
                "it runs, but cannot read Slurm: %s", text_at(status, "poll_error"));
     else if (flag_at(status, "paused"))
-        report(checkup, "daemon", HEALTH_WARNING, "wikictl continue", "scheduling is paused");
+        report(checkup, "daemon", HEALTH_WARNING, "run 'wikictl continue'", "scheduling is paused");
     else
         report(checkup, "daemon", HEALTH_OK, NULL, "wikisched %s answers on %s:%u",
                text_at(status, "version"), checkup->settings->server_host,
@@ -95,7 +96,7 @@ static void judge_status(struct checkup *checkup, const json_t *status)
 static void check_daemon(struct checkup *checkup)
 {
     if (!checkup->munge_works) {
-        report(checkup, "daemon", HEALTH_SKIPPED, NULL, "asking it needs MUNGE");
+        report(checkup, "daemon", HEALTH_SKIPPED, NULL, "this check needs a working MUNGE");
         return;
     }
     json_t *request = request_for("status");
@@ -108,10 +109,10 @@ static void check_daemon(struct checkup *checkup)
         report(checkup, "daemon", HEALTH_WARNING, "start it (systemctl start wikisched)",
                "wikisched is not running: %s", answer.error);
     else
-        report(
-            checkup, "daemon", HEALTH_FAILED,
-            "check that SERVERHOST, SERVERPORT and SERVERUSER are the daemon's, and read its log",
-            "%s", answer.error ? answer.error : "its answer is not JSON");
+        report(checkup, "daemon", HEALTH_FAILED,
+               "check that SERVERHOST, SERVERPORT and SERVERUSER match the daemon's settings, and "
+               "read its log",
+               "%s", answer.error ? answer.error : "its answer is not JSON");
     json_decref(status);
     json_decref(request);
     wiki_answer_clear(&answer);
@@ -141,10 +142,10 @@ static int run_doctor(struct call *call)
 const struct command query_doctor = {
     .name = "doctor",
     .synonyms = "check,diagnose",
-    .summary = "check the set-up, and say how to mend it",
+    .summary = "check the installation, and say how to fix problems",
     .details = "Checks the configuration, MUNGE, the daemon, Slurm's wiki port, the key, the\n"
-               "clocks, the event port, slurm.conf and wiki.conf. Needs no daemon, and changes\n"
-               "nothing. Run it on the daemon's host, as its user or as root. Exits with status\n"
-               "1 if a check fails.\n",
+               "clocks, the event port, slurm.conf and wiki.conf. It works while the daemon is\n"
+               "down, and changes nothing. Run it on the daemon's host, as the daemon's user or\n"
+               "as root. It exits with status 1 if a check fails.\n",
     .run = run_doctor,
 };

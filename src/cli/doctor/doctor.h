@@ -16,7 +16,7 @@ struct checkup {
     json_t *findings;
     bool prints; /* each finding as it is made */
     enum health worst;
-    /* What earlier checks learnt. */
+    /* What earlier checks found. */
     bool munge_works, daemon_answers, bridge_answers;
     bool stock_plugin; /* Slurm's own sched/wiki2 answered */
 };

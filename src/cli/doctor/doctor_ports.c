@@ -13,17 +13,17 @@ enum {
 
 static void check_clock(struct checkup *checkup, const struct wiki_answer *answer)
 {
-    const char *fix = "set both clocks by NTP (timedatectl set-ntp true)";
+    const char *fix = "synchronize both clocks with NTP (timedatectl set-ntp true)";
     int64_t skew = answer->server_time ? llabs(answer->server_time - time(NULL)) : 0;
     if (answer->failure && answer->status == WIKI_SC_CLOCK_SKEW)
         report(checkup, "clock", HEALTH_FAILED, fix, "%s", answer->error);
     else if (!answer->server_time)
-        report(checkup, "clock", HEALTH_SKIPPED, NULL, "Slurm did not tell its time");
+        report(checkup, "clock", HEALTH_SKIPPED, NULL, "Slurm's reply does not contain its time");
     else if (skew >= NOTABLE_SKEW_SECONDS)
         report(checkup, "clock", answer->failure ? HEALTH_FAILED : HEALTH_WARNING, fix,
                "Slurm's clock and this one differ by %s", duration_text(skew).text);
     else
-        report(checkup, "clock", HEALTH_OK, NULL, "within %d seconds of Slurm's",
+        report(checkup, "clock", HEALTH_OK, NULL, "this clock is within %d seconds of Slurm's",
                NOTABLE_SKEW_SECONDS);
 }
 
@@ -45,7 +45,7 @@ static void check_key(struct checkup *checkup, const struct wiki_answer *answer,
     else if (status == WIKI_SC_FORBIDDEN)
         report(checkup, "key", HEALTH_WARNING,
                "run this as the daemon's user; if you did, add that user to AuthUsers in wiki.conf",
-               "the signature is good, but the bridge does not obey this user");
+               "the signature is valid, but the bridge does not accept commands from this user");
     else if (answer->failure || status == WIKI_SC_BAD_SIGNATURE)
         report(checkup, "key", HEALTH_FAILED, key_fix(rm), "%s",
                answer->failure ? answer->error : answer->body);
@@ -73,7 +73,8 @@ static void check_bridge(struct checkup *checkup, const char *list)
                    "set SERVERMODE TEST, or let slurmctld start the bridge",
                    "it runs with --read-only, so it starts no jobs");
         else
-            report(checkup, "bridge", HEALTH_OK, NULL, "serves Slurm %s", cluster->slurm_version);
+            report(checkup, "bridge", HEALTH_OK, NULL, "it is connected to Slurm %s",
+                   cluster->slurm_version);
     }
     wiki_records_clear(&records);
 }
@@ -110,7 +111,7 @@ void check_wiki_port(struct checkup *checkup)
     struct wiki_answer answer =
         call_slurm_port(settings, settings->rm.host, "CMD=GETSTATE EXT=1 PAGE=4096");
     if (answer.failure == WIKI_CANNOT_SIGN)
-        report(checkup, "wiki port", HEALTH_SKIPPED, NULL, "asking it needs MUNGE");
+        report(checkup, "wiki port", HEALTH_SKIPPED, NULL, "this check needs a working MUNGE");
     else if (answer.failure == WIKI_UNREACHABLE)
         report(
             checkup, "wiki port", HEALTH_FAILED,
@@ -121,7 +122,7 @@ void check_wiki_port(struct checkup *checkup)
             "%s", answer.error);
     else if (answer.failure == WIKI_TIMED_OUT)
         report(checkup, "wiki port", HEALTH_FAILED,
-               "see whether slurmctld hangs (scontrol ping) or a firewall drops the connection",
+               "check whether slurmctld hangs (scontrol ping) or a firewall drops the connection",
                "%s", answer.error);
     else
         judge_answer(checkup, &answer);
@@ -152,7 +153,7 @@ void check_event_port(struct checkup *checkup)
     if (!rm->event_port) {
         report(checkup, "event port", HEALTH_WARNING,
                "set RMCFG EPORT=15017, and EPort=15017 in wiki.conf",
-               "there is none, so a new job waits for the next poll");
+               "no event port is set, so a new job waits for the next poll");
         return;
     }
     char *error = try_to_listen(rm);
@@ -164,7 +165,8 @@ void check_event_port(struct checkup *checkup)
                rm->event_port, error ? "open" : "free for wikisched");
     else
         report(checkup, "event port", checkup->munge_works ? HEALTH_FAILED : HEALTH_SKIPPED,
-               "stop what uses it, such as Maui, or change RMCFG EPORT and wiki.conf's EPort", "%s",
-               error);
+               "stop the program that uses the port, such as Maui, or change RMCFG EPORT and "
+               "wiki.conf's EPort",
+               "%s", error);
     free(error);
 }

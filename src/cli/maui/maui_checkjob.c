@@ -188,9 +188,10 @@ const struct command maui_checkjob = {
     .operands = "ID",
     .summary = "show a job, and why it waits; see also 'wikiquery job'",
     .options =
-        (const struct option_spec[]){{"verbose", 'v', NULL, "add a verdict on each node"},
-                                     {"attributes", 'A', NULL, "print one line of KEY=value;"},
-                                     {0}},
+        (const struct option_spec[]){
+            {"verbose", 'v', NULL, "say why each node can or cannot run the job"},
+            {"attributes", 'A', NULL, "print one line of KEY=value;"},
+            {0}},
     .least_operands = 1,
     .most_operands = 1,
     .run = run_checkjob,

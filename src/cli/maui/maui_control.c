@@ -32,10 +32,11 @@ static int run_releasehold(struct call *call)
 const struct command maui_releasehold = {
     .name = "releasehold",
     .operands = "ID...|ALL",
-    .summary = "lift holds and deferrals; see also 'wikictl release'",
-    .options = (const struct option_spec[]){{"all", 'a', NULL, "of every kind, as it does anyway"},
-                                            {"batch", 'b', NULL, "likewise"},
-                                            {0}},
+    .summary = "release held and deferred jobs; see also 'wikictl release'",
+    .options =
+        (const struct option_spec[]){{"all", 'a', NULL, "release every kind of hold (the default)"},
+                                     {"batch", 'b', NULL, "the same as --all"},
+                                     {0}},
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .run = run_releasehold,
@@ -86,8 +87,8 @@ const struct command maui_runjob = {
     .operands = "ID...",
     .summary = "start jobs now; see also 'wikictl run'",
     .options =
-        (const struct option_spec[]){{"force", 'f', NULL, "override limits, as it does anyway"},
-                                     {"in-reservations", 'x', NULL, "override reservations too"},
+        (const struct option_spec[]){{"force", 'f', NULL, "ignore limits (the default)"},
+                                     {"in-reservations", 'x', NULL, "also ignore reservations"},
                                      {"nodes", 'n', "LIST", "use only these nodes"},
                                      {0}},
     .least_operands = 1,
@@ -114,7 +115,7 @@ static const struct option_spec schedctl_options[] = {
     {"pause", 's', NULL, "stop scheduling"},
     {"continue", 'r', NULL, "resume scheduling"},
     {"reload", 'R', NULL, "read the configuration again"},
-    {"stop", 'k', NULL, "end the daemon"},
+    {"stop", 'k', NULL, "stop the daemon"},
     {0},
 };
 

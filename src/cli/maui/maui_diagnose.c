@@ -165,7 +165,7 @@ static void print_fairshare(struct call *call, struct listing *shares)
 }
 
 static const struct option_spec diagnose_options[] = {
-    {"priority", 'p', NULL, "how waiting jobs' priorities are made up"},
+    {"priority", 'p', NULL, "how waiting jobs' priorities are calculated"},
     {"fairshare", 'f', NULL, "usage and targets, window by window"},
     {"nodes", 'n', NULL, "nodes; pairs are available:configured"},
     {"jobs", 'j', NULL, "jobs"},
@@ -173,10 +173,10 @@ static const struct option_spec diagnose_options[] = {
     {"partitions", 't', NULL, "partitions"},
     {"reservations", 'r', NULL, "reservations"},
     {"user", 'u', NULL, "users, with their limits"},
-    {"group", 'g', NULL, "groups, likewise"},
-    {"account", 'a', NULL, "accounts, likewise"},
-    {"class", 'c', NULL, "classes, likewise"},
-    {"qos", 'Q', NULL, "QOSs, likewise"},
+    {"group", 'g', NULL, "groups, with their limits"},
+    {"account", 'a', NULL, "accounts, with their limits"},
+    {"class", 'c', NULL, "classes, with their limits"},
+    {"qos", 'Q', NULL, "QOSs, with their limits"},
     {0},
 };
 
@@ -195,7 +195,7 @@ static int run_diagnose(struct call *call)
     };
     const char *chosen = option_chosen(call, COUNT_OF(diagnose_options) - 1);
     if (!chosen)
-        fail_usage("say what to diagnose, such as -p or -f");
+        fail_usage("choose what to diagnose with an option, such as -p or -f");
     if (strcmp(chosen, "reservations") == 0)
         return maui_show_reservations(call, call->operands[0]);
     for (size_t i = 0; i < COUNT_OF(topics); i++) {

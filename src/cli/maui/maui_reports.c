@@ -27,7 +27,7 @@ static int run_showconfig(struct call *call)
 const struct command maui_showconfig = {
     .name = "showconfig",
     .summary = "list the settings in force; see also 'wikiquery config'",
-    .options = (const struct option_spec[]){{"verbose", 'v', NULL, "the defaults too"}, {0}},
+    .options = (const struct option_spec[]){{"verbose", 'v', NULL, "also list the defaults"}, {0}},
     .run = run_showconfig,
 };
 
@@ -122,7 +122,7 @@ static int run_showstats(struct call *call)
 
 const struct command maui_showstats = {
     .name = "showstats",
-    .summary = "sum up the cluster's use, and the jobs that finished lately",
+    .summary = "summarize the cluster's use and the recently finished jobs",
     .details = "For longer history, use Slurm's sacct and sreport.\n",
     .options = (const struct option_spec[]){{"user", 'u', NULL, "for each user"},
                                             {"group", 'g', NULL, "for each group"},

@@ -231,19 +231,19 @@ const struct command maui_setres = {
     .name = "setres",
     .operands = "ALL|REGEX...|TASKS==N",
     .summary = "reserve nodes; see also 'wikictl reserve'",
-    .details = "A TIME is HH:MM:SS_MO/DD/YY or +DURATION. With no end, the reservation has\n"
-               "none. A REGEX matches anywhere in a name, so n1 also takes n10: write '^n1$'. A\n"
-               "task is a node.\n",
+    .details = "A TIME is HH:MM:SS_MO/DD/YY or +DURATION. Without --end or --duration, the\n"
+               "reservation never ends. A REGEX matches anywhere in a name, so n1 also matches\n"
+               "n10; write '^n1$' to avoid that. TASKS==N reserves N whole nodes.\n",
     .options =
         (const struct option_spec[]){{"start", 's', "TIME", "from this time instead of now"},
                                      {"end", 'e', "TIME", "until this time"},
                                      {"duration", 'd', "DURATION", "or for this long"},
                                      {"name", 'n', "NAME", "its id is NAME.0; by default SYSTEM.0"},
-                                     {"user", 'u', "LIST", "let these users in"},
-                                     {"group", 'g', "LIST", "let these groups in"},
-                                     {"account", 'a', "LIST", "let these accounts in"},
-                                     {"class", 'c', "LIST", "let these classes in"},
-                                     {"qos", 'q', "LIST", "let these QOSs in"},
+                                     {"user", 'u', "LIST", "allow jobs of these users"},
+                                     {"group", 'g', "LIST", "allow jobs of these groups"},
+                                     {"account", 'a', "LIST", "allow jobs of these accounts"},
+                                     {"class", 'c', "LIST", "allow jobs of these classes"},
+                                     {"qos", 'q', "LIST", "allow jobs with these QOSs"},
                                      {0}},
     .least_operands = 1,
     .most_operands = ANY_NUMBER,

@@ -70,7 +70,7 @@ const struct command maui_showbf = {
             {"group", 'g', "NAME", "for this group"},
             {"account", 'a', "NAME", "for this account"},
             {"class", 'c', "NAME", "in this class, which is a Slurm partition"},
-            {"partition", 'p', "NAME", "likewise"},
+            {"partition", 'p', "NAME", "the same as --class"},
             {"qos", 'q', "NAME", "with this QOS"},
             {"feature", 'f', "NAME", "on nodes with this feature"},
             {"duration", 'd', "DURATION", "only windows at least this long"},

@@ -60,10 +60,11 @@ static int run_nodes(struct call *call)
 const struct command query_nodes = {
     .name = "nodes",
     .operands = "[LIST]",
-    .summary = "list nodes, with what is in use of each",
+    .summary = "list nodes, with their used CPUs and memory",
     .details = "LIST is in Slurm's notation, such as n[1-4,7]. CPUS and MEMORY are used/total.\n",
     .options =
-        (const struct option_spec[]){{"partition", 'p', "NAME", "only this partition's"}, {0}},
+        (const struct option_spec[]){{"partition", 'p', "NAME", "only the nodes of this partition"},
+                                     {0}},
     .most_operands = 1,
     .run = run_nodes,
 };
@@ -112,7 +113,7 @@ static void print_node(struct call *call, const json_t *node)
         add_time_cell(table, booking, "start_time", integer_at(node, "now"));
         add_time_cell(table, booking, "end_time", integer_at(node, "now"));
     }
-    table_finish(table, "Nothing runs or is planned here.");
+    table_finish(table, "No job is running or planned on this node.");
 }
 
 static int run_node(struct call *call)
@@ -123,7 +124,7 @@ static int run_node(struct call *call)
 const struct command query_node = {
     .name = "node",
     .operands = "NAME",
-    .summary = "show one node, and all that is booked on it",
+    .summary = "show one node, with its jobs and reservations",
     .least_operands = 1,
     .most_operands = 1,
     .run = run_node,
@@ -132,7 +133,7 @@ const struct command query_node = {
 static void print_partitions(struct call *call, struct listing *partitions)
 {
     (void)call;
-    struct table *table = table_create("PARTITION|STATE|>TIME LIMIT|>CPUS|>NODES|WHICH");
+    struct table *table = table_create("PARTITION|STATE|>TIME LIMIT|>CPUS|>NODES|NODELIST");
     for (const json_t *row; (row = listing_next(partitions));) {
         table_format(table, "%s%s", text_at(row, "name"), flag_at(row, "default") ? "*" : "");
         table_painted(table, text_is(row, "state", "up") ? PLAIN : RED, text_at(row, "state"));
@@ -152,7 +153,7 @@ static int run_partitions(struct call *call)
 
 const struct command query_partitions = {
     .name = "partitions",
-    .summary = "list Slurm's partitions, which are our classes",
+    .summary = "list Slurm's partitions, which wikisched.conf calls classes",
     .details = "CPUS is used/in service. A * marks the default partition.\n",
     .run = run_partitions,
 };
@@ -171,7 +172,7 @@ static void add_access_cell(struct table *table, const json_t *reservation)
         text_addf(&text, "%sjobs up to %s", text.length ? "; " : "",
                   duration_text(integer_at(reservation, "max_job_seconds")).text);
     table_text(table, text.length                               ? text.data
-                      : text_is(reservation, "origin", "slurm") ? "jobs that name it"
+                      : text_is(reservation, "origin", "slurm") ? "jobs that request it"
                                                                 : "no jobs");
     free(text.data);
 }
@@ -207,7 +208,7 @@ static int run_reservations(struct call *call)
 
 const struct command query_reservations = {
     .name = "reservations",
-    .summary = "list standing, one-off and Slurm's own reservations",
+    .summary = "list standing, one-time and Slurm's own reservations",
     .details = "For nodes that are promised to waiting jobs, see 'wikiquery timeline'.\n",
     .run = run_reservations,
 };

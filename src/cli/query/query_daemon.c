@@ -13,7 +13,7 @@ static void print_health(const json_t *status)
 {
     int64_t now = integer_at(status, "now");
     const char *mode = flag_at(status, "shadow")   ? "watching only (SERVERMODE TEST)"
-                       : flag_at(status, "paused") ? "paused; 'wikictl continue' ends that"
+                       : flag_at(status, "paused") ? "paused until 'wikictl continue'"
                                                    : "scheduling";
     print_field("wikisched", flag_at(status, "paused") ? YELLOW : PLAIN, "%s, %s, up for %s",
                 text_at(status, "version"), mode,
@@ -70,7 +70,7 @@ static void print_load(const json_t *status)
 
 static int run_status(struct call *call)
 {
-    call->warned_stale = true; /* the answer says it better */
+    call->warned_stale = true; /* the status itself shows that it is stale */
     json_t *status = ask(call, request_for("status"));
     if (call->json) {
         print_json(status);
@@ -111,7 +111,8 @@ static void print_config(struct call *call, struct listing *settings)
     table_finish(table, "No setting matches.");
     int64_t warnings = integer_at(settings->head, "warning_count");
     if (warnings && !call->operand_count)
-        printf("\n%s: 'wikisched --check' shows which.\n", count_text(warnings, "warning").text);
+        printf("\nThe configuration has %s. Run 'wikisched --check' for details.\n",
+               count_text(warnings, "warning").text);
 }
 
 static int run_config(struct call *call)
@@ -177,7 +178,7 @@ static int run_snapshot(struct call *call)
     if (call->json)
         print_json(report);
     else
-        printf("Saved %zu bytes. 'wikisim --replay FILE' plans from them.\n", bytes);
+        printf("Saved %zu bytes. To repeat this pass, run 'wikisim --replay FILE'.\n", bytes);
     json_decref(report);
     return EXIT_DONE;
 }
@@ -186,8 +187,8 @@ const struct command query_snapshot = {
     .name = "snapshot",
     .operands = "FILE",
     .summary = "save the last pass, for wikisim --replay",
-    .details = "For ADMIN1, ADMIN2 and ADMIN3. The file has the policy, the nodes and every\n"
-               "job, but no keys. FILE may be - for standard output.\n",
+    .details = "Only ADMIN1, ADMIN2 and ADMIN3 may do this. The file contains the policy, the\n"
+               "nodes and every job, but no secret keys. FILE may be - for standard output.\n",
     .least_operands = 1,
     .most_operands = 1,
     .run = run_snapshot,
@@ -230,7 +231,8 @@ const struct command query_raw = {
     .name = "raw",
     .operands = "'CMD=...'",
     .summary = "send one signed wiki2 request straight to Slurm",
-    .details = "Needs no daemon. Prints the reply, and exits with status 1 unless that is SC=0.\n"
+    .details = "This works while the daemon is down. It prints the reply, and exits with status\n"
+               "1 unless the reply has SC=0.\n"
                "\n"
                "Example:\n"
                "  wikiquery raw 'CMD=GETNODES ARG=0:ALL'\n",

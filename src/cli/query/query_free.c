@@ -16,7 +16,8 @@ static void print_free_limit(const json_t *answer)
     if (text_is(answer, "reason.code", "none"))
         return;
     if (allowed > 0)
-        printf("\nLimits allow %s more.\n", count_text(allowed, "CPU").text);
+        printf("\nYour limits allow only %s in addition to those in use.\n",
+               count_text(allowed, "CPU").text);
     else
         printf("Why: %s.\n", text_at(answer, "reason.text"));
 }
@@ -24,7 +25,7 @@ static void print_free_limit(const json_t *answer)
 static void print_windows(struct call *call, const json_t *answer)
 {
     (void)call;
-    struct table *table = table_create(">FOR UP TO|>CPUS|>NODES|WHICH");
+    struct table *table = table_create(">FOR UP TO|>CPUS|>NODES|NODELIST");
     const json_t *window;
     EACH_ITEM (window, field(answer, "windows")) {
         table_text(table, limit_text(integer_at(window, "seconds")).text);
@@ -69,8 +70,8 @@ const struct command query_free = {
     .name = "free",
     .synonyms = "backfill,showbf",
     .summary = "show what could start now, and for how long",
-    .details = "Allows for your limits, for reservations and for the starts promised to waiting\n"
-               "jobs. To ask about one particular job, use 'wikiquery try'.\n",
+    .details = "The result respects your limits, reservations and the start times promised to\n"
+               "waiting jobs. To ask about one particular job, use 'wikiquery try'.\n",
     .options =
         (const struct option_spec[]){
             {"partition", 'p', "NAME", "in this partition"},

@@ -69,7 +69,7 @@ static void print_finished_jobs(struct call *call, struct listing *jobs)
         table_text(table, time_text(integer_at(job, "end_time"), jobs->now).text);
         table_text(table, text_at(job, "outcome"));
     }
-    table_finish(table, "No jobs have finished lately.");
+    table_finish(table, "No jobs have finished recently.");
 }
 
 static int run_jobs(struct call *call)
@@ -90,19 +90,20 @@ const struct command query_jobs = {
     .name = "jobs",
     .synonyms = "queue,list,squeue,showq",
     .summary = "list running jobs, then the queue in order",
-    .details = "A queued job waits for room; a blocked one for something else, such as a hold\n"
-               "or a limit. A waiting job's START is promised, unless marked ~. 'wikiquery job\n"
-               "ID' also has an estimate for the others, and says in full why each waits.\n",
+    .details = "A queued job waits for free resources. A blocked job waits for something else,\n"
+               "such as a hold or a limit. A waiting job's START is promised, or is an estimate\n"
+               "if it is marked ~. 'wikiquery job ID' estimates the start of any job, and\n"
+               "explains in full why it waits.\n",
     .options =
         (const struct option_spec[]){{"active", 'r', NULL, "only running and suspended jobs"},
                                      {"queued", 'i', NULL, "only queued jobs"},
                                      {"blocked", 'b', NULL, "only blocked jobs"},
-                                     {"finished", 'f', NULL, "the jobs that finished lately"},
-                                     {"why", 'w', NULL, "give reasons in words"},
-                                     {"me", 0, NULL, "only your own"},
-                                     {"user", 'u', "NAME", "only this user's"},
-                                     {"account", 'A', "NAME", "only this account's"},
-                                     {"partition", 'p', "NAME", "only this partition's"},
+                                     {"finished", 'f', NULL, "only recently finished jobs"},
+                                     {"why", 'w', NULL, "show reasons as sentences, not as codes"},
+                                     {"me", 0, NULL, "only your own jobs"},
+                                     {"user", 'u', "NAME", "only this user's jobs"},
+                                     {"account", 'A', "NAME", "only this account's jobs"},
+                                     {"partition", 'p', "NAME", "only this partition's jobs"},
                                      {"qos", 'q', "NAME", "only those with this QOS"},
                                      {"limit", 'n', "N", "only the first N"},
                                      {0}},
@@ -141,7 +142,7 @@ static void print_wait(const json_t *job)
                     integer_at(job, "position"), integer_at(job, "queue_length"),
                     real_at(job, "priority"));
     if (field(job, "predicted_seconds"))
-        print_field("Expected", PLAIN, "to run about %s, going by its owner's earlier jobs",
+        print_field("Expected", PLAIN, "to run about %s, based on its owner's earlier jobs",
                     duration_text(integer_at(job, "predicted_seconds")).text);
     print_outlook(job);
 }
@@ -199,12 +200,12 @@ const struct command query_job = {
     .synonyms = "why,explain,show,checkjob,showstart",
     .operands = "ID",
     .summary = "say why a job waits, until when, and what would help",
-    .details = "Also for a job that runs, or finished lately. A promised start has nodes kept\n"
-               "for it, which only a job of higher priority can take; an estimate is a guess.\n"
-               "In a task map, n[1-2]*3 means three tasks on each of n1 and n2.\n",
+    .details = "This also shows running and recently finished jobs. A promised start has nodes\n"
+               "reserved for it, which only a job of higher priority can take. An estimate has\n"
+               "none. In a task map, n[1-2]*3 means three tasks on each of n1 and n2.\n",
     .options =
-        (const struct option_spec[]){{"verbose", 'v', NULL, "name the nodes that were turned down"},
-                                     {0}},
+        (const struct option_spec[]){
+            {"verbose", 'v', NULL, "name the nodes that cannot run the job now"}, {0}},
     .least_operands = 1,
     .most_operands = 1,
     .run = run_job,
@@ -283,15 +284,15 @@ static int run_priority(struct call *call)
 const struct command query_priority = {
     .name = "priority",
     .operands = "[ID]...",
-    .summary = "show how each waiting job's priority is made up",
-    .details = "There is a column of points for each component that has a weight, after its\n"
-               "caps. ADJUSTED is from --nice or 'wikictl priority'. A priority below 1 counts\n"
-               "as 1 unless ENABLENEGJOBPRIORITY is set.\n",
-    .options = (const struct option_spec[]){{"verbose", 'v', NULL,
-                                             "add the values and weights behind the points"},
-                                            {"user", 'u', "NAME", "only this user's jobs"},
-                                            {"limit", 'n', "N", "only the first N"},
-                                            {0}},
+    .summary = "show how each waiting job's priority is calculated",
+    .details = "Each component that has a weight gets a column, which shows its points after\n"
+               "caps. ADJUSTED comes from --nice or 'wikictl priority'. A priority below 1\n"
+               "counts as 1 unless ENABLENEGJOBPRIORITY is set.\n",
+    .options =
+        (const struct option_spec[]){{"verbose", 'v', NULL, "also show each value and its weight"},
+                                     {"user", 'u', "NAME", "only this user's jobs"},
+                                     {"limit", 'n', "N", "only the first N"},
+                                     {0}},
     .most_operands = ANY_NUMBER,
     .run = run_priority,
 };

@@ -39,7 +39,7 @@ static void add_target_cells(struct table *table, const json_t *row)
         bool floor = strcmp(kind, "floor") == 0, ceiling = strcmp(kind, "ceiling") == 0;
         table_format(table, "%s%g%%", floor ? "floor " : ceiling ? "ceiling " : "", target);
         if (real_at(row, "weight") == 0)
-            table_text(table, "none, as it has no weight");
+            table_text(table, "none, because its weight is 0");
         else if (percent < target && !ceiling)
             table_painted(table, GREEN, "raises priority");
         else if (percent > target && !floor)
@@ -81,9 +81,9 @@ static int run_fairshare(struct call *call)
 const struct command query_fairshare = {
     .name = "fairshare",
     .summary = "show recent usage against fairshare targets",
-    .details = "SHARE is of the work that was done, not of the cluster's size. 'wikiquery\n"
-               "priority' shows what it adds to each waiting job, and 'diagnose -f' shows each\n"
-               "window.\n",
+    .details = "SHARE is a percentage of all usage, not of the cluster's size. 'wikiquery\n"
+               "priority' shows what fairshare adds to each waiting job, and 'diagnose -f'\n"
+               "shows the usage in each time window.\n",
     .options = credential_options,
     .run = run_fairshare,
 };
@@ -111,7 +111,7 @@ static void add_limit_row(struct table *table, const json_t *credential, const j
 static void print_limits(struct call *call, struct listing *credentials)
 {
     (void)call;
-    struct table *table = table_create("KIND|NAME|FOR USER|LIMIT|>USED|>SOFT|>MOST|STATE");
+    struct table *table = table_create("KIND|NAME|FOR USER|LIMIT|>USED|>SOFT|>HARD|STATE");
     for (const json_t *row, *limit; (row = listing_next(credentials));)
         EACH_ITEM (limit, field(row, "limits"))
             add_limit_row(table, row, limit);
@@ -125,9 +125,10 @@ static int run_limits(struct call *call)
 
 const struct command query_limits = {
     .name = "limits",
-    .summary = "show the limits in force, and how full each is",
-    .details = "Lists those who have jobs, or settings of their own. MAXI... limits count\n"
-               "waiting jobs. Memory is in MB, and time in seconds.\n",
+    .summary = "show the limits in force, and how much of each is used",
+    .details = "Lists the users, groups, accounts, classes and QOSs that have jobs or settings.\n"
+               "Limits that start with MAXI count waiting jobs. Memory is in MB, and time is in\n"
+               "seconds.\n",
     .options = credential_options,
     .run = run_limits,
 };

@@ -55,14 +55,14 @@ const struct command query_timeline = {
     .name = "timeline",
     .operands = "[LIST]",
     .summary = "draw jobs, planned starts and reservations over time",
-    .details = "LIST names the nodes to draw, such as n[1-8]. Jobs are drawn to their time\n"
-               "limits. Only promised starts appear; RESERVATIONDEPTH sets how many of those\n"
-               "there are.\n",
+    .details = "LIST names the nodes to draw, such as n[1-8]. Each job is drawn up to its time\n"
+               "limit. A waiting job appears only if it has a promised start; RESERVATIONDEPTH\n"
+               "sets how many jobs get one.\n",
     .options =
         (const struct option_spec[]){
             {"svg", 0, "FILE", "write a picture instead; - is standard output"},
             {"span", 's', "LENGTH", "how far ahead: 2:00:00, 90m, 7d"},
-            {"partition", 'p', "NAME", "only this partition's nodes"},
+            {"partition", 'p', "NAME", "only the nodes of this partition"},
             {"rows", 'r', "N", "merge nodes into at most N rows (40)"},
             {"width", 'w', "N", "use N columns"},
             {0}},

@@ -50,7 +50,7 @@ static const struct option_spec options[] = {
     {"nice", 0, "[=N]", "lower its priority"},
     {"uid", 0, "USER", "ask for this user instead of you"},
     {"gid", 0, "GROUP", "ask for this group"},
-    {"verbose", 'v', NULL, "name the nodes that were turned down"},
+    {"verbose", 'v', NULL, "name the nodes that cannot run the job now"},
     {"tasks-per-node", 0, "N", NULL},
     /* These have no bearing on where or when a job starts. */
     {"job-name", 'J', "", NULL},
@@ -288,7 +288,7 @@ const struct command query_try = {
     .operands = "[SCRIPT]",
     .summary = "show where and when a job would start, if submitted",
     .details = "The options are sbatch's own, and a SCRIPT's #SBATCH lines are read too. Those\n"
-               "that do not bear on scheduling, such as -J and -o, are accepted.\n"
+               "that do not affect scheduling, such as -J and -o, are accepted.\n"
                "\n"
                "Example:\n"
                "  wikiquery try -N2 -n5 -t 1:00:00\n",

@@ -70,7 +70,7 @@ static int latest_first(const void *left, const void *right)
 }
 
 /* When all but a tenth of the booked CPUs are free, so that a few long jobs do not squeeze the
- * rest. Of a job that outlasts `latest`, it is enough to see that it has begun. */
+ * rest. For a job that ends after `latest`, showing its start is enough. */
 static int64_t end_of_most_jobs(const struct timeline *timeline, int64_t latest)
 {
     struct ending *endings = NULL;

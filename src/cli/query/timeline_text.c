@@ -108,7 +108,7 @@ static const char *owner_of(const struct cell *cell)
     return kind == BAR_KINDS || cell->several[kind] ? "" : cell->first[kind]->id;
 }
 
-/* Prints the cells from `first` that show the same thing, named if there is room. Returns their
+/* Prints the cells from `first` that show the same thing, with its id if that fits. Returns their
  * end. */
 static int print_stretch(const struct row *row, int first)
 {
@@ -188,10 +188,10 @@ static void print_legend(const struct timeline *timeline, int columns, size_t la
     }
     printf("%s idle  %s%s%s down or drained\n", glyphs()->idle, paint(RED),
            glyphs()->out_of_service, paint(PLAIN));
-    printf("Fuller marks mean more CPUs. A column is %s",
+    printf("A fuller mark means more CPUs. Each column is %s",
            duration_text((timeline->end_time - timeline->start_time) / columns).text);
     if (lanes_per_row > 1)
-        printf(", and a row %zu nodes", lanes_per_row);
+        printf(", and each row is %zu nodes", lanes_per_row);
     puts(".");
 }
 

@@ -76,7 +76,7 @@ static const char *open_munge(char **text, struct envelope *envelope)
 {
     envelope->credential = take_word(text, "CRED=");
     if (!envelope->credential)
-        return "it lacks CRED";
+        return "it has no CRED";
     (*text)[-1] = '\0';
     envelope->type = WIKI_AUTH_MUNGE;
     return NULL;
@@ -93,10 +93,10 @@ static const char *open_stamped(char **text, struct envelope *envelope)
     envelope->stamped = *text;
     const char *time = take_word(text, "TS=");
     if (!time)
-        return "it lacks TS";
+        return "it has no TS";
     unsigned long long seconds = strtoull(time, NULL, 10);
     envelope->time = seconds > INT64_MAX / 2 ? 0 : (int64_t)seconds;
-    return take_word(text, "AUTH=") ? NULL : "it lacks AUTH";
+    return take_word(text, "AUTH=") ? NULL : "it has no AUTH";
 }
 
 const char *envelope_open(char *payload, struct envelope *envelope)
@@ -104,12 +104,12 @@ const char *envelope_open(char *payload, struct envelope *envelope)
     *envelope = (struct envelope){0};
     const char *version = take_word(&payload, "SIG=");
     if (version && strncmp(version, "1 ", 2) != 0)
-        return "its signature is of a later version";
+        return "its signature has a newer version";
     const char *problem = (version ? open_munge : open_stamped)(&payload, envelope);
     if (problem)
         return problem;
     if (strncmp(payload, "DT=", 3) != 0)
-        return "it lacks DT";
+        return "it has no DT";
     envelope->body = payload + 3;
     envelope->body_length = strlen(envelope->body);
     return NULL;

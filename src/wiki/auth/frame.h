@@ -54,7 +54,7 @@ struct seal {
     int64_t time;
 };
 
-/* A whole frame, with the NUL that ends a reply. The body must leave room for the envelope. */
+/* A whole frame, with the NUL that ends a reply. The body must leave space for the envelope. */
 struct text frame_build(const struct seal *seal, const char *body);
 
 #endif

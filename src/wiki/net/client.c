@@ -16,7 +16,7 @@
 #include "wiki/net/dial.h"
 
 enum {
-    /* A dead host or a hung munged is given up on sooner than a busy Slurm. */
+    /* A dead host or a hung munged gets a shorter timeout than a busy Slurm. */
     SEND_TIMEOUT_MS = 10000,
 };
 
@@ -124,7 +124,7 @@ static void on_reply_checked(void *context, const struct signature *signature)
         succeed(call);
 }
 
-/* Returns whether the refusal named a uid other than ours for the server, and so was dealt with. */
+/* Handles a refusal that says the server has another uid. Returns whether this was one. */
 static bool readdress(struct client_call *call, const struct wiki_message *refusal)
 {
     struct wiki_client *client = call->client;
@@ -155,7 +155,7 @@ static const char *advice(const struct client_call *call)
                                       : " (Slurm's own plugin needs AUTHTYPE=CHECKSUM and a CSKEY)";
 }
 
-/* Returns whether the reply turns the request away unread, and so was dealt with. */
+/* Handles a reply that rejects the request without reading it. Returns whether this was one. */
 static bool handle_rejection(struct client_call *call, bool authentic)
 {
     if (strncmp(call->reply.body, "SC=-", 4) != 0)
@@ -212,7 +212,7 @@ static void on_dialled(void *context, const struct dial_result *result)
     else if (problem)
         fail(call, WIKI_BAD_REPLY, "%s: %s", where, problem);
     else if ((problem = envelope_open(call->payload, &call->reply)))
-        fail(call, WIKI_BAD_REPLY, "the reply from %s is garbled: %s", where, problem);
+        fail(call, WIKI_BAD_REPLY, "the reply from %s is malformed: %s", where, problem);
     else
         check_reply(call);
 }

@@ -52,7 +52,7 @@ static void on_closed(uv_handle_t *handle)
         conclude(dial);
 }
 
-/* Every path ends here, so that the handler runs from the loop once no callback is owed. */
+/* Every path ends here, so that the handler runs from the loop once no callback is pending. */
 static void hang_up(struct dial *dial, const char *problem)
 {
     if (uv_is_closing((uv_handle_t *)&dial->tcp))

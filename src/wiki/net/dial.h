@@ -17,7 +17,7 @@ typedef void dial_handler(void *context, const struct dial_result *result);
 
 struct dial;
 
-/* Takes over `bytes`. It has no time-out of its own. */
+/* Takes ownership of `bytes`. It has no time-out of its own. */
 struct dial *dial_start(uv_loop_t *loop, const char *host, uint16_t port, struct text bytes,
                         bool wants_reply, dial_handler *done, void *context);
 bool dial_connected(const struct dial *dial);

@@ -53,7 +53,7 @@ static void on_open(struct connection *connection)
     uv_read_start((uv_stream_t *)&connection->tcp, give_space, on_read);
 }
 
-/* The sender that was pushed out may have been Slurm. */
+/* The connection that was dropped may have been Slurm. */
 static void on_crowding(void *owner)
 {
     const struct wiki_event_port *port = owner;

@@ -99,8 +99,8 @@ bool connection_is_in_crowd(const struct connection *connection)
     return count == CROWD;
 }
 
-/* An honest caller sends its request at once, so the oldest stranger is the least likely to be one.
- * With no other, that is the newcomer itself. A crowd pushes out only its own. */
+/* A real client sends its request at once, so the oldest unverified connection is dropped. If
+ * there is no other, the new one is dropped. An origin with many connections loses only its own. */
 static void make_room(struct listener *listener, const struct connection *newcomer)
 {
     bool in_crowd = connection_is_in_crowd(newcomer);
@@ -144,7 +144,7 @@ static void on_end_of_turn(uv_check_t *check)
     uv_check_stop(check);
 }
 
-/* Taken all at once, a flood would hold up the loop, and push out callers before they were read.
+/* Accepting a flood at once would block the loop, and drop callers before they were read.
  * libuv offers no more connections while one is left unaccepted. */
 static void on_connection(uv_stream_t *stream, int status)
 {

@@ -17,7 +17,7 @@ struct connection {
     struct connection *prev, *next; /* oldest first */
     struct peer_uid origin;
     uint64_t deadline_ms; /* on the loop's clock; 0: none */
-    bool vouched;         /* its user is known, so it is not dropped to make room */
+    bool vouched;         /* its user is known, so it is not dropped for a new connection */
     uid_t uid;            /* if vouched */
     size_t held_bytes;    /* see connection_hold */
 };
@@ -31,7 +31,7 @@ struct listener_settings {
     void (*on_open)(struct connection *connection);
     /* May be NULL. A write that is under way is called back after this, before the memory goes. */
     void (*on_drop)(struct connection *connection);
-    /* May be NULL. Called when a connection has been dropped to make room. */
+    /* May be NULL. Called when a connection has been dropped because the port is full. */
     void (*on_crowding)(void *owner);
     void *owner;
 };
@@ -67,8 +67,8 @@ bool connection_is_in_crowd(const struct connection *connection);
 bool listener_has_room_for(const struct listener *listener, uid_t uid);
 
 /* Notes how much memory the connection now takes. A connection's party is its user or, until it is
- * vouched, all strangers. While that party holds more than `party_bytes`, its largest connection is
- * dropped, which may be this one. Returns whether any was. */
+ * vouched, all unverified connections. While that party holds more than `party_bytes`, its largest
+ * connection is dropped, which may be this one. Returns whether any was. */
 bool connection_hold(struct connection *connection, size_t bytes, size_t party_bytes);
 
 #endif

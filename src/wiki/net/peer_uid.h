@@ -1,6 +1,6 @@
 /* peer_uid.h - where a connection comes from, as far as can be told before anything is read.
  *
- * It grants nothing, and serves only to share out a port fairly. */
+ * It grants nothing, and serves only to share a port fairly. */
 #ifndef WIKISCHED_WIKI_NET_PEER_UID_H
 #define WIKISCHED_WIKI_NET_PEER_UID_H
 

@@ -41,7 +41,7 @@ struct server_peer {
     char *reply_body;               /* while it is being signed */
 };
 
-/* Outlives its caller if need be. */
+/* May live longer than its connection. */
 struct server_request {
     struct wiki_request public;
     struct server_peer *caller;
@@ -67,7 +67,7 @@ static void complain(const struct server_peer *caller, const char *why)
         return;
     }
     struct text line = {0};
-    text_addf(&line, "turned away a caller from %s: ", caller->address);
+    text_addf(&line, "rejected a connection from %s: ", caller->address);
     text_add_printable(&line, why);
     if (server->unreported)
         text_addf(&line, " (and %u more since the last report)", server->unreported);
@@ -100,7 +100,7 @@ static void send_frame(struct server_peer *caller, enum wiki_auth_type type, con
         on_written(&outgoing->write, error);
 }
 
-/* Unsigned: a checksum would give the key away, and a credential would lend a stranger our name. */
+/* Unsigned: a checksum would reveal the key, and an unknown caller could reuse a credential. */
 static void send_refusal(struct server_peer *caller, enum wiki_status status, const char *why)
 {
     char *body = xasprintf("SC=%d UID=%u RESPONSE=%s", status, geteuid(), why);
@@ -178,7 +178,7 @@ static void admit(struct server_peer *caller, uid_t uid, gid_t gid)
     const struct wiki_server *server = caller->server;
     const struct envelope *envelope = &caller->envelope;
     if (!listener_has_room_for(server->listener, uid)) {
-        reject(caller, WIKI_SC_BUSY, "this user has too many requests under way");
+        reject(caller, WIKI_SC_BUSY, "this user has too many requests in progress");
         return;
     }
     caller->credential = envelope->credential ? xstrdup(envelope->credential) : NULL;
@@ -204,7 +204,7 @@ static void on_request_checked(void *context, const struct signature *signature)
     if (signature->verdict == SIGNATURE_GOOD) {
         admit(caller, signature->uid, signature->gid);
     } else if (signature->verdict == SIGNATURE_FOR_ANOTHER_UID) {
-        /* How an honest client learns our uid, so not worth a complaint. */
+        /* This is how a real client learns our uid, so it is not logged. */
         send_refusal(caller, WIKI_SC_BAD_SIGNATURE, "the credential is for another user");
     } else {
         char *why = xasprintf("MUNGE: %s", signature->problem);
@@ -236,7 +236,8 @@ static void verify(struct server_peer *caller)
     } else if (!envelope_checksum_matches(envelope, server->settings.key)) {
         reject(caller, WIKI_SC_BAD_SIGNATURE, "bad checksum");
     } else if (llabs(envelope->time - time(NULL)) > MOST_SKEW_SECONDS) {
-        reject(caller, WIKI_SC_CLOCK_SKEW, "TS is more than 300 s from now");
+        reject(caller, WIKI_SC_CLOCK_SKEW,
+               "the request's time (TS) is more than 300 s from the server's clock");
     } else {
         admit(caller, (uid_t)-1, (gid_t)-1);
     }

@@ -24,7 +24,7 @@ static void read_reservation(struct query *query, struct reservation_request *re
     if (!reservation->end_time)
         reservation->end_time = TIME_NEVER;
     if (!reservation->name)
-        query_refuse(query, "bad_request", "the request names no reservation");
+        query_refuse(query, "bad_request", "the request must name a reservation");
 }
 
 static void read_job_order(struct query *query, struct admin_request *admin_request)
@@ -38,9 +38,9 @@ static void read_job_order(struct query *query, struct admin_request *admin_requ
     admin_request->nodes = argument_list(query, "nodes");
     admin_request->in_reservations = argument_flag(query, "in_reservations");
     if (!admin_request->job_count && !admin_request->all_jobs)
-        query_refuse(query, "bad_request", "the request names no job");
+        query_refuse(query, "bad_request", "the request must name a job");
     if (admin_request->kind == ADMIN_QOS && !admin_request->qos)
-        query_refuse(query, "bad_request", "the request names no QOS");
+        query_refuse(query, "bad_request", "the request must name a QOS");
 }
 
 /* Any name is a QOS, so a misspelt one would otherwise pass unnoticed. */

@@ -61,7 +61,7 @@ query_handler answer_admin_request, answer_snapshot;
 
 /* Adds the reason, start, task map, advice and reasons on nodes. */
 void add_explanation(struct query *query, json_t *answer, const struct explanation *explanation);
-/* A window of time that the plan found has shrunk since, by the plan's age. */
+/* What is left of a time window that the plan found, after subtracting the plan's age. */
 int64_t window_left(const struct query *query, int64_t seconds);
 void add_request(const struct view *view, json_t *answer, const struct request *request);
 /* NULL, with the query refused, if there is none of this name. */

@@ -63,10 +63,10 @@ static void cache_limit_uses(struct view *view)
         return;
     uint32_t count = 0;
     const struct limit_use *found = plan_limit_uses(view->plan, &count, &view->arena);
-    size_t room = count;
+    size_t capacity = count;
     for (enum credential_kind kind = 0; kind < CRED_KINDS; kind++)
-        room += view->plan->policy->credential_count[kind];
-    struct limit_use *uses = arena_alloc(&view->arena, room, sizeof *uses);
+        capacity += view->plan->policy->credential_count[kind];
+    struct limit_use *uses = arena_alloc(&view->arena, capacity, sizeof *uses);
     for (uint32_t i = 0; i < count; i++)
         uses[i] = found[i];
     qsort(uses, count, sizeof *uses, compare_uses);

@@ -1,4 +1,4 @@
-/* explanation.c - a job's request, and the planner's account of why it waits, as JSON. */
+/* explanation.c - a job's request, and the planner's explanation of why it waits, as JSON. */
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -42,7 +42,7 @@ static json_t *starting_reason(const struct query *query)
     const char *code = "starting", *text = "it is being started";
     if (status.shadow) {
         code = "shadow";
-        text = "it would start now, but under SERVERMODE TEST wikisched starts nothing";
+        text = "it would start now, but wikisched starts no jobs under SERVERMODE TEST";
     } else if (status.paused) {
         code = "paused";
         text = "it could start now, but scheduling is paused";
@@ -263,9 +263,11 @@ static json_t *later_task(struct query *query, job_id id, uint32_t last_listed)
     const struct job *last = &query->view->snapshot->jobs[last_listed];
     json_t *answer = unfinished_job(query, last_listed),
            *reason = json_object_get(answer, "reason");
-    char *text = xasprintf("the array's %u later tasks wait behind task %s; as for that, %s",
-                           last->array_rest, job_id_text(last->id).text,
-                           json_string_value(json_object_get(reason, "text")));
+    char *text =
+        xasprintf("%u later %s of this array %s behind task %s, which waits for this reason: %s",
+                  last->array_rest, last->array_rest == 1 ? "task" : "tasks",
+                  last->array_rest == 1 ? "waits" : "wait", job_id_text(last->id).text,
+                  json_string_value(json_object_get(reason, "text")));
     put_text(reason, "text", text);
     free(text);
     put_text(answer, "id", job_id_text(id).text);

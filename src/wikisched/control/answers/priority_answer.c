@@ -1,4 +1,4 @@
-/* priority_answer.c - how each waiting job's priority is made up. */
+/* priority_answer.c - how each waiting job's priority is calculated. */
 #include <string.h>
 
 #include "wikisched/control/answers/answers.h"
@@ -42,7 +42,7 @@ static const struct {
     [PART_SMALLNESS] = {"smallness", COMPONENT_RESOURCE},
 };
 
-/* Only parts that can add something are shown. A QOS may give weight to two of its own accord. */
+/* Only parts that can add something are shown. A QOS can add its own weight to two parts. */
 static bool has_weight(const struct policy *policy, enum priority_part part)
 {
     bool weighted = policy->priority.parts[part].weight != 0;

@@ -103,7 +103,7 @@ static void continue_file(struct query *query, json_t *piece)
         send_piece(query, offset);
         return;
     }
-    query_refuse(query, "not_found", "the snapshot was not fetched in time, and is gone");
+    query_refuse(query, "not_found", "the snapshot expired before it was fully read; try again");
     query_finish(query, NULL);
 }
 

@@ -40,8 +40,10 @@ static void check_alternatives(struct query *query)
     const char *constraint = argument_text(query, "constraint");
     size_t choices = count_items(constraint ? strchr(constraint, '[') : NULL, '|');
     if (choices * count_items(argument_text(query, "partition"), ',') > MOST_ALTERNATIVES)
-        query_refuse(query, "bad_request",
-                     "partitions times the choices in [a|b] may be at most %d", MOST_ALTERNATIVES);
+        query_refuse(
+            query, "bad_request",
+            "the number of partitions times the number of choices in [a|b] must be at most %d",
+            MOST_ALTERNATIVES);
 }
 
 static void read_request(struct query *query, struct request *request)
@@ -182,7 +184,7 @@ static void add_windows(struct query *query, json_t *answer, const struct backfi
     const int64_t *lengths = window_lengths(query, found, shortest, &count);
     uint32_t *nodes = arena_alloc(&query->arena, found->count, sizeof *nodes);
     json_t *windows = put_array(answer, "windows");
-    /* Of too many, an even selection that keeps the first and the last. */
+    /* If there are too many, show an even selection that includes the first and the last. */
     uint32_t shown = found->cpus_allowed <= 0 ? 0 : count < MOST_WINDOWS ? count : MOST_WINDOWS;
     for (uint64_t i = 0; i < shown; i++)
         add_window(query, windows, found, lengths[i ? i * (count - 1) / (shown - 1) : 0], nodes);
