@@ -155,9 +155,9 @@ static void place_tasks(struct layout *layout, const struct standing_resv *stand
             if (!layout->is_candidate[node] || (!working && round != ROUND_ANY))
                 continue;
             uint32_t taken = round == ROUND_UNRESERVED ? layout->reserved_cpus[node] : 0;
-            uint32_t capacity =
+            uint32_t free_tasks =
                 capacity(&snapshot->nodes[node], standing->task_size, taken) - layout->tasks[node];
-            uint32_t placed = capacity < left ? capacity : left;
+            uint32_t placed = free_tasks < left ? free_tasks : left;
             layout->tasks[node] += placed;
             left -= placed;
         }
