@@ -16,6 +16,8 @@ struct names {
     struct entry *by_text;
     const char **texts;
     uint32_t count;
+    const struct names *base; /* has the ids below first_id; may be NULL */
+    name_id first_id;
 };
 
 struct names *names_create(void)
@@ -29,7 +31,7 @@ static name_id add(struct names *names, const char *text)
 {
     struct entry *entry = arena_alloc(&names->arena, 1, sizeof *entry);
     const char *copy = arena_strdup(&names->arena, text);
-    entry->id = names->count;
+    entry->id = names_count(names);
     *APPEND(names->texts, names->count) = copy;
     HASH_ADD_KEYPTR(hh, names->by_text, copy, (unsigned)strlen(copy), entry);
     return entry->id;
@@ -38,9 +40,17 @@ static name_id add(struct names *names, const char *text)
 struct names *names_copy(const struct names *names)
 {
     struct names *copy = names_create();
-    for (name_id id = 1; id < names->count; id++)
-        add(copy, names->texts[id]);
+    for (name_id id = 1; id < names_count(names); id++)
+        add(copy, names_text(names, id));
     return copy;
+}
+
+struct names *names_extend(const struct names *base)
+{
+    struct names *names = xcalloc(1, sizeof *names);
+    names->base = base;
+    names->first_id = names_count(base);
+    return names;
 }
 
 void names_destroy(struct names *names)
@@ -58,7 +68,9 @@ name_id names_find(const struct names *names, const char *text)
     struct entry *entry = NULL;
     if (text && *text)
         HASH_FIND(hh, names->by_text, text, (unsigned)strlen(text), entry);
-    return entry ? entry->id : NO_NAME;
+    if (entry)
+        return entry->id;
+    return names->base ? names_find(names->base, text) : NO_NAME;
 }
 
 name_id names_intern(struct names *names, const char *text)
@@ -71,10 +83,12 @@ name_id names_intern(struct names *names, const char *text)
 
 const char *names_text(const struct names *names, name_id id)
 {
-    return names->texts[id];
+    while (id < names->first_id)
+        names = names->base;
+    return names->texts[id - names->first_id];
 }
 
 uint32_t names_count(const struct names *names)
 {
-    return names->count;
+    return names->first_id + names->count;
 }

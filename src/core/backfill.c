@@ -42,6 +42,22 @@ static void try_in_order(struct pass *pass, struct job_list *rest, struct job_li
     pass->backfill_is_spent = policy->backfill_depth && tried >= policy->backfill_depth;
 }
 
+/* The job keeps its priority reservation if it cannot start. */
+static bool start_in_place_of_priority_resv(struct pass *pass, const struct start_attempt *attempt)
+{
+    struct place place;
+    struct trial trial = cluster_begin(&pass->cluster);
+    priority_resv_deallocate(pass, attempt->index);
+    if (!try_start(pass, attempt, &place, &pass_decision(pass, attempt->index)->reason)) {
+        cluster_rollback(&pass->cluster, &trial);
+        return false;
+    }
+    cluster_commit(&pass->cluster, &trial);
+    queued_job_start(pass, attempt->index, &place);
+    pass->last_release = UINT32_MAX;
+    return true;
+}
+
 static void try_under_hard_limits(struct pass *pass, uint32_t job)
 {
     struct decision *decision = pass_decision(pass, job);
@@ -49,13 +65,9 @@ static void try_under_hard_limits(struct pass *pass, uint32_t job)
     struct start_attempt attempt = queued_job_attempt(pass, job);
     attempt.hard_limits = true;
     bool competed = decision_competes(decision);
-    struct place priority_resv = priority_resv_remove_temporarily(pass, job);
-    if (queued_job_try_start(pass, &attempt)) {
-        if (priority_resv.job_part)
-            pass->last_release = UINT32_MAX;
+    if (decision->kind != DECISION_RESERVE ? queued_job_try_start(pass, &attempt)
+                                           : start_in_place_of_priority_resv(pass, &attempt))
         return;
-    }
-    priority_resv_reinstate(pass, job, &priority_resv);
     /* If there is no room, the soft limit is still what keeps it from a priority reservation. */
     if (competed || reason_group(decision->reason.code) == GROUP_QUEUED)
         decision->reason = before;

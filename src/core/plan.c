@@ -5,6 +5,7 @@
 #include "core/preempt/preempt.h"
 #include "core/preempt/resume_resv.h"
 #include "core/queue.h"
+#include "core/sched/decision.h"
 #include "core/sched/job_init.h"
 #include "core/schedule.h"
 
@@ -54,11 +55,9 @@ static void take_in_pending(struct pass *pass, uint32_t job)
 {
     struct job_partition *job_part = &pass->job_scheds[job].job_part;
     struct decision *decision = pass_decision(pass, job);
-    decision->kind = DECISION_WAIT;
     decision->reason = job_init_pending(pass, pass_job(pass, job), job_part);
-    decision->credentials = job_part->creds->credentials;
     decision->size = &job_part->shape->size;
-    decision->partition = job_partition_name(job_part);
+    decide_wait(pass, job, job_part);
 }
 
 static void compute_priorities(struct pass *pass)
@@ -93,9 +92,9 @@ struct plan *plan_create(const struct snapshot *snapshot, const struct policy *p
     *plan = (struct plan){
         .snapshot = snapshot, .policy = policy, .next_change = TIME_NEVER, .pass = pass};
     pass->plan = plan;
-    pass->explained = NO_JOB;
 
     prepare(pass);
+    preempt_init(pass);
     allocate_started_jobs(pass);
     compute_priorities(pass);
     resume_resv_init(pass);
@@ -112,8 +111,6 @@ void plan_destroy(struct plan *plan)
     if (!plan)
         return;
     free(plan->actions);
-    free(plan->pass->blocked);
-    free(plan->pass->resume_resvs);
     search_forget(plan->pass->search);
     cluster_free(&plan->pass->cluster);
     free(plan->pass);

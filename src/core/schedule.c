@@ -38,30 +38,6 @@ static void schedule_by_priority(struct pass *pass, uint32_t job, struct job_lis
     queued_job_leave_waiting(pass, job, over_soft);
 }
 
-static bool has_same_priority_resv(const struct job *job, const struct decision *decision)
-{
-    bool same = decision->kind == DECISION_RESERVE && decision->time == job->promised_time &&
-                decision->map.count == job->map.count;
-    for (uint32_t i = 0; same && i < job->map.count; i++)
-        same = decision->map.shares[i].node == job->map.shares[i].node &&
-               decision->map.shares[i].tasks == job->map.shares[i].tasks;
-    return same;
-}
-
-static void note_for_advice(struct pass *pass, uint32_t job)
-{
-    const struct decision *decision = pass_decision(pass, job);
-    enum reason_code code = decision->reason.code;
-    if (decision->kind == DECISION_RESERVE)
-        pass->last_priority_resv = decision->position;
-    if (pass->cluster.policy->reservation == RESERVE_HIGHEST &&
-        pass->job_scheds[job].keeps_priority_resv &&
-        !has_same_priority_resv(pass_job(pass, job), decision))
-        pass->last_release = max32(pass->last_release, decision->position);
-    pass->someone_is_queued_out |=
-        code == REASON_WAITING_LIMIT || code == REASON_BACKFILL_DEPTH || code == REASON_NO_BACKFILL;
-}
-
 /* Who passed whom, and whose waiting clock stands still. */
 static void review(struct pass *pass)
 {
@@ -84,7 +60,6 @@ static void review(struct pass *pass)
         if (code == REASON_RESOURCES)
             decision->reason.used = ahead;
         ahead += decision_competes(decision);
-        note_for_advice(pass, plan->queue[i]);
     }
 }
 

@@ -15,6 +15,9 @@ struct names;
 struct names *names_create(void);
 /* The same text under the same ids, sharing nothing with the original. */
 struct names *names_copy(const struct names *names);
+/* A table that has all of `base` under the same ids, and keeps new names to itself. Nothing is
+ * copied, so `base` must outlive it and must not grow meanwhile. */
+struct names *names_extend(const struct names *base);
 void names_destroy(struct names *names);
 
 name_id names_intern(struct names *names, const char *text);

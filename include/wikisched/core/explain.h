@@ -1,8 +1,9 @@
 /* explain.h - questions put to a finished plan.
  *
- * The answers describe the cluster once the plan's starts are made. These calls leave the plan's
- * decisions alone but use its scratch space, so only one thread at a time may ask. Each takes time
- * in proportion to the nodes, not to the queue. Results live in `arena` or in the plan. */
+ * The answers describe the cluster once the plan's starts are made. A query leaves the plan, the
+ * snapshot and all later answers as they were. It works inside the plan and undoes its changes
+ * before it returns, so only one thread at a time may ask. Its cost grows with the number of nodes,
+ * not with the queue. Results live in `arena`, in the plan, or in the names that were passed. */
 #ifndef WIKISCHED_CORE_EXPLAIN_H
 #define WIKISCHED_CORE_EXPLAIN_H
 
@@ -78,8 +79,9 @@ struct explanation plan_explain(struct plan *plan, uint32_t job, bool with_advic
                                 struct arena *arena);
 
 /* For a pending job that has not been submitted, as if it joined the end of the queue. Its names
- * must be interned in the plan's snapshot, which is the one change that a snapshot may see. */
-struct explanation plan_try(struct plan *plan, const struct job *job, struct arena *arena);
+ * are in `names`, which is the snapshot's table or an extension of it (see names_extend). */
+struct explanation plan_try(struct plan *plan, const struct job *job, struct names *names,
+                            struct arena *arena);
 
 /* What one node could give now for up to `seconds`, which may be TIME_NEVER. */
 struct backfill_window {
@@ -96,7 +98,7 @@ struct backfill_windows {
 
 /* Room for jobs with the credentials, partitions and constraint of `asker`; see plan_try. */
 struct backfill_windows plan_backfill_windows(struct plan *plan, const struct job *asker,
-                                              struct arena *arena);
+                                              struct names *names, struct arena *arena);
 
 void plan_priority_detail(struct plan *plan, uint32_t job, struct priority_detail *detail);
 

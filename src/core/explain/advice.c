@@ -1,6 +1,7 @@
 #include "core/explain/advice.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/explain/what_if.h"
 
@@ -90,9 +91,47 @@ static void advise_partitions(struct adviser *adviser)
     }
 }
 
+/* Advice is only known to be right for the features that are listed here. A job that uses any other
+ * field of a request, or any other flag, gets none. Add a feature once what_if.c allows for it and
+ * the law advice_starts_the_job generates jobs that use it. */
+static bool uses_only_known_features(const struct job *job)
+{
+    const uint32_t request_flags = REQUEST_EXCLUSIVE | REQUEST_EXCLUSIVE_USER | REQUEST_ALL_MEMORY |
+                                   REQUEST_CONTIGUOUS | REQUEST_SPREAD | REQUEST_SLURM_ORDER;
+    const uint32_t job_flags = JOB_INTERACTIVE | JOB_REQUEUEABLE | JOB_PREEMPTED | JOB_NO_PREEMPT |
+                               JOB_SYSTEM_PRIORITY | JOB_FORCED | JOB_IGNORES_RESERVATIONS |
+                               JOB_SUSPEND_FAILED | JOB_PREEMPTING | JOB_QOS_GRANTED;
+    const struct request *request = &job->request;
+    const struct request known = {
+        .min_nodes = request->min_nodes,
+        .max_nodes = request->max_nodes,
+        .tasks = request->tasks,
+        .cpus_per_task = request->cpus_per_task,
+        .tasks_per_node = request->tasks_per_node,
+        .tasks_per_core = request->tasks_per_core,
+        .threads_per_core = request->threads_per_core,
+        .min_cpus_per_node = request->min_cpus_per_node,
+        .memory_per_node_mb = request->memory_per_node_mb,
+        .memory_per_cpu_mb = request->memory_per_cpu_mb,
+        .disk_mb = request->disk_mb,
+        .partitions = request->partitions,
+        .constraint = request->constraint,
+        .required_nodes = request->required_nodes,
+        .excluded_nodes = request->excluded_nodes,
+        .gres_per_node = request->gres_per_node,
+        .gres_per_task = request->gres_per_task,
+        .licenses = request->licenses,
+        .reservation = request->reservation,
+        .flags = request->flags & request_flags,
+    };
+    return !(job->flags & ~job_flags) && memcmp(&known, request, sizeof known) == 0;
+}
+
 void advice_find(struct pass *pass, const struct job *job, uint32_t index,
                  struct explanation *explanation, struct arena *arena)
 {
+    if (!uses_only_known_features(job))
+        return;
     struct adviser adviser = {.pass = pass, .job = job, .index = index};
     const struct request *request = &job->request;
     /* Slurm keeps time limits in minutes. */

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "core/explain/query_scope.h"
 #include "core/sched/blocked_nodes.h"
 #include "core/sched/job_init.h"
 #include "core/sched/job_limits.h"
@@ -61,8 +62,10 @@ static void list_node(struct cluster *cluster, const struct select_request *sele
 static int64_t most_allowed(struct pass *pass, struct job job, const struct job_partition *job_part,
                             bool of_seconds, int64_t most, struct reason *why)
 {
-    struct start_attempt attempt = {&job, NO_JOB, job_part,
-                                    pass->cluster.policy->backfill != BACKFILL_NONE, NULL};
+    struct start_attempt attempt = {.job = &job,
+                                    .index = NO_JOB,
+                                    .job_parts = job_part,
+                                    .hard_limits = pass->cluster.policy->backfill != BACKFILL_NONE};
     int64_t low = 0;
     for (int64_t high = most; low < high;) {
         int64_t middle = high - (high - low) / 2;
@@ -94,10 +97,8 @@ static int compare_windows(const void *left, const void *right)
     return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->seconds, b->seconds);
 }
 
-struct backfill_windows plan_backfill_windows(struct plan *plan, const struct job *asker,
-                                              struct arena *arena)
+static struct backfill_windows find_windows(struct pass *pass, const struct job *asker)
 {
-    struct pass *pass = plan->pass;
     struct cluster *cluster = &pass->cluster;
     struct job job = *asker;
     job.limit_seconds = 1;
@@ -117,7 +118,8 @@ struct backfill_windows plan_backfill_windows(struct plan *plan, const struct jo
         }
         if (cpus == 0)
             continue;
-        const uint64_t *held = try_start_may_backfill(pass, job_part) ? NULL : blocked_nodes(pass);
+        const uint64_t *held =
+            try_start_may_backfill(pass, job_part) ? NULL : blocked_nodes(pass, 0);
         if (held)
             bitmap_or(seen, held, cluster->bitmap_words);
         struct select_request select = select_request_of(&job, job_part);
@@ -129,9 +131,19 @@ struct backfill_windows plan_backfill_windows(struct plan *plan, const struct jo
     }
     if (list.count > 1)
         qsort(list.items, list.count, sizeof *list.items, compare_windows);
-    windows.items = arena_copy(arena, list.items, list.count, sizeof *list.items);
+    windows.items = arena_copy(&cluster->arena, list.items, list.count, sizeof *list.items);
     windows.count = list.count;
     free(list.items);
     free(seen);
+    return windows;
+}
+
+struct backfill_windows plan_backfill_windows(struct plan *plan, const struct job *asker,
+                                              struct names *names, struct arena *arena)
+{
+    struct query_scope scope;
+    query_scope_open(&scope, plan->pass, names, arena);
+    struct backfill_windows windows = find_windows(plan->pass, asker);
+    query_scope_close(&scope, plan->pass);
     return windows;
 }

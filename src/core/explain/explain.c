@@ -5,6 +5,7 @@
 
 #include "core/explain/advice.h"
 #include "core/explain/node_reasons.h"
+#include "core/explain/query_scope.h"
 #include "core/explain/start_estimate.h"
 #include "core/explain/what_if.h"
 #include "core/sched/job_init.h"
@@ -87,10 +88,8 @@ static void estimate(struct pass *pass, const struct subject *subject,
 static void describe_missing_priority_resv(const struct pass *pass, const struct subject *subject,
                                            struct text *out)
 {
-    uint32_t bucket = subject->job_parts->creds->bucket;
-    job_id taker = 0;
-    if (pass->priority_resvs_left[bucket] == 0 && pass->last_promised[bucket] != NO_JOB)
-        taker = pass_job(pass, pass->last_promised[bucket])->id;
+    uint32_t last = priority_resv_last_taker(pass, subject->job_parts->creds->bucket);
+    job_id taker = last == NO_JOB ? 0 : pass_job(pass, last)->id;
     if (taker && subject->job->promised_time)
         text_addf(out, "; it lost its %s start to job %s",
                   priority_resv_is_firm(pass, subject->index) ? "promised" : "provisional",
@@ -129,8 +128,9 @@ static void describe(const struct pass *pass, const struct subject *subject,
 }
 
 static void explain_waiting(struct pass *pass, const struct subject *subject, bool with_advice,
-                            struct explanation *explanation, struct arena *arena)
+                            struct explanation *explanation)
 {
+    struct arena *arena = &pass->cluster.arena;
     enum reason_code code = explanation->reason.code;
     if (is_about_resources(code)) {
         struct select_request select = select_request_of(subject->job, subject->job_parts);
@@ -165,31 +165,35 @@ struct explanation plan_explain(struct plan *plan, uint32_t job, bool with_advic
     }
 
     struct subject subject = {pass_job(pass, job), job, &pass->job_scheds[job].job_part};
-    struct place priority_resv = priority_resv_remove_temporarily(pass, job);
-    pass->explained = job;
-    explain_waiting(pass, &subject, with_advice, &explanation, arena);
-    pass->explained = NO_JOB;
-    explanation.promised &= !(priority_resv.job_part && decision->provisional);
-    priority_resv_reinstate(pass, job, &priority_resv);
+    struct query_scope scope;
+    query_scope_open(&scope, pass, plan->snapshot->names, arena);
+    if (decision->kind == DECISION_RESERVE)
+        priority_resv_deallocate(pass, job);
+    explain_waiting(pass, &subject, with_advice, &explanation);
+    query_scope_close(&scope, pass);
+    explanation.promised &= !(decision->kind == DECISION_RESERVE && decision->provisional);
     return explanation;
 }
 
-struct explanation plan_try(struct plan *plan, const struct job *job, struct arena *arena)
+struct explanation plan_try(struct plan *plan, const struct job *job, struct names *names,
+                            struct arena *arena)
 {
     struct pass *pass = plan->pass;
     struct explanation explanation = {0};
     struct job_partition job_parts;
     struct place place;
+    struct query_scope scope;
+    query_scope_open(&scope, pass, names, arena);
     if (what_if_starts(pass, job, NO_JOB, &job_parts, &place, &explanation.reason)) {
-        place.map.shares =
-            arena_copy(arena, place.map.shares, place.map.count, sizeof *place.map.shares);
-        return (struct explanation){.text = "it would start now",
-                                    .start_time = place.time,
-                                    .map = place.map,
-                                    .partition = job_partition_name(place.job_part)};
+        explanation = (struct explanation){.text = "it would start now",
+                                           .start_time = place.time,
+                                           .map = place_keep(pass, place.map),
+                                           .partition = job_partition_name(place.job_part)};
+    } else {
+        explanation.partition = job_partition_name(&job_parts);
+        explain_waiting(pass, &(struct subject){job, NO_JOB, &job_parts}, true, &explanation);
     }
-    explanation.partition = job_partition_name(&job_parts);
-    explain_waiting(pass, &(struct subject){job, NO_JOB, &job_parts}, true, &explanation, arena);
+    query_scope_close(&scope, pass);
     return explanation;
 }
 

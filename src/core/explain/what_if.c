@@ -5,6 +5,47 @@
 #include "core/sched/try_start.h"
 #include "core/select/fit.h"
 
+/* How the finished plan differs from the state that a job saw when it was tried. */
+struct queue_summary {
+    uint32_t last_priority_resv; /* the queue position of the last job with one, or 0 */
+    uint32_t last_release;       /* as in struct pass, but counts reservations that moved too */
+    bool someone_is_queued_out;  /* a job is held back only because other jobs wait */
+};
+
+static bool has_same_priority_resv(const struct job *job, const struct decision *decision)
+{
+    bool same = decision->kind == DECISION_RESERVE && decision->time == job->promised_time &&
+                decision->map.count == job->map.count;
+    for (uint32_t i = 0; same && i < job->map.count; i++)
+        same = decision->map.shares[i].node == job->map.shares[i].node &&
+               decision->map.shares[i].tasks == job->map.shares[i].tasks;
+    return same;
+}
+
+static const struct queue_summary *queue_summary_of(struct pass *pass)
+{
+    if (pass->queue_summary)
+        return pass->queue_summary;
+    struct queue_summary *summary = pass->queue_summary =
+        arena_alloc(pass->cluster.lasting_arena, 1, sizeof *summary);
+    summary->last_release = pass->last_release;
+    for (uint32_t job = 0; job < pass->plan->snapshot->job_count; job++) {
+        const struct decision *decision = pass_decision(pass, job);
+        if (!decision->position)
+            continue;
+        enum reason_code code = decision->reason.code;
+        if (decision->kind == DECISION_RESERVE)
+            summary->last_priority_resv = max32(summary->last_priority_resv, decision->position);
+        if (pass->job_scheds[job].keeps_priority_resv &&
+            !has_same_priority_resv(pass_job(pass, job), decision))
+            summary->last_release = max32(summary->last_release, decision->position);
+        summary->someone_is_queued_out |= code == REASON_WAITING_LIMIT ||
+                                          code == REASON_BACKFILL_DEPTH ||
+                                          code == REASON_NO_BACKFILL;
+    }
+    return summary;
+}
+
 /* A waiting job with its request changed. */
 struct request_change {
     struct pass *pass;
@@ -12,6 +53,7 @@ struct request_change {
     const struct job_partition *job_parts;
     const struct decision *before;
     double priority;
+    const struct queue_summary *queue;
 };
 
 static double priority_at(const struct plan *plan, uint32_t position)
@@ -42,7 +84,7 @@ static bool makes_way_for_others(const struct request_change *change)
 {
     return change->before->kind == DECISION_RESERVE ||
            !try_start_may_backfill(change->pass, change->job_parts) ||
-           (decision_competes(change->before) && change->pass->someone_is_queued_out);
+           (decision_competes(change->before) && change->queue->someone_is_queued_out);
 }
 
 /* Kept priority reservations are allocated before any turn, so a change to one reaches the jobs
@@ -107,7 +149,7 @@ static bool may_get_a_worse_map(const struct request_change *change,
 {
     const struct pass *pass = change->pass;
     const struct job_partition *job_part = place->job_part;
-    if (!pass->plan->action_count && !precedes(change, pass->last_priority_resv))
+    if (!pass->plan->action_count && !precedes(change, change->queue->last_priority_resv))
         return false;
     struct job_size size = largest_size(&pass->cluster, job_part->shape);
     struct reason why;
@@ -147,10 +189,15 @@ static bool changed_job_starts(struct pass *pass, struct start_attempt *attempt,
     struct priority_input input =
         job_init_priority_input(pass, attempt->job, job_parts->creds, &job_parts->shape->size);
     struct request_change change = {
-        pass, attempt->job, job_parts, before,
-        priority_of(&policy->priority, &policy->fairshare, &input, NULL)};
+        pass,
+        attempt->job,
+        job_parts,
+        before,
+        priority_of(&policy->priority, &policy->fairshare, &input, NULL),
+        queue_summary_of(pass)};
+    attempt->position = before->position;
     bool overtaken = is_overtaken(&change);
-    if (precedes(&change, pass->last_release) || affects_earlier_jobs(&change) ||
+    if (precedes(&change, change.queue->last_release) || affects_earlier_jobs(&change) ||
         (overtaken && makes_way_for_others(&change)))
         return false;
 

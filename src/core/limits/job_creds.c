@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/resources/trial.h"
+
 struct limit_usage_key {
     uint32_t kind;
     name_id name; /* for a QOS, which the snapshot may never name, a word; none for DEFAULT */
@@ -26,8 +28,8 @@ void job_creds_init(struct job_creds_table *creds_table, struct cluster *cluster
         const struct usage *usage = &cluster->snapshot->usages[i];
         const uint32_t key[] = {usage->kind, usage->name};
         bool is_new;
-        struct known_usage *known = memo_get(&creds_table->usages, &cluster->arena, key, sizeof key,
-                                             sizeof *known, &is_new);
+        struct known_usage *known = cluster_memo_get(cluster, &creds_table->usages, key, sizeof key,
+                                                     sizeof *known, &is_new);
         known->amount += usage->amount;
     }
 }
@@ -37,8 +39,9 @@ static struct limit_usage *limit_usage_for(struct job_creds_table *creds_table,
                                            bool *is_new)
 {
     struct known_limit_usage *known =
-        memo_get(&creds_table->limit_set, &cluster->arena, &key, sizeof key, sizeof *known, is_new);
+        cluster_memo_get(cluster, &creds_table->limit_set, &key, sizeof key, sizeof *known, is_new);
     if (*is_new) {
+        TRIAL_SAVE(cluster, creds_table->all_limit_usages);
         known->limit_usage.next = creds_table->all_limit_usages.first;
         creds_table->all_limit_usages.first = &known->limit_usage;
         creds_table->all_limit_usages.count++;
@@ -221,7 +224,7 @@ struct job_creds *job_creds_for(struct job_creds_table *creds_table, struct clus
 {
     bool is_new;
     struct job_creds *creds =
-        memo_get(&creds_table->known, &cluster->arena, key, sizeof *key, sizeof *creds, &is_new);
+        cluster_memo_get(cluster, &creds_table->known, key, sizeof *key, sizeof *creds, &is_new);
     if (is_new)
         fill_job_creds(creds_table, cluster, eligible_table, creds);
     return creds;

@@ -4,6 +4,7 @@
 
 #include "core/preempt/resume_resv.h"
 #include "core/preempt/victims.h"
+#include "core/sched/decision.h"
 #include "core/sched/job_init.h"
 #include "core/sched/job_limits.h"
 #include "core/sched/priority_resv.h"
@@ -13,6 +14,17 @@
 enum {
     MOST_PREEMPTION_WORK = 500 * 1000
 };
+
+/* The last search for victims that failed for a job of one shape. */
+struct preempt_cache {
+    struct failure_cache failure;
+    enum reason_code wait_reason; /* set if the victims' memory or GRES was the obstacle */
+};
+
+void preempt_init(struct pass *pass)
+{
+    pass->preemption = arena_alloc(&pass->cluster.arena, 1, sizeof *pass->preemption);
+}
 
 /* As it seems while another preemption is under way there. A victim would find no room to resume.
  */
@@ -47,24 +59,16 @@ void preempt_consider(struct pass *pass, uint32_t index, bool over_soft_limit)
     pass->preemptible_count++;
 }
 
-static void restore(struct pass *pass, struct victims *victims)
-{
-    for (uint32_t i = 0; i < victims->count; i++)
-        victim_give_up(pass, victims->jobs[i], 0);
-    free(victims->jobs);
-}
-
 static bool is_running(const struct pass *pass, uint32_t job)
 {
     return pass_job(pass, job)->state == JOB_RUNNING;
 }
 
-static void change_licenses(struct pass *pass, uint32_t job, int sign)
+static void free_licenses(struct pass *pass, uint32_t job)
 {
     const struct running_job *running_job = pass->job_scheds[job].running_job;
     int64_t now = pass->cluster.now;
-    licenses_change(&pass->cluster, running_job->licenses, now, now + running_job->seconds_left,
-                    sign);
+    licenses_change(&pass->cluster, running_job->licenses, now, now + running_job->seconds_left, 1);
 }
 
 static bool suspends(const struct pass *pass)
@@ -80,25 +84,12 @@ static uint32_t apply(struct pass *pass, uint32_t job, const struct place *place
     for (uint32_t i = 0; suspends(pass) && i < victims->count; i++) {
         if (is_running(pass, victims->jobs[i])) {
             victim_give_up(pass, victims->jobs[i], ALLOC_ALL);
-            change_licenses(pass, victims->jobs[i], 1);
+            free_licenses(pass, victims->jobs[i]);
             resume_resv_add(pass, victims->jobs[i]);
         }
     }
+    pass->preemption->work += resume_resv_count(pass);
     return resume_resv_settle(pass);
-}
-
-static void undo(struct pass *pass, uint32_t job, const struct place *place,
-                 struct victims *victims)
-{
-    place_deallocate(pass, job, place, ALLOC_STARTED);
-    for (uint32_t i = victims->count; suspends(pass) && i-- > 0;) {
-        if (is_running(pass, victims->jobs[i])) {
-            resume_resv_drop_last(pass);
-            change_licenses(pass, victims->jobs[i], -1);
-        }
-    }
-    restore(pass, victims);
-    (void)resume_resv_settle(pass);
 }
 
 static void record(struct pass *pass, uint32_t job, const struct place *place,
@@ -111,7 +102,9 @@ static void record(struct pass *pass, uint32_t job, const struct place *place,
             continue;
         taken[count++] = victim;
         pass->job_scheds[victim].action = pass->plan->action_count + 1;
-        pass_decision(pass, victim)->kind = DECISION_PREEMPT;
+        /* A victim that is suspended got its decision with its resume reservation. */
+        if (!suspends(pass))
+            decide_preempt(pass, victim, 0);
         struct task_map map = pass_job(pass, victim)->map;
         for (uint32_t s = 0; s < map.count; s++) {
             /* What a killed job leaves is not free until it has finished ending. */
@@ -126,7 +119,7 @@ static void record(struct pass *pass, uint32_t job, const struct place *place,
          i < pass->plan->queue_length && (displaced = resume_resv_displaced_job(pass)) != NO_JOB;
          i++)
         priority_resv_reschedule(pass, displaced);
-    pass->has_preempted = true;
+    pass->preemption->has_preempted = true;
     free(victims->jobs);
 }
 
@@ -155,29 +148,33 @@ static enum preempt_result preempt_in(struct pass *pass, const struct start_atte
 {
     unsigned parts = suspends(pass) ? ALLOC_CPUS : ALLOC_ALL;
     struct place place = {.job_part = job_part, .time = pass->cluster.now};
-    struct victims victims;
-    enum preempt_result outcome = NO_VICTIMS;
-    while (victims_find(pass, attempt->index, select, nodes, parts, &victims, &place.map)) {
-        outcome = NOT_ALLOWED;
+    for (enum preempt_result outcome = NO_VICTIMS;; outcome = NOT_ALLOWED) {
+        struct victims victims;
+        struct trial trial = cluster_begin(&pass->cluster);
+        if (!victims_find(pass, attempt->index, select, nodes, parts, &victims, &place.map)) {
+            victims_rollback(pass, &trial, &victims);
+            return outcome;
+        }
         struct reason why;
         struct job_size size = size_of_map(&pass->cluster, attempt->job, place.map);
         if (!try_start_within_limits(pass, attempt, job_part, &size, &why) ||
             !job_limits_allow(pass, attempt->job, job_part->creds, &size, &why)) {
-            restore(pass, &victims);
-            break;
+            victims_rollback(pass, &trial, &victims);
+            return NOT_ALLOWED;
         }
         place.map = place_keep(pass, place.map);
         uint32_t culprit = apply(pass, attempt->index, &place, &victims);
         if (culprit == NO_JOB) {
+            cluster_commit(&pass->cluster, &trial);
             record(pass, attempt->index, &place, &victims);
             return PREEMPTED;
         }
         bool may_retry = spare(pass, attempt->index, &victims, culprit);
-        undo(pass, attempt->index, &place, &victims);
-        if (!may_retry || pass->preemption_work > MOST_PREEMPTION_WORK)
-            break;
+        victims_rollback(pass, &trial, &victims);
+        pass->preemption->work += resume_resv_count(pass);
+        if (!may_retry || pass->preemption->work > MOST_PREEMPTION_WORK)
+            return NOT_ALLOWED;
     }
-    return outcome;
 }
 
 static bool lacks_gres(const struct cluster *cluster, const struct shape *shape,
@@ -199,9 +196,13 @@ static enum reason_code kept_by_victims(struct pass *pass, uint32_t job,
 {
     struct victims victims;
     struct task_map map;
-    if (!suspends(pass) || !victims_find(pass, job, select, nodes, ALLOC_ALL, &victims, &map))
+    if (!suspends(pass))
         return REASON_NONE;
-    restore(pass, &victims);
+    struct trial trial = cluster_begin(&pass->cluster);
+    bool found = victims_find(pass, job, select, nodes, ALLOC_ALL, &victims, &map);
+    victims_rollback(pass, &trial, &victims);
+    if (!found)
+        return REASON_NONE;
     for (uint32_t i = 0; i < map.count; i++)
         if (lacks_gres(&pass->cluster, select->shape, &map.shares[i]))
             return REASON_PREEMPT_GRES;
@@ -215,13 +216,18 @@ static bool preempt_with(struct pass *pass, const struct start_attempt *attempt,
     struct shape *shape = job_part->shape;
     struct select_request select = select_request_of(attempt->job, job_part);
     select.slurm_order = suspends(pass);
+    if (!shape->preempt_cache) {
+        TRIAL_SAVE(cluster, shape->preempt_cache);
+        shape->preempt_cache = arena_alloc(&cluster->arena, 1, sizeof *shape->preempt_cache);
+    }
+    struct preempt_cache *cache = shape->preempt_cache;
     /* Jobs come in order of priority, so a later one has no more victims than an earlier one. */
-    if (failure_cache_applies(cluster, &shape->preempt_failure, &select))
+    if (failure_cache_applies(cluster, &cache->failure, &select))
         return false;
 
-    uint32_t release_generation = cluster->release_generation;
+    TRIAL_SAVE(cluster, *cache);
     bool hopeless = !(attempt->job->flags & JOB_FORCED);
-    shape->preempt_wait_reason = REASON_NONE;
+    cache->wait_reason = REASON_NONE;
     for (uint32_t i = 0; i < shape->eligible->placement_set_count; i++) {
         const struct placement_set *placement_set = &shape->eligible->placement_sets[i];
         enum preempt_result outcome =
@@ -229,20 +235,18 @@ static bool preempt_with(struct pass *pass, const struct start_attempt *attempt,
         if (outcome == PREEMPTED)
             return true;
         hopeless &= outcome == NO_VICTIMS;
-        if (outcome == NO_VICTIMS && !shape->preempt_wait_reason && !placement_set->preferred_only)
-            shape->preempt_wait_reason =
+        if (outcome == NO_VICTIMS && !cache->wait_reason && !placement_set->preferred_only)
+            cache->wait_reason =
                 kept_by_victims(pass, attempt->index, &select, placement_set->nodes);
     }
-    /* Everything is as it was. */
-    cluster->release_generation = release_generation;
     if (hopeless)
-        shape->preempt_failure = failure_cache_for(cluster, &select);
+        cache->failure = failure_cache_for(cluster, &select);
     return false;
 }
 
 bool preempt_for(struct pass *pass, const struct start_attempt *attempt, struct reason *why)
 {
-    if (pass->has_preempted && pass->preemption_work > MOST_PREEMPTION_WORK)
+    if (pass->preemption->has_preempted && pass->preemption->work > MOST_PREEMPTION_WORK)
         return false;
     for (const struct job_partition *job_part = attempt->job_parts; job_part;
          job_part = job_part->next) {
@@ -254,8 +258,8 @@ bool preempt_for(struct pass *pass, const struct start_attempt *attempt, struct 
             continue;
         if (preempt_with(pass, attempt, job_part))
             return true;
-        if (shape->preempt_wait_reason) {
-            *why = (struct reason){.code = shape->preempt_wait_reason};
+        if (shape->preempt_cache->wait_reason) {
+            *why = (struct reason){.code = shape->preempt_cache->wait_reason};
             if (why->code == REASON_PREEMPT_MEMORY)
                 why->wanted = shape->size.memory_mb;
             else

@@ -4,6 +4,8 @@
 
 #include "core/sched/try_start.h"
 
+void preempt_init(struct pass *pass);
+
 /* Decides whether a started job may ever be a victim in this pass. */
 void preempt_consider(struct pass *pass, uint32_t job, bool over_soft_limit);
 

@@ -2,6 +2,20 @@
 
 #include <stdlib.h>
 
+#include "core/sched/decision.h"
+
+struct resume_resv {
+    uint32_t job;
+    int64_t not_before, resume_time;
+    bool allocated;
+};
+
+/* `items` has space for every job that could be suspended, so it never moves during a trial. */
+struct resume_resvs {
+    struct resume_resv *items;
+    uint32_t count;
+};
+
 static bool next_core_range(const char **list, unsigned long range[2])
 {
     struct text_span item;
@@ -127,9 +141,13 @@ static void allocate_resume_resv(struct pass *pass, struct resume_resv *resume_r
     allocate(pass, resume_resv->job, ALLOC_RESUME, ALLOC_CPUS, resume_resv->resume_time,
              end_of(pass, resume_resv));
     resume_resv->allocated = true;
-    struct decision *decision = pass_decision(pass, resume_resv->job);
-    decision->time = resume_resv->resume_time;
-    decision->reason = (struct reason){
+    const struct job *job = pass_job(pass, resume_resv->job);
+    if (job->state == JOB_RUNNING)
+        decide_preempt(pass, resume_resv->job, resume_resv->resume_time);
+    else
+        decide_reserve(pass, resume_resv->job,
+                       &(struct place){NULL, resume_resv->resume_time, job->map});
+    pass_decision(pass, resume_resv->job)->reason = (struct reason){
         .code = REASON_SUSPENDED,
         .time = resume_resv->resume_time,
         .other_job = in_its_way == NO_JOB ? 0 : pass_job(pass, in_its_way)->id,
@@ -148,11 +166,13 @@ static void deallocate_resume_resv(struct pass *pass, struct resume_resv *resume
     resume_resv->allocated = false;
 }
 
-static void count_suspended(struct pass *pass, uint32_t job, int sign)
+static void count_suspended(struct pass *pass, uint32_t job)
 {
     struct task_map map = pass_job(pass, job)->map;
-    for (uint32_t i = 0; i < map.count; i++)
-        pass->cluster.node_states[map.shares[i].node].suspended_jobs += (uint32_t)sign;
+    for (uint32_t i = 0; i < map.count; i++) {
+        trial_save_node(&pass->cluster, map.shares[i].node);
+        pass->cluster.node_states[map.shares[i].node].suspended_jobs++;
+    }
 }
 
 static void resume(struct pass *pass, const struct resume_resv *resume_resv)
@@ -160,8 +180,9 @@ static void resume(struct pass *pass, const struct resume_resv *resume_resv)
     struct plan *plan = pass->plan;
     allocate(pass, resume_resv->job, ALLOC_STARTED, ALLOC_ALL, resume_resv->resume_time,
              end_of(pass, resume_resv));
-    pass_decision(pass, resume_resv->job)->kind = DECISION_RESUME;
-    pass_decision(pass, resume_resv->job)->time = resume_resv->resume_time;
+    decide_start(
+        pass, resume_resv->job,
+        &(struct place){NULL, resume_resv->resume_time, pass_job(pass, resume_resv->job)->map});
     *APPEND(plan->actions, plan->action_count) =
         (struct action){ACTION_RESUME, resume_resv->job, NULL, 0};
     pass->job_scheds[resume_resv->job].action = plan->action_count;
@@ -183,35 +204,41 @@ static int compare_resume_resvs(const void *left, const void *right, void *pass)
 
 static void list_suspended(struct pass *pass)
 {
-    const struct cluster *cluster = &pass->cluster;
+    struct cluster *cluster = &pass->cluster;
+    struct resume_resv *found = NULL;
+    uint32_t count = 0;
     for (uint32_t index = 0; index < cluster->snapshot->job_count; index++) {
         const struct job *job = pass_job(pass, index);
         if (job->state != JOB_SUSPENDED)
             continue;
-        struct decision *decision = pass_decision(pass, index);
         if (job->flags & JOB_PREEMPTED) {
-            decision->kind = DECISION_RESERVE;
-            decision->map = job->map;
-            *APPEND(pass->resume_resvs, pass->resume_resv_count) = (struct resume_resv){
+            *APPEND(found, count) = (struct resume_resv){
                 .job = index, .not_before = max64(cluster->now, job->deferred_until)};
             pass_expect_change(pass, job->deferred_until);
         } else {
-            decision->kind = DECISION_WAIT;
-            decision->reason.code = REASON_ADMIN_SUSPENDED;
-            count_suspended(pass, index, 1);
+            decide_wait(pass, index, NULL);
+            pass_decision(pass, index)->reason.code = REASON_ADMIN_SUSPENDED;
+            count_suspended(pass, index);
             allocate(pass, index, ALLOC_SUSPENDED, ALLOC_MEM_GRES, cluster->now, TIME_NEVER);
         }
     }
+    struct resume_resv *items =
+        arena_alloc(&cluster->arena, (size_t)count + pass->preemptible_count, sizeof *items);
+    for (uint32_t i = 0; i < count; i++)
+        items[i] = found[i];
+    free(found);
+    pass->resume_resvs = arena_copy(&cluster->arena, &(struct resume_resvs){items, count}, 1,
+                                    sizeof *pass->resume_resvs);
 }
 
 void resume_resv_init(struct pass *pass)
 {
     list_suspended(pass);
-    if (pass->resume_resv_count > 1)
-        qsort_r(pass->resume_resvs, pass->resume_resv_count, sizeof *pass->resume_resvs,
+    if (pass->resume_resvs->count > 1)
+        qsort_r(pass->resume_resvs->items, pass->resume_resvs->count, sizeof(struct resume_resv),
                 compare_resume_resvs, pass);
-    for (uint32_t i = pass->resume_resv_count; i-- > 0;) {
-        struct resume_resv *resume_resv = &pass->resume_resvs[i];
+    for (uint32_t i = pass->resume_resvs->count; i-- > 0;) {
+        struct resume_resv *resume_resv = &pass->resume_resvs->items[i];
         uint32_t in_its_way = wait_for_cores(pass, resume_resv);
         wait_for_cpus(pass, resume_resv);
         if (resume_resv->resume_time == pass->cluster.now) {
@@ -219,30 +246,27 @@ void resume_resv_init(struct pass *pass)
             continue;
         }
         resume_resv->not_before = max64(resume_resv->not_before, pass->cluster.now + 1);
-        count_suspended(pass, resume_resv->job, 1);
+        count_suspended(pass, resume_resv->job);
         allocate_resume_resv(pass, resume_resv, in_its_way);
     }
     uint32_t waiting = 0;
-    for (uint32_t i = 0; i < pass->resume_resv_count; i++)
-        if (pass->resume_resvs[i].allocated)
-            pass->resume_resvs[waiting++] = pass->resume_resvs[i];
-    pass->resume_resv_count = waiting;
+    for (uint32_t i = 0; i < pass->resume_resvs->count; i++)
+        if (pass->resume_resvs->items[i].allocated)
+            pass->resume_resvs->items[waiting++] = pass->resume_resvs->items[i];
+    pass->resume_resvs->count = waiting;
 }
 
 void resume_resv_add(struct pass *pass, uint32_t job)
 {
-    *APPEND(pass->resume_resvs, pass->resume_resv_count) =
+    TRIAL_SAVE(&pass->cluster, pass->resume_resvs->count);
+    pass->resume_resvs->items[pass->resume_resvs->count++] =
         (struct resume_resv){.job = job, .not_before = pass->cluster.now + 1};
-    count_suspended(pass, job, 1);
+    count_suspended(pass, job);
 }
 
-void resume_resv_drop_last(struct pass *pass)
+uint32_t resume_resv_count(const struct pass *pass)
 {
-    struct resume_resv *resume_resv = &pass->resume_resvs[--pass->resume_resv_count];
-    deallocate_resume_resv(pass, resume_resv);
-    count_suspended(pass, resume_resv->job, -1);
-    pass_decision(pass, resume_resv->job)->reason = (struct reason){0};
-    pass_decision(pass, resume_resv->job)->time = 0;
+    return pass->resume_resvs->count;
 }
 
 static bool is_broken(const struct node_state *node_state, const struct node_alloc *priority_resv)
@@ -271,8 +295,8 @@ static bool gives_way(const struct pass *pass, uint32_t job)
 
 uint32_t resume_resv_displaced_job(const struct pass *pass)
 {
-    for (uint32_t resume_resv = 0; resume_resv < pass->resume_resv_count; resume_resv++) {
-        struct task_map map = pass_job(pass, pass->resume_resvs[resume_resv].job)->map;
+    for (uint32_t resume_resv = 0; resume_resv < pass->resume_resvs->count; resume_resv++) {
+        struct task_map map = pass_job(pass, pass->resume_resvs->items[resume_resv].job)->map;
         for (uint32_t i = 0; i < map.count; i++) {
             const struct node_state *node_state = &pass->cluster.node_states[map.shares[i].node];
             for (const struct node_alloc *alloc = node_state->allocs; alloc; alloc = alloc->next)
@@ -299,21 +323,21 @@ static bool breaks_a_priority_resv(const struct pass *pass, uint32_t job)
 
 uint32_t resume_resv_settle(struct pass *pass)
 {
-    int64_t *before = xcalloc(pass->resume_resv_count, sizeof *before);
-    for (uint32_t i = 0; i < pass->resume_resv_count; i++) {
-        before[i] = pass->resume_resvs[i].resume_time;
-        deallocate_resume_resv(pass, &pass->resume_resvs[i]);
+    int64_t *before = xcalloc(pass->resume_resvs->count, sizeof *before);
+    for (uint32_t i = 0; i < pass->resume_resvs->count; i++) {
+        before[i] = pass->resume_resvs->items[i].resume_time;
+        TRIAL_SAVE(&pass->cluster, pass->resume_resvs->items[i]);
+        deallocate_resume_resv(pass, &pass->resume_resvs->items[i]);
     }
-    for (uint32_t i = pass->resume_resv_count; i-- > 0;)
-        allocate_resume_resv(pass, &pass->resume_resvs[i],
-                             wait_for_cores(pass, &pass->resume_resvs[i]));
-    pass->preemption_work += pass->resume_resv_count;
+    for (uint32_t i = pass->resume_resvs->count; i-- > 0;)
+        allocate_resume_resv(pass, &pass->resume_resvs->items[i],
+                             wait_for_cores(pass, &pass->resume_resvs->items[i]));
 
     uint32_t culprit = NO_JOB;
-    for (uint32_t i = 0; i < pass->resume_resv_count && culprit == NO_JOB; i++)
-        if (pass->resume_resvs[i].resume_time != before[i] &&
-            breaks_a_priority_resv(pass, pass->resume_resvs[i].job))
-            culprit = pass->resume_resvs[i].job;
+    for (uint32_t i = 0; i < pass->resume_resvs->count && culprit == NO_JOB; i++)
+        if (pass->resume_resvs->items[i].resume_time != before[i] &&
+            breaks_a_priority_resv(pass, pass->resume_resvs->items[i].job))
+            culprit = pass->resume_resvs->items[i].job;
     free(before);
     return culprit;
 }

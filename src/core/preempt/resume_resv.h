@@ -8,9 +8,9 @@
 /* Before any job starts: resumes the jobs that can, and allocates the rest. */
 void resume_resv_init(struct pass *pass);
 
-/* Adds a running job, whose allocations have been given up, or takes back the latest addition. */
+/* Adds a running job that is to be suspended, and whose allocations have been given up. */
 void resume_resv_add(struct pass *pass, uint32_t job);
-void resume_resv_drop_last(struct pass *pass);
+uint32_t resume_resv_count(const struct pass *pass);
 
 /* Allocates every resume reservation afresh, after a preemption. Returns a job whose resume
  * reservation now collides with a priority reservation, or NO_JOB. */

@@ -32,7 +32,7 @@ static void give_up_on_node(struct pass *pass, uint32_t job, uint32_t node, unsi
     unsigned held = kind == ALLOC_RUNNING ? ALLOC_ALL : ALLOC_CPUS;
     allocation_set_parts(&pass->cluster, allocation_find(&pass->cluster, node, job, kind),
                          held & ~parts);
-    pass->preemption_work++;
+    pass->preemption->work++;
 }
 
 void victim_give_up(struct pass *pass, uint32_t job, unsigned parts)
@@ -40,6 +40,14 @@ void victim_give_up(struct pass *pass, uint32_t job, unsigned parts)
     struct task_map map = pass_job(pass, job)->map;
     for (uint32_t i = 0; i < map.count; i++)
         give_up_on_node(pass, job, map.shares[i].node, parts);
+}
+
+void victims_rollback(struct pass *pass, const struct trial *trial, struct victims *victims)
+{
+    cluster_rollback(&pass->cluster, trial);
+    for (uint32_t i = 0; i < victims->count; i++)
+        pass->preemption->work += pass_job(pass, victims->jobs[i])->map.count;
+    free(victims->jobs);
 }
 
 static bool may_take(const struct victim_search *search, const struct node_alloc *alloc)
@@ -100,7 +108,7 @@ static uint32_t tasks_on(struct victim_search *search, uint32_t node)
 static struct candidate_node collect_candidate(struct victim_search *search, uint32_t node)
 {
     struct pass *pass = search->pass;
-    struct node_version version = pass->cluster.versions[node];
+    struct trial trial = cluster_begin(&pass->cluster);
     uint32_t gone = 0;
     search->tasks[node] = tasks_on(search, node);
     struct candidate_node best = {.candidate = {node, search->tasks[node]}};
@@ -117,9 +125,8 @@ static struct candidate_node collect_candidate(struct victim_search *search, uin
         if (tasks > best.candidate.tasks)
             best = (struct candidate_node){{node, tasks}, cost / tasks, victim->priority, gone};
     }
-    while (gone > 0)
-        give_up_on_node(pass, search->on_node.jobs[--gone], node, 0);
-    pass->cluster.versions[node] = version;
+    cluster_rollback(&pass->cluster, &trial);
+    pass->preemption->work += gone;
     return best;
 }
 
@@ -138,14 +145,12 @@ static int compare_candidates(const void *left, const void *right, void *order)
 static void collect_candidates(struct victim_search *search, const uint64_t *nodes)
 {
     struct cluster *cluster = &search->pass->cluster;
-    uint32_t release_generation = cluster->release_generation;
     BITMAP_EACH (node, nodes, cluster->bitmap_words) {
         struct candidate_node candidate = collect_candidate(search, node);
         if (candidate.candidate.tasks)
             search->candidates[search->candidate_count++] = candidate;
     }
-    cluster->release_generation = release_generation;
-    search->pass->preemption_work += cluster->node_count;
+    search->pass->preemption->work += cluster->node_count;
     qsort_r(search->candidates, search->candidate_count, sizeof *search->candidates,
             compare_candidates, &search->pass->order);
 }
@@ -225,11 +230,6 @@ bool victims_find(struct pass *pass, uint32_t preemptor, const struct select_req
         clear_nodes(&search, *map, victims);
         spare_the_unnecessary(&search, victims);
         found = fits(&search, false, map);
-    }
-    if (!found) {
-        while (victims->count > 0)
-            victim_give_up(pass, victims->jobs[--victims->count], 0);
-        free(victims->jobs);
     }
     free(search.on_node.jobs);
     free(search.tasks);

@@ -4,17 +4,27 @@
 
 #include "core/sched/pass.h"
 
+/* What preempt.c and victims.c share during a pass. */
+struct preemption {
+    uint64_t work; /* allocations and nodes looked at; a rollback does not reduce it */
+    bool has_preempted;
+};
+
+/* Running jobs, and suspended jobs that must wait longer. The caller frees `jobs`. */
 struct victims {
-    uint32_t
-        *jobs; /* running ones, and suspended ones that must wait longer; the caller frees it */
+    uint32_t *jobs;
     uint32_t count;
 };
 
-/* Victims on `nodes` that give up `parts` of what they hold. If it returns true, they have given
- * them up and `map`, which is not kept, fits now. Otherwise nothing has changed. */
+/* Looks on `nodes` for victims that would give up `parts` of what they hold. If it returns true,
+ * they have given them up, and the preemptor fits now on `map`, which is not kept. Call it inside a
+ * trial, and roll that back unless the preemption goes ahead. */
 bool victims_find(struct pass *pass, uint32_t preemptor, const struct select_request *select,
                   const uint64_t *nodes, unsigned parts, struct victims *victims,
                   struct task_map *map);
+
+/* Rolls back the trial in which victims_find was called, and frees the list. */
+void victims_rollback(struct pass *pass, const struct trial *trial, struct victims *victims);
 
 /* Has a victim give up `parts`, and hold the rest. */
 void victim_give_up(struct pass *pass, uint32_t job, unsigned parts);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/resources/trial.h"
+
 static const int64_t *amounts_of(struct cluster *cluster, const struct node_alloc *alloc,
                                  unsigned parts)
 {
@@ -57,15 +59,16 @@ static void change(struct cluster *cluster, const struct node_alloc *alloc, unsi
         count_allocation(cluster, alloc, -sign);
     if (node_state->suspended_jobs)
         mark_resume_resvs(node_state);
-    struct node_version *version = &cluster->versions[alloc->share->node];
-    version->changes++;
+    cluster->versions[alloc->share->node].changes++;
     if (sign > 0)
-        version->release_generation = ++cluster->release_generation;
+        trial_note_release(cluster, alloc->share->node);
 }
 
 void allocation_set_parts(struct cluster *cluster, struct node_alloc *alloc, unsigned parts)
 {
     unsigned before = alloc->parts;
+    trial_save_node(cluster, alloc->share->node);
+    TRIAL_SAVE(cluster, alloc->parts);
     alloc->parts = (uint8_t)parts;
     change(cluster, alloc, before & ~parts, 1);
     change(cluster, alloc, parts & ~before, -1);
@@ -75,10 +78,14 @@ void allocation_add(struct cluster *cluster, const struct node_alloc *alloc)
 {
     struct node_state *node_state = &cluster->node_states[alloc->share->node];
     struct node_alloc *copy = arena_copy(&cluster->arena, alloc, 1, sizeof *alloc);
+    if (alloc->kind != ALLOC_RUNNING)
+        trial_save_node(cluster, alloc->share->node);
     copy->next = node_state->allocs;
     node_state->allocs = copy;
-    if (alloc->alloc_owner->own_user)
+    if (alloc->alloc_owner->own_user) {
+        TRIAL_SAVE(cluster, cluster->has_user_rules);
         node_state->has_user_rules = cluster->has_user_rules = true;
+    }
     if (alloc->kind == ALLOC_RUNNING) {
         profile_take_until(&node_state->profile, &cluster->arena, alloc->end,
                            amounts_of(cluster, alloc, alloc->parts));
@@ -116,6 +123,7 @@ void allocation_remove_map(struct cluster *cluster, struct task_map map, uint32_
         struct node_alloc **link = link_to(cluster, map.shares[i].node, job, kind);
         if (*link) {
             allocation_set_parts(cluster, *link, 0);
+            TRIAL_SAVE(cluster, *link);
             *link = (*link)->next;
         }
     }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/resources/trial.h"
+
 enum {
     STEP_COUNT = STEP_TIME + 1,
     STEP_WIDTH
@@ -13,7 +15,7 @@ static void add_stock(struct licenses *licenses, struct cluster *cluster, name_i
     const name_id key[] = {word, reservation};
     bool is_new;
     struct license_stock *stock =
-        memo_get(&licenses->stocks, &cluster->arena, key, sizeof key, sizeof *stock, &is_new);
+        cluster_memo_get(cluster, &licenses->stocks, key, sizeof key, sizeof *stock, &is_new);
     stock->name = names_text(cluster->names, word);
     stock->total = total;
     profile_init(&stock->free, &cluster->arena, (int64_t[]){cluster->now, total}, STEP_WIDTH, 1);
@@ -29,8 +31,12 @@ static struct license_stock *find_stock(const struct licenses *licenses, name_id
 static void change(struct cluster *cluster, struct license_stock *stock, int64_t count,
                    int64_t start, int64_t end, int sign)
 {
+    undo_log_save(&cluster->trials.log, stock->free.cells,
+                  (size_t)stock->free.steps * STEP_WIDTH * sizeof *stock->free.cells);
+    TRIAL_SAVE(cluster, stock->free);
     profile_change(&stock->free, &cluster->arena, start, end, (int64_t[]){0, count}, sign);
-    cluster->release_generation += sign > 0;
+    if (sign > 0)
+        trial_note_release(cluster, NO_NODE);
 }
 
 static void set_aside(struct licenses *licenses, struct cluster *cluster,
@@ -74,7 +80,7 @@ const struct license_needs *licenses_needed(struct licenses *licenses, struct cl
     struct {
         name_id key[2];
         struct license_needs needs;
-    } *known = memo_get(&licenses->needs, &cluster->arena, key, sizeof key, sizeof *known, &is_new);
+    } *known = cluster_memo_get(cluster, &licenses->needs, key, sizeof key, sizeof *known, &is_new);
     struct license_needs *needs = &known->needs;
     if (!is_new)
         return needs;

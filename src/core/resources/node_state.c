@@ -62,8 +62,8 @@ const struct resources *cluster_resources(struct cluster *cluster, name_id per_n
     struct {
         name_id key[2];
         struct resources list;
-    } *known = memo_get(&cluster->resource_lists, &cluster->arena, key, sizeof key, sizeof *known,
-                        &is_new);
+    } *known = cluster_memo_get(cluster, &cluster->resource_lists, key, sizeof key, sizeof *known,
+                                &is_new);
     if (is_new) {
         const char *node_text = cluster_text(cluster, per_node);
         const char *task_text = cluster_text(cluster, per_task);
@@ -81,8 +81,8 @@ static void add_features(struct cluster *cluster, uint32_t node, const char *lis
     for (struct text_span item; list_next(&list, &item);) {
         name_id word = cluster_intern(cluster, item);
         bool is_new;
-        struct feature *feature = memo_get(&cluster->features, &cluster->arena, &word, sizeof word,
-                                           sizeof *feature, &is_new);
+        struct feature *feature = cluster_memo_get(cluster, &cluster->features, &word, sizeof word,
+                                                   sizeof *feature, &is_new);
         if (is_new)
             feature->nodes = cluster_new_bitmap(cluster);
         feature->count += !bitmap_has(feature->nodes, node);
@@ -134,7 +134,7 @@ bool cluster_read_hosts(struct cluster *cluster, name_id list, uint64_t *nodes)
     if (cluster->nodes_by_name.count == 0) {
         for (uint32_t node = 0; node < cluster->node_count; node++) {
             bool is_new;
-            struct named_node *named = memo_get(&cluster->nodes_by_name, &cluster->arena,
+            struct named_node *named = memo_get(&cluster->nodes_by_name, cluster->lasting_arena,
                                                 &cluster->snapshot->nodes[node].name,
                                                 sizeof(name_id), sizeof *named, &is_new);
             named->node = node;
@@ -203,7 +203,7 @@ static void sort_into_node_types(struct cluster *cluster)
             uint32_t key[COUNT_OF(key)];
             uint32_t index;
         } *node_type =
-            memo_get(&node_types, &cluster->arena, key, sizeof key, sizeof *node_type, &is_new);
+            cluster_memo_get(cluster, &node_types, key, sizeof key, sizeof *node_type, &is_new);
         if (is_new) {
             node_type->index = cluster->node_type_count++;
             cluster->node_types[node_type->index] = node;
@@ -247,6 +247,7 @@ void cluster_init(struct cluster *cluster, const struct snapshot *snapshot,
         .snapshot = snapshot,
         .policy = policy,
         .now = snapshot->now,
+        .lasting_arena = &cluster->arena,
         .node_count = snapshot->node_count,
         .bitmap_words = bitmap_words(snapshot->node_count),
     };
@@ -265,5 +266,7 @@ void cluster_init(struct cluster *cluster, const struct snapshot *snapshot,
 void cluster_free(struct cluster *cluster)
 {
     names_destroy(cluster->names);
+    free(cluster->trials.log.bytes);
+    free(cluster->trials.changed_nodes);
     arena_clear(&cluster->arena);
 }

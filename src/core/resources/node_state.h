@@ -64,13 +64,24 @@ struct node_state {
     uint32_t allocated_cpus,
         recent_cpus; /* now; and of those, started too lately to show as load */
     uint32_t running_jobs, suspended_jobs;
+    uint64_t saved_by_trial; /* the id of the trial that last put this node in the undo log */
+};
+
+/* The state behind trial.h. */
+struct trials {
+    struct undo_log log;
+    uint64_t open_id, last_id; /* open_id is that of the innermost trial, or 0 if none is open */
+    uint64_t index_uses;       /* the search indexes count here each time that they are used */
+    uint32_t *changed_nodes, changed_count;
 };
 
 struct cluster {
     const struct snapshot *snapshot;
     const struct policy *policy;
     int64_t now;
-    struct arena arena; /* holds everything that a pass makes */
+    struct arena arena;          /* holds everything that a pass or a query makes */
+    struct arena *lasting_arena; /* lives as long as the plan, even during a query */
+    struct trials trials;
 
     struct node_state *node_states;
     uint32_t node_count, bitmap_words; /* `bitmap_words` is the length of a bitmap of nodes */
@@ -79,7 +90,8 @@ struct cluster {
     uint32_t node_type_count;
     int64_t total_cpus, total_memory_mb, total_disk_mb;
 
-    /* For caches. `release_generation` rises whenever room is given back anywhere. */
+    /* `release_generation` changes whenever resources become free, which invalidates the cached
+     * failures. Only the functions of trial.h change it. */
     uint32_t release_generation;
     struct node_version {
         uint32_t changes;            /* to its profile */
@@ -111,6 +123,16 @@ static inline uint64_t *cluster_new_bitmap(struct cluster *cluster)
 static inline uint64_t *cluster_copy_bitmap(struct cluster *cluster, const uint64_t *bitmap)
 {
     return arena_copy(&cluster->arena, bitmap, cluster->bitmap_words, sizeof *bitmap);
+}
+
+/* memo_get for the planner's tables. A rollback removes the items that its trial made. */
+static inline void *cluster_memo_get(struct cluster *cluster, struct memo *memo, const void *key,
+                                     size_t key_size, size_t item_size, bool *is_new)
+{
+    if (cluster->trials.log.recording)
+        return memo_get_logged(memo, &cluster->arena, &cluster->trials.log, key, key_size,
+                               item_size, is_new);
+    return memo_get(memo, &cluster->arena, key, key_size, item_size, is_new);
 }
 
 name_id cluster_intern(struct cluster *cluster, struct text_span text);

@@ -39,7 +39,7 @@ static uint32_t rule_of(struct access_rules *rules, struct cluster *cluster, str
     struct {
         uint32_t key[COUNT_OF(key)];
         uint32_t rule;
-    } *sched = memo_get(known, &cluster->arena, key, sizeof key, sizeof *sched, &is_new);
+    } *sched = cluster_memo_get(cluster, known, key, sizeof key, sizeof *sched, &is_new);
     if (is_new) {
         sched->rule = rules->count++;
         rules->rules[sched->rule] =
@@ -218,8 +218,8 @@ const struct resv_access *resv_access_for(struct access_rules *rules, struct clu
 
     bool is_new;
     size_t size = key_size(rules);
-    key = memo_get(&rules->accesses, &cluster->arena, key, size, size + sizeof(struct resv_access),
-                   &is_new);
+    key = cluster_memo_get(cluster, &rules->accesses, key, size, size + sizeof(struct resv_access),
+                           &is_new);
     struct resv_access *access = (struct resv_access *)((char *)key + size);
     if (is_new) {
         access->affinities = key->affinities;

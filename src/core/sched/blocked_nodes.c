@@ -2,21 +2,42 @@
 
 #include "core/select/fit.h"
 
+/* The first waiting job of a shape. Later jobs of that shape would block the same nodes. */
+struct blocker {
+    const struct shape *shape;
+    uint32_t job;
+    struct blocker *next;
+};
+
+/* Most passes never ask for the nodes, so a blocker's nodes are only worked out on demand. */
+struct blockers {
+    struct blocker *unread, *last;
+    uint64_t *nodes, *nodes_ahead;
+    uint32_t *job_by_node;
+};
+
 void blocked_nodes_add(struct pass *pass, uint32_t job, struct shape *shape)
 {
-    if (!shape->blocks_nodes)
-        *APPEND(pass->blocked, pass->blocked_count) = (struct blocked){shape, job};
-    shape->blocks_nodes = true;
+    if (shape->blocker)
+        return;
+    struct arena *arena = &pass->cluster.arena;
+    if (!pass->blockers)
+        pass->blockers = arena_alloc(arena, 1, sizeof *pass->blockers);
+    struct blockers *blockers = pass->blockers;
+    shape->blocker =
+        arena_copy(arena, &(struct blocker){shape, job, NULL}, 1, sizeof *shape->blocker);
+    *(blockers->unread ? &blockers->last->next : &blockers->unread) = shape->blocker;
+    blockers->last = shape->blocker;
 }
 
-static void add_blocked_nodes(struct pass *pass, struct blocked blocked)
+static void add_blocked_nodes(struct pass *pass, const struct blocker *blocker)
 {
     struct cluster *cluster = &pass->cluster;
-    const struct shape *shape = blocked.shape;
+    const struct shape *shape = blocker->shape;
     const uint64_t *usable =
         shape->required_count == shape->max_nodes ? shape->required : shape->eligible->nodes;
     uint64_t *nodes = bitmap_copy(pass->scratch_nodes, usable, cluster->bitmap_words);
-    bitmap_and_not(nodes, pass->blocked_nodes, cluster->bitmap_words);
+    bitmap_and_not(nodes, pass->blockers->nodes, cluster->bitmap_words);
     uint32_t last_kind = UINT32_MAX;
     bool suits = false;
     BITMAP_EACH (node, nodes, cluster->bitmap_words) {
@@ -25,35 +46,41 @@ static void add_blocked_nodes(struct pass *pass, struct blocked blocked)
             suits = fit_when_idle(cluster, shape, node_state) > 0;
         last_kind = node_state->node_type;
         if (suits) {
-            bitmap_add(pass->blocked_nodes, node);
-            pass->blocker_of[node] = blocked.job;
+            bitmap_add(pass->blockers->nodes, node);
+            pass->blockers->job_by_node[node] = blocker->job;
         }
     }
 }
 
-/* After the pass, the explained job and those behind it have held nodes too. */
-static const uint64_t *blocked_by_jobs_ahead(struct pass *pass)
+static const uint64_t *blocked_by_jobs_ahead(struct pass *pass, uint32_t position)
 {
-    struct cluster *cluster = &pass->cluster;
-    uint32_t position = pass_decision(pass, pass->explained)->position;
-    bitmap_copy(pass->blocked_ahead, pass->blocked_nodes, cluster->bitmap_words);
-    BITMAP_EACH (node, pass->blocked_nodes, cluster->bitmap_words)
-        if (pass_decision(pass, pass->blocker_of[node])->position >= position)
-            bitmap_remove(pass->blocked_ahead, node);
-    return pass->blocked_ahead;
+    struct blockers *blockers = pass->blockers;
+    uint32_t words = pass->cluster.bitmap_words;
+    bitmap_copy(blockers->nodes_ahead, blockers->nodes, words);
+    BITMAP_EACH (node, blockers->nodes, words)
+        if (pass_decision(pass, blockers->job_by_node[node])->position >= position)
+            bitmap_remove(blockers->nodes_ahead, node);
+    return blockers->nodes_ahead;
 }
 
-const uint64_t *blocked_nodes(struct pass *pass)
+const uint64_t *blocked_nodes(struct pass *pass, uint32_t position)
 {
-    if (pass->blocked_count && !pass->blocked_nodes) {
-        pass->blocked_nodes = cluster_new_bitmap(&pass->cluster);
-        pass->blocked_ahead = cluster_new_bitmap(&pass->cluster);
-        pass->blocker_of =
-            arena_alloc(&pass->cluster.arena, pass->cluster.node_count, sizeof(uint32_t));
+    const struct cluster *cluster = &pass->cluster;
+    struct blockers *blockers = pass->blockers;
+    if (!blockers)
+        return NULL;
+    if (!blockers->nodes) {
+        struct arena *arena = cluster->lasting_arena;
+        blockers->nodes = arena_alloc(arena, cluster->bitmap_words, sizeof(uint64_t));
+        blockers->nodes_ahead = arena_alloc(arena, cluster->bitmap_words, sizeof(uint64_t));
+        blockers->job_by_node = arena_alloc(arena, cluster->node_count, sizeof(uint32_t));
     }
-    for (uint32_t i = 0; i < pass->blocked_count; i++)
-        add_blocked_nodes(pass, pass->blocked[i]);
-    pass->blocked_count = 0;
-    return pass->blocked_nodes && pass->explained != NO_JOB ? blocked_by_jobs_ahead(pass)
-                                                            : pass->blocked_nodes;
+    for (; blockers->unread; blockers->unread = blockers->unread->next)
+        add_blocked_nodes(pass, blockers->unread);
+    return position ? blocked_by_jobs_ahead(pass, position) : blockers->nodes;
+}
+
+uint32_t blocked_nodes_blocker(const struct pass *pass, uint32_t node)
+{
+    return pass->blockers->job_by_node[node];
 }

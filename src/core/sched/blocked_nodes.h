@@ -8,7 +8,11 @@
 /* Notes that a job waits for room, and so holds every node that could suit it. */
 void blocked_nodes_add(struct pass *pass, uint32_t job, struct shape *shape);
 
-/* NULL if none. Valid until the next call. */
-const uint64_t *blocked_nodes(struct pass *pass);
+/* Returns the blocked nodes, or NULL if there are none. The result is valid until the next call.
+ * Unless `position` is 0, only the jobs ahead of that position in the queue count. */
+const uint64_t *blocked_nodes(struct pass *pass, uint32_t position);
+
+/* Returns the first job that blocked a node which blocked_nodes has returned. */
+uint32_t blocked_nodes_blocker(const struct pass *pass, uint32_t node);
 
 #endif

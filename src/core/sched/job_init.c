@@ -24,8 +24,10 @@ static const struct resv_access *access_of(struct pass *pass, const struct job *
                                      job->flags & JOB_IGNORES_RESERVATIONS};
     if (request.reservation || request.ignores_ours)
         return resv_access_for(&pass->access_rules, &pass->cluster, &request);
-    if (!creds->access)
+    if (!creds->access) {
+        TRIAL_SAVE(&pass->cluster, creds->access);
         creds->access = resv_access_for(&pass->access_rules, &pass->cluster, &request);
+    }
     return creds->access;
 }
 
@@ -169,8 +171,8 @@ static const struct partition *const *partitions_in(struct pass *pass, name_id l
     struct {
         name_id list;
         const struct partition **items;
-    } *known = memo_get(&pass->partition_lists, &cluster->arena, &list, sizeof list, sizeof *known,
-                        &is_new);
+    } *known = cluster_memo_get(cluster, &pass->partition_lists, &list, sizeof list, sizeof *known,
+                                &is_new);
     if (is_new) {
         const char *text = cluster_text(cluster, list);
         known->items = arena_alloc(&cluster->arena, strlen(text) / 2 + 2, sizeof *known->items);

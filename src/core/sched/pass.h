@@ -5,6 +5,7 @@
 #include <wikisched/core/plan.h>
 
 #include "core/limits/job_creds.h"
+#include "core/resources/trial.h"
 #include "core/search/search.h"
 
 /* For a job that is only being tried. */
@@ -56,38 +57,24 @@ struct pass {
     struct memo partition_lists;
     struct job_sched *job_scheds; /* by job */
 
-    uint32_t *priority_resvs_left, *last_promised; /* by bucket */
-    bool someone_waits;     /* for room, so that any later start is backfill */
+    bool someone_waits;     /* a job waits for resources, so any later start is backfill */
     bool backfill_is_spent; /* BACKFILLDEPTH jobs have been tried */
-
-    /* For advice, which must know how the finished plan differs from that at a job's turn. */
-    uint32_t last_priority_resv; /* a position in the queue; 0: none */
-    uint32_t last_release;       /* whose turn last gave room back; UINT32_MAX: after all turns */
-    bool someone_is_queued_out;  /* held back by no more than the waiting of others */
-
-    /* For jobs that may not backfill: the nodes that those ahead could use. */
-    uint64_t *blocked_nodes, *blocked_ahead;
-    uint32_t *blocker_of; /* by node, the first job to hold it */
-    struct blocked {
-        const struct shape *shape;
-        uint32_t job;
-    } * blocked; /* not yet added to blocked_nodes */
-    uint32_t blocked_count;
-
-    struct resume_resv {
-        uint32_t job;
-        int64_t not_before, resume_time;
-        bool allocated;
-    } * resume_resvs;
-    uint32_t resume_resv_count;
+    bool has_completing;    /* a job or a node is completing */
     uint32_t preemptible_count;
-    uint64_t preemption_work;
-    bool has_preempted, has_completing;
+    /* The queue position of the last job for which resources were freed. It is 0 if there was none,
+     * and UINT32_MAX if they were freed after every job had been tried. */
+    uint32_t last_release;
 
     uint64_t *scratch_nodes;
     struct node_candidate *scratch_candidates;
-    uint32_t explained;      /* the job that is being explained, or NO_JOB */
-    struct backlog *backlog; /* start_estimate.h's own */
+
+    /* Each of these is private to the module in its comment. */
+    struct priority_resvs *priority_resvs; /* priority_resv.c */
+    struct blockers *blockers;             /* blocked_nodes.c */
+    struct resume_resvs *resume_resvs;     /* resume_resv.c */
+    struct preemption *preemption;         /* preempt/ */
+    struct queue_summary *queue_summary;   /* what_if.c */
+    struct backlog *backlog;               /* start_estimate.c */
 };
 
 static inline const struct job *pass_job(const struct pass *pass, uint32_t job)

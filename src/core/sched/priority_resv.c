@@ -1,19 +1,28 @@
 #include "core/sched/priority_resv.h"
 
+#include "core/sched/decision.h"
 #include "core/sched/job_init.h"
 #include "core/sched/job_limits.h"
+
+/* There is one for each RESERVATIONDEPTH bucket, and a last one for the jobs that are in none. */
+struct priority_resvs {
+    uint32_t left;     /* how many more jobs may get a reservation */
+    uint32_t last_job; /* the last job that got one, or NO_JOB */
+};
 
 void priority_resv_init(struct pass *pass)
 {
     const struct policy *policy = pass->cluster.policy;
-    pass->priority_resvs_left =
-        arena_alloc(&pass->cluster.arena, policy->bucket_count + 1, sizeof(uint32_t));
-    pass->last_promised =
-        arena_alloc(&pass->cluster.arena, policy->bucket_count + 1, sizeof(uint32_t));
-    for (uint32_t i = 0; i <= policy->bucket_count; i++) {
-        pass->priority_resvs_left[i] = i < policy->bucket_count ? policy->buckets[i].depth : 0;
-        pass->last_promised[i] = NO_JOB;
-    }
+    pass->priority_resvs =
+        arena_alloc(&pass->cluster.arena, policy->bucket_count + 1, sizeof *pass->priority_resvs);
+    for (uint32_t i = 0; i <= policy->bucket_count; i++)
+        pass->priority_resvs[i] = (struct priority_resvs){
+            i < policy->bucket_count ? policy->buckets[i].depth : 0, NO_JOB};
+}
+
+uint32_t priority_resv_last_taker(const struct pass *pass, uint32_t bucket)
+{
+    return pass->priority_resvs[bucket].left ? NO_JOB : pass->priority_resvs[bucket].last_job;
 }
 
 static int64_t waited_seconds(const struct pass *pass, uint32_t job)
@@ -55,25 +64,16 @@ bool priority_resv_is_allowed(const struct pass *pass, uint32_t job)
     if (pass->cluster.policy->reservation == RESERVE_NEVER || creds->flags & FLAG_NO_RESERVATION)
         return false;
     return creds->flags & FLAG_RESERVE_ALWAYS ||
-           (pass->priority_resvs_left[creds->bucket] > 0 && past_threshold(pass, job));
+           (pass->priority_resvs[creds->bucket].left > 0 && past_threshold(pass, job));
 }
 
 static void use_depth(struct pass *pass, uint32_t job)
 {
     const struct job_creds *creds = pass->job_scheds[job].job_part.creds;
-    if (pass->priority_resvs_left[creds->bucket] == 0 || creds->flags & FLAG_RESERVE_ALWAYS)
+    if (pass->priority_resvs[creds->bucket].left == 0 || creds->flags & FLAG_RESERVE_ALWAYS)
         return;
-    pass->priority_resvs_left[creds->bucket]--;
-    pass->last_promised[creds->bucket] = job;
-}
-
-static void note_place(struct pass *pass, uint32_t job, const struct place *place)
-{
-    struct decision *decision = pass_decision(pass, job);
-    decision->time = place->time;
-    decision->map = place->map;
-    decision->partition = job_partition_name(place->job_part);
-    decision->credentials = place->job_part->creds->credentials;
+    pass->priority_resvs[creds->bucket].left--;
+    pass->priority_resvs[creds->bucket].last_job = job;
 }
 
 struct place priority_resv_of(const struct pass *pass, uint32_t job)
@@ -85,19 +85,10 @@ struct place priority_resv_of(const struct pass *pass, uint32_t job)
     return (struct place){job_part, decision->time, decision->map};
 }
 
-struct place priority_resv_remove_temporarily(struct pass *pass, uint32_t job)
+void priority_resv_deallocate(struct pass *pass, uint32_t job)
 {
-    if (pass_decision(pass, job)->kind != DECISION_RESERVE)
-        return (struct place){0};
-    struct place priority_resv = priority_resv_of(pass, job);
-    place_deallocate(pass, job, &priority_resv, ALLOC_RESERVED);
-    return priority_resv;
-}
-
-void priority_resv_reinstate(struct pass *pass, uint32_t job, const struct place *priority_resv)
-{
-    if (priority_resv->job_part)
-        place_allocate(pass, job, priority_resv, ALLOC_RESERVED);
+    struct place place = priority_resv_of(pass, job);
+    place_deallocate(pass, job, &place, ALLOC_RESERVED);
 }
 
 static void try_last_priority_resv(struct pass *pass, const struct job *job,
@@ -139,7 +130,7 @@ void priority_resv_restore_all(struct pass *pass)
         if (!place.job_part)
             continue;
         place_allocate(pass, job, &place, ALLOC_RESERVED);
-        note_place(pass, job, &place);
+        decide_reserve(pass, job, &place);
         pass->job_scheds[job].keeps_priority_resv = true;
     }
 }
@@ -147,7 +138,7 @@ void priority_resv_restore_all(struct pass *pass)
 void priority_resv_keep(struct pass *pass, uint32_t job, const struct place *place)
 {
     place_allocate(pass, job, place, ALLOC_RESERVED);
-    note_place(pass, job, place);
+    decide_reserve(pass, job, place);
     use_depth(pass, job);
 }
 
@@ -155,9 +146,8 @@ void priority_resv_release(struct pass *pass, uint32_t job)
 {
     if (!pass->job_scheds[job].keeps_priority_resv)
         return;
-    struct place place = priority_resv_of(pass, job);
-    place_deallocate(pass, job, &place, ALLOC_RESERVED);
-    note_place(pass, job, &(struct place){.job_part = &pass->job_scheds[job].job_part});
+    priority_resv_deallocate(pass, job);
+    decide_wait(pass, job, &pass->job_scheds[job].job_part);
 }
 
 /* A job that is over a limit gets no priority reservation, but keeps one that the limit will allow
@@ -209,8 +199,7 @@ static bool is_within_limits(const struct pass *pass, uint32_t index, const stru
 static void record(struct pass *pass, uint32_t job, const struct place *place)
 {
     place_allocate(pass, job, place, ALLOC_RESERVED);
-    note_place(pass, job, place);
-    pass_decision(pass, job)->kind = DECISION_RESERVE;
+    decide_reserve(pass, job, place);
     pass_decision(pass, job)->provisional = !priority_resv_is_firm(pass, job);
     struct job_size size = size_at(pass, job, place);
     struct arena *arena = &pass->cluster.arena;
@@ -246,11 +235,10 @@ void priority_resv_reschedule(struct pass *pass, uint32_t job)
     place_earliest(pass, pass_job(pass, job), old.job_part, old.time, &place);
     if (place.time < TIME_NEVER) {
         place_allocate(pass, job, &place, ALLOC_RESERVED);
+        decide_reserve(pass, job, &place);
     } else {
-        place.time = 0;
-        pass_decision(pass, job)->kind = DECISION_WAIT;
+        decide_wait(pass, job, old.job_part);
     }
-    note_place(pass, job, &place);
 }
 
 bool priority_resv_after_completing(struct pass *pass, uint32_t index)

@@ -35,9 +35,11 @@ void priority_resv_reschedule(struct pass *pass, uint32_t job);
 /* The priority reservation in the job's decision. */
 struct place priority_resv_of(const struct pass *pass, uint32_t job);
 
-/* Frees the job's promised room while something is tried. The result has no option if it had none.
- */
-struct place priority_resv_remove_temporarily(struct pass *pass, uint32_t job);
-void priority_resv_reinstate(struct pass *pass, uint32_t job, const struct place *priority_resv);
+/* Frees the resources of the job's priority reservation, but leaves its decision as it is. Call it
+ * inside a trial, to see what the job could do without its own reservation in the way. */
+void priority_resv_deallocate(struct pass *pass, uint32_t job);
+
+/* Returns the job that took the bucket's last reservation, or NO_JOB if the bucket is not full. */
+uint32_t priority_resv_last_taker(const struct pass *pass, uint32_t bucket);
 
 #endif

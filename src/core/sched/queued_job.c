@@ -32,22 +32,11 @@ uint32_t queued_job_at(const struct pass *pass, const uint32_t *jobs, uint32_t c
     return jobs[at];
 }
 
-struct start_attempt queued_job_attempt(const struct pass *pass, uint32_t job)
+void queued_job_start(struct pass *pass, uint32_t job, struct place *place)
 {
-    const struct job_sched *sched = &pass->job_scheds[job];
-    return (struct start_attempt){pass_job(pass, job), job, &sched->job_part, false,
-                                  sched->counted_idle ? sched->job_part.creds : NULL};
-}
-
-bool queued_job_try_start(struct pass *pass, const struct start_attempt *attempt)
-{
-    struct place place;
-    if (!try_start(pass, attempt, &place, &pass_decision(pass, attempt->index)->reason))
-        return false;
-    place.map = place_keep(pass, place.map);
-    place_allocate(pass, attempt->index, &place, ALLOC_STARTED);
-    try_start_record(pass, attempt->index, &place, NULL, 0);
-    return true;
+    place->map = place_keep(pass, place->map);
+    place_allocate(pass, job, place, ALLOC_STARTED);
+    try_start_record(pass, job, place, NULL, 0);
 }
 
 static bool is_over_a_soft_limit(const struct pass *pass, uint32_t job)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/sched/blocked_nodes.h"
+#include "core/sched/decision.h"
 #include "core/sched/job_init.h"
 #include "core/sched/job_limits.h"
 #include "core/sched/wait_reason.h"
@@ -37,11 +38,11 @@ static bool has_licenses(const struct pass *pass, const struct select_request *s
     return !lacking;
 }
 
-static bool keeps_off_blocked_nodes(struct pass *pass, const struct job *job,
+static bool keeps_off_blocked_nodes(struct pass *pass, const struct start_attempt *attempt,
                                     const struct select_request *select, struct task_map *map,
                                     struct reason *why)
 {
-    const uint64_t *held = blocked_nodes(pass);
+    const uint64_t *held = blocked_nodes(pass, attempt->position);
     for (uint32_t i = 0; held && i < map->count; i++) {
         if (!bitmap_has(held, map->shares[i].node))
             continue;
@@ -49,17 +50,18 @@ static bool keeps_off_blocked_nodes(struct pass *pass, const struct job *job,
             .code = REASON_NO_BACKFILL,
             .parameter =
                 pass->cluster.policy->backfill == BACKFILL_NONE ? "BACKFILLPOLICY NONE" : "NOBF",
-            .other_job = pass_job(pass, pass->blocker_of[map->shares[i].node])->id,
+            .other_job = pass_job(pass, blocked_nodes_blocker(pass, map->shares[i].node))->id,
         };
-        return place_now(pass, job, select, held, map);
+        return place_now(pass, attempt->job, select, held, map);
     }
     return true;
 }
 
-static bool find_resources(struct pass *pass, const struct job *job,
+static bool find_resources(struct pass *pass, const struct start_attempt *attempt,
                            const struct job_partition *job_part, struct task_map *map,
                            struct reason *why)
 {
+    const struct job *job = attempt->job;
     struct select_request select = select_request_of(job, job_part);
     if (!has_licenses(pass, &select, why))
         return false;
@@ -72,7 +74,7 @@ static bool find_resources(struct pass *pass, const struct job *job,
         return false;
     }
     return try_start_may_backfill(pass, job_part) ||
-           keeps_off_blocked_nodes(pass, job, &select, map, why);
+           keeps_off_blocked_nodes(pass, attempt, &select, map, why);
 }
 
 /* A map may be larger than the least that the request needs. */
@@ -133,7 +135,8 @@ static bool try_smaller_nodes(struct pass *pass, const struct start_attempt *att
 {
     const struct cluster *cluster = &pass->cluster;
     struct select_request select = select_request_of(attempt->job, job_part);
-    const uint64_t *held = try_start_may_backfill(pass, job_part) ? NULL : blocked_nodes(pass);
+    const uint64_t *held =
+        try_start_may_backfill(pass, job_part) ? NULL : blocked_nodes(pass, attempt->position);
     uint64_t *excluded = xcalloc(cluster->bitmap_words, sizeof *excluded);
     if (held)
         bitmap_or(excluded, held, cluster->bitmap_words);
@@ -159,7 +162,7 @@ bool try_start(struct pass *pass, const struct start_attempt *attempt, struct pl
          job_part = job_part->next) {
         struct reason own;
         if (try_start_within_limits(pass, attempt, job_part, &job_part->shape->size, &own) &&
-            find_resources(pass, attempt->job, job_part, &place->map, &own) &&
+            find_resources(pass, attempt, job_part, &place->map, &own) &&
             (trim_to_limits(pass, attempt, job_part, &place->map, &own) ||
              try_smaller_nodes(pass, attempt, job_part, &place->map))) {
             place->job_part = job_part;
@@ -191,12 +194,7 @@ void try_start_record(struct pass *pass, uint32_t job, const struct place *place
         node_order_update(&pass->order, cluster, place->map.shares[i].node);
     }
 
-    decision->kind = DECISION_START;
-    decision->reason = (struct reason){0};
-    decision->time = cluster->now;
-    decision->map = place->map;
-    decision->partition = job_partition_name(place->job_part);
-    decision->credentials = creds->credentials;
+    decide_start(pass, job, place);
     *APPEND(plan->actions, plan->action_count) =
         (struct action){ACTION_START, job, victims, victim_count};
     pass->job_scheds[job].action = plan->action_count;

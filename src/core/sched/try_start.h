@@ -9,8 +9,10 @@ struct start_attempt {
     uint32_t index; /* or NO_JOB */
     const struct job_partition *job_parts;
     bool hard_limits;
-    const struct job_creds
-        *counted_idle; /* as which it is already counted among the waiting, if it is */
+    /* The credentials under which the job already counts as waiting, or NULL. */
+    const struct job_creds *counted_idle;
+    /* Unless this is 0, only the jobs ahead of this queue position block nodes for the job. */
+    uint32_t position;
 };
 
 /* True with a place to start at now, whose map is not kept; otherwise with the reason in `why`.

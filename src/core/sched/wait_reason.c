@@ -73,16 +73,30 @@ struct reason wait_reason_on_node(struct pass *pass, const struct select_request
 }
 
 /* One map serves all the jobs of a shape for as long as it fits. */
-static bool fits_for_an_instant(struct pass *pass, const struct job *job,
-                                const struct select_request *select)
+struct wait_reason_cache {
+    struct task_map instant_map;
+};
+
+/* Returns a map on which the job could run for one second, or NULL if there is none. */
+static const struct task_map *map_for_an_instant(struct pass *pass, const struct job *job,
+                                                 const struct select_request *select)
 {
+    struct cluster *cluster = &pass->cluster;
     struct select_request instant = select_request_for_an_instant(select);
-    struct task_map *known = &select->shape->instant_map, map;
-    if (known->count && node_avail_fits_map(&pass->cluster, &instant, *known, pass->cluster.now))
-        return true;
+    struct wait_reason_cache *cache = select->shape->wait_reason_cache;
+    if (cache && node_avail_fits_map(cluster, &instant, cache->instant_map, cluster->now))
+        return &cache->instant_map;
+    struct task_map map;
     bool fits = place_now(pass, job, &instant, NULL, &map);
-    *known = fits ? place_keep(pass, map) : (struct task_map){0};
-    return fits;
+    if (!fits && !cache)
+        return NULL;
+    cache = fits ? arena_alloc(&cluster->arena, 1, sizeof *cache) : NULL;
+    TRIAL_SAVE(cluster, select->shape->wait_reason_cache);
+    select->shape->wait_reason_cache = cache;
+    if (!fits)
+        return NULL;
+    cache->instant_map = place_keep(pass, map);
+    return &cache->instant_map;
 }
 
 struct reason wait_reason_find(struct pass *pass, const struct job *job,
@@ -91,11 +105,11 @@ struct reason wait_reason_find(struct pass *pass, const struct job *job,
     struct cluster *cluster = &pass->cluster;
     const struct shape *shape = select->shape;
     struct reason reason = {0};
-    if (fits_for_an_instant(pass, job, select)) {
+    const struct task_map *map = map_for_an_instant(pass, job, select);
+    if (map) {
         /* A priority reservation is to blame only if no reservation is in the way as well. */
-        for (uint32_t i = 0; i < shape->instant_map.count && reason.code != REASON_RESERVATION;
-             i++) {
-            const struct node_share *share = &shape->instant_map.shares[i];
+        for (uint32_t i = 0; i < map->count && reason.code != REASON_RESERVATION; i++) {
+            const struct node_share *share = &map->shares[i];
             if ((reason.code && !cluster->node_states[share->node].resvs) ||
                 node_avail_tasks(cluster, select, share->node, cluster->now).tasks >= share->tasks)
                 continue;
@@ -125,7 +139,7 @@ void wait_reason_review(struct pass *pass, uint32_t index)
     for (const struct job_partition *job_part = &pass->job_scheds[index].job_part; job_part;
          job_part = job_part->next) {
         struct select_request select = select_request_of(job, job_part);
-        if (fits_for_an_instant(pass, job, &select))
+        if (map_for_an_instant(pass, job, &select))
             return;
     }
     *reason = (struct reason){

@@ -154,13 +154,14 @@ static struct avail_index *instant_avail_index(struct avail_indexes *avail_index
 }
 
 struct avail_index_set avail_index_set_for(struct avail_indexes *avail_indexes,
-                                           const struct cluster *cluster,
+                                           struct cluster *cluster,
                                            const struct select_request *select, uint32_t tasks,
                                            bool now)
 {
     struct avail_index_set set = {0};
     if (cluster->node_count == 1)
         return set;
+    cluster->trials.index_uses++;
     const struct shape *shape = select->shape;
     int64_t cpus = max64(product(tasks, shape->cpus_per_task), shape->least_cpus), memory_mb;
     struct avail_index_key whole_run = {

@@ -26,7 +26,7 @@ struct avail_index_set {
 
 /* For a node to hold `tasks` of the job's, either now or at any time. */
 struct avail_index_set avail_index_set_for(struct avail_indexes *avail_indexes,
-                                           const struct cluster *cluster,
+                                           struct cluster *cluster,
                                            const struct select_request *select, uint32_t tasks,
                                            bool now);
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/resources/trial.h"
 #include "core/search/sweep.h"
 #include "core/util/sort.h"
 
@@ -11,6 +12,11 @@ enum {
     SORTING_RATIO = 64,
     /* When more than one node in this many comes free at once, the best few may be enough. */
     CROWD_RATIO = 8,
+};
+
+struct search_cache {
+    struct failure_cache failures[SEARCH_KINDS];
+    struct failure_cache largest_candidate; /* no node can take more than its most_tasks */
 };
 
 struct search {
@@ -55,16 +61,28 @@ void search_forget(struct search *search)
     avail_index_clear(&search->avail_indexes);
 }
 
+static struct search_cache *cache_to_change(struct cluster *cluster, struct shape *shape)
+{
+    if (!shape->search_cache) {
+        TRIAL_SAVE(cluster, shape->search_cache);
+        shape->search_cache = arena_alloc(&cluster->arena, 1, sizeof *shape->search_cache);
+    }
+    TRIAL_SAVE(cluster, *shape->search_cache);
+    return shape->search_cache;
+}
+
 void search_note_failure(struct search *search, const struct select_request *select,
                          enum search_kind search_kind)
 {
-    select->shape->failures[search_kind] = failure_cache_for(search->cluster, select);
+    cache_to_change(search->cluster, select->shape)->failures[search_kind] =
+        failure_cache_for(search->cluster, select);
 }
 
 bool search_known_to_fail(const struct search *search, const struct select_request *select,
                           enum search_kind search_kind)
 {
-    return failure_cache_applies(search->cluster, &select->shape->failures[search_kind], select);
+    const struct search_cache *cache = select->shape->search_cache;
+    return cache && failure_cache_applies(search->cluster, &cache->failures[search_kind], select);
 }
 
 /* taskmap_build's choice, made early on the hope that later nodes hold the most that any can. If
@@ -208,16 +226,20 @@ static enum walk_end take_walk(struct search *search, struct walk walk, struct t
 static struct walk walk_for_now(struct search *search, const struct select_request *select,
                                 const uint64_t *nodes)
 {
-    const struct cluster *cluster = search->cluster;
+    struct cluster *cluster = search->cluster;
     const struct shape *shape = select->shape;
+    const struct search_cache *cache = shape->search_cache;
     struct walk walk = {.select = select, .nodes = nodes, .time = cluster->now};
     uint32_t most_tasks = shape->most_tasks;
     if (!select->ignores_reservations) {
-        if (failure_cache_applies(cluster, &shape->largest_candidate, select))
-            most_tasks = shape->largest_candidate.most_tasks;
+        if (cache && failure_cache_applies(cluster, &cache->largest_candidate, select))
+            most_tasks = cache->largest_candidate.most_tasks;
         if (shape != search->last_shape ||
             !failure_cache_applies(cluster, &search->last_select, select))
             memset(search->found_full, 0, cluster->bitmap_words * sizeof *search->found_full);
+        /* A rollback restores this NULL, so the nodes found full in a trial are forgotten. */
+        search->last_shape = NULL;
+        TRIAL_SAVE(cluster, search->last_shape);
         search->last_shape = shape;
         search->last_select = failure_cache_for(cluster, select);
         walk.found_full = search->found_full;
@@ -236,7 +258,7 @@ static void note_largest_candidate(const struct search *search, const struct sel
     struct failure_cache failure = failure_cache_for(search->cluster, select);
     for (uint32_t i = 0; i < search->candidate_count; i++)
         failure.most_tasks = max32(failure.most_tasks, search->candidates[i].tasks);
-    shape->largest_candidate = failure;
+    cache_to_change(search->cluster, shape)->largest_candidate = failure;
 }
 
 enum taskmap_result search_now(struct search *search, const struct select_request *select,

@@ -8,6 +8,14 @@
 #include "core/select/node_order.h"
 #include "core/select/taskmap.h"
 
+/* The questions whose failures are remembered. */
+enum search_kind {
+    SEARCH_NOW,
+    SEARCH_INSTANT, /* now, for one second, ignoring reservations */
+    SEARCH_LATER,
+    SEARCH_KINDS
+};
+
 /* Lives in the cluster's arena, but for its indexes. */
 struct search *search_create(struct cluster *cluster, struct node_order *order,
                              struct taskmap_space *space);

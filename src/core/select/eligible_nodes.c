@@ -140,8 +140,8 @@ struct eligible_nodes *eligible_nodes_for(struct eligible_nodes_table *eligible_
                                           const struct eligible_nodes_key *key)
 {
     bool is_new;
-    struct eligible_nodes *eligible = memo_get(&eligible_table->known, &cluster->arena, key,
-                                               sizeof *key, sizeof *eligible, &is_new);
+    struct eligible_nodes *eligible = cluster_memo_get(cluster, &eligible_table->known, key,
+                                                       sizeof *key, sizeof *eligible, &is_new);
     if (is_new)
         fill_eligible_nodes(eligible_table, cluster, eligible);
     return eligible;

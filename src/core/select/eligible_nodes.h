@@ -30,7 +30,7 @@ struct eligible_nodes {
     uint32_t placement_set_count;
     uint64_t *nodes; /* of them all */
     uint64_t *in_partition, *excluded, *featured;
-    int64_t queued_cpu_seconds; /* start_estimate.h's own */
+    struct node_backlog *backlog; /* private to start_estimate.c */
 };
 
 struct eligible_nodes_table {

@@ -209,7 +209,7 @@ struct shape *shape_for(struct shapes *shapes, struct cluster *cluster, const st
     _Static_assert(sizeof *key == 2 * sizeof(void *) + sizeof(struct request) + 8, "no padding");
     bool is_new;
     struct shape *shape =
-        memo_get(&shapes->known, &cluster->arena, key, sizeof *key, sizeof *shape, &is_new);
+        cluster_memo_get(cluster, &shapes->known, key, sizeof *key, sizeof *shape, &is_new);
     if (is_new)
         fill_shape(shapes, cluster, shape);
     return shape;

@@ -15,14 +15,6 @@ struct shape_key {
     name_id site_partitions;
 };
 
-/* What search.h can be asked, for it to remember failures. */
-enum search_kind {
-    SEARCH_NOW,
-    SEARCH_INSTANT, /* now, for one second, whatever is reserved */
-    SEARCH_LATER,
-    SEARCH_KINDS
-};
-
 /* A cached failure about jobs of this shape that last at least `seconds`. */
 struct failure_cache {
     int64_t seconds;             /* 0: nothing is known */
@@ -55,11 +47,11 @@ struct shape {
     struct job_size size;
     struct reason wait_reason; /* why it could not run even on an idle cluster, if so */
 
-    struct failure_cache failures[SEARCH_KINDS], largest_candidate; /* search.h's own */
-    struct task_map instant_map;                                    /* wait_reason.h's own */
-    struct failure_cache preempt_failure;                           /* preempt.h's own */
-    enum reason_code preempt_wait_reason;
-    bool blocks_nodes; /* a job of this shape is blocked */
+    /* What other modules remember about this shape. Each is NULL until its module needs it. */
+    struct search_cache *search_cache;
+    struct wait_reason_cache *wait_reason_cache;
+    struct preempt_cache *preempt_cache;
+    struct blocker *blocker;
 };
 
 /* A node with room for some of a job. */

@@ -56,6 +56,20 @@ void *memo_get(struct memo *memo, struct arena *arena, const void *key, size_t k
     return slot->item;
 }
 
+void *memo_get_logged(struct memo *memo, struct arena *arena, struct undo_log *log, const void *key,
+                      size_t key_size, size_t item_size, bool *is_new)
+{
+    void *item = memo_find(memo, key, key_size);
+    *is_new = !item;
+    if (item)
+        return item;
+    undo_log_save(log, memo, sizeof *memo);
+    if (memo->capacity)
+        undo_log_save(log, slot_for(memo, hash_key(key, key_size), key, key_size),
+                      sizeof *memo->slots);
+    return memo_get(memo, arena, key, key_size, item_size, is_new);
+}
+
 void *memo_find(const struct memo *memo, const void *key, size_t key_size)
 {
     return memo->count ? slot_for(memo, hash_key(key, key_size), key, key_size)->item : NULL;

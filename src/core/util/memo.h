@@ -10,6 +10,8 @@
 
 #include <wikisched/base/alloc.h>
 
+#include "core/util/undo_log.h"
+
 /* A zeroed one is empty. */
 struct memo {
     struct memo_slot {
@@ -25,7 +27,13 @@ __attribute__((returns_nonnull)) void *memo_get(struct memo *memo, struct arena 
                                                 const void *key, size_t key_size, size_t item_size,
                                                 bool *is_new);
 
-/* NULL if there is none. */
+/* The same, but a rewind of `log` removes an item that this call made. */
+__attribute__((returns_nonnull)) void *memo_get_logged(struct memo *memo, struct arena *arena,
+                                                       struct undo_log *log, const void *key,
+                                                       size_t key_size, size_t item_size,
+                                                       bool *is_new);
+
+/* Returns NULL if there is no such item. */
 void *memo_find(const struct memo *memo, const void *key, size_t key_size);
 
 #endif

@@ -56,7 +56,6 @@ struct view {
     const struct fairshare_row *fairshare_rows;
     const struct limit_use *limit_uses;
     uint32_t fairshare_row_count, limit_use_count;
-    size_t new_name_bytes; /* that trials have added to the snapshot */
 
     /* Private. */
     struct view_counts *counts;

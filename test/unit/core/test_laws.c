@@ -350,7 +350,8 @@ static void trying_matches_submitting(void)
     for (uint32_t i = 0; i < site.snapshot->job_count; i += 3) {
         struct job copy = site_job((struct job_spec){.limit = 10 + 10 * random_below(20)});
         copy.request = job_at(i)->request;
-        struct explanation told = plan_try(site.plan, &copy, &site.snapshot->arena);
+        struct explanation told =
+            plan_try(site.plan, &copy, site.snapshot->names, &site.snapshot->arena);
         const char *tried = told.reason.code ? "" : map_text(told.map);
         const char *real = start_of_newcomer(&copy);
         REQUIRE(!strcmp(tried, real), "a %lld s copy of job %u is tried on '%s' but starts on '%s'",
@@ -367,7 +368,8 @@ Test(laws, trying_a_job_gives_what_submitting_it_would)
 static void openings_are_real(void)
 {
     struct job job = site_job((struct job_spec){.partition = "all"});
-    struct backfill_windows room = plan_backfill_windows(site.plan, &job, &site.snapshot->arena);
+    struct backfill_windows room =
+        plan_backfill_windows(site.plan, &job, site.snapshot->names, &site.snapshot->arena);
     for (uint32_t i = 0; i < room.count; i++) {
         const struct backfill_window *opening = &room.items[i];
         job.request.required_nodes = site.snapshot->nodes[opening->node].name;

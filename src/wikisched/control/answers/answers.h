@@ -63,14 +63,12 @@ query_handler answer_admin_request, answer_snapshot;
 void add_explanation(struct query *query, json_t *answer, const struct explanation *explanation);
 /* What is left of a time window that the plan found, after subtracting the plan's age. */
 int64_t window_left(const struct query *query, int64_t seconds);
-void add_request(const struct view *view, json_t *answer, const struct request *request);
+void add_request(const struct names *names, json_t *answer, const struct request *request);
 /* NULL, with the query refused, if there is none of this name. */
 const struct partition *find_partition(struct query *query, const char *name);
 
 /* The snapshot file that a client is fetching. */
 struct saved_pass *saved_pass_create(uv_loop_t *loop);
 void saved_pass_destroy(struct saved_pass *saved);
-/* Whether another thread is reading the view's snapshot, whose names must then not grow. */
-bool saved_pass_reads(const struct saved_pass *saved, const struct view *view);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "wikisched/control/answers/answers.h"
 
-void add_request(const struct view *view, json_t *answer, const struct request *request)
+void add_request(const struct names *names, json_t *answer, const struct request *request)
 {
     json_t *asked = put_object(answer, "request");
 #define X(key, field)                                                                              \
@@ -14,7 +14,7 @@ void add_request(const struct view *view, json_t *answer, const struct request *
 #undef X
 #define X(key, field)                                                                              \
     if (request->field)                                                                            \
-        put_text(asked, key, view_text(view, request->field));
+        put_text(asked, key, names_text(names, request->field));
     REQUEST_TEXT_KEYS(X)
 #undef X
 #define X(key, flag)                                                                               \

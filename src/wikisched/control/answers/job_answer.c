@@ -239,7 +239,7 @@ static json_t *unfinished_job(struct query *query, uint32_t index)
     const struct job *job = &view->snapshot->jobs[index];
     const struct decision *decision = &view->plan->decisions[index];
     json_t *answer = job_row(query, index);
-    add_request(view, answer, &job->request);
+    add_request(view->snapshot->names, answer, &job->request);
     put_text(answer, "dependency", view_text(view, job->dependency));
     put_time(answer, "eligible_time", job->eligible_time ? job->eligible_time : job->submit_time);
     if (priority_uses_predictions(&view->plan->policy->priority))

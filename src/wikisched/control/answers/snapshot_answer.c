@@ -49,11 +49,6 @@ void saved_pass_destroy(struct saved_pass *saved)
     uv_close((uv_handle_t *)&saved->expiry, free_saved_pass);
 }
 
-bool saved_pass_reads(const struct saved_pass *saved, const struct view *view)
-{
-    return saved->cycle == view->cycle;
-}
-
 static bool continues_character(char byte)
 {
     return ((unsigned char)byte & 0xC0) == 0x80;

@@ -5,25 +5,16 @@
 #include "wikisched/control/answers/answers.h"
 
 enum {
-    MOST_NEW_NAME_BYTES = 16 << 20, /* that trials may add to one snapshot */
     MOST_ALTERNATIVES = 32,
     MOST_WINDOWS = 24,
 };
 
-static name_id intern_argument(struct query *query, const char *key)
+/* `names` extends the snapshot's table, which a query must not change. */
+static name_id intern_argument(struct query *query, struct names *names, const char *key)
 {
     bool names_nodes = list_contains("required_nodes,excluded_nodes", key);
     const char *text = names_nodes ? argument_list(query, key) : argument_text(query, key);
-    struct view *view = query->view;
-    name_id known = text ? names_find(view->snapshot->names, text) : NO_NAME;
-    if (known || !text || !*text || query_refused(query))
-        return known;
-    if (saved_pass_reads(query->saved_pass, view) || view->new_name_bytes > MOST_NEW_NAME_BYTES) {
-        query_refuse(query, "busy", "wikisched is busy; try again shortly");
-        return NO_NAME;
-    }
-    view->new_name_bytes += strlen(text) + 128;
-    return snapshot_intern(view->snapshot, text);
+    return names_intern(names, text);
 }
 
 static size_t count_items(const char *list, char separator)
@@ -46,7 +37,7 @@ static void check_alternatives(struct query *query)
             MOST_ALTERNATIVES);
 }
 
-static void read_request(struct query *query, struct request *request)
+static void read_request(struct query *query, struct names *names, struct request *request)
 {
     check_alternatives(query);
     argument_nodes(query, "required_nodes");
@@ -54,7 +45,7 @@ static void read_request(struct query *query, struct request *request)
 #define X(key, field) request->field = argument_count(query, key);
     REQUEST_NUMBER_KEYS(X)
 #undef X
-#define X(key, field) request->field = intern_argument(query, key);
+#define X(key, field) request->field = intern_argument(query, names, key);
     REQUEST_TEXT_KEYS(X)
 #undef X
 #define X(key, flag) request->flags |= argument_flag(query, key) ? (flag) : 0;
@@ -63,10 +54,11 @@ static void read_request(struct query *query, struct request *request)
 }
 
 /* The first that the job names, having checked them all; NULL if it names none. */
-static const struct partition *first_partition(struct query *query, const struct job *job)
+static const struct partition *first_partition(struct query *query, const struct names *names,
+                                               const struct job *job)
 {
     const struct partition *first = NULL;
-    char *rest = arena_strdup(&query->arena, view_text(query->view, job->request.partitions));
+    char *rest = arena_strdup(&query->arena, names_text(names, job->request.partitions));
     for (const char *name; !query_refused(query) && (name = strsep(&rest, ",")) && *name;) {
         const struct partition *partition = find_partition(query, name);
         first = first ? first : partition;
@@ -74,20 +66,20 @@ static const struct partition *first_partition(struct query *query, const struct
     return first;
 }
 
-static struct job read_job(struct query *query)
+static struct job read_job(struct query *query, struct names *names)
 {
     struct job job = {
         .state = JOB_PENDING,
-        .user = intern_argument(query, "user"),
-        .group = intern_argument(query, "group"),
-        .account = intern_argument(query, "account"),
-        .qos = intern_argument(query, "qos"),
+        .user = intern_argument(query, names, "user"),
+        .group = intern_argument(query, names, "group"),
+        .account = intern_argument(query, names, "account"),
+        .qos = intern_argument(query, names, "qos"),
         .nice = (int32_t)argument_number(query, "nice", -INT32_MAX, INT32_MAX),
         .limit_seconds = argument_number(query, "time_limit_seconds", 0, 100 * UNLIMITED_SECONDS),
         .begin_time = argument_number(query, "begin_time", 0, TIME_NEVER / 2),
         .submit_time = query->view->snapshot->now,
     };
-    read_request(query, &job.request);
+    read_request(query, names, &job.request);
     return job;
 }
 
@@ -100,10 +92,10 @@ static const struct partition *default_partition(const struct snapshot *snapshot
 }
 
 /* What Slurm would fill in at submission, as far as it has told us. */
-static void apply_defaults(struct query *query, struct job *job)
+static void apply_defaults(struct query *query, const struct names *names, struct job *job)
 {
     struct request *request = &job->request;
-    const struct partition *partition = first_partition(query, job);
+    const struct partition *partition = first_partition(query, names, job);
     partition = partition ? partition : default_partition(query->view->snapshot);
     if (partition && !request->partitions)
         request->partitions = partition->name;
@@ -121,18 +113,20 @@ static void apply_defaults(struct query *query, struct job *job)
 
 void answer_try(struct query *query)
 {
-    struct job job = read_job(query);
-    apply_defaults(query, &job);
+    struct names *names = names_extend(query->view->snapshot->names);
+    struct job job = read_job(query, names);
+    apply_defaults(query, names, &job);
     json_t *answer = json_object();
     if (!query_refused(query)) {
-        struct explanation explanation = plan_try(query->view->plan, &job, &query->arena);
+        struct explanation explanation = plan_try(query->view->plan, &job, names, &query->arena);
         bool starts_now = explanation.reason.code == REASON_NONE;
         explanation.start_time = starts_now ? query->now : explanation.start_time;
         put_flag(answer, "starts_now", starts_now);
         put_integer(answer, "time_limit_seconds", job.limit_seconds);
-        add_request(query->view, answer, &job.request);
+        add_request(names, answer, &job.request);
         add_explanation(query, answer, &explanation);
     }
+    names_destroy(names);
     query_finish(query, answer);
 }
 
@@ -212,15 +206,18 @@ static json_t *window_row(struct page *page, uint32_t index)
 
 void answer_free(struct query *query)
 {
-    struct job asker = read_job(query);
-    first_partition(query, &asker);
+    struct names *names = names_extend(query->view->snapshot->names);
+    struct job asker = read_job(query, names);
+    first_partition(query, names, &asker);
     bool per_node = argument_flag(query, "per_node");
     if (query_refused(query)) {
+        names_destroy(names);
         query_finish(query, NULL);
         return;
     }
 
-    struct backfill_windows found = plan_backfill_windows(query->view->plan, &asker, &query->arena);
+    struct backfill_windows found =
+        plan_backfill_windows(query->view->plan, &asker, names, &query->arena);
     json_t *answer = json_object();
     put(answer, "cpus_allowed",
         found.cpus_allowed == INT64_MAX ? json_null() : json_integer(found.cpus_allowed));
@@ -230,5 +227,6 @@ void answer_free(struct query *query)
         add_page(query, answer, "openings", found.count, window_row, &listing);
     else
         add_windows(query, answer, &found, asker.limit_seconds);
+    names_destroy(names);
     query_finish(query, answer);
 }

@@ -85,13 +85,17 @@ Test(explain, the_window_that_it_reports_is_exactly_what_would_start)
     plan_now();
     cr_expect(explain(wide).promised && explain(wide).start_time == SITE_EPOCH + 3 * HOUR);
 
-    struct backfill_windows room = plan_backfill_windows(site.plan, &asker, &site.snapshot->arena);
+    struct backfill_windows room =
+        plan_backfill_windows(site.plan, &asker, site.snapshot->names, &site.snapshot->arena);
     cr_assert_eq(room.count, 2);
     for (uint32_t i = 0; i < room.count; i++)
         cr_expect(room.items[i].node == 2 + i && room.items[i].cpus == 8 &&
                   room.items[i].seconds == 3 * HOUR);
     cr_expect_eq(room.cpus_allowed, INT64_MAX);
-    cr_expect_eq(plan_backfill_windows(site.plan, &limited, &site.snapshot->arena).cpus_allowed, 4);
+    cr_expect_eq(
+        plan_backfill_windows(site.plan, &limited, site.snapshot->names, &site.snapshot->arena)
+            .cpus_allowed,
+        4);
 
     uint32_t longer = SUBMIT(.tasks = 16, .limit = 3 * HOUR + MINUTE);
     plan_now();
@@ -125,10 +129,11 @@ Test(explain, tries_a_job_without_changing_the_plan)
     struct job later = site_job((struct job_spec){.nodes = 3, .limit = 2 * HOUR});
     plan_now();
     for (int again = 0; again < 2; again++) {
-        struct explanation told = plan_try(site.plan, &now, &site.snapshot->arena);
+        struct explanation told =
+            plan_try(site.plan, &now, site.snapshot->names, &site.snapshot->arena);
         cr_expect(told.reason.code == REASON_NONE && told.start_time == SITE_EPOCH);
         cr_expect_str_eq(map_text(told.map), "n3*3,n4*3");
-        told = plan_try(site.plan, &later, &site.snapshot->arena);
+        told = plan_try(site.plan, &later, site.snapshot->names, &site.snapshot->arena);
         cr_expect(!told.promised && told.start_time == SITE_EPOCH + 4 * HOUR);
     }
     EXPECT_PROMISE(wide, 3 * HOUR);
