@@ -153,3 +153,16 @@ Test(explain, keeps_users_text_printable)
     for (uint32_t job = 1; job < site.snapshot->job_count; job++)
         cr_expect_null(strpbrk(explain(job).text, "\033\n"), "job %u", job + 1);
 }
+
+Test(explain, a_job_with_an_unknown_feature_gets_no_advice)
+{
+    site_open("");
+    site_add_nodes("n1", (struct node_spec){.cpus = 4});
+    site_submit((struct job_spec){.tasks = 2, .limit = 100});
+    uint32_t job = site_submit((struct job_spec){.tasks = 4, .limit = 100});
+    plan_now();
+    cr_expect_gt(explain(job).advice_count, 0);
+    job_at(job)->request.flags |= UINT32_C(1) << 31;
+    plan_now();
+    cr_expect_eq(explain(job).advice_count, 0);
+}

@@ -9,7 +9,12 @@ enum {
 };
 
 static unsigned short stream[3];
-static uint32_t traits;
+static uint32_t traits, premises;
+
+void note_premise(void)
+{
+    premises++;
+}
 
 uint32_t random_below(uint32_t bound)
 {
@@ -248,6 +253,13 @@ void play(struct game game)
         if (*asked == '-')
             last = strtoul(asked + 1, NULL, 10);
     }
+    premises = 0;
     for (unsigned long seed = first; seed <= last; seed++)
         play_seed(&game, (uint32_t)seed);
+    cr_log_info("%s: the premise held %u times", criterion_current_test->name, premises);
+    cr_assert(game.least_premises > 0, "the law must set least_premises");
+    /* Seeds that were chosen by hand may be too few to meet the premise. */
+    cr_assert(asked || premises >= game.least_premises,
+              "the law's premise held only %u times, and it must hold %u times", premises,
+              game.least_premises);
 }

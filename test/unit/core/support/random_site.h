@@ -26,7 +26,14 @@ struct game {
     uint32_t nodes;        /* 0: two to six */
     void (*on_plan)(void); /* before each plan is carried out; may be NULL */
     void (*on_end)(void);  /* once nothing more will happen; may be NULL, to stop sooner */
+    /* The law fails unless note_premise is called at least this often. Choose about half of what
+     * the seeds give, which the test prints under --verbose. */
+    uint32_t least_premises;
 };
+
+/* A law calls this each time that it meets the case which it is about. Without the count, a change
+ * to the generator could leave a law passing although it no longer tests anything. */
+void note_premise(void);
 
 void play(struct game game);
 #define PLAY(...) play((struct game){__VA_ARGS__})
