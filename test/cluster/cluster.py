@@ -24,6 +24,11 @@ DEADLINE_SECONDS = int(os.environ.get("WIKISCHED_TEST_DEADLINE", 60))
 # last three leave no trace on the stack, so they go by the bridge's.
 LEAKING_LIBSLURM_CALLS = ("slurm_update_job2", "^controller_suspend$", "^controller_resume$",
                           "^controller_requeue$")
+# The least that slurmdbd works with, and nothing is waited for on the disk.
+MARIADB_OPTIONS = ("--user=root", "--innodb-buffer-pool-size=32M", "--innodb-log-file-size=8M",
+                   "--innodb-flush-log-at-trx-commit=0", "--innodb-use-native-aio=0",
+                   "--innodb-file-per-table=0", "--debug-no-sync")
+CONTROLLER_HOSTS = {"slurmctld": "primary", "backup": "backup"}
 
 
 def wait_for(condition, what, seconds=DEADLINE_SECONDS):
@@ -47,22 +52,30 @@ class Cluster:
     licenses     the site's own, such as "matlab:2"
     wiki2        False leaves Slurm's own backfill in charge
     scheduler    False starts no wikisched
+    accounting   a list of sacctmgr commands, perhaps empty, adds a slurmdbd that enforces limits
+    backup       True puts slurmctld on the host "primary", and a second one on the host "backup";
+                 the nodes, slurmdbd and commands stay on the first host
+    scheduler_host  where wikisched runs with `backup`; None is the first host
     slurm_prefix another Slurm than the system's; `stock` says that it has its own sched/wiki2
     """
 
     def __init__(self, prefix, nodes=None, *, partitions=("batch Nodes=ALL Default=YES",),
                  policy="", settings=None, wiki_conf="", licenses="", wiki2=True, scheduler=True,
+                 accounting=None, backup=False, scheduler_host="primary",
                  slurm_prefix=None, stock=False):
         self.nodes = nodes or {"n1": "CPUs=4", "n2": "CPUs=4"}
         self.partitions, self.policy, self.settings = partitions, policy, settings or {}
         self.wiki_conf, self.licenses, self.wiki2 = wiki_conf, licenses, wiki2
         self.scheduler, self.slurm_prefix, self.stock = scheduler, slurm_prefix, stock
+        self.accounting, self.backup = accounting, backup
+        self.scheduler_host = scheduler_host if backup else None
+        self._accounting_changes = 0
         self.prefix = Path(prefix).resolve()
         self.daemons = {}
         self.sandbox = Sandbox()
         self.dir = Path(tempfile.mkdtemp(prefix="wikisched-"))
         self.dir.chmod(0o755)
-        for name in ("state", "spool", "scheduler", "devices", "prefix", "out"):
+        for name in ("state", "spool", "scheduler", "devices", "prefix", "run", "out"):
             (self.dir / name).mkdir()
         self.out = self.dir / "out"  # the working folder of commands and jobs
         self.out.chmod(0o1777)
@@ -84,66 +97,121 @@ class Cluster:
 
     def configure(self):
         """Writes every configuration file from the attributes, which may be changed first."""
+        self._write("slurm.conf", self.slurm_conf_lines(self.wiki2))
+        self._write("gres.conf", slurmconf.gres_lines(self.nodes, self.dir / "devices"))
+        if self.slurm_version() >= (24, 5):
+            self._write("cgroup.conf", ["CgroupPlugin=disabled"])
+        self._write("wiki.conf", [*slurmconf.wiki_lines(self.stock), self.wiki_conf])
+        self.write_policy(self.policy)
+
+    def slurm_conf_lines(self, wiki2):
         settings = slurmconf.common_settings(self.dir)
         settings.update(slurmconf.STOCK_SETTINGS if self.stock else slurmconf.MODERN_SETTINGS)
         settings["Licenses"] = self.licenses or None
         settings["GresTypes"] = ",".join(
             sorted({item[1] for item in slurmconf.generic_resources(self.nodes)})) or None
-        if self.wiki2 and not self.stock:
+        if self.accounting is not None:
+            settings.update(slurmconf.accounting_settings(self.dir, self.backup))
+        if self.backup:
+            settings.update(slurmconf.BACKUP_SETTINGS)
+        if wiki2 and not self.stock:
             settings.update(slurmconf.bridge_settings(self._plugin_folders(), self.licenses))
         settings.update(self.settings)
-        self._write("slurm.conf",
-                    [f"{key}={value}" for key, value in settings.items() if value is not None]
-                    + slurmconf.node_lines(self.nodes)
-                    + [f"PartitionName={spec}" for spec in self.partitions])
-        self._write("gres.conf", slurmconf.gres_lines(self.nodes, self.dir / "devices"))
-        if self.slurm_prefix and not self.stock:
-            self._write("cgroup.conf", ["CgroupPlugin=disabled"])
-        self._write("wiki.conf", [*slurmconf.wiki_lines(self.stock), self.wiki_conf])
-        self.write_policy(self.policy)
+        return [*slurmconf.setting_lines(settings), *slurmconf.node_lines(self.nodes, self.backup),
+                *(f"PartitionName={spec}" for spec in self.partitions)]
 
     def write_policy(self, policy):
         """Rewrites wikisched.conf; it is up to the caller to have it reloaded."""
         self.policy = policy
         self._write("wikisched.conf", [*slurmconf.scheduler_lines(self.dir, self.stock), policy])
 
+    def _plugin(self):
+        found = [path for pattern in ("lib*", "lib/*")
+                 for path in self.prefix.glob(f"{pattern}/wikisched/sched_wiki2.so")]
+        assert found, f"{self.prefix} has no sched_wiki2.so: configure with --with-slurm-source"
+        return found[0]
+
     def _plugin_folders(self):
-        ours = next(path.parent for pattern in ("lib*", "lib/*")
-                    for path in self.prefix.glob(f"{pattern}/wikisched/sched_wiki2.so"))
-        return [str(self.dir / "prefix" / ours.relative_to(self.prefix)),
+        return [str(self.dir / "prefix" / self._plugin().parent.relative_to(self.prefix)),
                 slurmconf.slurm_plugin_folder(self.slurm_prefix)]
+
+    def _controller_env(self):
+        """A plugin that was built with ASan loads only where ASan's runtime came first."""
+        runtime = self.wiki2 and not self.stock and re.search(
+            r"=> (\S+/libasan\.so\S*)", subprocess.check_output(["ldd", self._plugin()], text=True))
+        if not runtime:
+            return {}
+        # Slurm's own leaks are not ours to check. The bridge inherits this, and is checked: %b is
+        # the program's name.
+        self._write("asan.wikibridge", ["detect_leaks=1"])
+        options = f"detect_leaks=0:include_if_exists={self.dir}/asan.%b"
+        return {"LD_PRELOAD": f"{runtime[1]} {self.env.get('LD_PRELOAD', '')}",
+                "ASAN_OPTIONS": f"{options}:{self.env.get('ASAN_OPTIONS', '')}"}
 
     def _write(self, name, lines):
         (self.dir / name).write_text("".join(f"{line}\n" for line in lines))
 
-    # Daemons, named "munged", "slurmctld", "wikibridge", "wikisched", or by their node
+    # Daemons, named "munged", "mariadbd", "slurmdbd", "slurmctld", "backup" (the second
+    # slurmctld), "wikibridge", "wikisched", or by their node
 
     def start(self):
         # Mounted inside, the programs are within every user's reach wherever they were built.
         self.run(["mount", "--bind", self.prefix, self.dir / "prefix"])
+        if self.backup:
+            self.sandbox.add_hosts(slurmconf.CONTROLLER_ADDRESSES, self.dir / "hosts",
+                                   self.dir / "run")
         self.configure()
         key = self.dir / "munge.key"
         key.touch(0o600)
         key.write_bytes(os.urandom(64))
         self.start_daemon("munged")
+        if self.accounting is not None:
+            self._start_accounting()
         self.start_daemon("slurmctld")
+        if self.backup:
+            self.start_daemon("backup")
         for node in self.nodes:
             (self.dir / "spool" / node).mkdir()
             self.start_daemon(node)
         self.wait_for_idle_nodes()
+        if self.accounting:
+            self.sacctmgr(*self.accounting)
         if self.wiki2 and not self.stock:
             self.wait_for_bridge()
         if self.scheduler:
             self.start_daemon("wikisched")
         return self
 
+    def _start_accounting(self):
+        self.run(["mariadb-install-db", "--no-defaults", f"--datadir={self.dir}/database",
+                  "--skip-test-db", *MARIADB_OPTIONS])
+        self.start_daemon("mariadbd")
+        (self.dir / "slurmdbd.conf").touch(0o600)
+        self._write("slurmdbd.conf", slurmconf.slurmdbd_lines(self.dir))
+        self.start_daemon("slurmdbd")
+        self.run("sacctmgr -i add cluster throwaway")
+        self.run("sacctmgr -i add qos marker")
+
+    def sacctmgr(self, *commands):
+        """Runs each, such as "add user nobody account=lab", and waits until slurmctld knows.
+
+        slurmctld hears of changes a moment later, and in order, so one more marks their end."""
+        self._accounting_changes += 1
+        marker = f"GrpJobs={self._accounting_changes}"
+        for command in (*commands, f"modify qos marker set {marker}"):
+            self.run(f"sacctmgr -i {command}")
+        wait_for(lambda: f"{marker}(" in self.run("scontrol show assoc_mgr flags=qos qos=marker"),
+                 "slurmctld to hear from slurmdbd")
+
     def start_daemon(self, name, *options, wait=True, wrapper=(), user=None):
         """Starts one, under `wrapper` if given, and waits until it serves.
 
         Under sched/wiki2 it is slurmctld that starts wikibridge, also again after a kill."""
         command, ready = self._daemon(name)
+        env = self._controller_env() if name in CONTROLLER_HOSTS else None
         with open(self.dir / f"{name}.out", "ab") as log:
-            process = self.spawn([*wrapper, *command, *options], user=user, stdout=log, stderr=log)
+            process = self.spawn([*wrapper, *command, *options], user, env, host=self.host_of(name),
+                                 stdout=log, stderr=log)
         self.daemons[name] = process
         if wait:
             wait_for(lambda: process.poll() is not None or ready(), f"{name} to start")
@@ -152,27 +220,55 @@ class Cluster:
 
     def _daemon(self, name):
         """Its command, and a test of whether it is ready."""
-        socket = self.dir / "munge.sock"
+        socket, database, host = self.dir / "munge.sock", self.dir / "database", self.host_of(name)
+        controller = (["slurmctld", "-D"],
+                      lambda: self.listens(slurmconf.SLURMCTLD_PORT, host) and re.search(
+                          f"{host or ''}.* UP", self.attempt("scontrol ping").stdout))
         return {
             "munged": (["munged", "--foreground", "--force", f"--socket={socket}",
                         f"--key-file={self.dir}/munge.key", f"--pid-file={self.dir}/munged.pid",
                         f"--seed-file={self.dir}/munge.seed"],
                        lambda: self.succeeds(f"munge --no-input --socket={socket}")),
-            "slurmctld": (["slurmctld", "-D"],
-                          lambda: self.listens(slurmconf.SLURMCTLD_PORT)
-                          and "UP" in self.attempt("scontrol ping").stdout),
+            "mariadbd": (["mariadbd", "--no-defaults", f"--datadir={database}", *MARIADB_OPTIONS,
+                          f"--socket={database}/socket", "--bind-address=127.0.0.1",
+                          "--skip-grant-tables"],
+                         lambda: self.succeeds(f"mariadb --no-defaults -S {database}/socket")),
+            "slurmdbd": (["slurmdbd", "-D"], lambda: self.listens(slurmconf.SLURMDBD_PORT)),
+            "slurmctld": controller,
+            "backup": controller,
             "wikibridge": (["wikibridge"], lambda: self.listens(WIKI_PORT)),
-            "wikisched": (["wikisched", "--foreground"], lambda: self.succeeds("wikiquery status")),
+            "wikisched": (["wikisched", "--foreground"],
+                          lambda: self.succeeds("wikiquery status", host=host)),
         }.get(name, (["slurmd", "-D", "-N", name], lambda: True))
+
+    def host_of(self, name):
+        hosts = {**CONTROLLER_HOSTS, "wikisched": self.scheduler_host}
+        return hosts.get(name) if self.backup else None
+
+    def wait_for_control(self, name):
+        """Waits until this controller, "slurmctld" or "backup", is the one that answers."""
+        def in_control():
+            changes = re.findall(r"Running as primary controller|running in background mode"
+                                 r"|slurmctld version \S+ started", self.log(name))
+            return changes[-1:] == ["Running as primary controller"] and self.succeeds("sinfo")
+        wait_for(in_control, f"{name} to take control")
+
+    def wait_for_saved_state(self):
+        """slurmctld saves its jobs some seconds after a change, and SIGKILL loses what it has not.
+        This uses up a job id."""
+        name = f"saved-{time.monotonic_ns()}"
+        self.run(["scancel", self.submit(f"--hold -J {name}")])
+        state = self.dir / "state" / "job_state"
+        wait_for(lambda: self.succeeds(["grep", "-q", name, state]), "slurmctld to save its jobs")
 
     def wait_for_idle_nodes(self):
         """After each start of slurmctld, the nodes take a moment to report."""
         wait_for(lambda: set(self.attempt("sinfo -h -o %t").stdout.split()) == {"idle"},
                  "the nodes to be idle", DEADLINE_SECONDS + len(self.nodes))
 
-    def wait_for_bridge(self):
+    def wait_for_bridge(self, controller="slurmctld"):
         """The bridge opens its port once the gate is in place."""
-        wait_for(lambda: self.listens(WIKI_PORT), "wikibridge to listen")
+        wait_for(lambda: self.listens(WIKI_PORT, self.host_of(controller)), "wikibridge to listen")
 
     def pid(self, name):
         if name in self.daemons and self.daemons[name].poll() is None:
@@ -230,10 +326,11 @@ class Cluster:
         keywords.setdefault("start_new_session", True)
         return self.sandbox.popen(argv, self.out, user, env={**self.env, **(env or {})}, **keywords)
 
-    def attempt(self, command, user=None, env=None, input=None, seconds=DEADLINE_SECONDS):
+    def attempt(self, command, user=None, env=None, input=None, seconds=DEADLINE_SECONDS,
+                host=None):
         """Runs a command to its end, and returns a subprocess.CompletedProcess."""
         process = self.spawn(command, user, env, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                             stderr=subprocess.PIPE, text=True, errors="replace")
+                             stderr=subprocess.PIPE, text=True, errors="replace", host=host)
         try:
             output, errors = process.communicate(input, seconds)
         finally:
@@ -249,19 +346,20 @@ class Cluster:
     def succeeds(self, command, **keywords):
         return self.attempt(command, **keywords).returncode == 0
 
-    def listens(self, port):
-        with contextlib.suppress(ConnectionError), self.sandbox.connect(port):
+    def listens(self, port, host=None):
+        with contextlib.suppress(ConnectionError), self.sandbox.connect(port, host=host):
             return True
         return False
 
     def slurm_version(self):
-        return tuple(map(int, re.findall(r"\d+", self.run("sinfo --version"))[:2]))
+        return tuple(map(int, re.findall(r"\d+", self.run("slurmctld -V"))[:2]))
 
     def reservations(self):
         return re.findall(r"ReservationName=(\S+)", self.run("scontrol -o show reservation"))
 
     def query(self, words, user=None):
-        return json.loads(self.run(f"wikiquery {words} --json", user=user))
+        return json.loads(self.run(f"wikiquery {words} --json", user=user,
+                                   host=self.scheduler_host))
 
     def wait_for_passes(self, count=2):
         """Two passes ensure that one began after this call. Give RMPOLLINTERVAL a small value."""

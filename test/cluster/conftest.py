@@ -8,10 +8,11 @@ import contextlib
 import os
 import re
 import shutil
+import signal
 
 import pytest
 
-from cluster import Cluster
+from cluster import CONTROLLER_HOSTS, Cluster
 
 _live_clusters = []
 _failed_clusters = set()
@@ -47,9 +48,9 @@ def pytest_runtest_makereport():
     report = (yield).get_result()
     for cluster in _live_clusters if report.failed else ():
         _failed_clusters.add(cluster)
-        for name in ("slurmctld", "wikisched"):
-            tail = "\n".join(cluster.log(name).splitlines()[-25:])
-            report.sections.append((f"{name} in {cluster.dir}", tail))
+        for name in ("slurmdbd", "slurmctld", "backup", "wikisched"):
+            if tail := "\n".join(cluster.log(name).splitlines()[-25:]):
+                report.sections.append((f"{name} in {cluster.dir}", tail))
 
 
 @pytest.fixture(scope="session")
@@ -60,9 +61,12 @@ def prefix(pytestconfig):
 
 
 def _close(cluster):
-    logs = cluster.log("slurmctld") + cluster.log("wikibridge") + cluster.log("wikisched")
+    logs = "".join(map(cluster.log, ("slurmctld", "backup", "wikibridge", "wikisched")))
+    for name, process in cluster.daemons.items():
+        if name in CONTROLLER_HOSTS and process.poll() in (-signal.SIGABRT, -signal.SIGSEGV):
+            logs += f"\n{name} ended with signal {-process.returncode}"
     finding = re.search(r"ERROR: \w+Sanitizer.*|\S+: runtime error: .*"
-                        r"|wikibridge ended with signal (6|11)\b", logs)
+                        r"|(wikibridge|slurmctld|backup) ended with signal (6|11)\b", logs)
     _live_clusters.remove(cluster)
     cluster.close(keep_folder=bool(finding) or cluster in _failed_clusters)
     assert not finding, f"{finding[0]} (logs in {cluster.dir})"
@@ -76,11 +80,20 @@ def _cluster_maker(config, prefix):
         slurm = config.getoption("stock_slurm" if stock else "slurm")
         if stock and not slurm:
             pytest.skip("needs a Slurm with its own sched/wiki2: give --stock-slurm")
+        if keywords.get("accounting") is not None and not all(
+                shutil.which(program, path=f"{slurm}/sbin:/usr/sbin:/usr/bin")
+                for program in ("slurmdbd", "mariadbd", "mariadb")):
+            pytest.skip("needs slurmdbd and MariaDB: run contrib/install-packages test")
         cluster = Cluster(prefix, nodes, slurm_prefix=slurm and os.path.abspath(slurm),
                           stock=stock, **keywords)
         _live_clusters.append(cluster)
         cleanup.callback(_close, cluster)
-        return cluster.start() if start else cluster
+        try:
+            return cluster.start() if start else cluster
+        except AssertionError:
+            if "allowed number of columns (=0)" in cluster.log("slurmdbd"):
+                pytest.skip("slurmdbd does not run with this libmariadb; see contrib/in-debian13")
+            raise
 
     with contextlib.ExitStack() as cleanup:
         yield make

@@ -2,9 +2,13 @@
 import glob
 import re
 
+from sandbox import FIRST_ADDRESS
+
 WIKI_PORT, EVENT_PORT, CONTROL_PORT = 7321, 15017, 42559
 STOCK_KEY = 1234
 SLURMCTLD_PORT, FIRST_SLURMD_PORT = 6817, 17001
+SLURMDBD_PORT = 6819
+CONTROLLER_ADDRESSES = {"primary": "10.0.0.2", "backup": "10.0.0.3"}
 
 
 def common_settings(folder):
@@ -14,7 +18,7 @@ def common_settings(folder):
         "AuthInfo": f"socket={folder}/munge.sock",
         "StateSaveLocation": f"{folder}/state",
         "SlurmdSpoolDir": f"{folder}/spool/%n",
-        "SlurmctldPidFile": f"{folder}/slurmctld.pid",
+        "SlurmctldPidFile": f"{folder}/run/slurmctld.pid",
         "SlurmdPidFile": f"{folder}/spool/%n.pid",
         "MailProg": "/bin/true",
         "MpiDefault": "none",
@@ -47,6 +51,29 @@ MODERN_SETTINGS = {
     "SchedulerParameters": "batch_sched_delay=0",
 }
 
+# A list gives a line for each value. The backup takes over after the timeout.
+BACKUP_SETTINGS = {"SlurmctldHost": list(CONTROLLER_ADDRESSES), "SlurmctldTimeout": 6}
+
+
+def setting_lines(settings):
+    return [f"{key}={value}" for key, values in settings.items() if values is not None
+            for value in (values if isinstance(values, list) else [values])]
+
+
+def accounting_settings(folder, backup):
+    return {
+        "AccountingStorageType": "accounting_storage/slurmdbd",
+        "AccountingStorageHost": FIRST_ADDRESS if backup else "127.0.0.1",
+        "AccountingStoragePass": f"{folder}/munge.sock",
+        "AccountingStorageEnforce": "limits,qos",
+    }
+
+
+def slurmdbd_lines(folder):
+    return ["DbdHost=localhost", "SlurmUser=root", f"AuthInfo=socket={folder}/munge.sock",
+            f"PidFile={folder}/run/slurmdbd.pid", "StorageType=accounting_storage/mysql",
+            "StorageHost=127.0.0.1", "StorageUser=root"]
+
 
 def slurm_plugin_folder(slurm_prefix):
     patterns = [f"{slurm_prefix}/lib*/slurm"] if slurm_prefix else ["/usr/lib/*/slurm-wlm"]
@@ -63,8 +90,9 @@ def bridge_settings(plugin_folders, licenses):
     }
 
 
-def node_lines(nodes):
-    return [f"NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1"
+def node_lines(nodes, backup=False):
+    address = FIRST_ADDRESS if backup else "127.0.0.1"
+    return [f"NodeName={name} NodeHostname=localhost NodeAddr={address}"
             f" Port={FIRST_SLURMD_PORT + index} {spec}"
             + ("" if "RealMemory=" in spec else " RealMemory=16000")
             for index, (name, spec) in enumerate(nodes.items())]
@@ -95,12 +123,12 @@ def gres_lines(nodes, device_folder):
 
 
 def wiki_lines(stock):
-    return ["EHost=127.0.0.1", f"EPort={EVENT_PORT}", "JobAggregationTime=0",
-            f"AuthKey={STOCK_KEY}" if stock else f"Port={WIKI_PORT}"]
+    return [f"EPort={EVENT_PORT}", "JobAggregationTime=0",
+            *(["EHost=127.0.0.1", f"AuthKey={STOCK_KEY}"] if stock else [f"Port={WIKI_PORT}"])]
 
 
 def scheduler_lines(folder, stock):
-    manager = f"RMCFG[slurm] TYPE=WIKI HOST=127.0.0.1 PORT={WIKI_PORT} EPORT={EVENT_PORT}"
+    manager = f"RMCFG[slurm] TYPE=WIKI PORT={WIKI_PORT} EPORT={EVENT_PORT}"
     signing = ([f"{manager} AUTHTYPE=CHECKSUM", f"CLIENTCFG[RM:slurm] CSKEY={STOCK_KEY}"] if stock
                else [f"{manager} AUTHTYPE=MUNGE"])
     return ["SERVERHOST localhost", f"SERVERPORT {CONTROL_PORT}", "ADMIN1 root",
