@@ -31,13 +31,15 @@ static bool find_word(const char *const *words, const json_t *json, uint32_t *in
     return false;
 }
 
-static bool decode_flags(const char *const *words, const json_t *json, uint32_t *flags)
+static bool decode_flags(const struct json_field *field, const json_t *json, uint32_t *flags)
 {
     for (size_t i = 0; i < json_array_size(json); i++) {
+        const char *word = json_string_value(json_array_get(json, i));
         uint32_t bit;
-        if (!find_word(words, json_array_get(json, i), &bit))
+        if (find_word(field->words, json_array_get(json, i), &bit))
+            *flags |= UINT32_C(1) << bit;
+        else if (!word || !field->retired_words || !list_contains(field->retired_words, word))
             return false;
-        *flags |= UINT32_C(1) << bit;
     }
     return json_is_array(json);
 }
@@ -86,8 +88,9 @@ static const char *decode_scalar(struct snapshot *snapshot, const struct json_fi
     case FIELD_ENUM:
         return find_word(field->words, json, value) ? NULL : "a word that this version knows";
     case FIELD_FLAGS:
-        return decode_flags(field->words, json, value) ? NULL
-                                                       : "a list of words that this version knows";
+        return decode_flags(field, json, value) ? NULL : "a list of words that this version knows";
+    case FIELD_RETIRED:
+        return NULL;
     default:
         return "a list";
     }

@@ -99,6 +99,8 @@ static json_t *encode_field(const struct encoder *encoder, const struct json_fie
                                         : NULL;
     case FIELD_FLAGS:
         return encode_flags(field->words, *(const uint32_t *)value);
+    case FIELD_RETIRED:
+        return NULL;
     case FIELD_OBJECT:
         return unless_empty(encode_item(encoder, field->layout, value));
     case FIELD_LIST:
@@ -154,9 +156,8 @@ char *replay_encode(const struct plan *plan, const char *config_text)
 {
     const struct snapshot *snapshot = plan->snapshot;
     struct encoder encoder = {.snapshot = snapshot};
-    struct saved_heading heading = {
-        snapshot->now,         snapshot->needs_fences, snapshot->allocates_by_tasks,
-        snapshot->whole_nodes, snapshot->total_usage,  config_text};
+    struct saved_heading heading = {snapshot->now, snapshot->srun_deals_tasks,
+                                    snapshot->whole_nodes, snapshot->total_usage, config_text};
     write_record(&encoder, json_pack("{sssi}", "format", REPLAY_FORMAT, "version", REPLAY_VERSION),
                  &heading_layout, &heading);
     write_records(&encoder, &node_layout, snapshot->nodes, snapshot->node_count);

@@ -35,8 +35,12 @@ const char *replay_decision_name(enum decision_kind decision_kind)
 
 #define OWNER struct saved_heading
 static const struct json_field heading_fields[] = {
-    {PLAIN(now, TIME)},         {PLAIN(needs_fences, BOOL)}, {PLAIN(allocates_by_tasks, BOOL)},
-    {PLAIN(whole_nodes, BOOL)}, {PLAIN(total_usage, REAL)},  {KEYED("config", config_text, TEXT)},
+    {PLAIN(now, TIME)},
+    {KEYED("needs_fences", srun_deals_tasks, BOOL)},
+    {.key = "allocates_by_tasks", .type = FIELD_RETIRED},
+    {PLAIN(whole_nodes, BOOL)},
+    {PLAIN(total_usage, REAL)},
+    {KEYED("config", config_text, TEXT)},
 };
 const struct json_layout heading_layout = LAYOUT("pass", heading_fields);
 #undef OWNER
@@ -140,7 +144,8 @@ static const struct json_field request_fields[] = {
     {PLAIN(memory_per_cpu_mb, U32)},
     {PLAIN(disk_mb, U32)},
     {PLAIN(flags, FLAGS),
-     WORDS("exclusive", "exclusive_user", "all_memory", "contiguous", "spread", "slurm_order")},
+     WORDS("exclusive", "exclusive_user", "all_memory", "contiguous", "spread"),
+     .retired_words = "slurm_order"},
     {PLAIN(partitions, NAME)},
     {PLAIN(constraint, NAME)},
     {PLAIN(required_nodes, NAME)},

@@ -14,21 +14,23 @@ enum json_field_type {
     FIELD_I64,
     FIELD_TIME, /* an int64_t no further from 0 than TIME_NEVER */
     FIELD_REAL,
-    FIELD_NAME,   /* name_id */
-    FIELD_TEXT,   /* const char * */
-    FIELD_JOB,    /* job_id */
-    FIELD_NODE,   /* the index of a node */
-    FIELD_ENUM,   /* one of `words` */
-    FIELD_FLAGS,  /* a list of `words`, each standing for the bit at its index */
-    FIELD_OBJECT, /* a structure laid out as `layout` */
-    FIELD_LIST,   /* a pointer to items laid out as `layout`, with a count at `count_offset` */
+    FIELD_NAME,    /* name_id */
+    FIELD_TEXT,    /* const char * */
+    FIELD_JOB,     /* job_id */
+    FIELD_NODE,    /* the index of a node */
+    FIELD_ENUM,    /* one of `words` */
+    FIELD_FLAGS,   /* a list of `words`, each standing for the bit at its index */
+    FIELD_OBJECT,  /* a structure laid out as `layout` */
+    FIELD_RETIRED, /* a key that earlier releases wrote, which is read and ignored */
+    FIELD_LIST,    /* a pointer to items laid out as `layout`, with a count at `count_offset` */
 };
 
 struct json_field {
     const char *key;
     enum json_field_type type;
     size_t offset;
-    const char *const *words; /* ends in NULL */
+    const char *const *words;  /* ends in NULL */
+    const char *retired_words; /* flags that earlier releases wrote, which are read and ignored */
     const struct json_layout *layout;
     size_t count_offset;
 };
@@ -44,7 +46,7 @@ struct json_layout {
 /* The first record, apart from its format and version. */
 struct saved_heading {
     int64_t now;
-    bool needs_fences, allocates_by_tasks, whole_nodes;
+    bool srun_deals_tasks, whole_nodes;
     double total_usage;
     const char *config_text;
 };

@@ -74,8 +74,7 @@ static bool read_heading(struct reader *reader, json_t *json)
         return false;
     struct snapshot *snapshot = reader->replay->snapshot;
     snapshot->now = heading.now;
-    snapshot->needs_fences = heading.needs_fences;
-    snapshot->allocates_by_tasks = heading.allocates_by_tasks;
+    snapshot->srun_deals_tasks = heading.srun_deals_tasks;
     snapshot->whole_nodes = heading.whole_nodes;
     snapshot->total_usage = heading.total_usage;
     reader->replay->config_text = heading.config_text ? heading.config_text : "";

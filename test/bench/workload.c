@@ -331,7 +331,7 @@ struct snapshot *workload_snapshot(const struct workload *workload, int64_t now)
         .random = {0x330e, (unsigned short)workload->seed, (unsigned short)(workload->seed >> 16)},
     };
     maker.snapshot->now = now;
-    maker.snapshot->needs_fences = true;
+    maker.snapshot->srun_deals_tasks = true;
     add_nodes(&maker);
     if (!workload->empty)
         fill_cluster(&maker);

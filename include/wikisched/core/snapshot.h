@@ -72,8 +72,7 @@ enum request_flag {
     REQUEST_EXCLUSIVE_USER = 1 << 1,
     REQUEST_ALL_MEMORY = 1 << 2, /* --mem=0 */
     REQUEST_CONTIGUOUS = 1 << 3,
-    REQUEST_SPREAD = 1 << 4,      /* --spread-job */
-    REQUEST_SLURM_ORDER = 1 << 5, /* a fence was refused: plan a map that needs none */
+    REQUEST_SPREAD = 1 << 4, /* --spread-job */
 };
 
 /* What the user asked for. A job names its node count if max_nodes is set or min_nodes is over 1.
@@ -231,9 +230,10 @@ struct usage {
 
 struct snapshot {
     int64_t now;
-    bool needs_fences; /* Slurm lays out tasks itself, so other maps need the bridge's fences */
-    bool allocates_by_tasks; /* and does so as fill_request.by_tasks says */
-    bool whole_nodes;        /* select/linear */
+    /* Slurm is given each node's cores, and srun deals the tasks over them. This is false with the
+     * wiki2 plugin of Slurm 16.05 and earlier, which is given the tasks themselves. */
+    bool srun_deals_tasks;
+    bool whole_nodes; /* select/linear */
     struct names *names;
     struct arena arena; /* for shares and the other lists that the items below point to */
 

@@ -115,7 +115,6 @@ struct link_command {
     const struct link_share *shares;
     uint32_t share_count;
     const char *partition; /* may be NULL or empty */
-    bool no_fence;         /* the map is Slurm's own order, or may become it */
     /* To cancel; may be NULL: */
     const char *comment;
 };

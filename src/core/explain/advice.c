@@ -97,7 +97,7 @@ static void advise_partitions(struct adviser *adviser)
 static bool uses_only_known_features(const struct job *job)
 {
     const uint32_t request_flags = REQUEST_EXCLUSIVE | REQUEST_EXCLUSIVE_USER | REQUEST_ALL_MEMORY |
-                                   REQUEST_CONTIGUOUS | REQUEST_SPREAD | REQUEST_SLURM_ORDER;
+                                   REQUEST_CONTIGUOUS | REQUEST_SPREAD;
     const uint32_t job_flags = JOB_INTERACTIVE | JOB_REQUEUEABLE | JOB_PREEMPTED | JOB_NO_PREEMPT |
                                JOB_SYSTEM_PRIORITY | JOB_FORCED | JOB_IGNORES_RESERVATIONS |
                                JOB_SUSPEND_FAILED | JOB_PREEMPTING | JOB_QOS_GRANTED;

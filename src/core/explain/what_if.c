@@ -128,21 +128,6 @@ static struct job_size largest_size(const struct cluster *cluster, const struct 
     return size;
 }
 
-/* Whether Slurm cannot be brought to every layout that the shape's nodes have room for. */
-static bool some_layouts_fail(const struct cluster *cluster, const struct shape *shape)
-{
-    if (!cluster->snapshot->needs_fences || !shape->tasks || shape->exclusive)
-        return false;
-    uint32_t threads = 0;
-    BITMAP_EACH (node, shape->eligible->nodes, cluster->bitmap_words) {
-        const struct node_state *node_state = &cluster->node_states[node];
-        if (node_state->suspended_jobs || (threads && node_state->threads != threads))
-            return true;
-        threads = node_state->threads;
-    }
-    return shape->slurm_order;
-}
-
 /* With more room free at its turn, it may be given other nodes, which fail where these did not. */
 static bool may_get_a_worse_map(const struct request_change *change,
                                 const struct start_attempt *attempt, const struct place *place)
@@ -154,8 +139,7 @@ static bool may_get_a_worse_map(const struct request_change *change,
     struct job_size size = largest_size(&pass->cluster, job_part->shape);
     struct reason why;
     return !try_start_within_limits(pass, attempt, job_part, &size, &why) ||
-           !job_limits_allow(pass, change->job, job_part->creds, &size, &why) ||
-           (place->map.count > 1 && some_layouts_fail(&pass->cluster, job_part->shape));
+           !job_limits_allow(pass, change->job, job_part->creds, &size, &why);
 }
 
 /* As in a pass, only a job that nothing but a soft limit stops gets a try under the hard ones. */

@@ -215,7 +215,6 @@ static bool preempt_with(struct pass *pass, const struct start_attempt *attempt,
     struct cluster *cluster = &pass->cluster;
     struct shape *shape = job_part->shape;
     struct select_request select = select_request_of(attempt->job, job_part);
-    select.slurm_order = suspends(pass);
     if (!shape->preempt_cache) {
         TRIAL_SAVE(cluster, shape->preempt_cache);
         shape->preempt_cache = arena_alloc(&cluster->arena, 1, sizeof *shape->preempt_cache);

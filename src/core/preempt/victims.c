@@ -167,10 +167,8 @@ static bool fits(struct victim_search *search, bool hoped, struct task_map *map)
         if (candidate.tasks)
             pass->scratch_candidates[count++] = candidate;
     }
-    /* Slurm's own order can only be worked out on nodes that really are free, as only a start now
-     * has to follow it. */
-    return taskmap_build(&pass->space, &pass->cluster, search->select, pass->cluster.now + hoped,
-                         pass->scratch_candidates, count, map) == PLACED;
+    return taskmap_build(&pass->space, &pass->cluster, search->select->shape,
+                         pass->scratch_candidates, count, map);
 }
 
 static void set_given_up(struct victim_search *search, uint32_t job, unsigned parts)

@@ -224,7 +224,6 @@ const struct resv_access *resv_access_for(struct access_rules *rules, struct clu
     if (is_new) {
         access->affinities = key->affinities;
         access->resv_required = key->resv_required;
-        access->in_slurm_reservation = request->reservation;
         access->required_resv_name = name;
         access->longest_required_seconds = required_by_us ? 0 : TIME_NEVER;
         for (uint32_t i = 0; i < rules->count; i++)

@@ -16,7 +16,6 @@ enum resv_affinity {
 struct resv_access {
     const uint8_t *affinities; /* by rule */
     bool resv_required;
-    bool in_slurm_reservation;
     const char *required_resv_name;                  /* NULL if any that admits it will do */
     int64_t longest_required_seconds;                /* that a job could run for inside them */
     const uint64_t *required_resv_nodes;             /* NULL unless a reservation is required */

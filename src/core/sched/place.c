@@ -3,11 +3,9 @@
 #include <stdlib.h>
 
 /* `wanted` and `excluded` may be NULL. */
-static enum taskmap_result search_placement_set(struct pass *pass,
-                                                const struct select_request *select,
-                                                const struct placement_set *placement_set,
-                                                const uint64_t *wanted, const uint64_t *excluded,
-                                                struct task_map *map)
+static bool search_placement_set(struct pass *pass, const struct select_request *select,
+                                 const struct placement_set *placement_set, const uint64_t *wanted,
+                                 const uint64_t *excluded, struct task_map *map)
 {
     const uint64_t *nodes = placement_set->nodes;
     uint32_t words = pass->cluster.bitmap_words;
@@ -21,24 +19,20 @@ static enum taskmap_result search_placement_set(struct pass *pass,
     return search_now(pass->search, select, nodes, map);
 }
 
-static enum taskmap_result search_placement_sets(struct pass *pass,
-                                                 const struct select_request *select,
-                                                 const uint64_t *wanted, const uint64_t *excluded,
-                                                 struct task_map *map)
+static bool search_placement_sets(struct pass *pass, const struct select_request *select,
+                                  const uint64_t *wanted, const uint64_t *excluded,
+                                  struct task_map *map)
 {
     const struct eligible_nodes *eligible = select->shape->eligible;
     /* One look at all the nodes saves one at each of hundreds of node sets. */
     if (eligible->placement_set_count > 2 &&
-        search_placement_set(pass, select, &(struct placement_set){.nodes = eligible->nodes},
-                             wanted, excluded, map) == NO_RESOURCES)
-        return NO_RESOURCES;
-    enum taskmap_result result = NO_RESOURCES;
-    for (uint32_t i = 0; i < eligible->placement_set_count && result != PLACED; i++) {
-        enum taskmap_result own =
-            search_placement_set(pass, select, &eligible->placement_sets[i], wanted, excluded, map);
-        result = own == NO_RESOURCES ? result : own;
-    }
-    return result;
+        !search_placement_set(pass, select, &(struct placement_set){.nodes = eligible->nodes},
+                              wanted, excluded, map))
+        return false;
+    for (uint32_t i = 0; i < eligible->placement_set_count; i++)
+        if (search_placement_set(pass, select, &eligible->placement_sets[i], wanted, excluded, map))
+            return true;
+    return false;
 }
 
 static bool place_on_preferred(struct pass *pass, const struct job *job,
@@ -57,10 +51,10 @@ static bool place_on_preferred(struct pass *pass, const struct job *job,
         if (excluded)
             bitmap_or(avoided, excluded, cluster->bitmap_words);
     }
-    bool placed = (access->preferred_nodes &&
-                   search_placement_sets(pass, select, access->preferred_nodes,
-                                         avoided ? avoided : excluded, map) == PLACED) ||
-                  (avoided && search_placement_sets(pass, select, NULL, avoided, map) == PLACED);
+    bool placed =
+        (access->preferred_nodes && search_placement_sets(pass, select, access->preferred_nodes,
+                                                          avoided ? avoided : excluded, map)) ||
+        (avoided && search_placement_sets(pass, select, NULL, avoided, map));
     free(avoided);
     return placed;
 }
@@ -73,10 +67,10 @@ bool place_now(struct pass *pass, const struct job *job, const struct select_req
         return false;
     if (search_kind == SEARCH_NOW && place_on_preferred(pass, job, select, excluded, map))
         return true;
-    enum taskmap_result result = search_placement_sets(pass, select, NULL, excluded, map);
-    if (result == NO_RESOURCES && !excluded)
+    bool placed = search_placement_sets(pass, select, NULL, excluded, map);
+    if (!placed && !excluded)
         search_note_failure(pass->search, select, search_kind);
-    return result == PLACED;
+    return placed;
 }
 
 struct task_map place_keep(struct pass *pass, struct task_map map)
@@ -151,8 +145,8 @@ bool place_as_promised(struct pass *pass, const struct job *job,
             return false;
         pass->scratch_candidates[i] = (struct node_candidate){share->node, tasks};
     }
-    return taskmap_build(&pass->space, &pass->cluster, select, time, pass->scratch_candidates,
-                         job->map.count, map) == PLACED;
+    return taskmap_build(&pass->space, &pass->cluster, select->shape, pass->scratch_candidates,
+                         job->map.count, map);
 }
 
 void place_allocate(struct pass *pass, uint32_t job, const struct place *place,

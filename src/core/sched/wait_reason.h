@@ -21,7 +21,7 @@ struct reason wait_reason_on_node(struct pass *pass, const struct select_request
 static inline struct select_request
 select_request_for_an_instant(const struct select_request *select)
 {
-    return (struct select_request){select->shape, 1, select->user, true, false};
+    return (struct select_request){select->shape, 1, select->user, true};
 }
 
 #endif

@@ -214,8 +214,8 @@ static enum walk_end take_walk(struct search *search, struct walk walk, struct t
         }
         search->candidates[search->candidate_count++] = candidate;
         if (completes(search, &walk.choice, candidate) &&
-            taskmap_first_choice(search->space, cluster, walk.select, walk.time, search->accepted,
-                                 walk.choice.accepted, map) == PLACED)
+            taskmap_build(search->space, cluster, shape, search->accepted, walk.choice.accepted,
+                          map))
             return WALK_PLACED;
         if (walk.early_only && walk.choice.accepted == walk.choice.nodes)
             break;
@@ -261,20 +261,20 @@ static void note_largest_candidate(const struct search *search, const struct sel
     cache_to_change(search->cluster, shape)->largest_candidate = failure;
 }
 
-enum taskmap_result search_now(struct search *search, const struct select_request *select,
-                               const uint64_t *nodes, struct task_map *map)
+bool search_now(struct search *search, const struct select_request *select, const uint64_t *nodes,
+                struct task_map *map)
 {
     struct walk walk = walk_for_now(search, select, nodes);
     /* Only large candidates can be in the early choice, and the indexes find those quickly. */
     walk.early_only = least_in(&walk.choice, select->shape) > select->shape->least_tasks;
     if (walk.early_only && take_walk(search, walk, map) == WALK_PLACED)
-        return PLACED;
+        return true;
     walk.early_only = false;
     enum walk_end end = take_walk(search, walk, map);
     if (end != WALK_COMPLETE)
-        return end == WALK_PLACED ? PLACED : NO_RESOURCES;
+        return end == WALK_PLACED;
     note_largest_candidate(search, select, nodes);
-    return taskmap_build(search->space, search->cluster, select, walk.time, search->candidates,
+    return taskmap_build(search->space, search->cluster, select->shape, search->candidates,
                          search->candidate_count, map);
 }
 
@@ -291,7 +291,7 @@ static bool fits_on_best_few(struct search *search, const struct select_request 
 }
 
 static bool fits_on_swept_nodes(struct search *search, const struct select_request *select,
-                                int64_t time, struct task_map *map)
+                                struct task_map *map)
 {
     const struct sweep *sweep = &search->sweep;
     if (!sweep_may_hold_job(sweep))
@@ -303,8 +303,8 @@ static bool fits_on_swept_nodes(struct search *search, const struct select_reque
     sort_by_key(keyed, keyed + count, count);
     for (uint32_t i = 0; i < count; i++)
         search->candidates[i] = (struct node_candidate){keyed[i].item, sweep->tasks[keyed[i].item]};
-    return taskmap_build(search->space, search->cluster, select, time, search->candidates, count,
-                         map) == PLACED;
+    return taskmap_build(search->space, search->cluster, select->shape, search->candidates, count,
+                         map);
 }
 
 int64_t search_earliest(struct search *search, const struct select_request *select,
@@ -324,7 +324,7 @@ int64_t search_earliest(struct search *search, const struct select_request *sele
                 return time;
             (void)sweep_advance(sweep, time, UINT32_MAX);
         }
-        if (fits_on_swept_nodes(search, select, time, map))
+        if (fits_on_swept_nodes(search, select, map))
             return time;
     }
 }

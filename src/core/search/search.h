@@ -25,8 +25,8 @@ void search_forget(struct search *search);
 
 /* taskmap_build on every one of `nodes` that has room now, in the order of best_first. Licenses
  * are the caller's business. */
-enum taskmap_result search_now(struct search *search, const struct select_request *select,
-                               const uint64_t *nodes, struct task_map *map);
+bool search_now(struct search *search, const struct select_request *select, const uint64_t *nodes,
+                struct task_map *map);
 
 /* The first time from `from`, which is after now, and before `before` at which the job's licenses
  * are free and taskmap_build places it on those of `nodes` that have room then, in the order of

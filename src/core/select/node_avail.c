@@ -80,15 +80,13 @@ static struct node_share unused_part(const struct node_state *node_state,
     return (struct node_share){.cpus = clamp32(cpus), .memory_mb = clamp32(memory_mb)};
 }
 
-static void lower_by_partial_resvs(const struct window *window, const int64_t *step,
-                                   bool slurms_only, int64_t *least)
+static void lower_by_partial_resvs(const struct window *window, const int64_t *step, int64_t *least)
 {
     const struct select_request *select = window->select;
     int64_t time = max64(step[STEP_TIME], window->start);
     int64_t cpus = step[STEP_CPUS], memory_mb = step[STEP_MEMORY];
     for (const struct node_resv *resv = window->node_state->resvs; resv; resv = resv->next) {
-        if (resv->whole || !node_resv_overlaps(resv, time, time + 1) ||
-            (slurms_only && resv->reservation->origin != RESERVATION_SLURM))
+        if (resv->whole || !node_resv_overlaps(resv, time, time + 1))
             continue;
         bool resv_required = resv == window->tie;
         if (!resv_required && resv_access_admits(select->shape->key.access, resv, select->seconds))
@@ -130,7 +128,7 @@ static bool find_least(struct window *window, int64_t *least)
         for (uint32_t column = STEP_CPUS; column < profile->width; column++)
             least[column] = index == first ? step[column] : min64(least[column], step[column]);
         if (window->partly_reserved || window->tie)
-            lower_by_partial_resvs(window, step, false, least);
+            lower_by_partial_resvs(window, step, least);
     }
     return true;
 }
@@ -214,22 +212,6 @@ struct node_avail node_avail_tasks(struct cluster *cluster, const struct select_
     if (free)
         avail.tasks = fit_in(cluster, select->shape, &cluster->node_states[node], free);
     return avail;
-}
-
-uint32_t node_avail_in_slurm(struct cluster *cluster, const struct select_request *select,
-                             uint32_t node)
-{
-    struct window window = open_window(cluster, select, node, cluster->now);
-    const struct node_state *node_state = window.node_state;
-    const int64_t *step = node_state->profile.cells;
-    int64_t *free = memcpy(cluster->row, step, node_state->profile.width * sizeof *step);
-    if (node_state->resvs) {
-        (void)passes_resvs(&window);
-        lower_by_partial_resvs(&window, step, true, free);
-    }
-    window.end = window.start + 1;
-    lower_to_partition_cap(&window, free);
-    return fit_in(cluster, select->shape, node_state, free);
 }
 
 bool node_avail_fits_map(struct cluster *cluster, const struct select_request *select,

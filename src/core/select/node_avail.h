@@ -11,7 +11,6 @@ struct select_request {
     int64_t seconds;
     const struct credential *user;
     bool ignores_reservations;
-    bool slurm_order; /* beyond its shape's: it preempts */
 };
 
 static inline bool failure_cache_applies(const struct cluster *cluster,
@@ -45,10 +44,6 @@ struct node_avail node_avail_tasks(struct cluster *cluster, const struct select_
  * closed to it then. `*until` is as in struct node_avail. */
 const int64_t *node_avail_resources(struct cluster *cluster, const struct select_request *select,
                                     uint32_t node, int64_t start, int64_t *until);
-
-/* The tasks that Slurm, which knows nothing of our plans or rules, would put on the node now. */
-uint32_t node_avail_in_slurm(struct cluster *cluster, const struct select_request *select,
-                             uint32_t node);
 
 /* Whether every share of `map` fits from `start`. */
 bool node_avail_fits_map(struct cluster *cluster, const struct select_request *select,

@@ -63,7 +63,7 @@ static void normalise(const struct cluster *cluster, struct shape *shape)
     shape->cpus_per_task = max32(request->cpus_per_task, 1);
     shape->least_cpus = request->min_cpus_per_node;
     /* Slurm gives each node the CPUs for --ntasks-per-node, even if it gets fewer tasks. */
-    if (cluster->snapshot->needs_fences && request->tasks)
+    if (cluster->snapshot->srun_deals_tasks && request->tasks)
         shape->least_cpus = max32(shape->least_cpus,
                                   clamp32(product(request->tasks_per_node, shape->cpus_per_task)));
     shape->most_cpus =
@@ -71,9 +71,6 @@ static void normalise(const struct cluster *cluster, struct shape *shape)
     shape->exclusive = request->flags & REQUEST_EXCLUSIVE || cluster->snapshot->whole_nodes ||
                        (partition && partition->exclusive);
     shape->alone = shape->exclusive || shape->key.dedicated;
-    shape->slurm_order = request->flags & REQUEST_SLURM_ORDER ||
-                         shape->key.access->in_slurm_reservation ||
-                         cluster->policy->layout == LAYOUT_PACKED;
 }
 
 static void set_size(const struct cluster *cluster, struct shape *shape,

@@ -38,7 +38,6 @@ struct shape {
     bool alone;          /* shares its nodes with no other job */
     bool balanced;       /* spread evenly rather than filling nodes in turn */
     bool widest;         /* takes as many nodes as it can, not as few */
-    bool slurm_order;    /* no fence can be had for it */
     const struct resources *gres;
     const struct license_needs *licenses;
     const uint64_t *required; /* NULL if none */

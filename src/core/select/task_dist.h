@@ -4,14 +4,9 @@
 
 #include "core/select/taskmap.h"
 
-/* Turns the first `count` of space->chosen, which can hold the job, into space->shares. False if
- * Slurm cannot be brought to any layout that they have room for. */
-bool task_dist_exact(struct taskmap_space *space, struct cluster *cluster,
-                     const struct select_request *select, int64_t start, uint32_t count);
-
-/* As task_dist_exact, for when Slurm's layout cannot be foretold. False if Slurm is sure to refuse
- * until more is free on those nodes. */
-bool task_dist_rough(struct taskmap_space *space, const struct cluster *cluster,
-                     const struct shape *shape, uint32_t count);
+/* Turns the first `count` nodes of space->chosen, which must have room for the job, into
+ * space->shares. */
+void task_dist_make_shares(struct taskmap_space *space, const struct cluster *cluster,
+                           const struct shape *shape, uint32_t count);
 
 #endif

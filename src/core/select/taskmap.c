@@ -1,3 +1,15 @@
+/* The candidates are the nodes that have room for some of a job's tasks, in the order that
+ * NODEALLOCATIONPOLICY prefers. Simply taking the first few can fail, because they may be too small
+ * to hold the job within its node count. Taking the largest would ignore the policy. So this file
+ * first works out the fewest nodes that would do, by counting the largest candidates. It then goes
+ * through the candidates in order, and takes each one unless the job could no longer be completed
+ * on that number of nodes.
+ *
+ * Example: `-n10`, and the candidates have room for 1, 4, 3 and 8 tasks. The two largest hold 12,
+ * so two nodes are enough and there is room for 2 tasks to spare (the "slack"). The first candidate
+ * is passed over: in place of the node with 4 it would lose 3, which is more than the slack. The
+ * second is taken. The third is passed over, because it would have to replace the node with 8. The
+ * job gets the second and the fourth. */
 #include "core/select/taskmap.h"
 
 #include <stdlib.h>
@@ -10,10 +22,8 @@ void taskmap_space_init(struct taskmap_space *space, struct cluster *cluster)
 {
     struct arena *arena = &cluster->arena;
     space->chosen = arena_alloc(arena, cluster->node_count, sizeof *space->chosen);
-    space->roomy = arena_alloc(arena, cluster->node_count, sizeof *space->roomy);
     space->tasks = arena_alloc(arena, cluster->node_count, sizeof *space->tasks);
     space->spare_tasks = arena_alloc(arena, cluster->node_count, sizeof *space->spare_tasks);
-    space->fill = arena_alloc(arena, cluster->node_count, sizeof *space->fill);
     space->shares = arena_alloc(arena, cluster->node_count, sizeof *space->shares);
 }
 
@@ -23,7 +33,8 @@ static int compare_by_node(const void *left, const void *right)
     return COMPARE(a->node, b->node);
 }
 
-/* The largest offers that would complete a choice, as a count for each size. */
+/* The largest candidates that would complete the job. `counts` says how many there are of each
+ * size, and a size is a number of tasks. */
 struct completion {
     uint32_t *counts;
     uint32_t nodes;
@@ -31,7 +42,8 @@ struct completion {
     int64_t slack; /* tasks that they hold beyond those needed; negative if they fall short */
 };
 
-/* Cuts `counts`, which starts as all the optional offers, down to the largest that are needed. */
+/* `counts` starts as all the candidates that --nodelist does not require. This cuts it down to the
+ * largest ones that the job needs. */
 static void complete(const struct shape *shape, uint32_t taken, struct completion *rest)
 {
     for (uint32_t size = shape->most_tasks; size > 0; size--) {
@@ -49,8 +61,8 @@ static void complete(const struct shape *shape, uint32_t taken, struct completio
     }
 }
 
-/* Takes a candidate if the rest can still complete the job: it either is one of the largest, or
- * stands in for the smallest of them at the cost of some slack. */
+/* Takes a candidate if the job can still be completed afterwards. That is so if it is one of the
+ * largest, or if there is enough slack for it to replace the smallest of them. */
 static bool accept(struct completion *rest, uint32_t tasks)
 {
     while (rest->counts[rest->smallest] == 0)
@@ -65,7 +77,7 @@ static bool accept(struct completion *rest, uint32_t tasks)
     return true;
 }
 
-/* Returns how many it chose; 0 if no choice holds the job. */
+/* Returns the number of nodes chosen, or 0 if no choice has room for the job. */
 static uint32_t choose_in_order(const struct shape *shape, const struct node_candidate *candidates,
                                 uint32_t count, struct node_candidate *chosen)
 {
@@ -113,64 +125,15 @@ static uint32_t choose(const struct cluster *cluster, const struct shape *shape,
     return taken;
 }
 
-/* Keeps the candidates that Slurm cannot overfill. */
-static uint32_t keep_safe_candidates(struct cluster *cluster, const struct select_request *select,
-                                     struct node_candidate *candidates, uint32_t count)
+bool taskmap_build(struct taskmap_space *space, const struct cluster *cluster,
+                   const struct shape *shape, const struct node_candidate *candidates,
+                   uint32_t count, struct task_map *map)
 {
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < count; i++)
-        if (node_avail_in_slurm(cluster, select, candidates[i].node) <= candidates[i].tasks)
-            candidates[kept++] = candidates[i];
-    return kept;
-}
-
-/* Lists the candidates of at least the largest core on offer; see fences_can_make. */
-static uint32_t list_large_candidates(const struct cluster *cluster, const struct shape *shape,
-                                      const struct node_candidate *candidates, uint32_t count,
-                                      struct node_candidate *roomy)
-{
-    uint32_t core = 1, kept = 0;
-    for (uint32_t i = 0; i < count; i++)
-        core = max32(core, cluster->node_states[candidates[i].node].threads);
-    for (uint32_t i = 0; i < count; i++)
-        if (product(candidates[i].tasks, shape->cpus_per_task) >= core ||
-            cluster->node_states[candidates[i].node].threads == core)
-            roomy[kept++] = candidates[i];
-    return kept;
-}
-
-enum taskmap_result taskmap_first_choice(struct taskmap_space *space, struct cluster *cluster,
-                                         const struct select_request *select, int64_t start,
-                                         const struct node_candidate *candidates, uint32_t count,
-                                         struct task_map *map)
-{
-    uint32_t taken = count < select->shape->min_nodes
-                         ? 0
-                         : choose(cluster, select->shape, candidates, count, space->chosen);
+    uint32_t taken =
+        count < shape->min_nodes ? 0 : choose(cluster, shape, candidates, count, space->chosen);
     if (!taken)
-        return NO_RESOURCES;
+        return false;
+    task_dist_make_shares(space, cluster, shape, taken);
     *map = (struct task_map){space->shares, taken};
-    return task_dist_exact(space, cluster, select, start, taken) ? PLACED : NO_FENCE;
-}
-
-enum taskmap_result taskmap_build(struct taskmap_space *space, struct cluster *cluster,
-                                  const struct select_request *select, int64_t start,
-                                  struct node_candidate *candidates, uint32_t count,
-                                  struct task_map *map)
-{
-    enum taskmap_result placement =
-        taskmap_first_choice(space, cluster, select, start, candidates, count, map);
-    if (placement != NO_FENCE)
-        return placement;
-    uint32_t roomy = list_large_candidates(cluster, select->shape, candidates, count, space->roomy);
-    if (roomy < count &&
-        taskmap_first_choice(space, cluster, select, start, space->roomy, roomy, map) == PLACED)
-        return PLACED;
-
-    count = keep_safe_candidates(cluster, select, candidates, count);
-    placement = taskmap_first_choice(space, cluster, select, start, candidates, count, map);
-    /* Whatever Slurm does on these nodes harms no other job. */
-    if (placement == NO_FENCE && task_dist_rough(space, cluster, select->shape, map->count))
-        return PLACED;
-    return placement == PLACED ? PLACED : NO_FENCE;
+    return true;
 }

@@ -1,40 +1,24 @@
-/* taskmap.h - choose a job's nodes from those on offer, and decide how many tasks go on each. */
+/* taskmap.h - choose a job's nodes from the candidates, and the number of tasks on each. */
 #ifndef WIKISCHED_CORE_SELECT_TASKMAP_H
 #define WIKISCHED_CORE_SELECT_TASKMAP_H
 
-#include <wikisched/base/slurm_fill.h>
-
 #include "core/select/node_avail.h"
-
-enum taskmap_result {
-    PLACED,
-    NO_RESOURCES,
-    NO_FENCE, /* there is room, but Slurm would fill it otherwise and cannot be fenced off */
-};
 
 /* Scratch space, of a size to suit the cluster. */
 struct taskmap_space {
-    struct node_candidate *chosen, *roomy;
+    struct node_candidate *chosen;
     uint32_t *tasks, *spare_tasks;
-    struct fill_node *fill;
     struct node_share *shares;
 };
 
 void taskmap_space_init(struct taskmap_space *space, struct cluster *cluster);
 
-/* Lays the job out on some of `candidates`, which are listed best first and may be overwritten. A
- * map is found whenever one exists, on the fewest nodes that will do unless the shape is `widest`.
- * The map lives in `space` until the next call. */
-enum taskmap_result taskmap_build(struct taskmap_space *space, struct cluster *cluster,
-                                  const struct select_request *select, int64_t start,
-                                  struct node_candidate *candidates, uint32_t count,
-                                  struct task_map *map);
-
-/* As taskmap_build, but tries no other nodes if Slurm cannot be made to fill the best ones. */
-enum taskmap_result taskmap_first_choice(struct taskmap_space *space, struct cluster *cluster,
-                                         const struct select_request *select, int64_t start,
-                                         const struct node_candidate *candidates, uint32_t count,
-                                         struct task_map *map);
+/* Lays the job out on some of `candidates`, which are listed best first. It returns false only if
+ * no map exists. The map has the fewest nodes that will do, unless the shape is `widest`, and it
+ * lives in `space` until the next call. */
+bool taskmap_build(struct taskmap_space *space, const struct cluster *cluster,
+                   const struct shape *shape, const struct node_candidate *candidates,
+                   uint32_t count, struct task_map *map);
 
 static inline bool taskmap_wants_contiguous(const struct cluster *cluster,
                                             const struct shape *shape)

@@ -69,9 +69,8 @@ static void add_start(struct wiki_list *list, const struct link_command *command
                                         .tasks = command->shares[i].tasks,
                                         .cpus = command->shares[i].cpus};
     struct short_text id = job_id_text(command->job);
-    struct wiki_start start = {command->no_fence ? WIKI_START_NO_FENCE : 0,
-                               command->partition,
-                               {shares, command->share_count}};
+    struct wiki_start start = {.partition = command->partition,
+                               .shares = {shares, command->share_count}};
     wiki_list_add(list, &(struct wiki_record){.kind = WIKI_START, .key = id.text, .start = start});
     free(shares);
 }

@@ -154,8 +154,7 @@ struct snapshot *record_cache_snapshot(const struct record_cache *cache, int64_t
     names_destroy(snapshot->names);
     snapshot->names = names_copy(cache->names);
     snapshot->now = now;
-    snapshot->needs_fences = !cache->from_stock;
-    snapshot->allocates_by_tasks = flags & WIKI_CLUSTER_BY_TASKS;
+    snapshot->srun_deals_tasks = !cache->from_stock;
     snapshot->whole_nodes = flags & WIKI_CLUSTER_WHOLE_NODES;
 
     struct copy copy = {cache, snapshot, xcalloc(names_count(cache->names), sizeof *copy.places)};

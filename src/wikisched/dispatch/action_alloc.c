@@ -28,8 +28,6 @@ void action_alloc_of_start(struct operation *operation, const struct cycle *cycl
             .tasks = share->tasks, .cpus = share->cpus, .memory_mb = share->memory_mb};
     }
     operation->partition = xstrdup(decision->partition ? decision->partition : "");
-    operation->no_fence = (jobs[action->job].request.flags & REQUEST_SLURM_ORDER) ||
-                          cycle->config->policy.layout == LAYOUT_PACKED;
     operation->backfilled = decision->backfilled;
 
     operation->method = cycle->config->policy.preempt;

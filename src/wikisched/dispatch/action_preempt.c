@@ -235,9 +235,7 @@ bool action_preempt_retry_start(struct operation *operation, const struct link_o
     if (operation->victim_count == 0)
         return false;
     if (outcome->result == LINK_REFUSED) {
-        if (outcome->refusal == WIKI_REFUSAL_FENCE)
-            operation->no_fence = true;
-        else if (outcome->refusal != WIKI_REFUSAL_PASSING)
+        if (outcome->refusal != WIKI_REFUSAL_PASSING)
             return false;
         if (++operation->start_tries == MOST_START_TRIES)
             return false;

@@ -43,7 +43,7 @@ struct operation {
     struct node_share *shares; /* each on the node at the same place in `nodes` */
     uint32_t share_count;
     char *partition;
-    bool no_fence, backfilled;
+    bool backfilled;
 
     enum preempt_policy method;
     struct victim *victims;

@@ -68,7 +68,6 @@ void action_send_start(struct operation *operation)
         .shares = shares,
         .share_count = operation->share_count,
         .partition = operation->partition,
-        .no_fence = operation->no_fence,
     };
     operation->phase = PHASE_SENT;
     operation_record(operation)->start_sent = true;

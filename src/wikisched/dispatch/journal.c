@@ -29,10 +29,10 @@ static char *encode(const struct operation *operation)
                                                  (json_int_t)victim->start_time));
     }
     char *words = printable_copy(operation->words);
-    json_t *steps = json_pack(
-        "{ss ss ss sb ss so so so}", "method", format_preemption(operation->method).verb, "user",
-        operation_record(operation)->user, "partition", operation->partition, "no_fence",
-        operation->no_fence, "words", words, "nodes", nodes, "shares", shares, "victims", victims);
+    json_t *steps =
+        json_pack("{ss ss ss ss so so so}", "method", format_preemption(operation->method).verb,
+                  "user", operation_record(operation)->user, "partition", operation->partition,
+                  "words", words, "nodes", nodes, "shares", shares, "victims", victims);
     char *text = json_dumps(steps, JSON_COMPACT);
     json_decref(steps);
     free(words);
@@ -113,17 +113,15 @@ static bool decode_method(struct operation *operation, const char *verb)
 static bool take_up(struct daemon *daemon, job_id job, json_t *steps)
 {
     const char *method, *user, *partition, *words;
-    int no_fence;
     json_t *nodes, *shares, *victims;
-    if (json_unpack(steps, "{ss ss ss sb ss so so so}", "method", &method, "user", &user,
-                    "partition", &partition, "no_fence", &no_fence, "words", &words, "nodes",
-                    &nodes, "shares", &shares, "victims", &victims) != 0)
+    if (json_unpack(steps, "{ss ss ss ss so so so}", "method", &method, "user", &user, "partition",
+                    &partition, "words", &words, "nodes", &nodes, "shares", &shares, "victims",
+                    &victims) != 0)
         return false;
     struct operation *operation =
         operation_create(daemon, ACTION_START, job_records_get(&daemon->records, job, user));
     operation->phase = PHASE_WATCHING;
     operation->partition = xstrdup(partition);
-    operation->no_fence = no_fence;
     operation->words = xstrdup(words);
     operation->journalled =
         decode_method(operation, method) && decode_lists(operation, nodes, shares, victims);

@@ -169,9 +169,7 @@ void retry_after_start(struct operation *operation, const struct link_outcome *o
         return;
     }
     char *nodes = own_nodes(operation);
-    if (outcome->refusal == WIKI_REFUSAL_FENCE) {
-        retry->needs_slurm_order = true;
-    } else if (outcome->refusal != WIKI_REFUSAL_STATE) {
+    if (outcome->refusal != WIKI_REFUSAL_STATE) {
         const char *at_fault = *outcome->nodes ? outcome->nodes : nodes;
         avoid(retry, at_fault);
         if (outcome->refusal != WIKI_REFUSAL_JOB)

@@ -59,7 +59,6 @@ static void overlay_waiting(struct daemon *daemon, const struct job_record *reco
     if ((deferred || (record->ext->saved.holds & HOLD_BATCH)) && !job->block_text)
         job->block_text = snapshot_intern(snapshot, record->ext->saved.refusal);
     job->avoided_nodes = snapshot_intern(snapshot, retry->avoided_nodes);
-    job->request.flags |= retry->needs_slurm_order ? REQUEST_SLURM_ORDER : 0;
     if (record->ext->forced)
         overlay_forced(record->ext->forced, snapshot, job);
 }

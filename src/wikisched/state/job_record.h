@@ -17,7 +17,6 @@
 struct retry_state {
     uint32_t transient_refusals, permanent_refusals; /* since its last start or deferral */
     uint32_t failed_preemptions, failed_resumes, rejections;
-    bool needs_slurm_order;
     bool suspend_failed; /* the cause of its deferral */
     char *avoided_nodes;
     int64_t no_preempt_until;

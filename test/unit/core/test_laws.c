@@ -411,29 +411,22 @@ Test(laws, advice_starts_the_job)
 /* Sites that are too rare for the seeds above, by what would mislead a try on the finished plan. */
 Test(laws, advice_is_left_out_where_it_would_be_wrong)
 {
-    const uint32_t unfenced = WITH_EVERYTHING & ~WITH_FENCES;
+    const uint32_t stock_slurm = WITH_EVERYTHING & ~WITH_SRUN_DEALING;
     const struct {
         uint32_t traits, seed;
     } sites[] = {
-        {unfenced, 391},          /* a start under the hard limits gives up a promise */
-        {unfenced, 434},          /* one partition is over a soft limit, and another is full */
-        {unfenced, 1327},         /* a later preemptor moves a victim's claim */
-        {unfenced, 2094},         /* a later job loses its kept promise */
-        {unfenced, 2194},         /* its own promise sways those that pass a soft limit */
-        {unfenced, 2628},         /* it would be counted twice against MAXIJOB */
-        {unfenced, 26684},        /* likewise, though it was not in line before */
-        {unfenced, 2719},         /* a later job preempts */
-        {WITH_EVERYTHING, 69},    /* its kept promise sways a job ahead */
-        {WITH_EVERYTHING, 4343},  /* it would be given larger nodes, and pass MAXPROC */
-        {WITH_EVERYTHING, 4484},  /* its kept promise sways one behind */
-        {WITH_EVERYTHING, 5620},  /* it would be given whole cores, and pass MAXMEM */
-        {WITH_EVERYTHING, 6210},  /* it would be given nodes that Slurm lays out otherwise */
-        {WITH_EVERYTHING, 11976}, /* likewise */
-        {WITH_EVERYTHING, 11999}, /* likewise */
-        {WITH_EVERYTHING, 14535}, /* likewise */
-        {WITH_EVERYTHING, 15164}, /* likewise */
-        {WITH_EVERYTHING, 17482}, /* likewise */
-        {WITH_EVERYTHING, 20800}, /* likewise */
+        {stock_slurm, 391},      /* a start under the hard limits gives up a promise */
+        {stock_slurm, 434},      /* one partition is over a soft limit, and another is full */
+        {stock_slurm, 1327},     /* a later preemptor moves a victim's claim */
+        {stock_slurm, 2094},     /* a later job loses its kept promise */
+        {stock_slurm, 2194},     /* its own promise sways those that pass a soft limit */
+        {stock_slurm, 2628},     /* it would be counted twice against MAXIJOB */
+        {stock_slurm, 26684},    /* likewise, though it was not in line before */
+        {stock_slurm, 2719},     /* a later job preempts */
+        {WITH_EVERYTHING, 69},   /* its kept promise sways a job ahead */
+        {WITH_EVERYTHING, 4343}, /* it would be given larger nodes, and pass MAXPROC */
+        {WITH_EVERYTHING, 4484}, /* its kept promise sways one behind */
+        {WITH_EVERYTHING, 5620}, /* it would be given whole cores, and pass MAXMEM */
     };
     for (size_t i = 0; i < COUNT_OF(sites); i++)
         play_seed(&(struct game){sites[i].traits, .on_plan = advice_works}, sites[i].seed);
@@ -473,7 +466,7 @@ static void trying_matches_submitting(void)
 
 Test(laws, trying_a_job_gives_what_submitting_it_would)
 {
-    PLAY(WITH_RESERVATIONS | WITH_LICENSES | WITH_NODE_RULES | WITH_FENCES, .seeds = 60,
+    PLAY(WITH_RESERVATIONS | WITH_LICENSES | WITH_NODE_RULES | WITH_SRUN_DEALING, .seeds = 60,
          .on_plan = trying_matches_submitting, .least_premises = 170);
 }
 

@@ -106,7 +106,7 @@ Test(bridge, records_become_a_snapshot)
                  "#job=1;STATE=running;USER=ann;START=9;SHARE=b|2|4|50|0-3|gpu:1;SHARE=a|1|2|||;"
                  "#job=2;FLAGS=userhold,exclusive;REASON=Held;TASKS=6;SUBMIT=7;BEGIN=7;START=99;");
     const struct snapshot *snapshot = mock.snapshot;
-    cr_expect(snapshot->needs_fences && snapshot->node_count == 2);
+    cr_expect(snapshot->srun_deals_tasks && snapshot->node_count == 2);
     cr_expect_str_eq(mock_text(snapshot->nodes[0].name), "a");
     cr_expect_eq(snapshot->nodes[0].load_percent, LOAD_UNKNOWN);
     const struct partition *partition = snapshot->partitions;

@@ -140,7 +140,7 @@ Test(stock, is_recognised_and_read)
     add_running(2, &on_x1)->flags = WIKI_JOB_EXCLUSIVE;
     poll_slurm();
     const struct snapshot *snapshot = mock.snapshot;
-    cr_expect(link_status(mock.link).peer == LINK_PEER_STOCK && !snapshot->needs_fences);
+    cr_expect(link_status(mock.link).peer == LINK_PEER_STOCK && !snapshot->srun_deals_tasks);
     cr_assert(snapshot->node_count == 3 && snapshot->partition_count == 2);
     cr_expect(snapshot->partitions[0].node_count == 3 && snapshot->partitions[1].node_count == 2);
     cr_expect(snapshot->nodes[1].state == NODE_UP && snapshot->nodes[2].state == NODE_COMPLETING);

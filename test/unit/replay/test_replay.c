@@ -72,6 +72,8 @@ Test(replay, plans_the_same_and_saves_the_same_again)
 static size_t width_of(const struct json_field *field)
 {
     switch (field->type) {
+    case FIELD_RETIRED:
+        return 0;
     case FIELD_BOOL:
         return sizeof(bool);
     case FIELD_I64:
@@ -119,6 +121,20 @@ Test(replay, saves_every_member_of_the_snapshot)
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         expect_covered(layouts[i], layouts[i]->size);
     expect_covered(&job_layout, sizeof(struct job));
+}
+
+Test(replay, reads_the_keys_and_flags_that_only_release_0_1_wrote)
+{
+    const char *text =
+        "{\"format\":\"wikisched-snapshot\",\"version\":1,\"now\":5,\"needs_fences\":true,"
+        "\"allocates_by_tasks\":true}\n"
+        "{\"record\":\"job\",\"id\":\"1\",\"request\":{\"flags\":[\"spread\",\"slurm_order\"]}}\n"
+        "{\"record\":\"end\",\"records_before\":2}\n";
+    struct replay *replay = read_text(text, strlen(text));
+    cr_assert_not_null(replay, "%s", error.data);
+    cr_expect(replay->snapshot->srun_deals_tasks);
+    cr_expect_eq(replay->snapshot->jobs[0].request.flags, REQUEST_SPREAD);
+    replay_destroy(replay);
 }
 
 Test(replay, refuses_a_file_cut_anywhere)

@@ -206,72 +206,57 @@ Test(maps, partitions_are_tried_in_order_and_never_mixed)
     EXPECT_MAP("never_fits", .partition = "a,b", .nodes = 3);
 }
 
-Test(maps, slurms_own_order_is_planned_where_a_fence_cannot_work)
+Test(maps, an_uneven_map_is_planned_in_a_reservation_and_beside_a_suspended_job)
 {
     site_open(IN_ORDER);
-    site.snapshot->needs_fences = true;
+    site.snapshot->srun_deals_tasks = true;
     NODES("n[1-4]", .cpus = 8);
     SLURM_RESERVE("theirs", "n[3-4]");
     EXPECT_MAP("n1*4,n2*3", .nodes = 2, .tasks = 7);
-    EXPECT_MAP("n1*6,n2*1", .nodes = 2, .tasks = 7, .request_flags = REQUEST_SLURM_ORDER);
-    EXPECT_MAP("n3*6,n4*1", .nodes = 2, .tasks = 7, .reservation = "theirs");
+    EXPECT_MAP("n3*4,n4*3", .nodes = 2, .tasks = 7, .reservation = "theirs");
     uint32_t parked = RUNNING("n1");
     site_suspend(parked);
     job_at(parked)->flags = 0;
-    EXPECT_MAP("n1*6,n2*1", .nodes = 2, .tasks = 7);
+    EXPECT_MAP("n1*4,n2*3", .nodes = 2, .tasks = 7);
 }
 
-Test(maps, equal_shares_need_no_fence)
+Test(maps, a_packed_map_leaves_reserved_cpus_alone)
 {
-    site_open(IN_ORDER);
-    site.snapshot->needs_fences = true;
+    site_open(IN_ORDER "TASKLAYOUT PACKED");
+    site.snapshot->srun_deals_tasks = true;
     NODES("n[1-2]", .cpus = 8);
-    EXPECT_MAP("n1*3,n2*3", .nodes = 2, .tasks = 6, .request_flags = REQUEST_SLURM_ORDER);
-
-    /* Slurm's own order would take CPUs that a reservation of ours keeps. */
-    site_set_policy(IN_ORDER "TASKLAYOUT PACKED");
+    EXPECT_MAP("n1*5,n2*1", .nodes = 2, .tasks = 6);
     RESERVE("half", "n[1-2]", .cpus = 4);
-    EXPECT_MAP("n1*3,n2*3", .nodes = 2, .tasks = 6);
+    EXPECT_MAP("n1*4,n2*2", .nodes = 2, .tasks = 6);
 }
 
 Test(maps, on_threaded_nodes_the_map_is_the_one_that_srun_deals)
 {
     site_open(IN_ORDER "TASKLAYOUT PACKED");
-    site.snapshot->needs_fences = true;
+    site.snapshot->srun_deals_tasks = true;
     NODES("n1", .cpus = 8);
     NODES("n[2-3]", .cpus = 8, .threads = 2);
     EXPECT_MAP("n2*4,n3*2", .tasks = 6, .with = "n[2-3]");
     EXPECT_MAP("n2*3,n3*2", .tasks = 5, .with = "n[2-3]");
     EXPECT_MAP("n1*2,n2*2", .tasks = 4, .with = "n[1-2]");
-}
-
-Test(maps, a_slurm_that_allocates_by_tasks_leaves_no_core_half_used)
-{
-    site_open(IN_ORDER);
-    site.snapshot->needs_fences = true;
-    NODES("n1", .cpus = 8);
-    NODES("n[2-3]", .cpus = 8, .threads = 2);
+    site_set_policy(IN_ORDER);
     EXPECT_MAP("n2*3,n3*3", .nodes = 2, .tasks = 6, .with = "n[2-3]");
-    site.snapshot->allocates_by_tasks = true;
-    EXPECT_MAP("n2*4,n3*2", .nodes = 2, .tasks = 6, .with = "n[2-3]");
-    EXPECT_MAP("n2*4,n3*4", .nodes = 2, .tasks = 8, .with = "n[2-3]");
-    EXPECT_MAP("n1*2,n2*4", .nodes = 2, .tasks = 6, .with = "n[1-2]");
 }
 
-Test(maps, a_single_cpu_does_not_follow_a_threaded_node_if_another_node_will_do)
+Test(maps, a_single_cpu_may_follow_a_threaded_node)
 {
     site_open(IN_ORDER);
-    site.snapshot->needs_fences = true;
+    site.snapshot->srun_deals_tasks = true;
     NODES("n1", .cpus = 6, .threads = 2);
     NODES("n2", .cpus = 1);
     NODES("n3", .cpus = 4);
-    EXPECT_MAP("n1*5,n3*2", .tasks = 7);
+    EXPECT_MAP("n1*6,n2*1", .tasks = 7);
 }
 
 Test(maps, slurm_wants_the_cpus_for_all_of_tasks_per_node_on_every_node)
 {
     site_open(IN_ORDER);
-    site.snapshot->needs_fences = true;
+    site.snapshot->srun_deals_tasks = true;
     NODES("n1", .cpus = 2);
     NODES("n[2-3]", .cpus = 4);
     EXPECT_MAP("n2*1", .tasks = 1, .tasks_per_node = 3);

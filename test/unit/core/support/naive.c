@@ -56,8 +56,8 @@ static int better_later(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static enum taskmap_result place_at(const struct select_request *select, const uint64_t *nodes,
-                                    int64_t time, struct task_map *map)
+static bool place_at(const struct select_request *select, const uint64_t *nodes, int64_t time,
+                     struct task_map *map)
 {
     uint32_t count = 0;
     for (uint32_t node = 0; node < naive.cluster->node_count; node++) {
@@ -68,11 +68,11 @@ static enum taskmap_result place_at(const struct select_request *select, const u
     }
     qsort(naive.candidates, count, sizeof *naive.candidates,
           time == naive.cluster->now ? better_now : better_later);
-    return taskmap_build(naive.space, naive.cluster, select, time, naive.candidates, count, map);
+    return taskmap_build(naive.space, naive.cluster, select->shape, naive.candidates, count, map);
 }
 
-enum taskmap_result __wrap_search_now(struct search *search, const struct select_request *select,
-                                      const uint64_t *nodes, struct task_map *map)
+bool __wrap_search_now(struct search *search, const struct select_request *select,
+                       const uint64_t *nodes, struct task_map *map)
 {
     return naive.active ? place_at(select, nodes, naive.cluster->now, map)
                         : __real_search_now(search, select, nodes, map);
@@ -118,7 +118,7 @@ int64_t __wrap_search_earliest(struct search *search, const struct select_reques
         return __real_search_earliest(search, select, nodes, from, before, map);
     for (int64_t time = from; time < before; time = next_instant(select, time))
         if (!licenses_lacking(select->shape->licenses, time, select->seconds) &&
-            place_at(select, nodes, time, map) == PLACED)
+            place_at(select, nodes, time, map))
             return time;
     return TIME_NEVER;
 }

@@ -135,9 +135,7 @@ static void open_random_site(uint32_t nodes)
     PARTITION("all", all);
     PARTITION("some", some_nodes(site.snapshot->node_count));
     site_add_license("x", 3);
-    site.snapshot->needs_fences = sometimes(WITH_FENCES, 70);
-    site.snapshot->allocates_by_tasks =
-        site.snapshot->needs_fences && site.snapshot->node_count % 2;
+    site.snapshot->srun_deals_tasks = sometimes(WITH_SRUN_DEALING, 70);
     if (sometimes(WITH_RESERVATIONS, 60))
         add_reservation("one", RESERVATION_ADMIN, chance(30));
     if (sometimes(WITH_RESERVATIONS, 30))
@@ -181,7 +179,8 @@ static void choose_needs(struct job_spec *spec)
     spec->request_flags = chance(10) ? REQUEST_EXCLUSIVE : 0;
     spec->request_flags |= chance(4) ? REQUEST_CONTIGUOUS : 0;
     spec->request_flags |= sometimes(WITH_NODE_RULES, 5) ? REQUEST_EXCLUSIVE_USER : 0;
-    spec->request_flags |= sometimes(WITH_FENCES, 10) ? REQUEST_SLURM_ORDER : 0;
+    (void)sometimes(WITH_SRUN_DEALING,
+                    10); /* without this draw, the laws' named seeds give other sites */
     if (sometimes(WITH_LICENSES, 15))
         spec->licenses = ONE_OF("x", "x:2", "x:3");
     if (sometimes(WITH_RESERVATIONS, 15) && names_find(site.snapshot->names, "theirs"))

@@ -16,7 +16,7 @@ enum trait {
     WITH_LIMITS = 1 << 7,
     WITH_NODE_RULES = 1 << 8, /* sharing, load, node sets, and reservations that share a node */
     WITH_ANY_BACKFILL = 1 << 9,
-    WITH_FENCES = 1 << 10,
+    WITH_SRUN_DEALING = 1 << 10,
     WITH_EVERYTHING = (1 << 11) - 1,
 };
 

@@ -228,7 +228,7 @@ struct node_share site_share(const struct request *request, uint32_t index, uint
 
     /* Today's Slurm charges each node for all of --ntasks-per-node. */
     uint32_t charged = tasks, cores = 1;
-    if (site.snapshot->needs_fences && request->tasks && request->tasks_per_node > tasks)
+    if (site.snapshot->srun_deals_tasks && request->tasks && request->tasks_per_node > tasks)
         charged = request->tasks_per_node;
     while (cores * used < charged * (request->cpus_per_task ? request->cpus_per_task : 1) ||
            cores * threads < request->min_cpus_per_node ||
