@@ -48,7 +48,7 @@ class Cluster:
     partitions   slurm.conf's PartitionName= lines, less those words
     policy       more lines for wikisched.conf
     settings     slurm.conf settings to add or replace; None as a value leaves one out
-    wiki_conf    more lines for wiki.conf
+    wiki_conf    more lines for wiki.conf; with None there is no such file
     licenses     the site's own, such as "matlab:2"
     wiki2        False leaves Slurm's own backfill in charge
     scheduler    False starts no wikisched
@@ -101,7 +101,8 @@ class Cluster:
         self._write("gres.conf", slurmconf.gres_lines(self.nodes, self.dir / "devices"))
         if self.slurm_version() >= (24, 5):
             self._write("cgroup.conf", ["CgroupPlugin=disabled"])
-        self._write("wiki.conf", [*slurmconf.wiki_lines(self.stock), self.wiki_conf])
+        if self.wiki_conf is not None:
+            self._write("wiki.conf", [*slurmconf.wiki_lines(self.stock), self.wiki_conf])
         self.write_policy(self.policy)
 
     def slurm_conf_lines(self, wiki2):
@@ -115,7 +116,9 @@ class Cluster:
         if self.backup:
             settings.update(slurmconf.BACKUP_SETTINGS)
         if wiki2 and not self.stock:
-            settings.update(slurmconf.bridge_settings(self._plugin_folders(), self.licenses))
+            settings.update(slurmconf.wiki2_settings(self._plugin_folders()))
+            if self._is_release_0_1():
+                settings.update(slurmconf.release_0_1_settings(self.licenses))
         settings.update(self.settings)
         return [*slurmconf.setting_lines(settings), *slurmconf.node_lines(self.nodes, self.backup),
                 *(f"PartitionName={spec}" for spec in self.partitions)]
@@ -130,6 +133,12 @@ class Cluster:
                  for path in self.prefix.glob(f"{pattern}/wikisched/sched_wiki2.so")]
         assert found, f"{self.prefix} has no sched_wiki2.so: configure with --with-slurm-source"
         return found[0]
+
+    def _is_release_0_1(self):
+        """Only it installs a second plugin, which a later `make install` leaves behind."""
+        plugin = self._plugin()
+        second = plugin.with_name("job_submit_wiki2.so")
+        return second.exists() and abs(second.stat().st_mtime - plugin.stat().st_mtime) < 5
 
     def _plugin_folders(self):
         return [str(self.dir / "prefix" / self._plugin().parent.relative_to(self.prefix)),
@@ -267,7 +276,6 @@ class Cluster:
                  "the nodes to be idle", DEADLINE_SECONDS + len(self.nodes))
 
     def wait_for_bridge(self, controller="slurmctld"):
-        """The bridge opens its port once the gate is in place."""
         wait_for(lambda: self.listens(WIKI_PORT, self.host_of(controller)), "wikibridge to listen")
 
     def pid(self, name):

@@ -80,13 +80,17 @@ def slurm_plugin_folder(slurm_prefix):
     return next(path for pattern in patterns for path in glob.glob(pattern))
 
 
-def bridge_settings(plugin_folders, licenses):
+def wiki2_settings(plugin_folders):
+    """All that differs from a site under Slurm's backfill."""
+    return {"SchedulerType": "sched/wiki2", "PluginDir": ":".join(plugin_folders)}
+
+
+def release_0_1_settings(licenses):
+    """What that release needs besides, and a site has when it upgrades."""
     return {
-        "SchedulerType": "sched/wiki2",
         "JobSubmitPlugins": "wiki2",
         "Licenses": ",".join(filter(None, ["wiki2:1", licenses])),
         "SchedulerParameters": "batch_sched_delay=0,disable_job_shrink",
-        "PluginDir": ":".join(plugin_folders),
     }
 
 
