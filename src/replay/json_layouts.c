@@ -131,30 +131,13 @@ const struct json_layout usage_layout = LAYOUT("usage", usage_fields);
 #undef OWNER
 
 #define OWNER struct request
+#define NUMBER_FIELD(member, ...) {PLAIN(member, U32)},
+#define TEXT_FIELD(member, ...) {PLAIN(member, NAME)},
+#define FLAG_WORD(name, wire, key, option) key,
+static const char *const request_flag_words[] = {REQUEST_FLAGS(FLAG_WORD) NULL};
 static const struct json_field request_fields[] = {
-    {PLAIN(min_nodes, U32)},
-    {PLAIN(max_nodes, U32)},
-    {PLAIN(tasks, U32)},
-    {PLAIN(cpus_per_task, U32)},
-    {PLAIN(tasks_per_node, U32)},
-    {PLAIN(tasks_per_core, U32)},
-    {PLAIN(threads_per_core, U32)},
-    {PLAIN(min_cpus_per_node, U32)},
-    {PLAIN(memory_per_node_mb, U32)},
-    {PLAIN(memory_per_cpu_mb, U32)},
-    {PLAIN(disk_mb, U32)},
-    {PLAIN(flags, FLAGS),
-     WORDS("exclusive", "exclusive_user", "all_memory", "contiguous", "spread"),
-     .retired_words = "slurm_order"},
-    {PLAIN(partitions, NAME)},
-    {PLAIN(constraint, NAME)},
-    {PLAIN(required_nodes, NAME)},
-    {PLAIN(excluded_nodes, NAME)},
-    {PLAIN(gres_per_node, NAME)},
-    {PLAIN(gres_per_task, NAME)},
-    {PLAIN(licenses, NAME)},
-    {PLAIN(reservation, NAME)},
-};
+    {PLAIN(flags, FLAGS), .words = request_flag_words, .retired_words = "slurm_order"},
+    REQUEST_NUMBERS(NUMBER_FIELD) REQUEST_TEXTS(TEXT_FIELD)};
 static const struct json_layout request_layout = LAYOUT("request", request_fields);
 #undef OWNER
 

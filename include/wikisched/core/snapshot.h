@@ -11,6 +11,7 @@
 
 #include <wikisched/base/alloc.h>
 #include <wikisched/base/names.h>
+#include <wikisched/base/request_fields.h>
 #include <wikisched/base/text.h>
 #include <wikisched/core/job_id.h>
 
@@ -67,34 +68,18 @@ struct partition {
     uint32_t node_count;
 };
 
-enum request_flag {
-    REQUEST_EXCLUSIVE = 1 << 0,
-    REQUEST_EXCLUSIVE_USER = 1 << 1,
-    REQUEST_ALL_MEMORY = 1 << 2, /* --mem=0 */
-    REQUEST_CONTIGUOUS = 1 << 3,
-    REQUEST_SPREAD = 1 << 4, /* --spread-job */
-};
-
 /* What the user asked for. A job names its node count if max_nodes is set or min_nodes is over 1.
  * With `tasks` 0, it runs tasks_per_node tasks (or one) on each node, and a range of nodes gets as
- * many as are free. With `tasks` given, it gets the fewest nodes that hold them. */
+ * many as are free. With `tasks` given, it gets the fewest nodes that hold them. With no
+ * partition, it may use any node. base/request_fields.h lists the members. */
 struct request {
-    uint32_t min_nodes, max_nodes;
-    uint32_t tasks;
-    uint32_t cpus_per_task;
-    uint32_t tasks_per_node; /* the most on a node when `tasks` is given */
-    uint32_t tasks_per_core;
-    uint32_t threads_per_core; /* threads of each core that the job will use */
-    uint32_t min_cpus_per_node;
-    uint32_t memory_per_node_mb, memory_per_cpu_mb;
-    uint32_t disk_mb;
-    uint32_t flags;                         /* enum request_flag */
-    name_id partitions;                     /* "a,b", tried in this order; none: any node */
-    name_id constraint;                     /* as given to -C */
-    name_id required_nodes, excluded_nodes; /* host lists */
-    name_id gres_per_node, gres_per_task;   /* "gpu:a100:2,widget": name[:type][:count] */
-    name_id licenses;                       /* "a:2,b", without the gate */
-    name_id reservation;                    /* --reservation */
+#define X(member, ...) uint32_t member;
+    REQUEST_NUMBERS(X)
+#undef X
+    uint32_t flags; /* enum request_flag */
+#define X(member, ...) name_id member;
+    REQUEST_TEXTS(X)
+#undef X
 };
 
 /* At least 1. Leaves out what whole cores and whole nodes would add. */

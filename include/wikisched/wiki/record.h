@@ -7,6 +7,7 @@
 #define WIKISCHED_WIKI_RECORD_H
 
 #include <wikisched/base/alloc.h>
+#include <wikisched/base/request_fields.h>
 #include <wikisched/wiki/message.h>
 
 enum wiki_kind {
@@ -126,19 +127,17 @@ enum wiki_job_state {
 enum wiki_job_flag {
     WIKI_JOB_INTERACTIVE = 1 << 0,
     WIKI_JOB_REQUEUEABLE = 1 << 1,
-    WIKI_JOB_EXCLUSIVE = 1 << 2,
-    WIKI_JOB_EXCLUSIVE_USER = 1 << 3,
-    WIKI_JOB_ALL_MEMORY = 1 << 4,
-    WIKI_JOB_CONTIGUOUS = 1 << 5,
-    WIKI_JOB_SPREAD = 1 << 6,
-    WIKI_JOB_STARTING = 1 << 7, /* pending, with a start under way on its shares */
+    WIKI_JOB_STARTING = 1 << 2, /* pending, with a start under way on its shares */
     /* What keeps it waiting. Array throttles and begin times need no flag. */
-    WIKI_JOB_USER_HOLD = 1 << 8,
-    WIKI_JOB_ADMIN_HOLD = 1 << 9,
-    WIKI_JOB_DEPENDENCY = 1 << 10,
-    WIKI_JOB_DEPENDENCY_NEVER = 1 << 11,
-    WIKI_JOB_BLOCKED = 1 << 12,        /* by something else, which `reason` names */
-    WIKI_JOB_SCHEDULER_HOLD = 1 << 13, /* by SETHOLDS; such a job has neither hold flag above */
+    WIKI_JOB_USER_HOLD = 1 << 3,
+    WIKI_JOB_ADMIN_HOLD = 1 << 4,
+    WIKI_JOB_DEPENDENCY = 1 << 5,
+    WIKI_JOB_DEPENDENCY_NEVER = 1 << 6,
+    WIKI_JOB_BLOCKED = 1 << 7,        /* by something else, which `reason` names */
+    WIKI_JOB_SCHEDULER_HOLD = 1 << 8, /* by SETHOLDS; such a job has neither hold flag above */
+#define X(name, ...) WIKI_JOB_##name = REQUEST_##name * (WIKI_JOB_SCHEDULER_HOLD << 1),
+    REQUEST_FLAGS(X)
+#undef X
 };
 
 /* The request is the user's own, as struct request in core/snapshot.h describes it, and not what
@@ -158,16 +157,12 @@ struct wiki_job {
     int64_t nice;
     int64_t priority; /* as Slurm computes it, while the job waits */
 
-    int64_t min_nodes, max_nodes;
-    int64_t tasks, cpus_per_task, tasks_per_node, tasks_per_core, threads_per_core;
-    int64_t min_cpus_per_node;
-    int64_t memory_per_node_mb, memory_per_cpu_mb, disk_mb;
-    const char *partitions; /* once started, the one that it runs in */
-    const char *constraint;
-    const char *required_nodes, *excluded_nodes;
-    const char *gres_per_node, *gres_per_task; /* name[:type][:count],... */
-    const char *licenses;                      /* without the gate */
-    const char *reservation;
+#define X(member, ...) int64_t member;
+    REQUEST_NUMBERS(X)
+#undef X
+#define X(member, ...) const char *member;
+    REQUEST_TEXTS(X)
+#undef X
 
     int64_t limit_seconds; /* 0: none */
     int64_t submit_time;

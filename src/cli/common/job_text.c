@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <wikisched/base/request_fields.h>
+
 #include "cli/common/terminal.h"
 
 json_t *job_request(const char *id, bool name_nodes)
@@ -33,40 +35,26 @@ static void add_gres_per_task(struct text *text, const char *gres)
 char *request_options_text(const json_t *request)
 {
     static const struct {
-        const char *key, *option, *unit;
-        int64_t usual;
+        const char *key, *option;
     } options[] = {
-        {"tasks", "-n", "", 0},
-        {"cpus_per_task", "-c", "", 1},
-        {"tasks_per_node", "--ntasks-per-node=", "", 0},
-        {"tasks_per_core", "--ntasks-per-core=", "", 0},
-        {"threads_per_core", "--threads-per-core=", "", 0},
-        {"min_cpus_per_node", "--mincpus=", "", 1},
-        {"memory_per_node_mb", "--mem=", "M", 0},
-        {"memory_per_cpu_mb", "--mem-per-cpu=", "M", 0},
-        {"all_memory", "--mem=0", "", 0},
-        {"disk_mb", "--tmp=", "M", 0},
-        {"gres_per_node", "--gres=", "", 0},
-        {"partition", "-p ", "", 0},
-        {"constraint", "-C ", "", 0},
-        {"required_nodes", "-w ", "", 0},
-        {"excluded_nodes", "-x ", "", 0},
-        {"licenses", "-L ", "", 0},
-        {"reservation", "--reservation=", "", 0},
-        {"exclusive", "--exclusive", "", 0},
-        {"exclusive_user", "--exclusive=user", "", 0},
-        {"contiguous", "--contiguous", "", 0},
-        {"spread", "--spread-job", "", 0},
+#define X(member, wire, key, option) {key, option},
+        REQUEST_NUMBERS(X) REQUEST_TEXTS(X) REQUEST_FLAGS(X)
+#undef X
     };
     struct text text = {0};
     add_node_range(&text, request);
     for (size_t i = 0; i < COUNT_OF(options); i++) {
-        const json_t *value = field(request, options[i].key);
-        if (json_is_integer(value) && json_integer_value(value) != options[i].usual)
-            text_addf(&text, " %s%lld%s", options[i].option, json_integer_value(value),
-                      options[i].unit);
-        else if (value && !json_is_integer(value))
-            text_addf(&text, " %s%s", options[i].option, text_at(request, options[i].key));
+        const char *key = options[i].key, *option = options[i].option;
+        const json_t *value = field(request, key);
+        if (!value || !option)
+            continue;
+        /* Every job has one CPU for each task and on each node, so that is not worth showing. */
+        int64_t usual = list_contains("cpus_per_task,min_cpus_per_node", key);
+        if (!json_is_integer(value))
+            text_addf(&text, " %s%s", option, text_at(request, key));
+        else if (json_integer_value(value) != usual)
+            text_addf(&text, " %s%lld%s", option, json_integer_value(value),
+                      strstr(key, "_mb") ? "M" : "");
     }
     add_gres_per_task(&text, text_at(request, "gres_per_task"));
     char *options_text = xstrdup(text.length ? text.data + 1 : "");

@@ -10,9 +10,9 @@ struct flag_pair {
 };
 
 static const struct flag_pair request_flags[] = {
-    {WIKI_JOB_EXCLUSIVE, REQUEST_EXCLUSIVE},   {WIKI_JOB_EXCLUSIVE_USER, REQUEST_EXCLUSIVE_USER},
-    {WIKI_JOB_ALL_MEMORY, REQUEST_ALL_MEMORY}, {WIKI_JOB_CONTIGUOUS, REQUEST_CONTIGUOUS},
-    {WIKI_JOB_SPREAD, REQUEST_SPREAD},
+#define X(name, ...) {WIKI_JOB_##name, REQUEST_##name},
+    REQUEST_FLAGS(X)
+#undef X
 };
 
 static const struct flag_pair job_flags[] = {
@@ -145,26 +145,13 @@ static void convert_reservation(struct wire_conversion *conversion, name_id name
 static void convert_request(struct wire_conversion *conversion, const struct wiki_job *from)
 {
     struct request *request = &conversion->data.job.job.request;
-    request->min_nodes = to_count(from->min_nodes);
-    request->max_nodes = to_count(from->max_nodes);
-    request->tasks = to_count(from->tasks);
-    request->cpus_per_task = to_count(from->cpus_per_task);
-    request->tasks_per_node = to_count(from->tasks_per_node);
-    request->tasks_per_core = to_count(from->tasks_per_core);
-    request->threads_per_core = to_count(from->threads_per_core);
-    request->min_cpus_per_node = to_count(from->min_cpus_per_node);
-    request->memory_per_node_mb = to_count(from->memory_per_node_mb);
-    request->memory_per_cpu_mb = to_count(from->memory_per_cpu_mb);
-    request->disk_mb = to_count(from->disk_mb);
+#define X(member, ...) request->member = to_count(from->member);
+    REQUEST_NUMBERS(X)
+#undef X
+#define X(member, ...) request->member = intern(conversion, from->member);
+    REQUEST_TEXTS(X)
+#undef X
     request->flags = translate(from->flags, request_flags, COUNT_OF(request_flags));
-    request->partitions = intern(conversion, from->partitions);
-    request->constraint = intern(conversion, from->constraint);
-    request->required_nodes = intern(conversion, from->required_nodes);
-    request->excluded_nodes = intern(conversion, from->excluded_nodes);
-    request->gres_per_node = intern(conversion, from->gres_per_node);
-    request->gres_per_task = intern(conversion, from->gres_per_task);
-    request->licenses = intern(conversion, from->licenses);
-    request->reservation = intern(conversion, from->reservation);
 }
 
 static void convert_times(struct job *job, const struct wiki_job *from)

@@ -17,10 +17,10 @@ static const char *const partition_flags[] = {"down", "exclusive", "default", NU
 static const char *const reservation_flags[] = {"flexible", NULL};
 static const char *const job_states[] = {"pending",   "running", "suspended", "completing",
                                          "completed", "removed", NULL};
+#define FLAG_WORD(name, wire, ...) wire,
 static const char *const job_flags[] = {
-    "interactive", "requeueable",     "exclusive", "exclusiveuser", "allmemory",
-    "contiguous",  "spread",          "starting",  "userhold",      "adminhold",
-    "dependency",  "dependencynever", "blocked",   "schedulerhold", NULL};
+    "interactive", "requeueable",     "starting", "userhold",      "adminhold",
+    "dependency",  "dependencynever", "blocked",  "schedulerhold", REQUEST_FLAGS(FLAG_WORD) NULL};
 static const char *const start_flags[] = {"nofence", "backfill", NULL};
 static const char *const hold_owners[] = {"none", "user", "admin", NULL};
 
@@ -74,6 +74,7 @@ static const struct wire_field license_fields[] = {
     {"COUNT", FIELD_NUMBER, AT(license.count), NULL},
 };
 
+/* clang-format off */
 static const struct wire_field job_fields[] = {
     {"STATE", FIELD_CHOICE, AT(job.state), job_states},
     {"FLAGS", FIELD_FLAGS, AT(job.flags), job_flags},
@@ -90,25 +91,12 @@ static const struct wire_field job_fields[] = {
     {"DEPEND", FIELD_TEXT, AT(job.dependency), NULL},
     {"NICE", FIELD_NUMBER, AT(job.nice), NULL},
     {"PRIORITY", FIELD_NUMBER, AT(job.priority), NULL},
-    {"MINNODES", FIELD_NUMBER, AT(job.min_nodes), NULL},
-    {"MAXNODES", FIELD_NUMBER, AT(job.max_nodes), NULL},
-    {"TASKS", FIELD_NUMBER, AT(job.tasks), NULL},
-    {"CPUSPERTASK", FIELD_NUMBER, AT(job.cpus_per_task), NULL},
-    {"TASKSPERNODE", FIELD_NUMBER, AT(job.tasks_per_node), NULL},
-    {"TASKSPERCORE", FIELD_NUMBER, AT(job.tasks_per_core), NULL},
-    {"THREADS", FIELD_NUMBER, AT(job.threads_per_core), NULL},
-    {"MINCPUS", FIELD_NUMBER, AT(job.min_cpus_per_node), NULL},
-    {"MEMPERNODE", FIELD_NUMBER, AT(job.memory_per_node_mb), NULL},
-    {"MEMPERCPU", FIELD_NUMBER, AT(job.memory_per_cpu_mb), NULL},
-    {"DISK", FIELD_NUMBER, AT(job.disk_mb), NULL},
-    {"PARTITIONS", FIELD_TEXT, AT(job.partitions), NULL},
-    {"CONSTRAINT", FIELD_TEXT, AT(job.constraint), NULL},
-    {"NODELIST", FIELD_TEXT, AT(job.required_nodes), NULL},
-    {"EXCLUDE", FIELD_TEXT, AT(job.excluded_nodes), NULL},
-    {"GRES", FIELD_TEXT, AT(job.gres_per_node), NULL},
-    {"GRESPERTASK", FIELD_TEXT, AT(job.gres_per_task), NULL},
-    {"LICENSES", FIELD_TEXT, AT(job.licenses), NULL},
-    {"RESERVATION", FIELD_TEXT, AT(job.reservation), NULL},
+#define X(member, wire, ...) {wire, FIELD_NUMBER, AT(job.member), NULL},
+    REQUEST_NUMBERS(X)
+#undef X
+#define X(member, wire, ...) {wire, FIELD_TEXT, AT(job.member), NULL},
+    REQUEST_TEXTS(X)
+#undef X
     {"LIMIT", FIELD_NUMBER, AT(job.limit_seconds), NULL},
     {"SUBMIT", FIELD_NUMBER, AT(job.submit_time), NULL},
     {"BEGIN", FIELD_NUMBER, AT(job.begin_time), NULL},
@@ -122,6 +110,7 @@ static const struct wire_field job_fields[] = {
     {NULL, FIELD_TEXT, AT(job.wckey), NULL},
     {NULL, FIELD_TEXT, AT(job.submit_host), NULL},
 };
+/* clang-format on */
 
 static const struct wire_field start_fields[] = {
     {"FLAGS", FIELD_FLAGS, AT(start.flags), start_flags},

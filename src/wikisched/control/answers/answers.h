@@ -30,35 +30,6 @@ query_handler answer_priority, answer_fairshare, answer_limits;
 query_handler answer_try, answer_free;
 query_handler answer_admin_request, answer_snapshot;
 
-/* X(key, field or flag) of struct request: in a job's "request", and as arguments of "try". */
-#define REQUEST_NUMBER_KEYS(X)                                                                     \
-    X("min_nodes", min_nodes)                                                                      \
-    X("max_nodes", max_nodes)                                                                      \
-    X("tasks", tasks)                                                                              \
-    X("cpus_per_task", cpus_per_task)                                                              \
-    X("tasks_per_node", tasks_per_node)                                                            \
-    X("tasks_per_core", tasks_per_core)                                                            \
-    X("threads_per_core", threads_per_core)                                                        \
-    X("min_cpus_per_node", min_cpus_per_node)                                                      \
-    X("memory_per_node_mb", memory_per_node_mb)                                                    \
-    X("memory_per_cpu_mb", memory_per_cpu_mb)                                                      \
-    X("disk_mb", disk_mb)
-#define REQUEST_TEXT_KEYS(X)                                                                       \
-    X("partition", partitions)                                                                     \
-    X("constraint", constraint)                                                                    \
-    X("required_nodes", required_nodes)                                                            \
-    X("excluded_nodes", excluded_nodes)                                                            \
-    X("gres_per_node", gres_per_node)                                                              \
-    X("gres_per_task", gres_per_task)                                                              \
-    X("licenses", licenses)                                                                        \
-    X("reservation", reservation)
-#define REQUEST_FLAG_KEYS(X)                                                                       \
-    X("exclusive", REQUEST_EXCLUSIVE)                                                              \
-    X("exclusive_user", REQUEST_EXCLUSIVE_USER)                                                    \
-    X("all_memory", REQUEST_ALL_MEMORY)                                                            \
-    X("contiguous", REQUEST_CONTIGUOUS)                                                            \
-    X("spread", REQUEST_SPREAD)
-
 /* Adds the reason, start, task map, advice and reasons on nodes. */
 void add_explanation(struct query *query, json_t *answer, const struct explanation *explanation);
 /* What is left of a time window that the plan found, after subtracting the plan's age. */

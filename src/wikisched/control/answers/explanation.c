@@ -7,20 +7,20 @@
 void add_request(const struct names *names, json_t *answer, const struct request *request)
 {
     json_t *asked = put_object(answer, "request");
-#define X(key, field)                                                                              \
-    if (request->field)                                                                            \
-        put_integer(asked, key, request->field);
-    REQUEST_NUMBER_KEYS(X)
+#define X(member, wire, key, option)                                                               \
+    if (request->member)                                                                           \
+        put_integer(asked, key, request->member);
+    REQUEST_NUMBERS(X)
 #undef X
-#define X(key, field)                                                                              \
-    if (request->field)                                                                            \
-        put_text(asked, key, names_text(names, request->field));
-    REQUEST_TEXT_KEYS(X)
+#define X(member, wire, key, option)                                                               \
+    if (request->member)                                                                           \
+        put_text(asked, key, names_text(names, request->member));
+    REQUEST_TEXTS(X)
 #undef X
-#define X(key, flag)                                                                               \
-    if (request->flags & (flag))                                                                   \
+#define X(name, wire, key, option)                                                                 \
+    if (request->flags & REQUEST_##name)                                                           \
         put_flag(asked, key, true);
-    REQUEST_FLAG_KEYS(X)
+    REQUEST_FLAGS(X)
 #undef X
 }
 

@@ -42,14 +42,14 @@ static void read_request(struct query *query, struct names *names, struct reques
     check_alternatives(query);
     argument_nodes(query, "required_nodes");
     argument_nodes(query, "excluded_nodes");
-#define X(key, field) request->field = argument_count(query, key);
-    REQUEST_NUMBER_KEYS(X)
+#define X(member, wire, key, option) request->member = argument_count(query, key);
+    REQUEST_NUMBERS(X)
 #undef X
-#define X(key, field) request->field = intern_argument(query, names, key);
-    REQUEST_TEXT_KEYS(X)
+#define X(member, wire, key, option) request->member = intern_argument(query, names, key);
+    REQUEST_TEXTS(X)
 #undef X
-#define X(key, flag) request->flags |= argument_flag(query, key) ? (flag) : 0;
-    REQUEST_FLAG_KEYS(X)
+#define X(name, wire, key, option) request->flags |= argument_flag(query, key) ? REQUEST_##name : 0;
+    REQUEST_FLAGS(X)
 #undef X
 }
 
