@@ -274,7 +274,7 @@ Test(control, bad_requests_are_refused_with_their_cause)
         {"try", "'tasks':-1", "whole number"},
         {"try", "'partition':'batch,gpu'", "no partition gpu"},
         {"try", "'partition':'a,b,c,d,e,f','constraint':'[a|b|c|d|e|f]'", "at most 32"},
-        {"hold", "", "names no job"},
+        {"hold", "", "must name a job"},
         {"hold", "'ids':'2'", "must be a list"},
     };
     start("", fake_snapshot(2, 1));
