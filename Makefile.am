@@ -36,6 +36,7 @@ include src/wikibridge/local.am
 include src/cli/local.am
 include src/wikisim/local.am
 include test/unit/core/local.am
+include test/golden/local.am
 include test/bench/local.am
 include test/fuzz/local.am
 include contrib/local.am
