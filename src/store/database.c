@@ -117,19 +117,31 @@ static bool lock_folder(struct store *store, const char *folder, struct text *er
     return false;
 }
 
+/* All steps are one transaction, so after a failure or a crash the file has its old format. */
+static bool migrate(struct store *store, int64_t version)
+{
+    char *stamp = xasprintf("PRAGMA user_version = %d", STORE_VERSION);
+    execute(store, "PRAGMA synchronous = FULL; BEGIN IMMEDIATE");
+    for (; version < STORE_VERSION; version++)
+        execute(store, store_migrations[version]);
+    execute(store, stamp);
+    free(stamp);
+    return store_commit(store);
+}
+
 /* The file gets its name only when it is whole, so an empty one is always a damaged one. */
 static bool create_file(struct store *store, struct text *error)
 {
     char *draft = xasprintf("%s.new", store->path);
     char *log = xasprintf("%s-wal", store->path), *old_log = xasprintf("%s-wal.old", store->path);
-    char *sql = xasprintf("PRAGMA journal_mode = OFF; BEGIN; PRAGMA application_id = %d;"
-                          "PRAGMA user_version = %d; %s COMMIT; PRAGMA journal_mode = WAL",
-                          APPLICATION_ID, STORE_VERSION, store_schema);
+    char *sql = xasprintf("PRAGMA journal_mode = OFF; PRAGMA application_id = %d", APPLICATION_ID);
     unlink(draft);
     rename(log, old_log); /* it belongs to a file that was moved away */
     if (sqlite3_open(draft, &store->db) != SQLITE_OK)
         note_failure(store);
     execute(store, sql);
+    migrate(store, 0);
+    execute(store, "PRAGMA journal_mode = WAL");
     sqlite3_close(store->db);
     store->db = NULL;
     if (!store->error && (rename(draft, store->path) != 0 || fsync(store->lock) != 0))
@@ -181,6 +193,10 @@ static bool open_file(struct store *store, struct text *error)
                   status != SQLITE_OK ? sqlite3_errstr(status)
                   : faults            ? "it fails SQLite's integrity check"
                                       : "it is not a wikisched state file");
+    else if (version < STORE_VERSION && !migrate(store, version))
+        text_addf(error,
+                  "cannot upgrade the state file from format %lld, and it was left as it is: %s",
+                  (long long)version, store->error);
     else
         return true;
     if (store->db)

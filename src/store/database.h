@@ -20,7 +20,8 @@ struct store {
     size_t prepared_count;
 };
 
-extern const char store_schema[];
+/* The SQL at index N turns format N into format N + 1. Format 0 is an empty file. */
+extern const char *const store_migrations[];
 
 enum sql_field_type {
     FIELD_END,

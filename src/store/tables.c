@@ -1,4 +1,5 @@
-/* The tables of the state file, and the structs that their rows become. */
+/* The tables of the state file, and the structs that their rows become. Each list of columns is in
+ * the order of the list of fields after it. migrations.c creates the tables. */
 #include "store/database.h"
 
 #include <string.h>
@@ -10,22 +11,6 @@
 #define END {FIELD_END, 0}
 /* clang-format on */
 
-const char store_schema[] =
-    "CREATE TABLE settings (name TEXT PRIMARY KEY NOT NULL, value INTEGER NOT NULL);"
-    "CREATE TABLE jobs (id INTEGER PRIMARY KEY, user TEXT, holds INTEGER, priority INTEGER,"
-    " priority_is_absolute INTEGER, qos TEXT, deferred_until INTEGER, deferrals INTEGER,"
-    " refusal TEXT, eligible_time INTEGER, clock_is_held INTEGER, bypass_count INTEGER,"
-    " suspension INTEGER, suspend_sent_time INTEGER, suspend_time INTEGER, resume_time INTEGER,"
-    " preemptor INTEGER);"
-    "CREATE TABLE reservations (name TEXT PRIMARY KEY NOT NULL, nodes TEXT NOT NULL,"
-    " cpus_per_node INTEGER, start_time INTEGER, end_time INTEGER, users TEXT NOT NULL,"
-    " groups TEXT NOT NULL, accounts TEXT NOT NULL, classes TEXT NOT NULL, qos TEXT NOT NULL);"
-    "CREATE TABLE journal (job INTEGER PRIMARY KEY, time INTEGER, steps TEXT NOT NULL);"
-    "CREATE TABLE usage (start_time INTEGER, kind TEXT, name TEXT, amount REAL,"
-    " PRIMARY KEY (start_time, kind, name)) WITHOUT ROWID;"
-    "CREATE TABLE runs (user TEXT, job INTEGER, end_time INTEGER, run_seconds INTEGER,"
-    " PRIMARY KEY (user, job, end_time)) WITHOUT ROWID;";
-
 static const struct sql_field one_integer[] = {{FIELD_INTEGER, 0}, END};
 static const struct sql_field one_text[] = {{FIELD_TEXT, 0}, END};
 
@@ -34,25 +19,45 @@ struct setting {
     int64_t value;
 };
 
+#define SETTING_COLUMNS "name, value"
 static const struct sql_field setting_fields[] = {TEXT(setting, name), INTEGER(setting, value),
                                                   END};
 
 void store_put_setting(struct store *store, const char *name, int64_t value)
 {
-    database_write(store, "REPLACE INTO settings VALUES (?,?)", setting_fields,
-                   &(struct setting){name, value});
+    database_write(store, "REPLACE INTO settings (" SETTING_COLUMNS ") VALUES (?,?)",
+                   setting_fields, &(struct setting){name, value});
 }
 
 int64_t store_setting(struct store *store, const char *name)
 {
     int64_t value = 0;
     struct setting row;
-    while (database_read(store, "SELECT * FROM settings", setting_fields, &row))
+    while (database_read(store, "SELECT " SETTING_COLUMNS " FROM settings", setting_fields, &row))
         if (strcmp(row.name, name) == 0)
             value = row.value;
     return value;
 }
 
+void store_put_controllers(struct store *store, const char *addresses)
+{
+    database_write(store, "REPLACE INTO controllers (rowid, addresses) VALUES (1,?)", one_text,
+                   &addresses);
+}
+
+char *store_controllers(struct store *store)
+{
+    struct text addresses = {0};
+    const char *row;
+    while (database_read(store, "SELECT addresses FROM controllers", one_text, &row))
+        text_add(&addresses, row);
+    return text_take(&addresses);
+}
+
+#define JOB_COLUMNS                                                                                \
+    "id, user, holds, priority, priority_is_absolute, qos, deferred_until, deferrals, refusal, "   \
+    "eligible_time, clock_is_held, bypass_count, suspension, suspend_sent_time, suspend_time, "    \
+    "resume_time, preemptor"
 static const struct sql_field job_fields[] = {
     INTEGER(stored_job, id),
     TEXT(stored_job, user),
@@ -76,7 +81,8 @@ static const struct sql_field job_fields[] = {
 
 void store_put_job(struct store *store, const struct stored_job *job)
 {
-    database_write(store, "REPLACE INTO jobs VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+    database_write(store,
+                   "REPLACE INTO jobs (" JOB_COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
                    job_fields, job);
 }
 
@@ -89,10 +95,12 @@ void store_each_job(struct store *store, void (*visit)(void *context, const stru
                     void *context)
 {
     struct stored_job row;
-    while (database_read(store, "SELECT * FROM jobs", job_fields, &row))
+    while (database_read(store, "SELECT " JOB_COLUMNS " FROM jobs", job_fields, &row))
         visit(context, &row);
 }
 
+#define RESERVATION_COLUMNS                                                                        \
+    "name, nodes, cpus_per_node, start_time, end_time, users, groups, accounts, classes, qos"
 static const struct sql_field reservation_fields[] = {
     TEXT(stored_reservation, name),
     TEXT(stored_reservation, nodes),
@@ -109,8 +117,9 @@ static const struct sql_field reservation_fields[] = {
 
 void store_put_reservation(struct store *store, const struct stored_reservation *reservation)
 {
-    database_write(store, "REPLACE INTO reservations VALUES (?,?,?,?,?,?,?,?,?,?)",
-                   reservation_fields, reservation);
+    database_write(
+        store, "REPLACE INTO reservations (" RESERVATION_COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?)",
+        reservation_fields, reservation);
 }
 
 void store_delete_reservation(struct store *store, const char *name)
@@ -123,16 +132,19 @@ void store_each_reservation(struct store *store,
                             void *context)
 {
     struct stored_reservation row;
-    while (database_read(store, "SELECT * FROM reservations", reservation_fields, &row))
+    while (database_read(store, "SELECT " RESERVATION_COLUMNS " FROM reservations",
+                         reservation_fields, &row))
         visit(context, &row);
 }
 
+#define JOURNAL_COLUMNS "job, time, steps"
 static const struct sql_field journal_fields[] = {
     INTEGER(journal_entry, job), INTEGER(journal_entry, time), TEXT(journal_entry, steps), END};
 
 void store_put_journal(struct store *store, const struct journal_entry *entry)
 {
-    database_write(store, "REPLACE INTO journal VALUES (?,?,?)", journal_fields, entry);
+    database_write(store, "REPLACE INTO journal (" JOURNAL_COLUMNS ") VALUES (?,?,?)",
+                   journal_fields, entry);
 }
 
 void store_delete_journal(struct store *store, job_id job)
@@ -145,7 +157,7 @@ void store_each_journal(struct store *store,
                         void *context)
 {
     struct journal_entry row;
-    while (database_read(store, "SELECT * FROM journal", journal_fields, &row))
+    while (database_read(store, "SELECT " JOURNAL_COLUMNS " FROM journal", journal_fields, &row))
         visit(context, &row);
 }
 
@@ -155,6 +167,7 @@ struct usage_row {
     double amount;
 };
 
+#define USAGE_COLUMNS "start_time, kind, name, amount"
 static const struct sql_field usage_fields[] = {INTEGER(usage_row, start_time),
                                                 TEXT(usage_row, kind), TEXT(usage_row, name),
                                                 REAL(usage_row, amount), END};
@@ -168,7 +181,8 @@ static void put_usage(void *store, const struct fairshare_entry *entry)
 {
     struct usage_row row = {entry->start_time, usage_kind_name(entry->kind), entry->name,
                             entry->amount};
-    database_write(store, "REPLACE INTO usage VALUES (?,?,?,?)", usage_fields, &row);
+    database_write(store, "REPLACE INTO usage (" USAGE_COLUMNS ") VALUES (?,?,?,?)", usage_fields,
+                   &row);
 }
 
 void store_put_usage(struct store *store, const struct fairshare *ledger, int64_t horizon)
@@ -181,7 +195,7 @@ void store_put_usage(struct store *store, const struct fairshare *ledger, int64_
 void store_load_usage(struct store *store, struct fairshare *ledger)
 {
     struct usage_row row;
-    while (database_read(store, "SELECT * FROM usage", usage_fields, &row))
+    while (database_read(store, "SELECT " USAGE_COLUMNS " FROM usage", usage_fields, &row))
         for (enum credential_kind kind = 0; kind <= FAIRSHARE_TOTAL; kind++)
             if (strcmp(row.kind, usage_kind_name(kind)) == 0)
                 fairshare_restore(
@@ -194,6 +208,7 @@ struct run_row {
     struct past_run run;
 };
 
+#define RUN_COLUMNS "user, job, end_time, run_seconds"
 static const struct sql_field run_fields[] = {TEXT(run_row, user), INTEGER(run_row, run.id),
                                               INTEGER(run_row, run.end_time),
                                               INTEGER(run_row, run.run_seconds), END};
@@ -202,7 +217,7 @@ static void put_runs(void *store, const char *user, const struct past_run *runs,
 {
     database_write(store, "DELETE FROM runs WHERE user = ?", one_text, &user);
     for (uint32_t i = 0; i < count; i++)
-        database_write(store, "REPLACE INTO runs VALUES (?,?,?,?)", run_fields,
+        database_write(store, "REPLACE INTO runs (" RUN_COLUMNS ") VALUES (?,?,?,?)", run_fields,
                        &(struct run_row){user, runs[i]});
 }
 
@@ -214,6 +229,6 @@ void store_put_runs(struct store *store, const struct predictor *predictor)
 void store_load_runs(struct store *store, struct predictor *predictor)
 {
     struct run_row row;
-    while (database_read(store, "SELECT * FROM runs", run_fields, &row))
+    while (database_read(store, "SELECT " RUN_COLUMNS " FROM runs", run_fields, &row))
         predictor_restore(predictor, row.user, &row.run);
 }

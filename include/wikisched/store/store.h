@@ -11,12 +11,13 @@
 #define STORE_FILE "state.db"
 
 enum {
-    STORE_VERSION = 1
+    STORE_VERSION = 2
 };
 
 struct store;
 
-/* Opens the state in `folder`, which must exist, and makes it if there is none. Keeps other
+/* Opens the state in `folder`, which must exist, makes it if there is none, and
+ * brings an older format up to date. Keeps other
  * processes out until it is closed. Returns NULL, with the cause and the cure in `error`, if the
  * folder is in use or the file is damaged or too new; such a file is left as it is. */
 struct store *store_open(const char *folder, struct text *error);
@@ -37,6 +38,10 @@ const char *store_error(const struct store *store);
 void store_put_setting(struct store *store, const char *name, int64_t value);
 /* 0 if it was never set. */
 int64_t store_setting(struct store *store, const char *name);
+
+/* The addresses of Slurm's controllers, joined by commas. The caller frees the result. */
+void store_put_controllers(struct store *store, const char *addresses);
+char *store_controllers(struct store *store);
 
 /* These numbers are on disk. */
 enum stored_hold {

@@ -104,9 +104,9 @@ Test(store, a_later_format_is_refused_as_such)
     store_close(open_store());
     sqlite3 *db;
     sqlite3_open(path, &db);
-    sqlite3_exec(db, "PRAGMA user_version = 2", NULL, NULL, NULL);
+    sqlite3_exec(db, "PRAGMA user_version = 99", NULL, NULL, NULL);
     sqlite3_close(db);
-    expect_refusal("has format 2");
+    expect_refusal("has format 99");
 }
 
 Test(store, a_failed_write_changes_nothing_and_the_next_may_succeed)
