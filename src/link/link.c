@@ -68,6 +68,8 @@ static void free_link(uv_handle_t *handle)
     free(link->squeue_scan);
     free(link->cursor);
     free(link->primary_error);
+    free(link->last_host);
+    free(link->awaited_cursor);
     free(link->scontrol);
     free(link);
 }
@@ -79,6 +81,14 @@ void link_close(struct link *link)
     link->closed = true;
     link_rpc_silence(link->rpc);
     uv_close((uv_handle_t *)&link->dispatch, free_link);
+}
+
+void link_await_change(struct link *link, void (*changed)(void *context), void *context)
+{
+    link->changed = changed;
+    link->changed_context = context;
+    if (link->peer == LINK_PEER_BRIDGE)
+        bridge_await_change(link);
 }
 
 struct snapshot *link_snapshot(const struct link *link)
@@ -94,6 +104,7 @@ struct link_status link_status(const struct link *link)
         .slurm_version = "",
         .problem = "",
         .clock_skew_seconds = link_rpc_clock_skew(link->rpc),
+        .controllers = link_rpc_controllers(link->rpc),
     };
     if (link->cache) {
         struct cached_cluster cluster = record_cache_cluster(link->cache);

@@ -134,11 +134,12 @@ enum job_flag {
     JOB_SUSPEND_FAILED = 1 << 7,       /* its deferral comes from a victim that was not suspended */
     JOB_PREEMPTING = 1 << 8,           /* shown as running to keep its room while its victims end */
     JOB_QOS_GRANTED = 1 << 9,          /* an admin set its QOS, so QLIST does not apply */
+    JOB_HOLD_MIRRORED = 1 << 10,       /* Slurm holds it because wikisched asked it to */
 };
 
 struct job {
     job_id id;
-    uint32_t slurm_number; /* a started array task's own job number */
+    uint32_t slurm_number; /* an array task's own job number, once Slurm has given it one */
     uint32_t array_rest;   /* later waiting tasks of this array that the snapshot leaves out */
     enum job_state state;
     uint32_t flags;  /* enum job_flag */

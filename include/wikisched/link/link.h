@@ -10,7 +10,7 @@
 
 #include <wikisched/core/snapshot.h>
 #include <wikisched/wiki/auth.h>
-#include <wikisched/wiki/message.h>
+#include <wikisched/wiki/record.h>
 
 enum link_suspend {
     LINK_SUSPEND_AUTO, /* wiki2 commands to the bridge, scontrol with Slurm's own plugin */
@@ -31,6 +31,7 @@ typedef void link_logger(void *context, enum link_log_level level, const char *t
 struct link_settings {
     const char *host;
     const char *backup_host; /* may be NULL */
+    const char *controllers; /* as link_status gave them in an earlier run; may be NULL */
     uint16_t port;
     struct wiki_auth auth;   /* SlurmUser is trusted without being listed */
     uint32_t timeout_ms;     /* of one request; 0: 30 s */
@@ -59,13 +60,18 @@ void link_close(struct link *link);
 struct link_poll {
     const char *error; /* NULL if it succeeded; else one printable line, the same for one cause */
     bool changed;      /* since the last poll that succeeded */
-    bool unsettled;    /* a job is starting or completing, or a node is yet to report: poll soon */
+    bool unsettled;    /* a job is completing, or a node is yet to report: poll soon */
 };
 
 typedef void link_poll_handler(void *context, const struct link_poll *poll);
 
 /* One at a time. It reflects every command whose handler was called before this call. */
 void link_poll(struct link *link, link_poll_handler *done, void *context);
+
+/* For a bridge whose events may not reach the daemon. Calls `changed` once, when another poll would
+ * bring news or the connection breaks. Call it again after each poll. It does nothing while an
+ * earlier call is still waiting, or with Slurm's own plugin. */
+void link_await_change(struct link *link, void (*changed)(void *context), void *context);
 
 /* The cluster as of the last poll that succeeded; NULL before the first. The caller owns it, and
  * it shares nothing with the link. `now` is this machine's time, and the scheduler's own memory in
@@ -89,6 +95,7 @@ struct link_status {
     const char *slurm_version;  /* from the bridge only */
     const char *problem;        /* that the bridge wants an admin to mend */
     int64_t clock_skew_seconds; /* Slurm's clock less ours */
+    const char *controllers;    /* the address of each SlurmctldHost, if there are several */
 };
 
 struct link_status link_status(const struct link *link);
@@ -115,6 +122,7 @@ struct link_command {
     const struct link_share *shares;
     uint32_t share_count;
     const char *partition; /* may be NULL or empty */
+    bool backfilled;
     /* To cancel; may be NULL: */
     const char *comment;
 };
@@ -129,11 +137,19 @@ enum link_result {
     LINK_ARRAY_ADVANCED,
 };
 
+/* The bridge's answer to a heartbeat. */
+struct link_fallback {
+    int64_t epoch;            /* when it changes, Slurm has forgotten all notes */
+    int64_t after_seconds;    /* FallbackAfter; 0: never */
+    int64_t stood_in_seconds; /* Slurm's own scheduler ran for this long, until this heartbeat */
+};
+
 struct link_outcome {
     enum link_result result;
     enum wiki_refusal refusal; /* if refused; never WIKI_REFUSAL_UNSURE */
     const char *text;          /* printable: Slurm's words or the cause; never NULL */
     const char *nodes;         /* host list of those at fault; empty if not known */
+    struct link_fallback fallback;
 };
 
 typedef void link_outcome_handler(void *context, const struct link_outcome *outcome);
@@ -143,15 +159,32 @@ typedef void link_outcome_handler(void *context, const struct link_outcome *outc
 void link_send(struct link *link, const struct link_command *command, link_outcome_handler *done,
                void *context);
 
+/* Only a bridge that is not read-only takes the requests below. Each call makes one request, which
+ * must fit into 4 MiB. Two requests may overtake each other. */
+
+/* What squeue shows about a waiting job. Any text may be NULL. */
 struct link_note {
-    job_id job;         /* a task that still waits inside its array stands for all that do */
-    const char *reason; /* short; NULL or empty clears the note */
-    int64_t start_time; /* 0: unknown */
+    job_id job;               /* a task that still waits inside its array stands for all that do */
+    const char *reason;       /* a short explanation */
+    int64_t start_time;       /* 0: unknown */
+    const char *slurm_reason; /* Slurm's word, such as "Resources" */
+    const char *nodes;        /* a host list */
 };
 
-/* Puts notes in the jobs' admin_comment, in one request; the caller bounds the rate. Only a bridge
- * that is not read-only takes them. `done` may be NULL. */
 void link_send_notes(struct link *link, const struct link_note *notes, size_t count,
                      link_outcome_handler *done, void *context);
+
+struct link_hold {
+    job_id job; /* an array's number means the tasks that have no job record of their own */
+    enum wiki_hold_owner owner;
+};
+
+/* Holds and releases jobs in Slurm, in this order. Jobs that it holds have JOB_HOLD_MIRRORED. */
+void link_send_holds(struct link *link, const struct link_hold *holds, size_t count,
+                     link_outcome_handler *done, void *context);
+
+/* The outcome's text says what Slurm will do if the heartbeats stop. */
+void link_send_heartbeat(struct link *link, const struct wiki_scheduler *heartbeat,
+                         link_outcome_handler *done, void *context);
 
 #endif

@@ -18,6 +18,9 @@ struct wiki_client_settings {
     const char *service; /* WIKI_SERVICE_SLURM or WIKI_SERVICE_CONTROL */
     struct wiki_auth auth;
     uint32_t timeout_ms; /* for a whole call; 0: the default */
+    /* If not 0, a call fails once the server's host has sent no packet for this long. A busy
+     * server is not affected, because its kernel still answers. */
+    uint32_t host_timeout_ms;
 };
 
 enum wiki_failure {

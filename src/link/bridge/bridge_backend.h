@@ -6,6 +6,7 @@
 
 void bridge_poll_start(struct link *link);
 void bridge_poll_free(struct link *link);
+void bridge_await_change(struct link *link);
 void bridge_send_commands(struct link *link);
 
 #endif

@@ -14,7 +14,7 @@ enum {
 
 static bool is_start(const struct pending_command *pending)
 {
-    return !pending->notes && pending->command.action == LINK_START;
+    return !pending->request && pending->command.action == LINK_START;
 }
 
 static void finish_start(struct pending_command *pending, const struct wiki_result *result)
@@ -69,7 +69,8 @@ static void add_start(struct wiki_list *list, const struct link_command *command
                                         .tasks = command->shares[i].tasks,
                                         .cpus = command->shares[i].cpus};
     struct short_text id = job_id_text(command->job);
-    struct wiki_start start = {.partition = command->partition,
+    struct wiki_start start = {.flags = command->backfilled ? WIKI_START_BACKFILL : 0,
+                               .partition = command->partition,
                                .shares = {shares, command->share_count}};
     wiki_list_add(list, &(struct wiki_record){.kind = WIKI_START, .key = id.text, .start = start});
     free(shares);
@@ -121,22 +122,23 @@ static bool send_batch(struct link *link)
     return true;
 }
 
+/* Notes, holds and heartbeats come one at a time, so they need not wait behind many cancellations.
+ */
 static void send_others(struct link *link)
 {
     unsigned count = 0;
     for (const struct pending_command *pending = link->under_way; pending; pending = pending->next)
-        count += !is_start(pending);
-    for (struct pending_command *pending = link->waiting, *next;
-         pending && count < MOST_OTHER_COMMANDS; pending = next) {
+        count += !is_start(pending) && !pending->request;
+    for (struct pending_command *pending = link->waiting, *next; pending; pending = next) {
         next = pending->next;
-        if (is_start(pending))
-            continue;
-        count++;
-        pending_command_take_up(pending);
-        if (pending->notes)
-            link_rpc_ask(link->rpc, xstrdup(pending->notes), pending_command_on_reply, pending);
-        else
+        if (pending->request) {
+            pending_command_take_up(pending);
+            link_rpc_ask(link->rpc, xstrdup(pending->request), pending_command_on_reply, pending);
+        } else if (!is_start(pending) && count < MOST_OTHER_COMMANDS) {
+            count++;
+            pending_command_take_up(pending);
             pending_command_send_plain(pending);
+        }
     }
 }
 

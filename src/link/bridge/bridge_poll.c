@@ -1,6 +1,7 @@
 /* A poll of the bridge: GETSTATE, page by page. The cache changes only once all have come. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "link/bridge/bridge_backend.h"
 
@@ -10,6 +11,7 @@ enum {
     LARGEST_PAGE_BYTES = 2 << 20,
     /* More than ten million jobs need; ends a poll that would never finish. */
     MOST_PAGES = 4096,
+    LONGEST_AWAIT_SECONDS = 30,
 };
 
 struct bridge_poll {
@@ -83,6 +85,8 @@ static void commit(struct link *link)
     free(link->cursor);
     link->cursor = poll->cursor;
     poll->cursor = NULL;
+    link_rpc_learn(link->rpc,
+                   names_text(link->cache->names, record_cache_cluster(link->cache).controllers));
     poll_succeeded(link, LINK_PEER_BRIDGE);
 }
 
@@ -121,4 +125,30 @@ void bridge_poll_free(struct link *link)
     wiki_records_clear(&poll->changes);
     free(poll->cursor);
     free(poll);
+}
+
+static void on_awaited(void *context, const struct reply *reply)
+{
+    struct link *link = context;
+    bool polled_since = link->cursor && strcmp(link->cursor, link->awaited_cursor) != 0;
+    bool failed_before = link->last_await_failed;
+    free(link->awaited_cursor);
+    link->awaited_cursor = NULL;
+    link->last_await_failed = !reply_is_success(reply);
+    if (polled_since || (reply_is_success(reply) && !is_set(reply, "CHANGED")))
+        bridge_await_change(link);
+    else if (reply_is_success(reply) || !failed_before) /* or failures would cause endless polls */
+        link->changed(link->changed_context);
+}
+
+void bridge_await_change(struct link *link)
+{
+    uint32_t seconds = MIN(link->timeout_ms / 2000, LONGEST_AWAIT_SECONDS);
+    if (link->awaited_cursor || !link->cursor || link->last_poll_failed || seconds == 0)
+        return;
+    link->awaited_cursor = xstrdup(link->cursor);
+    link_rpc_ask(
+        link->rpc,
+        xasprintf("CMD=AWAITEVENT EXT=%d CURSOR=%s WAIT=%u", WIKI_EXTENSION, link->cursor, seconds),
+        on_awaited, link);
 }

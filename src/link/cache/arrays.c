@@ -54,7 +54,7 @@ static uint64_t task_count(const char *tasks)
     return count;
 }
 
-bool array_tasks_single(const char *tasks)
+static bool array_tasks_single(const char *tasks)
 {
     return task_count(tasks) == 1;
 }
@@ -102,11 +102,9 @@ static void add_task(struct expansion *expansion, const struct array_record *rec
     struct job *job = APPEND(snapshot->jobs, snapshot->job_count);
     *job = record->job;
     job->id = job_id_task(record->array_number, (uint32_t)index);
-    if (job->state != JOB_PENDING)
-        job->slurm_number = job_id_number(record->job.id);
-    else if (job->blocks || job->begin_time > snapshot->now)
+    if (job->state != JOB_PENDING || job->blocks || job->begin_time > snapshot->now)
         return;
-    else if (expansion->slots == 0)
+    if (expansion->slots == 0)
         job->blocks = BLOCK_ARRAY_THROTTLE;
     else
         expansion->slots--;
@@ -137,9 +135,11 @@ static void expand_record(struct expansion *expansion, const struct array_record
         for (uint64_t index = range.first; added < wanted && index <= range.last;
              index += range.step, added++)
             add_task(expansion, record, index);
-    if (record->job.state == JOB_PENDING)
-        snapshot->jobs[snapshot->job_count - 1].array_rest =
-            (uint32_t)smaller(total - added, UINT32_MAX);
+    struct job *last = &snapshot->jobs[snapshot->job_count - 1];
+    if (record->job.state != JOB_PENDING || total == 1)
+        last->slurm_number = job_id_number(record->job.id);
+    else
+        last->array_rest = (uint32_t)smaller(total - added, UINT32_MAX);
 }
 
 static int by_array_and_task(const void *left, const void *right)

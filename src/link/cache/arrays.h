@@ -10,9 +10,6 @@ struct array_record {
     const char *tasks; /* "4" or "1-9:2,20" */
 };
 
-/* Whether the list names exactly one task. */
-bool array_tasks_single(const char *tasks);
-
 /* Adds the tasks to a snapshot that already has its nodes and its other jobs. Reorders `records`.
  */
 void arrays_expand(struct snapshot *snapshot, struct array_record *records, size_t count);

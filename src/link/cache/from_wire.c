@@ -18,6 +18,7 @@ static const struct flag_pair request_flags[] = {
 static const struct flag_pair job_flags[] = {
     {WIKI_JOB_INTERACTIVE, JOB_INTERACTIVE},
     {WIKI_JOB_REQUEUEABLE, JOB_REQUEUEABLE},
+    {WIKI_JOB_SCHEDULER_HOLD, JOB_HOLD_MIRRORED},
 };
 
 static const struct flag_pair job_blocks[] = {
@@ -26,6 +27,7 @@ static const struct flag_pair job_blocks[] = {
     {WIKI_JOB_DEPENDENCY, BLOCK_DEPENDENCY},
     {WIKI_JOB_DEPENDENCY_NEVER, BLOCK_DEPENDENCY_NEVER},
     {WIKI_JOB_BLOCKED, BLOCK_SLURM},
+    {WIKI_JOB_SCHEDULER_HOLD, BLOCK_SLURM},
 };
 
 static uint32_t translate(int64_t flags, const struct flag_pair *pairs, size_t count)
@@ -85,6 +87,7 @@ static void convert_cluster(struct wire_conversion *conversion, const struct wik
     conversion->data.cluster.flags = from->flags;
     conversion->data.cluster.slurm_version = intern(conversion, from->slurm_version);
     conversion->data.cluster.problem = intern(conversion, from->problem);
+    conversion->data.cluster.controllers = intern(conversion, from->controllers);
 }
 
 static void convert_node(struct wire_conversion *conversion, name_id name,
@@ -198,8 +201,7 @@ static void convert_job(struct wire_conversion *conversion, uint32_t number,
     cached->array_number = (uint32_t)clamp(from->array_number, 0, UINT32_MAX - 1);
     cached->array_throttle = to_count(from->array_throttle);
     cached->array_tasks = intern(conversion, from->array_tasks);
-    cached->starting = job->state == JOB_PENDING && from->flags & WIKI_JOB_STARTING;
-    if (job->state != JOB_PENDING || cached->starting)
+    if (job->state != JOB_PENDING)
         convert_shares(conversion, from->shares);
 }
 

@@ -9,7 +9,6 @@ struct cached_job {
     struct job job; /* with no map */
     uint32_t array_number, array_throttle;
     name_id array_tasks;
-    bool starting;
 };
 
 struct cached_node {
@@ -20,7 +19,7 @@ struct cached_node {
 
 struct cached_cluster {
     int64_t flags;
-    name_id slurm_version, problem;
+    name_id slurm_version, problem, controllers;
 };
 
 enum {

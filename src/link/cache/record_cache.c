@@ -97,7 +97,7 @@ static bool is_unsettled(enum wiki_kind kind, const union cache_item_data *data)
 {
     if (kind == WIKI_NODE)
         return data->node.unknown || data->node.node.state == NODE_COMPLETING;
-    return kind == WIKI_JOB && (data->job.starting || data->job.job.state == JOB_COMPLETING);
+    return kind == WIKI_JOB && data->job.job.state == JOB_COMPLETING;
 }
 
 static void store(struct record_cache *cache, enum wiki_kind kind, uint32_t key,

@@ -108,19 +108,6 @@ static struct task_map copy_map(struct copy *copy, const struct cache_item *item
     return (struct task_map){shares, count};
 }
 
-static void show_as_started(struct snapshot *snapshot, struct job *job)
-{
-    if (job->map.count == 0) {
-        job->blocks |= BLOCK_SLURM;
-        job->block_text = snapshot_intern(snapshot, "a start is under way");
-        return;
-    }
-    job->state = JOB_RUNNING;
-    job->blocks = 0;
-    job->flags |= JOB_NO_PREEMPT;
-    job->start_time = snapshot->now;
-}
-
 static void copy_jobs(struct copy *copy)
 {
     struct snapshot *snapshot = copy->snapshot;
@@ -132,11 +119,7 @@ static void copy_jobs(struct copy *copy)
         union cache_item_data data = cache_item_data(item);
         struct cached_job *from = &data.job;
         const char *tasks = snapshot_text(snapshot, from->array_tasks);
-        if (!from->starting || !from->array_number || array_tasks_single(tasks)) {
-            from->job.map = copy_map(copy, item, &from->job);
-            if (from->starting)
-                show_as_started(snapshot, &from->job);
-        }
+        from->job.map = copy_map(copy, item, &from->job);
         if (from->array_number)
             *APPEND(arrays, array_count) =
                 (struct array_record){from->job, from->array_number, from->array_throttle, tasks};

@@ -8,7 +8,6 @@
 
 enum {
     LONGEST_COMMENT = 256,
-    LONGEST_NOTE = 256,
     LONGEST_ERROR = 512,
 };
 
@@ -46,7 +45,7 @@ static void free_command(struct pending_command *pending)
     free((struct link_share *)pending->command.shares);
     free((char *)pending->command.partition);
     free((char *)pending->command.comment);
-    free(pending->notes);
+    free(pending->request);
     free(pending->refusal);
     free(pending);
 }
@@ -66,22 +65,49 @@ void link_send(struct link *link, const struct link_command *command, link_outco
     pending->command.comment = xstrndup(command->comment ? command->comment : "", LONGEST_COMMENT);
 }
 
+static void send_list(struct link *link, const char *command, struct wiki_list *list,
+                      link_outcome_handler *done, void *context)
+{
+    char *head = xasprintf("CMD=%s EXT=%d", command, WIKI_EXTENSION);
+    add_command(link, done, context)->request = wiki_list_take(list, head);
+    free(head);
+}
+
 void link_send_notes(struct link *link, const struct link_note *notes, size_t count,
                      link_outcome_handler *done, void *context)
 {
     struct wiki_list list = {0};
     for (size_t i = 0; i < count; i++) {
         struct short_text id = job_id_text(notes[i].job);
-        char *reason = xstrndup(notes[i].reason ? notes[i].reason : "", LONGEST_NOTE);
-        wiki_list_add(&list, &(struct wiki_record){
-                                 .kind = WIKI_NOTE,
-                                 .key = id.text,
-                                 .note = {.reason = reason, .start_time = notes[i].start_time}});
-        free(reason);
+        struct wiki_note note = {.reason = notes[i].reason,
+                                 .start_time = notes[i].start_time,
+                                 .slurm_reason = notes[i].slurm_reason,
+                                 .nodes = notes[i].nodes};
+        wiki_list_add(&list,
+                      &(struct wiki_record){.kind = WIKI_NOTE, .key = id.text, .note = note});
     }
-    char *head = xasprintf("CMD=SETNOTES EXT=%d", WIKI_EXTENSION);
-    add_command(link, done, context)->notes = wiki_list_take(&list, head);
-    free(head);
+    send_list(link, "SETNOTES", &list, done, context);
+}
+
+void link_send_holds(struct link *link, const struct link_hold *holds, size_t count,
+                     link_outcome_handler *done, void *context)
+{
+    struct wiki_list list = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct short_text id = job_id_text(holds[i].job);
+        wiki_list_add(&list, &(struct wiki_record){
+                                 .kind = WIKI_HOLD, .key = id.text, .hold.owner = holds[i].owner});
+    }
+    send_list(link, "SETHOLDS", &list, done, context);
+}
+
+void link_send_heartbeat(struct link *link, const struct wiki_scheduler *heartbeat,
+                         link_outcome_handler *done, void *context)
+{
+    struct wiki_list list = {0};
+    wiki_list_add(&list, &(struct wiki_record){
+                             .kind = WIKI_SCHEDULER, .key = "wikisched", .scheduler = *heartbeat});
+    send_list(link, "HEARTBEAT", &list, done, context);
 }
 
 void pending_command_take_up(struct pending_command *pending)
@@ -146,6 +172,9 @@ struct link_outcome outcome_of(const struct reply *reply)
         outcome.result = LINK_DONE;
     else
         outcome.refusal = kind ? wiki_refusal_parse(kind) : refusal_in_words(reply->words);
+    wiki_number(&reply->message, "EPOCH", &outcome.fallback.epoch);
+    wiki_number(&reply->message, "AFTER", &outcome.fallback.after_seconds);
+    wiki_number(&reply->message, "STOODIN", &outcome.fallback.stood_in_seconds);
     return outcome;
 }
 

@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "link/common/link_private.h"
 
@@ -26,8 +27,7 @@ void link_poll(struct link *link, link_poll_handler *done, void *context)
 {
     link->poll_done = done;
     link->poll_context = context;
-    link->tried_other_host = false;
-    link->was_on_backup = link_rpc_on_backup(link->rpc);
+    link->hosts_tried = 0;
     start_attempt(link);
 }
 
@@ -56,9 +56,12 @@ static void announce_peer(const struct link *link)
 void poll_succeeded(struct link *link, enum link_peer peer)
 {
     poll_end_attempt(link);
-    if (link->was_on_backup != link_rpc_on_backup(link->rpc))
-        link_rpc_log(link->rpc, LINK_LOG_WARNING, "now using the %s controller, %s",
-                     link->was_on_backup ? "primary" : "backup", link_rpc_host(link->rpc));
+    const char *host = link_rpc_host(link->rpc);
+    if (link->last_host ? strcmp(host, link->last_host) != 0 : !link_rpc_on_first_host(link->rpc))
+        link_rpc_log(link->rpc, LINK_LOG_WARNING, "the active slurmctld is now the one on %s",
+                     host);
+    free(link->last_host);
+    link->last_host = xstrdup(host);
     if (link->peer != peer) {
         link->peer = peer;
         announce_peer(link);
@@ -69,7 +72,8 @@ void poll_succeeded(struct link *link, enum link_peer peer)
     report(link, (struct link_poll){.changed = changed, .unsettled = link->cache->unsettled > 0});
 }
 
-/* If both hosts fail, the primary's error is the one reported, whichever was tried first. */
+/* Tries the next controller. If all fail, it reports the error of RMCFG HOST, whichever was tried
+ * first, so that one cause always gives the same text. */
 void poll_failed(struct link *link, const char *format, ...)
 {
     struct text error = {0};
@@ -79,19 +83,17 @@ void poll_failed(struct link *link, const char *format, ...)
     va_end(arguments);
     poll_end_attempt(link);
     link->last_poll_failed = true;
-    bool on_backup = link_rpc_on_backup(link->rpc);
-    if (!on_backup || !link->primary_error) {
+    if (link_rpc_on_first_host(link->rpc) || !link->primary_error) {
         free(link->primary_error);
         link->primary_error = text_take(&error);
     }
     free(error.data);
-    if (link_rpc_has_backup(link->rpc) && !link->tried_other_host) {
-        link->tried_other_host = true;
-        link_rpc_use_backup(link->rpc, !on_backup);
+    if (++link->hosts_tried < link_rpc_host_count(link->rpc)) {
+        link_rpc_use_next_host(link->rpc);
         start_attempt(link);
         return;
     }
-    link_rpc_use_backup(link->rpc, false);
+    link_rpc_use_first_host(link->rpc);
     report(link, (struct link_poll){.error = link->primary_error});
 }
 

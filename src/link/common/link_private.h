@@ -12,7 +12,7 @@ struct pending_command {
     struct pending_command *prev, *next;
     struct pending_command **list; /* the link's list that it is in */
     struct link_command command;
-    char *notes; /* instead of a command: the whole request */
+    char *request; /* instead of a command: notes, holds or a heartbeat */
     struct pending_command *next_in_batch;
     struct subprocess *scontrol; /* while it runs */
     char *refusal;               /* kept while a further question is asked */
@@ -69,8 +69,15 @@ struct link {
     struct bridge_poll *bridge_poll;
     struct stock_poll *stock_poll;
     char *primary_error;
-    bool tried_other_host, was_on_backup;
+    uint32_t hosts_tried;
     bool last_poll_failed;
+    char *last_host; /* that the last good poll came from */
+
+    /* The AWAITEVENT under way. */
+    char *awaited_cursor; /* NULL if there is none */
+    void (*changed)(void *context);
+    void *changed_context;
+    bool last_await_failed;
 
     unsigned batches; /* of starts, under way */
     struct pending_command *waiting, *under_way;

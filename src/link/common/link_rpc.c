@@ -9,6 +9,9 @@
 enum {
     LONGEST_LOG_LINE = 2048,
     LONGEST_WORDS = 512,
+    /* With several controllers, a host that has vanished must not delay the search for the active
+     * one. This still allows for two lost packets. */
+    HOST_TIMEOUT_MS = 3000,
 };
 
 /* One controller under one set of settings. */
@@ -17,13 +20,18 @@ struct route {
     struct wiki_client *client;
     char *host;
     unsigned questions; /* under way */
+    bool retired;
 };
 
 struct link_rpc {
     uv_loop_t *loop;
     struct route *routes; /* also those of earlier settings, until their questions end */
-    struct route *primary, *backup;
-    bool on_backup;
+    struct route **hosts; /* those of the present settings, in the order to try them */
+    uint32_t host_count, in_use;
+    struct arena arena; /* for the next two */
+    struct wiki_client_settings client;
+    const char *configured_hosts;
+    char *controllers;
     bool silent;
     int64_t clock_skew_seconds;
     bool log_wire;
@@ -51,24 +59,24 @@ void link_rpc_log(const struct link_rpc *rpc, enum link_log_level level, const c
     free(line.data);
 }
 
-static struct route *add_route(struct link_rpc *rpc, const struct link_settings *settings,
-                               const char *host)
+static uint32_t index_of_host(const struct link_rpc *rpc, const char *host)
 {
-    uid_t *trusted = xcalloc(settings->auth.trusted_count + 1, sizeof *trusted);
-    for (size_t i = 0; i < settings->auth.trusted_count; i++)
-        trusted[i] = settings->auth.trusted[i];
-    trusted[settings->auth.trusted_count] = wiki_slurm_user();
-    struct wiki_client_settings client = {host, settings->port, WIKI_SERVICE_SLURM, settings->auth,
-                                          settings->timeout_ms};
-    client.auth.trusted = trusted;
-    client.auth.trusted_count++;
+    uint32_t i = 0;
+    while (i < rpc->host_count && strcmp(rpc->hosts[i]->host, host) != 0)
+        i++;
+    return i;
+}
 
+static void add_route(struct link_rpc *rpc, const char *host, bool one_of_several)
+{
+    struct wiki_client_settings client = rpc->client;
+    client.host = host;
+    client.host_timeout_ms = one_of_several ? HOST_TIMEOUT_MS : 0;
     struct route *route = xcalloc(1, sizeof *route);
     route->client = wiki_client_create(rpc->loop, &client);
     route->host = xstrdup(host);
     DL_APPEND(rpc->routes, route);
-    free(trusted);
-    return route;
+    *APPEND(rpc->hosts, rpc->host_count) = route;
 }
 
 static void close_route(struct link_rpc *rpc, struct route *route)
@@ -83,27 +91,74 @@ static void close_idle_old_routes(struct link_rpc *rpc)
 {
     for (struct route *route = rpc->routes, *next; route; route = next) {
         next = route->next;
-        if (route != rpc->primary && route != rpc->backup && route->questions == 0)
+        if (route->retired && route->questions == 0)
             close_route(rpc, route);
     }
 }
 
+/* The host in use stays in use, if it is still listed. */
+static void renew_routes(struct link_rpc *rpc)
+{
+    const char *host_in_use = rpc->host_count ? link_rpc_host(rpc) : "";
+    for (uint32_t i = 0; i < rpc->host_count; i++)
+        rpc->hosts[i]->retired = true;
+    free(rpc->hosts);
+    rpc->hosts = NULL;
+    rpc->host_count = 0;
+
+    bool several = *rpc->controllers || strchr(rpc->configured_hosts, ',');
+    char *list = xasprintf("%s,%s", rpc->configured_hosts, rpc->controllers), *rest = list;
+    add_route(rpc, strsep(&rest, ","), several);
+    for (const char *host; (host = strsep(&rest, ","));)
+        if (*host && index_of_host(rpc, host) == rpc->host_count)
+            add_route(rpc, host, several);
+    free(list);
+    uint32_t index = index_of_host(rpc, host_in_use);
+    rpc->in_use = index < rpc->host_count ? index : 0;
+    close_idle_old_routes(rpc);
+}
+
 void link_rpc_configure(struct link_rpc *rpc, const struct link_settings *settings)
 {
+    struct wiki_auth auth = settings->auth;
+    arena_clear(&rpc->arena);
+    uid_t *trusted = arena_alloc(&rpc->arena, auth.trusted_count + 1, sizeof *trusted);
+    for (size_t i = 0; i < auth.trusted_count; i++)
+        trusted[i] = auth.trusted[i];
+    trusted[auth.trusted_count++] = wiki_slurm_user();
+    auth.trusted = trusted;
+    if (auth.munge_socket)
+        auth.munge_socket = arena_strdup(&rpc->arena, auth.munge_socket);
+    rpc->client = (struct wiki_client_settings){.port = settings->port,
+                                                .service = WIKI_SERVICE_SLURM,
+                                                .auth = auth,
+                                                .timeout_ms = settings->timeout_ms};
+
     bool has_backup = settings->backup_host && *settings->backup_host;
-    rpc->primary = add_route(rpc, settings, settings->host);
-    rpc->backup = has_backup ? add_route(rpc, settings, settings->backup_host) : NULL;
-    rpc->on_backup &= has_backup;
+    char *hosts = has_backup ? xasprintf("%s,%s", settings->host, settings->backup_host)
+                             : xstrdup(settings->host);
+    rpc->configured_hosts = arena_strdup(&rpc->arena, hosts);
+    free(hosts);
     rpc->log_wire = settings->log_wire;
     rpc->log = settings->log;
     rpc->log_context = settings->log_context;
-    close_idle_old_routes(rpc);
+    renew_routes(rpc);
+}
+
+void link_rpc_learn(struct link_rpc *rpc, const char *controllers)
+{
+    if (strcmp(controllers, rpc->controllers) == 0)
+        return;
+    free(rpc->controllers);
+    rpc->controllers = xstrdup(controllers);
+    renew_routes(rpc);
 }
 
 struct link_rpc *link_rpc_create(uv_loop_t *loop, const struct link_settings *settings)
 {
     struct link_rpc *rpc = xcalloc(1, sizeof *rpc);
     rpc->loop = loop;
+    rpc->controllers = xstrdup(settings->controllers ? settings->controllers : "");
     link_rpc_configure(rpc, settings);
     return rpc;
 }
@@ -119,6 +174,9 @@ void link_rpc_close(struct link_rpc *rpc)
     link_rpc_silence(rpc);
     while (rpc->routes)
         close_route(rpc, rpc->routes);
+    arena_clear(&rpc->arena);
+    free(rpc->hosts);
+    free(rpc->controllers);
     free(rpc);
 }
 
@@ -165,7 +223,7 @@ static void on_answer(void *context, struct wiki_answer *answer)
 
 static struct route *route_in_use(const struct link_rpc *rpc)
 {
-    return rpc->on_backup ? rpc->backup : rpc->primary;
+    return rpc->hosts[rpc->in_use];
 }
 
 void link_rpc_ask(struct link_rpc *rpc, char *body, reply_handler *done, void *context)
@@ -178,19 +236,29 @@ void link_rpc_ask(struct link_rpc *rpc, char *body, reply_handler *done, void *c
     free(body);
 }
 
-bool link_rpc_has_backup(const struct link_rpc *rpc)
+const char *link_rpc_controllers(const struct link_rpc *rpc)
 {
-    return rpc->backup != NULL;
+    return rpc->controllers;
 }
 
-bool link_rpc_on_backup(const struct link_rpc *rpc)
+uint32_t link_rpc_host_count(const struct link_rpc *rpc)
 {
-    return rpc->on_backup;
+    return rpc->host_count;
 }
 
-void link_rpc_use_backup(struct link_rpc *rpc, bool backup)
+bool link_rpc_on_first_host(const struct link_rpc *rpc)
 {
-    rpc->on_backup = backup && rpc->backup;
+    return rpc->in_use == 0;
+}
+
+void link_rpc_use_first_host(struct link_rpc *rpc)
+{
+    rpc->in_use = 0;
+}
+
+void link_rpc_use_next_host(struct link_rpc *rpc)
+{
+    rpc->in_use = (rpc->in_use + 1) % rpc->host_count;
 }
 
 const char *link_rpc_host(const struct link_rpc *rpc)

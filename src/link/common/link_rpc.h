@@ -32,9 +32,14 @@ void link_rpc_close(struct link_rpc *rpc);
 /* Frees `body`. `done` is never called from inside this call. */
 void link_rpc_ask(struct link_rpc *rpc, char *body, reply_handler *done, void *context);
 
-bool link_rpc_has_backup(const struct link_rpc *rpc);
-bool link_rpc_on_backup(const struct link_rpc *rpc);
-void link_rpc_use_backup(struct link_rpc *rpc, bool backup);
+/* The hosts are RMCFG HOST, then BACKUPHOST, then the controllers that a bridge has named. */
+void link_rpc_learn(struct link_rpc *rpc, const char *controllers);
+const char *link_rpc_controllers(const struct link_rpc *rpc);
+uint32_t link_rpc_host_count(const struct link_rpc *rpc);
+bool link_rpc_on_first_host(const struct link_rpc *rpc);
+void link_rpc_use_first_host(struct link_rpc *rpc);
+/* The first follows the last. */
+void link_rpc_use_next_host(struct link_rpc *rpc);
 const char *link_rpc_host(const struct link_rpc *rpc);
 /* Slurm's clock less ours, as of the last reply. */
 int64_t link_rpc_clock_skew(const struct link_rpc *rpc);

@@ -217,8 +217,8 @@ void stock_send_commands(struct link *link)
         return;
     pending_command_take_up(pending);
     enum link_action action = pending->command.action;
-    if (pending->notes)
-        refuse(pending, WIKI_REFUSAL_JOB, "Slurm's own plugin has no place for notes");
+    if (pending->request)
+        refuse(pending, WIKI_REFUSAL_JOB, "Slurm's own plugin takes no notes, holds or heartbeats");
     else if (job_is_task(pending->command.job)) /* the plugin would act on the whole array */
         refuse(pending, WIKI_REFUSAL_JOB, "Slurm's own plugin cannot address an array task");
     else if (action == LINK_START)

@@ -222,7 +222,8 @@ static void send_request(struct client_call *call)
     const struct wiki_client_settings *settings = &call->client->settings;
     struct seal seal = {settings->auth.type, call->credential, settings->auth.key, time(NULL)};
     call->dial = dial_start(call->client->loop, settings->host, settings->port,
-                            frame_build(&seal, call->body), true, on_dialled, call);
+                            frame_build(&seal, call->body), true, settings->host_timeout_ms,
+                            on_dialled, call);
 }
 
 static void on_request_signed(void *context, const struct signature *signature)

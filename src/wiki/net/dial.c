@@ -1,5 +1,6 @@
 #include "wiki/net/dial.h"
 
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,6 +20,7 @@ struct dial {
     uv_write_t write;
     struct text bytes;
     bool wants_reply;
+    uint32_t host_timeout_ms;
     struct frame_reader reader;
     struct dial_result result;
     dial_handler *done;
@@ -110,6 +112,18 @@ static void open_socket(struct dial *dial)
     dial->tcp.data = dial;
 }
 
+/* TCP_USER_TIMEOUT bounds connecting and sending. The probes extend it to waiting for the reply. */
+static void watch_host(struct dial *dial)
+{
+    int socket, probe_seconds = 1;
+    if (uv_fileno((uv_handle_t *)&dial->tcp, &socket) != 0)
+        return;
+    uv_tcp_keepalive(&dial->tcp, 1, (unsigned)probe_seconds);
+    setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &probe_seconds, sizeof probe_seconds);
+    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &dial->host_timeout_ms,
+               sizeof dial->host_timeout_ms);
+}
+
 static void try_next_address(struct dial *dial)
 {
     open_socket(dial);
@@ -117,6 +131,8 @@ static void try_next_address(struct dial *dial)
         uv_tcp_connect(&dial->connect, &dial->tcp, dial->addresses[dial->tried++], on_connected);
     if (error)
         hang_up(dial, uv_strerror(error));
+    else if (dial->host_timeout_ms)
+        watch_host(dial);
 }
 
 /* IPv4 comes first: Slurm listens there, and anyone could listen on the same port of ::1. */
@@ -143,12 +159,14 @@ static void on_looked_up(uv_getaddrinfo_t *request, int status, struct addrinfo 
 }
 
 struct dial *dial_start(uv_loop_t *loop, const char *host, uint16_t port, struct text bytes,
-                        bool wants_reply, dial_handler *done, void *context)
+                        bool wants_reply, uint32_t host_timeout_ms, dial_handler *done,
+                        void *context)
 {
     struct dial *dial = xcalloc(1, sizeof *dial);
     dial->loop = loop;
     dial->bytes = bytes;
     dial->wants_reply = wants_reply;
+    dial->host_timeout_ms = host_timeout_ms;
     dial->reader.longest = LONGEST_PAYLOAD;
     dial->done = done;
     dial->context = context;

@@ -17,9 +17,10 @@ typedef void dial_handler(void *context, const struct dial_result *result);
 
 struct dial;
 
-/* Takes ownership of `bytes`. It has no time-out of its own. */
+/* Takes ownership of `bytes`. Its only time-out is `host_timeout_ms`; see wiki_client_settings. */
 struct dial *dial_start(uv_loop_t *loop, const char *host, uint16_t port, struct text bytes,
-                        bool wants_reply, dial_handler *done, void *context);
+                        bool wants_reply, uint32_t host_timeout_ms, dial_handler *done,
+                        void *context);
 bool dial_connected(const struct dial *dial);
 /* Its handler will not be called. Accepts NULL. */
 void dial_cancel(struct dial *dial);

@@ -117,7 +117,7 @@ static void send_event(struct wiki_notifier *notifier, int event, bool to_backup
     notifier->trying_backup = to_backup;
     notifier->dial =
         dial_start(notifier->timer.loop, to_backup ? notifier->backup_host : notifier->host,
-                   notifier->port, bytes, false, on_sent, notifier);
+                   notifier->port, bytes, false, 0, on_sent, notifier);
     uv_timer_start(&notifier->timer, on_timeout, EVENT_TIMEOUT_MS, 0);
 }
 

@@ -188,16 +188,14 @@ static bool resolve_doubt(struct operation *operation, const struct cycle *cycle
 
 static void give_up(struct operation *operation, uint32_t victim, const char *why)
 {
-    struct link_outcome outcome = {LINK_REFUSED, WIKI_REFUSAL_PASSING, why, ""};
+    struct link_outcome outcome = {
+        .result = LINK_REFUSED, .refusal = WIKI_REFUSAL_PASSING, .text = why, .nodes = ""};
     retry_after_preemption(operation, operation->victims[victim].job, &outcome);
     abandon(operation, operation->victims_told);
 }
 
 void action_preempt_review(struct operation *operation, const struct cycle *cycle)
 {
-    const struct job *job = cycle_job(cycle, operation->job);
-    if (job && job_is_starting(job))
-        return;
     if (!could_still_start(operation, cycle)) {
         /* After a restart it is not known who was told, so polls must decide about them all. */
         abandon(operation,

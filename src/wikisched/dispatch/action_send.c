@@ -68,6 +68,7 @@ void action_send_start(struct operation *operation)
         .shares = shares,
         .share_count = operation->share_count,
         .partition = operation->partition,
+        .backfilled = operation->backfilled,
     };
     operation->phase = PHASE_SENT;
     operation_record(operation)->start_sent = true;
@@ -128,8 +129,6 @@ static bool shows_effect(const struct operation *operation, const struct job *jo
 bool action_send_review(struct operation *operation, const struct cycle *cycle)
 {
     const struct job *job = cycle_job(cycle, operation->job);
-    if (job && job_is_starting(job))
-        return false;
     bool resume = operation->kind == ACTION_RESUME;
     if (job && !shows_effect(operation, job)) {
         if (!operation->doubt_until_ms)

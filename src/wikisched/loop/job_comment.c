@@ -95,7 +95,9 @@ static void examine(struct daemon *daemon, uint32_t index)
     record->commented_ms = now_ms;
     if (digest != record->comment_digest)
         notes->batch[notes->batch_count++] =
-            (struct link_note){job->id, short_reason(notes, &told.reason), told.start_time};
+            (struct link_note){.job = job->id,
+                               .reason = short_reason(notes, &told.reason),
+                               .start_time = told.start_time};
     record->comment_digest = digest;
     notes->out_of_time = clock_ms() >= notes->deadline_ms;
 }

@@ -253,9 +253,9 @@ struct job_record *reconcile_job(struct daemon *daemon, const struct cycle *cycl
         record = job_records_for_job(&daemon->records, cycle->snapshot, job);
     if (!record)
         return NULL;
-    if (job_is_starting(job) || (seen.first && job->state != JOB_PENDING))
+    if (seen.first && job->state != JOB_PENDING)
         record->start_sent = true;
-    if (!job_is_starting(job) && !is_in_flux(&seen, record))
+    if (!is_in_flux(&seen, record))
         reconcile_unfinished(&seen, record, job);
     return record;
 }

@@ -32,10 +32,4 @@ bool cycle_find_node(const struct cycle *cycle, name_id id, uint32_t *index);
 /* Whether each node has the same index in both. */
 bool cycle_same_nodes(const struct cycle *a, const struct cycle *b);
 
-/* For a job as Slurm gave it: the bridge is starting it, and may yet roll that back. */
-static inline bool job_is_starting(const struct job *job)
-{
-    return job->state == JOB_RUNNING && (job->flags & JOB_NO_PREEMPT);
-}
-
 #endif

@@ -47,7 +47,10 @@ void fake_answer(uint32_t index, enum link_result result, enum wiki_refusal refu
     fake.commands[index].done = NULL;
     if (result == LINK_DONE)
         carry_out(&command);
-    command.done(command.context, &(struct link_outcome){result, refusal, "as the test says", ""});
+    command.done(command.context, &(struct link_outcome){.result = result,
+                                                         .refusal = refusal,
+                                                         .text = "as the test says",
+                                                         .nodes = ""});
 }
 
 struct link *link_create(uv_loop_t *loop, const struct link_settings *settings)
@@ -132,7 +135,7 @@ struct snapshot *link_snapshot(const struct link *link)
 
 struct link_status link_status(const struct link *link)
 {
-    return (struct link_status){LINK_PEER_STOCK, "fake", false, "", "", 0};
+    return (struct link_status){LINK_PEER_STOCK, "fake", false, "", "", 0, ""};
 }
 
 void link_send(struct link *link, const struct link_command *command, link_outcome_handler *done,

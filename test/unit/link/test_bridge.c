@@ -181,7 +181,7 @@ Test(bridge, the_backup_is_used_while_the_primary_is_down)
     mock_listen("127.0.0.2");
     cr_assert(mock_poll(), "%s", mock.error);
     cr_expect_str_eq(link_status(mock.link).host, "127.0.0.2");
-    cr_expect(strstr(mock.log.data, "backup controller"));
+    cr_expect(strstr(mock.log.data, "is now the one on 127.0.0.2"));
     cr_expect_eq(mock_command(start_on(1, "a")), LINK_DONE);
 
     wiki_server_close(mock.server);
@@ -191,14 +191,6 @@ Test(bridge, the_backup_is_used_while_the_primary_is_down)
     cr_expect_eq(mock_command(start_on(1, "a")), LINK_UNSENT);
     mock_listen("127.0.0.1");
     cr_expect(mock_poll());
-}
-
-Test(bridge, a_start_under_way_holds_its_nodes)
-{
-    show(CLUSTER "#job=1;FLAGS=starting;SHARE=b|1|1|||;#job=2;FLAGS=starting;");
-    const struct job *job = mock_job("1");
-    cr_expect(job->state == JOB_RUNNING && job->flags & JOB_NO_PREEMPT && job->map.count == 1);
-    cr_expect(mock_job("2")->blocks == BLOCK_SLURM && mock.unsettled);
 }
 
 Test(bridge, a_node_that_is_yet_to_report_is_watched)
