@@ -3,7 +3,8 @@
 #include "core/queue.h"
 #include "core/sched/priority_resv.h"
 
-/* The limits on waiting jobs admit them by priority, whatever order they are then tried in. */
+/* Limits such as MAXIJOB must count jobs in priority order, although BESTFIT tries them in another
+ * order. */
 static void count_all_as_idle(struct pass *pass, const struct job_list *list)
 {
     for (uint32_t i = 0; i < list->count; i++) {
@@ -68,7 +69,8 @@ static void try_under_hard_limits(struct pass *pass, uint32_t job)
     if (decision->kind != DECISION_RESERVE ? queued_job_try_start(pass, &attempt)
                                            : start_in_place_of_priority_resv(pass, &attempt))
         return;
-    /* If there is no room, the soft limit is still what keeps it from a priority reservation. */
+    /* If too few resources are free, keep the soft limit as the reason. It is why the job has no
+     * priority reservation. */
     if (competed || reason_group(decision->reason.code) == GROUP_QUEUED)
         decision->reason = before;
 }

@@ -6,7 +6,7 @@
 #include "core/sched/job_init.h"
 #include "core/util/sort.h"
 
-/* The least important first, as each sort keeps the order of its ties. */
+/* Sorts by the least important key first, because each sort is stable. */
 enum criterion {
     BY_ID,
     BY_SUBMISSION,

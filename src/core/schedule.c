@@ -1,3 +1,10 @@
+/* The queue is handled in two parts. This loop takes, in priority order, the jobs at the head of
+ * the queue that can start, and every job that may get a priority reservation or may preempt. All
+ * other jobs are left for backfill.c, which runs when every reservation has been made.
+ *
+ * Example: with RESERVATIONDEPTH 1, jobs 1 and 2 fit and start. Job 3 does not fit, and gets the
+ * one priority reservation. Jobs 4 and later go to backfill. Each of them starts only if it fits
+ * around the reservation of job 3. */
 #include "core/schedule.h"
 
 #include <stdlib.h>
@@ -38,7 +45,8 @@ static void schedule_by_priority(struct pass *pass, uint32_t job, struct job_lis
     queued_job_leave_waiting(pass, job, over_soft);
 }
 
-/* Who passed whom, and whose waiting clock stands still. */
+/* Records which jobs were backfilled, which were bypassed, and which gain no waiting time in this
+ * pass. */
 static void review(struct pass *pass)
 {
     struct plan *plan = pass->plan;
@@ -63,7 +71,8 @@ static void review(struct pass *pass)
     }
 }
 
-/* Ahead of their turn, so that the depth which they give up goes to the head of the queue. */
+/* Starts jobs with a restored reservation before the main loop, if they fit. They then use up no
+ * RESERVATIONDEPTH, so the job at the head of the queue can have it. */
 static void start_kept_priority_resvs(struct pass *pass)
 {
     if (pass->cluster.policy->reservation != RESERVE_HIGHEST)

@@ -35,7 +35,8 @@ static bool gives_the_same(struct backfill_window a, struct backfill_window b)
     return a.cpus == b.cpus && a.memory_mb == b.memory_mb;
 }
 
-/* Room only falls as a job gets longer, so each fall can be found by halving. */
+/* A longer job never has more resources available, so a binary search finds each length at which
+ * they drop. */
 static void list_node(struct cluster *cluster, const struct select_request *select, uint32_t node,
                       int64_t longest, struct window_list *list)
 {

@@ -1,3 +1,10 @@
+/* A job without a priority reservation has no place in the plan, and placing every waiting job
+ * would be too slow. So the estimate treats the jobs ahead of it as one amount of work, in
+ * CPU-seconds. It finds the time by which the free CPUs could have done that work. The estimate is
+ * the first time after that at which the job fits.
+ *
+ * Example: the jobs ahead need 100 CPU-hours. No CPU is free for the next hour, and after that 50
+ * are. The work is done in 1 + 100 / 50 = 3 hours, so the search for a place begins there. */
 #include "core/explain/start_estimate.h"
 
 #include <stdlib.h>
@@ -104,7 +111,7 @@ struct place start_estimate(struct pass *pass, const struct job *job, uint32_t i
     struct place best = {.time = TIME_NEVER};
     for (const struct job_partition *job_part = job_parts; job_part; job_part = job_part->next)
         place_earliest(pass, job, job_part, turn, &best);
-    /* Room may exist only before then, inside a reservation. */
+    /* If the job must run in a reservation, that may end before the work ahead is done. */
     for (const struct job_partition *job_part = job_parts; job_part && !best.job_part;
          job_part = job_part->next)
         place_earliest(pass, job, job_part, from, &best);

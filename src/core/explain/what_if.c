@@ -61,7 +61,8 @@ static double priority_at(const struct plan *plan, uint32_t position)
     return plan->decisions[plan->queue[position - 1]].priority;
 }
 
-/* Whether its turn would come before the one at this position, which may be 0 for none. */
+/* Whether the changed job would be tried before the job at `position`. A position of 0 means that
+ * there is no such job. */
 static bool precedes(const struct request_change *change, uint32_t position)
 {
     return change->before->position < position ||
@@ -78,8 +79,8 @@ static bool is_overtaken(const struct request_change *change)
            change->priority <= priority_at(plan, position + 1);
 }
 
-/* Whether those that overtake it would get its priority reservation, its nodes or its place in
- * line. */
+/* Whether the jobs that pass the changed job would take its priority reservation, its nodes or its
+ * place under a limit on waiting jobs. */
 static bool makes_way_for_others(const struct request_change *change)
 {
     return change->before->kind == DECISION_RESERVE ||
@@ -87,8 +88,8 @@ static bool makes_way_for_others(const struct request_change *change)
            (decision_competes(change->before) && change->queue->someone_is_queued_out);
 }
 
-/* Kept priority reservations are allocated before any turn, so a change to one reaches the jobs
- * ahead too. */
+/* With RESERVATIONPOLICY HIGHEST, reservations are restored before any job is tried. So a change to
+ * this job's reservation can also affect jobs that are ahead of it. */
 static bool affects_earlier_jobs(const struct request_change *change)
 {
     const struct pass *pass = change->pass;
@@ -128,7 +129,8 @@ static struct job_size largest_size(const struct cluster *cluster, const struct 
     return size;
 }
 
-/* With more room free at its turn, it may be given other nodes, which fail where these did not. */
+/* In a real pass, more resources may be free when the job is tried. It could then get other nodes,
+ * and a larger map that breaks a limit. */
 static bool may_get_a_worse_map(const struct request_change *change,
                                 const struct start_attempt *attempt, const struct place *place)
 {
@@ -142,7 +144,7 @@ static bool may_get_a_worse_map(const struct request_change *change,
            !job_limits_allow(pass, change->job, job_part->creds, &size, &why);
 }
 
-/* As in a pass, only a job that nothing but a soft limit stops gets a try under the hard ones. */
+/* As in a real pass, a job is tried again with the hard limits only if a soft limit stopped it. */
 static bool try_both_limits(struct pass *pass, struct start_attempt *attempt, bool may_pass_soft,
                             struct place *place, struct reason *why)
 {
@@ -191,13 +193,15 @@ static bool changed_job_starts(struct pass *pass, struct start_attempt *attempt,
         return false;
     if (keeps_place && job_parts->creds == pass->job_scheds[attempt->index].job_part.creds)
         attempt->counted_idle = job_parts->creds;
-    /* The second try comes after all turns, so the first must sway nobody, changed or not. */
+    /* A real pass tries the hard limits only after all other jobs. Until then the job is waiting,
+     * which could affect them. So allow that try only for a job that holds no reservation, competes
+     * for no nodes and has one partition. */
     bool may_pass_soft =
         !decision_competes(before) && !attempt->job->promised_time && !job_parts->next;
     if (!try_both_limits(pass, attempt, may_pass_soft, place, why))
         return false;
-    /* BESTFIT would first count it as waiting in its first partition, which the others then feel.
-     */
+    /* BESTFIT would first count the job as waiting in its first partition, and that could affect
+     * other jobs. */
     if (policy->backfill == BACKFILL_BESTFIT && !keeps_place && place->job_part != job_parts)
         return false;
     return !may_get_a_worse_map(&change, attempt, place);

@@ -1,3 +1,12 @@
+/* A preemption must not delay a priority reservation. With PREEMPTPOLICY SUSPEND, that is known
+ * only afterwards, because a victim finishes later than it would have. So each preemption is a
+ * trial. It finds victims, allocates the preemptor, and moves the rest of each victim's run to
+ * after the preemptor. If a victim then collides with a priority reservation, the trial is rolled
+ * back and tried again without that victim.
+ *
+ * Example: it is 9:00. Job A would end at 10:00, and its node is reserved for job R from then. A
+ * preemptor that runs for two hours would move the end of A to 12:00, which delays R. So A is not
+ * suspended, and the search looks for other victims. */
 #include "core/preempt/preempt.h"
 
 #include <stdlib.h>
@@ -9,8 +18,9 @@
 #include "core/sched/job_limits.h"
 #include "core/sched/priority_resv.h"
 
-/* Each search for victims looks at every running job. After one has succeeded and this many have
- * been looked at, the rest wait for the next pass, which follows as soon as this one has acted. */
+/* Each search for victims looks at every running job, so a pass limits this work. When one
+ * preemption has succeeded and the limit is reached, the other preemptors wait for the next pass.
+ * That pass follows as soon as the actions of this one are done. */
 enum {
     MOST_PREEMPTION_WORK = 500 * 1000
 };
@@ -26,8 +36,8 @@ void preempt_init(struct pass *pass)
     pass->preemption = arena_alloc(&pass->cluster.arena, 1, sizeof *pass->preemption);
 }
 
-/* As it seems while another preemption is under way there. A victim would find no room to resume.
- */
+/* A node can seem to have more CPUs allocated than it has, while another preemption is in progress
+ * there. A job that was suspended now would have no CPUs to resume on. */
 static bool is_on_an_overfull_node(const struct pass *pass, const struct job *job)
 {
     for (uint32_t i = 0; i < job->map.count; i++) {
@@ -123,13 +133,15 @@ static void record(struct pass *pass, uint32_t job, const struct place *place,
     free(victims->jobs);
 }
 
-/* Returns false if no other try could succeed. */
+/* `culprit` is a suspended job that would now delay a priority reservation. This excludes it from
+ * the preemptor's next try. Returns false if another try cannot succeed. */
 static bool spare(struct pass *pass, uint32_t job, const struct victims *victims, uint32_t culprit)
 {
     bool any = false;
     for (uint32_t i = 0; i < victims->count; i++)
         any |= victims->jobs[i] == culprit;
-    /* Otherwise the culprit waits on one of the victims or on the preemptor's own nodes. */
+    /* If the culprit is not one of these victims, it is delayed by one of them or by the preemptor
+     * itself. Then all of them are excluded. */
     for (uint32_t i = 0; i < victims->count; i++)
         if (!any || victims->jobs[i] == culprit)
             pass->job_scheds[victims->jobs[i]].running_job->exempt_from = job + 1;

@@ -48,8 +48,9 @@ static bool ran_in_place_of(const struct job *job, const struct job *other, int6
            suspended >= job_run_seconds(job, now);
 }
 
-/* Slurm resumes a job on its old cores whoever has them, and picks cores for new jobs itself. Two
- * jobs are known to be apart only by their core ids, or by having run side by side. */
+/* Slurm resumes a job on its old cores even if they are in use, and it chooses the cores of new
+ * jobs itself. So we know that two jobs have different cores only if their core ids say so, or if
+ * they have run at the same time. */
 static bool may_hold_cores_of(const struct pass *pass, const struct node_alloc *alloc,
                               uint32_t victim, const struct node_share *share)
 {
@@ -188,8 +189,8 @@ static void resume(struct pass *pass, const struct resume_resv *resume_resv)
     pass->job_scheds[resume_resv->job].action = plan->action_count;
 }
 
-/* Resume reservations are met from the end of the list. A job may have started on the cores of one
- * that was suspended before it, so the last to be suspended resumes first. */
+/* The list is processed from its end, so the job that was suspended last resumes first. That job
+ * may have started on the cores of a job that was suspended earlier. */
 static int compare_resume_resvs(const void *left, const void *right, void *pass)
 {
     uint32_t a = ((const struct resume_resv *)left)->job,
@@ -286,7 +287,8 @@ static bool is_broken(const struct node_state *node_state, const struct node_all
     return false;
 }
 
-/* A preemptor that waits for what its victims keep must not shield them from other preemptors. */
+/* A preemptor may be waiting for memory or GRES that preemptable jobs hold. Its priority
+ * reservation must not protect those jobs from other preemptors, so it may be moved. */
 static bool gives_way(const struct pass *pass, uint32_t job)
 {
     enum reason_code code = pass_decision(pass, job)->reason.code;

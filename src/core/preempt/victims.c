@@ -1,3 +1,14 @@
+/* Preemption should disturb as little work as possible, but trying every set of victims would take
+ * too long. So this file uses three steps. First, for each node, it works out how many of the
+ * preemptor's tasks would fit if victims left, and the cost per task. A victim costs its priority
+ * multiplied by all its CPUs, also those on other nodes. Second, it places the preemptor on the
+ * cheapest nodes, and takes every possible victim there. Third, it gives back each victim that is
+ * not needed, the most expensive first.
+ *
+ * Example: the preemptor is `-N1 -n4`, and all victims have priority 1. Node n1 has 8 CPUs, and
+ * runs job A on 4 of them and jobs B and C on 2 each. Node n2 runs part of a job with 64 CPUs. n1
+ * is cheaper, so A, B and C are taken. A is given back, because the preemptor still fits. B and C
+ * are both needed, so they are the victims. */
 #include "core/preempt/victims.h"
 
 #include <stdlib.h>
@@ -60,11 +71,12 @@ static bool may_take(const struct victim_search *search, const struct node_alloc
         return false;
     double own = pass_decision(pass, alloc->job)->priority;
     double theirs = pass_decision(pass, search->preemptor)->priority;
-    /* Two preemptors of equal priority would take turns for ever. */
+    /* Two preemptors with equal priority would preempt each other forever. */
     return sched->job_part.creds->flags & FLAG_PREEMPTOR ? own < theirs : own <= theirs;
 }
 
-/* Cheapest first: jobs that are suspended already, then by priority, then by the work disturbed. */
+/* Cheapest first: jobs that are already suspended, then lower priority, fewer CPUs and later
+ * start. */
 static int compare_victims(const void *left, const void *right, void *context)
 {
     const struct pass *pass = context;
@@ -104,7 +116,7 @@ static uint32_t tasks_on(struct victim_search *search, uint32_t node)
         .tasks;
 }
 
-/* Lets the node's victims go one by one, then puts them all back. */
+/* Removes the node's victims one by one to see what that gains, and then restores them all. */
 static struct candidate_node collect_candidate(struct victim_search *search, uint32_t node)
 {
     struct pass *pass = search->pass;
@@ -155,7 +167,8 @@ static void collect_candidates(struct victim_search *search, const uint64_t *nod
             compare_candidates, &search->pass->order);
 }
 
-/* On the nodes as they stand, or as they would be without their victims. */
+/* Whether the preemptor fits on what is free now or, with `hoped`, on what would be free without
+ * the possible victims. */
 static bool fits(struct victim_search *search, bool hoped, struct task_map *map)
 {
     struct pass *pass = search->pass;
@@ -190,8 +203,9 @@ static void clear_nodes(struct victim_search *search, struct task_map map, struc
     }
 }
 
-/* Dearest first, gives each victim its place back if the job fits without it. Slurm's own order can
- * make a victim necessary only because of another, so this repeats until none is spared. */
+/* Gives each victim its resources back if the preemptor fits without them, the most expensive
+ * first. Whether one victim is needed can depend on the others, so this repeats until no more are
+ * given back. */
 static void spare_the_unnecessary(struct victim_search *search, struct victims *victims)
 {
     struct task_map map;

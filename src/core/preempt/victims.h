@@ -10,7 +10,8 @@ struct preemption {
     bool has_preempted;
 };
 
-/* Running jobs, and suspended jobs that must wait longer. The caller frees `jobs`. */
+/* A victim is a running job, or a suspended job that must now wait longer. The caller frees
+ * `jobs`. */
 struct victims {
     uint32_t *jobs;
     uint32_t count;
@@ -26,7 +27,7 @@ bool victims_find(struct pass *pass, uint32_t preemptor, const struct select_req
 /* Rolls back the trial in which victims_find was called, and frees the list. */
 void victims_rollback(struct pass *pass, const struct trial *trial, struct victims *victims);
 
-/* Has a victim give up `parts`, and hold the rest. */
+/* Makes a victim free `parts` of its resources, and hold the other parts. */
 void victim_give_up(struct pass *pass, uint32_t job, unsigned parts);
 
 #endif

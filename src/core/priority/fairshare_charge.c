@@ -1,4 +1,11 @@
-/* The charges: what each running job has been charged so far. */
+/* Charging running jobs for fairshare.
+ *
+ * A job is charged while it runs, so that a long job lowers its owner's priority before it ends.
+ * Each job has a record of the seconds that have been charged, and each pass charges the difference
+ * from its run time. So irregular or repeated passes charge the same total.
+ *
+ * Example: a job with 4 CPUs has been charged for 600 seconds, and has now run for 630. This pass
+ * adds 4 * 30 CPU-seconds to each of its credentials. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,7 +44,7 @@ static void charge(struct fairshare *fairshare, const struct fairshare_policy *p
                         until - seconds, until);
 }
 
-/* And whether we know until when. */
+/* Whether the job has run, and we know until when. */
 static bool has_run(const struct job *job)
 {
     if (job->state == JOB_SUSPENDED ? !job->suspend_time
@@ -73,9 +80,8 @@ static void update_job_charge(struct fairshare *fairshare, const struct fairshar
     job_charge->charged_seconds = seconds;
 }
 
-/* Jobs mostly come in the order that their charges were added, and a guess spares the table's
- * chains.
- */
+/* Jobs usually come in the order in which their charges were added. Trying the next charge first
+ * saves most look-ups in the hash table. */
 static struct job_charge *find_job_charge(struct fairshare *fairshare, job_id id)
 {
     struct job_charge *job_charge = fairshare->last_found ? fairshare->last_found->hh.next : NULL;
@@ -161,8 +167,9 @@ static void connect_job_charge(struct fairshare *fairshare, struct job_charge *j
     job_charge->rate = undiscounted_rate(plan, index) * (1 - qos->priority.usage_discount);
 }
 
-/* Of a job that has no charge. When its suspensions happened is not known, so they are taken to lie
- * in the gap: better to miss some running than to charge for being suspended. */
+/* The seconds to charge for a job that is not tracked yet. We do not know when it was suspended, so
+ * we assume that it was since the last charge. It is better to charge too little than to charge for
+ * a suspension. */
 static int64_t seconds_uncharged(const struct fairshare *fairshare, const struct job *job,
                                  int64_t now)
 {

@@ -11,8 +11,9 @@ enum {
 
 /* Relative to the run after it. */
 #define OLDER_RUN_WEIGHT (2.0 / 3)
-/* The job's own limit counts as one faint run. That is the whole prediction for a new user, and it
- * bounds what a user can gain by sending a few trivial jobs ahead of a long one. */
+/* The job's time limit counts as one run with a small weight. For a new user, that is the whole
+ * prediction. It also limits what a user can gain by running a few very short jobs before a long
+ * one. */
 #define LIMIT_WEIGHT 0.02
 
 struct run_history {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #define PRIORITY_CEILING 1e9
-/* How near to its target a job counts as being once it has reached it. */
+/* The distance that is used for a job that has reached its target, to avoid a division by zero. */
 #define NEAREST_TO_TARGET 0.0001
 
 /* One job's priority in the making. Everything is inlined into two copies of the sum, so that the

@@ -27,7 +27,8 @@ static const int64_t *amounts_of(struct cluster *cluster, const struct node_allo
     return row;
 }
 
-/* A step made by splitting copies its neighbour, so the marks are laid afresh. */
+/* A step that is made by splitting is a copy of the one before it, so the marks must be set
+ * again. */
 static void mark_resume_resvs(struct node_state *node_state)
 {
     struct profile *profile = &node_state->profile;

@@ -1,4 +1,16 @@
-/* profile.h - what is free of several resources, as a step function of time. */
+/* profile.h - how much of each resource is free, as a step function of time.
+ *
+ * Backfill must know what is free during a job's whole run, and not only now. So each node has a
+ * profile, and an allocation subtracts from the steps that it covers.
+ *
+ * Example: it is 9:00 on a node with 8 CPUs. A running job has 6 of them until 10:00, and 7 are
+ * reserved for a waiting job from 10:00 to 12:00.
+ *
+ *     from    9:00  10:00  12:00
+ *     CPUs       2      1      8
+ *
+ * A job of 2 CPUs can start now if it ends by 10:00. If it is longer, its earliest start is
+ * 12:00. */
 #ifndef WIKISCHED_CORE_RESOURCES_PROFILE_H
 #define WIKISCHED_CORE_RESOURCES_PROFILE_H
 
@@ -16,7 +28,8 @@ enum {
     STEP_TIME
 };
 
-/* `first` is the first step. Until profile_settle, later steps hold only differences. */
+/* `first` is the first step. Until profile_settle is called, each later step holds only its
+ * difference from the step before. That makes it cheap to add all the running jobs. */
 void profile_init(struct profile *profile, struct arena *arena, const int64_t *first,
                   uint32_t width, uint32_t expected_steps);
 
@@ -25,7 +38,7 @@ void profile_take_until(struct profile *profile, struct arena *arena, int64_t en
                         const int64_t *amounts);
 void profile_settle(struct profile *profile);
 
-/* After it: adds `sign` times `amounts` from `start` until `end`. */
+/* After profile_settle: adds `sign` times `amounts` from `start` until `end`. */
 void profile_change(struct profile *profile, struct arena *arena, int64_t start, int64_t end,
                     const int64_t *amounts, int sign);
 

@@ -222,7 +222,7 @@ struct reason job_init_pending(struct pass *pass, const struct job *job,
         return wait_reason;
     struct reason block = own_block(pass, job);
     pass_expect_change(pass, block.time);
-    /* Waiting out a delay is no use to a job that can never run. */
+    /* If a job can never run, that reason is more useful than the delay. */
     bool hopeless = block.time && reason_group(wait_reason.code) == GROUP_NEVER;
     return block.code && !hopeless ? block : wait_reason;
 }

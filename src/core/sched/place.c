@@ -24,7 +24,8 @@ static bool search_placement_sets(struct pass *pass, const struct select_request
                                   struct task_map *map)
 {
     const struct eligible_nodes *eligible = select->shape->eligible;
-    /* One look at all the nodes saves one at each of hundreds of node sets. */
+    /* If the job does not fit on all its nodes together, there is no need to try each of hundreds
+     * of node sets. */
     if (eligible->placement_set_count > 2 &&
         !search_placement_set(pass, select, &(struct placement_set){.nodes = eligible->nodes},
                               wanted, excluded, map))

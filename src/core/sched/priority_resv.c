@@ -1,3 +1,16 @@
+/* Without reservations, small jobs would take each CPU as it becomes free, and a large job would
+ * wait forever. So a job that cannot start is allocated at the earliest time at which it fits. This
+ * is its priority reservation, which users see as a promised start. Later jobs see that allocation
+ * like any other, so they cannot delay it.
+ *
+ * Example: the cluster has 8 CPUs, and a running job has 6 of them until 10:00. Job A needs all 8,
+ * so it is allocated from 10:00. Job B needs 2 CPUs. It starts now if its time limit ends by 10:00,
+ * and otherwise it waits.
+ *
+ * Each pass makes the reservations again, in priority order. With RESERVATIONPOLICY HIGHEST, those
+ * of the last pass are first restored, so that a new job with a higher priority must plan around
+ * them. When the loop reaches such a job, its reservation is released and made again, so it can
+ * move earlier. */
 #include "core/sched/priority_resv.h"
 
 #include "core/sched/decision.h"
@@ -102,7 +115,8 @@ static void try_last_priority_resv(struct pass *pass, const struct job *job,
         *best = (struct place){job_part, time, place_keep(pass, map)};
 }
 
-/* If an overrun has taken the job's place, it keeps its right to the next one. */
+/* If the old time is no longer possible, for example after an overrun, the job gets the earliest
+ * time that is. */
 static struct place place_to_keep(struct pass *pass, const struct job *job,
                                   const struct job_partition *job_parts)
 {
@@ -150,9 +164,9 @@ void priority_resv_release(struct pass *pass, uint32_t job)
     decide_wait(pass, job, &pass->job_scheds[job].job_part);
 }
 
-/* A job that is over a limit gets no priority reservation, but keeps one that the limit will allow
- * by then: a short job may have been backfilled against that limit. TIME_NEVER if it can have none.
- */
+/* Returns the earliest time for which the job's limits allow a priority reservation, or TIME_NEVER.
+ * A job that is over a limit now gets no new reservation. But it keeps its old one if the limit
+ * allows it by that time, because a short backfilled job may be using the limit until then. */
 static int64_t allowed_from(const struct pass *pass, uint32_t index,
                             const struct job_partition *job_part)
 {
@@ -215,7 +229,8 @@ bool priority_resv_make(struct pass *pass, uint32_t index)
     for (const struct job_partition *job_part = &pass->job_scheds[index].job_part; job_part;
          job_part = job_part->next) {
         int64_t from = allowed_from(pass, index, job_part);
-        /* The last priority reservation wins a tie, so that those made around it stay good. */
+        /* If the times are equal, the nodes of the last pass are kept. The reservations that were
+         * made around them then stay valid. */
         try_last_priority_resv(pass, job, job_part, from, &best);
         place_earliest(pass, job, job_part, from, &best);
     }

@@ -17,7 +17,8 @@ void priority_resv_keep(struct pass *pass, uint32_t job, const struct place *pla
 /* Whether the job has waited for RESERVATIONFIRMAFTER. */
 bool priority_resv_is_firm(const struct pass *pass, uint32_t job);
 
-/* At the job's turn: frees its restored priority reservation, for it to take again or better. */
+/* Frees the job's restored priority reservation just before the job is tried. The job can then get
+ * the same place again, or a better one. */
 void priority_resv_release(struct pass *pass, uint32_t job);
 
 /* Whether the policy would give the job a priority reservation if it cannot start. */
@@ -26,7 +27,8 @@ bool priority_resv_is_allowed(const struct pass *pass, uint32_t job);
 /* Promises the earliest start that the limits allow, if there is one. */
 bool priority_resv_make(struct pass *pass, uint32_t job);
 
-/* Promises the job the next second, whatever the depth, if only completing jobs are in its way. */
+/* If only completing jobs keep the job from starting, reserves its nodes from the next second, even
+ * beyond RESERVATIONDEPTH. */
 bool priority_resv_after_completing(struct pass *pass, uint32_t job);
 
 /* Moves a priority reservation that no longer fits to the first time that does, or withdraws it. */

@@ -11,8 +11,8 @@ static void prefetch(const void *item, size_t size)
         __builtin_prefetch((const char *)item + offset);
 }
 
-/* The queue's order is not the snapshot's, so each turn would begin by waiting for memory. Each
- * stage here follows pointers that the one before it fetched a few jobs ago. */
+/* The queue is not in the order of the snapshot, so each job would begin with cache misses. Each
+ * stage of this prefetch follows pointers that the previous stage fetched a few jobs ago. */
 uint32_t queued_job_at(const struct pass *pass, const uint32_t *jobs, uint32_t count, uint32_t at)
 {
     enum {
@@ -43,7 +43,7 @@ static bool is_over_a_soft_limit(const struct pass *pass, uint32_t job)
 {
     struct start_attempt attempt = queued_job_attempt(pass, job);
     struct reason why = pass_decision(pass, job)->reason;
-    /* With several partitions, the reason speaks of only one. */
+    /* If the job has several partitions, its reason is about only one of them. */
     const struct job_partition *job_part =
         pass->job_scheds[job].job_part.next ? attempt.job_parts : NULL;
     for (; job_part && !why.soft; job_part = job_part->next)
@@ -72,7 +72,8 @@ void queued_job_leave_waiting(struct pass *pass, uint32_t job, struct job_list *
         return;
     pass->someone_waits = true;
     queued_job_count_idle(pass, job);
-    /* Draining nodes brings neither licenses nor the end of a reservation any nearer. */
+    /* Keeping nodes free does not help a job that waits for licenses or for the end of a
+     * reservation. */
     if (decision->reason.code == REASON_LICENSES || decision->reason.code == REASON_RESERVATION)
         return;
     for (struct job_partition *job_part = first; job_part; job_part = job_part->next)

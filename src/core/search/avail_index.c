@@ -3,7 +3,8 @@
 #include <endian.h>
 #include <string.h>
 
-/* Past this many bounds, groups with different access stop getting indexes of their own. */
+/* This limits memory. Beyond this many stored waits, jobs with different access to reservations
+ * share indexes that ignore reservations. */
 enum {
     MOST_READINGS = 4 * 1000 * 1000
 };
@@ -28,7 +29,8 @@ void avail_index_clear(struct avail_indexes *avail_indexes)
     avail_indexes->known = (struct memo){0};
 }
 
-/* To a power of two. Finer indexes turn down more nodes, but cost as much to read as they save. */
+/* Rounds down to a power of two. Finer steps would exclude more nodes, but the extra indexes cost
+ * as much time as they save. */
 static int64_t round_down(int64_t value)
 {
     return value > 0 ? INT64_C(1) << (63 - __builtin_clzll((unsigned long long)value)) : 0;
@@ -66,7 +68,8 @@ static int64_t earliest(const struct avail_index_key *key, const struct node_sta
     return time;
 }
 
-/* Two versions with one mark only leave a bound stale. */
+/* The mark is only 8 bits, so a change can go unnoticed. That is harmless, because an old wait is
+ * still a lower bound. */
 static uint8_t version_mark(const struct cluster *cluster, uint32_t node)
 {
     return (uint8_t)(2 * cluster->versions[node].changes + 1);
@@ -88,7 +91,8 @@ static struct avail_index *instant_avail_index(struct avail_indexes *avail_index
                                                const struct cluster *cluster, uint32_t column,
                                                name_id gres, int64_t amount);
 
-/* A node that fails for one second fails for longer, so those bounds serve to begin with. */
+/* A node that is not free for one second is not free for longer either. So a new index starts as a
+ * copy of the index for one second. */
 static void start_avail_index(struct avail_indexes *avail_indexes, const struct cluster *cluster,
                               struct avail_index *avail_index)
 {

@@ -1,3 +1,15 @@
+/* The simple way to place a job is to work out how many tasks every node can hold, and to give that
+ * list to taskmap_build. That is too slow for 100,000 jobs on 10,000 nodes. This file gets the same
+ * answer with less work, in three ways. The indexes in avail_index.h exclude most nodes without a
+ * look at them. A request that has failed is not searched for again, until resources are freed. And
+ * a search stops as soon as later nodes can no longer change taskmap_build's choice, which is
+ * called the early choice.
+ *
+ * Example of an early choice: `-n14`, and no node can hold more than 8 tasks. Two nodes are then
+ * the fewest possible, and they could hold 2 tasks more than are needed (the "slack"). The best
+ * nodes have room for 3, 7 and 8 tasks. The first is skipped, because it is 5 short of 8, which is
+ * more than the slack. The next two complete the job, so the search ends there. If no such pair
+ * exists, a second walk lists every candidate, and taskmap_build chooses among them. */
 #include "core/search/search.h"
 
 #include <string.h>
@@ -7,10 +19,11 @@
 #include "core/util/sort.h"
 
 enum {
-    /* With fewer possible nodes than one node in this many, sorting them beats walking all nodes.
-     */
+    /* If less than this fraction (1/64) of the nodes is possible, it is faster to sort them than to
+     * walk through all nodes. */
     SORTING_RATIO = 64,
-    /* When more than one node in this many comes free at once, the best few may be enough. */
+    /* If more than this fraction (1/8) of the nodes becomes free at the same time, an early choice
+     * is tried before all of them are looked at. */
     CROWD_RATIO = 8,
 };
 
@@ -26,7 +39,8 @@ struct search {
     struct avail_indexes avail_indexes;
     struct sweep sweep;
 
-    /* Like jobs come in runs, and a node with no room for one has none for the next. */
+    /* Equal jobs often follow each other in the queue. A node that was full for one of them is also
+     * full for the next. */
     const struct shape *last_shape;
     struct failure_cache last_select;
     uint64_t *found_full;
@@ -85,8 +99,8 @@ bool search_known_to_fail(const struct search *search, const struct select_reque
     return cache && failure_cache_applies(search->cluster, &cache->failures[search_kind], select);
 }
 
-/* taskmap_build's choice, made early on the hope that later nodes hold the most that any can. If
- * the hope is borne out, the choice is the same, and the remaining nodes need no look. */
+/* The choice that taskmap_build would make if enough later nodes can hold `most_tasks`. If the walk
+ * finds these nodes, the assumption was right, and the remaining nodes do not matter. */
 struct early_choice {
     uint32_t most_tasks;
     uint32_t nodes, accepted; /* `nodes` is 0 if no early choice is to be made */
@@ -106,7 +120,7 @@ static struct early_choice hope_for(const struct cluster *cluster, const struct 
     return choice;
 }
 
-/* The fewest tasks that a node in the choice can hold. */
+/* The fewest tasks that a node must hold to be part of the early choice. */
 static uint32_t least_in(const struct early_choice *choice, const struct shape *shape)
 {
     return max32(choice->nodes ? clamp32(choice->most_tasks - choice->slack) : 0,
@@ -123,7 +137,7 @@ static bool completes(struct search *search, struct early_choice *choice,
     return choice->accepted == choice->nodes;
 }
 
-/* A look at nodes, best first, for a start at one time. */
+/* One walk through the nodes, best first, to find a start at one given time. */
 struct walk {
     const struct select_request *select;
     const uint64_t *nodes;
@@ -133,7 +147,7 @@ struct walk {
     uint64_t *found_full; /* may be NULL */
 };
 
-/* A job whose nodes are all named with -w has use for no other. */
+/* If --nodelist names all the nodes of a job, no other node needs a look. */
 static const uint64_t *of_use(struct search *search, const struct shape *shape,
                               const uint64_t *nodes)
 {
@@ -144,7 +158,8 @@ static const uint64_t *of_use(struct search *search, const struct shape *shape,
     return search->possible;
 }
 
-/* A list that holds all the possible nodes, best first, perhaps among other nodes. */
+/* Returns a list, best first, that contains all the possible nodes. It may contain other nodes
+ * too. */
 static const uint32_t *in_order(struct search *search, int64_t time, uint32_t possible)
 {
     if (time > search->cluster->now)
@@ -158,7 +173,7 @@ static const uint32_t *in_order(struct search *search, int64_t time, uint32_t po
     return search->sorted;
 }
 
-/* What can be told of a node without working out its room. */
+/* Cheap tests that exclude a node before its free resources are worked out. */
 static bool is_plainly_useless(const struct cluster *cluster, const struct walk *walk,
                                uint32_t node)
 {
@@ -168,8 +183,8 @@ static bool is_plainly_useless(const struct cluster *cluster, const struct walk 
     if (cluster->has_user_rules && walk->time == cluster->now && cluster->owners[node] &&
         cluster->owners[node] != select->user)
         return true;
-    /* As the choice uses up its slack it needs larger candidates than the indexes were picked for.
-     */
+    /* The indexes were chosen when the walk began. Since then the early choice may have used up
+     * slack, so that it now needs larger nodes. */
     return walk->early_only &&
            cluster->node_states[node].cpus <
                product(least_in(&walk->choice, select->shape), select->shape->cpus_per_task);
@@ -181,7 +196,7 @@ enum walk_end {
     WALK_COMPLETE,
 };
 
-/* Lists the nodes' candidates, unless the early choice is placed first. */
+/* Fills search->candidates. Stops early, with the map, if the early choice is completed. */
 static enum walk_end take_walk(struct search *search, struct walk walk, struct task_map *map)
 {
     struct cluster *cluster = search->cluster;

@@ -9,8 +9,8 @@ void sweep_init(struct sweep *sweep, struct cluster *cluster)
     sweep->joining = cluster_new_bitmap(cluster);
     sweep->events = arena_alloc(&cluster->arena, cluster->node_count, sizeof *sweep->events);
     sweep->tasks = arena_alloc(&cluster->arena, cluster->node_count, sizeof *sweep->tasks);
-    /* The counts matter only where there is a choice of nodes, and one node may be a vast set of
-     * eligible nodes. */
+    /* The counts are needed only if there is a choice of nodes. A cluster of one node may have a
+     * huge number of CPUs, as in wikisim --procs, so it gets no counts. */
     for (uint32_t kind = 0; cluster->node_count > 1 && kind < cluster->node_type_count; kind++)
         sweep->largest_counted =
             max32(sweep->largest_counted, cluster->node_states[cluster->node_types[kind]].cpus);
@@ -67,8 +67,8 @@ static void sift_down(struct sweep *sweep, uint32_t at)
     events[at] = moving;
 }
 
-/* Answers tend to lie close together, and often at the very time of the last. So the first horizon
- * falls just short of that, and the steps beyond it begin small. */
+/* A job's earliest start is often equal or close to that of the previous job. So the first horizon
+ * is just before the previous answer, and then it grows in steps that start small. */
 static int32_t next_horizon(const struct sweep *sweep, int32_t wait)
 {
     int64_t horizon = sweep->last_wait - 1;

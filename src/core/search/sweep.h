@@ -1,4 +1,13 @@
-/* sweep.h - what a set of nodes can hold of one job, followed forward through time. */
+/* sweep.h - how many tasks of one job each node can hold, as the start time moves forward.
+ *
+ * To find a job's earliest start, the search tries one start time after another. Looking at every
+ * node at every time would be too slow. So the sweep keeps a heap of the times at which each node's
+ * answer may change, and looks only at the nodes whose time has come. It also keeps totals, which
+ * exclude most times without building a map.
+ *
+ * Example: `-n8`. Node n1 can hold 2 tasks now and 4 from 10:00. Node n2 can hold none until 11:00,
+ * and then 4. The total is 2 now. At 10:00 only n1 is looked at, and the total is 4. At 11:00 only
+ * n2 is looked at, and the total is 8, so taskmap_build is called for the first time. */
 #ifndef WIKISCHED_CORE_SEARCH_SWEEP_H
 #define WIKISCHED_CORE_SEARCH_SWEEP_H
 
@@ -9,8 +18,8 @@ struct sweep {
     struct cluster *cluster;
     const struct select_request *select;
 
-    /* Most nodes come free long after the answer, so they join only as time nears their bounds.
-     */
+    /* Most nodes become free long after the job can start. Such a node stays in `distant`, and
+     * joins the heap only when the sweep comes near its time in the indexes. */
     struct avail_index_set avail_indexes;
     uint64_t *distant, *joining;
     int32_t horizon;         /* the distant nodes all wait longer than this */
@@ -32,14 +41,15 @@ struct sweep {
 
 void sweep_init(struct sweep *sweep, struct cluster *cluster);
 
-/* `avail_indexes` are for the least that a node must hold. */
+/* `avail_indexes` must be those for the fewest tasks that a node of the job can have. */
 void sweep_begin(struct sweep *sweep, const struct select_request *select, const uint64_t *nodes,
                  struct avail_index_set avail_indexes);
 
-/* Looks at up to `most_nodes`. False if that did not get it to `time`, which never goes back. */
+/* Moves forward to `time`, which may not be earlier than in the last call. Returns false, without
+ * reaching `time`, if that needs a look at more than `most_nodes` nodes. */
 bool sweep_advance(struct sweep *sweep, int64_t time, uint32_t most_nodes);
 
-/* Once it has advanced: a later time, before which nothing changes. */
+/* After sweep_advance has succeeded, returns the next time at which anything may change. */
 int64_t sweep_next_change(const struct sweep *sweep);
 
 /* False only if no map exists at the time reached. */

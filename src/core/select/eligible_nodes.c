@@ -94,7 +94,7 @@ static uint64_t *nodes_in_partition(const struct eligible_nodes_table *eligible_
     return nodes;
 }
 
-/* All that the key asks but its constraint. */
+/* Applies everything in the key except its constraint. */
 static uint64_t *permitted_nodes(struct cluster *cluster, const struct eligible_nodes *eligible)
 {
     uint64_t *nodes = cluster_copy_bitmap(cluster, eligible->in_partition);

@@ -39,7 +39,8 @@ static uint32_t load_spare_cpus(const struct cluster *cluster, uint32_t node)
     return avail;
 }
 
-/* Load may fall when one of the node's jobs ends. With none, it is not ours and may stay. */
+/* The load may fall when one of the node's jobs ends. If the node has no jobs, the load comes from
+ * outside Slurm and may stay. */
 static void limit_by_load(struct cluster *cluster, uint32_t node)
 {
     struct node_state *node_state = &cluster->node_states[node];
