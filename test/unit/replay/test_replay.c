@@ -1,5 +1,8 @@
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include <wikisched/base/text_file.h>
 
 #include "replay/json_layouts.h"
 #include "unit/core/support/site.h"
@@ -134,6 +137,50 @@ Test(replay, reads_the_keys_and_flags_that_only_release_0_1_wrote)
     cr_assert_not_null(replay, "%s", error.data);
     cr_expect(replay->snapshot->srun_deals_tasks);
     cr_expect_eq(replay->snapshot->jobs[0].request.flags, REQUEST_SPREAD);
+    replay_destroy(replay);
+}
+
+/* A later release may save more keys, but must lose none. */
+static void expect_kept(json_t *old, json_t *new, const char *name)
+{
+    if (!json_is_object(old)) {
+        cr_expect(json_equal(old, new), "\"%s\" was lost or changed", name);
+        return;
+    }
+    const char *key;
+    json_t *value;
+    json_object_foreach (old, key, value)
+        expect_kept(value, json_object_get(new, key), key);
+}
+
+/* Release 0.1.0 saved this file on Slurm 22.05. Never edit it or make it again. */
+Test(replay, opens_a_version_1_file_whole_and_plans_the_same)
+{
+    char *text = text_file_read(SOURCE_DIR "/test/unit/replay/pass-version-1.json", 1 << 20);
+    cr_assert_not_null(text);
+    struct replay *replay = read_text(text, strlen(text));
+    cr_assert_not_null(replay, "%s", error.data);
+    cr_assert_eq(replay->snapshot->job_count, 17);
+    struct config *config = config_parse("saved", replay->config_text);
+    cr_assert_eq(config->error_count, 0);
+    struct plan *plan = plan_create(replay->snapshot, &config->policy);
+    for (uint32_t i = 0; i < replay->snapshot->job_count; i++)
+        cr_expect(replay_same_decision(&plan->decisions[i], &replay->decisions[i]), "job %u", i);
+
+    char *again = replay_encode(plan, replay->config_text), *old_rest = text, *new_rest = again;
+    for (char *line; (line = strsep(&old_rest, "\n")) && *line;) {
+        json_t *old = json_loads(line, 0, NULL),
+               *new = json_loads(strsep(&new_rest, "\n"), 0, NULL);
+        cr_assert(old && new, "%s", line);
+        json_object_del(old, "version");
+        expect_kept(old, new, "record");
+        json_decref(old);
+        json_decref(new);
+    }
+    free(again);
+    free(text);
+    plan_destroy(plan);
+    config_destroy(config);
     replay_destroy(replay);
 }
 
