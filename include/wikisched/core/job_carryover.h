@@ -23,6 +23,10 @@ void job_carryover_note(struct job_carryover *carryover, const struct decision *
 void job_carryover_recall(const struct job_carryover *carryover, struct job *job,
                           struct arena *arena);
 
+/* Call when a job is back in the queue. It then waits like a new job, because Slurm also gives it a
+ * new submit time. */
+void job_carryover_requeue(struct job_carryover *carryover);
+
 /* Call when nodes are added, removed or reordered, and before freeing `carryover`. */
 void job_carryover_drop_priority_resv(struct job_carryover *carryover);
 

@@ -249,4 +249,12 @@ const struct credential_policy *policy_credential(const struct policy *policy,
                                                   enum credential_kind kind, const char *name);
 const struct node_policy *policy_node(const struct policy *policy, const char *name);
 
+bool limits_any(const struct limits *limits);
+
+/* Whether a pass changes nothing that a later one depends on, if there is only one node and its
+ * free CPUs are too few for any waiting job. Such a pass preempts nobody, stops no waiting clock
+ * and makes no lasting priority reservation, so the simulator skips it. A new setting that can do
+ * any of these things must be added to this function. */
+bool policy_lets_full_passes_be_skipped(const struct policy *policy);
+
 #endif

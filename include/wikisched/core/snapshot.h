@@ -12,6 +12,7 @@
 #include <wikisched/base/alloc.h>
 #include <wikisched/base/names.h>
 #include <wikisched/base/request_fields.h>
+#include <wikisched/base/slurm_gres.h>
 #include <wikisched/base/text.h>
 #include <wikisched/core/job_id.h>
 
@@ -237,6 +238,9 @@ struct snapshot {
 struct snapshot *snapshot_create(void);
 /* Accepts NULL. */
 void snapshot_destroy(struct snapshot *snapshot);
+
+/* For gres_spread_job_total. The caller clears the result. */
+struct gres_node_kinds snapshot_gres_node_kinds(const struct snapshot *snapshot);
 
 static inline name_id snapshot_intern(struct snapshot *snapshot, const char *text)
 {

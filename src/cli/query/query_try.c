@@ -208,30 +208,27 @@ static void add_sizes(json_t *request, const struct call *call)
     request_number(request, "begin_time", option_time(call, "begin", time(NULL)));
 }
 
-/* GPUs for the whole job are spread evenly over its nodes. */
-static void add_job_gpus(struct text *gres, const char *gpus, int64_t nodes)
-{
-    const char *colon = strrchr(gpus, ':'), *number = colon ? colon + 1 : gpus;
-    int64_t count = number_or_exit(number, "--gpus", 1, INT32_MAX);
-    text_addf(gres, ",gpu:%.*s%" PRId64, (int)(number - gpus), gpus, (count + nodes - 1) / nodes);
-}
-
 static void add_gres(json_t *request, const struct call *call)
 {
-    struct text per_node = {0}, per_task = {0};
-    int64_t nodes = integer_at(request, "min_nodes");
+    struct text per_node = {0}, per_task = {0}, per_job = {0};
     if (option_given(call, "gres"))
         text_addf(&per_node, ",%s", option_text(call, "gres"));
     if (option_given(call, "gpus-per-node"))
         text_addf(&per_node, ",gpu:%s", option_text(call, "gpus-per-node"));
     else if (option_given(call, "gpus-per-task"))
         text_addf(&per_task, "gpu:%s", option_text(call, "gpus-per-task"));
-    else if (option_given(call, "gpus"))
-        add_job_gpus(&per_node, option_text(call, "gpus"), nodes ? nodes : 1);
+    const char *gpus = option_text(call, "gpus");
+    if (gpus) {
+        const char *colon = strrchr(gpus, ':');
+        number_or_exit(colon ? colon + 1 : gpus, "--gpus", 1, INT32_MAX);
+        text_addf(&per_job, "gpu:%s", gpus);
+    }
     request_text(request, "gres_per_node", per_node.length ? per_node.data + 1 : NULL);
     request_text(request, "gres_per_task", per_task.data);
+    request_text(request, "gres_per_job", per_job.data);
     free(per_node.data);
     free(per_task.data);
+    free(per_job.data);
 }
 
 static void add_placement(json_t *request, const struct call *call)

@@ -172,6 +172,8 @@ static uint64_t cpus_needed(const struct checked_map *placement, const struct no
     uint64_t cores = divide_up(tasks * larger(request->cpus_per_task, 1), used_threads);
     if (request->tasks_per_core)
         cores = larger(cores, divide_up(tasks, request->tasks_per_core));
+    if (request->tasks_per_core == 1) /* two tasks never share a core, not even a part of it */
+        cores = tasks * divide_up(larger(request->cpus_per_task, 1), used_threads);
     cores = larger(cores, divide_up(request->min_cpus_per_node, threads));
 
     /* A node's last core may be short of threads. */

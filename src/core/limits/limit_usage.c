@@ -8,11 +8,6 @@ static uint32_t limit_kinds_set(const struct limit *limits)
     return set;
 }
 
-bool limits_any(const struct limits *limits)
-{
-    return limit_kinds_set(limits->running) || limit_kinds_set(limits->waiting);
-}
-
 void limit_usage_set_limits(struct limit_usage *limit_usage, const struct limits *limits)
 {
     limit_usage->limits = limits;

@@ -84,7 +84,6 @@ struct job_limit_set {
     } * active_limits, *active_limits_end;
 };
 
-bool limits_any(const struct limits *limits);
 void limit_usage_set_limits(struct limit_usage *limit_usage, const struct limits *limits);
 
 /* Fills in the bounds, allowing for the QOS's overrides and exemptions. */

@@ -42,6 +42,12 @@ void job_carryover_recall(const struct job_carryover *carryover, struct job *job
             arena_copy(arena, job->map.shares, job->map.count, sizeof(struct node_share));
 }
 
+void job_carryover_requeue(struct job_carryover *carryover)
+{
+    carryover->eligible_time = 0;
+    carryover->bypass_count = 0;
+}
+
 void job_carryover_drop_priority_resv(struct job_carryover *carryover)
 {
     free(carryover->promised_shares);

@@ -28,3 +28,33 @@ const struct node_policy *policy_node(const struct policy *policy, const char *n
     return find(name, policy->nodes, policy->node_count, sizeof *policy->nodes,
                 &policy->default_node);
 }
+
+bool limits_any(const struct limits *limits)
+{
+    for (unsigned limit_kind = 0; limit_kind < LIMIT_KINDS; limit_kind++)
+        if (limits->running[limit_kind].set || limits->waiting[limit_kind].set)
+            return true;
+    return false;
+}
+
+static bool is_plain(const struct credential_policy *credential)
+{
+    return !(credential->flags & FLAG_PREEMPTOR) && !limits_any(&credential->limits) &&
+           !limits_any(&credential->per_user) && !limits_any(&credential->overrides) &&
+           credential->named_user_count == 0 &&
+           credential->priority.target_kind != TARGET_CAP_PERCENT &&
+           credential->priority.target_kind != TARGET_CAP_ABSOLUTE;
+}
+
+bool policy_lets_full_passes_be_skipped(const struct policy *policy)
+{
+    for (unsigned kind = 0; kind < CRED_KINDS; kind++) {
+        if (!is_plain(&policy->default_credentials[kind]))
+            return false;
+        for (uint32_t i = 0; i < policy->credential_count[kind]; i++)
+            if (!is_plain(&policy->credentials[kind][i]))
+                return false;
+    }
+    return is_plain(&policy->system) && policy->reservation != RESERVE_HIGHEST &&
+           !policy->priority.reject_negative;
+}

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include <wikisched/base/slurm_ranges.h>
+
 #include "core/sched/decision.h"
 
 struct resume_resv {
@@ -15,28 +17,6 @@ struct resume_resvs {
     struct resume_resv *items;
     uint32_t count;
 };
-
-static bool next_core_range(const char **list, unsigned long range[2])
-{
-    struct text_span item;
-    if (!list_next(list, &item))
-        return false;
-    char *end;
-    range[0] = strtoul(item.text, &end, 10);
-    range[1] = *end == '-' ? strtoul(end + 1, NULL, 10) : range[0];
-    return true;
-}
-
-static bool cores_overlap(const char *a, const char *b)
-{
-    for (unsigned long left[2]; next_core_range(&a, left);) {
-        const char *rest = b;
-        for (unsigned long right[2]; next_core_range(&rest, right);)
-            if (left[0] <= right[1] && right[0] <= left[1])
-                return true;
-    }
-    return false;
-}
 
 /* Whether a suspended job may have done all its running while an older one was suspended. */
 static bool ran_in_place_of(const struct job *job, const struct job *other, int64_t now)
@@ -61,8 +41,8 @@ static bool may_hold_cores_of(const struct pass *pass, const struct node_alloc *
                (pass->job_scheds[victim].action && started_by >= pass->job_scheds[victim].action);
     }
     if (share->cores && alloc->share->cores)
-        return cores_overlap(cluster_text(&pass->cluster, share->cores),
-                             cluster_text(&pass->cluster, alloc->share->cores));
+        return ranges_overlap(cluster_text(&pass->cluster, share->cores),
+                              cluster_text(&pass->cluster, alloc->share->cores));
     if (own->state == JOB_RUNNING)
         return other->state == JOB_SUSPENDED && own->start_time >= other->suspend_time;
     return (own->suspend_time && other->start_time >= own->suspend_time) ||

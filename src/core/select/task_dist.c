@@ -14,6 +14,8 @@
 
 #include <string.h>
 
+#include <wikisched/base/slurm_tasks.h>
+
 #include "core/select/fit.h"
 
 /* Each node takes as many tasks as it can, but leaves one for each later node. It leaves more if
@@ -30,31 +32,6 @@ static void fill_in_turn(const struct shape *shape, const struct node_candidate 
         tasks[i] = min32(tasks[i], clamp32(max64(left - kept_back, 1)));
         left -= tasks[i];
     }
-}
-
-static int64_t sum_up_to(const uint32_t *tasks, uint32_t count, uint32_t level)
-{
-    int64_t sum = 0;
-    for (uint32_t i = 0; i < count; i++)
-        sum += min32(tasks[i], level);
-    return sum;
-}
-
-/* As if dealt out one at a time, so that earlier nodes get the odd ones. */
-static void distribute_evenly(uint32_t *tasks, uint32_t count, uint32_t total)
-{
-    uint32_t level = 1;
-    for (uint32_t high = total; level < high;) {
-        uint32_t middle = high - (high - level) / 2;
-        if (sum_up_to(tasks, count, middle) <= total)
-            level = middle;
-        else
-            high = middle - 1;
-    }
-    int64_t odd = total - sum_up_to(tasks, count, level);
-    for (uint32_t i = 0; i < count; i++)
-        if (tasks[i] > level)
-            tasks[i] = odd-- > 0 ? level + 1 : level;
 }
 
 static void make_shares(struct taskmap_space *space, const struct cluster *cluster,
@@ -74,7 +51,7 @@ static void deal_as_srun_will(struct taskmap_space *space, const struct cluster 
             dealt[i] = min32(space->chosen[i].tasks,
                              fit_in_cpus(shape, &cluster->node_states[space->chosen[i].node],
                                          space->shares[i].cpus));
-        distribute_evenly(dealt, count, shape->tasks);
+        slurm_deal_tasks(dealt, count, shape->tasks);
         if (memcmp(space->tasks, dealt, count * sizeof *dealt) == 0)
             return;
         memcpy(space->tasks, dealt, count * sizeof *dealt);
@@ -88,7 +65,7 @@ void task_dist_make_shares(struct taskmap_space *space, const struct cluster *cl
     for (uint32_t i = 0; i < count; i++)
         space->tasks[i] = space->chosen[i].tasks;
     if (shape->tasks && shape->balanced && count > 1)
-        distribute_evenly(space->tasks, count, shape->tasks);
+        slurm_deal_tasks(space->tasks, count, shape->tasks);
     else if (shape->tasks)
         fill_in_turn(shape, space->chosen, space->tasks, count);
     make_shares(space, cluster, shape, count);

@@ -24,7 +24,7 @@ struct counted {
     int64_t count;
 };
 
-/* A count may end in K, M or G, for powers of 1024, and is 1 if absent. */
+/* The count is as gres_read_count reads it, and is 1 if absent. */
 struct counted counted_read(struct text_span item);
 
 #endif

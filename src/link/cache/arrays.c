@@ -1,7 +1,8 @@
 #include "link/cache/arrays.h"
 
-#include <ctype.h>
 #include <stdlib.h>
+
+#include <wikisched/base/slurm_ranges.h>
 
 enum {
     /* Beyond those that fit now: for promises, preemption and CPUs that come free meanwhile. */
@@ -11,52 +12,9 @@ enum {
     MOST_TASKS_OF_ALL_ARRAYS = 262144,
 };
 
-struct task_range {
-    uint64_t first, last, step;
-};
-
-static bool read_index(const char **text, uint64_t *index)
-{
-    if (!isdigit((unsigned char)**text))
-        return false;
-    char *end;
-    *index = strtoull(*text, &end, 10);
-    *text = end;
-    return *index < UINT32_MAX - 1;
-}
-
-static bool read_after(const char **text, char mark, uint64_t *index)
-{
-    if (**text != mark)
-        return true;
-    ++*text;
-    return read_index(text, index);
-}
-
-/* False at the end of the list, or of the part of it that makes sense. */
-static bool next_range(const char **text, struct task_range *range)
-{
-    if (!read_index(text, &range->first))
-        return false;
-    range->last = range->first;
-    range->step = 1;
-    if (!read_after(text, '-', &range->last) || !read_after(text, ':', &range->step))
-        return false;
-    *text += **text == ',';
-    return range->last >= range->first && range->step > 0;
-}
-
-static uint64_t task_count(const char *tasks)
-{
-    uint64_t count = 0;
-    for (struct task_range range; next_range(&tasks, &range);)
-        count += (range.last - range.first) / range.step + 1;
-    return count;
-}
-
 static bool array_tasks_single(const char *tasks)
 {
-    return task_count(tasks) == 1;
+    return ranges_count(tasks) == 1;
 }
 
 static uint64_t smaller(uint64_t a, uint64_t b)
@@ -122,7 +80,7 @@ static uint64_t tasks_wanted(const struct expansion *expansion, const struct job
 static void expand_record(struct expansion *expansion, const struct array_record *record)
 {
     struct snapshot *snapshot = expansion->snapshot;
-    uint64_t total = task_count(record->tasks);
+    uint64_t total = (uint64_t)ranges_count(record->tasks);
     if (total == 0) {
         struct job *job = APPEND(snapshot->jobs, snapshot->job_count);
         *job = record->job;
@@ -131,7 +89,7 @@ static void expand_record(struct expansion *expansion, const struct array_record
     }
     uint64_t wanted = tasks_wanted(expansion, &record->job), added = 0;
     const char *tasks = record->tasks;
-    for (struct task_range range; added < wanted && next_range(&tasks, &range);)
+    for (struct number_range range; added < wanted && ranges_next(&tasks, &range);)
         for (uint64_t index = range.first; added < wanted && index <= range.last;
              index += range.step, added++)
             add_task(expansion, record, index);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include <wikisched/core/check.h>
+#include <wikisched/core/scheduler.h>
 
 #include "wikisched/control/control.h"
 #include "wikisched/dispatch/action_queue.h"
@@ -109,24 +109,40 @@ static enum progress prepare_job(struct pipeline *pipeline)
     return AGAIN;
 }
 
+/* Queries may read the fairshare usage while the planner runs. */
+static bool before_plan(void *context)
+{
+    struct pipeline *pipeline = context;
+    uv_mutex_unlock(&pipeline->daemon->fairshare_lock);
+    pipeline->plan_seconds = -clock_seconds();
+    pipeline->plan_cpu_seconds = -thread_cpu_seconds();
+    return true;
+}
+
+static void after_plan(void *context)
+{
+    struct pipeline *pipeline = context;
+    pipeline->plan_seconds += clock_seconds();
+    pipeline->plan_cpu_seconds += thread_cpu_seconds();
+    uv_mutex_lock(&pipeline->daemon->fairshare_lock);
+}
+
 static enum progress plan_and_check(struct pipeline *pipeline)
 {
     struct daemon *daemon = pipeline->daemon;
     struct cycle *cycle = pipeline->cycle;
-    predictor_update(daemon->predictor, cycle->snapshot);
+    const struct scheduler scheduler = {.fairshare = daemon->fairshare,
+                                        .predictor = daemon->predictor,
+                                        .before_plan = before_plan,
+                                        .after_plan = after_plan,
+                                        .context = pipeline};
     uv_mutex_lock(&daemon->fairshare_lock);
-    fairshare_fill(daemon->fairshare, &cycle->config->policy.fairshare, cycle->snapshot);
+    struct step_result step = scheduler_step(&scheduler, cycle->snapshot, &cycle->config->policy);
     uv_mutex_unlock(&daemon->fairshare_lock);
-
-    double began = clock_seconds(), cpu_before = thread_cpu_seconds();
-    cycle->plan = plan_create(cycle->snapshot, &cycle->config->policy);
-    pipeline->accepted = plan_check(cycle->plan, &pipeline->complaint, &pipeline->culprit);
-    pipeline->plan_seconds = clock_seconds() - began;
-    pipeline->plan_cpu_seconds = thread_cpu_seconds() - cpu_before;
-
-    uv_mutex_lock(&daemon->fairshare_lock);
-    fairshare_track(daemon->fairshare, cycle->plan);
-    uv_mutex_unlock(&daemon->fairshare_lock);
+    cycle->plan = step.plan;
+    pipeline->accepted = !step.rejected;
+    pipeline->complaint = step.complaint;
+    pipeline->culprit = step.culprit;
     if (!pipeline->accepted && pipeline->save_if_rejected)
         pipeline->saved = rejected_plan_save(cycle);
     return NEXT_STAGE;
@@ -300,7 +316,6 @@ void pipeline_begin(struct daemon *daemon, void (*done)(struct daemon *daemon))
         .pause.data = pipeline,
         .cycle = cycle_create(daemon->config, daemon->polls_begun),
         .save_if_rejected = clock_ms() >= daemon->next_rejection_save_ms,
-        .culprit = UINT32_MAX,
     };
     uv_timer_init(&daemon->loop, &pipeline->pause);
     daemon->pipeline = pipeline;

@@ -150,8 +150,7 @@ static void reconcile_requeue(const struct reconciliation *seen, struct job_reco
 {
     history_add(&seen->daemon->history, job->id, "is back in the queue");
     record->start_sent = false;
-    record->carryover.eligible_time = 0;
-    record->carryover.bypass_count = 0;
+    job_carryover_requeue(&record->carryover);
     record->comment_digest = 0;
     record->logged_in_shadow = false;
     record->logged_reason = REASON_NONE;

@@ -2,12 +2,8 @@
 
 #include <stdlib.h>
 
-#include <wikisched/core/check.h>
-#include <wikisched/core/fairshare.h>
 #include <wikisched/core/job_carryover.h>
-#include <wikisched/core/predict.h>
-
-#include "wikisim/engine/skip_pass.h"
+#include <wikisched/core/scheduler.h>
 
 enum {
     /* With nothing running, only the clock can help a waiting job: usage decays, a threshold is
@@ -32,8 +28,7 @@ struct engine {
     const struct workload *workload;
     const struct config *config;
     const struct simulation_options *options;
-    struct fairshare *ledger;
-    struct predictor *predictor; /* NULL if the policy has no use for it */
+    struct scheduler scheduler;
     bool may_skip_when_full;
 
     struct sim_job *sim_jobs;
@@ -81,7 +76,8 @@ static struct job job_from(const struct trace_job *source, uint32_t trace_index)
                     .memory_per_cpu_mb = source->memory_per_cpu_mb,
                     .partitions = source->partition,
                     .constraint = source->constraint,
-                    .gres_per_node = source->gres_per_node},
+                    .gres_per_node = source->gres_per_node,
+                    .gres_per_task = source->gres_per_task},
     };
 }
 
@@ -174,7 +170,9 @@ static void preempt(struct engine *engine, uint32_t index)
     case PREEMPT_REQUEUE:
         release_cpus(engine, index, JOB_PENDING);
         job->start_time = 0;
-        job->map = (struct task_map){0};
+        job->submit_time = engine->snapshot->now; /* as Slurm does */
+        job_carryover_requeue(&engine->sim_jobs[index].carryover);
+        job_carryover_recall(&engine->sim_jobs[index].carryover, job, NULL);
         break;
     case PREEMPT_CANCEL:
         finish(engine, index, END_CANCELLED);
@@ -231,18 +229,13 @@ static void carry_out(struct engine *engine, const struct plan *plan)
     }
 }
 
-static bool passes_check(const struct engine *engine, const struct plan *plan, struct text *error)
+static void describe_rejection(const struct engine *engine, const struct step_result *step,
+                               struct text *error)
 {
-    struct text complaint = {0};
-    uint32_t index = 0;
-    if (!engine->options->check || plan_check(plan, &complaint, &index))
-        return true;
     text_addf(error, "the checker rejected the plan at time %lld, for job ",
               (long long)(engine->snapshot->now - engine->workload->epoch));
-    text_add_printable(error, trace_job_at(engine, index)->label);
-    text_addf(error, ": %s", complaint.data);
-    free(complaint.data);
-    return false;
+    text_add_printable(error, trace_job_at(engine, step->culprit)->label);
+    text_addf(error, ": %s", step->complaint.data);
 }
 
 static void lay_out_reservations(struct engine *engine)
@@ -253,20 +246,6 @@ static void lay_out_reservations(struct engine *engine)
     arena_clear(&engine->snapshot->arena);
     engine->reservations_expire =
         config_add_standing_reservations(engine->config, engine->snapshot);
-}
-
-static bool run_pass(struct engine *engine, struct text *error)
-{
-    lay_out_reservations(engine);
-    struct plan *plan = plan_create(engine->snapshot, &engine->config->policy);
-    bool safe = passes_check(engine, plan, error);
-    engine->simulation->passes++;
-    if (plan->next_change > engine->snapshot->now)
-        engine->next_pass = plan->next_change;
-    fairshare_track(engine->ledger, plan);
-    carry_out(engine, plan);
-    plan_destroy(plan);
-    return safe;
 }
 
 static bool is_pass_needed(const struct engine *engine)
@@ -281,6 +260,33 @@ static bool is_pass_needed(const struct engine *engine)
             snapshot->jobs[i].request.tasks <= engine->cpus - engine->busy_cpus)
             return true;
     return false;
+}
+
+static bool prepare_plan(void *context)
+{
+    struct engine *engine = context;
+    remove_finished(engine);
+    if (!is_pass_needed(engine))
+        return false;
+    lay_out_reservations(engine);
+    return true;
+}
+
+static bool run_pass(struct engine *engine, struct text *error)
+{
+    struct step_result step =
+        scheduler_step(&engine->scheduler, engine->snapshot, &engine->config->policy);
+    if (!step.plan)
+        return true;
+    if (step.rejected)
+        describe_rejection(engine, &step, error);
+    engine->simulation->passes++;
+    if (step.plan->next_change > engine->snapshot->now)
+        engine->next_pass = step.plan->next_change;
+    carry_out(engine, step.plan);
+    plan_destroy(step.plan);
+    free(step.complaint.data);
+    return !step.rejected;
 }
 
 /* The clock */
@@ -338,11 +344,7 @@ static bool advance_to(struct engine *engine, int64_t now, struct text *error)
     while (engine->arrived < workload->job_count &&
            workload->jobs[engine->arrived].submit_time <= now)
         submit_next(engine);
-    if (engine->predictor)
-        predictor_update(engine->predictor, snapshot);
-    fairshare_fill(engine->ledger, &engine->config->policy.fairshare, snapshot);
-    remove_finished(engine);
-    bool safe = !is_pass_needed(engine) || run_pass(engine, error);
+    bool safe = run_pass(engine, error);
     schedule_timed_pass(engine);
     record_sample(engine);
     return safe;
@@ -358,8 +360,8 @@ static void clear_engine(struct engine *engine)
     snapshot->jobs = NULL;
     snapshot->reservation_count = snapshot->usage_count = 0;
     free(engine->sim_jobs);
-    fairshare_destroy(engine->ledger);
-    predictor_destroy(engine->predictor);
+    fairshare_destroy(engine->scheduler.fairshare);
+    predictor_destroy(engine->scheduler.predictor);
 }
 
 bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
@@ -374,14 +376,17 @@ bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
         .workload = workload,
         .config = config,
         .options = options,
-        .ledger = fairshare_create(),
-        .predictor =
-            priority_uses_predictions(&config->policy.priority) ? predictor_create() : NULL,
-        .may_skip_when_full =
-            cluster->is_pool && !options->check && full_pass_is_idle(&config->policy),
+        .scheduler = {.fairshare = fairshare_create(),
+                      .skip_check = !options->check,
+                      .before_plan = prepare_plan,
+                      .context = &engine},
+        .may_skip_when_full = cluster->is_pool && !options->check &&
+                              policy_lets_full_passes_be_skipped(&config->policy),
         .cpus = cluster->cpus,
         .next_pass = TIME_NEVER,
     };
+    if (priority_uses_predictions(&config->policy.priority))
+        engine.scheduler.predictor = predictor_create();
     engine.snapshot->job_count = 0;
     bool safe = true;
     int64_t now;

@@ -281,11 +281,7 @@ static bool read_resources(const struct table *table, struct trace_job *job)
     job->cpus = totals.cpus;
     job->nodes = totals.nodes;
     spread_memory(job, totals.memory_mb);
-    if (totals.gpus) {
-        char *gres = xasprintf("gpu:%u", divided_up(totals.gpus, job->nodes));
-        job->gres_per_node = names_intern(table->reader->names, gres);
-        free(gres);
-    }
+    job->gpus = totals.gpus;
     return totals.memory_mb > 0 || read_memory(table, job);
 }
 

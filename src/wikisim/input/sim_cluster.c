@@ -28,8 +28,8 @@ static enum skip_cause fit_job(const struct sim_cluster *cluster, bool is_swf,
                                const struct partition *const *partitions, struct trace_job *job)
 {
     if (cluster->is_pool) {
-        job->nodes = job->memory_per_cpu_mb = job->memory_per_node_mb = 0;
-        job->constraint = job->gres_per_node = NO_NAME;
+        job->nodes = job->memory_per_cpu_mb = job->memory_per_node_mb = job->gpus = 0;
+        job->constraint = NO_NAME;
     } else if (is_swf || job->partition == NO_NAME) {
         job->partition = cluster->default_partition;
     }
@@ -44,6 +44,21 @@ static enum skip_cause fit_job(const struct sim_cluster *cluster, bool is_swf,
     if (job->partition != NO_NAME && !partition)
         return SKIP_UNKNOWN_PARTITION;
     return job->cpus > cluster->cpus ? SKIP_TOO_LARGE : SKIP_CAUSES;
+}
+
+/* A trace does not tell a job's tasks. So they count only if it does not tell the nodes either. */
+static void spread_gpus(struct snapshot *snapshot, const struct gres_node_kinds *kinds,
+                        struct trace_job *job)
+{
+    struct arena arena = {0};
+    struct gres total = {.name = "gpu", .type = "", .count = job->gpus};
+    struct gres_request request = {
+        .min_nodes = job->nodes, .max_nodes = job->nodes, .tasks = job->nodes ? 0 : job->cpus};
+    gres_spread_job_total(&arena, &request, (struct gres_list){&total, 1}, kinds);
+    job->nodes = (uint32_t)request.max_nodes;
+    job->gres_per_node = snapshot_intern(snapshot, gres_format(&arena, request.per_node));
+    job->gres_per_task = snapshot_intern(snapshot, gres_format(&arena, request.per_task));
+    arena_clear(&arena);
 }
 
 void sim_cluster_fit_workload(const struct sim_cluster *cluster, struct workload *workload)
@@ -62,6 +77,12 @@ void sim_cluster_fit_workload(const struct sim_cluster *cluster, struct workload
     }
     workload->job_count = kept;
     free(by_name);
+
+    struct gres_node_kinds kinds = snapshot_gres_node_kinds(snapshot);
+    for (uint32_t i = 0; i < workload->job_count; i++)
+        if (workload->jobs[i].gpus)
+            spread_gpus(cluster->snapshot, &kinds, &workload->jobs[i]);
+    gres_node_kinds_clear(&kinds);
 }
 
 void sim_cluster_clear(struct sim_cluster *cluster)

@@ -140,24 +140,6 @@ static void read_cpus(struct builder *builder, const struct entry *entry, struct
         threads && cpus != all_cores && node->cpus % threads == 0 ? threads : 1;
 }
 
-/* Slurm lets a count of 1 be left out, and what is not consumed never runs short. */
-static name_id read_gres(struct builder *builder, const char *value)
-{
-    struct text gres = {0};
-    for (char *list = value ? arena_strdup(&builder->conf.arena, value) : NULL; list;) {
-        char *item = strsep(&list, ","), *last = strrchr(item, ':');
-        uint32_t count = 1;
-        if (!*item || strcasestr(item, "no_consume"))
-            continue;
-        if (last && slurm_count(last + 1, &count))
-            *last = '\0';
-        text_addf(&gres, "%s%s:%u", gres.length ? "," : "", item, count);
-    }
-    name_id name = snapshot_intern(builder->cluster->snapshot, gres.data);
-    free(gres.data);
-    return name;
-}
-
 static struct node read_node(struct builder *builder, const struct entry *entry)
 {
     struct node node = {.load_percent = LOAD_UNKNOWN};
@@ -170,7 +152,9 @@ static struct node read_node(struct builder *builder, const struct entry *entry)
         node.memory_mb = memory_mb - system_mb;
     node.features =
         snapshot_intern(builder->cluster->snapshot, value_of(entry, "Feature", "Features"));
-    node.gres = read_gres(builder, value_of(entry, "Gres", NULL));
+    struct gres_list gres = gres_parse(&builder->conf.arena, value_of(entry, "Gres", NULL));
+    node.gres =
+        snapshot_intern(builder->cluster->snapshot, gres_format(&builder->conf.arena, gres));
     if (begins(entry, "State", "DOWN") || begins(entry, "State", "DRAIN") ||
         begins(entry, "State", "FAIL") || begins(entry, "State", "FUTURE"))
         node.state = NODE_DOWN;

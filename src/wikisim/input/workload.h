@@ -39,7 +39,9 @@ struct trace_job {
     int64_t limit_seconds; /* 0: its partition's */
     uint32_t cpus, nodes;
     uint32_t memory_per_node_mb, memory_per_cpu_mb;
-    name_id user, group, account, partition, qos, constraint, gres_per_node;
+    uint32_t gpus; /* of the whole job */
+    name_id user, group, account, partition, qos, constraint;
+    name_id gres_per_node, gres_per_task; /* made from `gpus` when it is fitted to a cluster */
 };
 
 struct workload {

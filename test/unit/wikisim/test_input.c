@@ -103,7 +103,7 @@ Test(sacct, reads_a_history)
     cr_expect_eq(job->submit_time, 1704067200 + 100, "it arrives when it is eligible");
     cr_expect(job->run_seconds == 90000 && job->limit_seconds == 172800);
     cr_expect(job->cpus == 6 && job->nodes == 2 && job->memory_per_cpu_mb == 2048);
-    cr_expect_str_eq(text_of(job->gres_per_node), "gpu:2");
+    cr_expect_eq(job->gpus, 4);
     cr_expect_str_eq(text_of(job->constraint), "intel|amd");
     cr_expect_str_eq(text_of(job->qos), "high");
     const uint32_t skipped[SKIP_CAUSES] = {

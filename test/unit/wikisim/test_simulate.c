@@ -57,6 +57,34 @@ Test(simulate, preempts_in_each_way)
     cr_expect(victim->end_state == END_CANCELLED && victim->run_seconds == 100);
 }
 
+/* Job 2 waits from 1 to 100, and job 3 passes it. Job 5 requeues it at 200. By then job 4 has
+ * waited since 110, so job 4 goes first unless job 2 keeps its old wait or its bypass. */
+Test(simulate, a_requeued_job_waits_like_a_new_one)
+{
+    read_trace(SWF(1, 0, 100, 3, 100, 3) SWF(2, 1, 300, 4, 300, 1) SWF(3, 2, 10, 1, 10, 3)
+                   SWF(4, 110, 50, 4, 50, 3) SWF(5, 200, 50, 4, 50, 2));
+    use_pool(4);
+    run_policy("PREEMPTPOLICY REQUEUE\nBYPASSWEIGHT 100\nQOSWEIGHT 1\n"
+               "USERCFG[1] QDEF=lo\nUSERCFG[2] QDEF=hi\n"
+               "QOSCFG[hi] PRIORITY=1000 QFLAGS=PREEMPTOR\nQOSCFG[lo] QFLAGS=PREEMPTEE\n");
+    cr_expect(start_of(2) == 2 && start_of(4) == 200);
+    cr_expect(start_of(3) == 250 && start_of(1) == 300);
+}
+
+Test(simulate, gpus_are_spread_as_for_a_real_job)
+{
+    read_trace("JobID|Submit|Elapsed|Timelimit|AllocTRES\n"
+               "1|1700000000|1:00|5:00|cpu=8,gres/gpu=8\n"
+               "2|1700000000|1:00|5:00|cpu=6,gres/gpu=4,node=2\n");
+    cr_assert(use_slurm_conf("NodeName=g[1-2] CPUs=8 Gres=gpu:4\n"
+                             "PartitionName=all Nodes=ALL Default=YES\n"));
+    cr_expect_str_eq(text_of(workload.jobs[0].gres_per_task), "gpu:1");
+    cr_expect_str_eq(text_of(workload.jobs[1].gres_per_node), "gpu:2");
+    run_policy("");
+    for (uint32_t i = 0; i < 2; i++)
+        cr_expect_eq(result.simulation.outcomes[i].end_state, END_COMPLETED);
+}
+
 Test(simulate, fairshare_counts_a_job_that_is_still_running_or_just_ended)
 {
     read_trace(SWF(1, 0, 1000, 4, 1000, 1) SWF(2, 10, 10, 4, 10, 1) SWF(3, 20, 10, 4, 10, 2));

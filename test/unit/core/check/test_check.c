@@ -124,6 +124,7 @@ Test(check, wants_the_cpus_and_memory_that_slurm_will_allocate)
     uint32_t whole = SUBMIT(.request_flags = REQUEST_EXCLUSIVE | REQUEST_ALL_MEMORY);
     uint32_t least = SUBMIT(.min_cpus = 5), disk = SUBMIT(.disk = 11);
     uint32_t unthreaded = SUBMIT(.tasks = 3, .threads = 1);
+    uint32_t apart = SUBMIT(.tasks = 2, .cpus_per_task = 3, .tasks_per_core = 1);
     ACCEPTED(start(odd, "n1"));
     REJECTED(start(odd, "n1")->cpus = 3, odd, "too few CPUs");
     REJECTED(start(odd, "n1")->memory_mb = 300, odd, "too little memory");
@@ -132,6 +133,8 @@ Test(check, wants_the_cpus_and_memory_that_slurm_will_allocate)
     REJECTED(start(whole, "n1")->memory_mb = 7999, whole, "too little memory");
     REJECTED(start(least, "n1")->cpus = 4, least, "too few CPUs");
     REJECTED(start(unthreaded, "n1*3")->cpus = 4, unthreaded, "too few CPUs");
+    ACCEPTED(start(apart, "n1*2"));
+    REJECTED(start(apart, "n1*2")->cpus = 6, apart, "too few CPUs");
     REJECTED(start(disk, "n1"), disk, "too little disk");
 }
 

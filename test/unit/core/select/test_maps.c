@@ -104,6 +104,20 @@ Test(maps, threads_are_given_in_whole_cores)
     EXPECT_MAP("never_fits", .tasks = 1, .memory_per_cpu = 500);
 }
 
+/* The numbers of CPUs are those that Slurm 22.05 allocates under its own backfill scheduler. */
+Test(maps, one_task_per_core_rounds_each_task_up_to_whole_cores)
+{
+    site_open(IN_ORDER);
+    NODES("n[1-3]", .cpus = 12, .threads = 2);
+    uint32_t apart = SUBMIT(.tasks = 2, .cpus_per_task = 3, .tasks_per_core = 1, .with = "n1");
+    uint32_t packed = SUBMIT(.tasks = 2, .cpus_per_task = 3, .with = "n2");
+    uint32_t paired = SUBMIT(.tasks = 2, .cpus_per_task = 3, .tasks_per_core = 2, .with = "n3");
+    step();
+    EXPECT_DECISION(apart, it->map.shares[0].cpus == 8);
+    EXPECT_DECISION(packed, it->map.shares[0].cpus == 6);
+    EXPECT_DECISION(paired, it->map.shares[0].cpus == 6);
+}
+
 Test(maps, memory_disk_and_least_cpus_narrow_the_nodes)
 {
     site_open(IN_ORDER);

@@ -232,6 +232,7 @@ struct node_share site_share(const struct request *request, uint32_t index, uint
         charged = request->tasks_per_node;
     while (cores * used < charged * (request->cpus_per_task ? request->cpus_per_task : 1) ||
            cores * threads < request->min_cpus_per_node ||
+           (request->tasks_per_core == 1 && cores / tasks * used < request->cpus_per_task) ||
            (request->tasks_per_core && cores * request->tasks_per_core < tasks))
         cores++;
     struct node_share share = {.node = index, .tasks = tasks, .cpus = cores * threads};

@@ -1,0 +1,39 @@
+/* scheduler.h - one step of the scheduler, which the daemon and the simulator both take.
+ *
+ * A step predicts run times, brings fairshare usage up to date, plans, checks the plan, and starts
+ * to charge the jobs that the plan starts. Whatever else must happen around every plan belongs
+ * here too, so that a simulation cannot differ from the daemon. */
+#ifndef WIKISCHED_CORE_SCHEDULER_H
+#define WIKISCHED_CORE_SCHEDULER_H
+
+#include <wikisched/core/fairshare.h>
+#include <wikisched/core/predict.h>
+
+struct scheduler {
+    /* What lasts from one step to the next. The caller owns both. */
+    struct fairshare *fairshare;
+    struct predictor *predictor; /* may be NULL if the policy uses no predictions */
+
+    bool skip_check;
+
+    /* Each may be NULL. Between these two calls the step only plans and checks, which is its slow
+     * part, and does not touch the fairshare usage or the predictor. `before_plan` may remove
+     * finished jobs from the snapshot, and returns false if no plan is needed. */
+    bool (*before_plan)(void *context);
+    void (*after_plan)(void *context);
+    void *context;
+};
+
+struct step_result {
+    struct plan *plan; /* the caller destroys it; NULL if none was needed */
+    bool rejected;     /* by the checker, so the plan must not be carried out */
+    /* Of a rejected plan, as plan_check gives them. The caller frees complaint.data. */
+    struct text complaint;
+    uint32_t culprit;
+};
+
+/* Fills in the snapshot's usages and predictions, and then plans it as plan_create does. */
+struct step_result scheduler_step(const struct scheduler *scheduler, struct snapshot *snapshot,
+                                  const struct policy *policy);
+
+#endif
