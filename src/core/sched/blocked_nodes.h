@@ -1,11 +1,11 @@
-/* blocked_nodes.h - the nodes that jobs which may not backfill must leave to those ahead of them.
- */
+/* blocked_nodes.h - the nodes that a job must leave to waiting jobs ahead of it, if it may not be
+ * backfilled. */
 #ifndef WIKISCHED_CORE_SCHED_BLOCKED_NODES_H
 #define WIKISCHED_CORE_SCHED_BLOCKED_NODES_H
 
 #include "core/sched/pass.h"
 
-/* Notes that a job waits for room, and so holds every node that could suit it. */
+/* Records that a job waits for resources. This blocks every node that is suitable for it. */
 void blocked_nodes_add(struct pass *pass, uint32_t job, struct shape *shape);
 
 /* Returns the blocked nodes, or NULL if there are none. The result is valid until the next call.

@@ -4,7 +4,7 @@
 
 #include "core/sched/pass.h"
 
-/* A map is only valid until the next placing, unless it was kept. */
+/* The map is valid only until the next search, unless place_keep has copied it. */
 struct place {
     const struct job_partition *job_part;
     int64_t time; /* TIME_NEVER: none was found */
@@ -16,7 +16,8 @@ struct place {
 bool place_now(struct pass *pass, const struct job *job, const struct select_request *select,
                const uint64_t *excluded, struct task_map *map);
 
-/* Improves `best` if the job fits sooner in this option, from `from`. The map is kept. */
+/* Replaces `best` if the job fits earlier in this partition, at `from` or later. The new map is
+ * copied with place_keep. */
 void place_earliest(struct pass *pass, const struct job *job, const struct job_partition *job_part,
                     int64_t from, struct place *best);
 
@@ -26,7 +27,7 @@ bool place_as_promised(struct pass *pass, const struct job *job,
 
 struct task_map place_keep(struct pass *pass, struct task_map map);
 
-/* Nodes and licenses, for a kept map. */
+/* Allocates the job's nodes and licenses. The map must come from place_keep. */
 void place_allocate(struct pass *pass, uint32_t job, const struct place *place,
                     enum alloc_kind kind);
 void place_deallocate(struct pass *pass, uint32_t job, const struct place *place,

@@ -1,4 +1,4 @@
-/* wait_reason.h - what keeps a job from the room that it needs. */
+/* wait_reason.h - finding out why a job cannot have the resources that it needs. */
 #ifndef WIKISCHED_CORE_SCHED_WAIT_REASON_H
 #define WIKISCHED_CORE_SCHED_WAIT_REASON_H
 
@@ -8,7 +8,8 @@
 struct reason wait_reason_find(struct pass *pass, const struct job *job,
                                const struct select_request *select);
 
-/* At the end of a pass: room that was free but for some reservation may have gone to later jobs. */
+/* Updates a job's reason at the end of a pass. Resources that only a reservation kept from it may
+ * since have gone to later jobs. */
 void wait_reason_review(struct pass *pass, uint32_t job);
 
 /* What lies in the way on one node where the job's tasks would fit for a moment: a reservation, a
@@ -17,7 +18,7 @@ void wait_reason_review(struct pass *pass, uint32_t job);
 struct reason wait_reason_on_node(struct pass *pass, const struct select_request *select,
                                   uint32_t node, uint32_t tasks);
 
-/* The same need, for one second and whatever is reserved. */
+/* The same request, but for one second and ignoring reservations. */
 static inline struct select_request
 select_request_for_an_instant(const struct select_request *select)
 {

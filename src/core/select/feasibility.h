@@ -11,7 +11,8 @@ struct feasibility {
     int64_t tasks;                   /* on as many nodes as the job may have */
 };
 
-/* The best that any of its placement sets offers, figure by figure. */
+/* Each figure is the best of any of the job's placement sets, so they may come from different
+ * sets. */
 struct feasibility job_feasibility(struct cluster *cluster, const struct shape *shape,
                                    bool up_only);
 

@@ -1,11 +1,19 @@
-/* node_avail.h - how many of a job's tasks one node can hold for a whole run. */
+/* node_avail.h - how many of a job's tasks one node can hold for a whole run.
+ *
+ * The answer comes from the least that is free at any moment of the run, after reservations, load
+ * and rules on sharing. It also says until which start time it stays the same, so that a search
+ * need not try every second.
+ *
+ * Example: a node has 8 free CPUs until 10:00, and 2 after that. A job of one hour that starts at
+ * 8:30 can have 8. That holds for every start up to 9:00. With a later start, the run passes 10:00,
+ * and it can have 2. */
 #ifndef WIKISCHED_CORE_SELECT_NODE_AVAIL_H
 #define WIKISCHED_CORE_SELECT_NODE_AVAIL_H
 
 #include "core/resources/allocation.h"
 #include "core/select/shape.h"
 
-/* One job's want of room. */
+/* What one job is looking for. */
 struct select_request {
     struct shape *shape;
     int64_t seconds;
@@ -40,8 +48,9 @@ struct node_avail {
 struct node_avail node_avail_tasks(struct cluster *cluster, const struct select_request *select,
                                    uint32_t node, int64_t start);
 
-/* The least that is free to the job from `start`, in the cluster's scratch row. NULL if the node is
- * closed to it then. `*until` is as in struct node_avail. */
+/* Returns the least amount of each resource that is free during a run from `start`, in the
+ * cluster's scratch row. Returns NULL if the job may not use the node then. `*until` is as in
+ * struct node_avail. */
 const int64_t *node_avail_resources(struct cluster *cluster, const struct select_request *select,
                                     uint32_t node, int64_t start, int64_t *until);
 
@@ -49,7 +58,7 @@ const int64_t *node_avail_resources(struct cluster *cluster, const struct select
 bool node_avail_fits_map(struct cluster *cluster, const struct select_request *select,
                          struct task_map map, int64_t start);
 
-/* Whether the node's other jobs forbid this user from `start` to `end`. */
+/* Whether the node's other jobs exclude this user at any time from `start` to `end`. */
 bool node_avail_refuses_user(const struct node_state *node_state,
                              const struct select_request *select, int64_t start, int64_t end);
 

@@ -1,4 +1,4 @@
-/* node_order.h - which nodes the policy likes best, and how load bears on them. */
+/* node_order.h - the order in which the policy prefers nodes, and the effect of their load. */
 #ifndef WIKISCHED_CORE_SELECT_NODE_ORDER_H
 #define WIKISCHED_CORE_SELECT_NODE_ORDER_H
 
@@ -16,7 +16,8 @@ struct node_order {
     } * ranks;
 };
 
-/* Once the running jobs are allocated. Also sets how much each node's load lets start. */
+/* Call this after the running jobs are allocated. It also sets how many CPUs each node's load
+ * leaves for new jobs. */
 void node_order_init(struct node_order *order, struct cluster *cluster);
 
 /* After a change to what runs on the node now. */
