@@ -30,6 +30,7 @@ static void take_settings(struct link *link, const struct link_settings *setting
     link->timeout_ms = settings->timeout_ms ? settings->timeout_ms : WIKI_DEFAULT_TIMEOUT_MS;
     link->resync_ms = resync_seconds * 1000;
     link->suspend = settings->suspend;
+    link->watch_only = settings->watch_only;
     link->squeue = SQUEUE_UNTRIED;
     free(link->scontrol);
     link->scontrol = xstrdup(settings->scontrol ? settings->scontrol : "scontrol");

@@ -21,7 +21,9 @@ static const char to_version_1[] =
     "CREATE TABLE runs (user TEXT, job INTEGER, end_time INTEGER, run_seconds INTEGER,"
     " PRIMARY KEY (user, job, end_time)) WITHOUT ROWID;";
 
-static const char to_version_2[] = "CREATE TABLE controllers (addresses TEXT NOT NULL);";
+static const char to_version_2[] =
+    "CREATE TABLE controllers (addresses TEXT NOT NULL);"
+    "ALTER TABLE jobs ADD COLUMN mirrored_hold INTEGER NOT NULL DEFAULT 0;";
 
 const char *const store_migrations[] = {to_version_1, to_version_2};
 

@@ -57,7 +57,7 @@ char *store_controllers(struct store *store)
 #define JOB_COLUMNS                                                                                \
     "id, user, holds, priority, priority_is_absolute, qos, deferred_until, deferrals, refusal, "   \
     "eligible_time, clock_is_held, bypass_count, suspension, suspend_sent_time, suspend_time, "    \
-    "resume_time, preemptor"
+    "resume_time, preemptor, mirrored_hold"
 static const struct sql_field job_fields[] = {
     INTEGER(stored_job, id),
     TEXT(stored_job, user),
@@ -76,14 +76,15 @@ static const struct sql_field job_fields[] = {
     INTEGER(stored_job, extras.suspend_time),
     INTEGER(stored_job, extras.resume_time),
     INTEGER(stored_job, extras.preemptor),
+    INTEGER(stored_job, extras.mirrored_hold),
     END,
 };
 
 void store_put_job(struct store *store, const struct stored_job *job)
 {
-    database_write(store,
-                   "REPLACE INTO jobs (" JOB_COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-                   job_fields, job);
+    database_write(
+        store, "REPLACE INTO jobs (" JOB_COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+        job_fields, job);
 }
 
 void store_delete_job(struct store *store, job_id id)

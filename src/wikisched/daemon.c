@@ -8,9 +8,11 @@
 #include "wikisched/admin/admin_run.h"
 #include "wikisched/control/control.h"
 #include "wikisched/dispatch/action_queue.h"
-#include "wikisched/dispatch/retry.h"
+#include "wikisched/dispatch/heartbeat.h"
 #include "wikisched/loop/checkpoint.h"
-#include "wikisched/loop/job_comment.h"
+#include "wikisched/loop/clock_jump.h"
+#include "wikisched/loop/hold_mirror.h"
+#include "wikisched/loop/job_notes.h"
 #include "wikisched/loop/poller.h"
 #include "wikisched/util/daemonize.h"
 
@@ -18,59 +20,8 @@ enum {
     TICK_MS = 1000,
     STOP_TICK_MS = 10,
     STOP_GRACE_MS = 2000,
-    CLOCK_JUMP_MS = 5000,
-    CLOCK_DISTRUST_MS = 10 * 60 * 1000,
     LONGEST_TIMEOUT_SECONDS = 24 * 3600,
 };
-
-uv_loop_t *daemon_loop(struct daemon *daemon)
-{
-    return &daemon->loop;
-}
-
-const struct config *daemon_config(const struct daemon *daemon)
-{
-    return daemon->config->config;
-}
-
-struct daemon_status daemon_status(const struct daemon *daemon)
-{
-    struct daemon_status status = daemon->status;
-    status.poll_error = daemon->poll_error;
-    status.stale = poller_is_stale(daemon);
-    status.store_error = store_error(daemon->store);
-    status.paused = daemon->paused;
-    status.shadow = daemon_in_shadow(daemon);
-    status.actions_in_flight = action_queue_count(daemon);
-    return status;
-}
-
-struct cycle *daemon_cycle(struct daemon *daemon)
-{
-    return daemon->cycle;
-}
-
-const struct fairshare_row *daemon_fairshare_rows(struct daemon *daemon,
-                                                  const struct fairshare_policy *policy,
-                                                  int64_t now, uint32_t *count, struct arena *arena)
-{
-    uv_mutex_lock(&daemon->fairshare_lock);
-    const struct fairshare_row *rows = fairshare_rows(daemon->fairshare, policy, now, count, arena);
-    uv_mutex_unlock(&daemon->fairshare_lock);
-    return rows;
-}
-
-const struct job_history *daemon_job_history(const struct daemon *daemon, job_id id)
-{
-    return history_find(&daemon->history, id);
-}
-
-void daemon_each_finished_job(const struct daemon *daemon,
-                              void (*visit)(void *context, const struct job_history *job),
-                              void *context)
-{
-    history_each_finished(&daemon->history, visit, context);
-}
 
 static bool open_log(const struct daemon *daemon, const struct settings *settings,
                      struct text *error)
@@ -109,7 +60,9 @@ static void configure_link(struct daemon *daemon)
     struct link_settings settings = {
         .host = rm->host,
         .backup_host = rm->backup_host,
+        .controllers = daemon->saved_controllers,
         .port = (uint16_t)rm->port,
+        .watch_only = daemon_in_shadow(daemon),
         .auth.type = auth_types[rm->auth],
         .auth.key = rm->key ? wiki_key_parse(rm->key) : 0,
         .auth.munge_socket = daemon_settings(daemon)->munge_socket,
@@ -144,7 +97,7 @@ static bool listen_for_events(struct daemon *daemon, struct text *error)
     daemon->event_port = wiki_event_listen(&daemon->loop, rm->event_address,
                                            (uint16_t)rm->event_port, on_event, daemon, &why);
     if (!daemon->event_port)
-        text_addf(error, "the event port (RMCFG EPORT): %s", why);
+        text_addf(error, "cannot open the event port (RMCFG EPORT): %s", why);
     free(why);
     return daemon->event_port != NULL;
 }
@@ -181,7 +134,7 @@ static void reopen_log(struct daemon *daemon, const struct settings *settings, s
     free(error.data);
 }
 
-bool daemon_reload(struct daemon *daemon, struct text *report)
+static bool reload(struct daemon *daemon, struct text *report)
 {
     daemonize_reloading();
     struct config *config = config_load(daemon_config(daemon)->path);
@@ -210,26 +163,6 @@ bool daemon_reload(struct daemon *daemon, struct text *report)
     return good;
 }
 
-static void watch_clock(struct daemon *daemon)
-{
-    int64_t offset_ms = clock_wall_ms() - clock_ms();
-    int64_t jump_ms = offset_ms - daemon->clock_offset_ms;
-    daemon->clock_offset_ms = offset_ms;
-    if (llabs(jump_ms) < CLOCK_JUMP_MS)
-        return;
-    log_warning("the clock has jumped %s by %s", jump_ms > 0 ? "forward" : "back",
-                duration_text((llabs(jump_ms) + 500) / 1000).text);
-    daemon->clock_trusted_ms = clock_ms() + CLOCK_DISTRUST_MS;
-    retry_shift(daemon, jump_ms / 1000);
-    poller_replan(daemon);
-}
-
-bool daemon_doubts_clock(struct daemon *daemon)
-{
-    watch_clock(daemon);
-    return clock_ms() < daemon->clock_trusted_ms;
-}
-
 static void close_handles(struct daemon *daemon)
 {
     link_close(daemon->link);
@@ -238,6 +171,7 @@ static void close_handles(struct daemon *daemon)
     admin_run_close_all(daemon);
     control_stop(daemon->control);
     action_queue_close(daemon);
+    job_notes_close(daemon);
     for (size_t i = 0; i < COUNT_OF(daemon->signals); i++)
         uv_close((uv_handle_t *)&daemon->signals[i], NULL);
     uv_close((uv_handle_t *)&daemon->tick, NULL);
@@ -263,13 +197,23 @@ void daemon_stop(struct daemon *daemon)
     uv_timer_start(&daemon->tick, on_stop_tick, STOP_TICK_MS, STOP_TICK_MS);
 }
 
+void daemon_tick(struct daemon *daemon)
+{
+    clock_jump_check(daemon);
+    checkpoint_tick(daemon);
+    heartbeat_update(daemon);
+    job_notes_tick(daemon);
+    log_flush_repeats();
+}
+
 static void on_tick(uv_timer_t *timer)
 {
-    struct daemon *daemon = timer->data;
-    watch_clock(daemon);
-    checkpoint_tick(daemon);
-    job_comment_tick(daemon);
-    log_flush_repeats();
+    daemon_tick(timer->data);
+}
+
+static void on_cycle_published(struct daemon *daemon)
+{
+    control_new_cycle(daemon->control);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
@@ -277,7 +221,7 @@ static void on_signal(uv_signal_t *handle, int number)
     struct daemon *daemon = handle->data;
     struct text report = {0};
     if (number == SIGHUP)
-        daemon_reload(daemon, &report);
+        reload(daemon, &report);
     else if (number == SIGUSR1)
         reopen_log(daemon, daemon_settings(daemon), &report);
     else
@@ -299,10 +243,12 @@ static void open_handles(struct daemon *daemon)
     uv_timer_start(&daemon->tick, on_tick, TICK_MS, TICK_MS);
     poller_open(daemon);
     action_queue_open(daemon);
-    job_comment_open(daemon);
+    heartbeat_open(daemon);
+    hold_mirror_open(daemon);
+    job_notes_open(daemon);
 }
 
-/* The state comes first: a second daemon must not get as far as the first one's log. */
+/* The state file is opened first, so that a second daemon stops before it writes to the log. */
 static bool start(struct daemon *daemon, struct text *error)
 {
     const struct settings *settings = daemon_settings(daemon);
@@ -311,8 +257,9 @@ static bool start(struct daemon *daemon, struct text *error)
         return false;
     log_info("wikisched " PACKAGE_VERSION " is starting with %s", daemon_config(daemon)->path);
     log_findings(daemon_config(daemon));
+    bool loaded = checkpoint_load(daemon, error);
     configure_link(daemon);
-    if (!checkpoint_load(daemon, error) || !listen_for_events(daemon, error) ||
+    if (!loaded || !listen_for_events(daemon, error) ||
         !(daemon->control = control_start(daemon, error))) {
         if (settings->log_file && !daemon->echo_log)
             log_error("%s", error->data);
@@ -321,7 +268,7 @@ static bool start(struct daemon *daemon, struct text *error)
     if (daemon_in_shadow(daemon))
         log_info("SERVERMODE is TEST: plans are logged, and nothing in Slurm is changed");
     if (daemon->paused)
-        log_info("scheduling is still paused; `wikictl continue` ends that");
+        log_info("scheduling is still paused; use 'wikictl continue' to go on");
     return true;
 }
 
@@ -335,8 +282,10 @@ struct daemon *daemon_create(struct config *config, bool echo_log, struct text *
     daemon->predictor = predictor_create();
     daemon->node_names = names_create();
     daemon->status.start_time = clock_wall();
-    daemon->clock_offset_ms = clock_wall_ms() - clock_ms();
+    daemon->outage_time = clock_wall();
+    daemon->hooks = (struct daemon_hooks){reload, daemon_stop, on_cycle_published};
     open_handles(daemon);
+    clock_jump_check(daemon);
     if (start(daemon, error))
         return daemon;
     daemon->stopping = true;
@@ -350,7 +299,8 @@ void daemon_run(struct daemon *daemon)
     uv_run(&daemon->loop, UV_RUN_DEFAULT);
     uv_loop_close(&daemon->loop);
     poller_free(daemon);
-    job_comment_close(daemon);
+    heartbeat_free(daemon);
+    hold_mirror_free(daemon);
     job_records_clear(&daemon->records);
     history_clear(&daemon->history);
     reservations_clear(&daemon->reservations);
@@ -361,6 +311,7 @@ void daemon_run(struct daemon *daemon)
     shared_config_release(daemon->config);
     log_close();
     store_close(daemon->store);
+    free(daemon->saved_controllers);
     free(daemon->poll_error);
     free(daemon->link_problem);
     free(daemon->node_health);

@@ -78,7 +78,7 @@ struct settings {
     const char *metrics_host; /* METRICSHOST; loopback by default */
     uint32_t metrics_port;    /* METRICSPORT; 0: off */
 
-    uint32_t notes_per_minute; /* JOBNOTERATE: updates of admin_comment; 0: none */
+    uint32_t notes_per_minute; /* JOBNOTERATE: changes to what squeue shows; 0: none */
 };
 
 /* Looks up a user's name, or reads a number. Returns false if there is no such user. */

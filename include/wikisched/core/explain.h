@@ -78,6 +78,9 @@ struct explanation {
 struct explanation plan_explain(struct plan *plan, uint32_t job, bool with_advice,
                                 struct arena *arena);
 
+/* Only the reason, start time, map and partition of plan_explain, which is much cheaper. */
+struct explanation plan_estimate(struct plan *plan, uint32_t job, struct arena *arena);
+
 /* For a pending job that has not been submitted, as if it joined the end of the queue. Its names
  * are in `names`, which is the snapshot's table or an extension of it (see names_extend). */
 struct explanation plan_try(struct plan *plan, const struct job *job, struct names *names,

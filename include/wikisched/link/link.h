@@ -33,6 +33,7 @@ struct link_settings {
     const char *backup_host; /* may be NULL */
     const char *controllers; /* as link_status gave them in an earlier run; may be NULL */
     uint16_t port;
+    bool watch_only;         /* every command ends as LINK_UNSENT */
     struct wiki_auth auth;   /* SlurmUser is trusted without being listed */
     uint32_t timeout_ms;     /* of one request; 0: 30 s */
     uint32_t resync_seconds; /* between full reads of the bridge; 0: 600 */
@@ -60,7 +61,9 @@ void link_close(struct link *link);
 struct link_poll {
     const char *error; /* NULL if it succeeded; else one printable line, the same for one cause */
     bool changed;      /* since the last poll that succeeded */
-    bool unsettled;    /* a job is completing, or a node is yet to report: poll soon */
+    bool
+        restarted; /* another bridge answered it than the last poll, so Slurm may have lost state */
+    bool unsettled; /* a job is completing, or a node is yet to report: poll soon */
 };
 
 typedef void link_poll_handler(void *context, const struct link_poll *poll);

@@ -16,10 +16,10 @@ enum {
 
 struct store;
 
-/* Opens the state in `folder`, which must exist, makes it if there is none, and
- * brings an older format up to date. Keeps other
- * processes out until it is closed. Returns NULL, with the cause and the cure in `error`, if the
- * folder is in use or the file is damaged or too new; such a file is left as it is. */
+/* Opens the state in `folder`, which must exist. It makes the file if there is none, and upgrades
+ * an older format. Other processes are kept out until it is closed. Returns NULL, with the cause
+ * and the remedy in `error`, if the folder is in use or the file is damaged or too new. Such a file
+ * is left as it is. */
 struct store *store_open(const char *folder, struct text *error);
 /* Accepts NULL. */
 void store_close(struct store *store);
@@ -72,6 +72,8 @@ struct stored_extras {
     int64_t suspend_time; /* as Slurm gave it */
     int64_t resume_time;
     int64_t preemptor; /* a job_id; 0 if an admin asked for the resume */
+
+    int64_t mirrored_hold; /* as last seen in Slurm: 0 for none, 1 a user's, 2 an admin's */
 };
 
 struct stored_job {

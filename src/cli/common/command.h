@@ -50,6 +50,7 @@ struct call {
     const char *config_path;
     struct config *config; /* loaded when first needed */
     bool warned_stale;
+    void (*on_daemon_down)(struct call *call); /* runs before the error; may be NULL */
 };
 
 /* argv[0] is not read. */

@@ -141,6 +141,8 @@ void request_jobs(json_t *request, char *const *words, int count)
 static json_t *exchange(struct call *call, const json_t *request)
 {
     struct wiki_answer reply = call_control_port(call_settings(call), request);
+    if (reply.failure == WIKI_UNREACHABLE && call->on_daemon_down)
+        call->on_daemon_down(call);
     if (reply.failure == WIKI_UNREACHABLE)
         fail("wikisched does not answer: %s; run 'wikiquery doctor' to find the cause",
              reply.error);

@@ -27,6 +27,12 @@ static void print_health(const json_t *status)
                     duration_text(now - integer_at(status, "poll_time")).text);
     if (field(status, "store_error"))
         print_field("State", RED, "cannot be saved: %s", text_at(status, "store_error"));
+    if (field(status, "fallback"))
+        print_field("Fallback", PLAIN, "%s", text_at(status, "fallback.text"));
+    if (field(status, "fallback.stood_in_until"))
+        print_field("Stood in", PLAIN, "Slurm's own scheduler ran for %s, until %s ago",
+                    duration_text(integer_at(status, "fallback.stood_in_seconds")).text,
+                    duration_text(now - integer_at(status, "fallback.stood_in_until")).text);
 }
 
 static void print_reasons(json_t *reasons)
@@ -68,9 +74,35 @@ static void print_load(const json_t *status)
         integer_at(status, "counters.preemptions"), integer_at(status, "counters.refusals"));
 }
 
+/* While the daemon is down, only the bridge can say whether Slurm's own scheduler stands in. */
+static void print_bridges_fallback(struct call *call)
+{
+    const struct settings *settings = call_settings(call);
+    struct wiki_answer answer =
+        call_slurm_port(settings, settings->rm.host, "CMD=GETFALLBACK EXT=1");
+    struct wiki_message message = {0};
+    int64_t standing_in;
+    if (!answer.failure && !wiki_reply_parse(answer.body, &message) &&
+        wiki_number(&message, "STANDINGIN", &standing_in) && wiki_value(&message, "RESPONSE")) {
+        char *text = printable_copy(wiki_value(&message, "RESPONSE"));
+        json_t *report = json_pack("{sb s{sb ss}}", "ok", false, "fallback", "standing_in",
+                                   standing_in != 0, "text", text);
+        if (call->json)
+            print_json(report);
+        else
+            print_field("Fallback", YELLOW, "%s",
+                        standing_in ? "Slurm's own scheduler is standing in" : text);
+        json_decref(report);
+        free(text);
+    }
+    wiki_message_clear(&message);
+    wiki_answer_clear(&answer);
+}
+
 static int run_status(struct call *call)
 {
     call->warned_stale = true; /* the status itself shows that it is stale */
+    call->on_daemon_down = print_bridges_fallback;
     json_t *status = ask(call, request_for("status"));
     if (call->json) {
         print_json(status);

@@ -267,7 +267,7 @@ const struct parameter parameters[] = {
     SETTING("DEFERSTARTCOUNT", count, defer_start_count, "1"),
     SETTING("DEFERCOUNT", count, defer_count, "24"),
     SETTING("JOBMAXOVERRUN", duration, max_overrun_seconds, "00:10:00", .least = ANY_SIGN),
-    SETTING("JOBNOTERATE", count, notes_per_minute, "300", .most = 1e6),
+    SETTING("JOBNOTERATE", count, notes_per_minute, "1000000", .most = 1e6),
 
     COMPONENT("CREDWEIGHT", "CREDCAP", COMPONENT_CREDENTIAL),
     PART("USER", PART_USER, COMPONENT_CREDENTIAL, "0"),

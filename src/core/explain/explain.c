@@ -145,18 +145,23 @@ static void explain_waiting(struct pass *pass, const struct subject *subject, bo
     describe(pass, subject, explanation, arena);
 }
 
-struct explanation plan_explain(struct plan *plan, uint32_t job, bool with_advice,
-                                struct arena *arena)
+static struct explanation explanation_of(const struct decision *decision)
 {
-    struct pass *pass = plan->pass;
-    const struct decision *decision = &plan->decisions[job];
-    struct explanation explanation = {
+    return (struct explanation){
         .reason = decision->reason,
         .start_time = decision->time,
         .promised = decision->time != 0,
         .map = decision->map,
         .partition = decision->partition,
     };
+}
+
+struct explanation plan_explain(struct plan *plan, uint32_t job, bool with_advice,
+                                struct arena *arena)
+{
+    struct pass *pass = plan->pass;
+    const struct decision *decision = &plan->decisions[job];
+    struct explanation explanation = explanation_of(decision);
     if (pass_job(pass, job)->state != JOB_PENDING || decision->kind == DECISION_START) {
         struct text text = {0};
         reason_describe(&explanation.reason, plan->snapshot->now, &text);
@@ -172,6 +177,22 @@ struct explanation plan_explain(struct plan *plan, uint32_t job, bool with_advic
     explain_waiting(pass, &subject, with_advice, &explanation);
     query_scope_close(&scope, pass);
     explanation.promised &= !(decision->kind == DECISION_RESERVE && decision->provisional);
+    return explanation;
+}
+
+struct explanation plan_estimate(struct plan *plan, uint32_t job, struct arena *arena)
+{
+    struct pass *pass = plan->pass;
+    const struct decision *decision = &plan->decisions[job];
+    struct explanation explanation = explanation_of(decision);
+    if (pass_job(pass, job)->state != JOB_PENDING || decision->kind != DECISION_WAIT ||
+        explanation.promised)
+        return explanation;
+    struct query_scope scope;
+    query_scope_open(&scope, pass, plan->snapshot->names, arena);
+    estimate(pass, &(struct subject){pass_job(pass, job), job, &pass->job_scheds[job].job_part},
+             &explanation);
+    query_scope_close(&scope, pass);
     return explanation;
 }
 

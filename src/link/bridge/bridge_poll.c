@@ -17,6 +17,7 @@ enum {
 struct bridge_poll {
     char *cursor;
     unsigned pages;
+    bool asked_for_changes;
     struct record_cache *fresh;  /* of a full read */
     struct wiki_records changes; /* of any other */
 };
@@ -78,6 +79,8 @@ static void commit(struct link *link)
         poll_failed(link, "the bridge has not read Slurm's state yet");
         return;
     }
+    /* A bridge answers a cursor with everything only if it does not know that cursor. */
+    link->restarted = poll->fresh && poll->asked_for_changes;
     if (poll->fresh)
         replace_cache(link, poll->fresh);
     poll->fresh = NULL;
@@ -112,6 +115,7 @@ void bridge_poll_start(struct link *link)
     link->bridge_poll = xcalloc(1, sizeof *link->bridge_poll);
     if (link->cursor && !resync_is_due(link))
         link->bridge_poll->cursor = xstrdup(link->cursor);
+    link->bridge_poll->asked_for_changes = link->bridge_poll->cursor != NULL;
     ask_for_page(link);
 }
 

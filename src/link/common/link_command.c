@@ -247,16 +247,14 @@ void pending_command_send_plain(struct pending_command *pending)
 }
 
 /* Those that a handler adds meanwhile are left for the next turn. */
-static void refuse_commands(struct link *link)
+static void refuse_commands(struct link *link, const char *why)
 {
     size_t count;
     struct pending_command *pending;
     DL_COUNT(link->waiting, pending, count);
     for (pending = link->waiting; pending && count > 0; count--) {
         struct pending_command *next = pending->next;
-        pending_command_finish(
-            pending,
-            (struct link_outcome){.result = LINK_UNSENT, .text = "Slurm has not answered yet"});
+        pending_command_finish(pending, (struct link_outcome){.result = LINK_UNSENT, .text = why});
         pending = next;
     }
 }
@@ -264,10 +262,12 @@ static void refuse_commands(struct link *link)
 void link_command_dispatch(uv_timer_t *timer)
 {
     struct link *link = timer->data;
-    if (link->peer == LINK_PEER_BRIDGE)
+    if (link->watch_only)
+        refuse_commands(link, "the scheduler is set to only watch Slurm");
+    else if (link->peer == LINK_PEER_BRIDGE)
         link->bridge->send_commands(link);
     else if (link->peer == LINK_PEER_STOCK)
         link->stock->send_commands(link);
     else
-        refuse_commands(link);
+        refuse_commands(link, "Slurm has not answered yet");
 }

@@ -69,7 +69,9 @@ void poll_succeeded(struct link *link, enum link_peer peer)
     link->last_poll_failed = false;
     bool changed = link->cache->changed;
     link->cache->changed = false;
-    report(link, (struct link_poll){.changed = changed, .unsettled = link->cache->unsettled > 0});
+    report(link, (struct link_poll){.changed = changed,
+                                    .restarted = peer == LINK_PEER_BRIDGE && link->restarted,
+                                    .unsettled = link->cache->unsettled > 0});
 }
 
 /* Tries the next controller. If all fail, it reports the error of RMCFG HOST, whichever was tried

@@ -71,6 +71,7 @@ struct link {
     char *primary_error;
     uint32_t hosts_tried;
     bool last_poll_failed;
+    bool restarted;  /* for the next poll that succeeds */
     char *last_host; /* that the last good poll came from */
 
     /* The AWAITEVENT under way. */
@@ -79,6 +80,7 @@ struct link {
     void *changed_context;
     bool last_await_failed;
 
+    bool watch_only;
     unsigned batches; /* of starts, under way */
     struct pending_command *waiting, *under_way;
 };

@@ -6,6 +6,7 @@
 
 #include "wikisched/admin/admin_run.h"
 #include "wikisched/dispatch/action_send.h"
+#include "wikisched/loop/hold_mirror.h"
 #include "wikisched/loop/poller.h"
 #include "wikisched/util/log_format.h"
 #include "wikisched/util/node_mask.h"
@@ -82,7 +83,7 @@ static void send_command(struct admin_target *target, enum link_action action, j
               on_outcome, command);
 }
 
-/* A job that was preempted only changes hands: it is now the admin's to resume. */
+/* A job that was preempted is already suspended. From now on only an admin resumes it. */
 static void disown_suspensions(struct admin_target *target, struct record_changes *changes)
 {
     for (enum job_state state = JOB_RUNNING; state <= JOB_SUSPENDED; state++) {
@@ -91,7 +92,8 @@ static void disown_suspensions(struct admin_target *target, struct record_change
             struct job_record *record = record_for(target, targets.jobs[i]->id);
             if (record->ext->saved.suspension != SUSPENSION_NONE) {
                 record_changes_add(changes, record);
-                job_record_ext_mut(record)->saved.suspension = SUSPENSION_NONE;
+                suspension_apply(&target->admin_run->daemon->records, record,
+                                 SUSPENSION_ADMIN_KEEPS, clock_wall());
             }
         }
         free(targets.jobs);
@@ -109,7 +111,8 @@ static void suspend(struct admin_target *target)
         history_add(&admin_run->daemon->history, suspended.jobs[i]->id,
                     "kept suspended, by order of %s", admin_run->request.author);
     if (!running.count && suspended.count)
-        admin_target_done(target, "was suspended already, and now stays so until it is resumed");
+        admin_target_done(target,
+                          "was suspended already, and now stays suspended until 'wikictl resume'");
     else if (!running.count)
         admin_target_failed(target, "job %s is not running", job_id_text(target->id).text);
     free(running.jobs);
@@ -122,11 +125,9 @@ static void adopt_suspensions(struct admin_target *target, struct record_changes
     for (uint32_t i = 0; i < targets.count; i++) {
         struct job_record *record = record_for(target, targets.jobs[i]->id);
         record_changes_add(changes, record);
-        struct job_record_ext *ext = job_record_ext_mut(record);
-        ext->saved.suspension = SUSPENSION_SEEN;
-        ext->saved.suspend_sent_time = ext->saved.suspend_time = targets.jobs[i]->suspend_time;
-        ext->saved.preemptor = 0;
-        ext->retry.resume_after = 0;
+        suspension_apply(&target->admin_run->daemon->records, record, SUSPENSION_ADMIN_ENDS,
+                         targets.jobs[i]->suspend_time);
+        job_record_ext_mut(record)->retry.resume_after = 0;
     }
     if (targets.count)
         target->watched = targets.jobs[0]->id;
@@ -143,9 +144,7 @@ static void force(struct admin_target *target)
     struct text fault = {0};
     if (request->nodes)
         free(node_mask_read(daemon->cycle->snapshot, request->nodes, &fault));
-    if (daemon->paused) {
-        admin_target_failed(target, "scheduling is paused; `wikictl continue` ends that");
-    } else if (fault.length) {
+    if (fault.length) {
         admin_target_failed(target, "%s", fault.data);
     } else if (!targets.count) {
         admin_target_failed(target, "job %s is not waiting", job_id_text(target->id).text);
@@ -199,14 +198,14 @@ static void judge(struct admin_target *target)
         return;
     }
     if (poller_is_stale(daemon))
-        admin_target_failed(target, "Slurm does not answer; job %s may yet start",
+        admin_target_failed(target, "Slurm does not answer; job %s may still start",
                             job_id_text(target->watched).text);
     else
         judge_run(target, job);
     struct job_record *record = job_records_find(&daemon->records, target->watched);
     if (record && record->ext->forced) {
         job_record_clear_forced(record);
-        poller_replan(daemon);
+        replan_now(daemon);
     }
 }
 
@@ -216,7 +215,8 @@ static bool has_settled(const struct admin_target *target)
     const struct daemon *daemon = target->admin_run->daemon;
     const struct job_record *record = job_records_find(&daemon->records, target->watched);
     uint32_t index;
-    if (cycle_poll(daemon->cycle) <= target->admin_run->after_poll || (record && record->operation))
+    if (cycle_poll(daemon->cycle) <= target->admin_run->after_poll ||
+        (record && record->operation) || hold_mirror_is_busy(daemon))
         return false;
     if (!cycle_find_job(daemon->cycle, target->watched, &index))
         return true;
@@ -260,9 +260,13 @@ static void change_open_targets(struct admin_run *admin_run,
     record_changes_commit(&changes, admin_run);
 }
 
-static void refuse_in_shadow(struct admin_target *target)
+static void refuse_if_forbidden(struct admin_target *target)
 {
-    admin_target_failed(target, "SERVERMODE is TEST, so nothing in Slurm is changed");
+    const struct admin_run *admin_run = target->admin_run;
+    const char *why = daemon_why_not(
+        admin_run->daemon, admin_run->request.kind == ADMIN_RUN ? ACT_SCHEDULE : ACT_MAINTAIN);
+    if (why)
+        admin_target_failed(target, "%s", why);
 }
 
 static void cancel(struct admin_target *target)
@@ -282,14 +286,13 @@ static void begin_watch(struct admin_run *admin_run)
     each_open_target(admin_run, announce_watched);
     admin_run->after_poll = admin_run->daemon->polls_begun;
     admin_run->deadline_ms = clock_ms() + MOST_WATCH_MS;
-    poller_replan(admin_run->daemon);
+    replan_now(admin_run->daemon);
     watch(admin_run);
 }
 
 void admin_job_control(struct admin_run *admin_run)
 {
-    if (daemon_in_shadow(admin_run->daemon))
-        each_open_target(admin_run, refuse_in_shadow);
+    each_open_target(admin_run, refuse_if_forbidden);
     switch (admin_run->request.kind) {
     case ADMIN_RUN:
         each_open_target(admin_run, force);

@@ -47,13 +47,10 @@ static void admit(struct admin_target *target)
 static void set_paused(struct admin_target *target, bool paused)
 {
     struct daemon *daemon = target->admin_run->daemon;
-    store_begin(daemon->store, SURVIVES_POWER_LOSS);
-    store_put_setting(daemon->store, PAUSED_SETTING, paused);
-    if (!store_commit(daemon->store)) {
+    if (!checkpoint_set_paused(daemon, paused)) {
         admin_target_failed(target, "cannot save the change: %s", store_error(daemon->store));
         return;
     }
-    daemon->paused = paused;
     admin_target_done(target, paused ? "scheduling paused" : "scheduling continued");
 }
 
@@ -86,7 +83,8 @@ static void reload(struct admin_target *target)
 {
     struct text report = {0};
     log_info("reload ordered by %s", target->admin_run->request.author);
-    target->outcome.done = daemon_reload(target->admin_run->daemon, &report);
+    target->outcome.done =
+        target->admin_run->daemon->hooks.reload(target->admin_run->daemon, &report);
     target->outcome.text = arena_strdup(&target->admin_run->arena, report.data);
     free(report.data);
 }
@@ -99,7 +97,7 @@ static void carry_out_general(struct admin_run *admin_run)
         reload(target);
     } else if (kind == ADMIN_STOP) {
         admin_target_done(target, "the scheduler is stopping");
-        daemon_stop(admin_run->daemon);
+        admin_run->daemon->hooks.stop(admin_run->daemon);
     } else if (kind == ADMIN_PAUSE || kind == ADMIN_CONTINUE) {
         set_paused(target, kind == ADMIN_PAUSE);
     } else {

@@ -5,7 +5,7 @@
 #ifndef WIKISCHED_DAEMON_ADMIN_ADMIN_REQUEST_H
 #define WIKISCHED_DAEMON_ADMIN_ADMIN_REQUEST_H
 
-#include "wikisched/state/daemon.h"
+#include "wikisched/state/reservations.h"
 
 enum admin_request_kind {
     /* On jobs. An array's number stands for all its tasks. */
@@ -30,16 +30,6 @@ static inline bool admin_request_is_on_jobs(enum admin_request_kind kind)
 {
     return kind <= ADMIN_RESUME;
 }
-
-/* Lists are comma-separated; NULL or zero means "not given". */
-struct reservation_request {
-    const char *name;
-    const char *nodes;   /* a host list, or "ALL" */
-    uint32_t node_count; /* take only this many of them (of all, without `nodes`): the least busy */
-    uint32_t cpus_per_node;
-    int64_t start_time, end_time; /* the end may be TIME_NEVER */
-    const char *access[CRED_KINDS];
-};
 
 struct admin_request {
     enum admin_request_kind kind;

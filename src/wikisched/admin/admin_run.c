@@ -4,7 +4,13 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "wikisched/dispatch/heartbeat.h"
+#include "wikisched/loop/hold_mirror.h"
 #include "wikisched/loop/poller.h"
+
+enum {
+    MOST_WAIT_FOR_SLURM_MS = 2000,
+};
 
 __attribute__((format(printf, 2, 0))) static void decide(struct admin_target *target,
                                                          const char *format, va_list arguments)
@@ -70,12 +76,26 @@ void admin_run_close_all(struct daemon *daemon)
     }
 }
 
+/* Once a hold or a pause is acknowledged, it should stay in force even if the daemon dies. */
+static void answer_when_slurm_knows(void *context)
+{
+    struct admin_run *admin_run = context;
+    struct daemon *daemon = admin_run->daemon;
+    if ((heartbeat_is_busy(daemon) || hold_mirror_is_busy(daemon)) &&
+        daemon_may(daemon, ACT_INFORM) && !poller_is_stale(daemon) &&
+        clock_ms() < admin_run->deadline_ms)
+        daemon_refresh(daemon, answer_when_slurm_knows, admin_run);
+    else
+        admin_run_answer(admin_run);
+}
+
 void admin_run_conclude(struct admin_run *admin_run)
 {
     for (uint32_t i = 0; i < admin_run->target_count; i++) {
         if (admin_run->targets[i].outcome.done) {
-            poller_replan(admin_run->daemon);
-            daemon_refresh(admin_run->daemon, admin_run_answer, admin_run);
+            replan_now(admin_run->daemon);
+            admin_run->deadline_ms = clock_ms() + MOST_WAIT_FOR_SLURM_MS;
+            daemon_refresh(admin_run->daemon, answer_when_slurm_knows, admin_run);
             return;
         }
     }

@@ -2,6 +2,7 @@
 #ifndef WIKISCHED_DAEMON_ADMIN_ADMIN_RUN_H
 #define WIKISCHED_DAEMON_ADMIN_ADMIN_RUN_H
 
+#include "wikisched/admin/admin_request.h"
 #include "wikisched/state/daemon_private.h"
 
 /* What a request does about one job that it names, or about the whole if it names none. */

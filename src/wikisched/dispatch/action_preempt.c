@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "wikisched/dispatch/action_send.h"
+#include "wikisched/dispatch/heartbeat.h"
 #include "wikisched/dispatch/journal.h"
 #include "wikisched/dispatch/retry.h"
-#include "wikisched/loop/poller.h"
 #include "wikisched/util/log_format.h"
 
 enum {
@@ -18,7 +18,7 @@ static void watch(struct operation *operation)
 {
     operation->phase = PHASE_WATCHING;
     operation->settled_poll = operation->daemon->polls_begun;
-    poller_replan(operation->daemon);
+    replan_now(operation->daemon);
 }
 
 /* The victims from `first` on were not suspended by this operation, and will not be. */
@@ -27,10 +27,8 @@ static void abandon(struct operation *operation, uint32_t first)
     struct job_records *records = &operation->daemon->records;
     for (uint32_t i = first; i < operation->victim_count; i++) {
         struct job_record *record = job_records_find(records, operation->victims[i].job);
-        if (record && record->ext->saved.suspension == SUSPENSION_SENT) {
-            job_record_ext_mut(record)->saved.suspension = SUSPENSION_NONE;
-            job_records_changed(records, record);
-        }
+        if (record)
+            suspension_apply(records, record, SUSPENSION_WITHDRAWN, clock_wall());
     }
     operation_abandon(operation);
 }
@@ -50,7 +48,7 @@ static void note_granted(struct daemon *daemon, job_id victim)
 {
     struct job_record *record = job_records_find(&daemon->records, victim);
     if (record)
-        job_record_ext_mut(record)->suspension_granted = true;
+        suspension_apply(&daemon->records, record, SUSPENSION_GRANTED, clock_wall());
 }
 
 static void on_victim_outcome(void *context, const struct link_outcome *outcome)
@@ -65,15 +63,17 @@ static void on_victim_outcome(void *context, const struct link_outcome *outcome)
         if (operation->method == PREEMPT_SUSPEND)
             note_granted(operation->daemon, victim);
         bool all_told = operation->victims_told == operation->victim_count;
-        if (operation->daemon->stopping || (all_told && operation->method != PREEMPT_SUSPEND))
+        if (!daemon_may(operation->daemon, ACT_SCHEDULE) ||
+            (all_told && operation->method != PREEMPT_SUSPEND))
             watch(operation);
         else if (all_told)
             action_send_start(operation);
         else
             tell_next_victim(operation);
     } else if (outcome->result == LINK_UNKNOWN) {
-        log_warning("a preemption had no answer, and polls will tell its outcome: %s",
-                    outcome->text);
+        log_warning(
+            "Slurm did not answer a preemption; the next polls will show whether it worked: %s",
+            outcome->text);
         operation->in_doubt = true;
         watch(operation);
     } else if (outcome->result == LINK_UNSENT && index > 0) {
@@ -116,6 +116,15 @@ static bool victims_unchanged(const struct operation *operation)
     return true;
 }
 
+static void on_victims_reported(void *context)
+{
+    struct operation *operation = context;
+    if (daemon_may(operation->daemon, ACT_SCHEDULE) && victims_unchanged(operation))
+        tell_next_victim(operation);
+    else
+        abandon(operation, 0);
+}
+
 void action_preempt_begin(struct operation *operation)
 {
     if (!victims_unchanged(operation)) {
@@ -123,6 +132,10 @@ void action_preempt_begin(struct operation *operation)
     } else if (!journal_write(operation)) {
         retry_after_no_journal(operation);
         abandon(operation, 0);
+    } else if (operation->method == PREEMPT_SUSPEND && daemon_may(operation->daemon, ACT_INFORM)) {
+        /* The bridge must know the victims first, in case the daemon dies after suspending them. */
+        operation->phase = PHASE_PREEMPTING;
+        heartbeat_await(operation->daemon, on_victims_reported, operation);
     } else {
         tell_next_victim(operation);
     }
@@ -166,8 +179,8 @@ static bool could_still_start(const struct operation *operation, const struct cy
 {
     const struct daemon *daemon = operation->daemon;
     const struct job *job = cycle_job(cycle, operation->job);
-    return job && job->state == JOB_PENDING && !job->blocks && !daemon->paused &&
-           !daemon_in_shadow(daemon) && !job_records_holds(&daemon->records, job->id) &&
+    return job && job->state == JOB_PENDING && !job->blocks && daemon_may(daemon, ACT_SCHEDULE) &&
+           !job_records_holds(&daemon->records, job->id) &&
            worst_node_state(operation, cycle) <= NODE_COMPLETING;
 }
 
@@ -196,6 +209,8 @@ static void give_up(struct operation *operation, uint32_t victim, const char *wh
 
 void action_preempt_review(struct operation *operation, const struct cycle *cycle)
 {
+    if (operation->daemon->stopping) /* the journal keeps it for the next run */
+        return;
     if (!could_still_start(operation, cycle)) {
         /* After a restart it is not known who was told, so polls must decide about them all. */
         abandon(operation,
@@ -224,7 +239,7 @@ void action_preempt_review(struct operation *operation, const struct cycle *cycl
         operation->victims_told = untouched;
         action_send_start(operation);
     } else if (clock_ms() > operation->give_up_ms) {
-        give_up(operation, ending < untouched ? ending : 0, "its nodes have not come free");
+        give_up(operation, ending < untouched ? ending : 0, "its nodes are still not free");
     }
 }
 
@@ -254,10 +269,10 @@ static void on_renewal_outcome(void *context, const struct link_outcome *outcome
     if (outcome->result == LINK_DONE)
         note_granted(renewal->daemon, renewal->victim);
     else
-        log_warning("cannot suspend job %s again; if its processes are stopped, `scontrol suspend` "
-                    "and `scontrol resume` mend that: %s",
+        log_warning("cannot suspend job %s again; if its processes are stopped, run 'scontrol "
+                    "suspend' and then 'scontrol resume' on it: %s",
                     job_id_text(renewal->victim).text, outcome->text);
-    poller_replan(renewal->daemon);
+    replan_now(renewal->daemon);
     free(renewal);
 }
 
@@ -266,11 +281,10 @@ void action_preempt_renew_suspension(struct daemon *daemon, struct job_record *v
     struct renewal *renewal = xcalloc(1, sizeof *renewal);
     *renewal = (struct renewal){daemon, victim->id};
     history_add(&daemon->history, victim->id,
-                "is suspended anew, as Slurm has lost its suspension");
-    job_record_begin_suspension(victim, clock_wall());
+                "is being suspended again, because slurmctld has forgotten its suspension");
+    suspension_apply(&daemon->records, victim, SUSPENSION_SENDING, clock_wall());
     /* slurmd may still be at work on the first suspension too. */
     job_record_ext_mut(victim)->retry.resume_after = clock_wall() + INT64_C(2) * SUSPENDING_SECONDS;
-    job_records_changed(&daemon->records, victim);
     command_sent(daemon, victim->id);
     link_send(daemon->link, &(struct link_command){.action = LINK_SUSPEND, .job = victim->id},
               on_renewal_outcome, renewal);

@@ -1,7 +1,13 @@
-/* action_preempt.h - the steps of a start that has victims: journal, make way, confirm, start.
+/* action_preempt.h - the steps of a start that must preempt other jobs first.
  *
- * There is no step that undoes. A suspended victim's record says that it is the scheduler's to
- * resume, so once the operation is abandoned the next plan resumes it. */
+ * The steps are: write the journal, tell the bridge who the victims are, preempt them one at a
+ * time, wait until their resources are free, and start the job. No step undoes another, because the
+ * daemon can die between any two. Instead, a victim's record says that the scheduler must resume
+ * it.
+ *
+ * For example, job 9 needs jobs 1 and 2 suspended. Job 1 is suspended, but Slurm refuses job 2. The
+ * operation is then simply dropped. The next plan finds job 1 suspended on free cores, and resumes
+ * it. The same happens after a restart. */
 #ifndef WIKISCHED_DAEMON_DISPATCH_ACTION_PREEMPT_H
 #define WIKISCHED_DAEMON_DISPATCH_ACTION_PREEMPT_H
 

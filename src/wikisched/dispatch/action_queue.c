@@ -8,7 +8,6 @@
 #include "wikisched/dispatch/action_send.h"
 #include "wikisched/dispatch/busy_nodes.h"
 #include "wikisched/dispatch/journal.h"
-#include "wikisched/loop/poller.h"
 
 enum {
     MOST_UNDER_WAY = 512,
@@ -81,7 +80,7 @@ void operation_abandon(struct operation *operation)
 {
     spoil_nodes(operation);
     journal_erase(operation);
-    poller_replan(operation->daemon);
+    replan_now(operation->daemon);
     destroy(operation);
 }
 
@@ -97,15 +96,16 @@ void operation_settle(struct operation *operation, bool in_doubt)
         spoil_nodes(operation);
     journal_erase(operation);
     dispatch_soon(daemon);
-    poller_replan(daemon);
+    replan_now(daemon);
 }
 
 /* A request or a refusal may have come since the plan was made. */
 static bool still_wanted(const struct operation *operation)
 {
     if (operation->kind == ACTION_RESUME)
-        return job_record_owns_suspension(operation_record(operation));
-    return !operation->daemon->paused &&
+        return daemon_may(operation->daemon, ACT_MAINTAIN) &&
+               suspension_is_ours(operation_record(operation));
+    return daemon_may(operation->daemon, ACT_SCHEDULE) &&
            operation_record(operation)->ext->saved.deferred_until <= clock_wall() &&
            !job_records_holds(&operation->daemon->records, operation->job);
 }
@@ -184,7 +184,7 @@ static bool may_resume(const struct operation *operation, const struct busy_node
     struct daemon *daemon = operation->daemon;
     if (clock_ms() >= daemon->contact_ms + DOUBT_MS)
         return !busy_nodes_meets(uncertain, operation);
-    poller_replan_at_ms(daemon, daemon->contact_ms + DOUBT_MS);
+    replan_at_ms(daemon, daemon->contact_ms + DOUBT_MS);
     return false;
 }
 
@@ -210,7 +210,7 @@ void action_queue_submit(struct daemon *daemon, const struct cycle *cycle,
     struct action_queue *action_queue = daemon->action_queue;
     const struct job *job = &cycle->snapshot->jobs[action->job];
     bool resume = action->kind == ACTION_RESUME;
-    if (!resume && daemon->paused)
+    if (!daemon_may(daemon, resume ? ACT_MAINTAIN : ACT_SCHEDULE))
         return;
     struct operation *operation = operation_create(
         daemon, action->kind, job_records_for_job(&daemon->records, cycle->snapshot, job));

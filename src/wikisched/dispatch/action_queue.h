@@ -1,9 +1,13 @@
 /* action_queue.h - carrying out a plan's actions, which takes longer than a pass.
  *
  * An operation is queued, sent, and then settles: it stays known until a poll shows its effect.
- * Those that share a node go in order, and a failure drops the ones queued behind it. Snapshots
- * count what an operation will take from the start, and what it frees only once Slurm shows it, so
- * a failure never leaves a later plan with too little room. */
+ * Operations that share a node go in order, and a failure drops the ones that are queued behind it.
+ * A snapshot counts what an operation will take at once, but what it will free only when Slurm
+ * shows that. So a failure can never make a later plan use resources that are not free.
+ *
+ * For example, a plan suspends job 1 on n1, starts job 2 there, and starts job 3 on n2. Job 3 is
+ * sent at once, and job 2 after the suspension is answered. A plan that is made in between sees
+ * both job 1 and job 2 as running on n1, so it puts nothing else there. */
 #ifndef WIKISCHED_DAEMON_DISPATCH_ACTION_QUEUE_H
 #define WIKISCHED_DAEMON_DISPATCH_ACTION_QUEUE_H
 
@@ -19,7 +23,7 @@ enum {
 
 enum phase {
     PHASE_QUEUED,
-    PHASE_PREEMPTING, /* a command to a victim is on its way */
+    PHASE_PREEMPTING, /* a command to a victim, or the heartbeat before it, is on its way */
     PHASE_WATCHING,   /* for a poll to show that the victims have made way */
     PHASE_SENT,
     PHASE_SETTLING,

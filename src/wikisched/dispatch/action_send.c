@@ -39,12 +39,13 @@ static void on_start_outcome(void *context, const struct link_outcome *outcome)
         announce_start(operation);
         operation_settle(operation, false);
     } else if (outcome->result == LINK_ARRAY_ADVANCED) {
-        history_add(&daemon->history, operation->job, "moved on: %s", outcome->text);
+        history_add(&daemon->history, operation->job, "was not started: %s", outcome->text);
         operation_record(operation)->start_sent = false;
         retry_reset(operation);
         operation_abandon(operation);
     } else if (outcome->result == LINK_UNKNOWN) {
-        log_warning("a start had no answer, and polls will tell its outcome: %s", outcome->text);
+        log_warning("Slurm did not answer a start; the next polls will show whether it worked: %s",
+                    outcome->text);
         operation_settle(operation, true);
     } else {
         operation_record(operation)->start_sent = false;
@@ -87,9 +88,7 @@ static void announce_resume(struct operation *operation)
     ext->retry.failed_resumes = 0;
     ext->retry.no_preempt_until =
         MAX(ext->retry.no_preempt_until, ext->saved.suspend_sent_time + SUSPENDING_SECONDS);
-    ext->saved.suspension = SUSPENSION_ENDED;
-    ext->saved.resume_time = clock_wall();
-    job_records_changed(&daemon->records, record);
+    suspension_apply(&daemon->records, record, SUSPENSION_RESUMED, clock_wall());
 }
 
 static void on_resume_outcome(void *context, const struct link_outcome *outcome)
@@ -100,7 +99,8 @@ static void on_resume_outcome(void *context, const struct link_outcome *outcome)
         announce_resume(operation);
         operation_settle(operation, false);
     } else if (outcome->result == LINK_UNKNOWN) {
-        log_warning("a resume had no answer, and polls will tell its outcome: %s", outcome->text);
+        log_warning("Slurm did not answer a resume; the next polls will show whether it worked: %s",
+                    outcome->text);
         operation_settle(operation, true);
     } else {
         retry_after_resume(operation, outcome);
@@ -125,7 +125,7 @@ static bool shows_effect(const struct operation *operation, const struct job *jo
     return job->state == JOB_RUNNING ? job->map.count > 0 : job->state != JOB_PENDING;
 }
 
-/* One poll that lacks the effect is not believed: that would give the room to a second job. */
+/* One poll that lacks the effect is not believed, or a second job would get the same resources. */
 bool action_send_review(struct operation *operation, const struct cycle *cycle)
 {
     const struct job *job = cycle_job(cycle, operation->job);

@@ -47,7 +47,7 @@ bool journal_write(struct operation *operation)
     store_put_journal(daemon->store, &entry);
     for (uint32_t i = 0; operation->method == PREEMPT_SUSPEND && i < operation->victim_count; i++) {
         struct job_record *record = job_records_find(&daemon->records, operation->victims[i].job);
-        job_record_begin_suspension(record, entry.time);
+        suspension_apply(&daemon->records, record, SUSPENSION_SENDING, entry.time);
         job_record_ext_mut(record)->saved.preemptor = entry.job;
         job_record_put(record, daemon->store);
     }
@@ -145,7 +145,9 @@ static void recover_one(void *context, const struct journal_entry *entry)
     bool recent = entry->time <= now && entry->time >= now - OLDEST_ENTRY_SECONDS;
     json_t *steps = json_loads(entry->steps, 0, NULL);
     if (recent && take_up(recovery->daemon, job, steps))
-        log_info("taking up the unfinished preemption for job %s", job_id_text(job).text);
+        log_info(
+            "the preemption for job %s was not finished when wikisched stopped, and continues now",
+            job_id_text(job).text);
     else
         *APPEND(recovery->dropped, recovery->dropped_count) = job;
     json_decref(steps);
@@ -156,7 +158,8 @@ void journal_recover(struct daemon *daemon)
     struct recovery recovery = {.daemon = daemon};
     store_each_journal(daemon->store, recover_one, &recovery);
     for (uint32_t i = 0; i < recovery.dropped_count && !store_error(daemon->store); i++) {
-        log_info("the unfinished preemption for job %s will be planned anew",
+        log_info("the preemption for job %s was not finished when wikisched stopped, and will be "
+                 "planned again",
                  job_id_text(recovery.dropped[i]).text);
         erase(daemon->store, recovery.dropped[i]);
     }

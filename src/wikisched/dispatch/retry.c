@@ -6,7 +6,6 @@
 
 #include <wikisched/base/hostlist.h>
 
-#include "wikisched/loop/poller.h"
 #include "wikisched/util/log_format.h"
 #include "wikisched/util/poll_rate.h"
 
@@ -76,7 +75,7 @@ void retry_overlay_nodes(struct daemon *daemon, struct cycle *cycle)
             node->state_reason =
                 snapshot_intern(cycle->snapshot, "Slurm keeps refusing starts here");
         }
-        poller_replan_at_ms(daemon, daemon->node_health[id].backoff_until_ms);
+        replan_at_ms(daemon, daemon->node_health[id].backoff_until_ms);
     }
 }
 

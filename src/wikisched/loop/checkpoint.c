@@ -1,9 +1,15 @@
 #include "wikisched/loop/checkpoint.h"
 
+#include <string.h>
+
 #include "wikisched/dispatch/journal.h"
+#include "wikisched/loop/clock_jump.h"
+
+#define PAUSED_SETTING "paused"
 
 enum {
-    /* Slurm soon forgets a job that has ended, after which its usage could not be made up. */
+    /* Slurm soon forgets a job that has ended. After that, a restarted daemon could not work out
+     * the job's usage. */
     SOONEST_USAGE_SAVE_MS = 5000,
 };
 
@@ -11,7 +17,9 @@ bool checkpoint_load(struct daemon *daemon, struct text *error)
 {
     struct store *store = daemon->store;
     daemon->paused = store_setting(store, PAUSED_SETTING);
+    daemon->saved_controllers = store_controllers(store);
     job_records_load(&daemon->records, store, clock_wall());
+    suspension_find_victims(&daemon->records);
     reservations_load(&daemon->reservations, store);
     store_load_usage(store, daemon->fairshare);
     store_load_runs(store, daemon->predictor);
@@ -28,8 +36,8 @@ bool checkpoint_load(struct daemon *daemon, struct text *error)
 static void save_usage(struct daemon *daemon, enum durability durability)
 {
     const struct fairshare_policy *policy = &daemon->config->config->policy.fairshare;
-    /* Usage is dropped for good, so not on the word of a clock that has just jumped. */
-    bool prune = policy->metric != FAIRSHARE_OFF && !daemon_doubts_clock(daemon);
+    /* Deleted usage cannot be brought back, so none is deleted soon after the clock has jumped. */
+    bool prune = policy->metric != FAIRSHARE_OFF && !clock_jump_is_recent(daemon);
     store_begin(daemon->store, durability);
     store_put_usage(daemon->store, daemon->fairshare,
                     prune ? fairshare_horizon(policy, clock_wall()) : 0);
@@ -44,11 +52,35 @@ static void save_usage(struct daemon *daemon, enum durability durability)
     daemon->job_ended = false;
 }
 
+bool checkpoint_set_paused(struct daemon *daemon, bool paused)
+{
+    store_begin(daemon->store, SURVIVES_POWER_LOSS);
+    store_put_setting(daemon->store, PAUSED_SETTING, paused);
+    if (!store_commit(daemon->store))
+        return false;
+    daemon->paused = paused;
+    return true;
+}
+
+/* With these, a daemon that starts while the primary slurmctld is down still finds the backup. */
+static void save_controllers(struct daemon *daemon)
+{
+    const char *controllers = link_status(daemon->link).controllers;
+    if (strcmp(controllers, daemon->saved_controllers) == 0)
+        return;
+    store_begin(daemon->store, SURVIVES_POWER_LOSS);
+    store_put_controllers(daemon->store, controllers);
+    if (store_commit(daemon->store))
+        replace_text(&daemon->saved_controllers, controllers);
+}
+
 static void report(struct daemon *daemon)
 {
     const char *error = store_error(daemon->store);
     if (error && !daemon->store_failing)
-        log_error("cannot write %s; jobs still start, but orders and preemption must wait", error);
+        log_error("cannot write %s; jobs still start, but no job is preempted, and changes with "
+                  "wikictl are refused",
+                  error);
     else if (!error && daemon->store_failing)
         log_info("the state file can be written again");
     daemon->store_failing = error != NULL;
@@ -57,6 +89,7 @@ static void report(struct daemon *daemon)
 void checkpoint_tick(struct daemon *daemon)
 {
     report(daemon);
+    save_controllers(daemon);
     job_records_save_some(&daemon->records, daemon->store);
     int64_t now_ms = clock_ms();
     /* The fairshare usage and the predictor may be in use on the worker thread. */
@@ -71,6 +104,7 @@ void checkpoint_tick(struct daemon *daemon)
 
 void checkpoint_save_all(struct daemon *daemon)
 {
+    save_controllers(daemon);
     job_records_save_all(&daemon->records, daemon->store);
     save_usage(daemon, SURVIVES_POWER_LOSS);
     report(daemon);

@@ -4,12 +4,13 @@
 
 #include "wikisched/state/daemon_private.h"
 
-#define PAUSED_SETTING "paused"
-
 /* Returns false, with the cause in `error`, if the open store cannot be read. */
 bool checkpoint_load(struct daemon *daemon, struct text *error);
 /* Once a second. Also logs when the state file fails, and when it works again. */
 void checkpoint_tick(struct daemon *daemon);
 void checkpoint_save_all(struct daemon *daemon);
+
+/* Changes the disk first. Returns false, and changes nothing, if that fails. */
+bool checkpoint_set_paused(struct daemon *daemon, bool paused);
 
 #endif

@@ -4,7 +4,6 @@
 
 #include "wikisched/dispatch/action_queue.h"
 #include "wikisched/dispatch/retry.h"
-#include "wikisched/loop/poller.h"
 #include "wikisched/loop/rejected_plan.h"
 #include "wikisched/util/node_mask.h"
 
@@ -54,9 +53,10 @@ static void overlay_waiting(struct daemon *daemon, const struct job_record *reco
     if (deferred) {
         job->deferred_until = record->ext->saved.deferred_until;
         job->flags |= retry->suspend_failed ? JOB_SUSPEND_FAILED : 0;
-        poller_replan_at(daemon, job->deferred_until);
+        replan_at(daemon, job->deferred_until);
     }
-    if ((deferred || (record->ext->saved.holds & HOLD_BATCH)) && !job->block_text)
+    if ((deferred || (record->ext->saved.holds & HOLD_BATCH)) &&
+        (!job->block_text || (job->flags & JOB_HOLD_MIRRORED)))
         job->block_text = snapshot_intern(snapshot, record->ext->saved.refusal);
     job->avoided_nodes = snapshot_intern(snapshot, retry->avoided_nodes);
     if (record->ext->forced)
@@ -71,17 +71,17 @@ static void overlay_record(struct daemon *daemon, const struct job_record *recor
     job_carryover_recall(&record->carryover, job, &snapshot->arena);
     if (job->state == JOB_PENDING)
         overlay_waiting(daemon, record, snapshot, job);
-    if (job->state == JOB_SUSPENDED && job_record_owns_suspension(record)) {
+    if (job->state == JOB_SUSPENDED && suspension_is_ours(record)) {
         job->flags |= JOB_PREEMPTED;
         job->deferred_until = record->ext->retry.resume_after;
         if (job->deferred_until > snapshot->now)
-            poller_replan_at(daemon, job->deferred_until);
+            replan_at(daemon, job->deferred_until);
     }
     if (cycle_poll(cycle) <= record->settled_poll)
         job->flags |= JOB_NO_PREEMPT;
     if (record->ext->retry.no_preempt_until > snapshot->now) {
         job->flags |= JOB_NO_PREEMPT;
-        poller_replan_at(daemon, record->ext->retry.no_preempt_until);
+        replan_at(daemon, record->ext->retry.no_preempt_until);
     }
     if (record->ext->retry.quarantined_until)
         rejected_plan_overlay(daemon, record, snapshot, job);
@@ -102,7 +102,7 @@ void overlay_cluster(struct daemon *daemon, struct cycle *cycle)
 {
     action_queue_overlay(daemon, cycle);
     reservations_overlay(&daemon->reservations, daemon->store, cycle->snapshot);
-    poller_replan_at(daemon, config_add_standing_reservations(cycle->config, cycle->snapshot));
+    replan_at(daemon, config_add_standing_reservations(cycle->config, cycle->snapshot));
     retry_overlay_nodes(daemon, cycle);
 }
 
@@ -140,7 +140,7 @@ void remember_job(struct daemon *daemon, const struct plan *plan, uint32_t index
     if (!record)
         return;
 
-    /* A held clock is saved as a flag, since its time changes in every pass. */
+    /* While accrual is paused, the eligible time changes in every pass. So only a flag is saved. */
     if (decision.accrual_paused != record->accrual_is_paused)
         job_records_changed(&daemon->records, record);
     record->accrual_is_paused = decision.accrual_paused;

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "wikisched/loop/poller.h"
+#include "wikisched/loop/clock_jump.h"
 
 enum {
     RETRY_MS = 60 * 1000,
@@ -15,7 +15,7 @@ static void on_outcome(void *context, const struct link_outcome *outcome)
         daemon->status.counters.overrun_cancels++;
     else
         log_warning("cannot cancel a job that overran: %s", outcome->text);
-    poller_replan(daemon);
+    replan_now(daemon);
 }
 
 static void cancel(struct daemon *daemon, const struct snapshot *snapshot, const struct job *job,
@@ -45,7 +45,7 @@ void overrun_check(struct daemon *daemon, const struct cycle *cycle, const struc
     int64_t now = snapshot->now + MIN(daemon->clock_skew_seconds, 0);
     int64_t overrun = job_run_seconds(job, now) - job->limit_seconds;
     if (overrun <= allowed)
-        poller_replan_at(daemon, snapshot->now + allowed - overrun + 1);
-    else if (!daemon_doubts_clock(daemon))
+        replan_at(daemon, snapshot->now + allowed - overrun + 1);
+    else if (!clock_jump_is_recent(daemon))
         cancel(daemon, snapshot, job, overrun);
 }

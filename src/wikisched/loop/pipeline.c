@@ -5,12 +5,12 @@
 
 #include <wikisched/core/scheduler.h>
 
-#include "wikisched/control/control.h"
 #include "wikisched/dispatch/action_queue.h"
-#include "wikisched/loop/job_comment.h"
+#include "wikisched/dispatch/heartbeat.h"
+#include "wikisched/loop/hold_mirror.h"
+#include "wikisched/loop/job_notes.h"
 #include "wikisched/loop/overlay.h"
 #include "wikisched/loop/overrun.h"
-#include "wikisched/loop/poller.h"
 #include "wikisched/loop/reconcile.h"
 #include "wikisched/loop/rejected_plan.h"
 #include "wikisched/loop/shadow.h"
@@ -73,6 +73,7 @@ static enum progress review_action_queue(struct pipeline *pipeline)
     struct daemon *daemon = pipeline->daemon;
     cycle_index_nodes(pipeline->cycle, daemon->node_names);
     action_queue_review(daemon, pipeline->cycle);
+    hold_mirror_begin(daemon, pipeline->cycle);
     pipeline->nodes_moved = daemon->cycle && !cycle_same_nodes(daemon->cycle, pipeline->cycle);
     pipeline->next_record = daemon->records.table;
     return NEXT_STAGE;
@@ -103,6 +104,7 @@ static enum progress prepare_job(struct pipeline *pipeline)
     struct job *job = &cycle->snapshot->jobs[pipeline->item];
     struct job_record **record = &pipeline->records[pipeline->item];
     *record = reconcile_job(pipeline->daemon, cycle, job, *record);
+    hold_mirror_observe(pipeline->daemon, cycle, job, *record);
     overlay_job(pipeline->daemon, cycle, job, *record);
     pipeline->unfinished_jobs += job->state != JOB_FINISHED;
     pipeline->newest_job = MAX(pipeline->newest_job, MAX(job->id, job_id_plain(job->slurm_number)));
@@ -159,10 +161,9 @@ static void reject(struct pipeline *pipeline)
         daemon->next_rejection_save_ms = clock_ms() + SAVE_REJECTION_MS;
     }
     if (rejected_plan_quarantine(daemon, pipeline->cycle, pipeline->culprit, ++daemon->rejections))
-        poller_replan(daemon);
+        replan_now(daemon);
     else
-        poller_replan_at_ms(daemon,
-                            clock_ms() + backoff(1000, daemon->rejections, LATEST_REPLAN_MS));
+        replan_at_ms(daemon, clock_ms() + backoff(1000, daemon->rejections, LATEST_REPLAN_MS));
 }
 
 static enum progress publish(struct pipeline *pipeline)
@@ -181,15 +182,16 @@ static enum progress publish(struct pipeline *pipeline)
     daemon->rejections = 0;
     cycle_release(daemon->cycle);
     daemon->cycle = cycle_retain(cycle);
-    control_new_cycle(daemon->control);
+    daemon->hooks.cycle_published(daemon);
     timing->nodes = cycle->snapshot->node_count;
     timing->jobs = pipeline->unfinished_jobs;
     daemon->newest_job = MAX(daemon->newest_job, pipeline->newest_job);
 
     log_detail(LOG_PASSES, "planned %u jobs on %u nodes in %.3f s: %u actions", timing->jobs,
                timing->nodes, timing->plan_seconds, cycle->plan->action_count);
-    poller_replan_at(daemon, MAX(cycle->plan->next_change, cycle->snapshot->now + 1));
-    job_comment_new_plan(daemon);
+    replan_at(daemon, MAX(cycle->plan->next_change, cycle->snapshot->now + 1));
+    heartbeat_update(daemon);
+    job_notes_new_plan(daemon);
     action_queue_begin_plan(daemon);
     return NEXT_STAGE;
 }
@@ -219,9 +221,12 @@ static enum progress follow_up_job(struct pipeline *pipeline)
     struct daemon *daemon = pipeline->daemon;
     const struct cycle *cycle = pipeline->cycle;
     uint32_t index = pipeline->item;
-    if (index == cycle->snapshot->job_count)
+    if (index == cycle->snapshot->job_count) {
+        hold_mirror_send(daemon);
         return OVER;
-    bool acting = is_current(pipeline) && !daemon->paused && !daemon_in_shadow(daemon);
+    }
+    hold_mirror_check(daemon, cycle, &cycle->snapshot->jobs[index], pipeline->records[index]);
+    bool acting = !pipeline->outdated && daemon_may(daemon, ACT_SCHEDULE);
     remember_job(daemon, cycle->plan, index, pipeline->records[index], acting);
     if (acting)
         overrun_check(daemon, cycle, &cycle->snapshot->jobs[index]);

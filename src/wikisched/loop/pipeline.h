@@ -7,7 +7,7 @@
 
 #include "wikisched/state/daemon_private.h"
 
-/* Sets daemon->planning until `done` is called. The link must not be polled meanwhile. */
+/* Sets daemon->pipeline until `done` is called. The link must not be polled meanwhile. */
 void pipeline_begin(struct daemon *daemon, void (*done)(struct daemon *daemon));
 
 /* The plan being made, if any, is published but not carried out. */

@@ -5,6 +5,8 @@
 #include <utlist.h>
 
 #include "wikisched/dispatch/action_queue.h"
+#include "wikisched/dispatch/heartbeat.h"
+#include "wikisched/loop/hold_mirror.h"
 #include "wikisched/loop/pipeline.h"
 #include "wikisched/loop/slurm_health.h"
 #include "wikisched/util/poll_rate.h"
@@ -17,7 +19,9 @@ enum {
     OLDEST_PLAN_MS = 60 * 1000,
     YOUNGEST_PLAN_MS = 900,
     CHEAP_PLAN_MS = 50,
-    FURTHEST_WAKE_SECONDS = 24 * 3600,
+    /* While no controller answers, a backup may take over at any moment. */
+    TAKEOVER_INTERVAL_MS = 1000,
+    LONGEST_INTERVAL_SECONDS = 24 * 3600,
 };
 
 enum stage {
@@ -43,8 +47,7 @@ struct poller {
     double began;
     uint64_t polls_ended;
 
-    int64_t replan_ms; /* when a plan is due although Slurm shows no change */
-    int64_t renew_ms;  /* from when a regular poll makes one anyway */
+    int64_t renew_ms; /* from this time on, a poll is planned even if it shows no change */
 
     struct waiter *waiters; /* oldest first */
     struct waiter *due;
@@ -80,7 +83,7 @@ static void set_timer(struct daemon *daemon)
     if (poller->stage == STAGE_IDLE && !daemon->stopping) {
         /* While polls fail, only their own retries and events set the pace. */
         if (!daemon->poll_error)
-            poll_rate_ask(&poller->poll_rate, poller->replan_ms);
+            poll_rate_ask(&poller->poll_rate, daemon->replan.due_ms);
         when_ms = poll_rate_next_ms(&poller->poll_rate);
     }
     if (poller->waiters)
@@ -101,32 +104,11 @@ void poller_poll(struct daemon *daemon)
     set_timer(daemon);
 }
 
-void poller_replan_at_ms(struct daemon *daemon, int64_t time_ms)
-{
-    if (time_ms >= daemon->poller->replan_ms)
-        return;
-    daemon->poller->replan_ms = time_ms;
-    set_timer(daemon);
-}
-
-/* A little late, since time() may lag the precise clock by a tick. */
-void poller_replan_at(struct daemon *daemon, int64_t time)
-{
-    int64_t wall_ms = clock_wall_ms();
-    if (time < wall_ms / 1000 + FURTHEST_WAKE_SECONDS)
-        poller_replan_at_ms(daemon, clock_ms() + time * 1000 - wall_ms + 20);
-}
-
-void poller_replan(struct daemon *daemon)
-{
-    poller_replan_at_ms(daemon, 0);
-}
-
 void poller_start_over(struct daemon *daemon)
 {
     pipeline_outdate(daemon);
     action_queue_drop_queued(daemon);
-    poller_replan(daemon);
+    replan_now(daemon);
 }
 
 static void call_first(struct waiter **list)
@@ -162,7 +144,7 @@ void daemon_await_job(struct daemon *daemon, job_id id, void (*done)(void *conte
     struct poller *poller = daemon->poller;
     bool hopeless = daemon->stopping || (poller_is_stale(daemon) && poller->polls_ended);
     add_waiter(daemon, hopeless ? &poller->due : &poller->waiters, id, done, context);
-    /* Answers count from the plan's time, so an old plan is renewed if that is cheap. */
+    /* The times in an answer count from when the plan was made, so a cheap plan is made again. */
     if (daemon->cycle && daemon->cycle->snapshot->now != clock_wall() &&
         1000 * daemon->planning_cost < CHEAP_PLAN_MS)
         poller->renew_ms = 0;
@@ -176,6 +158,11 @@ void daemon_refresh(struct daemon *daemon, void (*done)(void *context), void *co
     daemon_await_job(daemon, 0, done, context);
 }
 
+static void on_change(void *daemon)
+{
+    poller_poll(daemon);
+}
+
 static void end_pass(struct daemon *daemon)
 {
     struct poller *poller = daemon->poller;
@@ -186,8 +173,15 @@ static void end_pass(struct daemon *daemon)
         status->counters.cycle_seconds += status->last_pass.cycle_seconds;
     }
     poller->result.unsettled = poller->result.unsettled || action_queue_await_poll(daemon);
-    poll_rate_end(&poller->poll_rate, clock_ms(), poller->result,
-                  MIN(daemon_settings(daemon)->poll_seconds, FURTHEST_WAKE_SECONDS) * 1000);
+    int64_t interval_ms =
+        MIN(daemon_settings(daemon)->poll_seconds, LONGEST_INTERVAL_SECONDS) * 1000;
+    /* A bridge sends its events to one address, which is right for only one of the controllers. */
+    bool has_backup = *link_status(daemon->link).controllers;
+    if (has_backup && poller->result.failed)
+        interval_ms = MIN(interval_ms, TAKEOVER_INTERVAL_MS);
+    else if (has_backup && !daemon->stopping)
+        link_await_change(daemon->link, on_change, daemon);
+    poll_rate_end(&poller->poll_rate, clock_ms(), poller->result, interval_ms);
     poller->stage = STAGE_IDLE;
     poller->polls_ended = daemon->polls_begun;
     move_due_waiters(daemon);
@@ -204,16 +198,20 @@ static void on_planned(struct daemon *daemon)
 static void begin_planning(struct daemon *daemon)
 {
     daemon->poller->stage = STAGE_PLANNING;
-    daemon->poller->replan_ms = INT64_MAX;
+    daemon->replan.due_ms = INT64_MAX;
     pipeline_begin(daemon, on_planned);
 }
 
-static void note_success(struct daemon *daemon)
+static void note_success(struct daemon *daemon, bool restarted)
 {
     struct poller *poller = daemon->poller;
     struct daemon_status *status = &daemon->status;
-    if (slurm_health_poll_succeeded(daemon, poller->poll_rate.failures))
-        poller->replan_ms = 0;
+    if (restarted || daemon->poll_error) {
+        hold_mirror_doubt_recent(daemon, status->last_good_poll_time);
+        heartbeat_renew(daemon);
+    }
+    if (slurm_health_poll_succeeded(daemon, poller->poll_rate.failures) || restarted)
+        daemon->replan.due_ms = 0;
     status->last_pass.poll_seconds = clock_seconds() - poller->began;
     status->counters.poll_seconds += status->last_pass.poll_seconds;
 }
@@ -227,10 +225,10 @@ static void on_polled(void *context, const struct link_poll *poll)
     if (poll->error)
         slurm_health_poll_failed(daemon, poll->error);
     else
-        note_success(daemon);
+        note_success(daemon, poll->restarted);
 
     if (!poll->error && !daemon->stopping &&
-        (poll->changed || clock_ms() >= MIN(poller->replan_ms, poller->renew_ms) ||
+        (poll->changed || clock_ms() >= MIN(daemon->replan.due_ms, poller->renew_ms) ||
          action_queue_await_poll(daemon)))
         begin_planning(daemon);
     else
@@ -272,12 +270,25 @@ bool poller_is_stale(const struct daemon *daemon)
             clock_ms() > poller->poll_rate.began_ms + OVERDUE_MS + (int64_t)usual_ms);
 }
 
+struct daemon_status daemon_status(const struct daemon *daemon)
+{
+    struct daemon_status status = daemon->status;
+    status.poll_error = daemon->poll_error;
+    status.stale = poller_is_stale(daemon);
+    status.store_error = store_error(daemon->store);
+    status.paused = daemon->paused;
+    status.shadow = daemon_in_shadow(daemon);
+    status.actions_in_flight = action_queue_count(daemon);
+    status.fallback = heartbeat_status(daemon);
+    return status;
+}
+
 void poller_open(struct daemon *daemon)
 {
     daemon->poller = xcalloc(1, sizeof *daemon->poller);
     uv_timer_init(&daemon->loop, &daemon->poller->timer);
     daemon->poller->timer.data = daemon;
-    daemon->outage_time = clock_wall();
+    daemon->replan.on_earlier = set_timer;
     set_timer(daemon);
 }
 

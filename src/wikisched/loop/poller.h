@@ -21,12 +21,7 @@ void poller_call_soon(struct daemon *daemon, void (*done)(void *context), void *
 
 /* Slurm says that something has changed. */
 void poller_poll(struct daemon *daemon);
-/* The scheduler's memory has changed. */
-void poller_replan(struct daemon *daemon);
-/* It will have by this time, which may be TIME_NEVER. A plan made before then must ask again. */
-void poller_replan_at(struct daemon *daemon, int64_t time);
-void poller_replan_at_ms(struct daemon *daemon, int64_t time_ms);
-/* It has changed so that the starts planned so far may no longer be right. */
+/* Something has changed so that the starts planned so far may no longer be right. */
 void poller_start_over(struct daemon *daemon);
 
 #endif

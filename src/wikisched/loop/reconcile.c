@@ -4,21 +4,19 @@
 #include <string.h>
 
 #include "wikisched/dispatch/action_preempt.h"
-#include "wikisched/loop/poller.h"
+#include "wikisched/loop/hold_mirror.h"
 #include "wikisched/util/log_format.h"
 
 enum {
     /* How long a job may go on running before a suspension that was sent counts as lost. */
     SUSPEND_DOUBT_MS = 10000,
-    /* Slurm's own plugin gives a suspension's start only to within a second. */
-    SUSPEND_TIME_SLACK = 1,
 };
 
 struct reconciliation {
     struct daemon *daemon;
     const struct cycle *cycle;
     const struct snapshot *snapshot;
-    bool first; /* nothing in it is news */
+    bool first; /* the daemon's first poll, so what it shows did not just happen */
 };
 
 /* Whether a command about the job may have come too late for this poll. */
@@ -27,57 +25,22 @@ static bool is_in_flux(const struct reconciliation *seen, const struct job_recor
     return record->operation || cycle_poll(seen->cycle) <= record->settled_poll;
 }
 
-static void set_suspension(const struct reconciliation *seen, struct job_record *record,
-                           enum stored_suspension suspension)
-{
-    if (record->ext->saved.suspension == suspension)
-        return;
-    job_records_changed(&seen->daemon->records, record);
-    job_record_ext_mut(record)->saved.suspension = suspension;
-}
-
-/* slurmctld saves its state every few seconds, so a crash can undo a resume. The suspension then
- * has its old start; but so might an admin's that followed a very short one of ours. */
-static bool resume_was_lost(const struct reconciliation *seen, const struct stored_extras *saved,
-                            const struct job *job)
-{
-    return saved->suspension == SUSPENSION_ENDED &&
-           llabs(job->suspend_time - saved->suspend_time) <= SUSPEND_TIME_SLACK &&
-           (saved->resume_time > saved->suspend_sent_time + 3 * SUSPEND_TIME_SLACK ||
-            seen->daemon->outage_time >= saved->resume_time);
-}
-
 static void reconcile_suspended(const struct reconciliation *seen, struct job_record *record,
                                 const struct job *job)
 {
-    struct history *history = &seen->daemon->history;
-    if (resume_was_lost(seen, &record->ext->saved, job)) {
-        history_add(history, job->id, "is suspended again, as Slurm has lost its resume");
-        set_suspension(seen, record, SUSPENSION_SEEN);
-    } else if (job_record_owns_suspension(record)) {
-        job_record_ext_mut(record)->saved.suspend_time = job->suspend_time;
-        set_suspension(seen, record, SUSPENSION_SEEN);
-    } else {
-        /* No poll need have shown it running since our resume. */
-        bool had_run =
-            record->state != JOB_SUSPENDED || record->ext->saved.suspension == SUSPENSION_ENDED;
-        if (had_run && !seen->first)
-            history_add(history, job->id, "was suspended from outside, and is left so");
-        set_suspension(seen, record, SUSPENSION_NONE);
+    struct daemon *daemon = seen->daemon;
+    /* The job may have run since our resume, although no poll showed it running. */
+    bool had_run =
+        record->state != JOB_SUSPENDED || record->ext->saved.suspension == SUSPENSION_ENDED;
+    if (suspension_resume_was_lost(record, job, daemon->outage_time)) {
+        history_add(&daemon->history, job->id,
+                    "is suspended again, because slurmctld has forgotten its resume");
+        suspension_apply(&daemon->records, record, SUSPENSION_RESUME_LOST, seen->snapshot->now);
+    } else if (!suspension_is_ours(record) && had_run && !seen->first) {
+        history_add(&daemon->history, job->id,
+                    "was suspended from outside, so wikisched will not resume it");
     }
-}
-
-/* A crash of slurmctld can undo a suspension too. A real resume would have added to the time that
- * the job has spent suspended, unless it came at once. */
-static bool suspension_was_lost(const struct reconciliation *seen, const struct job_record_ext *ext,
-                                const struct job *job)
-{
-    const struct daemon *daemon = seen->daemon;
-    int64_t sent_time = ext->saved.suspend_sent_time;
-    return (ext->saved.suspension == SUSPENSION_SEEN || ext->suspension_granted) &&
-           job->suspended_seconds <= ext->suspended_seconds && !daemon_in_shadow(daemon) &&
-           (daemon->outage_time >= sent_time ||
-            seen->snapshot->now > sent_time + 3 * SUSPEND_TIME_SLACK);
+    suspension_apply(&daemon->records, record, SUSPENSION_POLL_SUSPENDED, job->suspend_time);
 }
 
 /* Whether a suspension that was sent may yet show, or be sent again by its preemptor. */
@@ -89,7 +52,7 @@ static bool awaits_suspension(const struct reconciliation *seen, struct job_reco
     if (!ext->doubt_until_ms)
         ext->doubt_until_ms = clock_ms() + SUSPEND_DOUBT_MS;
     if (clock_ms() < ext->doubt_until_ms) {
-        poller_replan_at_ms(seen->daemon, ext->doubt_until_ms);
+        replan_at_ms(seen->daemon, ext->doubt_until_ms);
         return true;
     }
     const struct job_record *preemptor =
@@ -103,18 +66,14 @@ static void reconcile_running(const struct reconciliation *seen, struct job_reco
     int64_t suspension = record->ext->saved.suspension;
     if (awaits_suspension(seen, record))
         return;
-    if (job_record_owns_suspension(record) && suspension_was_lost(seen, record->ext, job)) {
-        action_preempt_renew_suspension(seen->daemon, record);
+    if (suspension_was_lost(record, job, seen->daemon->outage_time, seen->snapshot->now)) {
+        if (daemon_may(seen->daemon, ACT_MAINTAIN))
+            action_preempt_renew_suspension(seen->daemon, record);
         return;
     }
     if (record->state == JOB_SUSPENDED && suspension != SUSPENSION_ENDED)
         history_add(&seen->daemon->history, job->id, "was resumed from outside");
-    if (suspension == SUSPENSION_SENT) {
-        set_suspension(seen, record, SUSPENSION_NONE);
-    } else if (suspension == SUSPENSION_SEEN) {
-        job_record_ext_mut(record)->saved.resume_time = seen->snapshot->now;
-        set_suspension(seen, record, SUSPENSION_ENDED);
-    }
+    suspension_apply(&seen->daemon->records, record, SUSPENSION_POLL_RUNNING, seen->snapshot->now);
     if (job->suspended_seconds != record->ext->suspended_seconds)
         job_record_ext_mut(record)->suspended_seconds = job->suspended_seconds;
 }
@@ -124,8 +83,7 @@ static void reconcile_start(const struct reconciliation *seen, struct job_record
 {
     if (!record->start_sent) {
         char *map = format_map(seen->snapshot, job->map);
-        history_add(&seen->daemon->history, job->id, "was started by Slurm on %s%s: user %s", map,
-                    daemon_in_shadow(seen->daemon) ? "" : ", not by the scheduler, and is adopted",
+        history_add(&seen->daemon->history, job->id, "was started by Slurm on %s: user %s", map,
                     snapshot_text(seen->snapshot, job->user))
             ->start_count++;
         free(map);
@@ -151,7 +109,7 @@ static void reconcile_requeue(const struct reconciliation *seen, struct job_reco
     history_add(&seen->daemon->history, job->id, "is back in the queue");
     record->start_sent = false;
     job_carryover_requeue(&record->carryover);
-    record->comment_digest = 0;
+    record->note_digest = 0;
     record->logged_in_shadow = false;
     record->logged_reason = REASON_NONE;
     if (record->on_disk)
@@ -164,7 +122,8 @@ static void reconcile_unfinished(const struct reconciliation *seen, struct job_r
     if (job->state == JOB_PENDING) {
         if (record->state != JOB_PENDING || record->start_sent)
             reconcile_requeue(seen, record, job);
-        set_suspension(seen, record, SUSPENSION_NONE);
+        suspension_apply(&seen->daemon->records, record, SUSPENSION_POLL_PENDING,
+                         seen->snapshot->now);
     } else if (job->state == JOB_COMPLETING) {
         if (record->state != JOB_COMPLETING)
             keep_map(seen, job);
@@ -225,9 +184,12 @@ const struct job *reconcile_record(struct daemon *daemon, const struct cycle *cy
     /* Slurm numbers jobs from 1 again when it loses its state. */
     bool reused =
         job && seen.first && strcmp(record->user, snapshot_text(cycle->snapshot, job->user)) != 0;
-    if (job ? job->state != JOB_FINISHED && !reused
-            : record->state == JOB_PENDING && may_be_unlisted(cycle, id))
+    if (job && job->state != JOB_FINISHED && !reused)
         return job;
+    if (!job && record->state == JOB_PENDING && may_be_unlisted(cycle, id)) {
+        hold_mirror_check_unlisted(daemon, record);
+        return NULL;
+    }
 
     const struct job *last = daemon->cycle ? cycle_job(daemon->cycle, id) : NULL;
     if (job && !reused && history_lacks_end(&daemon->history, job))

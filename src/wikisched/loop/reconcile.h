@@ -1,4 +1,12 @@
-/* reconcile.h - bringing the scheduler's records into line with what a poll shows. */
+/* reconcile.h - bringing the scheduler's records into line with what a poll shows.
+ *
+ * Slurm is the authority on jobs, and much happens there without the scheduler: jobs end, admins
+ * suspend them, and Slurm's own scheduler may start them. But a poll can be older than the last
+ * command. So a record is left alone until a poll has begun after that command's answer.
+ *
+ * For example, poll 5 begins, job 7 is suspended, and then poll 5 arrives and shows job 7 running.
+ * If it were believed, job 7 would count as resumed by an admin, and would never be resumed. Its
+ * record has settled_poll 5, so only poll 6 is believed about it. */
 #ifndef WIKISCHED_DAEMON_LOOP_RECONCILE_H
 #define WIKISCHED_DAEMON_LOOP_RECONCILE_H
 

@@ -7,7 +7,6 @@
 
 #include <wikisched/replay/replay.h>
 
-#include "wikisched/loop/poller.h"
 #include "wikisched/util/poll_rate.h"
 
 enum {
@@ -77,7 +76,7 @@ void rejected_plan_overlay(struct daemon *daemon, const struct job_record *recor
     int64_t until = record->ext->retry.quarantined_until;
     if (until <= snapshot->now)
         return;
-    poller_replan_at(daemon, until);
+    replan_at(daemon, until);
     job->flags = (job->flags | JOB_NO_PREEMPT) & ~(uint32_t)JOB_FORCED;
     if (job->state != JOB_RUNNING && job->deferred_until < until) {
         job->deferred_until = until;

@@ -187,6 +187,12 @@ struct job *cycle_job(const struct cycle *cycle, job_id id)
     return found ? &cycle->snapshot->jobs[index] : NULL;
 }
 
+bool cycle_job_leads_record(const struct cycle *cycle, const struct job *job)
+{
+    return !job_shares_record(job) || job == cycle->snapshot->jobs || !job_shares_record(job - 1) ||
+           job_array(job[-1].id) != job_array(job->id);
+}
+
 name_id cycle_node_id(const struct cycle *cycle, uint32_t index)
 {
     return whole(cycle)->node_ids[index];

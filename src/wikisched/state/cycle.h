@@ -27,6 +27,15 @@ uint64_t cycle_poll(const struct cycle *cycle);
 /* The job with exactly this id, or NULL. */
 struct job *cycle_job(const struct cycle *cycle, job_id id);
 
+/* Whether a job is a task that still waits inside its array's record in Slurm. */
+static inline bool job_shares_record(const struct job *job)
+{
+    return job_is_task(job->id) && job->state == JOB_PENDING && !job->slurm_number;
+}
+
+/* False for all but the first of the listed tasks that share one record. */
+bool cycle_job_leads_record(const struct cycle *cycle, const struct job *job);
+
 name_id cycle_node_id(const struct cycle *cycle, uint32_t index);
 bool cycle_find_node(const struct cycle *cycle, name_id id, uint32_t *index);
 /* Whether each node has the same index in both. */

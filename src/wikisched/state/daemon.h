@@ -50,6 +50,14 @@ struct pass_timing {
     uint32_t jobs, nodes;    /* unfinished jobs */
 };
 
+/* What Slurm does while the daemon is down. */
+struct fallback_status {
+    const char *text;      /* the bridge's sentence; NULL until it has answered a heartbeat */
+    const char *unsafe;    /* why Slurm's own scheduler must not stand in; NULL if it may */
+    int64_t after_seconds; /* FallbackAfter; 0: never */
+    int64_t stood_in_seconds, stood_in_until; /* the last time that it did; 0: not in this run */
+};
+
 struct daemon_status {
     int64_t start_time;
     int64_t last_good_poll_time; /* 0: none yet */
@@ -59,6 +67,7 @@ struct daemon_status {
     bool paused;
     bool shadow; /* SERVERMODE TEST */
     uint32_t actions_in_flight;
+    struct fallback_status fallback;
     struct daemon_counters counters;
     struct pass_timing last_pass;
 };

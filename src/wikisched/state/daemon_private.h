@@ -1,5 +1,5 @@
-/* daemon_private.h - the state that the daemon's modules share. Each names the part that it owns.
- */
+/* daemon_private.h - the state that the daemon's modules share. Each part is changed only by the
+ * module that is named above it. */
 #ifndef WIKISCHED_DAEMON_STATE_DAEMON_PRIVATE_H
 #define WIKISCHED_DAEMON_STATE_DAEMON_PRIVATE_H
 
@@ -9,9 +9,19 @@
 #include "wikisched/state/cycle.h"
 #include "wikisched/state/history.h"
 #include "wikisched/state/job_record.h"
+#include "wikisched/state/replan.h"
 #include "wikisched/state/reservations.h"
+#include "wikisched/state/suspension.h"
 #include "wikisched/util/clock.h"
 #include "wikisched/util/log.h"
+
+/* What the lower modules may ask of daemon.c, which sets these. */
+struct daemon_hooks {
+    /* Adds the diagnostics and the result to `report`, a line each. A bad file changes nothing. */
+    bool (*reload)(struct daemon *daemon, struct text *report);
+    void (*stop)(struct daemon *daemon);
+    void (*cycle_published)(struct daemon *daemon);
+};
 
 struct daemon {
     /* daemon.c */
@@ -22,8 +32,11 @@ struct daemon {
     struct link *link;
     struct wiki_event_port *event_port;
     struct control *control;
+    struct daemon_hooks hooks;
     bool echo_log, stopping;
     int64_t stop_by_ms;
+
+    /* clock_jump.c */
     int64_t clock_offset_ms; /* the wall clock less the steady one */
     int64_t clock_trusted_ms;
 
@@ -36,9 +49,11 @@ struct daemon {
     uv_mutex_t fairshare_lock; /* for reading it while a plan is being made */
     struct predictor *predictor;
     struct names *node_names;
-    bool paused;
+    struct replan replan;
 
     /* checkpoint.c */
+    bool paused;
+    char *saved_controllers;
     int64_t checkpoint_ms, usage_saved_ms;
     bool job_ended; /* since usage was saved */
     bool store_failing;
@@ -65,8 +80,10 @@ struct daemon {
     struct action_queue *action_queue; /* action_queue.c */
     struct node_health *node_health;   /* retry.c */
     uint32_t node_health_count;
-    struct job_comments *job_comments; /* job_comment.c */
-    struct admin_run *admin_runs;      /* admin_request.c */
+    struct heartbeat *heartbeat;     /* heartbeat.c */
+    struct hold_mirror *hold_mirror; /* hold_mirror.c */
+    struct job_notes *job_notes;     /* job_notes.c */
+    struct admin_run *admin_runs;    /* admin_request.c */
 };
 
 static inline const struct settings *daemon_settings(const struct daemon *daemon)
@@ -79,16 +96,28 @@ static inline bool daemon_in_shadow(const struct daemon *daemon)
     return daemon_settings(daemon)->mode == MODE_TEST;
 }
 
-/* For a while after it has jumped, which is noticed here even before the next tick. */
-bool daemon_doubts_clock(struct daemon *daemon);
+enum daemon_act {
+    ACT_SCHEDULE, /* start or preempt a job, or cancel one that is past its time limit */
+    ACT_MAINTAIN, /* resume a job, repair a suspension, or carry out an admin's command */
+    ACT_INFORM,   /* send notes, holds and heartbeats */
+};
+
+/* Why the daemon may not do this now, as a sentence for the user; NULL if it may. Everything that
+ * changes Slurm asks here first. */
+const char *daemon_why_not(const struct daemon *daemon, enum daemon_act act);
+
+static inline bool daemon_may(const struct daemon *daemon, enum daemon_act act)
+{
+    return !daemon_why_not(daemon, act);
+}
 
 /* Returns NULL, with the cause in `error`, if it cannot start. Takes over `config`. */
 struct daemon *daemon_create(struct config *config, bool echo_log, struct text *error);
 /* Runs until it is stopped, then frees everything. */
 void daemon_run(struct daemon *daemon);
 
-/* Adds the diagnostics and the result to `report`, a line each. A bad file changes nothing. */
-bool daemon_reload(struct daemon *daemon, struct text *report);
+/* The work that is done once a second. */
+void daemon_tick(struct daemon *daemon);
 /* Lets commands that are on their way finish, for a short while. */
 void daemon_stop(struct daemon *daemon);
 

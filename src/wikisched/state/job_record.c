@@ -74,15 +74,6 @@ struct job_record *job_records_for_job(struct job_records *records, const struct
     return job_records_get(records, job->id, snapshot_text(snapshot, job->user));
 }
 
-void job_record_begin_suspension(struct job_record *record, int64_t now)
-{
-    struct job_record_ext *ext = job_record_ext_mut(record);
-    ext->saved.suspension = SUSPENSION_SENT;
-    ext->saved.suspend_sent_time = now;
-    ext->doubt_until_ms = 0;
-    ext->suspension_granted = false;
-}
-
 void job_record_clear_retry(struct job_record *record)
 {
     if (record->ext == &blank)
@@ -128,6 +119,7 @@ void job_records_clear(struct job_records *records)
     while (records->table)
         destroy(records, records->table); // NOLINT(clang-analyzer-unix.Malloc): uthash
     free(records->unsaved);
+    free(records->victims);
 }
 
 struct loading {

@@ -30,6 +30,14 @@ struct forced_start {
     char *nodes; /* or NULL */
 };
 
+/* What hold_mirror.c keeps about a job, besides saved.mirrored_hold. */
+struct hold_mirror_state {
+    int64_t sent;      /* the enum wiki_hold_owner that Slurm has accepted, until a poll shows it */
+    int64_t seen_time; /* when a poll first showed it */
+    /* For an array: the last polls in which a part of it was still held, and was released. */
+    uint64_t held_poll, released_poll;
+};
+
 /* What only a few jobs ever need. */
 struct job_record_ext {
     struct stored_extras saved; /* owns its text; call job_records_changed after a change */
@@ -39,6 +47,7 @@ struct job_record_ext {
     bool suspension_granted;   /* Slurm has answered that it is made */
     int64_t suspended_seconds; /* when the job was last seen running, with no suspension of ours */
     int64_t cancel_after_ms;
+    struct hold_mirror_state hold_mirror;
 };
 
 /* On a busy site every job has one, so keep it small. */
@@ -52,13 +61,14 @@ struct job_record {
     enum job_state state;        /* as last observed */
     bool start_sent : 1;         /* or made before this daemon ran, so that it is no news */
     bool accrual_is_paused : 1;
+    bool listed_as_victim : 1;
     bool on_disk : 1, unsaved : 1, bypass_unsaved : 1;
 
     /* What people have been told. */
     bool logged_in_shadow : 1;
-    uint8_t logged_reason;                    /* enum reason_code */
-    uint32_t decision_digest, comment_digest; /* 0: no note */
-    int64_t commented_ms;
+    uint8_t logged_reason; /* enum reason_code */
+    uint32_t note_digest;  /* 0: squeue shows no note */
+    int64_t noted_start_time;
 
     UT_hash_handle hh;
     char user[];
@@ -71,6 +81,8 @@ struct job_records {
     uint32_t unsaved_count;
     uint32_t bypassed_count; /* with bypass_unsaved, or more */
     uint32_t bypass_allowance;
+    job_id *victims; /* suspension.c; it may still list jobs that were resumed */
+    uint32_t victim_count;
 };
 
 void job_records_load(struct job_records *records, struct store *store, int64_t now);
@@ -98,16 +110,6 @@ void job_records_save_all(struct job_records *records, struct store *store);
 
 /* The holds on a job, its array's included. */
 int64_t job_records_holds(const struct job_records *records, job_id id);
-
-/* Whether the scheduler is to resume the job. */
-static inline bool job_record_owns_suspension(const struct job_record *record)
-{
-    return record->ext->saved.suspension == SUSPENSION_SENT ||
-           record->ext->saved.suspension == SUSPENSION_SEEN;
-}
-
-/* For one that is about to be sent. */
-void job_record_begin_suspension(struct job_record *record, int64_t now);
 
 /* Lifts a deferral, and forgets the refusals behind it. */
 void job_record_clear_retry(struct job_record *record);

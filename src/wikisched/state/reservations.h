@@ -4,7 +4,17 @@
 
 #include <wikisched/store/store.h>
 
-#include "wikisched/admin/admin_request.h"
+#include "wikisched/state/daemon.h"
+
+/* Lists are comma-separated; NULL or zero means "not given". */
+struct reservation_request {
+    const char *name;
+    const char *nodes;   /* a host list, or "ALL" */
+    uint32_t node_count; /* take only this many of them (of all, without `nodes`): the least busy */
+    uint32_t cpus_per_node;
+    int64_t start_time, end_time; /* the end may be TIME_NEVER */
+    const char *access[CRED_KINDS];
+};
 
 /* A zeroed one is empty. */
 struct reservations {

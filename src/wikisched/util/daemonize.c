@@ -124,6 +124,6 @@ void daemonize_reloading(void)
 {
     char message[64];
     snprintf(message, sizeof message, "RELOADING=1\nMONOTONIC_USEC=%llu",
-             (unsigned long long)(uv_hrtime() / 1000));
+             (unsigned long long)(clock_ns() / 1000));
     daemonize_notify(message);
 }

@@ -15,7 +15,9 @@ struct fake_job {
     enum job_state state;
     uint32_t cpus, node; /* it may run only there */
     const char *user, *qos;
-    uint32_t array_rest;
+    uint32_t array_rest, slurm_number;
+    enum wiki_hold_owner hold; /* made by the daemon */
+    char note[256];            /* as squeue would show it: "REASON: TEXT|START|NODES" */
     int64_t start_time, limit_seconds, suspended_seconds;
 };
 
@@ -32,7 +34,18 @@ extern struct fake_slurm {
     uint32_t job_count;
     struct fake_command *commands;
     uint32_t command_count;
-    bool changed;
+    bool changed, restarted;
+    uint64_t polls_answered;
+
+    /* As a bridge, it also takes notes, holds and heartbeats, and answers them by itself. */
+    bool is_bridge;
+    bool is_silent; /* it keeps those answers back */
+    bool ignores_holds;
+    struct link_fallback fallback;
+    const char *controllers;
+    char known_controllers[64]; /* as the link was told at its creation */
+    char unsafe[128], victims[64];
+    uint32_t heartbeat_count, note_count, hold_count;
 } fake;
 
 struct fake_job *fake_submit(job_id id, uint32_t cpus, uint32_t node);

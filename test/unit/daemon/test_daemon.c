@@ -1,18 +1,10 @@
 /* The daemon against a fake Slurm, for orders of events that a real one cannot be made to give. */
 #include <wikisched/core/check.h>
 
-#include "unit/daemon/fake_slurm.h"
-#include "unit/daemon/folder.h"
-#include "wikisched/dispatch/retry.h"
-#include "wikisched/loop/poller.h"
+#include "unit/daemon/scene.h"
+#include "wikisched/dispatch/action_queue.h"
 #include "wikisched/loop/rejected_plan.h"
 
-#define JOB(number) job_id_plain(number)
-#define PREEMPTING(method)                                                                         \
-    "PREEMPTPOLICY " method "\nQOSWEIGHT 1\nSYSCFG QLIST=hi:lo\n"                                  \
-    "QOSCFG[hi] PRIORITY=1000 QFLAGS=PREEMPTOR\nQOSCFG[lo] QFLAGS=PREEMPTEE\n"
-
-static struct daemon *the_daemon;
 static uint32_t cursed_cpus; /* the checker rejects the start of any job this large */
 
 bool __real_plan_check(const struct plan *plan, struct text *complaint, uint32_t *job);
@@ -29,113 +21,7 @@ bool __wrap_plan_check(const struct plan *plan, struct text *complaint, uint32_t
     return __real_plan_check(plan, complaint, job);
 }
 
-static void set_flag(void *flag)
-{
-    *(bool *)flag = true;
-}
-
-static void run_until(const bool *flag)
-{
-    while (!*flag)
-        uv_run(daemon_loop(the_daemon), UV_RUN_ONCE);
-}
-
-/* One more whole pass, and the commands that follow from it. */
-static void pass(void)
-{
-    uint64_t polls = the_daemon->polls_begun;
-    fake.changed = true;
-    while (!the_daemon->cycle || cycle_poll(the_daemon->cycle) <= polls) {
-        bool done = false;
-        daemon_refresh(the_daemon, set_flag, &done);
-        run_until(&done);
-    }
-    uv_run(daemon_loop(the_daemon), UV_RUN_NOWAIT);
-}
-
-static void start(uint32_t node_count, const char *policy)
-{
-    char *text = xasprintf("STATEDIR %s\nLOGFILE %s/log\nRMCFG[x] TYPE=WIKI EPORT=0\n%s", folder,
-                           folder, policy);
-    struct text error = {0};
-    fake.node_count = node_count;
-    the_daemon = daemon_create(config_parse("test", text), false, &error);
-    cr_assert_not_null(the_daemon, "%s", error.data);
-    free(text);
-    pass();
-}
-
-static void stop(void)
-{
-    daemon_stop(the_daemon);
-    the_daemon->stop_by_ms = 0;
-    daemon_run(the_daemon);
-}
-
-static void tear_down(void)
-{
-    stop();
-    folder_remove();
-}
-
-TestSuite(daemon, .init = folder_make, .fini = tear_down, .timeout = 60);
-
-/* The commands that have had no answer: "start 1, suspend 2". */
-static void expect_open(const char *wanted)
-{
-    static const char *const verbs[] = {"start", "suspend", "resume", "requeue", "cancel"};
-    struct text seen = {0};
-    for (uint32_t i = 0; i < fake.command_count; i++)
-        if (fake.commands[i].done)
-            text_addf(&seen, "%s%s %s", seen.length ? ", " : "", verbs[fake.commands[i].action],
-                      job_id_text(fake.commands[i].job).text);
-    char *text = text_take(&seen);
-    cr_assert_str_eq(text, wanted, "open: \"%s\", not \"%s\"\n%s", text, wanted,
-                     folder_read("log"));
-    free(text);
-}
-
-static void answer_oldest(enum link_result result, enum wiki_refusal refusal)
-{
-    uint32_t index = 0;
-    while (!fake.commands[index].done)
-        index++;
-    fake_answer(index, result, refusal);
-    uv_run(daemon_loop(the_daemon), UV_RUN_NOWAIT);
-}
-
-static void succeed(void)
-{
-    answer_oldest(LINK_DONE, 0);
-}
-
-static void running_victim(job_id id, uint32_t cpus, uint32_t node)
-{
-    struct fake_job *job = fake_submit(id, cpus, node);
-    job->state = JOB_RUNNING;
-    job->start_time = clock_wall() - 10;
-    job->qos = "lo";
-}
-
-struct reply {
-    bool answered;
-    struct admin_outcome outcome;
-};
-
-static void take_reply(void *context, const struct admin_outcome *outcomes, uint32_t count)
-{
-    *(struct reply *)context = (struct reply){true, outcomes[0]};
-}
-
-static struct admin_outcome admin_request(enum admin_request_kind kind, const char *author,
-                                          job_id job)
-{
-    struct reply reply = {0};
-    struct admin_request admin_request = {kind, author, strcmp(author, "root") == 0, &job, 1};
-    admin_request_submit(the_daemon, &admin_request, take_reply, &reply);
-    run_until(&reply.answered);
-    return reply.outcome;
-}
+TestSuite(daemon, .init = set_up, .fini = tear_down, .timeout = 60);
 
 Test(daemon, plain_starts_go_together_and_hold_their_room_until_answered)
 {
@@ -192,8 +78,7 @@ Test(daemon, a_suspend_that_is_refused_spares_the_later_victims_and_resumes_the_
     job_id first = fake.commands[0].job;
     succeed();
     answer_oldest(LINK_REFUSED, WIKI_REFUSAL_JOB);
-    while (fake.command_count < 3)
-        pass();
+    elapse(2);
     cr_assert_eq(fake.commands[2].action, LINK_RESUME);
     cr_assert_eq(fake.commands[2].job, first);
     succeed();
@@ -206,7 +91,7 @@ Test(daemon, no_resume_is_sent_until_the_starts_on_its_node_are_known)
     running_victim(JOB(1), 2, 0);
     fake_submit(JOB(2), 3, 0)->qos = "hi";
     start(1, PREEMPTING("SUSPEND"));
-    the_daemon->contact_ms = 0;
+    fake_clock_advance(DOUBT_MS);
     succeed();
     succeed();
     fake_submit(JOB(3), 1, 0)->limit_seconds = 60;
@@ -259,11 +144,9 @@ Test(daemon, a_suspension_that_slurm_has_lost_is_made_again_and_then_ended)
     lose_sight_of_a_suspension(0);
     expect_open("suspend 1");
     succeed();
-    the_daemon->contact_ms = 0;
-    pass();
+    elapse(2 * SUSPENDING_SECONDS - 2);
     expect_open("");
-    retry_shift(the_daemon, -2 * SUSPENDING_SECONDS);
-    pass();
+    elapse(2);
     expect_open("resume 1");
 }
 
@@ -272,23 +155,19 @@ Test(daemon, a_victim_is_not_suspended_again_while_slurmd_is_at_the_first_suspen
     running_victim(JOB(1), 4, 0);
     fake_submit(JOB(2), 4, 0)->qos = "hi";
     start(1, PREEMPTING("SUSPEND"));
-    the_daemon->contact_ms = 0;
+    fake_clock_advance(DOUBT_MS);
     succeed();
     succeed();
     fake.jobs[1].state = JOB_FINISHED;
     pass();
     pass();
     expect_open("resume 1");
-    /* However long the test has taken so far. */
-    job_record_ext_mut(job_records_find(&the_daemon->records, JOB(1)))->saved.suspend_sent_time =
-        clock_wall() + 60;
     succeed();
     fake_submit(JOB(3), 4, 0)->qos = "hi";
     pass();
     pass();
     expect_open("");
-    retry_shift(the_daemon, -60 - SUSPENDING_SECONDS);
-    pass();
+    elapse(SUSPENDING_SECONDS);
     expect_open("suspend 1");
 }
 
@@ -392,8 +271,8 @@ Test(daemon, jobs_whose_plans_are_rejected_do_not_stop_the_others)
     start(1, "");
     expect_open("start 201");
     cr_assert_eq(daemon_status(the_daemon).counters.rejected_plans, 2);
-    cr_assert(strstr(folder_read("log"), "checker rejected a plan"));
-    cr_assert(strstr(folder_read(REJECTED_PLAN_FILE), "wikisched"));
+    cr_assert(strstr(state_file("log"), "checker rejected a plan"));
+    cr_assert(strstr(state_file(REJECTED_PLAN_FILE), "wikisched"));
 }
 
 Test(daemon, a_job_started_from_outside_is_adopted_and_its_end_is_remembered)
@@ -403,7 +282,7 @@ Test(daemon, a_job_started_from_outside_is_adopted_and_its_end_is_remembered)
     fake_submit(JOB(2), 1, 0);
     pass();
     expect_open("");
-    cr_assert(strstr(folder_read("log"), "job 1 was started by Slurm on n0*4, not by the"));
+    cr_assert(strstr(state_file("log"), "job 1 was started by Slurm on n0*4"));
 
     fake.jobs[0].state = JOB_FINISHED;
     pass();

@@ -42,7 +42,7 @@ static const struct stored_job full_job = {
     6,
     1,
     8,
-    {3, -7, 1, "x'); DROP TABLE jobs; --", 4, 5, "no \xff\n", 2, 10, 11, 12, 13}};
+    {3, -7, 1, "x'); DROP TABLE jobs; --", 4, 5, "no \xff\n", 2, 10, 11, 12, 13, 2}};
 
 static void expect_full_job(void *count, const struct stored_job *job)
 {

@@ -56,6 +56,20 @@ static void put_error(json_t *answer, const char *key, const char *error)
     put(answer, key, error ? text_value(error) : json_null());
 }
 
+static void add_fallback(json_t *answer, const struct fallback_status *status)
+{
+    if (!status->text) {
+        put(answer, "fallback", json_null());
+        return;
+    }
+    json_t *fallback = put_object(answer, "fallback");
+    put_text(fallback, "text", status->text);
+    put_error(fallback, "unsafe", status->unsafe);
+    put_integer(fallback, "after_seconds", status->after_seconds);
+    put_integer(fallback, "stood_in_seconds", status->stood_in_seconds);
+    put_time(fallback, "stood_in_until", status->stood_in_until);
+}
+
 void answer_status(struct query *query)
 {
     struct daemon_status status = daemon_status(query->daemon);
@@ -69,6 +83,7 @@ void answer_status(struct query *query)
     put_error(answer, "store_error", status.store_error);
     put_integer(answer, "passes", (int64_t)status.counters.passes);
     put_integer(answer, "actions_in_flight", status.actions_in_flight);
+    add_fallback(answer, &status.fallback);
     add_last_pass(answer, &status.last_pass);
     add_counters(answer, &status.counters);
     add_counts(answer, query->view ? view_counts(query->view) : &(struct view_counts){0});
