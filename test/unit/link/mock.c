@@ -82,6 +82,7 @@ static void on_polled(void *context, const struct link_poll *poll)
 {
     snprintf(mock.error, sizeof mock.error, "%s", poll->error ? poll->error : "");
     mock.changed = poll->changed;
+    mock.restarted = poll->restarted;
     mock.unsettled = poll->unsettled;
     *(bool *)context = true;
 }

@@ -8,6 +8,8 @@
 #include <wikisched/wiki/record.h>
 #include <wikisched/wiki/server.h>
 
+#include "unit/wiki/skip_time.h"
+
 struct mock {
     uv_loop_t loop;
     uv_timer_t tick; /* or a turn of the loop could block after its timers had done the work */
@@ -21,10 +23,10 @@ struct mock {
 
     /* Of the last poll. */
     char error[512];
-    bool changed, unsettled;
+    bool changed, unsettled, restarted;
     struct snapshot *snapshot;
 
-    /* Of the commands, in the command that they ended. */
+    /* Of the commands, in the order that they ended. */
     struct {
         enum link_result result;
         enum wiki_refusal refusal;

@@ -61,6 +61,10 @@ static char *answer(struct wiki_request *request, const struct wiki_message *mes
         return xstrdup(fixed_reply);
     if (strcmp(command, "GETSTATE") == 0)
         return answer_poll(message);
+    if (strcmp(command, "AWAITEVENT") == 0) {
+        held = request;
+        return NULL;
+    }
     if (strcmp(command, "STARTJOBS") != 0)
         return wiki_status_body(0, "done");
     if (!holds_next_start)
@@ -171,7 +175,73 @@ Test(bridge, a_restarted_bridge_is_read_afresh)
     wiki_feed_destroy(feed);
     feed = wiki_feed_create();
     show(CLUSTER "#job=2;");
-    cr_expect(!mock_job("1") && mock_job("2"));
+    cr_expect(!mock_job("1") && mock_job("2") && mock.restarted);
+    cr_expect(mock_poll() && !mock.restarted);
+}
+
+Test(bridge, the_controllers_that_a_bridge_names_are_tried_in_turn)
+{
+    show("#cluster=c;CONTROLLERS=127.0.0.1,127.0.0.2,127.0.0.3;#node=a;");
+    cr_expect_str_eq(link_status(mock.link).controllers, "127.0.0.1,127.0.0.2,127.0.0.3");
+    static const char *const hosts[] = {"127.0.0.3", "127.0.0.2", "127.0.0.1"};
+    for (size_t i = 0; i < COUNT_OF(hosts); i++) {
+        mock_listen(hosts[i]);
+        cr_assert(mock_poll(), "%s", mock.error);
+        cr_expect_str_eq(link_status(mock.link).host, hosts[i]);
+    }
+}
+
+static void count_call(void *count)
+{
+    ++*(int *)count;
+}
+
+static void answer_await(const char *reply)
+{
+    RUN_UNTIL(held);
+    wiki_reply(held, xstrdup(reply));
+    held = NULL;
+}
+
+Test(bridge, an_awaited_change_is_reported_once_and_a_quiet_wait_is_repeated)
+{
+    int changes = 0;
+    show(CLUSTER);
+    link_await_change(mock.link, count_call, &changes);
+    answer_await("SC=0 CHANGED=0");
+    RUN_UNTIL(held);
+    cr_expect_eq(changes, 0);
+    answer_await("SC=0 CHANGED=1");
+    RUN_UNTIL(changes);
+    cr_expect(mock_poll() && !held && changes == 1);
+}
+
+Test(bridge, holds_heartbeats_and_backfill_reach_the_wire)
+{
+    show(CLUSTER "#job=1;FLAGS=schedulerhold;");
+    cr_expect(mock_job("1")->flags & JOB_HOLD_MIRRORED && mock_job("1")->blocks);
+    struct link_command start = start_on(1, "a");
+    start.backfilled = true;
+    mock_command(start);
+    cr_expect(mock_heard("FLAGS=backfill;"));
+    const struct link_hold holds[] = {{job_id_task(1, 4), WIKI_HOLD_ADMIN}, {job_id_plain(2)}};
+    link_send_holds(mock.link, holds, 2, mock_note_outcome, NULL);
+    link_send_heartbeat(mock.link, &(struct wiki_scheduler){"it is paused", "3,4_1"},
+                        mock_note_outcome, NULL);
+    RUN_UNTIL(mock.outcome_count == 3);
+    cr_expect(mock_heard("CMD=SETHOLDS EXT=1 ARG=2#hold=1_4;OWNER=admin;#hold=2;\n"), "%s",
+              mock.heard.data);
+    cr_expect(mock_heard("#scheduler=wikisched;UNSAFE=it%20is%20paused;VICTIMS=3,4_1;\n"), "%s",
+              mock.heard.data);
+}
+
+Test(bridge, a_link_that_only_watches_sends_no_command)
+{
+    mock.settings.watch_only = true;
+    link_configure(mock.link, &mock.settings);
+    show(CLUSTER "#job=1;");
+    cr_expect_eq(mock_command(start_on(1, "a")), LINK_UNSENT);
+    cr_expect_not(mock_heard("CMD="));
 }
 
 Test(bridge, the_backup_is_used_while_the_primary_is_down)
@@ -279,10 +349,14 @@ Test(bridge, outcomes_are_told_apart)
     }
     fixed_reply = NULL;
     holds_next_start = true;
-    mock.settings.timeout_ms = 300;
+    mock.settings.timeout_ms = LONG_TIMEOUT_MS;
     link_configure(mock.link, &mock.settings);
-    cr_expect_eq(mock_command(start_on(1, "a")), LINK_UNKNOWN);
+    mock.outcome_count = 0;
+    mock_send(start_on(1, "a"));
     RUN_UNTIL(held);
+    skip_long_timeout();
+    RUN_UNTIL(mock.outcome_count);
+    cr_expect_eq(mock.outcomes[0].result, LINK_UNKNOWN);
     wiki_reply(held, xstrdup(""));
 }
 

@@ -340,11 +340,15 @@ Test(stock, scontrol_may_be_missing_or_hang)
 {
     add_running(1, &on_node1);
     poll_slurm();
-    mock.settings.timeout_ms = 200;
+    mock.settings.timeout_ms = LONG_TIMEOUT_MS;
     link_configure(mock.link, &mock.settings);
-    install(scontrol, "exec sleep 100");
-    cr_expect_eq(pending(LINK_SUSPEND, 1), LINK_UNKNOWN);
-    unlink(scontrol);
+    install(scontrol, "rm $0; exec sleep 100");
+    mock.outcome_count = 0;
+    mock_send((struct link_command){LINK_SUSPEND, job_id_plain(1)});
+    RUN_UNTIL(access(scontrol, F_OK) != 0);
+    skip_long_timeout();
+    RUN_UNTIL(mock.outcome_count);
+    cr_expect_eq(mock.outcomes[0].result, LINK_UNKNOWN);
     cr_expect_eq(pending(LINK_SUSPEND, 1), LINK_REFUSED);
     cr_expect(strstr(mock.outcomes[0].text, "cannot run"), "%s", mock.outcomes[0].text);
 }

@@ -1,6 +1,7 @@
 /* A client and a server on loopback, with each other and with peers that misbehave. */
 #include <arpa/inet.h>
 #include <criterion/criterion.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,8 @@
 
 #include "wiki/auth/frame.h"
 #include "wiki/net/peer_uid.h"
+
+#include "unit/wiki/skip_time.h"
 
 #define RUN_UNTIL(condition)                                                                       \
     while (!(condition))                                                                           \
@@ -230,8 +233,15 @@ Test(exchange, failures_say_whether_the_request_may_have_arrived)
     int closed = own_port(false);
     cr_expect_eq(ask("CMD=X"), WIKI_UNREACHABLE);
     int silent = own_port(true);
-    settings.timeout_ms = 300;
-    cr_expect_eq(ask("CMD=X"), WIKI_TIMED_OUT);
+    settings.timeout_ms = LONG_TIMEOUT_MS;
+    begin("CMD=X");
+    RUN_UNTIL(poll(&(struct pollfd){silent, POLLIN}, 1, 0) > 0);
+    int caller = accept(silent, NULL, NULL);
+    RUN_UNTIL(has_news(caller));
+    skip_long_timeout();
+    RUN_UNTIL(answers);
+    cr_expect_eq(answer.failure, WIKI_TIMED_OUT);
+    close(caller);
     close(closed);
     close(silent);
 }
@@ -256,16 +266,18 @@ Test(exchange, a_damaged_reply_is_thrown_away_whole)
 
 Test(exchange, oversized_and_silent_callers_are_dropped)
 {
-    serve((struct wiki_server_settings){.longest_request = 1000, .timeout_ms = 300});
+    serve((struct wiki_server_settings){.longest_request = 1000, .timeout_ms = LONG_TIMEOUT_MS});
     int silent = connect_to(settings.port, "", 0), slow = connect_to(settings.port, "0000", 4);
+    cr_expect(strstr(last_words(connect_to(settings.port, "00001001\n", 9)), "too long"));
+    cr_expect(!has_news(silent) && !has_news(slow));
+    skip_long_timeout();
     cr_expect_str_eq(last_words(silent), "");
     cr_expect_str_eq(last_words(slow), "");
-    cr_expect(strstr(last_words(connect_to(settings.port, "00001001\n", 9)), "too long"));
 }
 
 Test(exchange, a_crowd_makes_way_for_an_honest_caller)
 {
-    serve((struct wiki_server_settings){.most_connections = 16, .timeout_ms = 600000});
+    serve((struct wiki_server_settings){.most_connections = 16, .timeout_ms = LONG_TIMEOUT_MS});
     begin("hold");
     RUN_UNTIL(held);
     int crowd[100];
@@ -312,7 +324,7 @@ Test(exchange, a_local_caller_is_known_by_uid_unless_it_has_hung_up)
 
 Test(exchange, unfinished_requests_share_a_bounded_memory)
 {
-    serve((struct wiki_server_settings){.longest_request = 1000, .timeout_ms = 600000});
+    serve((struct wiki_server_settings){.longest_request = 1000, .timeout_ms = LONG_TIMEOUT_MS});
     int crowd[17];
     for (size_t i = 0; i < COUNT_OF(crowd); i++)
         crowd[i] = connect_to(settings.port, "00001000\nx", 10);
