@@ -100,7 +100,8 @@ static int run(struct config *config, bool foreground)
     struct daemon *daemon = NULL;
     prepare_process();
     if (!foreground && !config->settings.log_file)
-        text_add(&error, "the background needs a LOGFILE; set one, or give --foreground");
+        text_add(&error,
+                 "it cannot run in the background without a LOGFILE; set one, or use --foreground");
     if (!error.length && drop_privileges(&config->settings, &error) &&
         (foreground || daemonize_detach(&error)))
         daemon = daemon_create(config, foreground && isatty(STDERR_FILENO), &error);

@@ -132,7 +132,7 @@ def test_a_kill_at_any_step(cluster, method, daemon, command, nth, moment):
         assert all("wiki2" in cluster.show(job)["Licenses"] for job in victims)
     assert [runs(cluster, job) for job in (*victims, urgent)] == [1, 1, 1]
     wait_for(lambda: cluster.reservations() == gate, "the fences to go")
-    assert "is adopted" not in cluster.log(), "a job started past the scheduler"
+    assert "was started by Slurm" not in cluster.log(), "a job started past the scheduler"
     assert "job overflow" not in cluster.log("slurmctld"), "Slurm gave a core to two jobs"
 
 
@@ -175,7 +175,7 @@ def test_a_suspension_that_slurmctld_forgets_is_made_again_and_ended(cluster):
     cluster.restart("slurmctld", signal.SIGKILL)
     cluster.proxy.mend()
     for job in victims:
-        cluster.wait_for_log(f"job {job} is suspended anew(.|\n)*job {job} resumed")
+        cluster.wait_for_log(f"job {job} is being suspended again(.|\n)*job {job} resumed")
     wait_for(lambda: process_states() == "SS", "the victims' processes to go on")
     assert [cluster.state(job) for job in victims] == ["RUNNING"] * 2
 

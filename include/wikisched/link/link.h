@@ -96,7 +96,7 @@ struct link_status {
     const char *host; /* the one in use */
     bool read_only;
     const char *slurm_version;  /* from the bridge only */
-    const char *problem;        /* that the bridge wants an admin to mend */
+    const char *problem;        /* that the bridge wants an admin to fix */
     int64_t clock_skew_seconds; /* Slurm's clock less ours */
     const char *controllers;    /* the address of each SlurmctldHost, if there are several */
 };

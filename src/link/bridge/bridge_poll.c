@@ -103,7 +103,7 @@ static void on_page(void *context, const struct reply *reply)
     else if (!reply_is_success(reply))
         poll_refused(link, "GETSTATE", reply);
     else if ((problem = take_page(link->bridge_poll, reply)))
-        poll_failed(link, "the bridge's reply is garbled: %s", problem);
+        poll_failed(link, "the bridge's reply is malformed: %s", problem);
     else if (is_set(reply, "MORE"))
         ask_for_page(link);
     else

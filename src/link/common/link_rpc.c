@@ -188,7 +188,7 @@ static void read_reply(const struct wiki_answer *answer, struct reply *reply, st
         text_add(words, answer->error);
     } else if (problem) {
         reply->failure = WIKI_BAD_REPLY;
-        text_addf(words, "Slurm's reply is garbled: %s", problem);
+        text_addf(words, "Slurm's reply is malformed: %s", problem);
     } else {
         wiki_number(&reply->message, "SC", &reply->status);
         const char *response = wiki_value(&reply->message, "RESPONSE");

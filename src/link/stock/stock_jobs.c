@@ -87,7 +87,7 @@ bool stock_jobs_was_unreadable(const struct stock_jobs *jobs, uint32_t number)
     return job && job->unreadable;
 }
 
-/* Mending a record */
+/* Correcting a record */
 
 static bool remember(char **kept, const char *text)
 {
@@ -98,7 +98,7 @@ static bool remember(char **kept, const char *text)
     return true;
 }
 
-static void mend_node_list(const struct stock_job *job, char **kept, const char **reported)
+static void correct_node_list(const struct stock_job *job, char **kept, const char **reported)
 {
     if (!**reported && *kept && job->was_sent)
         *reported = *kept;
@@ -106,14 +106,14 @@ static void mend_node_list(const struct stock_job *job, char **kept, const char 
         remember(kept, *reported);
 }
 
-static void mend_request(struct stock_job *job, struct wiki_job *record)
+static void correct_request(struct stock_job *job, struct wiki_job *record)
 {
     if (record->state != WIKI_JOB_PENDING) {
         record->min_nodes = 0; /* the actual count, not a request */
         return;
     }
-    mend_node_list(job, &job->required_nodes, &record->required_nodes);
-    mend_node_list(job, &job->excluded_nodes, &record->excluded_nodes);
+    correct_node_list(job, &job->required_nodes, &record->required_nodes);
+    correct_node_list(job, &job->excluded_nodes, &record->excluded_nodes);
     if (record->tasks < record->min_nodes) /* old releases give -N2 as one task on two nodes */
         record->tasks = record->min_nodes;
     job->too_many_nodes = record->max_nodes && record->max_nodes < record->min_nodes;
@@ -123,8 +123,8 @@ static void mend_request(struct stock_job *job, struct wiki_job *record)
 
 /* RMEM does not say whether it is per node or per CPU. A figure that every CPU could have is taken
  * as per CPU, which wastes nothing if wrong; a larger one as per node, until Slurm disagrees. */
-static void mend_memory(struct stock_job *job, const struct stock_reading *reading,
-                        struct wiki_job *record, struct wiki_share *shares)
+static void correct_memory(struct stock_job *job, const struct stock_reading *reading,
+                           struct wiki_job *record, struct wiki_share *shares)
 {
     int64_t memory_mb = record->memory_per_node_mb;
     if (record->state == WIKI_JOB_PENDING)
@@ -140,7 +140,7 @@ static void mend_memory(struct stock_job *job, const struct stock_reading *readi
 }
 
 /* The plugin tells only of the present suspension, and of a limit that has our extensions in it. */
-static void mend_times(struct stock_job *job, int64_t server_time, struct wiki_job *record)
+static void correct_times(struct stock_job *job, int64_t server_time, struct wiki_job *record)
 {
     if (has_ended(record->state) && record->tasks == 0) /* cancelled while it waited */
         record->start_time = 0;
@@ -199,9 +199,9 @@ bool stock_jobs_take(struct stock_jobs *jobs, const struct stock_reading *readin
         record.job.start_time = job->start_time =
             job->start_time ? job->start_time : reading->server_time;
     } else {
-        mend_request(job, &record.job);
-        mend_memory(job, reading, &record.job, shares);
-        mend_times(job, reading->server_time, &record.job);
+        correct_request(job, &record.job);
+        correct_memory(job, reading, &record.job, shares);
+        correct_times(job, reading->server_time, &record.job);
     }
     if (has_ended(job->state) && !*record.job.reason)
         record.job.reason = job->state == WIKI_JOB_REMOVED ? "Removed" : "Completed";

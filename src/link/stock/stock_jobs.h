@@ -38,7 +38,8 @@ struct stock_reading {
     uint64_t now_ms;
 };
 
-/* Mends the record and puts it in the cache. Returns whether it is unreadable for the first time.
+/* Corrects the record and puts it in the cache. Returns whether it is unreadable for the first
+ * time.
  */
 bool stock_jobs_take(struct stock_jobs *jobs, const struct stock_reading *reading,
                      const struct wiki_record *record, bool unreadable);

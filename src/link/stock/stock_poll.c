@@ -35,7 +35,7 @@ static const char *list_of(struct link *link, const char *command, const struct 
     if (!reply_is_success(reply))
         poll_refused(link, command, reply);
     else if (!list)
-        poll_failed(link, "the reply to %s is garbled: it lacks ARG", command);
+        poll_failed(link, "the reply to %s is malformed: it lacks ARG", command);
     else
         return list;
     return NULL;
@@ -89,7 +89,7 @@ static void on_nodes(void *context, const struct reply *reply)
     struct wiki_records *nodes = &link->stock_poll->nodes;
     const char *problem = wiki_stock_parse(list, WIKI_NODE, &(struct wiki_stock_style){0}, nodes);
     if (problem)
-        poll_failed(link, "the reply to GETNODES is garbled: %s", problem);
+        poll_failed(link, "the reply to GETNODES is malformed: %s", problem);
     else if (nodes->count == 0)
         poll_failed(link, "Slurm reports no nodes");
     else
@@ -141,7 +141,7 @@ static void on_batch(void *context, const struct reply *reply)
     if (take_batch(poll, poll->batches[--poll->batch_count], list, reply->server_time))
         read_next(link);
     else
-        poll_failed(link, "the reply to GETJOBS is garbled: it is not about the job asked for");
+        poll_failed(link, "the reply to GETJOBS is malformed: it is not about the job asked for");
 }
 
 static void read_next(struct link *link)
@@ -228,7 +228,7 @@ static void on_listed(void *context, const struct reply *reply)
         return;
     const char *problem = stock_list_parse(link, list, &link->stock_poll->listed);
     if (problem) {
-        poll_failed(link, "the reply to GETJOBS is garbled: %s", problem);
+        poll_failed(link, "the reply to GETJOBS is malformed: %s", problem);
         return;
     }
     struct stock_poll *poll = link->stock_poll;

@@ -1,4 +1,4 @@
-/* Orders that change only the scheduler's records: hold, release, priority and QOS. */
+/* Requests that change only the scheduler's records: hold, release, priority and QOS. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,7 +27,8 @@ static void hold(struct admin_target *target, struct marking *marking)
                                             : request->batch_hold ? HOLD_BATCH
                                                                   : HOLD_ADMIN;
     if (job && job->state != JOB_PENDING)
-        admin_target_done(target, "held, but it has started: that counts only if it is requeued");
+        admin_target_done(
+            target, "held; it has already started, so the hold applies only if it is requeued");
     else
         admin_target_done(target, "held");
 }
@@ -92,12 +93,12 @@ static void release(struct admin_target *target, struct marking *marking)
     const struct job_record *array =
         job_is_task(target->id) ? job_records_find(records, job_array(target->id)) : NULL;
     if (!admin_run->request.admin && (job_records_holds(records, target->id) & ~HOLD_OWNER)) {
-        admin_target_denied(target, "only an admin may lift the hold on job %s", id.text);
+        admin_target_denied(target, "only an admin may release the hold on job %s", id.text);
         return;
     }
     if (array && array->ext->saved.holds) {
-        admin_target_failed(target, "the whole array of job %s is held: release %s", id.text,
-                            job_id_text(job_array(target->id)).text);
+        admin_target_failed(target, "the whole array of job %s is held; use 'wikictl release %s'",
+                            id.text, job_id_text(job_array(target->id)).text);
         return;
     }
     job_id last = target->whole_array ? target->id | UINT32_MAX : target->id;
@@ -105,10 +106,13 @@ static void release(struct admin_target *target, struct marking *marking)
     const struct job *job = cycle_job(admin_run->daemon->cycle, target->id);
     bool held_in_slurm = job && (job->blocks & (BLOCK_SLURM_USER_HOLD | BLOCK_SLURM_ADMIN_HOLD));
     if (held_in_slurm && released)
-        admin_target_done(target, "released here, but still held in Slurm: scontrol release %s",
-                          id.text);
+        admin_target_done(
+            target,
+            "released in wikisched, but it also has a hold in Slurm; use 'scontrol release %s'",
+            id.text);
     else if (held_in_slurm)
-        admin_target_failed(target, "job %s is held in Slurm, not here: scontrol release %s",
+        admin_target_failed(target,
+                            "job %s is held in Slurm, not in wikisched; use 'scontrol release %s'",
                             id.text, id.text);
     else
         admin_target_done(target, released ? "released" : "not held");

@@ -11,7 +11,7 @@
 
 enum {
     LONGEST_PAUSE_SECONDS = 60,
-    /* Another try disturbs victims again, so it comes later than a plain start's would. */
+    /* Each try disturbs the victims, so the pause is longer than after a plain start. */
     FIRST_PREEMPTION_PAUSE_SECONDS = 5,
     LONGEST_AVOIDED_LIST = 4096,
     REFUSALS_TO_BACK_OFF_A_NODE = 3,
@@ -48,7 +48,7 @@ static void blame_node(struct operation *operation, name_id node)
         return;
     health->backoff_until_ms =
         clock_ms() + backoff(FIRST_BACKOFF_MS, ++health->backoffs, LONGEST_PAUSE_SECONDS * 1000);
-    log_warning("Slurm keeps refusing starts on %s, so it is tried less often",
+    log_warning("Slurm keeps refusing starts on %s, so that node is tried less often",
                 names_text(daemon->node_names, node));
 }
 
@@ -94,12 +94,12 @@ static char *own_nodes(const struct operation *operation)
     return list;
 }
 
-/* A list that repeats itself or has grown long starts afresh, so that all nodes get their turn. */
+/* The list starts again when it repeats itself or grows long, so that every node is tried again. */
 static void avoid(struct retry_state *retry, const char *nodes)
 {
     char *old = retry->avoided_nodes;
-    bool afresh = !old || strlen(old) > LONGEST_AVOIDED_LIST || list_contains(old, nodes);
-    retry->avoided_nodes = afresh ? xstrdup(nodes) : xasprintf("%s,%s", old, nodes);
+    bool restarts = !old || strlen(old) > LONGEST_AVOIDED_LIST || list_contains(old, nodes);
+    retry->avoided_nodes = restarts ? xstrdup(nodes) : xasprintf("%s,%s", old, nodes);
     free(old);
 }
 
@@ -132,9 +132,9 @@ static void defer(struct operation *operation, int64_t seconds, const char *why)
 static void add_retry(struct text *sequel, int64_t seconds)
 {
     if (seconds)
-        text_addf(sequel, "trying again in %s", duration_text(seconds).text);
+        text_addf(sequel, "wikisched will try again in %s", duration_text(seconds).text);
     else
-        text_add(sequel, "trying again");
+        text_add(sequel, "wikisched will try again now");
 }
 
 /* Returns the pause. */
@@ -149,11 +149,13 @@ static int64_t count_own_refusal(struct operation *operation, struct text *seque
     }
     ext->retry.permanent_refusals = 0;
     if (++ext->saved.deferrals <= settings->defer_count) {
-        text_addf(sequel, "deferred for %s", duration_text(settings->defer_seconds).text);
+        text_addf(sequel, "the job is deferred for %s",
+                  duration_text(settings->defer_seconds).text);
         return settings->defer_seconds;
     }
     ext->saved.holds |= HOLD_BATCH;
-    text_addf(sequel, "held after DEFERCOUNT deferrals, until `wikictl release %s`",
+    text_addf(sequel,
+              "the job was deferred DEFERCOUNT times, so it is held until 'wikictl release %s'",
               job_id_text(operation->job).text);
     return 0;
 }
@@ -184,8 +186,8 @@ void retry_after_start(struct operation *operation, const struct link_outcome *o
     }
     defer(operation, seconds, outcome->text);
     daemon->status.counters.refusals++;
-    history_add(&daemon->history, operation->job, "was refused on %s: %s; %s", nodes, outcome->text,
-                sequel.data)
+    history_add(&daemon->history, operation->job, "was refused by Slurm on %s: %s; %s", nodes,
+                outcome->text, sequel.data)
         ->refusal_count++;
     free(sequel.data);
     free(nodes);
@@ -204,7 +206,7 @@ void retry_after_resume(struct operation *operation, const struct link_outcome *
     log_warning("cannot resume job %s: %s", job_id_text(operation->job).text, outcome->text);
 }
 
-/* The victim is spared a little longer than the job waits, so the next try prefers others. */
+/* The victim is protected a little longer than the job waits, so the next try takes other jobs. */
 void retry_after_preemption(struct operation *operation, job_id victim,
                             const struct link_outcome *outcome)
 {
@@ -223,7 +225,7 @@ void retry_after_preemption(struct operation *operation, job_id victim,
     if (spared && !no_fault)
         job_record_ext_mut(spared)->retry.no_preempt_until = ext->saved.deferred_until + 1;
     daemon->status.counters.failed_preemptions++;
-    history_add(&daemon->history, operation->job, "%s; trying again in %s", why,
+    history_add(&daemon->history, operation->job, "%s; wikisched will try again in %s", why,
                 duration_text(seconds).text);
     free(why);
 }
@@ -231,7 +233,7 @@ void retry_after_preemption(struct operation *operation, job_id victim,
 void retry_after_no_journal(struct operation *operation)
 {
     struct daemon *daemon = operation->daemon;
-    char *why = xasprintf("nobody is preempted while the journal cannot be written: %s",
+    char *why = xasprintf("no job is preempted while the journal cannot be written: %s",
                           store_error(daemon->store));
     log_warning("%s", why);
     defer(operation, FIRST_PREEMPTION_PAUSE_SECONDS, why);

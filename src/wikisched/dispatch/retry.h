@@ -1,7 +1,13 @@
-/* retry.h - what follows when a step fails: who waits, for how long, and what is tried next.
+/* retry.h - what follows when a step fails: which job waits, for how long, and what is tried next.
  *
- * A refusal that is the job's own follows DEFERSTARTCOUNT, DEFERTIME and DEFERCOUNT. Any other is
- * retried after a pause that doubles up to a minute, and never ends in a hold. */
+ * A refusal can be the fault of the job, of a node, or of neither. Only a job that is itself at
+ * fault follows DEFERSTARTCOUNT, DEFERTIME and DEFERCOUNT, and can end up held. Otherwise a few
+ * minutes of trouble in Slurm would put the whole queue on hold. The others are tried again after a
+ * pause that doubles up to a minute.
+ *
+ * For example, Slurm refuses job 5 on n1 because of the node. Job 5 is planned again at once, and
+ * avoids n1. If jobs 6 and 7 are refused there too while jobs start elsewhere, n1 is left out of
+ * the plans for two seconds. */
 #ifndef WIKISCHED_DAEMON_DISPATCH_RETRY_H
 #define WIKISCHED_DAEMON_DISPATCH_RETRY_H
 

@@ -14,7 +14,7 @@ static void on_outcome(void *context, const struct link_outcome *outcome)
     if (outcome->result == LINK_DONE)
         daemon->status.counters.overrun_cancels++;
     else
-        log_warning("cannot cancel a job that overran: %s", outcome->text);
+        log_warning("cannot cancel a job that is past its time limit: %s", outcome->text);
     replan_now(daemon);
 }
 
@@ -33,8 +33,8 @@ static void cancel(struct daemon *daemon, const struct snapshot *snapshot, const
     link_send(daemon->link, &command, on_outcome, daemon);
 }
 
-/* A wrong clock must cost no job its life, so the earlier of Slurm's and ours decides, and neither
- * does soon after a jump. */
+/* A wrong clock must never cause a job to be cancelled. So the earlier of Slurm's clock and ours is
+ * used, and no job is cancelled soon after a jump. */
 void overrun_check(struct daemon *daemon, const struct cycle *cycle, const struct job *job)
 {
     const struct snapshot *snapshot = cycle->snapshot;

@@ -79,7 +79,7 @@ static enum progress review_action_queue(struct pipeline *pipeline)
     return NEXT_STAGE;
 }
 
-/* A record made after this is missed, but whatever makes one that matters asks for another plan. */
+/* This misses a record that is made later in the pass. Whoever makes one asks for another plan. */
 static enum progress match_record(struct pipeline *pipeline)
 {
     struct job_record *record = pipeline->next_record;
@@ -154,7 +154,7 @@ static void reject(struct pipeline *pipeline)
 {
     struct daemon *daemon = pipeline->daemon;
     daemon->status.counters.rejected_plans++;
-    log_error("the checker rejected a plan, which is a fault in wikisched: %s",
+    log_error("the checker rejected a plan, which is a bug in wikisched: %s",
               pipeline->complaint.data ? pipeline->complaint.data : "");
     if (pipeline->saved) {
         log_error("%s", pipeline->saved);

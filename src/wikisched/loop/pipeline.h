@@ -1,7 +1,11 @@
 /* pipeline.h - from a poll that succeeded to a published cycle whose actions are queued.
  *
- * Clients must be answered meanwhile, however long the queue. So each stage either runs on a worker
- * thread, or works through its items on the loop a few milliseconds at a time. */
+ * Clients must be answered during a pass, however long the queue is. So each stage either runs on a
+ * worker thread, or works through its items on the loop for a few milliseconds at a time.
+ *
+ * For example, with 100,000 jobs the worker copies the snapshot, the loop adds the scheduler's
+ * records to it in slices of 4 ms, and the worker plans. A `wikiquery` that arrives in between is
+ * answered from the previous cycle. */
 #ifndef WIKISCHED_DAEMON_LOOP_PIPELINE_H
 #define WIKISCHED_DAEMON_LOOP_PIPELINE_H
 

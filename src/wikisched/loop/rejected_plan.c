@@ -22,7 +22,7 @@ char *rejected_plan_save(const struct cycle *cycle)
     bool saved = file && fputs(text, file) != EOF;
     if (file && fclose(file) != 0)
         saved = false;
-    char *words = saved ? xasprintf("the pass is saved in %s, for `wikisim --replay`", path)
+    char *words = saved ? xasprintf("the pass is saved in %s, for 'wikisim --replay'", path)
                         : xasprintf("cannot save the pass in %s: %s", path, strerror(errno));
     free(text);
     free(path);
@@ -81,6 +81,6 @@ void rejected_plan_overlay(struct daemon *daemon, const struct job_record *recor
     if (job->state != JOB_RUNNING && job->deferred_until < until) {
         job->deferred_until = until;
         job->block_text = snapshot_intern(
-            snapshot, "not sent, as wikisched's own check rejected the plan for it; see the log");
+            snapshot, "wikisched's own check rejected the plan for this job; see its log");
     }
 }

@@ -1,7 +1,7 @@
 /* rejected_plan.h - going on after the checker has rejected a plan, which is a fault in wikisched.
  *
- * None of such a plan is carried out. The job at fault sits out the next plans, so that it cannot
- * stop the others, and the pass is saved for a bug report. */
+ * No part of such a plan is carried out. The job at fault is left out of the next plans, so that it
+ * cannot stop the others, and the pass is saved for a bug report. */
 #ifndef WIKISCHED_DAEMON_LOOP_REJECTED_PLAN_H
 #define WIKISCHED_DAEMON_LOOP_REJECTED_PLAN_H
 

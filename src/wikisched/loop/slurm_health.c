@@ -24,7 +24,8 @@ static void note_contact(struct daemon *daemon, const struct link_status *link, 
 {
     log_forget_repeats();
     if (daemon->status.last_good_poll_time)
-        log_info("Slurm answers again on %s; failed polls: %u", link->host, failures);
+        log_info("Slurm answers again on %s, after %u failed poll%s", link->host, failures,
+                 failures == 1 ? "" : "s");
     else if (link->peer == LINK_PEER_STOCK)
         log_info("connected to Slurm's own wiki2 plugin on %s", link->host);
     else
@@ -38,9 +39,11 @@ static void note_problem(struct daemon *daemon, const struct link_status *link)
 {
     const char *problem = link->problem;
     if (!*problem && link->read_only && !daemon_in_shadow(daemon))
-        problem = "the bridge is read-only, so no job can start; set SERVERMODE TEST to only watch";
+        problem = "the bridge is read-only, so wikisched cannot start jobs; set SERVERMODE TEST if "
+                  "it should only watch";
     if (!*problem && llabs(link->clock_skew_seconds) >= NOTABLE_SKEW_SECONDS)
-        problem = "the clocks of this host and of Slurm's disagree; keep both in step with NTP";
+        problem =
+            "the clocks of this host and of slurmctld's host differ; synchronize them with NTP";
     if (*problem && (!daemon->link_problem || strcmp(problem, daemon->link_problem) != 0))
         log_warning("%s", problem);
     replace_text(&daemon->link_problem, problem);

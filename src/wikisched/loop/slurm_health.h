@@ -5,7 +5,8 @@
 #include "wikisched/state/daemon_private.h"
 
 void slurm_health_poll_failed(struct daemon *daemon, const char *error);
-/* `failures` came just before it. Returns whether Slurm has only now come into sight. */
+/* `failures` polls failed just before it. Returns whether it is the first to succeed, ever or
+ * since a failure. */
 bool slurm_health_poll_succeeded(struct daemon *daemon, uint32_t failures);
 
 #endif

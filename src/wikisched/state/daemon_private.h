@@ -67,8 +67,8 @@ struct daemon {
     /* slurm_health.c */
     char *poll_error, *link_problem; /* as last logged */
     int64_t clock_skew_seconds;      /* Slurm's clock less ours */
-    int64_t outage_time;             /* when Slurm was last out of sight; 0: never */
-    int64_t contact_ms;              /* when it came back into sight */
+    int64_t outage_time;             /* when Slurm was last out of reach, or the daemon started */
+    int64_t contact_ms;              /* when it answered again */
 
     /* pipeline.c */
     struct pipeline *pipeline; /* NULL between plans */

@@ -13,7 +13,8 @@
 /* For `settled_poll`, while a command is on its way. */
 #define POLL_NEVER UINT64_MAX
 
-/* Why a job is being kept from its turn, and for how long. Times are on the wall clock. */
+/* Why a job may not start or be preempted for now, and for how long. Times are on the wall clock.
+ */
 struct retry_state {
     uint32_t transient_refusals, permanent_refusals; /* since its last start or deferral */
     uint32_t failed_preemptions, failed_resumes, rejections;

@@ -9,7 +9,7 @@
 #include "wikisched/util/node_mask.h"
 
 enum {
-    /* So that a clock that is wrong for a while destroys none. */
+    /* So that none is deleted while the clock is wrong for a short time. */
     KEEP_ENDED_SECONDS = 7 * 24 * 3600,
 };
 
@@ -143,7 +143,7 @@ static void warn_of_jobs(const struct snapshot *snapshot, const struct stored_re
         count += inside && outlasts(snapshot, job, item->start_time);
     }
     if (count)
-        text_addf(outcome, "; %u job%s there now may still be running then", count,
+        text_addf(outcome, "; %u job%s on these nodes may still be running at its start", count,
                   count == 1 ? "" : "s");
     free(reserved);
 }

@@ -1,7 +1,8 @@
 /* poll_rate.h - when to poll next. Reads no clock; times are milliseconds on a steady one.
  *
- * Each pass uses up an allowance that refills with time. After a quiet spell a request is met at
- * once; under a stream of them passes come at an even, bounded rate that no request can put off. */
+ * Each pass uses up an allowance that refills with time. After a quiet period, a request is met at
+ * once. Under a stream of requests, passes come at an even, bounded rate, and no request delays
+ * one. */
 #ifndef WIKISCHED_DAEMON_UTIL_POLL_RATE_H
 #define WIKISCHED_DAEMON_UTIL_POLL_RATE_H
 
