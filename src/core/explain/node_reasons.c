@@ -44,11 +44,25 @@ static enum node_reason first_lacking(struct cluster *cluster, const struct shap
     return fit_without_gres(cluster, shape, node_state, row) ? lacking[1] : lacking[0];
 }
 
-static enum node_reason permanent_reason(struct cluster *cluster, const struct shape *shape,
-                                         uint32_t node)
+/* For each type of node, what it lacks even when it is idle, or NODE_IS_USABLE. */
+static const enum node_reason *reasons_by_node_type(struct cluster *cluster,
+                                                    const struct shape *shape, struct arena *arena)
 {
     static const enum node_reason too_little[] = {NODE_IS_FEW_CPUS, NODE_IS_LITTLE_MEMORY,
                                                   NODE_IS_FEW_GRES};
+    enum node_reason *reasons = arena_alloc(arena, cluster->node_type_count, sizeof *reasons);
+    for (uint32_t type = 0; type < cluster->node_type_count; type++) {
+        const struct node_state *node_state = &cluster->node_states[cluster->node_types[type]];
+        reasons[type] = fit_when_idle(cluster, shape, node_state)
+                            ? NODE_IS_USABLE
+                            : first_lacking(cluster, shape, node_state, too_little);
+    }
+    return reasons;
+}
+
+static enum node_reason permanent_reason(const struct cluster *cluster, const struct shape *shape,
+                                         const enum node_reason *by_type, uint32_t node)
+{
     const struct eligible_nodes *eligible = shape->eligible;
     const struct node_state *node_state = &cluster->node_states[node];
     if (!bitmap_has(eligible->in_partition, node))
@@ -58,8 +72,8 @@ static enum node_reason permanent_reason(struct cluster *cluster, const struct s
         return NODE_IS_EXCLUDED;
     if (!bitmap_has(eligible->featured, node))
         return NODE_IS_FEATURES;
-    if (!fit_when_idle(cluster, shape, node_state))
-        return first_lacking(cluster, shape, node_state, too_little);
+    if (by_type[node_state->node_type] != NODE_IS_USABLE)
+        return by_type[node_state->node_type];
     if (cluster->snapshot->nodes[node].disk_mb < shape->key.request.disk_mb)
         return NODE_IS_LITTLE_DISK;
     if (node_state->closed_until == TIME_NEVER)
@@ -114,8 +128,9 @@ void node_reasons_find(struct pass *pass, const struct select_request *select,
 {
     struct cluster *cluster = &pass->cluster;
     enum node_reason *found = arena_alloc(arena, cluster->node_count, sizeof *found);
+    const enum node_reason *by_type = reasons_by_node_type(cluster, select->shape, arena);
     for (uint32_t node = 0; node < cluster->node_count; node++) {
-        found[node] = permanent_reason(cluster, select->shape, node);
+        found[node] = permanent_reason(cluster, select->shape, by_type, node);
         if (found[node] == NODE_IS_USABLE)
             found[node] = transient_reason(pass, select, node);
         explanation->node_reason_counts[found[node]]++;
