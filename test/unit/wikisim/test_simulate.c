@@ -71,6 +71,31 @@ Test(simulate, a_requeued_job_waits_like_a_new_one)
     cr_expect(start_of(3) == 250 && start_of(1) == 300);
 }
 
+/* At 3,290 s a try to preempt is given up. If that leaves a suspended job's resume time moved, the
+ * plan overcommits the CPUs, and the checker rejects it. */
+Test(simulate, a_preemption_that_is_given_up_moves_no_resume_time)
+{
+    static const struct {
+        int submit, run, cpus, user;
+    } jobs[] = {{0, 410, 1, 1},    {300, 380, 10, 1}, {420, 60, 10, 1},   {510, 210, 3, 2},
+                {640, 130, 10, 1}, {730, 380, 8, 1},  {860, 240, 2, 2},   {940, 180, 2, 2},
+                {1070, 570, 1, 1}, {1290, 520, 3, 1}, {1450, 320, 6, 1},  {1620, 580, 2, 1},
+                {1870, 70, 3, 1},  {2160, 490, 8, 2}, {2230, 590, 10, 2}, {2700, 320, 8, 2},
+                {3100, 40, 1, 2}};
+    struct text trace = {0};
+    for (size_t i = 0; i < COUNT_OF(jobs); i++)
+        text_addf(&trace, "%zu %d -1 %d %d -1 -1 -1 %d -1 1 %d 1 -1 1 -1 -1 -1\n", i + 1,
+                  jobs[i].submit, jobs[i].run, jobs[i].cpus, jobs[i].run, jobs[i].user);
+    read_trace(trace.data);
+    free(trace.data);
+    use_pool(10);
+    run_policy("PREEMPTPOLICY SUSPEND\nQOSWEIGHT 1\nUSERCFG[1] QDEF=lo\nUSERCFG[2] QDEF=hi\n"
+               "QOSCFG[hi] PRIORITY=1000 QFLAGS=PREEMPTOR\nQOSCFG[lo] QFLAGS=PREEMPTEE\n");
+    cr_expect_gt(figure(FIGURE_PREEMPTIONS), 0);
+    for (size_t i = 0; i < COUNT_OF(jobs); i++)
+        cr_expect_eq(result.simulation.outcomes[i].end_state, END_COMPLETED);
+}
+
 Test(simulate, gpus_are_spread_as_for_a_real_job)
 {
     read_trace("JobID|Submit|Elapsed|Timelimit|AllocTRES\n"
