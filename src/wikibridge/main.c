@@ -7,12 +7,11 @@
 
 #include <wikisched/base/text_file.h>
 
-#include "controller.h"
-#include "log.h"
-#include "parent.h"
-#include "release.h"
-#include "service.h"
-#include "worker.h"
+#include "wikibridge/backend/leaving.h"
+#include "wikibridge/bridge_run.h"
+#include "wikibridge/common/bridge_log.h"
+#include "wikibridge/common/worker.h"
+#include "wikibridge/slurm/slurm_rpc.h"
 
 enum {
     EXIT_USAGE = 2
@@ -23,17 +22,17 @@ static const char usage[] =
     "Serve the wiki2 protocol for slurmctld, which starts this program by itself\n"
     "when slurm.conf has SchedulerType=sched/wiki2.\n"
     "\n"
-    "  --read-only        answer queries and change nothing, beside any Slurm scheduler\n"
-    "  --release-all      hand all queued jobs back to Slurm, and exit\n"
-    "  --config FILE      read FILE instead of the wiki.conf beside slurm.conf\n"
-    "  --slurm-conf FILE  read FILE instead of $SLURM_CONF or Slurm's default\n"
-    "  --help             show this text\n"
-    "  --version          show the version, and the Slurm that it was built for\n";
+    "  --read-only         answer queries and change nothing, beside any scheduler\n"
+    "  --resume-suspended  after leaving sched/wiki2, resume the jobs that wikisched\n"
+    "                      had suspended, and exit\n"
+    "  --config FILE       read FILE instead of the wiki.conf beside slurm.conf\n"
+    "  --slurm-conf FILE   read FILE instead of $SLURM_CONF or Slurm's default\n"
+    "  --help              show this text\n"
+    "  --version           show the version, and the Slurm that it was built for\n";
 
-struct arguments {
-    struct service_options service;
-    const char *slurm_conf;
-    bool release_all, supervised;
+struct bridge_arguments {
+    struct bridge_options run;
+    bool resumes_suspended;
 };
 
 static _Noreturn void refuse_usage(const char *problem)
@@ -44,31 +43,31 @@ static _Noreturn void refuse_usage(const char *problem)
     exit(EXIT_USAGE);
 }
 
-static struct arguments parse_arguments(int count, char **words)
+static struct bridge_arguments parse_arguments(int count, char **words)
 {
     static const struct option options[] = {
-        {"read-only", no_argument, NULL, 'r'},    {"release-all", no_argument, NULL, 'a'},
+        {"read-only", no_argument, NULL, 'r'},    {"resume-suspended", no_argument, NULL, 'a'},
         {"config", required_argument, NULL, 'c'}, {"slurm-conf", required_argument, NULL, 'f'},
         {"supervised", no_argument, NULL, 's'},   {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'V'},      {0},
     };
-    struct arguments arguments = {.slurm_conf = getenv("SLURM_CONF")};
+    struct bridge_arguments arguments = {.run.slurm_conf = getenv("SLURM_CONF")};
     for (int option; (option = getopt_long(count, words, "hV", options, NULL)) != -1;) {
         switch (option) {
         case 'r':
-            arguments.service.read_only = true;
+            arguments.run.read_only = true;
             break;
         case 'a':
-            arguments.release_all = true;
+            arguments.resumes_suspended = true;
             break;
         case 'c':
-            arguments.service.wiki_conf = optarg;
+            arguments.run.wiki_conf = optarg;
             break;
         case 'f':
-            arguments.slurm_conf = optarg;
+            arguments.run.slurm_conf = optarg;
             break;
         case 's':
-            arguments.supervised = true;
+            arguments.run.supervised = true;
             break;
         case 'h':
             fputs(usage, stdout);
@@ -83,10 +82,13 @@ static struct arguments parse_arguments(int count, char **words)
             refuse_usage(NULL);
         }
     }
-    if (optind < count)
+    /* Slurm adds the name of the event to a trigger's arguments. */
+    if (optind < count && !arguments.resumes_suspended)
         refuse_usage("it takes only options");
-    if (arguments.release_all && arguments.service.read_only)
-        refuse_usage("--release-all changes jobs, so it cannot be --read-only");
+    if (arguments.resumes_suspended && arguments.run.read_only)
+        refuse_usage("--resume-suspended changes jobs, so it cannot be --read-only");
+    if (arguments.run.supervised && !arguments.run.slurm_conf)
+        refuse_usage("--supervised needs --slurm-conf");
     return arguments;
 }
 
@@ -94,7 +96,7 @@ static struct arguments parse_arguments(int count, char **words)
 static char *wiki_conf_beside(const char *slurm_conf)
 {
     slurm_conf_t *conf = NULL;
-    int error = slurm_conf ? 0 : controller_error(slurm_load_ctl_conf(0, &conf));
+    int error = slurm_conf ? 0 : rpc_error(slurm_load_ctl_conf(0, &conf));
     if (error) {
         log_error("cannot read from slurmctld: %s", slurm_strerror(error));
         exit(EXIT_FAILURE);
@@ -107,34 +109,32 @@ static char *wiki_conf_beside(const char *slurm_conf)
 
 int main(int count, char **words)
 {
-    static struct arguments arguments;
-    static struct settings *settings;
+    static struct bridge_arguments arguments;
+    static struct wiki_conf *conf;
     arguments = parse_arguments(count, words);
-    if (arguments.supervised) {
-        parent_attach();
+    if (arguments.run.supervised)
         log_without_times();
-    }
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGHUP, arguments.supervised ? SIG_IGN : SIG_DFL);
+    signal(SIGHUP, arguments.run.supervised ? SIG_IGN : SIG_DFL);
     worker_reserve_threads();
     setenv("SLURM_BITSTR_LEN", "0", true); /* or libslurm cuts long lists of array tasks short */
-    if (arguments.slurm_conf && access(arguments.slurm_conf, R_OK) != 0) {
-        log_error("%s: %m", arguments.slurm_conf);
+    if (arguments.run.slurm_conf && access(arguments.run.slurm_conf, R_OK) != 0) {
+        log_error("%s: %m", arguments.run.slurm_conf);
         return EXIT_FAILURE;
     }
-    slurm_init(arguments.slurm_conf);
+    slurm_init(arguments.run.slurm_conf);
+    if (arguments.resumes_suspended)
+        return leaving_resume_victims() ? EXIT_SUCCESS : EXIT_FAILURE;
 
-    bool named = arguments.service.wiki_conf;
+    bool named = arguments.run.wiki_conf;
     if (!named)
-        arguments.service.wiki_conf = wiki_conf_beside(arguments.slurm_conf);
-    settings = settings_load(arguments.service.wiki_conf, named);
-    for (size_t i = 0; i < settings->warning_count; i++)
-        log_error("%s", settings->warnings[i]);
-    if (arguments.release_all)
-        return release_all(settings) ? EXIT_SUCCESS : EXIT_FAILURE;
-    if (settings->error) {
-        log_error("%s", settings->error);
+        arguments.run.wiki_conf = wiki_conf_beside(arguments.run.slurm_conf);
+    conf = wiki_conf_load(arguments.run.wiki_conf, named);
+    for (size_t i = 0; i < conf->warning_count; i++)
+        log_error("%s", conf->warnings[i]);
+    if (conf->error) {
+        log_error("%s", conf->error);
         return EXIT_FAILURE;
     }
-    service_run(settings, &arguments.service);
+    bridge_run(conf, &arguments.run);
 }

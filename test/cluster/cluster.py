@@ -22,8 +22,8 @@ THIRD_USER = "daemon"
 DEADLINE_SECONDS = int(os.environ.get("WIKISCHED_TEST_DEADLINE", 60))
 # libslurm 22.05 never frees the 20 bytes of slurmctld's reply to these. Its own functions for the
 # last three leave no trace on the stack, so they go by the bridge's.
-LEAKING_LIBSLURM_CALLS = ("slurm_update_job2", "^controller_suspend$", "^controller_resume$",
-                          "^controller_requeue$")
+LEAKING_LIBSLURM_CALLS = ("slurm_update_job2", "^rpc_suspend$", "^rpc_resume$",
+                          "^rpc_requeue$")
 # The least that slurmdbd works with, and nothing is waited for on the disk.
 MARIADB_OPTIONS = ("--user=root", "--innodb-buffer-pool-size=32M", "--innodb-log-file-size=8M",
                    "--innodb-flush-log-at-trx-commit=0", "--innodb-use-native-aio=0",

@@ -3,43 +3,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "wikibridge/comment.h"
-#include "wikibridge/plugins/gate.h"
-#include "wikibridge/ranges.h"
-#include "wikibridge/settings.h"
-#include "wikibridge/tres.h"
+#include <wikisched/base/slurm_gres.h>
 
-static void check_gate(const char *licenses)
-{
-    char *shut = gate_rewrite(licenses, true), *open = gate_rewrite(licenses, false);
-    if (gate_copies(shut) != 1 || gate_copies(open) != 0)
-        abort();
-    free(shut);
-    free(open);
-}
-
-/* Whatever a user puts in a request, it must be found again and nothing else with it. */
-static void check_saved_request(struct arena *arena, const char *text)
-{
-    struct comment comment = {"", text, COMMENT_STARTED, {2, 4, 6, 8, 1, -3, text, text, text}};
-    char *stored = comment_format(&comment);
-    comment = comment_parse(arena, stored);
-    if (*comment.other || comment.stage != COMMENT_STARTED || comment.saved.max_nodes != 4)
-        abort();
-    free(stored);
-}
+#include "wikibridge/backend/old_comment.h"
+#include "wikibridge/common/ranges.h"
+#include "wikibridge/common/wiki_conf.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct arena arena = {0};
     const char *text = arena_strndup(&arena, (const char *)data, size);
-    settings_destroy(settings_parse("wiki.conf", text));
-    check_gate(text);
-    check_saved_request(&arena, text);
-    struct comment comment = comment_parse(&arena, text);
-    free(comment_format(&comment));
+    wiki_conf_destroy(wiki_conf_parse("wiki.conf", text));
+    if (strlen(old_comment_parse(&arena, text).other) > strlen(text))
+        abort();
     gres_format(&arena, gres_parse(&arena, text));
-    tres_count(text, "node");
     job_name_parse(text, &(struct job_name){0});
     ranges_contain(text, (uint32_t)ranges_count(text));
     arena_clear(&arena);

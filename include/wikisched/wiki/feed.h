@@ -21,6 +21,9 @@ bool wiki_feed_put(struct wiki_feed *feed, const struct wiki_record *record);
  * whether there were any. */
 bool wiki_feed_sweep(struct wiki_feed *feed, enum wiki_kind kind);
 
+/* Whether a GETSTATE with this cursor, which may be NULL, would bring any record. */
+bool wiki_feed_has_news(const struct wiki_feed *feed, const char *cursor);
+
 /* The reply body for a GETSTATE request, which the caller frees. */
 char *wiki_feed_answer(const struct wiki_feed *feed, const struct wiki_message *request,
                        int64_t now);

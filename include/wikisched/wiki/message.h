@@ -22,20 +22,20 @@ enum wiki_status {
     WIKI_SC_FAILED = -700,
     WIKI_SC_WILL_NOT_RUN = -730,
     WIKI_SC_NOT_IMPLEMENTED = -810,
-    WIKI_SC_NOT_STARTED = -910, /* less Slurm's reason number */
+    WIKI_SC_NOT_STARTED = -910,     /* less Slurm's reason number */
+    WIKI_SC_BAD_CONSTRAINTS = -931, /* that, for the reason BadConstraints */
 };
 
 /* What a refusal means for the next try. */
 enum wiki_refusal {
     WIKI_REFUSAL_JOB,     /* something about the job; also any refusal that does not say */
     WIKI_REFUSAL_PASSING, /* the cluster changed under the plan, or Slurm is busy: retry soon */
-    WIKI_REFUSAL_FENCE,   /* the map needs a fence that cannot be made: plan Slurm's own order */
     WIKI_REFUSAL_NODE,    /* the fault of the nodes: try others */
     WIKI_REFUSAL_STATE,   /* the job is gone, or not in the state that the command needs */
     WIKI_REFUSAL_UNSURE,  /* no refusal: Slurm did not answer, and may have done it */
 };
 
-/* Reads "job", "passing", "fence", "node", "state" or "unsure"; NULL or any other is "job". */
+/* Reads "job", "passing", "node", "state" or "unsure"; NULL or any other is "job". */
 enum wiki_refusal wiki_refusal_parse(const char *name);
 
 struct wiki_word {

@@ -15,8 +15,8 @@ enum wiki_kind {
     WIKI_CLUSTER,     /* its name; there is exactly one */
     WIKI_NODE,        /* name */
     WIKI_PARTITION,   /* name */
-    WIKI_RESERVATION, /* name; never the gate or a fence */
-    WIKI_LICENSE,     /* name; never the gate */
+    WIKI_RESERVATION, /* name */
+    WIKI_LICENSE,     /* name */
     WIKI_JOB,         /* Slurm's own job number, also for an array task */
     /* What batch commands carry. The key is "12", or "12_4" for an array task. */
     WIKI_START,
@@ -127,21 +127,19 @@ enum wiki_job_state {
 enum wiki_job_flag {
     WIKI_JOB_INTERACTIVE = 1 << 0,
     WIKI_JOB_REQUEUEABLE = 1 << 1,
-    WIKI_JOB_STARTING = 1 << 2, /* pending, with a start under way on its shares */
     /* What keeps it waiting. Array throttles and begin times need no flag. */
-    WIKI_JOB_USER_HOLD = 1 << 3,
-    WIKI_JOB_ADMIN_HOLD = 1 << 4,
-    WIKI_JOB_DEPENDENCY = 1 << 5,
-    WIKI_JOB_DEPENDENCY_NEVER = 1 << 6,
-    WIKI_JOB_BLOCKED = 1 << 7,        /* by something else, which `reason` names */
-    WIKI_JOB_SCHEDULER_HOLD = 1 << 8, /* by SETHOLDS; such a job has neither hold flag above */
+    WIKI_JOB_USER_HOLD = 1 << 2,
+    WIKI_JOB_ADMIN_HOLD = 1 << 3,
+    WIKI_JOB_DEPENDENCY = 1 << 4,
+    WIKI_JOB_DEPENDENCY_NEVER = 1 << 5,
+    WIKI_JOB_BLOCKED = 1 << 6,        /* by something else, which `reason` names */
+    WIKI_JOB_SCHEDULER_HOLD = 1 << 7, /* by SETHOLDS; such a job has neither hold flag above */
 #define X(name, ...) WIKI_JOB_##name = REQUEST_##name * (WIKI_JOB_SCHEDULER_HOLD << 1),
     REQUEST_FLAGS(X)
 #undef X
 };
 
-/* The request is the user's own, as struct request in core/snapshot.h describes it, and not what
- * Slurm or a start has since made of it. */
+/* The request is as struct request in core/snapshot.h describes it. */
 struct wiki_job {
     int64_t state; /* enum wiki_job_state */
     int64_t flags;
@@ -177,8 +175,7 @@ struct wiki_job {
 };
 
 enum wiki_start_flag {
-    WIKI_START_NO_FENCE = 1 << 0, /* use these nodes, however Slurm then lays out the tasks */
-    WIKI_START_BACKFILL = 1 << 1, /* accounting is to record that the job was backfilled */
+    WIKI_START_BACKFILL = 1 << 0, /* accounting is to record that the job was backfilled */
 };
 
 struct wiki_start {

@@ -1,4 +1,5 @@
 /* doctor_slurm.c - checks of slurm.conf and wiki.conf against what wikisched needs. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,46 +10,15 @@
 #include "cli/doctor/doctor.h"
 
 enum {
-    DEFAULT_WIKI_PORT = 7321
+    DEFAULT_WIKI_PORT = 7321,
+    DEFAULT_BRIDGE_EVENT_PORT = 15017,
 };
 
-/* An item that a comma-separated setting must have, or must not. */
-static const struct {
-    const char *key, *item, *other_spelling;
-    bool wanted;
-    enum health health;
-    const char *consequence, *fix;
-} bridge_rules[] = {
-    {"JobSubmitPlugins", "wiki2", "job_submit/wiki2", true, HEALTH_FAILED,
-     "Slurm would start new jobs by itself", "add wiki2 to JobSubmitPlugins"},
-    {"Licenses", "wiki2:1", "wiki2", true, HEALTH_FAILED, "Slurm would refuse every job",
-     "add wiki2:1 to Licenses"},
-    {"SchedulerParameters", "disable_job_shrink", "", true, HEALTH_FAILED,
-     "undoing a slow start could shrink a running job",
-     "add disable_job_shrink to SchedulerParameters"},
-    {"SchedulerParameters", "batch_sched_delay=0", "", true, HEALTH_WARNING, "starts may be slow",
-     "add batch_sched_delay=0 to SchedulerParameters"},
-    {"SchedulerParameters", "sched_interval=-1", "", false, HEALTH_FAILED,
-     "Slurm would not carry out our starts", "remove sched_interval=-1 from SchedulerParameters"},
-};
-
-static void check_bridge_rules(struct checkup *checkup, const struct slurm_conf *conf)
-{
-    for (size_t i = 0; i < COUNT_OF(bridge_rules); i++) {
-        const char *list = slurm_conf_setting(conf, bridge_rules[i].key),
-                   *other = bridge_rules[i].other_spelling;
-        bool present =
-            list_contains(list, bridge_rules[i].item) || (*other && list_contains(list, other));
-        if (present != bridge_rules[i].wanted)
-            report(checkup, "slurm.conf", bridge_rules[i].health, bridge_rules[i].fix, "%s %s, %s",
-                   present ? "with" : "without", bridge_rules[i].item, bridge_rules[i].consequence);
-    }
-}
-
+/* Without PluginDir, slurmctld looks in a folder that only it knows. */
 static void check_plugin_folders(struct checkup *checkup, const struct slurm_conf *conf)
 {
     char *folders = xstrdup(slurm_conf_setting(conf, "PluginDir")), *rest = folders;
-    bool found = false;
+    bool found = !*folders;
     for (const char *folder; !found && (folder = strsep(&rest, ":"));) {
         char *path = xasprintf("%s/sched_wiki2.so", folder);
         found = access(path, F_OK) == 0;
@@ -98,14 +68,19 @@ static void judge_slurm_conf(struct checkup *checkup, const struct slurm_conf *c
     if (checkup->settings->mode == MODE_TEST)
         report(checkup, "slurm.conf", HEALTH_WARNING,
                "remove SERVERMODE TEST, unless another scheduler runs",
-               "with sched/wiki2 and SERVERMODE TEST, neither Slurm nor wikisched starts jobs");
+               "with sched/wiki2 and SERVERMODE TEST, jobs start only once Slurm stands in "
+               "(FallbackAfter in wiki.conf)");
     if (uses_stock_plugin(checkup, conf)) {
         checkup->stock_plugin = true;
         check_port(checkup, "slurm.conf", conf, "SchedulerPort", DEFAULT_WIKI_PORT, "PORT",
                    checkup->settings->rm.port, HEALTH_FAILED);
         return;
     }
-    check_bridge_rules(checkup, conf);
+    const char *hooks = slurm_conf_setting(conf, "JobSubmitPlugins");
+    if (list_contains(hooks, "wiki2") || list_contains(hooks, "job_submit/wiki2"))
+        report(checkup, "slurm.conf", HEALTH_FAILED,
+               "take wiki2 out of JobSubmitPlugins, and restart slurmctld",
+               "JobSubmitPlugins names wiki2, which only release 0.1 of wikisched had");
     if (!checkup->bridge_answers)
         check_plugin_folders(checkup, conf);
 }
@@ -118,7 +93,9 @@ static void judge_wiki_conf(struct checkup *checkup, const struct slurm_conf *co
         check_port(checkup, "wiki.conf", conf, "Port", DEFAULT_WIKI_PORT, "PORT", rm->port,
                    HEALTH_FAILED);
     if (rm->event_port)
-        check_port(checkup, "wiki.conf", conf, "EPort", 0, "EPORT", rm->event_port, HEALTH_WARNING);
+        check_port(checkup, "wiki.conf", conf, "EPort",
+                   checkup->stock_plugin ? 0 : DEFAULT_BRIDGE_EVENT_PORT, "EPORT", rm->event_port,
+                   HEALTH_WARNING);
     if (checkup->stock_plugin && strcmp(slurm_conf_setting(conf, "JobAggregationTime"), "0") != 0)
         report(checkup, "wiki.conf", HEALTH_WARNING, "set JobAggregationTime=0",
                "Slurm delays its events");
@@ -129,20 +106,22 @@ static void judge_wiki_conf(struct checkup *checkup, const struct slurm_conf *co
                *key ? "differs from CSKEY" : "is not set");
 }
 
+/* With no path, it judges the defaults. */
 static void check_file(struct checkup *checkup, const char *name, const char *path,
                        void (*judge)(struct checkup *, const struct slurm_conf *))
 {
-    struct slurm_conf conf;
+    struct slurm_conf conf = {0};
     struct text error = {0};
     size_t before = json_array_size(checkup->findings);
-    if (slurm_conf_read(&conf, path, &error))
+    if (!path || slurm_conf_read(&conf, path, &error))
         judge(checkup, &conf);
     else
         report(checkup, name, HEALTH_SKIPPED, NULL,
                "cannot read %s (SLURM_CONF names slurm.conf, and wiki.conf is beside it)",
                error.data);
     if (json_array_size(checkup->findings) == before)
-        report(checkup, name, HEALTH_OK, NULL, "%s", path);
+        report(checkup, name, HEALTH_OK, NULL, "%s",
+               path ? path : "there is none, and the defaults will do");
     slurm_conf_clear(&conf);
     free(error.data);
 }
@@ -164,6 +143,8 @@ void check_slurm_files(struct checkup *checkup)
 {
     char *wiki_conf = path_beside(slurm_conf_path(), "wiki.conf");
     check_file(checkup, "slurm.conf", slurm_conf_path(), judge_slurm_conf);
-    check_file(checkup, "wiki.conf", wiki_conf, judge_wiki_conf);
+    bool is_optional = !checkup->stock_plugin && access(slurm_conf_path(), F_OK) == 0;
+    bool is_absent = access(wiki_conf, F_OK) != 0 && errno == ENOENT;
+    check_file(checkup, "wiki.conf", is_optional && is_absent ? NULL : wiki_conf, judge_wiki_conf);
     free(wiki_conf);
 }

@@ -162,6 +162,12 @@ static bool read_cursor(const struct wiki_feed *feed, const char *text, struct c
            cursor->serial <= cursor->floor && cursor->floor <= feed->serial;
 }
 
+bool wiki_feed_has_news(const struct wiki_feed *feed, const char *cursor)
+{
+    struct cursor known;
+    return !read_cursor(feed, cursor, &known) || known.serial < feed->serial;
+}
+
 static const struct entry *first_after(const struct wiki_feed *feed, uint64_t serial)
 {
     const struct entry *entry = feed->oldest;

@@ -8,7 +8,7 @@ enum {
 };
 
 /* Each list is in the order of its enum. */
-const char *const refusal_names[] = {"job", "passing", "fence", "node", "state", "unsure", NULL};
+const char *const refusal_names[] = {"job", "passing", "node", "state", "unsure", NULL};
 static const char *const cluster_flags[] = {"readonly", "wholenodes", "nomemory", "bytasks", NULL};
 static const char *const node_states[] = {"idle", "running", "completing", "drained",
                                           "down", "unknown", NULL};
@@ -19,9 +19,10 @@ static const char *const job_states[] = {"pending",   "running", "suspended", "c
                                          "completed", "removed", NULL};
 #define FLAG_WORD(name, wire, ...) wire,
 static const char *const job_flags[] = {
-    "interactive", "requeueable",     "starting", "userhold",      "adminhold",
-    "dependency",  "dependencynever", "blocked",  "schedulerhold", REQUEST_FLAGS(FLAG_WORD) NULL};
-static const char *const start_flags[] = {"nofence", "backfill", NULL};
+    "interactive", "requeueable",   "userhold",
+    "adminhold",   "dependency",    "dependencynever",
+    "blocked",     "schedulerhold", REQUEST_FLAGS(FLAG_WORD) NULL};
+static const char *const start_flags[] = {"backfill", NULL};
 static const char *const hold_owners[] = {"none", "user", "admin", NULL};
 
 #define AT(member) offsetof(struct wiki_record, member)

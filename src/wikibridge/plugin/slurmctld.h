@@ -1,0 +1,155 @@
+/* slurmctld.h - slurmctld's own headers, with the differences between its releases evened out.
+ *
+ * The plugin allocates with Slurm's xmalloc, since Slurm frees what is put into its records. */
+#ifndef WIKIBRIDGE_PLUGIN_SLURMCTLD_H
+#define WIKIBRIDGE_PLUGIN_SLURMCTLD_H
+
+#include <config.h>
+
+#include <slurm/slurm.h>
+#include <src/common/assoc_mgr.h>
+#include <src/common/job_resources.h>
+#include <src/common/node_conf.h>
+#include <src/common/xstring.h>
+#include <src/slurmctld/slurmctld.h>
+
+#include <src/slurmctld/acct_policy.h>
+#include <src/slurmctld/agent.h>
+#include <src/slurmctld/fed_mgr.h>
+#include <src/slurmctld/job_scheduler.h>
+#include <src/slurmctld/licenses.h>
+#include <src/slurmctld/locks.h>
+#include <src/slurmctld/node_scheduler.h>
+#include <src/slurmctld/proc_req.h>
+#include <src/slurmctld/reservation.h>
+#include <src/slurmctld/state_save.h>
+
+#define SLURM_SINCE(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
+
+#if SLURM_SINCE(23, 2)
+#include <src/interfaces/accounting_storage.h>
+#include <src/interfaces/burst_buffer.h>
+#include <src/interfaces/gres.h>
+#include <src/interfaces/preempt.h>
+#include <src/interfaces/select.h>
+#else
+#include <src/common/gres.h>
+#include <src/common/select.h>
+#include <src/common/slurm_accounting_storage.h>
+#include <src/slurmctld/burst_buffer.h>
+#include <src/slurmctld/preempt.h>
+typedef struct job_details job_details_t;
+#endif
+
+#if !SLURM_SINCE(23, 11)
+typedef struct xlist list_t;
+typedef struct listIterator list_itr_t;
+#endif
+
+#if SLURM_SINCE(24, 5)
+#define job_reason_string job_state_reason_string
+#else
+#include <src/slurmctld/srun_comm.h>
+#endif
+
+/* Commits the job to the nodes that Slurm's selector gives it. `scheduler` is for accounting. */
+static inline int allocate_job(job_record_t *job, uint32_t scheduler)
+{
+#if SLURM_SINCE(24, 11)
+    return select_nodes(&(job_node_select_t){.job_ptr = job}, false, false, scheduler);
+#else
+    return select_nodes(job, false, NULL, NULL, false, scheduler);
+#endif
+}
+
+/* Asks the selector for all of `nodes`, without the cores of other jobs' reservations. It commits
+ * nothing and preempts nobody, but leaves its choice in job_resrcs and changes the details. */
+static inline int test_selection(job_record_t *job, bitstr_t *nodes, uint16_t mode)
+{
+    uint32_t count = (uint32_t)bit_set_count(nodes);
+    time_t now = time(NULL);
+    bitstr_t *unreserved = NULL;
+    bool overlaps = false;
+#if SLURM_SINCE(23, 11)
+    resv_exc_t reserved = {0};
+#else
+    bitstr_t *reserved = NULL;
+#endif
+    if (mode == SELECT_MODE_RUN_NOW)
+        job_test_resv(job, &now, false, &unreserved, &reserved, &overlaps, true);
+    FREE_NULL_BITMAP(unreserved);
+#if SLURM_SINCE(24, 11)
+    int error =
+        select_g_job_test(job, nodes, count, count, count, mode, NULL, NULL, &reserved, NULL);
+#elif SLURM_SINCE(23, 11)
+    int error = select_g_job_test(job, nodes, count, count, count, mode, NULL, NULL, &reserved);
+#else
+    int error = select_g_job_test(job, nodes, count, count, count, mode, NULL, NULL, reserved);
+#endif
+#if SLURM_SINCE(23, 11)
+    reservation_delete_resv_exc_parts(&reserved);
+#else
+    FREE_NULL_BITMAP(reserved);
+#endif
+    return error;
+}
+
+/* Whether the record stands for waiting tasks of an array, rather than for one job. */
+static inline bool is_array_record(const job_record_t *job)
+{
+    return job->array_recs && job->array_recs->task_id_bitmap && job->array_task_id == NO_VAL;
+}
+
+/* Makes such a record that of one task, with a new job number. Returns the record that takes over
+ * the other tasks and the array's number, which is `job` itself if there are none. */
+static inline job_record_t *split_array(job_record_t *job, uint32_t task)
+{
+    job->array_job_id = job->job_id;
+    job->array_task_id = task;
+#if SLURM_SINCE(24, 11)
+    return job_array_post_sched(job, true);
+#else
+    return job_array_post_sched(job);
+#endif
+}
+
+static inline bool is_accounting_reason(job_record_t *job)
+{
+#if SLURM_SINCE(24, 5)
+    return job_state_reason_check(job->state_reason, JSR_QOS_ASSOC);
+#else
+    return !acct_policy_job_runnable_state(job);
+#endif
+}
+
+/* The QOS that a job may choose from; NULL if it has just one. */
+static inline list_t *qos_choices(__attribute__((unused)) const job_record_t *job)
+{
+#if SLURM_SINCE(24, 11)
+    return job->qos_list;
+#else
+    return NULL;
+#endif
+}
+
+/* Drops the job's priority in each of its partitions. Slurm works them out again when needed. */
+static inline void forget_partition_priorities(job_record_t *job)
+{
+#if SLURM_SINCE(25, 5)
+    if (job->prio_mult)
+        xfree(job->prio_mult->priority_array);
+#elif SLURM_SINCE(24, 5)
+    if (job->part_prio)
+        xfree(job->part_prio->priority_array);
+#else
+    xfree(job->priority_array);
+#endif
+}
+
+static inline void set_reason(job_record_t *job, uint32_t reason)
+{
+    job->state_reason = reason;
+    xfree(job->state_desc);
+}
+
+#endif

@@ -1,0 +1,216 @@
+#include "wikibridge/plugin/task_map.h"
+
+/* Leaves Slurm's choice in job_resrcs, and the rest of the job as it was. */
+static bool rehearse(job_record_t *job, bitstr_t *nodes, uint16_t mode)
+{
+    job_details_t before = *job->details;
+    uint32_t total_cpus = job->total_cpus;
+    bitstr_t *chosen = bit_copy(nodes);
+    if (!job->part_ptr->max_share) { /* OverSubscribe=EXCLUSIVE, as select_nodes applies it */
+        job->details->whole_node = WHOLE_NODE_REQUIRED;
+        job->details->share_res = 0;
+    }
+    free_job_resources(&job->job_resrcs);
+    bool fits = test_selection(job, chosen, mode) == SLURM_SUCCESS;
+    FREE_NULL_BITMAP(chosen);
+    *job->details = before;
+    job->total_cpus = total_cpus;
+    return fits;
+}
+
+/* A part of the job cannot hold the total that --gpus asks for, but needs its share nearby. */
+static int drop_gres_total(void *item, __attribute__((unused)) void *nothing)
+{
+    gres_job_state_t *gres = ((gres_state_t *)item)->gres_data;
+    if (gres->gres_per_job && !gres->gres_per_node && !gres->gres_per_socket &&
+        !gres->gres_per_task)
+        gres->gres_per_node = 1;
+    gres->gres_per_job = 0;
+    return 0;
+}
+
+/* Rehearses a job that has `tasks` on each of `nodes`, and is otherwise like this one. */
+static bool rehearse_equal_shares(job_record_t *job, bitstr_t *nodes, uint16_t tasks, uint16_t mode)
+{
+    job_details_t *details = job->details, whole_job = *details;
+    list_t *gres = job->gres_list_req;
+    uint32_t switches = job->req_switch, count = (uint32_t)bit_set_count(nodes);
+    uint32_t cpus_per_node = MAX(tasks * MAX(details->cpus_per_task, 1U), details->pn_min_cpus);
+
+    details->req_node_bitmap = nodes;
+    details->min_nodes = details->max_nodes = count;
+    details->ntasks_per_node = tasks;
+    details->num_tasks = count * tasks;
+    details->min_cpus = count * cpus_per_node;
+    details->pn_min_cpus = cpus_per_node;
+    details->contiguous = 0;
+#if SLURM_SINCE(23, 2)
+    details->job_size_bitmap = NULL;
+#endif
+    job->req_switch = 0;
+    job->gres_list_req = gres_job_state_list_dup(gres);
+    if (job->gres_list_req)
+        list_for_each(job->gres_list_req, drop_gres_total, NULL);
+
+    bool fits = rehearse(job, nodes, mode);
+
+    FREE_NULL_LIST(job->gres_list_req);
+    job->gres_list_req = gres;
+    job->req_switch = switches;
+    *details = whole_job;
+    return fits;
+}
+
+enum picking {
+    PICKED,
+    CORES_BUSY,
+    NEVER_FITS,
+};
+
+/* Nodes with the same number of tasks go together, so that a wide job takes few rehearsals. */
+static enum picking pick_cores(job_record_t *job, struct ordered_map *map, uint32_t *total_cpus)
+{
+    enum picking result = PICKED;
+    for (uint32_t first = 0; first < map->count && result == PICKED; first++) {
+        if (map->items[first].cores)
+            continue;
+        uint16_t tasks = map->items[first].tasks;
+        bitstr_t *group = bit_alloc(node_record_count);
+        for (uint32_t i = first; i < map->count; i++) {
+            if (map->items[i].tasks == tasks)
+                bit_set(group, map->items[i].node->index);
+        }
+        if (!rehearse_equal_shares(job, group, tasks, SELECT_MODE_RUN_NOW))
+            result = rehearse_equal_shares(job, group, tasks, SELECT_MODE_TEST_ONLY) ? CORES_BUSY
+                                                                                     : NEVER_FITS;
+        for (uint32_t i = first, offset = 0; i < map->count && result == PICKED; i++) {
+            if (map->items[i].tasks != tasks)
+                continue;
+            *total_cpus += job->job_resrcs->cpus[offset];
+            map->items[i].cores = copy_job_resources_node(job->job_resrcs, offset++);
+            if (!map->items[i].cores)
+                result = NEVER_FITS;
+        }
+        FREE_NULL_BITMAP(group);
+    }
+    return result;
+}
+
+/* A set bit of node_spec_bitmap is a core that jobs may use. A second call undoes the first. */
+static void swap_usable_cores(struct ordered_map *map)
+{
+    for (uint32_t i = 0; i < map->count; i++) {
+        bitstr_t *other = map->items[i].node->node_spec_bitmap;
+        map->items[i].node->node_spec_bitmap = map->items[i].cores;
+        map->items[i].cores = other;
+    }
+}
+
+/* With the other cores hidden, Slurm may still leave some of the picked ones out. */
+static bool takes_all_usable_cores(job_record_t *job, const struct ordered_map *map)
+{
+    bool takes_all = rehearse(job, map->nodes, SELECT_MODE_RUN_NOW);
+    for (uint32_t i = 0; i < map->count && takes_all; i++) {
+        bitstr_t *taken = copy_job_resources_node(job->job_resrcs, i);
+        takes_all =
+            taken && bit_set_count(taken) == bit_set_count(map->items[i].node->node_spec_bitmap);
+        FREE_NULL_BITMAP(taken);
+    }
+    return takes_all;
+}
+
+static int allocate(job_record_t *job, uint32_t scheduler)
+{
+    free_job_resources(&job->job_resrcs);
+    return allocate_job(job, scheduler);
+}
+
+/* Returns false if Slurm would not follow the map, and otherwise the outcome in *error. */
+static bool allocate_picked_cores(job_record_t *job, struct ordered_map *map, uint32_t total_cpus,
+                                  uint32_t scheduler, int *error)
+{
+    job_details_t *details = job->details;
+    uint32_t min_cpus = details->min_cpus;
+    swap_usable_cores(map);
+    bool exact = takes_all_usable_cores(job, map);
+    if (!exact) {
+        details->min_cpus = MAX(min_cpus, total_cpus);
+        exact = takes_all_usable_cores(job, map);
+    }
+#if SLURM_SINCE(23, 11)
+    /* From this release on, the selector also takes a limit on each node's tasks. */
+    uint16_t *own_limits = details->arbitrary_tpn, *limits = xcalloc(map->count, sizeof *limits);
+    for (uint32_t i = 0; i < map->count; i++)
+        limits[i] = map->items[i].tasks;
+    if (!exact && !own_limits) {
+        details->min_cpus = min_cpus;
+        details->arbitrary_tpn = limits;
+        exact = takes_all_usable_cores(job, map);
+    }
+#endif
+    if (exact)
+        *error = allocate(job, scheduler);
+#if SLURM_SINCE(23, 11)
+    details->arbitrary_tpn = own_limits;
+    xfree(limits);
+#endif
+    details->min_cpus = min_cpus;
+    swap_usable_cores(map);
+    return exact;
+}
+
+static bool needs_picked_cores(const job_record_t *job, const struct ordered_map *map)
+{
+    const job_details_t *details = job->details;
+    bool whole_nodes = details->whole_node == WHOLE_NODE_REQUIRED || !job->part_ptr->max_share ||
+                       xstrstr(slurm_conf.select_type, "linear");
+    bool all_at_tasks_per_node = true;
+    for (uint32_t i = 0; i < map->count; i++)
+        all_at_tasks_per_node &= map->items[i].tasks == details->ntasks_per_node;
+    return map->count > 1 && !whole_nodes && !all_at_tasks_per_node &&
+           (details->task_dist & SLURM_DIST_STATE_BASE) != SLURM_DIST_ARBITRARY;
+}
+
+static int allocate_on_required_nodes(job_record_t *job, struct ordered_map *map, uint32_t scheduler,
+                                      bool *exact)
+{
+    *exact = true;
+    if (needs_picked_cores(job, map)) {
+        uint32_t total_cpus = 0;
+        enum picking picking = pick_cores(job, map, &total_cpus);
+        int error = ESLURM_NODES_BUSY;
+        if (picking == CORES_BUSY ||
+            (picking == PICKED && allocate_picked_cores(job, map, total_cpus, scheduler, &error)))
+            return error;
+        *exact = false;
+    }
+    /* Where the job does not fit, select_nodes would preempt jobs of its own choice. */
+    if (slurm_preemption_enabled() && !rehearse(job, map->nodes, SELECT_MODE_RUN_NOW))
+        return rehearse(job, map->nodes, SELECT_MODE_TEST_ONLY)
+                   ? ESLURM_NODES_BUSY
+                   : ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
+    return allocate(job, scheduler);
+}
+
+int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t scheduler, bool *exact)
+{
+    job_details_t *details = job->details, asked = *details;
+    details->req_node_bitmap = bit_copy(map->nodes);
+    details->exc_node_bitmap = bit_copy(map->nodes);
+    bit_not(details->exc_node_bitmap);
+    details->min_nodes = details->max_nodes = map->count;
+
+    int error = allocate_on_required_nodes(job, map, scheduler, exact);
+
+    FREE_NULL_BITMAP(details->req_node_bitmap);
+    FREE_NULL_BITMAP(details->exc_node_bitmap);
+    details->req_node_bitmap = asked.req_node_bitmap;
+    details->exc_node_bitmap = asked.exc_node_bitmap;
+    details->min_nodes = asked.min_nodes;
+    details->max_nodes = asked.max_nodes;
+    if (error)
+        free_job_resources(&job->job_resrcs);
+    for (uint32_t i = 0; i < map->count; i++)
+        FREE_NULL_BITMAP(map->items[i].cores);
+    return error;
+}

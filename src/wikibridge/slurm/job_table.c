@@ -1,0 +1,252 @@
+#include "wikibridge/slurm/job_table.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+
+#include "wikibridge/channel/channel.h"
+
+enum {
+    NAME_BUFFER_BYTES = 1 << 20, /* a group's entry lists all its members */
+    NAME_LIFETIME_SECONDS = 600,
+};
+
+struct known_name {
+    uint32_t id;
+    time_t looked_up;
+    char *text;
+    UT_hash_handle hh;
+};
+
+static char *look_up_name(uint32_t id, bool is_group)
+{
+    char *buffer = xrealloc(NULL, NAME_BUFFER_BYTES, 1);
+    struct passwd user, *found_user = NULL;
+    struct group group, *found_group = NULL;
+    if (is_group)
+        getgrgid_r(id, &group, buffer, NAME_BUFFER_BYTES, &found_group);
+    else
+        getpwuid_r(id, &user, buffer, NAME_BUFFER_BYTES, &found_user);
+    char *name = found_user    ? xstrdup(user.pw_name)
+                 : found_group ? xstrdup(group.gr_name)
+                               : xasprintf("%u", id);
+    free(buffer);
+    return name;
+}
+
+static const char *name_of(struct arena *arena, uint32_t id, bool is_group)
+{
+    static struct known_name *known[2];
+    struct known_name *name;
+    HASH_FIND(hh, known[is_group], &id, sizeof id, name);
+    if (!name) {
+        name = xcalloc(1, sizeof *name);
+        name->id = id;
+        HASH_ADD(hh, known[is_group], id, sizeof id, name);
+    }
+    time_t now = time(NULL);
+    if (!name->text || labs(now - name->looked_up) > NAME_LIFETIME_SECONDS) {
+        free(name->text);
+        name->text = look_up_name(id, is_group);
+        name->looked_up = now;
+    }
+    return arena_strdup(arena, name->text);
+}
+
+static enum wiki_job_state job_state(uint32_t state)
+{
+    if (state & JOB_COMPLETING)
+        return WIKI_JOB_COMPLETING;
+    switch (state & JOB_STATE_BASE) {
+    case JOB_PENDING:
+        return WIKI_JOB_PENDING;
+    case JOB_RUNNING:
+        return WIKI_JOB_RUNNING;
+    case JOB_SUSPENDED:
+        return WIKI_JOB_SUSPENDED;
+    case JOB_COMPLETE:
+    case JOB_FAILED:
+    case JOB_OOM:
+        return WIKI_JOB_COMPLETED;
+    default:
+        return WIKI_JOB_REMOVED;
+    }
+}
+
+/* Whether the reason keeps a job from starting on any node, and no other field shows it. The three
+ * prefixes cover the limits of Slurm's accounting, and MaxMemPerLimit. */
+static bool is_blocking_reason(uint32_t reason, const char *words)
+{
+    return reason == FAIL_ACCOUNT || reason == FAIL_QOS || reason == WAIT_ACCOUNT ||
+           reason == WAIT_PART_CONFIG || reason == WAIT_BURST_BUFFER_RESOURCE ||
+           reason == WAIT_BURST_BUFFER_STAGING || !strncmp(words, "QOS", 3) ||
+           !strncmp(words, "Assoc", 5) || !strncmp(words, "Max", 3);
+}
+
+static void describe_blocks(const job_info_t *job, struct wiki_job *record)
+{
+    uint32_t reason = job->state_reason;
+    const char *words = slurm_job_state_reason_string((enum job_state_reason)reason);
+    const char *dependency = record->dependency;
+    bool may_be_met = strchr(dependency, '?') && strstr(dependency, "(unfulfilled)");
+    if (reason == WAIT_DEP_INVALID || (strstr(dependency, "(failed)") && !may_be_met))
+        record->flags |= WIKI_JOB_DEPENDENCY_NEVER;
+    else if (*dependency)
+        record->flags |= WIKI_JOB_DEPENDENCY;
+
+    record->priority = job->priority;
+    if (!job->priority && strstr(or_empty(job->state_desc), SCHEDULER_HOLD_TEXT)) {
+        record->flags |= WIKI_JOB_SCHEDULER_HOLD;
+    } else if (!job->priority) {
+        record->flags |= reason == WAIT_HELD_USER ? WIKI_JOB_USER_HOLD : WIKI_JOB_ADMIN_HOLD;
+        record->reason = words;
+    } else if (is_blocking_reason(reason, words)) {
+        record->flags |= WIKI_JOB_BLOCKED;
+        record->reason = words;
+    }
+}
+
+static void describe_times(const job_info_t *job, struct wiki_job *record)
+{
+    record->limit_seconds = given32(job->time_limit) * INT64_C(60);
+    record->submit_time = job->submit_time;
+    record->begin_time = job->eligible_time > job->submit_time ? job->eligible_time : 0;
+    if (record->state == WIKI_JOB_PENDING)
+        return;
+    if (record->state >= WIKI_JOB_COMPLETING)
+        record->end_time = job->end_time;
+    /* A job that was cancelled while it waited has a start time, but had no nodes. */
+    if (record->state > WIKI_JOB_COMPLETING && !*or_empty(job->nodes))
+        return;
+    record->start_time = job->start_time;
+    /* suspend_time is that of the last suspension or resumption. */
+    if (job->suspend_time)
+        record->suspended_seconds = MAX(job->suspend_time - job->start_time - job->pre_sus_time, 0);
+    if (record->state == WIKI_JOB_SUSPENDED)
+        record->suspend_time = job->suspend_time;
+}
+
+static void describe_identity(struct arena *arena, const job_info_t *job,
+                              const struct job_entry *entry, struct wiki_job *record)
+{
+    const char *tasks = strchr(entry->id, '_');
+    if (tasks) {
+        record->array_number = job->array_job_id;
+        record->array_tasks = tasks + 1;
+        record->array_throttle = given32(job->array_max_tasks);
+    }
+    record->name = keep(arena, job->name);
+    record->user = name_of(arena, job->user_id, false);
+    record->group = name_of(arena, job->group_id, true);
+    record->account = keep(arena, job->account);
+    record->qos = keep(arena, job->qos);
+    record->dependency = keep(arena, job->dependency);
+    record->directory = keep(arena, job->work_dir);
+    record->comment = keep(arena, job->comment);
+    record->wckey = keep(arena, job->wckey);
+    record->submit_host = job->batch_flag ? "" : keep(arena, job->alloc_node);
+    record->flags |= !job->batch_flag ? WIKI_JOB_INTERACTIVE
+                     : job->requeue   ? WIKI_JOB_REQUEUEABLE
+                                      : 0;
+}
+
+static void describe(struct arena *arena, const job_info_t *job, const struct job_context *context,
+                     struct job_entry *entry)
+{
+    char key[16];
+    snprintf(key, sizeof key, "%u", entry->number);
+    entry->record.kind = WIKI_JOB;
+    entry->record.key = arena_strdup(arena, key);
+
+    struct wiki_job *record = &entry->record.job;
+    record->state = job_state(job->job_state);
+    describe_identity(arena, job, entry, record);
+    describe_request(arena, job, entry, context, record);
+    describe_times(job, record);
+    if (record->state == WIKI_JOB_PENDING) {
+        describe_blocks(job, record);
+    } else if (record->state <= WIKI_JOB_COMPLETING) {
+        record->shares = describe_shares(arena, job, record, context);
+    } else {
+        record->reason = slurm_job_state_string(entry->state);
+        record->exit_code = WIFEXITED(job->exit_code) ? WEXITSTATUS(job->exit_code) : 0;
+    }
+}
+
+static void put(struct job_table *table, struct job_entry *entry)
+{
+    struct job_entry *old;
+    HASH_FIND(by_number, table->by_number, &entry->number, sizeof entry->number, old);
+    if (old) {
+        HASH_DELETE(by_number, table->by_number, old);
+        if (old->name.task != NO_TASK)
+            HASH_DELETE(by_name, table->by_name, old);
+    }
+    HASH_ADD(by_number, table->by_number, number, sizeof entry->number, entry);
+    if (entry->name.task != NO_TASK)
+        HASH_ADD(by_name, table->by_name, name, sizeof entry->name, entry);
+}
+
+struct job_table *job_table_create(void)
+{
+    return xcalloc(1, sizeof(struct job_table));
+}
+
+static void clear_indexes(struct job_table *table)
+{
+    HASH_CLEAR(by_number, table->by_number);
+    HASH_CLEAR(by_name, table->by_name);
+}
+
+void job_table_destroy(struct job_table *table)
+{
+    while (table) {
+        struct job_table *merged = table->merged;
+        clear_indexes(table);
+        arena_clear(&table->arena);
+        free(table);
+        table = merged;
+    }
+}
+
+void job_table_add(struct job_table *table, const job_info_msg_t *jobs,
+                   const struct job_context *context)
+{
+    struct job_entry *entries = arena_alloc(&table->arena, jobs->record_count, sizeof *entries);
+    table->updated = jobs->last_update;
+    for (uint32_t i = 0; i < jobs->record_count; i++) {
+        job_entry_read(&table->arena, &jobs->job_array[i], &entries[i]);
+        describe(&table->arena, &jobs->job_array[i], context, &entries[i]);
+        put(table, &entries[i]);
+    }
+}
+
+void job_table_merge(struct job_table *table, struct job_table *newer)
+{
+    struct job_entry *entry = newer->by_number;
+    clear_indexes(newer);
+    while (entry) {
+        struct job_entry *next = entry->by_number.next;
+        put(table, entry);
+        entry = next;
+    }
+    newer->merged = table->merged;
+    table->merged = newer;
+}
+
+const struct job_entry *job_table_find(const struct job_table *table, struct job_name name)
+{
+    struct job_entry *entry = NULL;
+    if (name.task != NO_TASK)
+        HASH_FIND(by_name, table->by_name, &name, sizeof name, entry);
+    if (!entry)
+        HASH_FIND(by_number, table->by_number, &name.number, sizeof name.number, entry);
+    return entry && job_entry_covers(entry, name) ? entry : NULL;
+}
+
+size_t job_table_count(const struct job_table *table)
+{
+    return HASH_CNT(by_number, table->by_number);
+}

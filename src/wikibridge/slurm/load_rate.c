@@ -1,0 +1,124 @@
+#include "wikibridge/slurm/load_rate.h"
+
+#include <sys/param.h>
+
+enum {
+    /* Loads follow each other closely after a change, and ever less so. */
+    SHORTEST_INTERVAL_MS = 5,
+    LONGEST_INTERVAL_MS = 250,
+    TABLES_INTERVAL_MS = 1000,
+    CONFIG_INTERVAL_MS = 10000,
+    RETRY_MS = 250,
+    HUNG_MS = 8000,
+    /* Pauses after loading all jobs, as multiples of what that took: when they had changed, when
+     * they had not, and when the plugin reports the changes. It does not report that Slurm has
+     * purged a finished job, so that much is still left to find. */
+    BUSY_PAUSE = 4,
+    QUIET_PAUSE = 20,
+    PLUGIN_PAUSE = 300,
+    SHORTEST_PLUGIN_PAUSE_MS = 5000,
+    /* A load that took longer than this was held up by something else. */
+    MOST_US_PER_JOB = 20,
+    MOST_US_PER_NODE = 5,
+    /* Loading one job costs about as much as this many in a full list. */
+    SINGLE_JOB_COST = 100,
+};
+
+static bool cheaper_singly(const struct load_rate *rate, size_t jobs)
+{
+    return jobs * SINGLE_JOB_COST <= rate->job_count;
+}
+
+uint64_t load_rate_next(const struct load_rate *rate, size_t changed_jobs)
+{
+    if (rate->failing)
+        return rate->loaded_at + RETRY_MS;
+    if (rate->is_urgent || !rate->loaded_at)
+        return 0;
+    uint64_t rested = rate->loaded_at + rate->partial_cost_ms * BUSY_PAUSE;
+    if (changed_jobs)
+        return cheaper_singly(rate, changed_jobs) ? rested : MAX(rested, rate->jobs_earliest);
+    uint64_t calm = rate->loaded_at - MIN(rate->changed_at, rate->loaded_at);
+    uint64_t interval = rate->follows_plugin
+                            ? LONGEST_INTERVAL_MS
+                            : MIN(MAX(calm / 2, SHORTEST_INTERVAL_MS), LONGEST_INTERVAL_MS);
+    uint64_t routine = MAX(rate->loaded_at + interval, rested);
+    /* A short pause after a change is kept to, but at rest the jobs wait for a routine load. */
+    bool hurries = rate->jobs_due > rate->loaded_at && rate->jobs_due == rate->jobs_earliest;
+    return rate->refresh_wanted || hurries ? MIN(routine, rate->jobs_earliest) : routine;
+}
+
+unsigned load_rate_begin(struct load_rate *rate, uint64_t now, size_t changed_jobs)
+{
+    unsigned scope = 0;
+    if (rate->refresh_wanted && now >= rate->jobs_earliest)
+        scope = LOAD_AFRESH;
+    else if (!cheaper_singly(rate, changed_jobs) || now >= rate->jobs_due)
+        scope = LOAD_ALL_JOBS;
+    if (now >= rate->config_due) {
+        scope |= LOAD_CONFIG | LOAD_TABLES;
+        rate->config_due = now + CONFIG_INTERVAL_MS;
+    }
+    if (scope & LOAD_TABLES || now >= rate->tables_due) {
+        scope |= LOAD_TABLES;
+        rate->tables_due = now + TABLES_INTERVAL_MS;
+    }
+    rate->refresh_wanted &= (scope & LOAD_AFRESH) != LOAD_AFRESH;
+    rate->is_urgent = false;
+    return scope;
+}
+
+static void pause_after_all_jobs(struct load_rate *rate, uint64_t now,
+                                 const struct load_outcome *outcome, uint64_t cost_ms)
+{
+    if (outcome->jobs_sent) {
+        rate->full_cost_ms = 1 + cost_ms;
+        rate->replaced_jobs = 0;
+    }
+    uint64_t busy_ms = rate->full_cost_ms * BUSY_PAUSE;
+    rate->jobs_earliest = now + (outcome->jobs_sent ? busy_ms : 0);
+    if (rate->follows_plugin)
+        rate->jobs_due = now + MAX(rate->full_cost_ms * PLUGIN_PAUSE, SHORTEST_PLUGIN_PAUSE_MS);
+    else if (!outcome->jobs_sent)
+        rate->jobs_due = now + MIN(busy_ms, TABLES_INTERVAL_MS);
+    else
+        rate->jobs_due = now + (outcome->changed ? busy_ms : rate->full_cost_ms * QUIET_PAUSE);
+}
+
+void load_rate_end(struct load_rate *rate, uint64_t now, const struct load_outcome *outcome)
+{
+    uint64_t jobs_ms = MIN(outcome->cost_us, MOST_US_PER_JOB * outcome->jobs_sent) / 1000;
+    rate->partial_cost_ms = MIN(outcome->cost_us, MOST_US_PER_NODE * outcome->nodes_sent) / 1000;
+    rate->job_count = outcome->job_count;
+    if (outcome->changed)
+        rate->changed_at = now;
+    if (outcome->scope & LOAD_ALL_JOBS) {
+        pause_after_all_jobs(rate, now, outcome, jobs_ms);
+    } else {
+        rate->partial_cost_ms += jobs_ms;
+        rate->replaced_jobs += outcome->jobs_sent;
+    }
+    /* Only a load of all jobs frees the records that single ones have replaced. */
+    if (rate->replaced_jobs > rate->job_count || (!rate->follows_plugin && outcome->nodes_moved))
+        rate->jobs_due = rate->jobs_earliest;
+    rate->failing = false;
+    rate->loaded_at = now;
+}
+
+void load_rate_fail(struct load_rate *rate, uint64_t now)
+{
+    rate->failing = true;
+    rate->loaded_at = now;
+    rate->config_due = rate->tables_due = rate->jobs_earliest = rate->jobs_due = 0;
+}
+
+bool load_rate_is_recent(const struct load_rate *rate, uint64_t now)
+{
+    return rate->follows_plugin ||
+           now < MAX(rate->jobs_due, rate->loaded_at + SHORTEST_INTERVAL_MS);
+}
+
+uint64_t load_rate_patience_ms(const struct load_rate *rate)
+{
+    return HUNG_MS + rate->full_cost_ms * BUSY_PAUSE;
+}

@@ -1,0 +1,49 @@
+#include "wikibridge/slurm/slurm_config.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <wikisched/base/text.h>
+
+/* AuthInfo is a list of options or, in its old form, just the path. */
+static const char *munge_socket(struct arena *arena, const char *auth_info)
+{
+    const char *option = strstr(auth_info, "socket=");
+    if (option) {
+        option += strlen("socket=");
+        return arena_strndup(arena, option, strcspn(option, ","));
+    }
+    return *auth_info == '/' ? arena_strdup(arena, auth_info) : "";
+}
+
+struct slurm_config *slurm_config_create(const slurm_conf_t *conf)
+{
+    struct slurm_config *config = xcalloc(1, sizeof *config);
+    struct arena *arena = &config->arena;
+    config->updated = conf->last_update;
+    config->cluster_name = arena_strdup(arena, conf->cluster_name ? conf->cluster_name : "cluster");
+    config->version = keep(arena, conf->version);
+    config->munge_socket = munge_socket(arena, or_empty(conf->authinfo));
+    config->state_folder = keep(arena, conf->state_save_location);
+    config->slurm_user = conf->slurm_user_id;
+    config->controllers = arena_alloc(arena, conf->control_cnt, sizeof *config->controllers);
+    for (; config->controller_count < conf->control_cnt; config->controller_count++)
+        config->controllers[config->controller_count] =
+            keep(arena, conf->control_addr[config->controller_count]);
+    config->listens_on_own_address = strcasestr(or_empty(conf->comm_params), "NoCtldInAddrAny");
+    config->uses_ipv6 = strcasestr(or_empty(conf->comm_params), "EnableIPv6");
+    config->uses_wiki2 = !strcmp(or_empty(conf->schedtype), "sched/wiki2");
+    config->whole_nodes = strstr(or_empty(conf->select_type), "linear") != NULL;
+    config->whole_sockets = conf->select_type_param & SELECT_SOCKET;
+    config->counts_memory = conf->select_type_param & SELECT_MEMORY;
+    config->one_task_per_core = conf->select_type_param & SELECT_ONE_TASK_PER_CORE;
+    config->default_memory = conf->def_mem_per_cpu;
+    return config;
+}
+
+void slurm_config_destroy(struct slurm_config *config)
+{
+    if (config)
+        arena_clear(&config->arena);
+    free(config);
+}

@@ -1,0 +1,31 @@
+/* slurm_config.h - what slurm.conf says, as slurmctld reports it. */
+#ifndef WIKIBRIDGE_SLURM_SLURM_CONFIG_H
+#define WIKIBRIDGE_SLURM_SLURM_CONFIG_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include <wikisched/base/alloc.h>
+
+#include "wikibridge/slurm/slurm_api.h"
+
+/* No text is NULL. */
+struct slurm_config {
+    time_t updated;
+    const char *cluster_name, *version, *munge_socket;
+    const char *state_folder;
+    uid_t slurm_user;
+    const char **controllers; /* the address of each SlurmctldHost */
+    size_t controller_count;
+    bool listens_on_own_address, uses_ipv6;
+    bool uses_wiki2;
+    bool whole_nodes, whole_sockets, counts_memory, one_task_per_core;
+    uint64_t default_memory; /* MB, perhaps with MEM_PER_CPU */
+    struct arena arena;
+};
+
+struct slurm_config *slurm_config_create(const slurm_conf_t *conf);
+/* Accepts NULL. */
+void slurm_config_destroy(struct slurm_config *config);
+
+#endif

@@ -1,0 +1,175 @@
+#include "wikibridge/slurm/slurm_tables.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+#include <wikisched/base/hostlist.h>
+
+#include "wikibridge/common/ranges.h"
+
+static struct record_table *table_create(time_t updated, size_t capacity)
+{
+    struct record_table *table = xcalloc(1, sizeof *table);
+    table->updated = updated;
+    table->records = arena_alloc(&table->arena, capacity, sizeof *table->records);
+    return table;
+}
+
+static struct wiki_record *add_record(struct record_table *table, enum wiki_kind kind,
+                                      const char *key)
+{
+    struct wiki_record *record = &table->records[table->count++];
+    record->kind = kind;
+    record->key = arena_strdup(&table->arena, key);
+    return record;
+}
+
+void record_table_destroy(struct record_table *table)
+{
+    if (table)
+        arena_clear(&table->arena);
+    free(table);
+}
+
+static struct wiki_partition describe_partition(struct arena *arena, const partition_info_t *from,
+                                                const struct slurm_config *config)
+{
+    uint64_t memory =
+        from->def_mem_per_cpu & ~MEM_PER_CPU ? from->def_mem_per_cpu : config->default_memory;
+    return (struct wiki_partition){
+        .flags = (from->state_up & PARTITION_SCHED ? 0 : WIKI_PARTITION_DOWN) |
+                 (from->max_share ? 0 : WIKI_PARTITION_EXCLUSIVE) |
+                 (from->flags & PART_FLAG_DEFAULT ? WIKI_PARTITION_DEFAULT : 0),
+        .max_seconds = given32(from->max_time) * INT64_C(60),
+        .min_nodes = given32(from->min_nodes),
+        .max_nodes = given32(from->max_nodes),
+        .max_cpus_per_node = given32(from->max_cpus_per_node),
+        .default_seconds = given32(from->default_time) * INT64_C(60),
+        .default_memory_per_cpu_mb = memory & MEM_PER_CPU ? (int64_t)(memory & ~MEM_PER_CPU) : 0,
+        .default_memory_per_node_mb = memory & MEM_PER_CPU ? 0 : (int64_t)memory,
+        .nodes = keep(arena, from->nodes),
+    };
+}
+
+struct record_table *partition_table_create(const partition_info_msg_t *partitions,
+                                            const struct slurm_config *config)
+{
+    struct record_table *table = table_create(partitions->last_update, partitions->record_count);
+    for (size_t i = 0; i < partitions->record_count; i++) {
+        const partition_info_t *partition = &partitions->partition_array[i];
+        if (partition->name)
+            add_record(table, WIKI_PARTITION, partition->name)->partition =
+                describe_partition(&table->arena, partition, config);
+    }
+    return table;
+}
+
+static struct wiki_shares listed_cores(struct arena *arena, const reserve_info_t *from,
+                                       const struct node_table *nodes)
+{
+    struct wiki_share *items = arena_alloc(arena, from->core_spec_cnt, sizeof *items);
+    size_t count = 0;
+    for (uint32_t i = 0; i < from->core_spec_cnt; i++) {
+        const resv_core_spec_t *part = &from->core_spec[i];
+        const struct node_entry *node = node_table_find(nodes, or_empty(part->node_name));
+        int64_t cores = ranges_count(or_empty(part->core_id));
+        if (node && cores)
+            items[count++] = (struct wiki_share){.hosts = arena_strdup(arena, part->node_name),
+                                                 .cpus = cores * node->threads_per_core,
+                                                 .cores = arena_strdup(arena, part->core_id)};
+    }
+    return (struct wiki_shares){items, count};
+}
+
+/* Slurm 22.05 does not always list the cores, and then they are taken to be spread evenly. */
+static struct wiki_shares reserved_shares(struct arena *arena, const reserve_info_t *from,
+                                          const struct node_table *nodes)
+{
+    if (from->core_spec_cnt)
+        return listed_cores(arena, from, nodes);
+    size_t count;
+    struct wiki_share *items = node_table_shares(arena, nodes, from->node_inx, &count);
+    int64_t all_cores = 0, cores = given32(from->core_cnt);
+    for (size_t i = 0; i < count; i++) {
+        const struct node_entry *node = node_table_find(nodes, items[i].hosts);
+        int64_t cpus = howmany(cores, (int64_t)count) * node->threads_per_core;
+        items[i].cpus = MIN(cpus, node->record.node.cpus);
+        all_cores += node->record.node.cpus / node->threads_per_core;
+    }
+    if (count && (!cores || cores >= all_cores)) {
+        items[0] = (struct wiki_share){.hosts = keep(arena, from->node_list)};
+        count = 1;
+    }
+    return (struct wiki_shares){items, count};
+}
+
+static void add_reservation(struct record_table *table, const reserve_info_t *from,
+                            const struct node_table *nodes)
+{
+    add_record(table, WIKI_RESERVATION, from->name)->reservation = (struct wiki_reservation){
+        .flags = from->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES)
+                     ? WIKI_RESERVATION_FLEXIBLE
+                     : 0,
+        .start_time = from->start_time,
+        .end_time = from->end_time,
+        .licenses = keep(&table->arena, from->licenses),
+        .shares = reserved_shares(&table->arena, from, nodes),
+    };
+}
+
+struct record_table *reservation_table_create(const reserve_info_msg_t *reservations,
+                                              const struct node_table *nodes)
+{
+    struct record_table *table =
+        table_create(reservations->last_update, reservations->record_count);
+    for (size_t i = 0; i < reservations->record_count; i++) {
+        const reserve_info_t *from = &reservations->reservation_array[i];
+        if (from->name)
+            add_reservation(table, from, nodes);
+    }
+    return table;
+}
+
+struct record_table *license_table_create(const license_info_msg_t *licenses)
+{
+    struct record_table *table = table_create(0, licenses->num_lic);
+    for (size_t i = 0; i < licenses->num_lic; i++) {
+        const slurm_license_info_t *license = &licenses->lic_array[i];
+        if (license->name)
+            add_record(table, WIKI_LICENSE, license->name)->license.count = license->total;
+    }
+    return table;
+}
+
+struct membership {
+    struct node_table *nodes;
+    const char *partition;
+    const char *last_list, *last_longer; /* neighbours mostly have the same partitions */
+};
+
+static void add_member(void *context, const char *host, __attribute__((unused)) uint32_t count)
+{
+    struct membership *membership = context;
+    const struct node_entry *node = node_table_find(membership->nodes, host);
+    if (!node)
+        return;
+    const char **list = &membership->nodes->entries[node->record.node.index].record.node.partitions;
+    if (!membership->last_longer || *list != membership->last_list) {
+        size_t room = strlen(or_empty(*list)) + strlen(membership->partition) + sizeof ",";
+        char *longer = arena_alloc(&membership->nodes->arena, room, 1);
+        snprintf(longer, room, "%s%s%s", or_empty(*list), *list ? "," : "", membership->partition);
+        membership->last_list = *list;
+        membership->last_longer = longer;
+    }
+    *list = membership->last_longer;
+}
+
+void list_partitions_of_nodes(struct node_table *nodes, const struct record_table *partitions)
+{
+    for (size_t i = 0; i < nodes->count; i++)
+        nodes->entries[i].record.node.partitions = NULL;
+    for (size_t i = 0; i < partitions->count; i++) {
+        struct membership membership = {.nodes = nodes, .partition = partitions->records[i].key};
+        hostlist_each(partitions->records[i].partition.nodes, add_member, &membership);
+    }
+}

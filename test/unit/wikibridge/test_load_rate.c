@@ -1,0 +1,110 @@
+#include <criterion/criterion.h>
+
+#include "wikibridge/slurm/load_rate.h"
+
+enum {
+    JOBS = 10000,
+    FULL_MS = 100
+};
+
+/* A Slurm with a long queue that always answers with data, as it does while notes are written. */
+static struct {
+    struct load_rate rate;
+    uint64_t now;
+    size_t changed_jobs;
+    bool nodes_moved;
+    unsigned full_loads;
+} slurm;
+
+static unsigned load(void)
+{
+    size_t reported = slurm.rate.follows_plugin ? slurm.changed_jobs : 0;
+    uint64_t next = load_rate_next(&slurm.rate, reported);
+    slurm.now = next > slurm.now ? next : slurm.now;
+    unsigned scope = load_rate_begin(&slurm.rate, slurm.now, reported);
+    bool full = scope & LOAD_ALL_JOBS;
+    slurm.full_loads += full;
+    slurm.now += full ? FULL_MS : 1;
+    load_rate_end(&slurm.rate, slurm.now,
+                  &(struct load_outcome){.scope = scope,
+                                         .cost_us = UINT64_C(1000) * (full ? FULL_MS : 1),
+                                         .job_count = JOBS,
+                                         .jobs_sent = full ? JOBS : reported,
+                                         .changed = slurm.changed_jobs && (full || reported),
+                                         .nodes_moved = slurm.nodes_moved});
+    if (full || reported)
+        slurm.changed_jobs = 0;
+    slurm.nodes_moved = false;
+    return scope;
+}
+
+static uint64_t ms_until_all_jobs(void)
+{
+    uint64_t began = slurm.now;
+    while (!(load() & LOAD_ALL_JOBS))
+        continue;
+    return slurm.now - began;
+}
+
+static void come_to_rest(bool follows_plugin)
+{
+    slurm.rate.follows_plugin = follows_plugin;
+    slurm.now = 1000000;
+    cr_assert_eq(load(), LOAD_AFRESH | LOAD_CONFIG);
+    while (slurm.now < 1005000)
+        load();
+    ms_until_all_jobs();
+}
+
+static unsigned full_loads_while_changing(size_t jobs_each_time)
+{
+    slurm.full_loads = 0;
+    for (uint64_t end = slurm.now + 100 * FULL_MS; slurm.now < end; load())
+        slurm.changed_jobs = jobs_each_time;
+    return slurm.full_loads;
+}
+
+Test(load_rate, at_rest_the_queue_is_loaded_for_under_half_a_percent_of_the_time)
+{
+    come_to_rest(true);
+    cr_assert_gt(ms_until_all_jobs(), 200 * FULL_MS);
+}
+
+Test(load_rate, a_changed_job_is_loaded_alone_and_at_once)
+{
+    come_to_rest(true);
+    uint64_t changed_at = slurm.now;
+    slurm.changed_jobs = 1;
+    cr_assert(!(load() & LOAD_ALL_JOBS) && !slurm.changed_jobs);
+    cr_assert_eq(slurm.now, changed_at + 1);
+}
+
+Test(load_rate, changes_to_many_jobs_neither_starve_nor_hasten_the_full_loads)
+{
+    come_to_rest(true);
+    unsigned loads = full_loads_while_changing(JOBS / 2);
+    cr_assert(loads >= 15 && loads <= 20, "%u", loads);
+}
+
+Test(load_rate, single_loads_lead_to_a_full_one_before_they_outnumber_the_queue)
+{
+    come_to_rest(true);
+    cr_assert_gt(full_loads_while_changing(50), 1);
+}
+
+Test(load_rate, an_order_does_not_wait_for_the_pause)
+{
+    come_to_rest(true);
+    slurm.rate.is_urgent = true;
+    cr_assert_eq(load_rate_next(&slurm.rate, JOBS), 0);
+}
+
+Test(load_rate, without_the_plugin_a_change_on_a_node_ends_the_pause)
+{
+    come_to_rest(false);
+    cr_assert_gt(ms_until_all_jobs(), 15 * FULL_MS);
+    slurm.nodes_moved = true;
+    cr_assert_lt(ms_until_all_jobs(), 6 * FULL_MS);
+    unsigned loads = full_loads_while_changing(1);
+    cr_assert(loads >= 15 && loads <= 20, "%u", loads);
+}
