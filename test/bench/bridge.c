@@ -255,6 +255,8 @@ static void answer(void *context, struct wiki_request *request)
         wiki_reply(request, answer_starts(context, &message));
     else if (strcmp(command, "SETNOTES") == 0)
         wiki_reply(request, wiki_status_body(WIKI_SC_OK, "noted"));
+    else if (strcmp(command, "HEARTBEAT") == 0)
+        wiki_reply(request, xstrdup("SC=0 EPOCH=1 AFTER=0 RESPONSE=nothing stands in here"));
     else
         wiki_reply(request, wiki_status_body(WIKI_SC_FORBIDDEN, "this bridge is only a stand-in"));
     wiki_message_clear(&message);

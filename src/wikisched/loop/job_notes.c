@@ -14,8 +14,8 @@ enum {
     MOST_BYTES_PER_REQUEST = 1 << 20,
     SLICE_MS = 4, /* the loop has clients to answer */
     PAUSE_MS = 1,
-    /* The rest after a round is several times its work, between these bounds. */
-    REST_PER_WORK = 4,
+    /* The rest after a round is a multiple of its work, between these bounds. */
+    REST_PER_WORK = 20,
     SHORTEST_REST_MS = 250,
     LONGEST_REST_MS = 2000,
     /* An estimate is sent again when it has moved by this fraction of the wait. */
@@ -150,6 +150,7 @@ static void run_slice(uv_timer_t *timer)
     notes->work_seconds += clock_seconds() - began;
     if (notes->cursor >= job_count) {
         int64_t rest_ms = (int64_t)(1000 * REST_PER_WORK * notes->work_seconds);
+        log_detail(LOG_PASSES, "worked out the notes for squeue in %.3f s", notes->work_seconds);
         notes->in_round = false;
         notes->next_round_ms = clock_ms() + MIN(MAX(rest_ms, SHORTEST_REST_MS), LONGEST_REST_MS);
     }
