@@ -190,6 +190,13 @@ def files_made_as(user):
         setfsuid(own)
 
 
+def wait_for_empty_backlog(cluster, port):
+    """An earlier crowd or flood may still fill the kernel's queue for the port. Each connection
+    that finds it full waits a second or more, and a new crowd would time out before it is whole."""
+    wait_for(lambda: cluster.run(f"ss -Hltn sport = {port}").split()[1] == "0",
+             f"port {port} to accept all that waits")
+
+
 @contextlib.contextmanager
 def crowd(cluster, port, size):
     """Of the second user's. Every other one is silent, and the rest stop in mid-message."""
@@ -208,33 +215,25 @@ def crowd(cluster, port, size):
 @pytest.mark.parametrize("port", [WIKI_PORT, CONTROL_PORT, EVENT_PORT])
 @pytest.mark.parametrize("size", [1000, 2500])
 def test_a_crowd_of_slow_and_silent_callers_delays_nobody(cluster, port, size):
-    def served_while_the_crowd_waits():
-        with crowd(cluster, port, size) as connections:
-            job = cluster.running()
-            assert cluster.query(f"job {job}", user=OTHER_USER)["id"] == job
-            still_there = is_open(connections[-1])
-        cluster.cancel(job)
-        return still_there
-
     daemons = [cluster.pid(name) for name in ("wikisched", "wikibridge")]
-    wait_for(served_while_the_crowd_waits, "a job to start before the crowd's time is up")
+    wait_for_empty_backlog(cluster, port)
+    with crowd(cluster, port, size) as connections:
+        job = cluster.running()
+        assert cluster.query(f"job {job}", user=OTHER_USER)["id"] == job
+        assert is_open(connections[-1]), "the job had to wait for the crowd's time-out"
+    cluster.cancel(job)
     assert daemons == [cluster.pid(name) for name in ("wikisched", "wikibridge")]
 
 
 @each_service
 def test_a_crowd_pushes_out_nobody_else(cluster, service):
-    def outlasts_the_crowd():
-        request = signed_request(cluster, None, service, QUERIES[service])
-        with cluster.sandbox.connect(PORTS[service]) as honest, \
-                crowd(cluster, PORTS[service], 2500) as connections:
-            wait_for(lambda: not is_open(connections[0]), "the port to be full")
-            if not is_open(honest):
-                return False
-            honest.setblocking(True)
-            honest.sendall(frame(request))
-            return read_frame(honest).startswith(b"SIG=1 ")
-
-    wait_for(outlasts_the_crowd, "the crowd to gather before the first caller's time is up")
+    request = signed_request(cluster, None, service, QUERIES[service])
+    wait_for_empty_backlog(cluster, PORTS[service])
+    with cluster.sandbox.connect(PORTS[service]) as honest, \
+            crowd(cluster, PORTS[service], 2500) as connections:
+        wait_for(lambda: not is_open(connections[0]), "the port to be full")
+        honest.sendall(frame(request))
+        assert read_frame(honest).startswith(b"SIG=1 ")
 
 
 FORGERY = frame(b"SIG=1 CRED=MUNGE:AAAA: DT=CMD=GETJOBS").decode()
