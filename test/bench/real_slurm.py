@@ -31,10 +31,12 @@ def idle(setup):
         dice = random.Random(1)
         submit_many(cluster, (f"-n{dice.randint(1, 8)} -t{dice.randint(1, 600)}"
                               for _ in range(WAITING_JOBS)))
-        wait_for(lambda: cluster.query("status")["jobs"]["queued"] == WAITING_JOBS,
-                 "the daemon to see every job")
+        explained = seconds_taken(lambda: wait_for(
+            lambda: cluster.run("squeue -h -t PENDING -o %r").count(": ") == WAITING_JOBS,
+            "squeue to show wikisched's reason for every job"))
 
-        pids = [cluster.pid(name) for name in DAEMONS]
+        measured = (*DAEMONS, "slurmctld")  # which runs the plugin
+        pids = [cluster.pid(name) for name in measured]
         before = [cpu_seconds(pid) for pid in pids]
         time.sleep(QUIET_SECONDS)
         shares = [(cpu_seconds(pid) - used) / QUIET_SECONDS for pid, used in zip(pids, before)]
@@ -46,8 +48,9 @@ def idle(setup):
                 stopped += submit_seconds(cluster)
 
     heading("What", "Result")
-    for name, share in zip(DAEMONS, shares):
+    for name, share in zip(measured, shares):
         row(f"{name}, with nothing submitted or ending", f"{share:.2%} of a core")
+    row("From the last sbatch until squeue explains every job", duration(explained))
     row("sbatch, median", duration(statistics.median(running)))
     row("sbatch with both daemons stopped", duration(statistics.median(stopped)))
 
