@@ -1,8 +1,10 @@
 # UNTESTED: it builds with rpmbuild on Debian, but has never been installed on an RPM system.
-# usage: make dist && rpmbuild -ta wikisched-*.tar.gz    ("make dist" fills in the version)
+# usage: make dist && rpmbuild -ta --define 'slurm_source DIR' wikisched-*.tar.gz
+# DIR is the folder that the installed Slurm was configured in. Without it there is no plugin, and
+# the bridge serves only shadow mode. "make dist" fills in the version.
 
-# slurmctld refuses a plugin that was built for any other version.
-%global slurm_version %(rpm -q --qf '%%{VERSION}' slurm-devel | grep -x '[0-9.]*' || echo 0)
+# Slurm's own records can change with any build of it, so the release counts too.
+%global slurm_version %(rpm -q --qf '%%{EVR}' slurm-devel | grep -x '[0-9][^ ]*' || echo 0)
 
 Name: wikisched
 Version: 0
@@ -22,22 +24,25 @@ SchedulerType=sched/wiki2. It reads Maui's configuration and has Maui's
 commands. This package has the daemon, its clients and the simulator.
 
 %package slurm
-Summary: The sched/wiki2 plugins and bridge for Slurm %{slurm_version}
-Requires: slurm = %{slurm_version}
+Summary: The sched/wiki2 plugin and bridge for Slurm %{slurm_version}
+Requires: slurm-slurmctld = %{slurm_version}
 
 %description slurm
-Slurm removed sched/wiki2 in 17.02. Install this on the controller to bring it
-back.
+Slurm removed sched/wiki2 in 17.02. Install this on each controller to bring it
+back; no other host needs it.
 
 %prep
 %autosetup
 
 %build
-%configure --with-slurm --docdir=%{_defaultdocdir}/%{name}
+%configure --with-slurm %{?slurm_source:--with-slurm-source=%{slurm_source}} \
+    --with-slurm-plugin-dir=%{_libdir}/slurm --docdir=%{_defaultdocdir}/%{name}
 %make_build
 
 %install
 %make_install
+# A slurm.conf from release 0.1 names this folder in PluginDir, and Slurm refuses a missing one.
+mkdir -p %{buildroot}%{_libdir}/wikisched
 
 %pre
 getent passwd wikisched >/dev/null ||
@@ -67,6 +72,7 @@ getent passwd wikisched >/dev/null ||
 
 %files slurm
 %{_sbindir}/wikibridge
-%{_libdir}/wikisched
+%{?slurm_source:%{_libdir}/slurm/sched_wiki2.so}
+%dir %{_libdir}/wikisched
 %{_prefix}/lib/systemd/system/wikibridge-read-only.service
 %{_mandir}/man8/wikibridge.8*
