@@ -2,7 +2,7 @@
 import signal
 import sys
 
-from cluster import OTHER_USER, Cluster
+from cluster import OTHER_USER, Cluster, wait_for
 
 NODES = {"n1": "CPUs=2", "n2": "CPUs=4", "n3": "CPUs=8 Feature=big",
          "n4": "CPUs=8 Feature=big Gres=gpu:2"}
@@ -29,6 +29,15 @@ def show(cluster, command):
     print(f"\n$ {command}\n{cluster.run(command)}")
 
 
+def show_configuration(cluster):
+    print("\nThese lines are all that slurm.conf has for wikisched:\n")
+    under_backfill = cluster.slurm_conf_lines(wiki2=False)
+    for line in (cluster.dir / "slurm.conf").read_text().splitlines():
+        if line not in under_backfill:
+            print(f"  {line}")
+    print("\nPluginDir is needed only because the demo installs nothing in Slurm's own folder.")
+
+
 def tour(cluster):
     print("\nWhere the tasks of each srun ran:\n")
     for options in REQUESTS:
@@ -41,6 +50,8 @@ def tour(cluster):
     cluster.running("-J short -t 20 -n4")
     show(cluster, "wikiquery jobs")
     show(cluster, f"wikiquery job {wide}")
+    wait_for(lambda: ": " in cluster.field(wide, "%r"), "squeue to show wikisched's reason")
+    show(cluster, "squeue --start -o '%5i %6j %20S %8Y %r'")
     print(f"\nThe log:\n\n{cluster.log()}", end="")
 
 
@@ -60,12 +71,13 @@ def main(prefix, *options):
     for number in endings:
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
-        cluster = Cluster(prefix, NODES, partitions=PARTITIONS, policy=POLICY)
+        cluster = Cluster(prefix, NODES, partitions=PARTITIONS, policy=POLICY, wiki_conf=None)
     except OSError as error:
         sys.exit(f"demo: {error}")
     try:
         print(f"Starting munged, slurmctld, {len(NODES)} slurmd and wikisched in {cluster.dir}")
         cluster.start()
+        show_configuration(cluster)
         show(cluster, "wikiquery nodes")
         (shell if "--shell" in options else tour)(cluster)
     except AssertionError as error:

@@ -23,6 +23,7 @@ def folder_of(output):
 def test_the_tour(demo):
     output = subprocess.run(demo, capture_output=True, text=True, check=True, timeout=300).stdout
     assert "2 on n1 + 4 on n2" in output and "3 on n3 + 3 on n4" in output
+    assert re.findall(r"^  (\w+)=", output, re.MULTILINE) == ["SchedulerType", "PluginDir"]
     assert not folder_of(output).exists()
 
 
