@@ -63,7 +63,8 @@ def prefix(pytestconfig):
 def _without_slurms_own_crashes(log):
     """slurmctld frees its data at exit while threads that send to nodes may still use it. It does
     so under any scheduler, so a report from then counts only if it names our code."""
-    return re.sub(r"Terminate signal(?:(?!slurmctld version|wikibridge/|sched_wiki2|ERROR: ).)*"
+    goes_on = "slurmctld version|Running as primary|in background mode"
+    return re.sub(rf"Terminate signal(?:(?!{goes_on}|runtime error|ended with|ERROR: ).)*"
                   r"ERROR: AddressSanitizer(?:(?!wikibridge|sched_wiki2).)*?ABORTING", "", log,
                   flags=re.DOTALL)
 
@@ -76,6 +77,9 @@ def _close(cluster):
             logs += f"\n{name} ended with signal {-process.returncode}"
     finding = re.search(r"ERROR: \w+Sanitizer.*|\S+: runtime error: .*"
                         r"|(wikibridge|slurmctld|backup) ended with signal (6|11)\b", logs)
+    # Only Slurm's own wiki2 plugin may shift a map.
+    if not finding and not cluster.stock:
+        finding = re.search(r"job \S+ was given .* differs from the plan", logs)
     _live_clusters.remove(cluster)
     cluster.close(keep_folder=bool(finding) or cluster in _failed_clusters)
     assert not finding, f"{finding[0]} (logs in {cluster.dir})"

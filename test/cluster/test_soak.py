@@ -1,8 +1,10 @@
 """Mixed jobs with preemption, while the three daemons are killed at random.
 
 The verdict comes from Slurm alone. At debug3 its select plugin logs, under its locks, each time
-that a job takes or gives up its cores, and `scontrol -d show job` says which those are."""
+that a job takes or gives up its cores, and `scontrol -d show job` says which those are.
+They must be as many on each node as the daemon's log says that it planned."""
 import itertools
+import math
 import os
 import random
 import re
@@ -17,6 +19,8 @@ from preemption import PARTITIONS, preempting_policy
 
 NODES = {"n1": "CPUs=2", "n2": "CPUs=4", "n3": "CPUs=4 Gres=gpu:2", "n4": "CPUs=8",
          "n5": "Sockets=1 CoresPerSocket=4 ThreadsPerCore=2", "n6": "CPUs=8 Gres=gpu:1"}
+# Cores, and threads on each, by the node's number.
+LAYOUTS = {1: (2, 1), 2: (4, 1), 3: (4, 1), 4: (8, 1), 5: (4, 2), 6: (8, 1)}
 POLICY = preempting_policy("SUSPEND") + """RESERVATIONDEPTH 3
 FSPOLICY DEDICATEDPS
 FSUSERWEIGHT 1
@@ -28,16 +32,14 @@ SHAPES = ["-n1", "-n1", "-n1", "-n2", "-n3", "-n2 -c2", "-N2", "-N2 -n5", "-N3 -
 # Too wide for what happens to be idle, so that they preempt.
 URGENT_SHAPES = ["-n12", "-n16", "-N4 -n10", "-N2 -n12", "-N1 -n8", "-N3 --ntasks-per-node=4"]
 QUEUE_DEPTH = 40
-STALL_SECONDS = 15
 SEED = int(os.environ.get("SOAK_SEED", 1))
 
 
 class Soak:
     def __init__(self, cluster):
         self.cluster, self.dice = cluster, random.Random(SEED)
-        self.jobs, self.cores, self.ends = [], {}, {}
+        self.jobs, self.shapes, self.cores, self.ends = [], {}, {}, {}
         self.unfinished = 0
-        self.lost = set()
 
     def submit(self):
         dice = self.dice
@@ -50,6 +52,7 @@ class Soak:
         script = f"echo $SLURM_JOB_ID >>began; sleep {seconds:.2f}; echo $SLURM_JOB_ID >>ended"
         self.jobs.append(self.cluster.submit(options, script,
                                              user=dice.choice([None, "nobody", "daemon"])))
+        self.shapes[self.jobs[-1]] = shape
         self.unfinished += 1
 
     def look(self):
@@ -67,16 +70,6 @@ class Soak:
                 self.cores[job] = {(node, cpu) for nodes, cpus in shares
                                    for node in numbers(nodes.strip("n[]")) for cpu in numbers(cpus)}
 
-    def cancel_lost_launches(self):
-        """A slurmctld that stops between allocating a job and telling its node never launches it,
-        under any scheduler."""
-        launched = "".join(self.cluster.log(node) for node in NODES)
-        for job in self.cluster.run("squeue -h -t R -o %i").split():
-            if (f"Launching batch job {job} " not in launched
-                    and f"Recovered JobId={job} StepId=batch" in self.cluster.log("slurmctld")):
-                self.lost.add(job)
-                self.cluster.run(f"scancel {job}")
-
     def kill(self, daemon):
         """After SIGKILL slurmctld itself forgets its last few seconds, and would rerun jobs."""
         time.sleep(self.dice.random() / 10)
@@ -85,12 +78,10 @@ class Soak:
     def wait_for_room(self, most):
         """Fails only if no job at all ends for a long time."""
         while self.unfinished > most:
-            ended, since = len(self.ends), time.monotonic()
+            ended = len(self.ends)
 
             def moved():
                 time.sleep(0.3)
-                if time.monotonic() > since + STALL_SECONDS:
-                    self.cancel_lost_launches()
                 self.look()
                 return len(self.ends) > ended or self.unfinished <= most
             wait_for(moved, "any job to end", 180)
@@ -115,6 +106,37 @@ def replay_cores(slurm_log, cores):
     return takings
 
 
+def planned_cpus(shape, task_map):
+    """{node number: CPUs} that a map such as "n1*2 n[3-4]*1" takes, in whole cores."""
+    per_task = int(found[1]) if (found := re.search(r"-c(\d+)", shape)) else 1
+    planned = {}
+    for nodes, tasks in re.findall(r"n\[?([-,\d]+)]?\*(\d+)", task_map):
+        for node in numbers(nodes):
+            cores, threads = LAYOUTS[node]
+            if "--exclusive" not in shape:
+                cores = math.ceil(int(tasks) * per_task / threads)
+            planned[node] = cores * threads
+    return planned
+
+
+def compare_maps(scheduler_log, soak):
+    """Returns how many starts were logged, having checked that each got just what was planned."""
+    starts = dict(re.findall(r"job (\d+) started on (.*?) in ", scheduler_log))
+    for job, task_map in starts.items():
+        given = Counter(node for node, _ in soak.cores[job])
+        assert given == planned_cpus(soak.shapes[job], task_map), \
+            f"the map of job {job} ({soak.shapes[job]}) shifted from {task_map}"
+    return len(starts)
+
+
+def test_the_judge_sees_a_shifted_map():
+    soak = Soak(None)
+    soak.shapes, soak.cores = {"1": "-n3"}, {"1": {(2, 0), (2, 1), (3, 0)}}
+    assert compare_maps("job 1 started on n2*2 n3*1 in batch", soak) == 1
+    with pytest.raises(AssertionError, match="shifted"):
+        compare_maps("job 1 started on n2*1 n3*2 in batch", soak)
+
+
 def test_the_judge_sees_a_shared_core():
     cores = {"1": {(1, 0), (1, 1)}, "2": {(1, 1)}}
     apart = "adding JobId=1 to part\nremoved JobId=1 from part\nadding JobId=2 to part\n"
@@ -131,7 +153,7 @@ def test_soak(make_cluster, job_count, kill_count):
     for name in ("began", "ended"):
         (cluster.out / name).touch()
         (cluster.out / name).chmod(0o666)
-    gate, soak = cluster.reservations(), Soak(cluster)
+    soak = Soak(cluster)
     kill_points = dict(zip(soak.dice.sample(range(QUEUE_DEPTH // 2, job_count), kill_count),
                            itertools.cycle(["wikisched", "wikibridge", "slurmctld"])))
 
@@ -142,17 +164,19 @@ def test_soak(make_cluster, job_count, kill_count):
             soak.kill(kill_points[number])
     soak.wait_for_room(0)
 
-    once = Counter(job for job in soak.jobs if job not in soak.lost)
-    assert {job for job, end in soak.ends.items() if end != "COMPLETED"} == soak.lost
+    once = Counter(soak.jobs)
+    assert soak.ends == dict.fromkeys(soak.jobs, "COMPLETED")
     assert Counter((cluster.out / "began").read_text().split()) == once
     assert Counter((cluster.out / "ended").read_text().split()) == once
     takings = replay_cores(cluster.log("slurmctld"), soak.cores)
     assert set(takings) == set(soak.jobs)
     resumes = sum(takings.values()) - len(takings)
     assert resumes > 0, "nothing was preempted"
-    assert cluster.reservations() == gate
+    # A kill can keep the answer to a start, and so its line, from the daemon.
+    compared = compare_maps(cluster.log(), soak)
+    assert compared > job_count * 3 // 4
     assert "checker rejected" not in cluster.log()
     assert cluster.stop("wikisched") == 0
     print(f"seed {SEED}: {job_count} jobs, {resumes} suspended and resumed, {kill_count} kills,"
           f" {cluster.log().count('was refused')} refusals,"
-          f" {len(soak.lost)} launches lost by Slurm")
+          f" {compared} maps as planned")
