@@ -135,10 +135,7 @@ class Cluster:
         return found[0]
 
     def _is_release_0_1(self):
-        """Only it installs a second plugin, which a later `make install` leaves behind."""
-        plugin = self._plugin()
-        second = plugin.with_name("job_submit_wiki2.so")
-        return second.exists() and abs(second.stat().st_mtime - plugin.stat().st_mtime) < 5
+        return self._plugin().with_name("job_submit_wiki2.so").exists()
 
     def _plugin_folders(self):
         return [str(self.dir / "prefix" / self._plugin().parent.relative_to(self.prefix)),
