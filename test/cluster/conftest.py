@@ -79,7 +79,7 @@ def _close(cluster):
                         r"|(wikibridge|slurmctld|backup) ended with signal (6|11)\b", logs)
     # Only Slurm's own wiki2 plugin may shift a map.
     if not finding and not cluster.stock:
-        finding = re.search(r"job \S+ was given .* differs from the plan", logs)
+        finding = re.search(r"job \S+ .*(differs from the plan|its tasks in another way)", logs)
     _live_clusters.remove(cluster)
     cluster.close(keep_folder=bool(finding) or cluster in _failed_clusters)
     assert not finding, f"{finding[0]} (logs in {cluster.dir})"
