@@ -180,7 +180,7 @@ static bool could_still_start(const struct operation *operation, const struct cy
     const struct daemon *daemon = operation->daemon;
     const struct job *job = cycle_job(cycle, operation->job);
     return job && job->state == JOB_PENDING && !job->blocks && daemon_may(daemon, ACT_SCHEDULE) &&
-           !job_records_holds(&daemon->records, job->id) &&
+           !job_records_is_held(&daemon->records, operation_record(operation)) &&
            worst_node_state(operation, cycle) <= NODE_COMPLETING;
 }
 

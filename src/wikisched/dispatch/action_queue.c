@@ -107,7 +107,7 @@ static bool still_wanted(const struct operation *operation)
                suspension_is_ours(operation_record(operation));
     return daemon_may(operation->daemon, ACT_SCHEDULE) &&
            operation_record(operation)->ext->saved.deferred_until <= clock_wall() &&
-           !job_records_holds(&operation->daemon->records, operation->job);
+           !job_records_is_held(&operation->daemon->records, operation_record(operation));
 }
 
 static bool is_plain_start(const struct operation *operation)

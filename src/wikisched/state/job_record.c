@@ -227,3 +227,8 @@ int64_t job_records_holds(const struct job_records *records, job_id id)
         job_is_task(id) ? job_records_find(records, job_array(id)) : NULL;
     return (own ? own->ext->saved.holds : 0) | (array ? array->ext->saved.holds : 0);
 }
+
+bool job_records_is_held(const struct job_records *records, const struct job_record *record)
+{
+    return !record->ext->forced && job_records_holds(records, record->id);
+}

@@ -112,6 +112,9 @@ void job_records_save_all(struct job_records *records, struct store *store);
 /* The holds on a job, its array's included. */
 int64_t job_records_holds(const struct job_records *records, job_id id);
 
+/* Whether a hold keeps the job from starting. `wikictl run` overrides all holds. */
+bool job_records_is_held(const struct job_records *records, const struct job_record *record);
+
 /* Lifts a deferral, and forgets the refusals behind it. */
 void job_record_clear_retry(struct job_record *record);
 void job_record_clear_forced(struct job_record *record);

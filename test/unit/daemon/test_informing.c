@@ -204,6 +204,21 @@ Test(holds, a_hold_that_slurm_ignores_stays_and_is_not_sent_in_every_pass)
     cr_assert_eq(holds_on(JOB(2)), HOLD_ADMIN);
 }
 
+static void ignore_outcome(void *context, const struct admin_outcome *outcomes, uint32_t count)
+{
+}
+
+Test(holds, wikictl_run_starts_a_held_job)
+{
+    held_job("root");
+    fake.jobs[0].state = JOB_FINISHED;
+    struct admin_request run = {ADMIN_RUN, "root", true, &(job_id){JOB(2)}, 1};
+    admin_request_submit(the_daemon, &run, ignore_outcome, NULL);
+    for (int i = 0; i < 4; i++)
+        pass();
+    expect_open("start 2");
+}
+
 Test(holds, a_batch_hold_is_an_admins_hold_in_slurm)
 {
     struct fake_job *job = fake_submit(JOB(1), 4, 0);
