@@ -30,10 +30,6 @@ def cluster(shared):
     shared.run("wikictl reload")
 
 
-def notes(cluster, *jobs):
-    return cluster.run(f"squeue -h -j {','.join(jobs)} -O admin_comment:200")
-
-
 def test_a_start_is_one_line_of_the_log(cluster):
     job = cluster.running("-N2 -n6 -t 90", user=OTHER_USER)
     cluster.wait_for_log(
@@ -46,7 +42,7 @@ def test_a_start_is_one_line_of_the_log(cluster):
 def test_polls_that_show_nothing_new_are_silent_and_not_planned(cluster):
     cluster.running("-n6")
     waiting = cluster.submit()
-    wait_for(lambda: "resources" in notes(cluster, waiting), "its note")
+    wait_for(lambda: cluster.field(waiting, "%r").startswith("Resources: "), "its note")
     settle(cluster)
     log, before = cluster.log(), cluster.query("status")
 
@@ -193,18 +189,32 @@ def test_root_hands_over_to_the_configured_user(make_cluster):
     cluster.running()
 
 
-def test_notes_keep_to_their_rate(cluster):
-    cluster.write_policy("JOBNOTERATE 60")
-    cluster.run("wikictl reload")
-    cluster.running("-n6")
-    began = time.monotonic()
-    jobs = [cluster.submit("-n6") for _ in range(20)]
+def expected_start(cluster, job):
+    """What `squeue --start` shows: the Unix time, and the nodes."""
+    return tuple(cluster.run(f"squeue -h --start -j {job} -o '%S %Y'",
+                             env={"SLURM_TIME_FORMAT": "%s"}).split())
 
-    def noted():
-        return notes(cluster, *jobs).count("waits:")
-    wait_for(lambda: noted() >= 2, "two notes")
-    assert noted() <= time.monotonic() - began + 1
-    wait_for(lambda: "resources" in notes(cluster, jobs[0]), "the first job's note")
+
+def test_squeue_shows_the_reason_and_the_planned_start(cluster):
+    def wait_for_note(job, word, nodes):
+        def is_shown():
+            start = cluster.query(f"job {job}")["start"]
+            return (cluster.field(job, "%r").startswith(f"{word}: not enough resources")
+                    and expected_start(cluster, job) == (str(start["time"]), nodes))
+        wait_for(is_shown, f"the note of job {job}")
+
+    running = cluster.running("-n6")
+    first, second = cluster.submit("-w n2 -n4"), cluster.submit("-n6", user=OTHER_USER)
+    dependent = cluster.submit(f"-d afterok:{running}")
+    wait_for_note(first, "Resources", "n2")
+    wait_for_note(second, "Priority", "n[1-2]")
+    assert cluster.field(dependent, "%r") == "Dependency"
+
+    cluster.run(f"scontrol update JobId={running} TimeLimit=60")
+    cluster.cancel(first)
+    wait_for_note(second, "Resources", "n[1-2]")
+    cluster.restart("slurmctld", signal.SIGTERM)
+    wait_for_note(second, "Resources", "n[1-2]")
 
 
 def test_shadow_mode_logs_each_start_once_and_changes_nothing(cluster):

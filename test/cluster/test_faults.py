@@ -74,6 +74,8 @@ def test_a_bad_reply_is_logged_once_and_never_taken_for_an_empty_cluster(cluster
     held = cluster.submit("-H")
     cluster.run(f"wikictl hold {held}")
     cluster.run(f"scontrol release {held}")
+    wait_for(lambda: "wikisched" in cluster.field(held, "%r"), "wikisched's hold to take its place")
+    settle(cluster)
     logged = len(log_file(cluster))
 
     cluster.proxy.rule = BAD_REPLIES[fault]
@@ -186,7 +188,7 @@ def test_jobs_start_soon_after_a_spell_of_passing_refusals(cluster):
     cluster.proxy.spoil("STARTJOBS", lambda exchange: exchange.refuse_starts("passing", "busy"))
     jobs = [cluster.submit() for _ in range(4)]
     for job in jobs:
-        cluster.wait_for_log(f"job {job} was refused.*busy; trying again in 00:00:02")
+        cluster.wait_for_log(f"job {job} was refused.*busy; wikisched will try again in 00:00:02")
     assert set(cluster.queue().values()) == {"PENDING"}
     cluster.proxy.mend()
     for job in jobs:

@@ -51,9 +51,8 @@ def test_slurms_own_reservation_takes_only_jobs_that_name_it(make_cluster):
                 " StartTime=now Duration=60")
     outsider = cluster.submit("-n2")
     wait_for_reason(cluster, outsider, "reservation")
-    # No fence can go up inside it, so unequal shares come in Slurm's own order.
     assert cluster.task_map("--reservation=course -N2 -n6") == {"n1": 3, "n2": 3}
-    assert cluster.task_map("--reservation=course -N2 -n5") == {"n1": 4, "n2": 1}
+    assert cluster.task_map("--reservation=course -N2 -n5") == {"n1": 3, "n2": 2}
     assert cluster.state(outsider) == "PENDING"
     cluster.run("scontrol delete ReservationName=course")
     cluster.wait_for_state(outsider, "RUNNING")
