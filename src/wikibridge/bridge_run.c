@@ -1,5 +1,6 @@
 #include "wikibridge/bridge_run.h"
 
+#include <netdb.h>
 #include <pwd.h>
 #include <signal.h>
 #include <unistd.h>
@@ -74,6 +75,16 @@ static struct wiki_server *listen_on(const char *address, const struct slurm_con
     return server;
 }
 
+static bool is_loopback(const char *host)
+{
+    struct addrinfo *found = NULL;
+    if (getaddrinfo(host, NULL, &(struct addrinfo){.ai_family = AF_INET}, &found) != 0)
+        return false;
+    bool same = ((struct sockaddr_in *)found->ai_addr)->sin_addr.s_addr == htonl(INADDR_LOOPBACK);
+    freeaddrinfo(found);
+    return same;
+}
+
 /* With a backup controller, the scheduler must reach the bridge on another host, so the bridge
  * listens where slurmctld does. The weak checksum is never offered there unasked. */
 static void open_port(const struct backend_status *status)
@@ -87,7 +98,8 @@ static void open_port(const struct backend_status *status)
         address = config->uses_ipv6 ? "::" : "0.0.0.0";
     run.servers[0] = listen_on(address, config);
     if (is_remote && config->listens_on_own_address &&
-        status->controller_index < config->controller_count)
+        status->controller_index < config->controller_count &&
+        !is_loopback(config->controllers[status->controller_index]))
         run.servers[1] = listen_on(config->controllers[status->controller_index], config);
 }
 
