@@ -166,6 +166,13 @@ char *replay_encode(const struct plan *plan, const char *config_text)
     write_records(&encoder, &reservation_layout, snapshot->reservations,
                   snapshot->reservation_count);
     write_records(&encoder, &usage_layout, snapshot->usages, snapshot->usage_count);
+    const struct accounting *accounting = &snapshot->accounting;
+    write_records(&encoder, &accounting_layout, &accounting->settings,
+                  accounting->settings.flags || accounting->settings.tres);
+    write_records(&encoder, &association_layout, accounting->associations,
+                  accounting->association_count);
+    write_records(&encoder, &qos_layout, accounting->qos, accounting->qos_count);
+    write_records(&encoder, &user_layout, accounting->users, accounting->user_count);
     for (uint32_t i = 0; i < snapshot->job_count; i++)
         write_records(&encoder, &job_layout,
                       &(struct saved_job){snapshot->jobs[i], plan->decisions[i]}, 1);

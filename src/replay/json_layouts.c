@@ -75,6 +75,13 @@ static const struct json_field partition_fields[] = {
     {PLAIN(min_nodes, U32)},
     {PLAIN(max_nodes, U32)},
     {PLAIN(max_cpus_per_node, U32)},
+    {PLAIN(qos, NAME)},
+    {PLAIN(billing_weights, NAME)},
+    {PLAIN(allow_groups, NAME)},
+    {PLAIN(allow_accounts, NAME)},
+    {PLAIN(deny_accounts, NAME)},
+    {PLAIN(allow_qos, NAME)},
+    {PLAIN(deny_qos, NAME)},
     {PLAIN(is_default, BOOL)},
     {PLAIN(default_seconds, TIME)},
     {PLAIN(default_memory_per_cpu_mb, U32)},
@@ -90,6 +97,60 @@ static const struct json_field license_fields[] = {
     {PLAIN(count, U32)},
 };
 const struct json_layout license_layout = LAYOUT("license", license_fields);
+#undef OWNER
+
+#define SECOND_WORD(constant, word) word,
+static const char *const accounting_words[] = {ACCOUNTING_FLAGS(SECOND_WORD) NULL};
+static const char *const qos_words[] = {SLURM_QOS_FLAGS(SECOND_WORD) NULL};
+
+#define OWNER struct accounting_settings
+static const struct json_field accounting_fields[] = {
+    {PLAIN(flags, FLAGS), .words = accounting_words},
+    {PLAIN(tres, NAME)},
+    {PLAIN(counted_until, TIME)},
+};
+const struct json_layout accounting_layout = LAYOUT("accounting", accounting_fields);
+#undef OWNER
+
+#define OWNER struct association
+static const struct json_field association_fields[] = {
+    {PLAIN(id, U32)},          {PLAIN(parent_id, U32)},
+    {PLAIN(account, NAME)},    {PLAIN(user, NAME)},
+    {PLAIN(partition, NAME)},  {PLAIN(default_qos, NAME)},
+    {PLAIN(is_default, BOOL)}, {PLAIN(uses_parent_shares, BOOL)},
+    {PLAIN(shares, U32)},      {PLAIN(limits, NAME)},
+    {PLAIN(used, NAME)},       {PLAIN(normalized_shares, REAL)},
+    {PLAIN(raw_usage, REAL)},  {PLAIN(effective_usage, REAL)},
+    {PLAIN(fairshare, REAL)},
+};
+const struct json_layout association_layout = LAYOUT("association", association_fields);
+#undef OWNER
+
+#define OWNER struct slurm_qos
+static const struct json_field qos_fields[] = {
+    {PLAIN(name, NAME)},
+    {PLAIN(flags, FLAGS), .words = qos_words},
+    {PLAIN(priority, U32)},
+    {PLAIN(preempts, NAME)},
+    {PLAIN(preempt_mode, ENUM), WORDS("cluster", "off", "cancel", "requeue", "suspend")},
+    {PLAIN(grace_seconds, TIME)},
+    {PLAIN(exempt_seconds, TIME)},
+    {PLAIN(usage_factor, REAL)},
+    {PLAIN(limit_factor, REAL)},
+    {PLAIN(usage_threshold, REAL)},
+    {PLAIN(limits, NAME)},
+    {PLAIN(used, NAME)},
+};
+const struct json_layout qos_layout = LAYOUT("qos", qos_fields);
+#undef OWNER
+
+#define OWNER struct slurm_user
+static const struct json_field user_fields[] = {
+    {PLAIN(name, NAME)},
+    {PLAIN(admin_level, ENUM), WORDS("none", "operator", "administrator")},
+    {PLAIN(coordinates, NAME)},
+};
+const struct json_layout user_layout = LAYOUT("user", user_fields);
 #undef OWNER
 
 #define OWNER struct reservation_share
@@ -199,6 +260,9 @@ static const struct json_field job_fields[] = {
     {JOB(user, NAME)},
     {JOB(group, NAME)},
     {JOB(account, NAME)},
+    {JOB(association, U32)},
+    {JOB(allowed_groups, NAME)},
+    {JOB(allocated_tres, NAME)},
     {JOB(qos, NAME)},
     {JOB(dependency, NAME)},
     {JOB(block_text, NAME)},

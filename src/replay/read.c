@@ -113,6 +113,16 @@ static bool read_job(struct reader *reader, json_t *json)
     return true;
 }
 
+static bool read_association(struct reader *reader, json_t *json)
+{
+    struct accounting *accounting = &reader->replay->snapshot->accounting;
+    uint32_t count = accounting->association_count;
+    uint32_t last_id = count ? accounting->associations[count - 1].id : 0;
+    struct association *item = APPEND(accounting->associations, accounting->association_count);
+    return decode(reader, &association_layout, json, item) &&
+           (item->id > last_id || refuse(reader, "associations must be in ascending order of id"));
+}
+
 static bool read_ending(struct reader *reader, json_t *json)
 {
     struct saved_ending ending;
@@ -153,6 +163,16 @@ static bool read_record(struct reader *reader, json_t *json)
                       APPEND(all->reservations, all->reservation_count));
     if (take_kind(json, &usage_layout))
         return decode(reader, &usage_layout, json, APPEND(all->usages, all->usage_count));
+    struct accounting *accounting = &all->accounting;
+    if (take_kind(json, &accounting_layout))
+        return decode(reader, &accounting_layout, json, &accounting->settings);
+    if (take_kind(json, &association_layout))
+        return read_association(reader, json);
+    if (take_kind(json, &qos_layout))
+        return decode(reader, &qos_layout, json, APPEND(accounting->qos, accounting->qos_count));
+    if (take_kind(json, &user_layout))
+        return decode(reader, &user_layout, json,
+                      APPEND(accounting->users, accounting->user_count));
     if (take_kind(json, &ending_layout))
         return read_ending(reader, json);
     return refuse(reader, "\"record\" names no kind that this version knows");

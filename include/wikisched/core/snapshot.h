@@ -14,6 +14,7 @@
 #include <wikisched/base/request_fields.h>
 #include <wikisched/base/slurm_gres.h>
 #include <wikisched/base/text.h>
+#include <wikisched/core/accounting.h>
 #include <wikisched/core/job_id.h>
 
 /* Later than any real time, and far enough from overflow to add a duration to. */
@@ -61,6 +62,10 @@ struct partition {
     int64_t max_seconds;
     uint32_t min_nodes, max_nodes;
     uint32_t max_cpus_per_node;
+    name_id qos;             /* whose limits apply to all its jobs */
+    name_id billing_weights; /* as in slurm.conf: "CPU=1.0,Mem=0.25G,GRES/gpu=2" */
+    /* A list that allows overrides the one that denies. */
+    name_id allow_groups, allow_accounts, deny_accounts, allow_qos, deny_qos;
     /* What Slurm fills in at submission; the planner does not read these. */
     bool is_default;
     int64_t default_seconds;
@@ -147,8 +152,11 @@ struct job {
     uint32_t blocks; /* enum job_block */
     name_id name;
     name_id user, group, account;
-    name_id qos;        /* as asked for; the policy decides which it gets */
-    name_id dependency; /* as typed */
+    uint32_t association;   /* its id in the snapshot's accounting */
+    name_id allowed_groups; /* those of the user's groups that some partition's AllowGroups names */
+    name_id allocated_tres; /* once started, as Slurm counts them: "cpu=4,mem=2G,node=1" */
+    name_id qos;            /* as asked for; the policy decides which it gets */
+    name_id dependency;     /* as typed */
     name_id block_text; /* Slurm's words for a block or a refusal; for a finished job, its end */
     int32_t nice;
     struct request request; /* once started, `partitions` is the one that it runs in */
@@ -222,6 +230,7 @@ struct snapshot {
     bool srun_deals_tasks;
     bool whole_nodes; /* select/linear */
     struct names *names;
+    struct accounting accounting;
     struct arena arena; /* for shares and the other lists that the items below point to */
 
     /* Grow these with APPEND. Nodes are in Slurm's order; the order of the rest has no effect. */

@@ -10,7 +10,7 @@
 #include <wikisched/core/plan.h>
 
 enum {
-    REPLAY_VERSION = 1
+    REPLAY_VERSION = 2
 };
 
 /* `config_text` is what the plan's policy was read from, with included files in place and without

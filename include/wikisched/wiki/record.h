@@ -8,6 +8,7 @@
 
 #include <wikisched/base/alloc.h>
 #include <wikisched/base/request_fields.h>
+#include <wikisched/wiki/accounting_records.h>
 #include <wikisched/wiki/message.h>
 
 enum wiki_kind {
@@ -17,6 +18,10 @@ enum wiki_kind {
     WIKI_PARTITION,   /* name */
     WIKI_RESERVATION, /* name */
     WIKI_LICENSE,     /* name */
+    WIKI_ACCOUNTING,  /* the cluster's name; there is at most one */
+    WIKI_ASSOCIATION, /* Slurm's id */
+    WIKI_QOS,         /* name */
+    WIKI_USER,        /* name */
     WIKI_JOB,         /* Slurm's own job number, also for an array task */
     /* What batch commands carry. The key is "12", or "12_4" for an array task. */
     WIKI_START,
@@ -95,6 +100,8 @@ struct wiki_partition {
     int64_t max_seconds;
     int64_t min_nodes, max_nodes;
     int64_t max_cpus_per_node;
+    const char *qos, *billing_weights;
+    const char *allow_groups, *allow_accounts, *deny_accounts, *allow_qos, *deny_qos;
     /* What a job gets if it does not ask, the cluster's defaults included. */
     int64_t default_seconds, default_memory_per_cpu_mb, default_memory_per_node_mb;
     const char *nodes;
@@ -151,6 +158,8 @@ struct wiki_job {
     int64_t array_throttle;
 
     const char *name, *user, *group, *account, *qos;
+    int64_t association;
+    const char *allowed_groups, *allocated_tres;
     const char *dependency;
     int64_t nice;
     int64_t priority; /* as Slurm computes it, while the job waits */
@@ -225,6 +234,10 @@ struct wiki_record {
         struct wiki_partition partition;
         struct wiki_reservation reservation;
         struct wiki_license license;
+        struct wiki_accounting accounting;
+        struct wiki_association association;
+        struct wiki_qos qos;
+        struct wiki_user user;
         struct wiki_job job;
         struct wiki_start start;
         struct wiki_result result;

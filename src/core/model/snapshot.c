@@ -47,6 +47,9 @@ void snapshot_destroy(struct snapshot *snapshot)
     free(snapshot->reservations);
     free(snapshot->licenses);
     free(snapshot->usages);
+    free(snapshot->accounting.associations);
+    free(snapshot->accounting.qos);
+    free(snapshot->accounting.users);
     free(snapshot);
 }
 

@@ -48,6 +48,16 @@ static uint32_t to_count(int64_t number)
     return (uint32_t)clamp(number, 0, INT32_MAX);
 }
 
+static uint32_t to_id(int64_t number)
+{
+    return (uint32_t)clamp(number, 0, UINT32_MAX);
+}
+
+static double from_millionths(int64_t number)
+{
+    return number > 0 ? (double)number / 1e6 : 0;
+}
+
 /* Far enough below TIME_NEVER that a sum of times and durations never reaches it. */
 static int64_t to_time(int64_t seconds)
 {
@@ -125,6 +135,13 @@ static void convert_partition(struct wire_conversion *conversion, name_id name,
     partition->min_nodes = to_count(from->min_nodes);
     partition->max_nodes = to_count(from->max_nodes);
     partition->max_cpus_per_node = to_count(from->max_cpus_per_node);
+    partition->qos = intern(conversion, from->qos);
+    partition->billing_weights = intern(conversion, from->billing_weights);
+    partition->allow_groups = intern(conversion, from->allow_groups);
+    partition->allow_accounts = intern(conversion, from->allow_accounts);
+    partition->deny_accounts = intern(conversion, from->deny_accounts);
+    partition->allow_qos = intern(conversion, from->allow_qos);
+    partition->deny_qos = intern(conversion, from->deny_qos);
     partition->is_default = from->flags & WIKI_PARTITION_DEFAULT;
     partition->default_seconds = to_time(from->default_seconds);
     partition->default_memory_per_cpu_mb = to_count(from->default_memory_per_cpu_mb);
@@ -143,6 +160,71 @@ static void convert_reservation(struct wire_conversion *conversion, name_id name
     reservation->licenses = intern(conversion, from->licenses);
     reservation->flexible = from->flags & WIKI_RESERVATION_FLEXIBLE;
     convert_shares(conversion, from->shares);
+}
+
+static void convert_accounting(struct wire_conversion *conversion,
+                               const struct wiki_accounting *from)
+{
+    conversion->data.accounting.flags = to_count(from->flags);
+    conversion->data.accounting.tres = intern(conversion, from->tres);
+    conversion->data.accounting.counted_until = to_time(from->counted_until);
+}
+
+static void convert_association(struct wire_conversion *conversion, uint32_t id,
+                                const struct wiki_association *from)
+{
+    struct association *association = &conversion->data.association;
+    association->id = id;
+    association->parent_id = to_id(from->parent_id);
+    association->account = intern(conversion, from->account);
+    association->user = intern(conversion, from->user);
+    association->partition = intern(conversion, from->partition);
+    association->default_qos = intern(conversion, from->default_qos);
+    association->is_default = from->flags & WIKI_ASSOCIATION_DEFAULT;
+    association->uses_parent_shares = from->flags & WIKI_ASSOCIATION_PARENT_SHARES;
+    association->shares = to_id(from->shares);
+    association->limits = intern(conversion, from->limits);
+    association->used = intern(conversion, from->used);
+    association->normalized_shares = from_millionths(from->normalized_shares);
+    association->raw_usage = (double)clamp(from->raw_usage, 0, INT64_MAX);
+    association->effective_usage = from_millionths(from->effective_usage);
+    association->fairshare = from_millionths(from->fairshare);
+}
+
+static void convert_qos(struct wire_conversion *conversion, name_id name,
+                        const struct wiki_qos *from)
+{
+    static const enum qos_preempt_mode modes[] = {
+        [WIKI_PREEMPT_CLUSTER] = QOS_PREEMPT_CLUSTER, [WIKI_PREEMPT_OFF] = QOS_PREEMPT_OFF,
+        [WIKI_PREEMPT_CANCEL] = QOS_PREEMPT_CANCEL,   [WIKI_PREEMPT_REQUEUE] = QOS_PREEMPT_REQUEUE,
+        [WIKI_PREEMPT_SUSPEND] = QOS_PREEMPT_SUSPEND,
+    };
+    struct slurm_qos *qos = &conversion->data.qos;
+    qos->name = name;
+    qos->flags = to_count(from->flags);
+    qos->priority = to_id(from->priority);
+    qos->preempts = intern(conversion, from->preempts);
+    qos->preempt_mode = modes[from->preempt_mode];
+    qos->grace_seconds = to_time(from->grace_seconds);
+    qos->exempt_seconds = to_time(from->exempt_seconds);
+    qos->usage_factor = from_millionths(from->usage_factor);
+    qos->limit_factor = from_millionths(from->limit_factor);
+    qos->usage_threshold = from_millionths(from->usage_threshold);
+    qos->limits = intern(conversion, from->limits);
+    qos->used = intern(conversion, from->used);
+}
+
+static void convert_user(struct wire_conversion *conversion, name_id name,
+                         const struct wiki_user *from)
+{
+    static const enum admin_level levels[] = {
+        [WIKI_ADMIN_NONE] = ADMIN_LEVEL_NONE,
+        [WIKI_ADMIN_OPERATOR] = ADMIN_LEVEL_OPERATOR,
+        [WIKI_ADMIN_ADMINISTRATOR] = ADMIN_LEVEL_ADMINISTRATOR,
+    };
+    conversion->data.user.name = name;
+    conversion->data.user.admin_level = levels[from->admin_level];
+    conversion->data.user.coordinates = intern(conversion, from->coordinates);
 }
 
 static void convert_request(struct wire_conversion *conversion, const struct wiki_job *from)
@@ -191,6 +273,9 @@ static void convert_job(struct wire_conversion *conversion, uint32_t number,
     job->group = intern(conversion, from->group);
     job->account = intern(conversion, from->account);
     job->qos = intern(conversion, from->qos);
+    job->association = to_id(from->association);
+    job->allowed_groups = intern(conversion, from->allowed_groups);
+    job->allocated_tres = intern(conversion, from->allocated_tres);
     job->dependency = intern(conversion, from->dependency);
     if (job->blocks || job->state >= JOB_COMPLETING)
         job->block_text = intern(conversion, from->reason);
@@ -225,6 +310,18 @@ void from_wire_record(struct wire_conversion *conversion, struct names *names, u
         break;
     case WIKI_LICENSE:
         conversion->data.license = (struct license){key, to_count(record->license.count)};
+        break;
+    case WIKI_ACCOUNTING:
+        convert_accounting(conversion, &record->accounting);
+        break;
+    case WIKI_ASSOCIATION:
+        convert_association(conversion, key, &record->association);
+        break;
+    case WIKI_QOS:
+        convert_qos(conversion, key, &record->qos);
+        break;
+    case WIKI_USER:
+        convert_user(conversion, key, &record->user);
         break;
     default:
         convert_job(conversion, key, &record->job);

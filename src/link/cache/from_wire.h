@@ -33,6 +33,10 @@ union cache_item_data {
     struct partition partition;
     struct reservation reservation;
     struct license license;
+    struct accounting_settings accounting;
+    struct association association;
+    struct slurm_qos qos;
+    struct slurm_user user;
     struct cached_job job;
 };
 
@@ -45,7 +49,7 @@ struct wire_conversion {
     struct node_share model;
 };
 
-/* `key` is a job's number, or else the id of the record's name. */
+/* `key` is a job's or an association's number, or else the id of the record's name. */
 void from_wire_record(struct wire_conversion *conversion, struct names *names, uint32_t key,
                       const struct wiki_record *record);
 

@@ -122,7 +122,7 @@ static void store(struct record_cache *cache, enum wiki_kind kind, uint32_t key,
 
 static uint32_t key_of(struct record_cache *cache, const struct wiki_record *record)
 {
-    if (record->kind != WIKI_JOB)
+    if (record->kind != WIKI_JOB && record->kind != WIKI_ASSOCIATION)
         return names_intern(cache->names, record->key);
     job_id id = job_id_parse(record->key);
     return job_is_task(id) ? 0 : job_id_number(id);

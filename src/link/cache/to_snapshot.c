@@ -130,6 +130,25 @@ static void copy_jobs(struct copy *copy)
     free(arrays);
 }
 
+static int by_association_id(const void *left, const void *right)
+{
+    const struct association *a = left, *b = right;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static void copy_accounting(const struct record_cache *cache, struct accounting *to)
+{
+    to->settings = cache_item_data(cache->items[WIKI_ACCOUNTING]).accounting;
+    for (const struct cache_item *item = cache->items[WIKI_ASSOCIATION]; item; item = item->hh.next)
+        *APPEND(to->associations, to->association_count) = cache_item_data(item).association;
+    if (to->association_count)
+        qsort(to->associations, to->association_count, sizeof *to->associations, by_association_id);
+    for (const struct cache_item *item = cache->items[WIKI_QOS]; item; item = item->hh.next)
+        *APPEND(to->qos, to->qos_count) = cache_item_data(item).qos;
+    for (const struct cache_item *item = cache->items[WIKI_USER]; item; item = item->hh.next)
+        *APPEND(to->users, to->user_count) = cache_item_data(item).user;
+}
+
 struct snapshot *record_cache_snapshot(const struct record_cache *cache, int64_t now)
 {
     int64_t flags = record_cache_cluster(cache).flags;
@@ -148,6 +167,7 @@ struct snapshot *record_cache_snapshot(const struct record_cache *cache, int64_t
         copy_reservation(&copy, item);
     for (const struct cache_item *item = cache->items[WIKI_LICENSE]; item; item = item->hh.next)
         *APPEND(snapshot->licenses, snapshot->license_count) = cache_item_data(item).license;
+    copy_accounting(cache, &snapshot->accounting);
     copy_jobs(&copy);
     free(copy.places);
     return snapshot;

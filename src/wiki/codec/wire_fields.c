@@ -22,6 +22,12 @@ static const char *const job_flags[] = {
     "interactive", "requeueable",   "userhold",
     "adminhold",   "dependency",    "dependencynever",
     "blocked",     "schedulerhold", REQUEST_FLAGS(FLAG_WORD) NULL};
+#define SECOND_WORD(constant, word) word,
+static const char *const accounting_flags[] = {ACCOUNTING_FLAGS(SECOND_WORD) NULL};
+static const char *const association_flags[] = {"default", "parentshares", NULL};
+static const char *const qos_flags[] = {SLURM_QOS_FLAGS(SECOND_WORD) NULL};
+static const char *const qos_modes[] = {"cluster", "off", "cancel", "requeue", "suspend", NULL};
+static const char *const admin_levels[] = {"none", "operator", "administrator", NULL};
 static const char *const start_flags[] = {"backfill", NULL};
 static const char *const hold_owners[] = {"none", "user", "admin", NULL};
 
@@ -57,6 +63,13 @@ static const struct wire_field partition_fields[] = {
     {"MINNODES", FIELD_NUMBER, AT(partition.min_nodes), NULL},
     {"MAXNODES", FIELD_NUMBER, AT(partition.max_nodes), NULL},
     {"MAXCPUSPERNODE", FIELD_NUMBER, AT(partition.max_cpus_per_node), NULL},
+    {"QOS", FIELD_TEXT, AT(partition.qos), NULL},
+    {"BILLING", FIELD_TEXT, AT(partition.billing_weights), NULL},
+    {"ALLOWGROUPS", FIELD_TEXT, AT(partition.allow_groups), NULL},
+    {"ALLOWACCOUNTS", FIELD_TEXT, AT(partition.allow_accounts), NULL},
+    {"DENYACCOUNTS", FIELD_TEXT, AT(partition.deny_accounts), NULL},
+    {"ALLOWQOS", FIELD_TEXT, AT(partition.allow_qos), NULL},
+    {"DENYQOS", FIELD_TEXT, AT(partition.deny_qos), NULL},
     {"DEFAULTTIME", FIELD_NUMBER, AT(partition.default_seconds), NULL},
     {"DEFMEMPERCPU", FIELD_NUMBER, AT(partition.default_memory_per_cpu_mb), NULL},
     {"DEFMEMPERNODE", FIELD_NUMBER, AT(partition.default_memory_per_node_mb), NULL},
@@ -75,6 +88,47 @@ static const struct wire_field license_fields[] = {
     {"COUNT", FIELD_NUMBER, AT(license.count), NULL},
 };
 
+static const struct wire_field accounting_fields[] = {
+    {"FLAGS", FIELD_FLAGS, AT(accounting.flags), accounting_flags},
+    {"TRES", FIELD_TEXT, AT(accounting.tres), NULL},
+    {"COUNTED", FIELD_NUMBER, AT(accounting.counted_until), NULL},
+};
+
+static const struct wire_field association_fields[] = {
+    {"FLAGS", FIELD_FLAGS, AT(association.flags), association_flags},
+    {"PARENT", FIELD_NUMBER, AT(association.parent_id), NULL},
+    {"ACCOUNT", FIELD_TEXT, AT(association.account), NULL},
+    {"USER", FIELD_TEXT, AT(association.user), NULL},
+    {"PARTITION", FIELD_TEXT, AT(association.partition), NULL},
+    {"DEFAULTQOS", FIELD_TEXT, AT(association.default_qos), NULL},
+    {"SHARES", FIELD_NUMBER, AT(association.shares), NULL},
+    {"USAGE", FIELD_NUMBER, AT(association.raw_usage), NULL},
+    {"NORMSHARES", FIELD_NUMBER, AT(association.normalized_shares), NULL},
+    {"EFFECTIVEUSAGE", FIELD_NUMBER, AT(association.effective_usage), NULL},
+    {"FAIRSHARE", FIELD_NUMBER, AT(association.fairshare), NULL},
+    {"LIMITS", FIELD_TEXT, AT(association.limits), NULL},
+    {"USED", FIELD_TEXT, AT(association.used), NULL},
+};
+
+static const struct wire_field qos_fields[] = {
+    {"FLAGS", FIELD_FLAGS, AT(qos.flags), qos_flags},
+    {"PRIORITY", FIELD_NUMBER, AT(qos.priority), NULL},
+    {"PREEMPT", FIELD_TEXT, AT(qos.preempts), NULL},
+    {"PREEMPTMODE", FIELD_CHOICE, AT(qos.preempt_mode), qos_modes},
+    {"GRACE", FIELD_NUMBER, AT(qos.grace_seconds), NULL},
+    {"EXEMPT", FIELD_NUMBER, AT(qos.exempt_seconds), NULL},
+    {"USAGEFACTOR", FIELD_NUMBER, AT(qos.usage_factor), NULL},
+    {"LIMITFACTOR", FIELD_NUMBER, AT(qos.limit_factor), NULL},
+    {"THRESHOLD", FIELD_NUMBER, AT(qos.usage_threshold), NULL},
+    {"LIMITS", FIELD_TEXT, AT(qos.limits), NULL},
+    {"USED", FIELD_TEXT, AT(qos.used), NULL},
+};
+
+static const struct wire_field user_fields[] = {
+    {"ADMIN", FIELD_CHOICE, AT(user.admin_level), admin_levels},
+    {"COORDINATES", FIELD_TEXT, AT(user.coordinates), NULL},
+};
+
 /* clang-format off */
 static const struct wire_field job_fields[] = {
     {"STATE", FIELD_CHOICE, AT(job.state), job_states},
@@ -89,6 +143,9 @@ static const struct wire_field job_fields[] = {
     {"GROUP", FIELD_TEXT, AT(job.group), NULL},
     {"ACCOUNT", FIELD_TEXT, AT(job.account), NULL},
     {"QOS", FIELD_TEXT, AT(job.qos), NULL},
+    {"ASSOC", FIELD_NUMBER, AT(job.association), NULL},
+    {"GROUPS", FIELD_TEXT, AT(job.allowed_groups), NULL},
+    {"TRES", FIELD_TEXT, AT(job.allocated_tres), NULL},
     {"DEPEND", FIELD_TEXT, AT(job.dependency), NULL},
     {"NICE", FIELD_NUMBER, AT(job.nice), NULL},
     {"PRIORITY", FIELD_NUMBER, AT(job.priority), NULL},
@@ -148,6 +205,10 @@ const struct wire_layout layouts[WIKI_KINDS] = {
     [WIKI_PARTITION] = {"partition", partition_fields, COUNT_OF(partition_fields)},
     [WIKI_RESERVATION] = {"reservation", reservation_fields, COUNT_OF(reservation_fields)},
     [WIKI_LICENSE] = {"license", license_fields, COUNT_OF(license_fields)},
+    [WIKI_ACCOUNTING] = {"accounting", accounting_fields, COUNT_OF(accounting_fields)},
+    [WIKI_ASSOCIATION] = {"association", association_fields, COUNT_OF(association_fields)},
+    [WIKI_QOS] = {"qos", qos_fields, COUNT_OF(qos_fields)},
+    [WIKI_USER] = {"user", user_fields, COUNT_OF(user_fields)},
     [WIKI_JOB] = {"job", job_fields, COUNT_OF(job_fields)},
     [WIKI_START] = {"start", start_fields, COUNT_OF(start_fields)},
     [WIKI_RESULT] = {"result", result_fields, COUNT_OF(result_fields)},

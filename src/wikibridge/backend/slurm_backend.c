@@ -114,6 +114,10 @@ static bool on_fresh(const struct slurm_load *load)
         each_record(kind, put_record, &changed);
         changed |= sink->sweep(sink->context, kind);
     }
+    for (size_t i = 0; fresh->accounting && i < fresh->accounting->records.count; i++)
+        put_record(&changed, &fresh->accounting->records.records[i]);
+    for (enum wiki_kind kind = WIKI_ACCOUNTING; fresh->accounting && kind <= WIKI_USER; kind++)
+        changed |= sink->sweep(sink->context, kind);
     if (fresh->jobs)
         each_job(fresh->jobs, put_record, &changed);
     if (fresh->jobs && load->scope & LOAD_ALL_JOBS)

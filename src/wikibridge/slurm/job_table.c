@@ -142,6 +142,7 @@ static void describe_identity(struct arena *arena, const job_info_t *job,
     record->group = name_of(arena, job->group_id, true);
     record->account = keep(arena, job->account);
     record->qos = keep(arena, job->qos);
+    record->association = job->assoc_id;
     record->dependency = keep(arena, job->dependency);
     record->directory = keep(arena, job->work_dir);
     record->comment = keep(arena, job->comment);
@@ -169,6 +170,8 @@ static void describe(struct arena *arena, const job_info_t *job, const struct jo
         describe_blocks(job, record);
     } else if (record->state <= WIKI_JOB_COMPLETING) {
         record->shares = describe_shares(arena, job, record, context);
+        if (context->config->has_slurmdbd)
+            record->allocated_tres = keep(arena, job->tres_alloc_str);
     } else {
         record->reason = slurm_job_state_string(entry->state);
         record->exit_code = WIFEXITED(job->exit_code) ? WEXITSTATUS(job->exit_code) : 0;

@@ -8,6 +8,10 @@ enum {
     LONGEST_INTERVAL_MS = 250,
     TABLES_INTERVAL_MS = 1000,
     CONFIG_INTERVAL_MS = 10000,
+    /* Slurm cannot tell whether its accounting has changed, so all of it is loaded each time. */
+    ACCOUNTING_INTERVAL_MS = 2000,
+    LONGEST_ACCOUNTING_INTERVAL_MS = 20000,
+    ACCOUNTING_PAUSE = 100,
     RETRY_MS = 250,
     HUNG_MS = 8000,
     /* Pauses after loading all jobs, as multiples of what that took: when they had changed, when
@@ -63,6 +67,11 @@ unsigned load_rate_begin(struct load_rate *rate, uint64_t now, size_t changed_jo
         scope |= LOAD_TABLES;
         rate->tables_due = now + TABLES_INTERVAL_MS;
     }
+    /* Each start and end changes the minutes that limits count. */
+    if (rate->counts_minutes && changed_jobs)
+        rate->accounting_due = rate->accounting_earliest;
+    if (now >= rate->accounting_due)
+        scope |= LOAD_ACCOUNTING;
     rate->refresh_wanted &= (scope & LOAD_AFRESH) != LOAD_AFRESH;
     rate->is_urgent = false;
     return scope;
@@ -85,11 +94,27 @@ static void pause_after_all_jobs(struct load_rate *rate, uint64_t now,
         rate->jobs_due = now + (outcome->changed ? busy_ms : rate->full_cost_ms * QUIET_PAUSE);
 }
 
+static void pause_after_accounting(struct load_rate *rate, uint64_t now,
+                                   const struct load_outcome *outcome)
+{
+    uint64_t cost_ms = outcome->accounting_cost_us / 1000;
+    uint64_t interval = MIN(MAX(cost_ms * ACCOUNTING_PAUSE, ACCOUNTING_INTERVAL_MS),
+                            LONGEST_ACCOUNTING_INTERVAL_MS);
+    rate->counts_minutes = outcome->counts_minutes;
+    rate->accounting_earliest = now + MIN(cost_ms * BUSY_PAUSE, interval);
+    bool is_behind = outcome->counts_minutes && outcome->accounting_is_behind;
+    rate->accounting_due = is_behind ? rate->accounting_earliest : now + interval;
+}
+
 void load_rate_end(struct load_rate *rate, uint64_t now, const struct load_outcome *outcome)
 {
     uint64_t jobs_ms = MIN(outcome->cost_us, MOST_US_PER_JOB * outcome->jobs_sent) / 1000;
     rate->partial_cost_ms = MIN(outcome->cost_us, MOST_US_PER_NODE * outcome->nodes_sent) / 1000;
     rate->job_count = outcome->job_count;
+    if (outcome->scope & LOAD_ACCOUNTING)
+        pause_after_accounting(rate, now, outcome);
+    else if (rate->counts_minutes && outcome->changed)
+        rate->accounting_due = rate->accounting_earliest;
     if (outcome->changed)
         rate->changed_at = now;
     if (outcome->scope & LOAD_ALL_JOBS) {
@@ -109,6 +134,7 @@ void load_rate_fail(struct load_rate *rate, uint64_t now)
 {
     rate->failing = true;
     rate->loaded_at = now;
+    rate->accounting_due = 0;
     rate->config_due = rate->tables_due = rate->jobs_earliest = rate->jobs_due = 0;
 }
 

@@ -15,8 +15,9 @@
 /* Nodes are always loaded, and so are the jobs that are known to have changed. */
 enum load_scope {
     LOAD_ALL_JOBS = 1 << 0,
-    LOAD_TABLES = 1 << 1, /* partitions and reservations */
-    LOAD_CONFIG = 1 << 2, /* slurm.conf and licenses; if it changed, then everything */
+    LOAD_TABLES = 1 << 1,     /* partitions and reservations */
+    LOAD_CONFIG = 1 << 2,     /* slurm.conf and licenses; if it changed, then everything */
+    LOAD_ACCOUNTING = 1 << 3, /* associations, QOS and users */
     LOAD_AFRESH = LOAD_ALL_JOBS | LOAD_TABLES, /* what a refresh takes */
 };
 
@@ -27,6 +28,9 @@ struct load_outcome {
     size_t job_count;             /* known after it */
     size_t jobs_sent, nodes_sent; /* 0 where Slurm just answered "no change" */
     bool changed;                 /* a record differs */
+    uint64_t accounting_cost_us;  /* 0 if it was not loaded */
+    bool counts_minutes;          /* as in struct accounting_table */
+    bool accounting_is_behind;    /* as in struct slurm_load */
     bool nodes_moved;             /* in state, or in what is allocated */
 };
 
@@ -38,6 +42,8 @@ struct load_rate {
     uint64_t changed_at, loaded_at;
     uint64_t tables_due, config_due, jobs_earliest, jobs_due;
     uint64_t full_cost_ms, partial_cost_ms;
+    bool counts_minutes;
+    uint64_t accounting_due, accounting_earliest;
 };
 
 /* `changed_jobs` is the number of jobs that are known to have changed. */

@@ -88,12 +88,16 @@ static void take_in(struct slurm_cache *cache)
         .jobs_sent = fresh->jobs ? 1 + job_table_count(fresh->jobs) : 0,
         .nodes_sent = fresh->nodes ? fresh->nodes->count : 0,
         .nodes_moved = fresh->nodes && !node_tables_show_same_use(state->nodes, fresh->nodes),
+        .accounting_cost_us = load->accounting_cost_us,
+        .counts_minutes = fresh->accounting && fresh->accounting->counts_minutes,
+        .accounting_is_behind = load->accounting_is_behind,
     };
     ADOPT(cache, config, slurm_config_destroy);
     ADOPT(cache, nodes, node_table_destroy);
     ADOPT(cache, partitions, record_table_destroy);
     ADOPT(cache, reservations, record_table_destroy);
     ADOPT(cache, licenses, record_table_destroy);
+    ADOPT(cache, accounting, accounting_table_destroy);
     if (fresh->nodes || fresh->partitions)
         list_partitions_of_nodes(state->nodes, state->partitions);
     outcome.changed = cache->listener.on_fresh(load);

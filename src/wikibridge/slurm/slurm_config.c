@@ -5,6 +5,8 @@
 
 #include <wikisched/base/text.h>
 
+#include "wikibridge/slurm/accounting_table.h"
+
 /* AuthInfo is a list of options or, in its old form, just the path. */
 static const char *munge_socket(struct arena *arena, const char *auth_info)
 {
@@ -33,6 +35,8 @@ struct slurm_config *slurm_config_create(const slurm_conf_t *conf)
     config->listens_on_own_address = strcasestr(or_empty(conf->comm_params), "NoCtldInAddrAny");
     config->uses_ipv6 = strcasestr(or_empty(conf->comm_params), "EnableIPv6");
     config->uses_wiki2 = !strcmp(or_empty(conf->schedtype), "sched/wiki2");
+    config->has_slurmdbd = strstr(or_empty(conf->accounting_storage_type), "slurmdbd") != NULL;
+    config->accounting_flags = accounting_flags_of(conf);
     config->whole_nodes = strstr(or_empty(conf->select_type), "linear") != NULL;
     config->whole_sockets = conf->select_type_param & SELECT_SOCKET;
     config->counts_memory = conf->select_type_param & SELECT_MEMORY;

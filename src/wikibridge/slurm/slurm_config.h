@@ -19,6 +19,8 @@ struct slurm_config {
     size_t controller_count;
     bool listens_on_own_address, uses_ipv6;
     bool uses_wiki2;
+    bool has_slurmdbd;
+    uint32_t accounting_flags; /* enum accounting_flag */
     bool whole_nodes, whole_sockets, counts_memory, one_task_per_core;
     uint64_t default_memory; /* MB, perhaps with MEM_PER_CPU */
     struct arena arena;

@@ -1,5 +1,8 @@
 #include "wikibridge/slurm/slurm_load.h"
 
+#include <sys/param.h>
+#include <uv.h>
+
 #include "wikibridge/slurm/slurm_rpc.h"
 
 enum {
@@ -32,7 +35,7 @@ static void load_config(struct slurm_load *load)
     slurm_conf_t *conf = NULL;
     if (loaded(load, slurm_load_ctl_conf(SINCE(load, config), &conf))) {
         load->fresh.config = slurm_config_create(conf);
-        load->scope |= LOAD_ALL_JOBS | LOAD_TABLES;
+        load->scope |= LOAD_ALL_JOBS | LOAD_TABLES | LOAD_ACCOUNTING;
         slurm_free_conf(conf);
     }
     license_info_msg_t *licenses = NULL;
@@ -103,6 +106,36 @@ static void load_tables(struct slurm_load *load)
     }
 }
 
+static int64_t latest_start(const struct job_table *jobs)
+{
+    int64_t latest = 0;
+    for (const struct job_entry *job = jobs ? jobs->by_number : NULL; job;
+         job = job->by_number.next)
+        latest = MAX(latest, job->record.job.start_time);
+    return latest;
+}
+
+/* It comes after the jobs, so its figures cover all that the jobs show. The time up to which it has
+ * counted moves only when a job starts, so that a quiet cluster sends no news. */
+static void load_accounting(struct slurm_load *load)
+{
+    const struct slurm_config *config = LATEST(load, config);
+    assoc_mgr_info_request_msg_t request = {
+        .flags = ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_USERS | ASSOC_MGR_INFO_FLAG_QOS};
+    assoc_mgr_info_msg_t *info = NULL;
+    int64_t now = time(NULL);
+    uint64_t began_ns = uv_hrtime();
+    if (config->has_slurmdbd && !loaded(load, slurm_load_assoc_mgr_info(&request, &info)))
+        return;
+    int64_t after_starts =
+        info ? 1 + MAX(latest_start(load->known->jobs), latest_start(load->fresh.jobs)) : 0;
+    load->fresh.accounting = accounting_table_create(info, config, MIN(now, after_starts));
+    load->accounting_is_behind = after_starts > now;
+    if (info)
+        slurm_free_assoc_mgr_info_msg(info);
+    load->accounting_cost_us = (uv_hrtime() - began_ns) / 1000;
+}
+
 void slurm_load_run(struct slurm_load *load)
 {
     if (load->scope & LOAD_CONFIG)
@@ -111,6 +144,8 @@ void slurm_load_run(struct slurm_load *load)
         load_jobs_and_nodes(load);
     if (!load->error && load->scope & LOAD_TABLES)
         load_tables(load);
+    if (!load->error && load->scope & LOAD_ACCOUNTING)
+        load_accounting(load);
     if (!load->error)
         return;
     struct slurm_state *fresh = &load->fresh;
@@ -120,5 +155,6 @@ void slurm_load_run(struct slurm_load *load)
     record_table_destroy(fresh->reservations);
     record_table_destroy(fresh->licenses);
     job_table_destroy(fresh->jobs);
+    accounting_table_destroy(fresh->accounting);
     *fresh = (struct slurm_state){0};
 }

@@ -2,6 +2,7 @@
 #ifndef WIKIBRIDGE_SLURM_SLURM_LOAD_H
 #define WIKIBRIDGE_SLURM_SLURM_LOAD_H
 
+#include "wikibridge/slurm/accounting_table.h"
 #include "wikibridge/slurm/job_table.h"
 #include "wikibridge/slurm/load_rate.h"
 #include "wikibridge/slurm/slurm_tables.h"
@@ -11,6 +12,7 @@ struct slurm_state {
     struct node_table *nodes;
     struct record_table *partitions, *reservations, *licenses;
     struct job_table *jobs;
+    struct accounting_table *accounting;
 };
 
 struct slurm_load {
@@ -22,6 +24,8 @@ struct slurm_load {
     /* The outcome: Slurm's error number, or the parts that changed. */
     int error;
     struct slurm_state fresh;
+    uint64_t accounting_cost_us;
+    bool accounting_is_behind; /* a job has started that its figures may not cover */
 };
 
 /* Blocks. Only one thread at a time may call it. It may widen the scope. */

@@ -31,6 +31,11 @@ void record_table_destroy(struct record_table *table)
     free(table);
 }
 
+static const char *keep_unless_all(struct arena *arena, const char *list)
+{
+    return strcasecmp(or_empty(list), "ALL") ? keep(arena, list) : "";
+}
+
 static struct wiki_partition describe_partition(struct arena *arena, const partition_info_t *from,
                                                 const struct slurm_config *config)
 {
@@ -44,6 +49,13 @@ static struct wiki_partition describe_partition(struct arena *arena, const parti
         .min_nodes = given32(from->min_nodes),
         .max_nodes = given32(from->max_nodes),
         .max_cpus_per_node = given32(from->max_cpus_per_node),
+        .qos = keep(arena, from->qos_char),
+        .billing_weights = keep(arena, from->billing_weights_str),
+        .allow_groups = keep_unless_all(arena, from->allow_groups),
+        .allow_accounts = keep_unless_all(arena, from->allow_accounts),
+        .deny_accounts = keep(arena, from->deny_accounts),
+        .allow_qos = keep_unless_all(arena, from->allow_qos),
+        .deny_qos = keep(arena, from->deny_qos),
         .default_seconds = given32(from->default_time) * INT64_C(60),
         .default_memory_per_cpu_mb = memory & MEM_PER_CPU ? (int64_t)(memory & ~MEM_PER_CPU) : 0,
         .default_memory_per_node_mb = memory & MEM_PER_CPU ? 0 : (int64_t)memory,

@@ -204,8 +204,8 @@ Test(replay, says_what_is_wrong)
     static const char *const cases[][2] = {
         {"BACKFILLPOLICY NONE\n", "record 1: this is not JSON"},
         {"{\"jobs\":[]}", "not a file that `wikiquery snapshot` saved"},
-        {"{\"format\":\"wikisched-snapshot\",\"version\":2}",
-         "version is 2, and this release reads up to 1"},
+        {"{\"format\":\"wikisched-snapshot\",\"version\":3}",
+         "version is 3, and this release reads up to 2"},
         {HEAD "{\"record\":\"rack\"}", "record 2: \"record\" names no kind"},
         {HEAD "{\"record\":\"node\",\"cpus\":-1}", "\"cpus\" must be a whole number"},
         {HEAD "{\"record\":\"node\",\"cpu\\u001b\":1}", "a node has no \"cpu\\x1"},

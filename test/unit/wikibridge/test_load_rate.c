@@ -14,6 +14,8 @@ static struct {
     size_t changed_jobs;
     bool nodes_moved;
     unsigned full_loads;
+    bool counts_minutes;
+    unsigned accounting_loads;
 } slurm;
 
 static unsigned load(void)
@@ -24,10 +26,13 @@ static unsigned load(void)
     unsigned scope = load_rate_begin(&slurm.rate, slurm.now, reported);
     bool full = scope & LOAD_ALL_JOBS;
     slurm.full_loads += full;
+    slurm.accounting_loads += (scope & LOAD_ACCOUNTING) != 0;
     slurm.now += full ? FULL_MS : 1;
     load_rate_end(&slurm.rate, slurm.now,
                   &(struct load_outcome){.scope = scope,
                                          .cost_us = UINT64_C(1000) * (full ? FULL_MS : 1),
+                                         .accounting_cost_us = 1000,
+                                         .counts_minutes = slurm.counts_minutes,
                                          .job_count = JOBS,
                                          .jobs_sent = full ? JOBS : reported,
                                          .changed = slurm.changed_jobs && (full || reported),
@@ -35,7 +40,7 @@ static unsigned load(void)
     if (full || reported)
         slurm.changed_jobs = 0;
     slurm.nodes_moved = false;
-    return scope;
+    return scope & ~(unsigned)LOAD_ACCOUNTING;
 }
 
 static uint64_t ms_until_all_jobs(void)
@@ -107,4 +112,18 @@ Test(load_rate, without_the_plugin_a_change_on_a_node_ends_the_pause)
     cr_assert_lt(ms_until_all_jobs(), 6 * FULL_MS);
     unsigned loads = full_loads_while_changing(1);
     cr_assert(loads >= 15 && loads <= 20, "%u", loads);
+}
+
+Test(load_rate, accounting_follows_each_job_only_if_a_limit_counts_minutes)
+{
+    come_to_rest(true);
+    for (int round = 0; round < 2; round++) {
+        slurm.counts_minutes = round == 1;
+        for (slurm.accounting_loads = 0; !slurm.accounting_loads;)
+            load();
+        load();
+        slurm.changed_jobs = 1;
+        load();
+        cr_assert_eq(slurm.accounting_loads, slurm.counts_minutes ? 2 : 1);
+    }
 }

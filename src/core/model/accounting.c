@@ -1,0 +1,33 @@
+#include <wikisched/core/accounting.h>
+
+#include <stddef.h>
+
+const struct association *accounting_association(const struct accounting *accounting, uint32_t id)
+{
+    uint32_t low = 0, high = accounting->association_count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (accounting->associations[middle].id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool found = low < accounting->association_count && accounting->associations[low].id == id;
+    return found ? &accounting->associations[low] : NULL;
+}
+
+const struct slurm_qos *accounting_qos(const struct accounting *accounting, name_id name)
+{
+    for (uint32_t i = 0; name && i < accounting->qos_count; i++)
+        if (accounting->qos[i].name == name)
+            return &accounting->qos[i];
+    return NULL;
+}
+
+const struct slurm_user *accounting_user(const struct accounting *accounting, name_id name)
+{
+    for (uint32_t i = 0; name && i < accounting->user_count; i++)
+        if (accounting->users[i].name == name)
+            return &accounting->users[i];
+    return NULL;
+}
