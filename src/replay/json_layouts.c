@@ -71,6 +71,7 @@ static const struct json_field partition_fields[] = {
     {PLAIN(name, NAME)},
     {PLAIN(down, BOOL)},
     {PLAIN(exclusive, BOOL)},
+    {PLAIN(hidden, BOOL)},
     {PLAIN(max_seconds, TIME)},
     {PLAIN(min_nodes, U32)},
     {PLAIN(max_nodes, U32)},
@@ -178,6 +179,9 @@ static const struct json_field reservation_fields[] = {
     {PLAIN(max_job_seconds, TIME)},
     {PLAIN(by_name, BOOL)},
     {PLAIN(flexible, BOOL)},
+    {PLAIN(slurm_users, NAME)},
+    {PLAIN(slurm_groups, NAME)},
+    {PLAIN(slurm_accounts, NAME)},
 };
 const struct json_layout reservation_layout = LAYOUT("reservation", reservation_fields);
 #undef OWNER

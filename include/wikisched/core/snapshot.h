@@ -59,6 +59,7 @@ struct partition {
     name_id name;
     bool down;      /* starts no jobs */
     bool exclusive; /* gives whole nodes */
+    bool hidden;
     int64_t max_seconds;
     uint32_t min_nodes, max_nodes;
     uint32_t max_cpus_per_node;
@@ -209,6 +210,8 @@ struct reservation {
     int64_t max_job_seconds; /* also admits any job this short */
     bool by_name;            /* a job must also be tied to it */
     bool flexible;           /* Slurm's FLEX or ANY_NODES: its jobs may also run outside it */
+    /* Who may use one of Slurm's. All that are given must admit a job. "-a,-b" is all but these. */
+    name_id slurm_users, slurm_groups, slurm_accounts;
 };
 
 struct license {
@@ -228,7 +231,9 @@ struct snapshot {
     /* Slurm is given each node's cores, and srun deals the tasks over them. This is false with the
      * wiki2 plugin of Slurm 16.05 and earlier, which is given the tasks themselves. */
     bool srun_deals_tasks;
-    bool whole_nodes; /* select/linear */
+    bool whole_nodes;      /* select/linear */
+    uint32_t private_data; /* enum private_data */
+    uint32_t slurm_uid;    /* of SlurmUser */
     struct names *names;
     struct accounting accounting;
     struct arena arena; /* for shares and the other lists that the items below point to */

@@ -59,6 +59,9 @@ struct wiki_cluster {
     const char *slurm_version;
     const char *problem;     /* what an admin must mend, such as a setting in slurm.conf */
     const char *controllers; /* the address of each SlurmctldHost, if there are several */
+    int64_t private_data;    /* enum private_data */
+    int64_t slurm_uid;       /* of SlurmUser */
+    const char *settings;    /* that bear on scheduling: see base/slurm_settings.h */
 };
 
 enum wiki_node_state {
@@ -93,6 +96,7 @@ enum wiki_partition_flag {
     WIKI_PARTITION_DOWN = 1 << 0, /* starts no jobs */
     WIKI_PARTITION_EXCLUSIVE = 1 << 1,
     WIKI_PARTITION_DEFAULT = 1 << 2,
+    WIKI_PARTITION_HIDDEN = 1 << 3,
 };
 
 struct wiki_partition {
@@ -116,6 +120,7 @@ struct wiki_reservation {
     int64_t start_time, end_time;
     const char *licenses;
     struct wiki_shares shares;
+    const char *users, *groups, *accounts;
 };
 
 struct wiki_license {

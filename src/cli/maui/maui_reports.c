@@ -97,8 +97,9 @@ static void print_summary(struct call *call, const json_t *totals)
     printf("%-32s %9" PRId64 "\n", "Active Jobs:", integer_at(status, "jobs.running"));
     print_ratio("Backfilled/Started Jobs:", integer_at(status, "counters.backfilled_starts"),
                 integer_at(status, "counters.starts"));
-    print_ratio("Current Active/Total Procs:", integer_at(status, "cpus.used"),
-                integer_at(status, "cpus.up"));
+    if (field(status, "cpus"))
+        print_ratio("Current Active/Total Procs:", integer_at(status, "cpus.used"),
+                    integer_at(status, "cpus.up"));
     printf("\n%-32s %9" PRId64 "\n", "Recently Completed Jobs:", integer_at(totals, "jobs"));
     printf("%-32s %9.2f\n", "Dedicated ProcHours:", real_at(totals, "dedicated_cpu_hours"));
     printf("%-32s %9.2f\n", "Avg QueueTime (Hours):", mean_of(totals, "wait_hours"));

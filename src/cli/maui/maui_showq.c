@@ -19,6 +19,11 @@ static void print_use(struct call *call, int64_t jobs)
     int64_t used = integer_at(status, "cpus.used"), cpus = integer_at(status, "cpus.up");
     int64_t busy = integer_at(status, "nodes.busy"), nodes = integer_at(status, "nodes.up");
     nodes = nodes > busy ? nodes : busy;
+    if (!field(status, "nodes")) { /* they are private */
+        printf("\n%6" PRId64 " Active Job%s\n", jobs, jobs == 1 ? "" : "s");
+        json_decref(status);
+        return;
+    }
     printf("\n%6" PRId64 " Active Job%c %7" PRId64 " of %4" PRId64 " Processors Active (%.2f%%)\n",
            jobs, jobs == 1 ? ' ' : 's', used, cpus, percent_of((double)used, (double)cpus));
     printf("%26" PRId64 " of %4" PRId64 " Nodes Active      (%.2f%%)\n", busy, nodes,

@@ -47,7 +47,7 @@ static void print_reasons(json_t *reasons)
     free(text.data);
 }
 
-static void print_load(const json_t *status)
+static void print_nodes_in_use(const json_t *status)
 {
     print_field("Nodes", PLAIN,
                 "%" PRId64 " up, %" PRId64 " drained, %" PRId64 " down; %" PRId64 " with jobs",
@@ -56,6 +56,12 @@ static void print_load(const json_t *status)
     print_field("CPUs", PLAIN, "%" PRId64 " of %" PRId64 " in use (%.0f%%)",
                 integer_at(status, "cpus.used"), integer_at(status, "cpus.up"),
                 percent_of(real_at(status, "cpus.used"), real_at(status, "cpus.up")));
+}
+
+static void print_load(const json_t *status)
+{
+    if (field(status, "nodes"))
+        print_nodes_in_use(status);
     print_field("Jobs", PLAIN,
                 "%" PRId64 " running, %" PRId64 " suspended, %" PRId64 " queued, %" PRId64
                 " blocked",

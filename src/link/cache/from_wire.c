@@ -98,6 +98,9 @@ static void convert_cluster(struct wire_conversion *conversion, const struct wik
     conversion->data.cluster.slurm_version = intern(conversion, from->slurm_version);
     conversion->data.cluster.problem = intern(conversion, from->problem);
     conversion->data.cluster.controllers = intern(conversion, from->controllers);
+    conversion->data.cluster.settings = intern(conversion, from->settings);
+    conversion->data.cluster.private_data = to_count(from->private_data);
+    conversion->data.cluster.slurm_uid = (uint32_t)clamp(from->slurm_uid, 0, UINT32_MAX);
 }
 
 static void convert_node(struct wire_conversion *conversion, name_id name,
@@ -131,6 +134,7 @@ static void convert_partition(struct wire_conversion *conversion, name_id name,
     partition->name = name;
     partition->down = from->flags & WIKI_PARTITION_DOWN;
     partition->exclusive = from->flags & WIKI_PARTITION_EXCLUSIVE;
+    partition->hidden = from->flags & WIKI_PARTITION_HIDDEN;
     partition->max_seconds = to_time(from->max_seconds);
     partition->min_nodes = to_count(from->min_nodes);
     partition->max_nodes = to_count(from->max_nodes);
@@ -159,6 +163,9 @@ static void convert_reservation(struct wire_conversion *conversion, name_id name
     reservation->end_time = from->end_time ? to_time(from->end_time) : TIME_NEVER;
     reservation->licenses = intern(conversion, from->licenses);
     reservation->flexible = from->flags & WIKI_RESERVATION_FLEXIBLE;
+    reservation->slurm_users = intern(conversion, from->users);
+    reservation->slurm_groups = intern(conversion, from->groups);
+    reservation->slurm_accounts = intern(conversion, from->accounts);
     convert_shares(conversion, from->shares);
 }
 

@@ -20,6 +20,8 @@ struct cached_node {
 struct cached_cluster {
     int64_t flags;
     name_id slurm_version, problem, controllers;
+    name_id settings;
+    uint32_t private_data, slurm_uid;
 };
 
 enum {

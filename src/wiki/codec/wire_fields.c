@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include <wikisched/base/private_data.h>
+
 enum {
     MOST_DIGITS = 18
 };
@@ -10,10 +12,11 @@ enum {
 /* Each list is in the order of its enum. */
 const char *const refusal_names[] = {"job", "passing", "node", "state", "unsure", NULL};
 static const char *const cluster_flags[] = {"readonly", "wholenodes", "nomemory", "bytasks", NULL};
+static const char *const private_data_words[] = {PRIVATE_DATA_WORDS, NULL};
 static const char *const node_states[] = {"idle", "running", "completing", "drained",
                                           "down", "unknown", NULL};
 static const char *const node_flags[] = {"load", NULL};
-static const char *const partition_flags[] = {"down", "exclusive", "default", NULL};
+static const char *const partition_flags[] = {"down", "exclusive", "default", "hidden", NULL};
 static const char *const reservation_flags[] = {"flexible", NULL};
 static const char *const job_states[] = {"pending",   "running", "suspended", "completing",
                                          "completed", "removed", NULL};
@@ -38,6 +41,9 @@ static const struct wire_field cluster_fields[] = {
     {"VERSION", FIELD_TEXT, AT(cluster.slurm_version), NULL},
     {"PROBLEM", FIELD_TEXT, AT(cluster.problem), NULL},
     {"CONTROLLERS", FIELD_TEXT, AT(cluster.controllers), NULL},
+    {"PRIVATE", FIELD_FLAGS, AT(cluster.private_data), private_data_words},
+    {"SLURMUID", FIELD_NUMBER, AT(cluster.slurm_uid), NULL},
+    {"SETTINGS", FIELD_TEXT, AT(cluster.settings), NULL},
 };
 
 static const struct wire_field node_fields[] = {
@@ -65,7 +71,6 @@ static const struct wire_field partition_fields[] = {
     {"MAXCPUSPERNODE", FIELD_NUMBER, AT(partition.max_cpus_per_node), NULL},
     {"QOS", FIELD_TEXT, AT(partition.qos), NULL},
     {"BILLING", FIELD_TEXT, AT(partition.billing_weights), NULL},
-    {"ALLOWGROUPS", FIELD_TEXT, AT(partition.allow_groups), NULL},
     {"ALLOWACCOUNTS", FIELD_TEXT, AT(partition.allow_accounts), NULL},
     {"DENYACCOUNTS", FIELD_TEXT, AT(partition.deny_accounts), NULL},
     {"ALLOWQOS", FIELD_TEXT, AT(partition.allow_qos), NULL},
@@ -73,6 +78,7 @@ static const struct wire_field partition_fields[] = {
     {"DEFAULTTIME", FIELD_NUMBER, AT(partition.default_seconds), NULL},
     {"DEFMEMPERCPU", FIELD_NUMBER, AT(partition.default_memory_per_cpu_mb), NULL},
     {"DEFMEMPERNODE", FIELD_NUMBER, AT(partition.default_memory_per_node_mb), NULL},
+    {"ALLOWGROUPS", FIELD_TEXT, AT(partition.allow_groups), NULL},
     {"NODES", FIELD_TEXT, AT(partition.nodes), NULL},
 };
 
@@ -81,6 +87,9 @@ static const struct wire_field reservation_fields[] = {
     {"START", FIELD_NUMBER, AT(reservation.start_time), NULL},
     {"END", FIELD_NUMBER, AT(reservation.end_time), NULL},
     {"LICENSES", FIELD_TEXT, AT(reservation.licenses), NULL},
+    {"USERS", FIELD_TEXT, AT(reservation.users), NULL},
+    {"GROUPS", FIELD_TEXT, AT(reservation.groups), NULL},
+    {"ACCOUNTS", FIELD_TEXT, AT(reservation.accounts), NULL},
     {"SHARE", FIELD_SHARES, AT(reservation.shares), NULL},
 };
 

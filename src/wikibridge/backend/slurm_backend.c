@@ -64,6 +64,8 @@ static bool put_cluster(const struct slurm_config *config)
                              (SLURM_ALLOCATES_BY_TASKS ? WIKI_CLUSTER_BY_TASKS : 0),
                     .slurm_version = config->version,
                     .problem = plugin_problem(),
+                    .private_data = config->private_data,
+                    .slurm_uid = config->slurm_user,
                     .controllers = backend.options.supervised ? controllers.data : NULL}};
     report_status();
     bool changed = sink->put(sink->context, &record);

@@ -1,59 +1,14 @@
 #include "wikibridge/slurm/job_table.h"
 
-#include <grp.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 
+#include <wikisched/base/user_names.h>
+
 #include "wikibridge/channel/channel.h"
 
-enum {
-    NAME_BUFFER_BYTES = 1 << 20, /* a group's entry lists all its members */
-    NAME_LIFETIME_SECONDS = 600,
-};
-
-struct known_name {
-    uint32_t id;
-    time_t looked_up;
-    char *text;
-    UT_hash_handle hh;
-};
-
-static char *look_up_name(uint32_t id, bool is_group)
-{
-    char *buffer = xrealloc(NULL, NAME_BUFFER_BYTES, 1);
-    struct passwd user, *found_user = NULL;
-    struct group group, *found_group = NULL;
-    if (is_group)
-        getgrgid_r(id, &group, buffer, NAME_BUFFER_BYTES, &found_group);
-    else
-        getpwuid_r(id, &user, buffer, NAME_BUFFER_BYTES, &found_user);
-    char *name = found_user    ? xstrdup(user.pw_name)
-                 : found_group ? xstrdup(group.gr_name)
-                               : xasprintf("%u", id);
-    free(buffer);
-    return name;
-}
-
-static const char *name_of(struct arena *arena, uint32_t id, bool is_group)
-{
-    static struct known_name *known[2];
-    struct known_name *name;
-    HASH_FIND(hh, known[is_group], &id, sizeof id, name);
-    if (!name) {
-        name = xcalloc(1, sizeof *name);
-        name->id = id;
-        HASH_ADD(hh, known[is_group], id, sizeof id, name);
-    }
-    time_t now = time(NULL);
-    if (!name->text || labs(now - name->looked_up) > NAME_LIFETIME_SECONDS) {
-        free(name->text);
-        name->text = look_up_name(id, is_group);
-        name->looked_up = now;
-    }
-    return arena_strdup(arena, name->text);
-}
+static struct user_names known_names = {.lifetime_seconds = 600};
 
 static enum wiki_job_state job_state(uint32_t state)
 {
@@ -138,8 +93,8 @@ static void describe_identity(struct arena *arena, const job_info_t *job,
         record->array_throttle = given32(job->array_max_tasks);
     }
     record->name = keep(arena, job->name);
-    record->user = name_of(arena, job->user_id, false);
-    record->group = name_of(arena, job->group_id, true);
+    record->user = keep(arena, user_name_of(&known_names, job->user_id, time(NULL)));
+    record->group = keep(arena, group_name_of(&known_names, job->group_id, time(NULL)));
     record->account = keep(arena, job->account);
     record->qos = keep(arena, job->qos);
     record->association = job->assoc_id;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <wikisched/base/private_data.h>
 #include <wikisched/base/text.h>
 
 #include "wikibridge/slurm/accounting_table.h"
@@ -18,6 +19,24 @@ static const char *munge_socket(struct arena *arena, const char *auth_info)
     return *auth_info == '/' ? arena_strdup(arena, auth_info) : "";
 }
 
+static uint32_t private_data_of(const slurm_conf_t *conf)
+{
+    static const uint32_t pairs[][2] = {
+        {PRIVATE_DATA_JOBS, PRIVATE_JOBS},
+        {PRIVATE_DATA_NODES, PRIVATE_NODES},
+        {PRIVATE_DATA_PARTITIONS, PRIVATE_PARTITIONS},
+        {PRIVATE_DATA_RESERVATIONS, PRIVATE_RESERVATIONS},
+        {PRIVATE_DATA_USAGE, PRIVATE_USAGE},
+        {PRIVATE_DATA_USERS, PRIVATE_USERS},
+        {PRIVATE_DATA_ACCOUNTS, PRIVATE_ACCOUNTS},
+    };
+    uint32_t ours =
+        strcasestr(or_empty(conf->mcs_plugin_params), "privatedata") ? PRIVATE_BY_MCS : 0;
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        ours |= conf->private_data & pairs[i][0] ? pairs[i][1] : 0;
+    return ours;
+}
+
 struct slurm_config *slurm_config_create(const slurm_conf_t *conf)
 {
     struct slurm_config *config = xcalloc(1, sizeof *config);
@@ -28,6 +47,7 @@ struct slurm_config *slurm_config_create(const slurm_conf_t *conf)
     config->munge_socket = munge_socket(arena, or_empty(conf->authinfo));
     config->state_folder = keep(arena, conf->state_save_location);
     config->slurm_user = conf->slurm_user_id;
+    config->private_data = private_data_of(conf);
     config->controllers = arena_alloc(arena, conf->control_cnt, sizeof *config->controllers);
     for (; config->controller_count < conf->control_cnt; config->controller_count++)
         config->controllers[config->controller_count] =

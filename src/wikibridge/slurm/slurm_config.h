@@ -15,6 +15,7 @@ struct slurm_config {
     const char *cluster_name, *version, *munge_socket;
     const char *state_folder;
     uid_t slurm_user;
+    uint32_t private_data;    /* enum private_data */
     const char **controllers; /* the address of each SlurmctldHost */
     size_t controller_count;
     bool listens_on_own_address, uses_ipv6;

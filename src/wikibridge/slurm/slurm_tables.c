@@ -44,6 +44,7 @@ static struct wiki_partition describe_partition(struct arena *arena, const parti
     return (struct wiki_partition){
         .flags = (from->state_up & PARTITION_SCHED ? 0 : WIKI_PARTITION_DOWN) |
                  (from->max_share ? 0 : WIKI_PARTITION_EXCLUSIVE) |
+                 (from->flags & PART_FLAG_HIDDEN ? WIKI_PARTITION_HIDDEN : 0) |
                  (from->flags & PART_FLAG_DEFAULT ? WIKI_PARTITION_DEFAULT : 0),
         .max_seconds = given32(from->max_time) * INT64_C(60),
         .min_nodes = given32(from->min_nodes),
@@ -125,6 +126,9 @@ static void add_reservation(struct record_table *table, const reserve_info_t *fr
         .start_time = from->start_time,
         .end_time = from->end_time,
         .licenses = keep(&table->arena, from->licenses),
+        .users = keep(&table->arena, from->users),
+        .groups = keep(&table->arena, from->groups),
+        .accounts = keep(&table->arena, from->accounts),
         .shares = reserved_shares(&table->arena, from, nodes),
     };
 }

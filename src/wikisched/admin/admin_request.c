@@ -40,7 +40,8 @@ static void admit(struct admin_target *target)
         target->owner =
             arena_strdup(&admin_run->arena, snapshot_text(daemon->cycle->snapshot, job->user));
         if (!admin_run->request.admin && strcmp(target->owner, admin_run->request.author) != 0)
-            admin_target_denied(target, "job %s belongs to %s", id.text, target->owner);
+            admin_target_denied(target, "job %s belongs to %s", id.text,
+                                admin_run->request.hides_owners ? "another user" : target->owner);
     }
 }
 

@@ -48,6 +48,7 @@ struct admin_request {
     bool in_reservations; /* ADMIN_RUN: runjob -x */
 
     struct reservation_request reservation; /* ADMIN_UNRESERVE reads only the name */
+    bool hides_owners; /* the author may not learn whose a job is */
 };
 
 struct admin_outcome {

@@ -1,18 +1,13 @@
 #include "wikisched/control/caller.h"
 
 #include <grp.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <wikisched/base/alloc.h>
 #include <wikisched/base/text.h>
 
-enum {
-    ENTRY_BYTES = 1 << 20 /* a group's entry lists all its members */
-};
-
-static char *group_names(const char *user, gid_t primary, char *buffer)
+static char *group_names(struct user_names *known, const char *user, gid_t primary)
 {
     int count = 0;
     getgrouplist(user, primary, NULL, &count);
@@ -21,25 +16,16 @@ static char *group_names(const char *user, gid_t primary, char *buffer)
         count = 0;
 
     struct text names = {0};
-    for (int i = 0; i < count; i++) {
-        struct group entry, *found = NULL;
-        if (getgrgid_r(ids[i], &entry, buffer, ENTRY_BYTES, &found) == 0 && found)
-            text_addf(&names, "%s%s", names.length ? "," : "", found->gr_name);
-    }
+    for (int i = 0; i < count; i++)
+        text_addf(&names, "%s%s", i ? "," : "", group_name_of(known, ids[i], 0));
     free(ids);
     return text_take(&names);
 }
 
-void caller_look_up(struct caller *caller)
+void caller_look_up(struct caller *caller, struct user_names *known)
 {
-    char *buffer = xrealloc(NULL, ENTRY_BYTES, 1);
-    struct passwd entry, *found = NULL;
-    if (getpwuid_r(caller->uid, &entry, buffer, ENTRY_BYTES, &found) == 0 && found)
-        caller->name = xstrdup(found->pw_name);
-    else
-        caller->name = xasprintf("%u", caller->uid);
-    caller->groups = group_names(caller->name, caller->gid, buffer);
-    free(buffer);
+    caller->name = xstrdup(user_name_of(known, caller->uid, 0));
+    caller->groups = group_names(known, caller->name, caller->gid);
 }
 
 void caller_clear(struct caller *caller)
@@ -49,7 +35,7 @@ void caller_clear(struct caller *caller)
     caller->name = caller->groups = NULL;
 }
 
-static bool in_any_group(const struct caller *caller, const char *groups)
+bool caller_in_any_group(const struct caller *caller, const char *groups)
 {
     char *own = xstrdup(caller->groups), *rest = own;
     bool found = false;
@@ -63,7 +49,7 @@ static bool is_listed(const struct caller *caller, const struct admin_list *list
 {
     char *number = xasprintf("%u", caller->uid);
     bool listed = list_contains(list->users, caller->name) || list_contains(list->users, number) ||
-                  list_contains(list->users, "ALL") || in_any_group(caller, list->groups);
+                  list_contains(list->users, "ALL") || caller_in_any_group(caller, list->groups);
     free(number);
     return listed;
 }

@@ -2,6 +2,7 @@
 #ifndef WIKISCHED_CONTROL_CALLER_H
 #define WIKISCHED_CONTROL_CALLER_H
 
+#include <wikisched/base/user_names.h>
 #include <wikisched/config/settings.h>
 
 /* Each may do all that those before it may. */
@@ -20,9 +21,10 @@ struct caller {
 };
 
 /* Fills in the names from the ids. It may wait for a directory server: call it off the loop. */
-void caller_look_up(struct caller *caller);
+void caller_look_up(struct caller *caller, struct user_names *known);
 void caller_clear(struct caller *caller);
 
+bool caller_in_any_group(const struct caller *caller, const char *groups);
 enum role caller_role(const struct caller *caller, const struct settings *settings);
 /* The settings that grant a role, in words. */
 const char *role_holders(enum role role);

@@ -118,7 +118,9 @@ static void mark_node(void *context, const char *host, uint32_t count)
     uint32_t node = 0;
     if (query_refused(marking->query))
         return;
-    if (view_find_node(marking->query->view, host, &node))
+    if (view_find_node(marking->query->view, host, &node) &&
+        (marking->query->viewer.withheld & PRIVATE_NODES ||
+         may_see_node(&marking->query->viewer, node)))
         marking->marks[node] = true;
     else
         query_refuse(marking->query, "not_found", "there is no node %s", host);

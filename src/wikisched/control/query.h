@@ -5,12 +5,15 @@
 #include <jansson.h>
 
 #include "wikisched/control/caller.h"
+#include "wikisched/control/privacy.h"
 #include "wikisched/control/router.h"
 #include "wikisched/control/view.h"
 
 struct query {
     struct daemon *daemon;
-    struct caller caller; /* only its ids, unless the command needs rights */
+    struct caller
+        caller; /* only its ids, unless the command needs rights or the site has privacy */
+    struct viewer viewer; /* what the caller may see */
     json_t *arguments;
     struct view
         *view; /* NULL only for a command that needs none; valid until the handler returns */

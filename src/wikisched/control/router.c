@@ -16,30 +16,43 @@ static const struct control_command commands[] = {
     {.name = "finished", .handler = answer_finished},
     {.name = "jobs", .handler = answer_jobs, .needs = NEEDS_VIEW},
     {.name = "job", .handler = answer_job, .needs = NEEDS_VIEW},
-    {.name = "nodes", .handler = answer_nodes, .needs = NEEDS_VIEW},
-    {.name = "partitions", .handler = answer_partitions, .needs = NEEDS_VIEW},
+    {.name = "nodes", .handler = answer_nodes, .needs = NEEDS_VIEW, .withheld_by = PRIVATE_NODES},
+    {.name = "partitions",
+     .handler = answer_partitions,
+     .needs = NEEDS_VIEW,
+     .withheld_by = PRIVATE_PARTITIONS},
     {.name = "reservations", .handler = answer_reservations, .needs = NEEDS_VIEW},
     {.name = "priorities", .handler = answer_priority, .needs = NEEDS_VIEW},
     {.name = "fairshare", .handler = answer_fairshare, .needs = NEEDS_VIEW},
     {.name = "limits", .handler = answer_limits, .needs = NEEDS_VIEW},
     {.name = "try", .handler = answer_try, .needs = NEEDS_VIEW},
-    {.name = "free", .handler = answer_free, .needs = NEEDS_VIEW},
-    {.name = "snapshot", .handler = answer_snapshot, .needs = NEEDS_VIEW, .role = ROLE_OBSERVER},
-    {"hold", answer_admin_request, NEEDS_CALLER, ROLE_USER, ADMIN_HOLD},
-    {"release", answer_admin_request, NEEDS_CALLER, ROLE_USER, ADMIN_RELEASE},
-    {"cancel", answer_admin_request, NEEDS_CALLER, ROLE_USER, ADMIN_CANCEL},
-    {"priority", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_PRIORITY},
-    {"qos", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_QOS},
-    {"run", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_RUN},
-    {"suspend", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_SUSPEND},
-    {"resume", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_RESUME},
-    {"reserve", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_RESERVE},
-    {"unreserve", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_UNRESERVE},
-    {"pause", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_PAUSE},
-    {"continue", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_CONTINUE},
-    {"reload", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_RELOAD},
-    {"stop", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_STOP},
+    {.name = "free", .handler = answer_free, .needs = NEEDS_VIEW, .withheld_by = PRIVATE_NODES},
+    {.name = "snapshot",
+     .handler = answer_snapshot,
+     .needs = NEEDS_VIEW,
+     .role = ROLE_OBSERVER,
+     .withheld_by = PRIVATE_ANYTHING},
+    {"hold", answer_admin_request, NEEDS_CALLER, ROLE_USER, ADMIN_HOLD, 0},
+    {"release", answer_admin_request, NEEDS_CALLER, ROLE_USER, ADMIN_RELEASE, 0},
+    {"cancel", answer_admin_request, NEEDS_CALLER, ROLE_USER, ADMIN_CANCEL, 0},
+    {"priority", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_PRIORITY, 0},
+    {"qos", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_QOS, 0},
+    {"run", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_RUN, 0},
+    {"suspend", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_SUSPEND, 0},
+    {"resume", answer_admin_request, NEEDS_CALLER, ROLE_OPERATOR, ADMIN_RESUME, 0},
+    {"reserve", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_RESERVE, 0},
+    {"unreserve", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_UNRESERVE, 0},
+    {"pause", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_PAUSE, 0},
+    {"continue", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_CONTINUE, 0},
+    {"reload", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_RELOAD, 0},
+    {"stop", answer_admin_request, NEEDS_CALLER, ROLE_MANAGER, ADMIN_STOP, 0},
 };
+
+const struct control_command *control_commands(size_t *count)
+{
+    *count = COUNT_OF(commands);
+    return commands;
+}
 
 /* One user's waiting queries. */
 struct user_queue {
@@ -55,7 +68,9 @@ struct router {
     struct user_queue *queues;  /* next to be served first */
     struct user_queue *unnamed; /* likewise, of queries whose caller is to be looked up */
     uv_work_t lookup;           /* its data is the query, or NULL while none is under way */
+    struct user_names names;    /* only the look-up uses them */
     uv_idle_t turn;
+    const struct query *serving; /* whose handler is running, so that its view is valid */
     uint32_t unanswered;
     bool stopping;
 };
@@ -70,6 +85,7 @@ static void close_if_done(struct router *router)
     if (!router->stopping || router->unanswered)
         return;
     views_destroy(router->views);
+    user_names_clear(&router->names);
     saved_pass_destroy(router->saved_pass);
     uv_close((uv_handle_t *)&router->turn, free_router);
 }
@@ -98,6 +114,8 @@ void query_finish(struct query *query, json_t *answer)
     if (query_refused(query)) {
         json_decref(answer);
         answer = refusal_value(query);
+    } else if (query->router->serving == query) {
+        privacy_mask_answer(&query->viewer, query->daemon, answer);
     }
     add_freshness(query, answer);
     char *text = json_dumps(answer, JSON_COMPACT);
@@ -191,7 +209,7 @@ static void look_up_next(struct router *router);
 static void look_up_caller(uv_work_t *work)
 {
     struct query *query = work->data;
-    caller_look_up(&query->caller);
+    caller_look_up(&query->caller, &query->router->names);
 }
 
 static void caller_known(uv_work_t *work, int status)
@@ -215,7 +233,21 @@ static void look_up_next(struct router *router)
 static bool lacks_caller(const struct query *query)
 {
     return !query->caller.name &&
-           (query->command->needs & NEEDS_CALLER || query->command->role != ROLE_USER);
+           (query->command->needs & NEEDS_CALLER || query->command->role != ROLE_USER ||
+            privacy_needs_name(query->view, &query->caller));
+}
+
+static void apply_privacy(struct query *query)
+{
+    query->viewer =
+        viewer_of(&query->caller, &daemon_config(query->daemon)->settings, query->view,
+                  json_string_value(json_object_get(query->arguments, "partition")), &query->arena);
+    uint32_t withheld = query->viewer.withheld & query->command->withheld_by;
+    if (withheld)
+        query_refuse(query, "denied",
+                     "slurm.conf has PrivateData=%s, so this is only for Slurm's operators, ADMIN1 "
+                     "and ADMIN2",
+                     private_data_name(withheld));
 }
 
 static void serve(struct query *query)
@@ -225,6 +257,8 @@ static void serve(struct query *query)
         query_refuse(query, "not_ready", "wikisched is stopping");
     if (!query->command && !query_refused(query))
         read_command(query);
+    if (!query_refused(query))
+        attach_view(query);
     if (!query_refused(query) && lacks_caller(query)) {
         join_queue(&query->router->unnamed, query);
         look_up_next(query->router);
@@ -233,11 +267,15 @@ static void serve(struct query *query)
     if (!query_refused(query))
         check_role(query);
     if (!query_refused(query))
-        attach_view(query);
-    if (query_refused(query))
+        apply_privacy(query);
+    if (query_refused(query)) {
         query_finish(query, NULL);
-    else
-        query->command->handler(query);
+        return;
+    }
+    struct router *router = query->router;
+    router->serving = query;
+    query->command->handler(query);
+    router->serving = NULL;
 }
 
 static void serve_next(uv_idle_t *turn)

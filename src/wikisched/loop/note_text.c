@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include <wikisched/base/hostlist.h>
+#include <wikisched/base/private_data.h>
 
 /* The word that Slurm's own scheduler would show, or the nearest one. NULL if Slurm knows the
  * reason itself. */
@@ -86,6 +87,24 @@ static const char *keep(char *text, struct arena *arena)
     return copy;
 }
 
+/* Whoever sees the job reads its note, so the note names nothing that is private to others. */
+static char *public_explanation(const struct snapshot *snapshot, const struct job *job,
+                                struct reason reason)
+{
+    if (reason.code == REASON_RESERVATION && snapshot->private_data & PRIVATE_RESERVATIONS &&
+        reason.name &&
+        !list_contains(snapshot_text(snapshot, job->request.reservation), reason.name))
+        reason.name = NULL;
+    struct text text = {0};
+    explain(&reason, snapshot->now, &text);
+    char *sentence = text_take(&text);
+    if (!(snapshot->private_data & PRIVATE_JOBS))
+        return sentence;
+    char *masked = mask_job_ids(sentence, NULL, NULL);
+    free(sentence);
+    return masked;
+}
+
 struct link_note note_text_compose(const struct plan *plan, uint32_t index,
                                    const struct explanation *expected, bool paused,
                                    struct arena *arena)
@@ -98,9 +117,8 @@ struct link_note note_text_compose(const struct plan *plan, uint32_t index,
         note.slurm_reason = "Priority";
         note.reason = "an admin has paused scheduling";
     } else if (note.slurm_reason) {
-        struct text text = {0};
-        explain(&decision->reason, snapshot->now, &text);
-        note.reason = keep(text_take(&text), arena);
+        note.reason =
+            keep(public_explanation(snapshot, &snapshot->jobs[index], decision->reason), arena);
     }
 
     if (expected->start_time <= 0 || expected->start_time >= TIME_NEVER)

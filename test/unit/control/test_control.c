@@ -25,13 +25,13 @@ static json_t *answers; /* all of a test's, to free at its end */
 
 static uv_sem_t *directory; /* if set, each look-up of a caller waits for it */
 
-void __real_caller_look_up(struct caller *caller);
+void __real_caller_look_up(struct caller *caller, struct user_names *known);
 
-void __wrap_caller_look_up(struct caller *caller)
+void __wrap_caller_look_up(struct caller *caller, struct user_names *known)
 {
     if (directory)
         uv_sem_wait(directory);
-    __real_caller_look_up(caller);
+    __real_caller_look_up(caller, known);
 }
 
 static void start(const char *config, struct snapshot *snapshot)

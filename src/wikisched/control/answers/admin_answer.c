@@ -83,6 +83,7 @@ void answer_admin_request(struct query *query)
         .kind = query->command->admin_request,
         .author = query->caller.name,
         .admin = role >= ROLE_OPERATOR,
+        .hides_owners = viewer_is_restricted(&query->viewer),
     };
     if (admin_request.kind == ADMIN_RESERVE || admin_request.kind == ADMIN_UNRESERVE)
         read_reservation(query, &admin_request.reservation);

@@ -21,7 +21,11 @@ struct control_command {
     unsigned needs;
     enum role role;
     enum admin_request_kind admin_request; /* for answer_admin_request */
+    uint32_t withheld_by; /* enum private_data: any of these refuses the whole command */
 };
+
+/* All of them. */
+const struct control_command *control_commands(size_t *count);
 
 query_handler answer_status, answer_config;
 query_handler answer_jobs, answer_job, answer_finished;

@@ -17,10 +17,11 @@ static struct credential_filter read_filter(struct query *query)
 }
 
 /* NULL if the filter leaves it out. Jobs with no account share one that has no name. */
-static json_t *credential_row(const struct credential_filter *filter, enum credential_kind kind,
-                              const char *name)
+static json_t *credential_row(struct page *page, enum credential_kind kind, const char *name)
 {
-    if (!*name || (filter->kind && strcmp(filter->kind, credential_kind_name(kind)) != 0) ||
+    const struct credential_filter *filter = page->context;
+    if (!*name || !may_see_usage(&page->query->viewer, kind, name) ||
+        (filter->kind && strcmp(filter->kind, credential_kind_name(kind)) != 0) ||
         (filter->name && strcmp(filter->name, name) != 0))
         return NULL;
     json_t *row = json_object();
@@ -92,7 +93,9 @@ static json_t *limit_row(struct page *page, uint32_t index)
 {
     const struct limit_use *use = &page->query->view->limit_uses[index];
     const struct credential_policy *settings = use->credential->policy;
-    json_t *row = credential_row(page->context, use->credential->kind, use->credential->name);
+    if (use->user && !may_see_usage(&page->query->viewer, CRED_USER, use->user->name))
+        return NULL;
+    json_t *row = credential_row(page, use->credential->kind, use->credential->name);
     if (!row)
         return NULL;
     put(row, "user", use->user ? text_value(use->user->name) : json_null());
@@ -170,7 +173,7 @@ static json_t *share_row(struct page *page, uint32_t index)
     };
     const struct view *view = page->query->view;
     const struct fairshare_row *total = view->fairshare_rows, *share = total + 1 + index;
-    json_t *row = credential_row(page->context, share->kind, share->name);
+    json_t *row = credential_row(page, share->kind, share->name);
     if (!row)
         return NULL;
     const struct credential_priority *settings =

@@ -37,7 +37,8 @@ static void add_advice(const struct query *query, json_t *list, const struct adv
 {
     bool is_time = advice->kind == ADVICE_TIME_LIMIT;
     int64_t value = is_time ? window_left(query, advice->value) : advice->value;
-    if (is_time && value < 60)
+    if ((is_time && value < 60) ||
+        (advice->kind == ADVICE_PARTITION && !may_see_partition(&query->viewer, advice->name)))
         return;
     json_t *item = append_object(list);
     struct text options = {0};
@@ -79,7 +80,7 @@ static json_t *nodes_with_reason(struct query *query, const struct explanation *
     uint32_t total = query->view->snapshot->node_count, count = 0;
     uint32_t *nodes = arena_alloc(&query->arena, total, sizeof *nodes);
     for (uint32_t i = 0; i < total; i++)
-        if (explanation->node_reasons[i] == node_reason)
+        if (explanation->node_reasons[i] == node_reason && may_see_node(&query->viewer, i))
             nodes[count++] = i;
     return node_list_value(query->view, nodes, count);
 }

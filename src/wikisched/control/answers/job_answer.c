@@ -112,6 +112,8 @@ static json_t *listed_job(struct page *page, uint32_t position)
     const struct job_filter *filter = page->context;
     const struct view *view = page->query->view;
     uint32_t job = filter->order[position];
+    if (!may_see_job(&page->query->viewer, job))
+        return NULL;
     for (enum credential_kind kind = 0; kind < CRED_KINDS; kind++)
         if (filter->credentials[kind] &&
             !list_contains(job_credential(view, job, kind), filter->credentials[kind]))
@@ -171,6 +173,7 @@ static json_t *finished_row(const struct job_history *job)
 }
 
 struct finished_jobs {
+    const struct viewer *viewer;
     struct job_filter filter;
     struct job_history *jobs;
     uint32_t count;
@@ -179,6 +182,8 @@ struct finished_jobs {
 static void collect_finished(void *context, const struct job_history *job)
 {
     struct finished_jobs *finished = context;
+    if (!may_see_finished_job(finished->viewer, job))
+        return;
     for (enum credential_kind kind = 0; kind < CRED_KINDS; kind++)
         if (finished->filter.credentials[kind] &&
             !list_contains(job->credentials[kind], finished->filter.credentials[kind]))
@@ -194,7 +199,7 @@ static json_t *listed_finished_job(struct page *page, uint32_t index)
 
 void answer_finished(struct query *query)
 {
-    struct finished_jobs finished = {0};
+    struct finished_jobs finished = {.viewer = &query->viewer};
     read_filter(query, &finished.filter);
     daemon_each_finished_job(query->daemon, collect_finished, &finished);
     json_t *answer = json_object();
@@ -286,9 +291,13 @@ void answer_job(struct query *query)
     const char *text = argument_text(query, "id");
     job_id id = text ? job_id_parse(text) : 0;
     uint32_t index = 0;
-    bool listed = id && cycle_find_job(query->view->cycle, id, &index);
+    /* A private job is answered for as one that does not exist. */
+    bool shown = id && may_see_job_id(&query->viewer, query->daemon, id);
+    bool listed = shown && cycle_find_job(query->view->cycle, id, &index);
     const struct job_history *history =
-        daemon_job_history(query->daemon, listed ? query->view->snapshot->jobs[index].id : id);
+        shown
+            ? daemon_job_history(query->daemon, listed ? query->view->snapshot->jobs[index].id : id)
+            : NULL;
 
     json_t *answer = NULL;
     if (!id) {
@@ -299,13 +308,14 @@ void answer_job(struct query *query)
         answer = finished_job(history);
     } else if (listed) {
         answer = unfinished_job(query, index);
-    } else if (cycle_find_stand_in(query->view->cycle, id, &index)) {
+    } else if (shown && cycle_find_stand_in(query->view->cycle, id, &index)) {
         answer = later_task(query, id, index);
     } else if (!query->refreshed) {
         query_await_job(query, id);
         return;
     } else {
-        query_refuse(query, "not_found", "there is no job %s, or it finished long ago", text);
+        query_refuse(query, "not_found", "there is no job %s%s, or it finished long ago", text,
+                     viewer_is_restricted(&query->viewer) ? " that you may see" : "");
     }
     if (answer)
         add_history(answer, history);

@@ -8,7 +8,9 @@ const struct partition *find_partition(struct query *query, const char *name)
 {
     const struct snapshot *snapshot = query->view->snapshot;
     for (uint32_t i = 0; i < snapshot->partition_count; i++)
-        if (strcmp(snapshot_text(snapshot, snapshot->partitions[i].name), name) == 0)
+        if (strcmp(snapshot_text(snapshot, snapshot->partitions[i].name), name) == 0 &&
+            (query->viewer.withheld & PRIVATE_PARTITIONS ||
+             may_see_partition(&query->viewer, name)))
             return &snapshot->partitions[i];
     query_refuse(query, "not_found", "there is no partition %s", name);
     return NULL;
@@ -58,6 +60,55 @@ static void add_occupant(const struct view *view, json_t *list,
     put_integer(item, "memory_mb", occupant->memory_mb);
 }
 
+static bool may_see_occupant(struct query *query, const struct node_occupant *occupant)
+{
+    return occupant->kind == OCCUPANT_RESERVATION
+               ? may_see_reservation(&query->viewer,
+                                     &query->view->snapshot->reservations[occupant->owner])
+               : may_see_job(&query->viewer, occupant->owner);
+}
+
+static void add_private_booking(const struct view *view, json_t *list, const char *kind,
+                                int64_t cpus)
+{
+    if (!cpus || !list)
+        return;
+    json_t *item = append_object(list);
+    put_text(item, "kind", kind);
+    put_text(item, "id", PRIVATE_NAME);
+    put_time(item, "start_time", view->snapshot->now);
+    put_time(item, "end_time", 0);
+    put_integer(item, "cpus", cpus);
+    put_integer(item, "memory_mb", 0);
+}
+
+/* Of what is private, Slurm shows only how much is in use or reserved now. `list` may be NULL.
+ * Returns the number of bookings. */
+static uint32_t add_bookings(struct page *page, json_t *list, const struct node_use *use)
+{
+    const struct view *view = page->query->view;
+    uint32_t count = 0;
+    int64_t running = 0, reserved = 0;
+    for (uint32_t i = 0; i < use->occupant_count; i++) {
+        const struct node_occupant *occupant = &use->occupants[i];
+        if (may_see_occupant(page->query, occupant)) {
+            count++;
+            if (list)
+                add_occupant(view, list, occupant);
+        } else if (occupant->kind == OCCUPANT_RUNNING) {
+            running += occupant->cpus;
+        } else if (occupant->kind == OCCUPANT_RESERVATION &&
+                   view->snapshot->reservations[occupant->owner].start_time <=
+                       view->snapshot->now) {
+            reserved += occupant->cpus;
+        }
+    }
+    add_private_booking(view, list, "running", running);
+    add_private_booking(view, list, "reservation", reserved);
+    page->effort += list ? count * PAGE_ROW_EFFORT / 2 : 0;
+    return count + (running > 0) + (reserved > 0);
+}
+
 struct node_filter {
     const bool *named;
     const struct partition *partition;
@@ -89,7 +140,7 @@ static json_t *node_row(struct page *page, uint32_t index)
     struct view *view = page->query->view;
     const struct node *node = &view->snapshot->nodes[index];
     const struct node_use *use = &view_node_uses(view)[index];
-    if (!passes(view, filter, index, use))
+    if (!passes(view, filter, index, use) || !may_see_node(&page->query->viewer, index))
         return NULL;
 
     json_t *row = json_object();
@@ -103,20 +154,17 @@ static json_t *node_row(struct page *page, uint32_t index)
     put_integer(row, "disk_mb", node->disk_mb);
     put(row, "load", node->load_percent < 0 ? json_null() : json_real(node->load_percent / 100.0));
     put_integer(row, "running_jobs", use->jobs);
-    put_integer(row, "booking_count", use->occupant_count);
     put(row, "gres", list_value(view_text(view, node->gres)));
     add_site_settings(view, row, node);
     json_t *partitions = put_array(row, "partitions");
-    for (uint32_t i = 0; i < use->partition_count; i++)
-        json_array_append_new(
-            partitions,
-            text_value(view_text(view, view->snapshot->partitions[use->partitions[i]].name)));
-
-    json_t *occupants = filter->with_occupants ? put_array(row, "bookings") : NULL;
-    for (uint32_t i = 0; occupants && i < use->occupant_count; i++) {
-        add_occupant(view, occupants, &use->occupants[i]);
-        page->effort += PAGE_ROW_EFFORT / 2;
+    for (uint32_t i = 0; i < use->partition_count; i++) {
+        const char *name = view_text(view, view->snapshot->partitions[use->partitions[i]].name);
+        if (may_see_partition(&page->query->viewer, name))
+            json_array_append_new(partitions, text_value(name));
     }
+
+    json_t *bookings = filter->with_occupants ? put_array(row, "bookings") : NULL;
+    put_integer(row, "booking_count", add_bookings(page, bookings, use));
     return row;
 }
 
@@ -137,6 +185,8 @@ static json_t *partition_row(struct page *page, uint32_t index)
 {
     struct view *view = page->query->view;
     const struct partition *partition = &view->snapshot->partitions[index];
+    if (!may_see_partition(&page->query->viewer, view_text(view, partition->name)))
+        return NULL;
     int64_t cpus = 0, cpus_up = 0, cpus_used = 0;
     for (uint32_t i = 0; i < partition->node_count; i++) {
         const struct node *node = &view->snapshot->nodes[partition->nodes[i]];
@@ -155,6 +205,8 @@ static json_t *partition_row(struct page *page, uint32_t index)
     put_integer(row, "nodes", partition->node_count);
     put(row, "node_list", node_list_value(view, partition->nodes, partition->node_count));
     put_integer(row, "cpus", cpus);
+    if (page->query->viewer.withheld & PRIVATE_NODES)
+        return row;
     put_integer(row, "cpus_up", cpus_up);
     put_integer(row, "cpus_used", cpus_used);
     return row;
@@ -194,6 +246,8 @@ static json_t *reservation_row(struct page *page, uint32_t position)
     };
     const struct view *view = page->query->view;
     const struct reservation *reservation = &((const struct reservation *)page->context)[position];
+    if (!may_see_reservation(&page->query->viewer, reservation))
+        return NULL;
     json_t *row = json_object();
     put_text(row, "name", view_text(view, reservation->name));
     put_text(row, "origin", origins[reservation->origin]);

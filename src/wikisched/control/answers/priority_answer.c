@@ -84,7 +84,8 @@ static json_t *priority_row(struct page *page, uint32_t position)
     const struct view *view = page->query->view;
     uint32_t index = listing->jobs[position];
     const struct job *job = &view->snapshot->jobs[index];
-    if (listing->user && strcmp(listing->user, view_text(view, job->user)) != 0)
+    if (!may_see_job(&page->query->viewer, index) ||
+        (listing->user && strcmp(listing->user, view_text(view, job->user)) != 0))
         return NULL;
 
     struct priority_detail detail;
@@ -114,6 +115,7 @@ static const uint32_t *find_waiting_jobs(struct query *query, const job_id *ids,
     uint32_t *jobs = arena_alloc(&query->arena, count, sizeof *jobs);
     for (uint32_t i = 0; i < count; i++)
         if (!cycle_find_job(query->view->cycle, ids[i], &jobs[i]) ||
+            !may_see_job(&query->viewer, jobs[i]) ||
             query->view->snapshot->jobs[jobs[i]].state != JOB_PENDING)
             query_refuse(query, "not_found", "job %s is not waiting", job_id_text(ids[i]).text);
     return jobs;

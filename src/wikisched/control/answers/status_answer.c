@@ -87,7 +87,36 @@ void answer_status(struct query *query)
     add_last_pass(answer, &status.last_pass);
     add_counters(answer, &status.counters);
     add_counts(answer, query->view ? view_counts(query->view) : &(struct view_counts){0});
+    if (query->view && query->viewer.withheld & PRIVATE_NODES) {
+        put(answer, "nodes", json_null());
+        put(answer, "cpus", json_null());
+    }
     query_finish(query, answer);
+}
+
+/* A setting's name is such as "USERCFG[ann] MAXJOB" or "CLASSCFG[long] MAXJOB[USER:ann]". */
+static bool may_see_setting(struct query *query, const char *name)
+{
+    static const char *const openers[CRED_KINDS] = {"USERCFG[", "GROUPCFG[", "ACCOUNTCFG[",
+                                                    "CLASSCFG[", "QOSCFG["};
+    struct viewer *viewer = &query->viewer;
+    bool shown = true;
+    for (int i = 0; i <= CRED_KINDS; i++) {
+        const char *opener = i < CRED_KINDS ? openers[i] : "[USER:", *index = strstr(name, opener);
+        if (!index)
+            continue;
+        index += strlen(opener);
+        index = arena_strndup(&query->arena, index, strcspn(index, "]"));
+        shown &=
+            strcmp(index, "DEFAULT") == 0 ||
+            may_see_credential(viewer, i < CRED_KINDS ? (enum credential_kind)i : CRED_USER, index);
+    }
+    /* Standing reservations and the lists of admins name people, partitions and nodes. */
+    if (strncmp(name, "SRCFG[", strlen("SRCFG[")) == 0)
+        return !(viewer->withheld & PRIVATE_ANYTHING);
+    if (strncmp(name, "ADMIN", strlen("ADMIN")) == 0)
+        return !(viewer->withheld & PRIVATE_USERS);
+    return shown && !(viewer->withheld & PRIVATE_NODES && strstr(name, "NODECFG["));
 }
 
 static json_t *setting_row(struct page *page, uint32_t index)
@@ -95,7 +124,7 @@ static json_t *setting_row(struct page *page, uint32_t index)
     struct query *query = page->query;
     const struct config_value *value = &daemon_config(query->daemon)->values[index];
     const char *match = argument_text(query, "match");
-    if ((match && !strcasestr(value->name, match)) ||
+    if ((match && !strcasestr(value->name, match)) || !may_see_setting(query, value->name) ||
         (argument_flag(query, "changed") && !value->file))
         return NULL;
     json_t *row = json_object();

@@ -93,6 +93,24 @@ static const struct partition *first_partition(struct query *query, const struct
     return first;
 }
 
+/* The answer would show the limits and usage of whoever the job is said to be from. Without
+ * associations anyone may name any account, and so learn as much from a real job. */
+static void check_identity(struct query *query, const struct names *names, const struct job *job)
+{
+    struct viewer *viewer = &query->viewer;
+    const char *user = names_text(names, job->user), *account = names_text(names, job->account);
+    const char *group = names_text(names, job->group);
+    if ((*user && !may_see_credential(viewer, CRED_USER, user) &&
+         !(*account && may_see_association(viewer, account, user))) ||
+        (*group && !may_see_credential(viewer, CRED_GROUP, group)) ||
+        (*account && query->view->snapshot->accounting.association_count &&
+         !may_see_credential(viewer, CRED_ACCOUNT, account)))
+        query_refuse(
+            query, "denied",
+            "slurm.conf has PrivateData, so you may ask only as yourself, with a group and "
+            "an account of your own");
+}
+
 static struct job read_job(struct query *query, struct names *names)
 {
     struct job job = {
@@ -107,6 +125,7 @@ static struct job read_job(struct query *query, struct names *names)
         .submit_time = query->view->snapshot->now,
     };
     read_request(query, names, &job.request);
+    check_identity(query, names, &job);
     return job;
 }
 
@@ -231,6 +250,17 @@ static json_t *window_row(struct page *page, uint32_t index)
     return row;
 }
 
+static void drop_hidden_nodes(struct query *query, struct backfill_windows *found)
+{
+    struct backfill_window *shown = arena_alloc(&query->arena, found->count, sizeof *shown);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < found->count; i++)
+        if (may_see_node(&query->viewer, found->items[i].node))
+            shown[count++] = found->items[i];
+    found->items = shown;
+    found->count = count;
+}
+
 void answer_free(struct query *query)
 {
     struct names *names = names_extend(query->view->snapshot->names);
@@ -245,6 +275,7 @@ void answer_free(struct query *query)
 
     struct backfill_windows found =
         plan_backfill_windows(query->view->plan, &asker, names, &query->arena);
+    drop_hidden_nodes(query, &found);
     json_t *answer = json_object();
     put(answer, "cpus_allowed",
         found.cpus_allowed == INT64_MAX ? json_null() : json_integer(found.cpus_allowed));

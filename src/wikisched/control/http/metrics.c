@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include <wikisched/base/private_data.h>
+
 #include "wikisched/control/counters.h"
 
 static void declare(struct text *out, const char *name, const char *type, const char *help)
@@ -63,7 +65,7 @@ static void add_work(struct text *out, const struct daemon_status *status)
               status->last_pass.cycle_seconds);
 }
 
-static void add_counts(struct text *out, const struct view_counts *counts)
+static void add_job_counts(struct text *out, const struct view_counts *counts)
 {
     declare(out, "jobs", "gauge", "Unfinished jobs by state.");
     add_labelled(out, "jobs", "state", "pending", counts->jobs[JOB_PENDING]);
@@ -74,7 +76,10 @@ static void add_counts(struct text *out, const struct view_counts *counts)
     declare(out, "waiting_jobs", "gauge", "Pending jobs by the reason that they wait.");
     for (enum reason_code code = 0; code < REASON_CODES; code++)
         add_labelled(out, "waiting_jobs", "reason", reason_name(code), counts->waiting[code]);
+}
 
+static void add_node_counts(struct text *out, const struct view_counts *counts)
+{
     declare(out, "nodes", "gauge", "Nodes by state.");
     add_labelled(out, "nodes", "state", "up", counts->nodes[NODE_UP]);
     add_labelled(out, "nodes", "state", "completing", counts->nodes[NODE_COMPLETING]);
@@ -95,6 +100,9 @@ char *metrics_text(const struct daemon_status *status, struct view *view, int64_
     add_health(&out, status, now);
     add_work(&out, status);
     if (view)
-        add_counts(&out, view_counts(view));
+        add_job_counts(&out, view_counts(view));
+    /* Anyone may read this page. Slurm too shows anyone the totals of jobs, in sdiag. */
+    if (view && !(view->snapshot->private_data & PRIVATE_NODES))
+        add_node_counts(&out, view_counts(view));
     return text_take(&out);
 }
