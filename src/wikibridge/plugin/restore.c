@@ -33,7 +33,7 @@ static void set_nodes(char **names, bitstr_t **bitmap, const char *wanted)
     if (!*wanted)
         return;
     *names = xstrdup(wanted);
-#if SLURM_SINCE(25, 5)
+#if SLURM_SINCE(24, 11)
     node_name2bitmap(*names, true, bitmap, NULL);
 #else
     node_name2bitmap(*names, true, bitmap);

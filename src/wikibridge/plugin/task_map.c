@@ -130,7 +130,9 @@ static bool allocate_picked_cores(job_record_t *job, struct ordered_map *map, ui
                                   uint32_t scheduler, int *error)
 {
     job_details_t *details = job->details;
-    uint32_t min_cpus = details->min_cpus;
+    uint32_t min_cpus = details->min_cpus, max_cpus = details->max_cpus;
+    /* Without room to spare, the selector saves CPUs for later nodes that have fewer threads. */
+    details->max_cpus = max_cpus == NO_VAL ? INT32_MAX : max_cpus;
     swap_usable_cores(map);
     bool exact = takes_all_usable_cores(job, map);
     if (!exact) {
@@ -155,6 +157,7 @@ static bool allocate_picked_cores(job_record_t *job, struct ordered_map *map, ui
     xfree(limits);
 #endif
     details->min_cpus = min_cpus;
+    details->max_cpus = max_cpus;
     swap_usable_cores(map);
     return exact;
 }
@@ -167,22 +170,74 @@ static bool needs_picked_cores(const job_record_t *job, const struct ordered_map
     bool all_at_tasks_per_node = true;
     for (uint32_t i = 0; i < map->count; i++)
         all_at_tasks_per_node &= map->items[i].tasks == details->ntasks_per_node;
-    return map->count > 1 && !whole_nodes && !all_at_tasks_per_node &&
+    return map->count > 1 && details->mc_ptr && !whole_nodes && !all_at_tasks_per_node &&
            (details->task_dist & SLURM_DIST_STATE_BASE) != SLURM_DIST_ARBITRARY;
 }
 
-static int allocate_on_required_nodes(job_record_t *job, struct ordered_map *map, uint32_t scheduler,
-                                      bool *exact)
+static uint16_t times(uint16_t limit, uint16_t factor)
 {
-    *exact = true;
-    if (needs_picked_cores(job, map)) {
-        uint32_t total_cpus = 0;
-        enum picking picking = pick_cores(job, map, &total_cpus);
-        int error = ESLURM_NODES_BUSY;
-        if (picking == CORES_BUSY ||
-            (picking == PICKED && allocate_picked_cores(job, map, total_cpus, scheduler, &error)))
-            return error;
-        *exact = false;
+    return limit && limit < NO_VAL16 ? (uint16_t)MIN(limit * factor, NO_VAL16 - 1) : limit;
+}
+
+/* The selector deals CPUs as if each were a task's, so it gives some nodes less than --mincpus and
+ * others more. A job with a one-CPU task for each CPU that it is to get has no such leeway. */
+static void restate_as_single_cpus(job_record_t *job, struct ordered_map *map)
+{
+    job_details_t *details = job->details;
+    uint16_t task_cpus = MAX(details->cpus_per_task, 1);
+    bool has_spare_cpus = false;
+    for (uint32_t i = 0; i < map->count; i++)
+        has_spare_cpus |= details->pn_min_cpus > (uint32_t)map->items[i].tasks * task_cpus;
+    if (!has_spare_cpus || xstrstr(job->tres_per_task, "gres") || details->overcommit)
+        return;
+    details->num_tasks = 0;
+    for (uint32_t i = 0; i < map->count; i++) {
+        map->items[i].tasks =
+            (uint16_t)MAX(times(map->items[i].tasks, task_cpus), details->pn_min_cpus);
+        details->num_tasks += map->items[i].tasks;
+    }
+    details->min_cpus = details->num_tasks;
+    details->cpus_per_task = 1;
+    details->pn_min_cpus = 1;
+    details->ntasks_per_node = 0;
+    details->mc_ptr->ntasks_per_core = times(details->mc_ptr->ntasks_per_core, task_cpus);
+    details->mc_ptr->ntasks_per_socket = times(details->mc_ptr->ntasks_per_socket, task_cpus);
+}
+
+/* Returns false if Slurm would not follow the map, and otherwise the outcome in *error. */
+static bool allocate_exactly(job_record_t *job, struct ordered_map *map, uint32_t scheduler,
+                             int *error)
+{
+    job_details_t *details = job->details, asked = *details;
+    multi_core_data_t layout = *details->mc_ptr;
+    restate_as_single_cpus(job, map);
+    bool restated = details->pn_min_cpus != asked.pn_min_cpus;
+
+    uint32_t total_cpus = 0;
+    enum picking picking = pick_cores(job, map, &total_cpus);
+    *error = ESLURM_NODES_BUSY;
+    bool settled =
+        picking == CORES_BUSY ||
+        (picking == PICKED && allocate_picked_cores(job, map, total_cpus, scheduler, error));
+    if (restated) {
+        details->num_tasks = asked.num_tasks;
+        details->min_cpus = asked.min_cpus;
+        details->cpus_per_task = asked.cpus_per_task;
+        details->pn_min_cpus = asked.pn_min_cpus;
+        details->ntasks_per_node = asked.ntasks_per_node;
+        *details->mc_ptr = layout;
+    }
+    return settled;
+}
+
+static int allocate_on_required_nodes(job_record_t *job, struct ordered_map *map,
+                                      uint32_t scheduler, bool *exact)
+{
+    *exact = !needs_picked_cores(job, map);
+    int error = SLURM_SUCCESS;
+    if (!*exact && allocate_exactly(job, map, scheduler, &error)) {
+        *exact = true;
+        return error;
     }
     /* Where the job does not fit, select_nodes would preempt jobs of its own choice. */
     if (slurm_preemption_enabled() && !rehearse(job, map->nodes, SELECT_MODE_RUN_NOW))
