@@ -1,12 +1,12 @@
 """Plays the scheduler's part against the bridge of a cluster that runs no wikisched."""
-import re
 from urllib.parse import unquote
 
 from cluster import wait_for
 
-# What a start changes in Slurm. NumNodes is only Slurm's guess, and TRES has the real least.
+# The fields of `scontrol show job` that make up a request. NumNodes is only Slurm's guess, and
+# TRES has the real least.
 REQUEST_FIELDS = ("NumCPUs", "NumTasks", "MinCPUsNode", "ReqNodeList", "ExcNodeList", "Partition",
-                  "Nice")
+                  "Nice", "Licenses", "AdminComment", "OverSubscribe", "TimeLimit")
 
 
 def ask(cluster, request, user=None):
@@ -51,29 +51,20 @@ def request_of(cluster, job):
     return {key: value for key, value in job_record(cluster, job).items() if key in kept}
 
 
-def admin_comment(cluster, job):
-    return cluster.run(f"squeue -h -j {job} -O admin_comment:500").replace("(null)", "")
-
-
 def slurm_request_of(cluster, job):
     """The request as Slurm holds it."""
     fields = cluster.show(job)
     tres = fields.get("ReqTRES") or fields["TRES"]
     return {"nodes": next(item for item in tres.split(",") if item.startswith("node=")),
-            "comment": re.sub(r" ?\{wiki2/1 restored.*\}", "", admin_comment(cluster, job)),
-            **{name: fields.get(name) or None for name in REQUEST_FIELDS}}
+            **{name: fields.get(name, "").replace("(null)", "") for name in REQUEST_FIELDS}}
 
 
-def is_gated(cluster, job):
-    return "wiki2" in cluster.field(job, "%W")
+def wait_for_reason(cluster, job, word):
+    wait_for(lambda: cluster.field(job, "%r").startswith(word), f"job {job} to wait for {word}")
 
 
-def wait_for_gate(cluster, job):
-    wait_for(lambda: is_gated(cluster, job), f"job {job} to be gated")
-
-
-def let_slurm_schedule(cluster, node):
-    """Returns once Slurm has been through its queue, which shows what it would start unasked."""
+def wait_for_slurms_schedulers(cluster, node):
+    """A job's end makes Slurm's own scheduler go through its queue, if it is switched on."""
     probe = cluster.submit(f"-w {node}", script="true")
     start(cluster, probe, node)
     cluster.wait_for_state(probe, "COMPLETED")

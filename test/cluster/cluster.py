@@ -302,6 +302,22 @@ class Cluster:
         else:
             self.start_daemon(name)
 
+    def restart_slurmctld_with(self, **attributes):
+        """Changes the attributes, and so slurm.conf, while slurmctld is down."""
+        self.stop("slurmctld")
+        vars(self).update(attributes)
+        self.configure()
+        self.start_daemon("slurmctld")
+        if self.wiki2:
+            self.wait_for_bridge()
+
+    def preload(self, source):
+        """Builds a C file of this folder, and has every program that is started later load it."""
+        library = self.dir / Path(source).with_suffix(".so")
+        subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
+                        Path(__file__).with_name(source)], check=True)
+        self.env.update(LD_PRELOAD=str(library), ASAN_OPTIONS="verify_asan_link_order=0")
+
     @contextlib.contextmanager
     def frozen(self, name):
         """A context in which the daemon hangs."""

@@ -1,13 +1,12 @@
-"""The bridge's commands and its gate, with the tests in the scheduler's place."""
+"""The bridge's commands, with the tests in the scheduler's place."""
 import re
 import signal
 import subprocess
 
 import pytest
 
-from bridge_client import (admin_comment, ask, cpu_counts, is_gated, job_record, let_slurm_schedule,
-                           order, parse_list, records, request_of, slurm_request_of, start,
-                           wait_for_gate)
+from bridge_client import (ask, cpu_counts, job_record, order, parse_list, records, request_of,
+                           slurm_request_of, start, wait_for_reason, wait_for_slurms_schedulers)
 from cluster import EVENT_PORT, OTHER_USER, THIRD_USER, WIKI_PORT, wait_for
 
 NODES = {"g1": "Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 Gres=gpu:a100:2,widget:4",
@@ -20,8 +19,8 @@ PARTITIONS = ["batch Nodes=ALL Default=YES", "first Nodes=n1 MaxTime=60", "secon
 @pytest.fixture(scope="module")
 def shared(make_shared_cluster):
     cluster = make_shared_cluster(NODES, partitions=PARTITIONS, licenses="matlab:2",
-                                  wiki_conf=f"AuthUsers={THIRD_USER}\nExcludePartitions=own",
-                                  scheduler=False)
+                                  scheduler=False, wiki_conf=f"""AuthUsers={THIRD_USER}
+                                  ExcludePartitions=own FallbackAfter=0""")
     yield cluster
     # A sanitized bridge reports its leaks as it exits.
     cluster.restart("wikibridge", signal.SIGTERM)
@@ -59,10 +58,9 @@ def test_a_changed_request_is_reported(cluster):
     cluster.run(f"scontrol update JobId={job} NumNodes=2-3 Licenses=matlab", user=OTHER_USER)
     assert request_of(cluster, job) == {"MINNODES": "2", "MAXNODES": "3", "CPUSPERTASK": "1",
                                         "LICENSES": "matlab"}
-    assert is_gated(cluster, job)
 
 
-def test_nodes_partitions_licences_and_reservations(cluster):
+def test_nodes_partitions_licenses_and_reservations(cluster):
     cluster.run("scontrol create reservation ReservationName=some Users=root StartTime=now"
                 " Duration=10 Nodes=g1 CoreCnt=3")
     try:
@@ -91,19 +89,16 @@ def test_the_map_that_is_ordered_is_the_map_that_runs(cluster, options, tasks, c
     if tasks == "g[1-2]*3" and cluster.slurm_version() >= (24, 11):
         pytest.skip("this Slurm fills one core before it takes another, so 3+3 is never planned")
     job = cluster.submit(options)
-    asked = request_of(cluster, job)
     start(cluster, job, tasks)
     assert cpu_counts(cluster, job) == cpus
     assert {share[0]: int(share[2]) for share in job_record(cluster, job)["SHARE"]} == cpus
-    assert request_of(cluster, job) == asked
-    assert cluster.reservations() == ["wiki2-gate"]
 
 
 def test_a_least_number_of_cpus_that_is_no_whole_number_of_tasks(make_cluster):
     cluster = make_cluster({"n1": "CPUs=8", "n2": "CPUs=6", "n3": "CPUs=8"}, scheduler=False)
     job = cluster.submit("-n3 -c4 --mincpus=5")
     start(cluster, job, "n1*2:n2")
-    assert cluster.nodes_of(job) == ["n1", "n2"]
+    assert cpu_counts(cluster, job) == {"n1": 8, "n2": 5}
 
 
 def test_an_allocation_names_its_memory_and_devices(cluster):
@@ -129,12 +124,12 @@ def test_a_batch_of_starts_that_share_nodes(cluster):
 @pytest.mark.parametrize("options, tasks, words", [
     ("-n5 -C fast --nice=9 -p batch,second", "n2*2:n3*3", "BadConstraints"),
     ("-N1-3 -n6 --gres=gpu:2 -w g2", "g1*3:g2*3", "Resources"),
-    ("-n9", "n1*9", "Resources"),
+    ("-n9", "n1*9", "BadConstraints"),
     ("-n2 --hold", "n1*2", "JobHeldUser"),
     ("-n2 --begin=tomorrow", "n1*2", "BeginTime"),
     ("-n2 -x n1", "n1*2", "excludes"),
     ("-n2", "n1*3", "number of tasks"),
-    ("-n2", "n1:nowhere", "no node nowhere"),
+    ("-n2", "n1:nowhere", "does not know: nowhere"),
     ("-n2", "n[1-999999999]", "Invalid TASKLIST"),
 ])
 def test_a_failed_start_leaves_the_job_as_it_was(cluster, options, tasks, words):
@@ -145,8 +140,7 @@ def test_a_failed_start_leaves_the_job_as_it_was(cluster, options, tasks, words)
     reply = ask(cluster, f"STARTJOB ARG={job} TASKLIST={tasks}")
     assert not reply.startswith("SC=0") and words in reply
     assert (slurm_request_of(cluster, job), job_record(cluster, job)) == before
-    assert is_gated(cluster, job) and cluster.state(job) == "PENDING"
-    assert cluster.reservations() == ["wiki2-gate"]
+    assert cluster.state(job) == "PENDING"
 
 
 def test_a_requeued_job_waits_again_with_its_own_request(cluster):
@@ -154,31 +148,20 @@ def test_a_requeued_job_waits_again_with_its_own_request(cluster):
     before = slurm_request_of(cluster, job), request_of(cluster, job)
     start(cluster, job, "n2*2:n3*2")
     order(cluster, f"REQUEUEJOB ARG={job}")
-    wait_for(lambda: "restored" in cluster.run(f"scontrol show job {job}"), "the restoring")
     cluster.wait_for_state(job, "PENDING")
     assert (slurm_request_of(cluster, job), request_of(cluster, job)) == before
     order(cluster, f"MODIFYJOB ARG={job} MINSTARTTIME=1")
-    let_slurm_schedule(cluster, "n1")
+    wait_for_slurms_schedulers(cluster, "n1")
     assert cluster.state(job) == "PENDING"
     start(cluster, job, "n1*4")
     assert cpu_counts(cluster, job) == {"n1": 4}
-
-
-def test_an_admin_may_overwrite_the_comment_of_a_running_job(cluster):
-    job = cluster.submit("-N1-3 -n4")
-    asked = request_of(cluster, job)
-    start(cluster, job, "n2*2:n3*2")
-    cluster.run(f"scontrol update JobId={job} AdminComment=ticket-8")
-    assert request_of(cluster, job) == asked
-    cluster.wait_for_log(f"admin_comment to ticket-8 .wiki2/1 started nodes=1-3.*={job}",
-                         "slurmctld")
 
 
 def test_suspend_frees_cpus_and_resume_waits_for_them(cluster):
     victim, urgent = cluster.submit("-n8"), cluster.submit("-n2")
     start(cluster, victim, "n1*8")
     order(cluster, f"SUSPENDJOB ARG={victim}")
-    assert cluster.state(victim) == "SUSPENDED" and is_gated(cluster, victim)
+    assert cluster.state(victim) == "SUSPENDED"
     start(cluster, urgent, "n1*2")
     assert "KIND=passing" in ask(cluster, f"RESUMEJOB EXT=1 ARG={victim}")
     order(cluster, f"CANCELJOB ARG={urgent} TYPE=ADMIN COMMENT=\"not wanted\"")
@@ -238,22 +221,29 @@ def test_initialize_and_bad_requests(cluster):
         assert ask(cluster, request).startswith(f"SC={status} "), request
 
 
-def test_notes_stand_beside_the_sites_text(cluster):
-    job = cluster.submit()
-    cluster.run(f"scontrol update JobId={job} AdminComment=ticket-7")
-    order(cluster, f"SETNOTES EXT=1 ARG=1#note={job};REASON=resources;")
-    wait_for(lambda: admin_comment(cluster, job) == "ticket-7 {wiki2/1 waits: resources}", "it")
-    start(cluster, job, "n1")
-    assert admin_comment(cluster, job).startswith("ticket-7 {wiki2/1 started ")
-
-
-def test_a_note_may_change_and_change_back(cluster):
+def test_a_note_shows_in_squeue_until_it_is_cleared_or_the_job_starts(cluster):
     job = cluster.submit()
     job_record(cluster, job)  # a note for a job that the bridge has not seen is dropped
-    for reason in ("resources", "priority", "resources", ""):
-        order(cluster, f"SETNOTES EXT=1 ARG=1#note={job};REASON={reason};")
-        wanted = reason and f"{{wiki2/1 waits: {reason}}}"
-        wait_for(lambda: admin_comment(cluster, job) == wanted, f"the note {reason!r}")
+
+    def note(fields, wanted):
+        order(cluster, f"SETNOTES EXT=1 ARG=1#note={job};{fields}")
+        wait_for(lambda: cluster.run(f"squeue -h -j {job} -o '%r|%S|%Y'",
+                                     env={"SLURM_TIME_FORMAT": "%s"}) == wanted, wanted)
+    full = "SLURMREASON=Resources;REASON=needs%202;START=4000000000;NODES=n[1-2];"
+    note(full, "Resources: needs 2|4000000000|n[1-2]")
+    note("SLURMREASON=Priority;REASON=a%0Ab;", "Priority: a\\x0ab|N/A|(null)")
+    note("", "None|N/A|(null)")
+    note(full, "Resources: needs 2|4000000000|n[1-2]")
+    start(cluster, job, "n1")
+    assert cluster.field(job, "%r") == "None"
+
+
+def test_a_note_does_not_hide_a_reason_of_slurms_own(cluster):
+    held, waiting = cluster.submit("--hold"), cluster.submit()
+    job_record(cluster, waiting)
+    order(cluster, f"SETNOTES EXT=1 ARG=2#note={held};REASON=x;#note={waiting};REASON=y;")
+    wait_for_reason(cluster, waiting, "Priority: y")
+    assert cluster.field(held, "%r") == "JobHeldUser"
 
 
 def test_every_kind_of_change_sends_an_event(cluster):
@@ -289,30 +279,16 @@ def test_only_the_users_that_wiki_conf_names_are_obeyed(cluster):
     assert ask(cluster, f"STARTJOB ARG={job} TASKLIST=n1", THIRD_USER).startswith("SC=0 ")
 
 
-def test_no_ordinary_user_gets_past_the_gate(cluster):
-    for options in ("", "-L wiki2:0", "-L matlab,wiki2:0", "--hold", "--array=1-2"):
+def test_no_ordinary_user_can_make_slurm_start_a_job(cluster):
+    for options in ("", "--hold", "--array=1-2", "-p batch,own"):
         job = cluster.submit(options, user=OTHER_USER)
-        for change in ("Licenses=", "Licenses=wiki2:0", "Priority=4294967000",
-                       "ReservationName=wiki2-gate", "'AdminComment={wiki2/1 released}'"):
+        for change in ("Priority=4294967000", "StartTime=now", "Nice=5"):
             cluster.attempt(f"scontrol update JobId={job} {change}", user=OTHER_USER)
         for command in ("release", "top"):
             cluster.attempt(f"scontrol {command} {job}", user=OTHER_USER)
-    for command in ("sbatch --reservation=wiki2-gate --wrap true", "srun --immediate true"):
-        assert not cluster.succeeds(command, user=OTHER_USER)
-    let_slurm_schedule(cluster, "n1")
-    assert list(cluster.queue().values()) == ["PENDING"] * 6
-
-
-def test_a_short_job_cannot_be_run_again_by_its_owner(cluster):
-    job = cluster.submit(script="echo ran >>runs", user=OTHER_USER)
-    start(cluster, job, "n1")
-    cluster.wait_for_state(job, "COMPLETED")
-    cluster.run(["sh", "-c", f"scontrol requeue {job}; scontrol update JobId={job} StartTime=now"],
-                user=OTHER_USER)
-    wait_for_gate(cluster, job)
-    cluster.run(f"scontrol update JobId={job} StartTime=now")
-    let_slurm_schedule(cluster, "n1")
-    assert (cluster.state(job), (cluster.out / "runs").read_text()) == ("PENDING", "ran\n")
+    assert not cluster.succeeds("srun --immediate true", user=OTHER_USER)
+    wait_for_slurms_schedulers(cluster, "n1")
+    assert list(cluster.queue().values()) == ["PENDING"] * 5
 
 
 def test_a_waiting_srun_starts(cluster):
@@ -350,8 +326,3 @@ def test_a_new_job_in_a_long_queue_is_read_alone(make_cluster):
     cluster.run(f"scancel {array}_5")
     assert [fields["STATE"] for fields in records(cluster).values()
             if fields.get("ARRAYTASKS") == "5"] == ["removed"]
-
-
-def test_a_deleted_gate_comes_back(cluster):
-    cluster.run("scontrol delete ReservationName=wiki2-gate")
-    wait_for(lambda: cluster.reservations() == ["wiki2-gate"], "the gate")

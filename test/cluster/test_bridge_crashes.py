@@ -1,72 +1,74 @@
-"""The bridge or slurmctld is killed after each call of a start, and of a start that fails."""
+"""The bridge or slurmctld ends in the middle of a batch of starts."""
+import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from bridge_client import (cpu_counts, is_gated, let_slurm_schedule, request_of, slurm_request_of,
-                           start)
+from bridge_client import ask, cpu_counts, job_record, slurm_request_of, start
 from cluster import wait_for
 
-REQUEST = "-N2-3 -n7 -C fast --nice=4 -p batch,other -L matlab:1"
-GOOD_MAP, BAD_MAP = "n1*2:n2*2:n3*3", "n1*2:n2*2:slow*3"
-STEPS = {GOOD_MAP: ["fence", "second fence", "release", "unfence", "second unfence", "gate"],
-         BAD_MAP: ["fence", "second fence", "release", "gate", "restore", "unfence",
-                   "second unfence"]}
+JOBS = 12
+SHARES = "SHARE=n1|1||||;SHARE=n2|2||||;"
 
 
 @pytest.fixture(scope="module")
 def cluster(make_shared_cluster):
-    cluster = make_shared_cluster(
-        {**{f"n{i}": "CPUs=4 Feature=fast" for i in (1, 2, 3)}, "slow": "CPUs=4"},
-        partitions=["batch Nodes=ALL Default=YES", "other Nodes=ALL"], licenses="matlab:1",
-        scheduler=False, start=False)
-    library = cluster.dir / "pause_bridge.so"
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
-                    Path(__file__).with_name("pause_bridge.c")], check=True)
-    cluster.env.update(LD_PRELOAD=str(library), PAUSE_BRIDGE_AFTER=str(cluster.dir / "calls"),
-                       ASAN_OPTIONS="verify_asan_link_order=0")
-    return cluster.start()
+    return make_shared_cluster({"n1": f"CPUs={JOBS}", "n2": f"CPUs={2 * JOBS}"}, scheduler=False,
+                               wiki_conf="FallbackAfter=0")
 
 
-def is_stopped(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("T")
+def runs(cluster, job):
+    path = cluster.out / f"{job}.runs"
+    return len(path.read_text()) if path.exists() else 0
 
 
-def is_saved(cluster, job):
-    """slurmctld saves its state a moment after a change, and a kill loses what it has not."""
-    state = cluster.dir / "state" / "job_state"
-    return state.exists() and f"saved-{job}".encode() in state.read_bytes()
+def send_starts(cluster, jobs):
+    starts = "#".join(f"start={job};{SHARES}" for job in jobs)
+    return cluster.spawn(["wikiquery", "raw", f"CMD=STARTJOBS EXT=1 ARG={len(jobs)}#{starts}"],
+                         stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
-@pytest.mark.parametrize("victim", ["wikibridge", "slurmctld"])
-@pytest.mark.parametrize("tasks, calls", [
-    pytest.param(tasks, calls, id=f"{'good' if tasks == GOOD_MAP else 'bad'}-{step}")
-    for tasks, steps in STEPS.items() for calls, step in enumerate(steps, 1)])
-def test_a_kill_after_each_step(cluster, victim, tasks, calls):
+# slurmctld is not killed outright, because it would then forget starts under any scheduler.
+@pytest.mark.parametrize("victim, number", [("wikibridge", signal.SIGKILL),
+                                            ("slurmctld", signal.SIGTERM)])
+def test_each_job_runs_once_or_waits_unchanged(cluster, victim, number):
     cluster.cancel()
-    cluster.wait_for_idle_nodes()
-    job = cluster.submit(REQUEST)
-    asked, held = request_of(cluster, job), slurm_request_of(cluster, job)
-    bridge = cluster.pid("wikibridge")
-    (cluster.dir / "calls").write_bytes(b"." * calls)
-    cluster.spawn(["wikiquery", "raw", f"CMD=STARTJOB ARG={job} TASKLIST={tasks}"],
-                  stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    wait_for(lambda: is_stopped(bridge), "the bridge to reach the step")
+    jobs = [cluster.submit("-N1-2 -n3 --nice=4", "echo >>$SLURM_JOB_ID.runs; exec sleep 3600")
+            for _ in range(JOBS)]
+    asked = slurm_request_of(cluster, jobs[0])
+    job_record(cluster, jobs[-1])
+    # While the node hangs, the launches that have been sent to it stay under way.
+    with cluster.frozen("n1"):
+        client = send_starts(cluster, jobs)
+        cluster.wait_for_log(f"Allocate JobId={jobs[0]} ", "slurmctld")
+        cluster.send_signal(victim, number)
     if victim == "slurmctld":
-        cluster.run(f"scontrol update JobId={job} Comment=saved-{job}")
-        wait_for(lambda: is_saved(cluster, job), "slurmctld to save its state")
-    cluster.restart(victim)
-    cluster.wait_for_bridge()
+        cluster.daemons.pop(victim).wait(60)
+        cluster.start_daemon(victim)
+    client.wait(60)
+    wait_for(lambda: cluster.succeeds("wikiquery raw 'CMD=GETSTATE EXT=1'"), "a new bridge")
 
-    wait_for(lambda: is_gated(cluster, job) and cluster.reservations() == ["wiki2-gate"],
-             "the gate, and no fence")
-    assert request_of(cluster, job) == asked
-    if cluster.state(job) == "PENDING":
-        wait_for(lambda: slurm_request_of(cluster, job) == held, "the request to be restored")
-        cluster.wait_for_idle_nodes()
-        let_slurm_schedule(cluster, "slow")
-        assert cluster.state(job) == "PENDING"
-        start(cluster, job, GOOD_MAP)
-    assert cpu_counts(cluster, job) == {"n1": 2, "n2": 2, "n3": 3}
-    assert cluster.show(job)["Restarts"] == "0"
+    for job in jobs:
+        if cluster.state(job) == "PENDING":
+            assert slurm_request_of(cluster, job) == asked
+            # After a start of slurmctld, a node takes no job until it has registered.
+            wait_for(lambda: "not responding" not in ask(
+                cluster, f"STARTJOB ARG={job} TASKLIST=n1:n2*2"), "the nodes to register")
+    wait_for(lambda: all(runs(cluster, job) for job in jobs), "every job to run")
+    assert [(runs(cluster, job), cpu_counts(cluster, job), cluster.show(job)["Restarts"])
+            for job in jobs] == [(1, {"n1": 1, "n2": 2}, "0")] * JOBS
+
+
+def test_a_launch_that_never_left_a_stopping_slurmctld_is_sent_by_the_next(make_cluster):
+    cluster = make_cluster({"n1": "CPUs=2"}, scheduler=False, settings={"BatchStartTimeout": 1})
+    job = cluster.submit(script="echo >>$SLURM_JOB_ID.runs; exec sleep 3600")
+    # The node is out of reach, as it is for a launch that is still queued when slurmctld ends.
+    cluster.run("nft -f -", input="""table ip test { chain out { type filter hook output priority 0
+        tcp dport 17001 reject with tcp reset; }; }""")
+    start(cluster, job, "n1")
+    cluster.stop("slurmctld")
+    cluster.run("nft delete table ip test")
+    assert not runs(cluster, job)
+    cluster.start_daemon("slurmctld")
+    wait_for(lambda: runs(cluster, job), "the job to run")
+    assert (cluster.state(job), cluster.show(job)["Restarts"]) == ("RUNNING", "0")

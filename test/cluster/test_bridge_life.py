@@ -5,24 +5,15 @@ import signal
 
 import pytest
 
-from bridge_client import (ask, is_gated, job_record, let_slurm_schedule, records, request_of,
-                           slurm_request_of, start, wait_for_gate)
+from bridge_client import ask, job_record, records, request_of, start, wait_for_slurms_schedulers
 from cluster import OTHER_USER, WIKI_PORT, wait_for
-
-CRONTAB = "0 0 1 1 * true\n"
+from preemption import PARTITIONS, preempting_policy
 
 
 def reconfigure(cluster):
     """slurmctld drops a call that arrives meanwhile, and the bridge then refuses for a moment."""
     cluster.run("scontrol reconfigure")
     wait_for(lambda: ask(cluster, "GETSTATE EXT=1").startswith("SC=0 "), "the bridge to answer")
-
-
-def restart_with(cluster, **attributes):
-    cluster.stop("slurmctld")
-    vars(cluster).update(attributes)
-    cluster.configure()
-    cluster.start_daemon("slurmctld")
 
 
 def test_no_job_is_lost_going_in_or_coming_out(make_cluster):
@@ -39,24 +30,22 @@ def test_no_job_is_lost_going_in_or_coming_out(make_cluster):
     cluster.wait_for_state(before, "RUNNING")
     during, array, held = submit("during"), submit("array", "--array=1-2"), submit("held", "-H")
 
-    restart_with(cluster, wiki2=True)
-    for job in (before, during, f"{array}_1", held):
-        wait_for_gate(cluster, job)
+    cluster.restart_slurmctld_with(wiki2=True)
     finish("before", before)
+    wait_for_slurms_schedulers(cluster, "n1")
+    assert set(cluster.queue().values()) == {"PENDING"}
     cluster.start_daemon("wikisched")
     cluster.wait_for_state(during, "RUNNING")
-    wait_for_gate(cluster, during)
     late = submit("late")
+    cluster.run(f"wikictl hold {late}")
+    wait_for(lambda: ":" in cluster.field(f"{array}_2", "%r"), "a note")
     cluster.stop("wikisched")
 
-    restart_with(cluster, wiki2=False, licenses="wiki2:1,matlab:9")
-    assert "Handed 4 jobs" in cluster.run("wikibridge --release-all")
-    assert cluster.reservations() == []
-    assert not any(is_gated(cluster, job) for job in cluster.queue())
-    assert not slurm_request_of(cluster, late)["comment"]
-    restart_with(cluster, licenses="matlab:9")
+    cluster.restart_slurmctld_with(wiki2=False)
+    assert ":" not in cluster.field(f"{array}_2", "%r"), "a note outlived its author"
     assert cluster.field(held, "%r") == "JobHeldUser"
-    cluster.run(f"scontrol release {held}")
+    assert cluster.field(late, "%r").startswith("JobHeldAdmin")
+    cluster.run(f"scontrol release {held},{late}")
     for name in ("during", "array", "held", "late"):
         (cluster.out / f"go-{name}").touch()
     wait_for(lambda: not cluster.queue(), "every job to end")
@@ -64,17 +53,21 @@ def test_no_job_is_lost_going_in_or_coming_out(make_cluster):
         "array1", "array2", "before", "during", "held", "late"]
 
 
-def test_release_all_under_a_running_bridge(make_cluster):
-    cluster = make_cluster({"n1": "CPUs=2", "n2": "CPUs=1"}, scheduler=False)
-    first, second = cluster.submit("-n2 -w n1"), cluster.submit("-n2 -w n1")
-    assert not cluster.succeeds("wikibridge --release-all", user=OTHER_USER)
-    assert "still sched/wiki2" in cluster.run("wikibridge --release-all")
-    later = cluster.submit()
-    cluster.wait_for_state(first, "RUNNING")
-    let_slurm_schedule(cluster, "n2")
-    cluster.cancel(first)
-    cluster.wait_for_state(second, "RUNNING")
-    assert cluster.state(later) == "PENDING"
+def test_leaving_resumes_the_suspended_victims_and_no_other_job(make_cluster):
+    cluster = make_cluster({"n1": "CPUs=2", "n2": "CPUs=2"}, partitions=PARTITIONS,
+                           policy=preempting_policy("SUSPEND"))
+    victim, by_admin = cluster.running("-w n1 -n2"), cluster.running("-p plain -w n2")
+    cluster.run(f"scontrol suspend {by_admin}")
+    cluster.running("-p urgent -w n1 -n2")
+    wait_for(lambda: "resume-suspended" in cluster.run("strigger --get"), "the trigger")
+    cluster.kill("wikisched")
+    assert cluster.state(victim) == "SUSPENDED"
+
+    cluster.restart_slurmctld_with(wiki2=False)
+    cluster.wait_for_state(victim, "RUNNING")
+    wait_for(lambda: not (cluster.dir / "state" / "wiki2_scheduler").exists(), "its file to go")
+    assert cluster.state(by_admin) == "SUSPENDED"
+    assert "resume-suspended" not in cluster.run("strigger --get")
 
 
 def test_read_only_changes_nothing(make_cluster):
@@ -91,13 +84,17 @@ def test_read_only_changes_nothing(make_cluster):
     assert not re.search("UPDATE_JOB|CREATE_RESERVATION|KILL_JOB", cluster.run("sdiag"))
 
 
-def test_a_wrong_slurm_conf_is_named(make_cluster):
-    cluster = make_cluster({"n1": "CPUs=1"}, scheduler=False, settings={
-        "JobSubmitPlugins": None, "Licenses": None, "SchedulerParameters": "sched_interval=-1"})
-    problem = records(cluster)["cluster", "throwaway"]["PROBLEM"]
-    for setting in ("JobSubmitPlugins", "Licenses", "disable_job_shrink", "sched_interval"):
-        assert setting in problem
-        cluster.wait_for_log(f"error: wikibridge: slurm.conf: .*{setting}", "wikibridge")
+def test_a_plugin_that_was_built_for_another_slurmctld_leaves_all_to_backfill(make_cluster):
+    cluster = make_cluster({"n1": "CPUs=2"}, start=False)
+    cluster.preload("other_record_sizes.c")
+    cluster.start()
+    cluster.wait_for_log("not built from the source of this slurmctld", "slurmctld")
+    cluster.running("-t 60")
+    cluster.submit("-n2 -t 60")
+    cluster.running("-t 5")  # only backfill starts this one
+    said = records(cluster)["cluster", "throwaway"]
+    assert "readonly" in said["FLAGS"] and "built" in said["PROBLEM"]
+    assert "built" in cluster.attempt("wikiquery doctor").stdout
 
 
 def reconfigure_with(cluster, wiki_conf):
@@ -116,18 +113,6 @@ def test_reconfiguring_rereads_wiki_conf(make_cluster):
     assert "unknown setting Prot; is it Port?" in cluster.log("wikibridge")
     wait_for(lambda: ask(cluster, "GETJOBS ARG=0:ALL", OTHER_USER).startswith(
         f"SC=0 ARG=1#{shown}:"), "the new settings to hold")
-
-
-def test_scrontab_jobs_need_leave(make_cluster):
-    cluster = make_cluster({"n1": "CPUs=1"}, scheduler=False,
-                           settings={"ScronParameters": "enable"})
-    if not shutil.which("scrontab", path=cluster.env["PATH"]):
-        pytest.skip("this Slurm comes without scrontab")
-    cluster.attempt("scrontab -", input=CRONTAB)
-    assert "AllowCronJobs" in cluster.log("slurmctld") and not cluster.queue()
-    reconfigure_with(cluster, "AllowCronJobs=yes")
-    cluster.run("scrontab -", input=CRONTAB)
-    assert len(cluster.queue()) == 1
 
 
 def test_a_restart_of_slurmctld_changes_no_request(make_cluster):
@@ -153,7 +138,7 @@ def test_a_hung_slurmctld_is_not_an_empty_cluster(make_cluster):
 
 @pytest.mark.long
 @pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
-def test_the_plugins_leak_nothing_across_reconfigures(make_cluster):
+def test_the_plugin_leaks_nothing_across_reconfigures(make_cluster):
     cluster = make_cluster({"n1": "CPUs=1"}, scheduler=False)
     report = cluster.dir / "valgrind.out"
     cluster.stop("slurmctld")
@@ -163,8 +148,7 @@ def test_the_plugins_leak_nothing_across_reconfigures(make_cluster):
     for count in range(3):
         cluster.wait_for_bridge()
         cluster.wait_for_idle_nodes()
-        job = cluster.submit("-L wiki2:0")
-        cluster.run(f"scontrol update JobId={job} Licenses=")
+        job = cluster.submit()
         start(cluster, job, "n1")
         cluster.cancel()
         cluster.restart("wikibridge")
@@ -172,7 +156,6 @@ def test_the_plugins_leak_nothing_across_reconfigures(make_cluster):
     cluster.kill("slurmctld", signal.SIGTERM)
     findings = re.split(r"==\d+== \n", report.read_text())
     assert any("LEAK SUMMARY" in finding for finding in findings)
-    # The licences that the hook hands over belong to the jobs, which slurmctld does not free.
-    ours = [finding for finding in findings if re.search(r"_wiki2\.|gate\.c", finding)
-            and not ("still reachable" in finding and "slurm_x" in finding)]
+    ours = [finding for finding in findings if "definitely lost" in finding
+            and re.search(r"sched_wiki2\.|job_watch\.c|orders\.c", finding)]
     assert ours == []

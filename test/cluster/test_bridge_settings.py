@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from bridge_client import ask, cpu_counts, is_gated, job_record, order, records, start
+from bridge_client import ask, cpu_counts, job_record, order, records, start
 from cluster import EVENT_PORT, WIKI_PORT, wait_for
 
 PARTITIONS = ["batch Nodes=n[1-2] Default=YES", "side Nodes=n[2-3]"]
@@ -24,7 +24,7 @@ def cluster(shared):
 
 
 def restart_with(cluster, wiki_conf):
-    cluster.wiki_conf = wiki_conf
+    cluster.wiki_conf = f"FallbackAfter=0\n{wiki_conf}"
     cluster.configure()
     cluster.restart("wikibridge")
 
@@ -45,7 +45,9 @@ def test_job_priority_run_leaves_every_job_to_slurm(cluster):
     running, waiting = cluster.running("-N2 -n4"), cluster.submit()
     assert "blocked" in job_record(cluster, waiting)["FLAGS"]
     restart_with(cluster, "JobPriority=hold")
-    wait_for(lambda: is_gated(cluster, running) and is_gated(cluster, waiting), "the gate")
+    assert "STANDINGIN=0" in order(cluster, "GETFALLBACK EXT=1")
+    cluster.cancel(running)
+    start(cluster, waiting, "n2")
 
 
 @pytest.mark.parametrize("host_format, wanted", [(0, "n1:n1:n2:n2"), (1, "n1*2:n2*2")])
@@ -93,18 +95,6 @@ def test_a_checksum_is_obeyed_only_with_the_key(cluster):
             assert ask(cluster, "GETNODES ARG=0:n1").startswith("SC=0 ") == obeyed, wiki_conf
     finally:
         cluster.write_policy("")
-
-
-def test_the_gate_is_renewed_before_it_ends(cluster):
-    def days_left():
-        shown = cluster.run("scontrol -o show reservation wiki2-gate",
-                            env={"SLURM_TIME_FORMAT": "%s"})
-        return (int(re.search(r"EndTime=(\d+)", shown)[1]) - time.time()) / 86400
-
-    with cluster.frozen("wikibridge"):
-        cluster.run("scontrol update ReservationName=wiki2-gate EndTime=now+2days")
-        assert days_left() < 3
-    wait_for(lambda: days_left() > 360, "the gate to be renewed")
 
 
 @pytest.mark.parametrize("parameters", [None, "CR_Memory"])

@@ -11,8 +11,6 @@ from proxy import PROXY_POLICY, proxied
 
 COMMANDS = {"SUSPEND": "SUSPENDJOB", "REQUEUE": "REQUEUEJOB", "CANCEL": "CANCELJOB"}
 FATES = {"SUSPEND": "SUSPENDED", "REQUEUE": "PENDING", "CANCEL": "CANCELLED"}
-# An even map of 8 tasks needs a fence, which cannot be put over suspended jobs.
-MAPS = {"SUSPEND": [4, 3, 1], "REQUEUE": [3, 3, 2], "CANCEL": [3, 3, 2]}
 REQUEST_FIELDS = ("ReqNodeList", "NumNodes", "NumTasks", "Partition", "TimeLimit")
 
 
@@ -110,7 +108,6 @@ def test_a_kill_at_any_step(cluster, method, daemon, command, nth, moment):
     number = signal.SIGTERM if daemon == "slurmctld" else signal.SIGKILL
     victims = start_victims(cluster, method)
     requests = [request_of(cluster, job) for job in victims]
-    gate = cluster.reservations()
     crash = Crash(cluster, command, nth, moment)
 
     urgent = submit_counted(cluster, "-p urgent -N3 -n8")
@@ -118,8 +115,7 @@ def test_a_kill_at_any_step(cluster, method, daemon, command, nth, moment):
         crash.kill(daemon, number)
     wait_for(lambda: runs(cluster, urgent), "the urgent job to run")
     wait_for_all(cluster, victims, FATES[method])
-    assert [len(cpus) for cpus in cluster.cpus_of(urgent).values()] == MAPS[method]
-    wait_for(lambda: "wiki2" in cluster.show(urgent)["Licenses"], "the gate to be put back")
+    assert [len(cpus) for cpus in cluster.cpus_of(urgent).values()] == [3, 3, 2]
 
     cluster.cancel(urgent)
     if command == "RESUMEJOB":
@@ -127,29 +123,17 @@ def test_a_kill_at_any_step(cluster, method, daemon, command, nth, moment):
     if method == "SUSPEND":
         wait_for_all(cluster, victims, "RUNNING")
     if method == "REQUEUE":
-        wait_for(lambda: [request_of(cluster, job) for job in victims] == requests,
-                 "the victims to have their own requests again")
-        assert all("wiki2" in cluster.show(job)["Licenses"] for job in victims)
+        assert [request_of(cluster, job) for job in victims] == requests
     assert [runs(cluster, job) for job in (*victims, urgent)] == [1, 1, 1]
-    wait_for(lambda: cluster.reservations() == gate, "the fences to go")
     assert "was started by Slurm" not in cluster.log(), "a job started past the scheduler"
     assert "job overflow" not in cluster.log("slurmctld"), "Slurm gave a core to two jobs"
-
-
-def wait_until_saved(cluster):
-    """slurmctld writes its jobs at most every five seconds, and only after a change."""
-    state = cluster.dir / "state" / "job_state"
-    marker = cluster.submit("-H")
-    cluster.run(f"scontrol update JobId={marker} Comment=saved-{marker}")
-    wait_for(lambda: state.exists() and f"saved-{marker}".encode() in state.read_bytes(),
-             "slurmctld to save its state")
 
 
 @pytest.mark.long
 def test_a_resume_that_slurmctld_forgets_is_sent_again(cluster):
     victims = start_victims(cluster, "SUSPEND")
     urgent = cluster.running("-p urgent -N3 -n12")
-    wait_until_saved(cluster)
+    cluster.wait_for_saved_state()
     cluster.cancel(urgent)
     wait_for_all(cluster, victims, "RUNNING")
 
@@ -169,7 +153,7 @@ def test_a_suspension_that_slurmctld_forgets_is_made_again_and_ended(cluster):
 
     victims = start_victims(cluster, "SUSPEND")
     cluster.proxy.spoil("STARTJOBS", lambda exchange: None)
-    wait_until_saved(cluster)
+    cluster.wait_for_saved_state()
     cluster.submit("-p urgent -N3 -n12")
     wait_for_all(cluster, victims, "SUSPENDED")
     cluster.restart("slurmctld", signal.SIGKILL)

@@ -41,9 +41,9 @@ def test_doctor_names_each_fault_and_its_fix(make_cluster):
     with cluster.sandbox.listen(EVENT_PORT):
         assert checkup(cluster)["event port"]["result"] == "failed"
 
-    cluster.settings = {"SchedulerParameters": "batch_sched_delay=0"}
+    cluster.settings = {"JobSubmitPlugins": "wiki2"}
     cluster.configure()
-    assert "add disable_job_shrink" in checkup(cluster)["slurm.conf"]["fix"]
+    assert "take wiki2 out" in checkup(cluster)["slurm.conf"]["fix"]
 
 
 def test_doctor_and_queries_with_slurms_own_plugin(make_cluster):

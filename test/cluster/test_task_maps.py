@@ -151,20 +151,15 @@ def occupy(cluster, dice):
 
 
 def run_beside(cluster, request, occupants):
-    """Returns srun's output and errors. If the job has to wait, the occupants make way.
-
-    No job ends while it is being started, as that could shift Slurm's layout."""
+    """Returns srun's output and errors. If the job has to wait, the occupants make way."""
     srun = cluster.spawn(["srun", "-t", "2", "-J", "random", *options(request),
                           "printenv", "SLURM_JOB_ID", "SLURMD_NODENAME"],
                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     wait_for(lambda: srun.poll() is not None or cluster.query("status")["reasons"],
              f"{request} to run or wait")
     if srun.poll() is None and occupants:
-        cluster.run("wikictl pause")
         cluster.cancel(*occupants)
         occupants.clear()
-        wait_for(lambda: cluster.query("status")["cpus"]["used"] == 0, "the nodes to be idle")
-        cluster.run("wikictl continue")
     try:
         printed = srun.communicate(timeout=SRUN_SECONDS)
     except subprocess.TimeoutExpired:
@@ -194,6 +189,8 @@ def fault_of(cluster, request, output, errors):
     job = re.search(r"^\d+$", output, re.M)
     if not job:
         return f"did not run: {errors}"
+    if f"job {job[0]} started on the planned nodes, but" in cluster.log("wikibridge"):
+        return f"job {job[0]} got other CPUs than those of {planned_map(cluster, job[0])}"
     ran, planned = dict(Counter(re.findall(r"^n\d$", output, re.M))), planned_map(cluster, job[0])
     # Given -c and no number of tasks, srun starts as many as the CPUs that it gets will run.
     if "cpus-per-task" in request and not request.keys() & {"ntasks", "ntasks-per-node"}:
