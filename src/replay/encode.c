@@ -156,8 +156,15 @@ char *replay_encode(const struct plan *plan, const char *config_text)
 {
     const struct snapshot *snapshot = plan->snapshot;
     struct encoder encoder = {.snapshot = snapshot};
-    struct saved_heading heading = {snapshot->now, snapshot->srun_deals_tasks,
-                                    snapshot->whole_nodes, snapshot->total_usage, config_text};
+    struct saved_heading heading = {
+        .now = snapshot->now,
+        .srun_deals_tasks = snapshot->srun_deals_tasks,
+        .whole_nodes = snapshot->whole_nodes,
+        .topology_optional = snapshot->topology_optional,
+        .block_nodes = snapshot->block_nodes,
+        .total_usage = snapshot->total_usage,
+        .config_text = config_text,
+    };
     write_record(&encoder, json_pack("{sssi}", "format", REPLAY_FORMAT, "version", REPLAY_VERSION),
                  &heading_layout, &heading);
     write_records(&encoder, &node_layout, snapshot->nodes, snapshot->node_count);

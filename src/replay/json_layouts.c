@@ -39,6 +39,8 @@ static const struct json_field heading_fields[] = {
     {KEYED("needs_fences", srun_deals_tasks, BOOL)},
     {.key = "allocates_by_tasks", .type = FIELD_RETIRED},
     {PLAIN(whole_nodes, BOOL)},
+    {PLAIN(topology_optional, BOOL)},
+    {PLAIN(block_nodes, U32)},
     {PLAIN(total_usage, REAL)},
     {KEYED("config", config_text, TEXT)},
 };
@@ -57,6 +59,14 @@ static const struct json_field node_fields[] = {
     {PLAIN(load_percent, I32)},
     {PLAIN(features, NAME)},
     {PLAIN(gres, NAME)},
+    {PLAIN(sockets, U32)},
+    {PLAIN(cores_per_socket, U32)},
+    {PLAIN(hardware_threads, U32)},
+    {PLAIN(gres_sockets, NAME)},
+    {PLAIN(weight, U32)},
+    {PLAIN(power, ENUM), WORDS("on", "waking", "asleep")},
+    {PLAIN(boot_seconds, U32)},
+    {PLAIN(switches, NAME)},
 };
 const struct json_layout node_layout = LAYOUT("node", node_fields);
 #undef OWNER
@@ -83,6 +93,11 @@ static const struct json_field partition_fields[] = {
     {PLAIN(deny_accounts, NAME)},
     {PLAIN(allow_qos, NAME)},
     {PLAIN(deny_qos, NAME)},
+    {PLAIN(least_loaded, BOOL)},
+    {PLAIN(forces_oversubscribe, BOOL)},
+    {PLAIN(jobs_per_cpu, U32)},
+    {PLAIN(default_cpus_per_gpu, U32)},
+    {PLAIN(default_memory_per_gpu_mb, U32)},
     {PLAIN(is_default, BOOL)},
     {PLAIN(default_seconds, TIME)},
     {PLAIN(default_memory_per_cpu_mb, U32)},
@@ -208,8 +223,8 @@ static const struct json_layout request_layout = LAYOUT("request", request_field
 
 #define OWNER struct node_share
 static const struct json_field share_fields[] = {
-    {PLAIN(node, NODE)},     {PLAIN(tasks, U32)}, {PLAIN(cpus, U32)},
-    {PLAIN(memory_mb, U32)}, {PLAIN(gres, NAME)}, {PLAIN(cores, NAME)},
+    {PLAIN(node, NODE)}, {PLAIN(tasks, U32)},  {PLAIN(cpus, U32)},     {PLAIN(memory_mb, U32)},
+    {PLAIN(gres, NAME)}, {PLAIN(cores, NAME)}, {PLAIN(job_gres, U32)},
 };
 static const struct json_layout share_layout = LAYOUT("share", share_fields);
 #undef OWNER

@@ -49,6 +49,8 @@ struct saved_heading {
     bool srun_deals_tasks, whole_nodes;
     double total_usage;
     const char *config_text;
+    bool topology_optional;
+    uint32_t block_nodes;
 };
 
 struct saved_job {

@@ -23,7 +23,21 @@
     X(min_cpus_per_node, "MINCPUS", "min_cpus_per_node", "--mincpus=")                             \
     X(memory_per_node_mb, "MEMPERNODE", "memory_per_node_mb", "--mem=")                            \
     X(memory_per_cpu_mb, "MEMPERCPU", "memory_per_cpu_mb", "--mem-per-cpu=")                       \
-    X(disk_mb, "DISK", "disk_mb", "--tmp=")
+    X(disk_mb, "DISK", "disk_mb", "--tmp=")                                                        \
+    X(tasks_per_socket, "TASKSPERSOCKET", "tasks_per_socket", "--ntasks-per-socket=")              \
+    /* A node must have at least this many of each. */                                             \
+    X(sockets_per_node, "SOCKETS", "sockets_per_node", "--sockets-per-node=")                      \
+    X(cores_per_socket, "CORES", "cores_per_socket", "--cores-per-socket=")                        \
+    /* Kept back on each node. The job gets the rest of the node. */                               \
+    X(core_spec, "CORESPEC", "core_spec", "--core-spec=")                                          \
+    X(thread_spec, "THREADSPEC", "thread_spec", "--thread-spec=")                                  \
+    X(tasks_per_gpu, "TASKSPERGPU", "tasks_per_gpu", "--ntasks-per-gpu=")                          \
+    X(cpus_per_gpu, "CPUSPERGPU", "cpus_per_gpu", "--cpus-per-gpu=")                               \
+    X(memory_per_gpu_mb, "MEMPERGPU", "memory_per_gpu_mb", "--mem-per-gpu=")                       \
+    /* The most leaf switches, and for how long the job waits for that. */                         \
+    X(switches, "SWITCHES", "switches", "--switches=")                                             \
+    X(switch_wait_seconds, "SWITCHWAIT", "switch_wait_seconds", NULL)                              \
+    X(segment_nodes, "SEGMENT", "segment_nodes", "--segment=")
 
 /* X(member, name on the wire, JSON key, sbatch option). Lists are joined by commas. */
 #define REQUEST_TEXTS(X)                                                                           \
@@ -36,7 +50,13 @@
     X(gres_per_node, "GRES", "gres_per_node", "--gres=")                                           \
     X(gres_per_task, "GRESPERTASK", "gres_per_task", NULL)                                         \
     X(licenses, "LICENSES", "licenses", "-L ")                                                     \
-    X(reservation, "RESERVATION", "reservation", "--reservation=")
+    X(reservation, "RESERVATION", "reservation", "--reservation=")                                 \
+    /* Lists of GRES too: for the whole job, as from --gpus, and for each socket. */               \
+    X(gres_per_job, "GRESPERJOB", "gres_per_job", NULL)                                            \
+    X(gres_per_socket, "GRESPERSOCKET", "gres_per_socket", NULL)                                   \
+    X(prefer, "PREFER", "prefer", "--prefer=")                                                     \
+    /* The only numbers of nodes that it accepts, such as "2,4,8" or "2-8:2". */                   \
+    X(node_counts, "NODECOUNTS", "node_counts", NULL)
 
 /* X(name, word on the wire, JSON key and word in a saved pass, sbatch option). Each row gives the
  * constants REQUEST_name and WIKI_JOB_name. */
@@ -45,7 +65,15 @@
     X(EXCLUSIVE_USER, "exclusiveuser", "exclusive_user", "--exclusive=user")                       \
     X(ALL_MEMORY, "allmemory", "all_memory", "--mem=0")                                            \
     X(CONTIGUOUS, "contiguous", "contiguous", "--contiguous")                                      \
-    X(SPREAD, "spread", "spread", "--spread-job")
+    X(SPREAD, "spread", "spread", "--spread-job")                                                  \
+    X(OVERSUBSCRIBE, "oversubscribe", "oversubscribe", "--oversubscribe")                          \
+    X(OVERCOMMIT, "overcommit", "overcommit", "--overcommit")                                      \
+    X(USE_MIN_NODES, "useminnodes", "use_min_nodes", "--use-min-nodes")                            \
+    /* required_nodes names a node once for each task that is to run on it. */                     \
+    X(ARBITRARY, "arbitrary", "arbitrary", "--distribution=arbitrary")                             \
+    /* The memory is Slurm's default, which a partition's DefMemPerGPU replaces. */                \
+    X(DEFAULT_MEMORY, "defaultmemory", "default_memory", NULL)                                     \
+    X(ENFORCE_BINDING, "enforcebinding", "enforce_binding", "--gres-flags=enforce-binding")
 
 enum request_flag_bit {
 #define X(name, ...) REQUEST_BIT_##name,

@@ -42,6 +42,12 @@ enum node_status {
     NODE_DOWN,
 };
 
+enum node_power {
+    POWER_ON,
+    POWER_WAKING, /* it is booting, and takes jobs already */
+    POWER_ASLEEP, /* Slurm wakes it when a job is started on it */
+};
+
 struct node {
     name_id name;
     enum node_status state;
@@ -53,6 +59,13 @@ struct node {
     int32_t load_percent; /* the load average times 100, or LOAD_UNKNOWN */
     name_id features;     /* "a,b" */
     name_id gres;         /* "gpu:a100:2,widget:4": name[:type]:count */
+    /* The hardware, as slurm.conf describes it. All are 0 if it is unknown. */
+    uint32_t sockets, cores_per_socket, hardware_threads;
+    name_id gres_sockets; /* "gpu:0-1": the sockets that each GRES is bound to, if it is bound */
+    uint32_t weight;      /* Slurm uses nodes with a lower one first */
+    enum node_power power;
+    uint32_t boot_seconds; /* the longest that it may take to wake */
+    name_id switches;      /* "top,s1": the switches or blocks that it is in, the largest first */
 };
 
 struct partition {
@@ -67,6 +80,10 @@ struct partition {
     name_id billing_weights; /* as in slurm.conf: "CPU=1.0,Mem=0.25G,GRES/gpu=2" */
     /* A list that allows overrides the one that denies. */
     name_id allow_groups, allow_accounts, deny_accounts, allow_qos, deny_qos;
+    bool least_loaded;         /* LLN or CR_LLN */
+    bool forces_oversubscribe; /* its jobs share CPUs even without --oversubscribe */
+    uint32_t jobs_per_cpu;     /* of OverSubscribe=YES or FORCE; 0 if CPUs are not shared */
+    uint32_t default_cpus_per_gpu, default_memory_per_gpu_mb;
     /* What Slurm fills in at submission; the planner does not read these. */
     bool is_default;
     int64_t default_seconds;
@@ -98,8 +115,9 @@ struct node_share {
     uint32_t tasks;
     uint32_t cpus;
     uint32_t memory_mb;
-    name_id gres;  /* what it really holds; none: what the request implies */
-    name_id cores; /* "0-3,8", numbered within the node; none: unknown */
+    uint32_t job_gres; /* as planned: this node's part of a total such as --gpus */
+    name_id gres;      /* what it really holds; none: what the request implies */
+    name_id cores;     /* "0-3,8", numbered within the node; none: unknown */
 };
 
 /* Shares are in ascending order of node, each node once. */
@@ -231,9 +249,11 @@ struct snapshot {
     /* Slurm is given each node's cores, and srun deals the tasks over them. This is false with the
      * wiki2 plugin of Slurm 16.05 and earlier, which is given the tasks themselves. */
     bool srun_deals_tasks;
-    bool whole_nodes;      /* select/linear */
-    uint32_t private_data; /* enum private_data */
-    uint32_t slurm_uid;    /* of SlurmUser */
+    bool whole_nodes;       /* select/linear */
+    uint32_t private_data;  /* enum private_data */
+    uint32_t slurm_uid;     /* of SlurmUser */
+    bool topology_optional; /* TopoOptional: only jobs with --switches are kept together */
+    uint32_t block_nodes;   /* topology/block: the size of the smallest blocks; otherwise 0 */
     struct names *names;
     struct accounting accounting;
     struct arena arena; /* for shares and the other lists that the items below point to */

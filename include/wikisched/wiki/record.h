@@ -52,6 +52,7 @@ enum wiki_cluster_flag {
     WIKI_CLUSTER_WHOLE_NODES = 1 << 1, /* select/linear */
     WIKI_CLUSTER_NO_MEMORY = 1 << 2,   /* Slurm does not count memory as a resource */
     WIKI_CLUSTER_BY_TASKS = 1 << 3,    /* see fill_request.by_tasks in base/slurm_fill.h */
+    WIKI_CLUSTER_TOPOLOGY_OPTIONAL = 1 << 4,
 };
 
 struct wiki_cluster {
@@ -62,6 +63,7 @@ struct wiki_cluster {
     int64_t private_data;    /* enum private_data */
     int64_t slurm_uid;       /* of SlurmUser */
     const char *settings;    /* that bear on scheduling: see base/slurm_settings.h */
+    int64_t block_nodes;     /* topology/block: the size of the smallest blocks */
 };
 
 enum wiki_node_state {
@@ -75,6 +77,8 @@ enum wiki_node_state {
 
 enum wiki_node_flag {
     WIKI_NODE_HAS_LOAD = 1 << 0,
+    WIKI_NODE_ASLEEP = 1 << 1,
+    WIKI_NODE_WAKING = 1 << 2,
 };
 
 struct wiki_node {
@@ -89,6 +93,10 @@ struct wiki_node {
     const char *features;
     const char *gres; /* "gpu:a100:2,widget:4": name[:type][:count], with no socket notes */
     const char *arch, *os;
+    /* These are as in struct node, in core/snapshot.h. */
+    int64_t sockets, cores_per_socket, hardware_threads;
+    int64_t weight, boot_seconds;
+    const char *gres_sockets, *switches;
     const char *partitions; /* in stock records only */
 };
 
@@ -97,6 +105,8 @@ enum wiki_partition_flag {
     WIKI_PARTITION_EXCLUSIVE = 1 << 1,
     WIKI_PARTITION_DEFAULT = 1 << 2,
     WIKI_PARTITION_HIDDEN = 1 << 3,
+    WIKI_PARTITION_LEAST_LOADED = 1 << 4,
+    WIKI_PARTITION_FORCES_OVERSUBSCRIBE = 1 << 5,
 };
 
 struct wiki_partition {
@@ -108,6 +118,8 @@ struct wiki_partition {
     const char *allow_groups, *allow_accounts, *deny_accounts, *allow_qos, *deny_qos;
     /* What a job gets if it does not ask, the cluster's defaults included. */
     int64_t default_seconds, default_memory_per_cpu_mb, default_memory_per_node_mb;
+    int64_t default_cpus_per_gpu, default_memory_per_gpu_mb;
+    int64_t jobs_per_cpu; /* of OverSubscribe=YES or FORCE */
     const char *nodes;
 };
 

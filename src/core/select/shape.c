@@ -203,10 +203,13 @@ static void fill_shape(struct shapes *shapes, struct cluster *cluster, struct sh
 
 struct shape *shape_for(struct shapes *shapes, struct cluster *cluster, const struct shape_key *key)
 {
-    _Static_assert(sizeof *key == 2 * sizeof(void *) + sizeof(struct request) + 8, "no padding");
+    enum {
+        KEY_SIZE = offsetof(struct shape_key, site_partitions) + sizeof(name_id)
+    };
+    _Static_assert(KEY_SIZE == 2 * sizeof(void *) + sizeof(struct request) + 8, "no padding");
     bool is_new;
     struct shape *shape =
-        cluster_memo_get(cluster, &shapes->known, key, sizeof *key, sizeof *shape, &is_new);
+        cluster_memo_get(cluster, &shapes->known, key, KEY_SIZE, sizeof *shape, &is_new);
     if (is_new)
         fill_shape(shapes, cluster, shape);
     return shape;

@@ -101,6 +101,7 @@ static void convert_cluster(struct wire_conversion *conversion, const struct wik
     conversion->data.cluster.settings = intern(conversion, from->settings);
     conversion->data.cluster.private_data = to_count(from->private_data);
     conversion->data.cluster.slurm_uid = (uint32_t)clamp(from->slurm_uid, 0, UINT32_MAX);
+    conversion->data.cluster.block_nodes = to_count(from->block_nodes);
 }
 
 static void convert_node(struct wire_conversion *conversion, name_id name,
@@ -125,6 +126,16 @@ static void convert_node(struct wire_conversion *conversion, name_id name,
         from->flags & WIKI_NODE_HAS_LOAD ? (int32_t)to_count(from->load_percent) : LOAD_UNKNOWN;
     node->features = intern(conversion, from->features);
     node->gres = intern(conversion, from->gres);
+    node->sockets = to_count(from->sockets);
+    node->cores_per_socket = to_count(from->cores_per_socket);
+    node->hardware_threads = to_count(from->hardware_threads);
+    node->gres_sockets = intern(conversion, from->gres_sockets);
+    node->weight = (uint32_t)clamp(from->weight, 0, UINT32_MAX);
+    node->power = from->flags & WIKI_NODE_ASLEEP   ? POWER_ASLEEP
+                  : from->flags & WIKI_NODE_WAKING ? POWER_WAKING
+                                                   : POWER_ON;
+    node->boot_seconds = to_count(from->boot_seconds);
+    node->switches = intern(conversion, from->switches);
 }
 
 static void convert_partition(struct wire_conversion *conversion, name_id name,
@@ -146,6 +157,11 @@ static void convert_partition(struct wire_conversion *conversion, name_id name,
     partition->deny_accounts = intern(conversion, from->deny_accounts);
     partition->allow_qos = intern(conversion, from->allow_qos);
     partition->deny_qos = intern(conversion, from->deny_qos);
+    partition->least_loaded = from->flags & WIKI_PARTITION_LEAST_LOADED;
+    partition->forces_oversubscribe = from->flags & WIKI_PARTITION_FORCES_OVERSUBSCRIBE;
+    partition->jobs_per_cpu = to_count(from->jobs_per_cpu);
+    partition->default_cpus_per_gpu = to_count(from->default_cpus_per_gpu);
+    partition->default_memory_per_gpu_mb = to_count(from->default_memory_per_gpu_mb);
     partition->is_default = from->flags & WIKI_PARTITION_DEFAULT;
     partition->default_seconds = to_time(from->default_seconds);
     partition->default_memory_per_cpu_mb = to_count(from->default_memory_per_cpu_mb);

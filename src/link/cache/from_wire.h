@@ -19,6 +19,7 @@ struct cached_node {
 
 struct cached_cluster {
     int64_t flags;
+    uint32_t block_nodes;
     name_id slurm_version, problem, controllers;
     name_id settings;
     uint32_t private_data, slurm_uid;

@@ -160,6 +160,8 @@ struct snapshot *record_cache_snapshot(const struct record_cache *cache, int64_t
     snapshot->whole_nodes = flags & WIKI_CLUSTER_WHOLE_NODES;
     snapshot->private_data = record_cache_cluster(cache).private_data;
     snapshot->slurm_uid = record_cache_cluster(cache).slurm_uid;
+    snapshot->topology_optional = flags & WIKI_CLUSTER_TOPOLOGY_OPTIONAL;
+    snapshot->block_nodes = record_cache_cluster(cache).block_nodes;
 
     struct copy copy = {cache, snapshot, xcalloc(names_count(cache->names), sizeof *copy.places)};
     copy_nodes(&copy, !(flags & WIKI_CLUSTER_NO_MEMORY));

@@ -11,12 +11,14 @@ enum {
 
 /* Each list is in the order of its enum. */
 const char *const refusal_names[] = {"job", "passing", "node", "state", "unsure", NULL};
-static const char *const cluster_flags[] = {"readonly", "wholenodes", "nomemory", "bytasks", NULL};
+static const char *const cluster_flags[] = {"readonly", "wholenodes",   "nomemory",
+                                            "bytasks",  "topooptional", NULL};
 static const char *const private_data_words[] = {PRIVATE_DATA_WORDS, NULL};
 static const char *const node_states[] = {"idle", "running", "completing", "drained",
                                           "down", "unknown", NULL};
-static const char *const node_flags[] = {"load", NULL};
-static const char *const partition_flags[] = {"down", "exclusive", "default", "hidden", NULL};
+static const char *const node_flags[] = {"load", "asleep", "waking", NULL};
+static const char *const partition_flags[] = {"down", "exclusive",     "default", "hidden",
+                                              "lln",  "oversubscribe", NULL};
 static const char *const reservation_flags[] = {"flexible", NULL};
 static const char *const job_states[] = {"pending",   "running", "suspended", "completing",
                                          "completed", "removed", NULL};
@@ -44,6 +46,7 @@ static const struct wire_field cluster_fields[] = {
     {"PRIVATE", FIELD_FLAGS, AT(cluster.private_data), private_data_words},
     {"SLURMUID", FIELD_NUMBER, AT(cluster.slurm_uid), NULL},
     {"SETTINGS", FIELD_TEXT, AT(cluster.settings), NULL},
+    {"BLOCKNODES", FIELD_NUMBER, AT(cluster.block_nodes), NULL},
 };
 
 static const struct wire_field node_fields[] = {
@@ -60,6 +63,13 @@ static const struct wire_field node_fields[] = {
     {"GRES", FIELD_TEXT, AT(node.gres), NULL},
     {"ARCH", FIELD_TEXT, AT(node.arch), NULL},
     {"OS", FIELD_TEXT, AT(node.os), NULL},
+    {"SOCKETS", FIELD_NUMBER, AT(node.sockets), NULL},
+    {"CORES", FIELD_NUMBER, AT(node.cores_per_socket), NULL},
+    {"HWTHREADS", FIELD_NUMBER, AT(node.hardware_threads), NULL},
+    {"GRESSOCKETS", FIELD_TEXT, AT(node.gres_sockets), NULL},
+    {"WEIGHT", FIELD_NUMBER, AT(node.weight), NULL},
+    {"BOOTTIME", FIELD_NUMBER, AT(node.boot_seconds), NULL},
+    {"SWITCHES", FIELD_TEXT, AT(node.switches), NULL},
     {NULL, FIELD_TEXT, AT(node.partitions), NULL},
 };
 
@@ -79,6 +89,9 @@ static const struct wire_field partition_fields[] = {
     {"DEFMEMPERCPU", FIELD_NUMBER, AT(partition.default_memory_per_cpu_mb), NULL},
     {"DEFMEMPERNODE", FIELD_NUMBER, AT(partition.default_memory_per_node_mb), NULL},
     {"ALLOWGROUPS", FIELD_TEXT, AT(partition.allow_groups), NULL},
+    {"DEFCPUPERGPU", FIELD_NUMBER, AT(partition.default_cpus_per_gpu), NULL},
+    {"DEFMEMPERGPU", FIELD_NUMBER, AT(partition.default_memory_per_gpu_mb), NULL},
+    {"JOBSPERCPU", FIELD_NUMBER, AT(partition.jobs_per_cpu), NULL},
     {"NODES", FIELD_TEXT, AT(partition.nodes), NULL},
 };
 

@@ -86,6 +86,26 @@ static void describe_gres(struct arena *arena, const job_info_t *job,
     }
 }
 
+static void describe_placement(struct arena *arena, const job_info_t *job, struct wiki_job *record)
+{
+    record->tasks_per_socket = given16(job->ntasks_per_socket);
+    record->sockets_per_node = given16(job->sockets_per_node);
+    record->cores_per_socket = given16(job->cores_per_socket);
+    uint32_t kept_back = given16(job->core_spec);
+    if (kept_back & CORE_SPEC_THREAD)
+        record->thread_spec = kept_back - CORE_SPEC_THREAD;
+    else
+        record->core_spec = kept_back;
+    record->switches = given32(job->req_switch);
+    record->switch_wait_seconds = record->switches ? given32(job->wait4switch) : 0;
+    record->prefer = keep(arena, job->prefer);
+#if SLURM_SINCE(23, 2)
+    record->node_counts = keep(arena, job->job_size_str);
+#endif
+    record->flags |= (job->bitflags & USE_MIN_NODES ? WIKI_JOB_USE_MIN_NODES : 0) |
+                     (job->bitflags & GRES_ENFORCE_BIND ? WIKI_JOB_ENFORCE_BINDING : 0);
+}
+
 void describe_request(struct arena *arena, const job_info_t *job, const struct job_entry *entry,
                       const struct job_context *context, struct wiki_job *record)
 {
@@ -115,6 +135,7 @@ void describe_request(struct arena *arena, const job_info_t *job, const struct j
     record->constraint = keep(arena, job->features);
     record->reservation = keep(arena, job->resv_name);
     record->licenses = keep(arena, job->licenses);
+    describe_placement(arena, job, record);
     describe_memory(job, context->config, record);
     describe_gres(arena, job, context->nodes, record);
 }

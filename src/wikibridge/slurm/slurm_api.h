@@ -30,6 +30,7 @@ const char *slurm_job_reason_string(enum job_state_reason reason);
 #ifdef CR_MEMORY
 #define SELECT_MEMORY CR_MEMORY
 #define SELECT_SOCKET CR_SOCKET
+#define SELECT_LLN CR_LLN
 #define SELECT_ONE_TASK_PER_CORE CR_ONE_TASK_PER_CORE
 #endif
 

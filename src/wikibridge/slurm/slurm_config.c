@@ -37,6 +37,21 @@ static uint32_t private_data_of(const slurm_conf_t *conf)
     return ours;
 }
 
+struct gpu_defaults gpu_defaults_read(void *job_defaults, struct gpu_defaults otherwise)
+{
+    if (!job_defaults)
+        return otherwise;
+    void *each = slurm_list_iterator_create(job_defaults);
+    for (const job_defaults_t *item; (item = slurm_list_next(each));) {
+        if (item->type == JOB_DEF_CPU_PER_GPU)
+            otherwise.cpus = (int64_t)item->value;
+        else if (item->type == JOB_DEF_MEM_PER_GPU)
+            otherwise.memory_mb = (int64_t)item->value;
+    }
+    slurm_list_iterator_destroy(each);
+    return otherwise;
+}
+
 struct slurm_config *slurm_config_create(const slurm_conf_t *conf)
 {
     struct slurm_config *config = xcalloc(1, sizeof *config);
@@ -61,6 +76,10 @@ struct slurm_config *slurm_config_create(const slurm_conf_t *conf)
     config->whole_sockets = conf->select_type_param & SELECT_SOCKET;
     config->counts_memory = conf->select_type_param & SELECT_MEMORY;
     config->one_task_per_core = conf->select_type_param & SELECT_ONE_TASK_PER_CORE;
+    config->least_loaded = conf->select_type_param & SELECT_LLN;
+    config->topology_optional = strcasestr(or_empty(conf->topology_param), "TopoOptional");
+    config->resume_seconds = given16(conf->resume_timeout);
+    config->gpu_defaults = gpu_defaults_read(conf->job_defaults_list, (struct gpu_defaults){0});
     config->default_memory = conf->def_mem_per_cpu;
     return config;
 }

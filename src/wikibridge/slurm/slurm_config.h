@@ -10,6 +10,11 @@
 #include "wikibridge/slurm/slurm_api.h"
 
 /* No text is NULL. */
+/* DefCpuPerGPU and DefMemPerGPU. */
+struct gpu_defaults {
+    int64_t cpus, memory_mb;
+};
+
 struct slurm_config {
     time_t updated;
     const char *cluster_name, *version, *munge_socket;
@@ -23,9 +28,15 @@ struct slurm_config {
     bool has_slurmdbd;
     uint32_t accounting_flags; /* enum accounting_flag */
     bool whole_nodes, whole_sockets, counts_memory, one_task_per_core;
+    bool least_loaded, topology_optional;
+    uint32_t resume_seconds;
+    struct gpu_defaults gpu_defaults;
     uint64_t default_memory; /* MB, perhaps with MEM_PER_CPU */
     struct arena arena;
 };
+
+/* From Slurm's list of job_defaults_t, which may be NULL. */
+struct gpu_defaults gpu_defaults_read(void *job_defaults, struct gpu_defaults otherwise);
 
 struct slurm_config *slurm_config_create(const slurm_conf_t *conf);
 /* Accepts NULL. */

@@ -41,10 +41,15 @@ static struct wiki_partition describe_partition(struct arena *arena, const parti
 {
     uint64_t memory =
         from->def_mem_per_cpu & ~MEM_PER_CPU ? from->def_mem_per_cpu : config->default_memory;
+    struct gpu_defaults per_gpu = gpu_defaults_read(from->job_defaults_list, config->gpu_defaults);
+    int64_t jobs_per_cpu = from->max_share & ~SHARED_FORCE;
     return (struct wiki_partition){
         .flags = (from->state_up & PARTITION_SCHED ? 0 : WIKI_PARTITION_DOWN) |
                  (from->max_share ? 0 : WIKI_PARTITION_EXCLUSIVE) |
                  (from->flags & PART_FLAG_HIDDEN ? WIKI_PARTITION_HIDDEN : 0) |
+                 (from->flags & PART_FLAG_LLN || config->least_loaded ? WIKI_PARTITION_LEAST_LOADED
+                                                                      : 0) |
+                 (from->max_share & SHARED_FORCE ? WIKI_PARTITION_FORCES_OVERSUBSCRIBE : 0) |
                  (from->flags & PART_FLAG_DEFAULT ? WIKI_PARTITION_DEFAULT : 0),
         .max_seconds = given32(from->max_time) * INT64_C(60),
         .min_nodes = given32(from->min_nodes),
@@ -60,6 +65,9 @@ static struct wiki_partition describe_partition(struct arena *arena, const parti
         .default_seconds = given32(from->default_time) * INT64_C(60),
         .default_memory_per_cpu_mb = memory & MEM_PER_CPU ? (int64_t)(memory & ~MEM_PER_CPU) : 0,
         .default_memory_per_node_mb = memory & MEM_PER_CPU ? 0 : (int64_t)memory,
+        .default_cpus_per_gpu = per_gpu.cpus,
+        .default_memory_per_gpu_mb = per_gpu.memory_mb,
+        .jobs_per_cpu = jobs_per_cpu > 1 ? jobs_per_cpu : 0,
         .nodes = keep(arena, from->nodes),
     };
 }
