@@ -252,7 +252,7 @@ static void review_flags(const struct survey *survey, const struct assignment *a
 
 static void review_qos_access(const struct survey *survey)
 {
-    if (names_find(survey->granted_qos, "ALL") != NO_NAME)
+    if (survey->policy->has_no_qos_list || names_find(survey->granted_qos, "ALL") != NO_NAME)
         return;
     for (struct assignment_group qos = {0};
          assignments_next_group(survey->loader, SCOPE_QOS, &qos);)

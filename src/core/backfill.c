@@ -43,8 +43,7 @@ static void try_in_order(struct pass *pass, struct job_list *rest, struct job_li
     pass->backfill_is_spent = policy->backfill_depth && tried >= policy->backfill_depth;
 }
 
-/* The job keeps its priority reservation if it cannot start. */
-static bool start_in_place_of_priority_resv(struct pass *pass, const struct start_attempt *attempt)
+bool backfill_in_place_of_resv(struct pass *pass, const struct start_attempt *attempt)
 {
     struct place place;
     struct trial trial = cluster_begin(&pass->cluster);
@@ -67,7 +66,7 @@ static void try_under_hard_limits(struct pass *pass, uint32_t job)
     attempt.hard_limits = true;
     bool competed = decision_competes(decision);
     if (decision->kind != DECISION_RESERVE ? queued_job_try_start(pass, &attempt)
-                                           : start_in_place_of_priority_resv(pass, &attempt))
+                                           : backfill_in_place_of_resv(pass, &attempt))
         return;
     /* If too few resources are free, keep the soft limit as the reason. It is why the job has no
      * priority reservation. */

@@ -15,6 +15,7 @@ static void prepare(struct pass *pass)
     struct plan *plan = pass->plan;
     const struct snapshot *snapshot = plan->snapshot;
     cluster_init(cluster, snapshot, plan->policy);
+    pass->uses_slurm_order = priority_uses_slurms(&plan->policy->priority, &snapshot->slurm);
     shapes_init(&pass->shapes, cluster);
     access_rules_init(&pass->access_rules, cluster);
     job_creds_init(&pass->creds_table, cluster);
@@ -100,8 +101,7 @@ struct plan *plan_create(const struct snapshot *snapshot, const struct policy *p
     resume_resv_init(pass);
     node_order_init(&pass->order, &pass->cluster);
     pass->search = search_create(&pass->cluster, &pass->order, &pass->space);
-    queue_form(pass);
-    schedule_jobs(pass);
+    schedule_jobs(pass, queue_form(pass));
     search_forget(pass->search);
     return plan;
 }

@@ -12,6 +12,8 @@
 #include "core/backfill.h"
 #include "core/preempt/preempt.h"
 #include "core/sched/priority_resv.h"
+#include "core/sched/resv_depth.h"
+#include "core/sched/slurm_order.h"
 #include "core/sched/wait_reason.h"
 
 static bool may_preempt(const struct pass *pass, uint32_t job)
@@ -90,22 +92,77 @@ static void start_kept_priority_resvs(struct pass *pass)
     }
 }
 
-void schedule_jobs(struct pass *pass)
+/* Ends the job's list of partitions before the first one after `from` in which it ranks lower.
+ * Returns whether there is one. The later turn for that partition joins it on again. */
+static bool close_lower_partitions(struct pass *pass, uint32_t job, struct job_partition *from)
+{
+    while (from->next && slurm_order_is_equal(pass, pass_job(pass, job), from, from->next))
+        from = from->next;
+    bool any = from->next;
+    from->next = NULL;
+    return any;
+}
+
+/* Only a job's last turn may list it for the try under the hard limits. */
+static void take_turn(struct pass *pass, uint32_t job, bool is_last, struct job_list *over_soft)
+{
+    uint32_t listed = over_soft->count;
+    schedule_by_priority(pass, job, over_soft);
+    if (!is_last)
+        over_soft->count = listed;
+}
+
+static void take_later_turn(struct pass *pass, const struct later_turn *turn,
+                            struct job_list *over_soft)
+{
+    struct job_partition *last = &pass->job_scheds[turn->job].job_part;
+    while (last->next && last != turn->job_part)
+        last = last->next;
+    if (last == turn->job_part) /* the job had all its partitions in one turn */
+        return;
+    last->next = turn->job_part;
+    const struct decision *decision = pass_decision(pass, turn->job);
+    if (decision->kind == DECISION_START)
+        return;
+    bool is_last = !close_lower_partitions(pass, turn->job, turn->job_part);
+    struct start_attempt attempt = queued_job_attempt(pass, turn->job);
+    if (decision->kind != DECISION_RESERVE)
+        take_turn(pass, turn->job, is_last, over_soft);
+    else if (decision->reason.code != REASON_PREEMPTING &&
+             !backfill_in_place_of_resv(pass, &attempt))
+        priority_resv_improve(pass, turn->job, turn->job_part);
+}
+
+static void take_first_turn(struct pass *pass, uint32_t job, struct job_list *rest,
+                            struct job_list *over_soft)
+{
+    struct job_sched *sched = &pass->job_scheds[job];
+    if (pass_decision(pass, job)->reason.code || pass_decision(pass, job)->kind == DECISION_START)
+        return;
+    /* A restored reservation may be in any of the job's partitions. */
+    bool has_later_turn = pass->uses_slurm_order && sched->job_part.next &&
+                          !sched->keeps_priority_resv &&
+                          close_lower_partitions(pass, job, &sched->job_part);
+    if (has_later_turn || !pass->someone_waits || pass->cluster.policy->backfill == BACKFILL_NONE ||
+        (pass->resv_depth && resv_depth_is_open(pass)) || priority_resv_is_allowed(pass, job) ||
+        may_preempt(pass, job))
+        take_turn(pass, job, !has_later_turn, over_soft);
+    else
+        *APPEND(rest->jobs, rest->count) = job;
+}
+
+void schedule_jobs(struct pass *pass, struct later_turns later)
 {
     struct job_list rest = {0}, over_soft = {0};
+    const struct plan *plan = pass->plan;
     priority_resv_init(pass);
     priority_resv_restore_all(pass);
     start_kept_priority_resvs(pass);
-    for (uint32_t i = 0; i < pass->plan->queue_length; i++) {
-        uint32_t job = queued_job_at(pass, pass->plan->queue, pass->plan->queue_length, i);
-        if (pass_decision(pass, job)->reason.code ||
-            pass_decision(pass, job)->kind == DECISION_START)
-            continue;
-        if (!pass->someone_waits || pass->cluster.policy->backfill == BACKFILL_NONE ||
-            priority_resv_is_allowed(pass, job) || may_preempt(pass, job))
-            schedule_by_priority(pass, job, &over_soft);
-        else
-            *APPEND(rest.jobs, rest.count) = job;
+    for (uint32_t i = 0, next = 0; i < plan->queue_length; i++) {
+        take_first_turn(pass, queued_job_at(pass, plan->queue, plan->queue_length, i), &rest,
+                        &over_soft);
+        for (; next < later.count && later.items[next].after <= i + 1; next++)
+            take_later_turn(pass, &later.items[next], &over_soft);
     }
     backfill_jobs(pass, &rest, &over_soft);
     review(pass);

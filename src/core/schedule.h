@@ -2,8 +2,8 @@
 #ifndef WIKISCHED_CORE_SCHEDULE_H
 #define WIKISCHED_CORE_SCHEDULE_H
 
-#include "core/sched/pass.h"
+#include "core/queue.h"
 
-void schedule_jobs(struct pass *pass);
+void schedule_jobs(struct pass *pass, struct later_turns later);
 
 #endif

@@ -164,6 +164,7 @@ char *replay_encode(const struct plan *plan, const char *config_text)
         .block_nodes = snapshot->block_nodes,
         .total_usage = snapshot->total_usage,
         .config_text = config_text,
+        .slurm = snapshot->slurm,
     };
     write_record(&encoder, json_pack("{sssi}", "format", REPLAY_FORMAT, "version", REPLAY_VERSION),
                  &heading_layout, &heading);

@@ -33,6 +33,12 @@ const char *replay_decision_name(enum decision_kind decision_kind)
     return decision_words[decision_kind];
 }
 
+#define OWNER struct slurm_policy
+#define POLICY_FIELD(member, wire) {PLAIN(member, TIME)},
+static const struct json_field slurm_policy_fields[] = {SLURM_POLICY_NUMBERS(POLICY_FIELD)};
+static const struct json_layout slurm_policy_layout = LAYOUT("slurm", slurm_policy_fields);
+#undef OWNER
+
 #define OWNER struct saved_heading
 static const struct json_field heading_fields[] = {
     {PLAIN(now, TIME)},
@@ -43,6 +49,7 @@ static const struct json_field heading_fields[] = {
     {PLAIN(block_nodes, U32)},
     {PLAIN(total_usage, REAL)},
     {KEYED("config", config_text, TEXT)},
+    {PLAIN(slurm, OBJECT), .layout = &slurm_policy_layout},
 };
 const struct json_layout heading_layout = LAYOUT("pass", heading_fields);
 #undef OWNER
@@ -98,6 +105,8 @@ static const struct json_field partition_fields[] = {
     {PLAIN(jobs_per_cpu, U32)},
     {PLAIN(default_cpus_per_gpu, U32)},
     {PLAIN(default_memory_per_gpu_mb, U32)},
+    {PLAIN(tier, U32)},
+    {PLAIN(preempt_mode, U32)},
     {PLAIN(is_default, BOOL)},
     {PLAIN(default_seconds, TIME)},
     {PLAIN(default_memory_per_cpu_mb, U32)},
@@ -264,6 +273,7 @@ static const struct json_layout decision_layout = LAYOUT("decision", decision_fi
 
 #define OWNER struct saved_job
 #define JOB(member, kind) KEYED(#member, job.member, kind)
+/* clang-format off */
 static const struct json_field job_fields[] = {
     {JOB(id, JOB)},
     {JOB(slurm_number, U32)},
@@ -286,6 +296,10 @@ static const struct json_field job_fields[] = {
     {JOB(dependency, NAME)},
     {JOB(block_text, NAME)},
     {JOB(nice, I32)},
+    {JOB(slurm_priority, U32)},
+    {JOB(partition_priorities, NAME)},
+    {JOB(preemptable_time, TIME)},
+    {JOB(grace_end_time, TIME)},
     {JOB(request, OBJECT), .layout = &request_layout},
     {JOB(limit_seconds, TIME)},
     {JOB(submit_time, TIME)},
@@ -302,8 +316,12 @@ static const struct json_field job_fields[] = {
     {JOB(admin_priority, I32)},
     {JOB(bypass_count, U32)},
     {JOB(avoided_nodes, NAME)},
+#define X(member, wire) {KEYED("slurm_factor_" #member, job.slurm_factors[SLURM_FACTOR_##member], I32)},
+    SLURM_FACTORS(X)
+#undef X
     {PLAIN(decision, OBJECT), .layout = &decision_layout},
 };
+/* clang-format on */
 const struct json_layout job_layout = LAYOUT("job", job_fields);
 #undef OWNER
 

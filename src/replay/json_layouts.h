@@ -51,6 +51,7 @@ struct saved_heading {
     const char *config_text;
     bool topology_optional;
     uint32_t block_nodes;
+    struct slurm_policy slurm;
 };
 
 struct saved_job {

@@ -15,8 +15,8 @@ def recipe(word):
     return found
 
 
-def test_the_sample_spreads_a_burst_of_jobs(make_cluster):
-    sample = (TOP / "conf/wikisched.conf").read_text()
+def test_the_samples_node_policy_spreads_a_burst_of_jobs(make_cluster):
+    sample = (TOP / "conf/wikisched.conf").read_text().replace("#NODEALLOC", "NODEALLOC")
     cluster = make_cluster({"n1": "CPUs=64", "n2": "CPUs=64"}, start=False)
     cluster.policy = f"{sample}\nSERVERUSER root\nLOGFILE {cluster.dir}/wikisched.log"
     cluster.start()

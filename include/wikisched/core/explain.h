@@ -104,6 +104,8 @@ struct backfill_windows plan_backfill_windows(struct plan *plan, const struct jo
                                               struct names *names, struct arena *arena);
 
 void plan_priority_detail(struct plan *plan, uint32_t job, struct priority_detail *detail);
+/* The partition that gives a waiting job its place in the queue; NULL if it names none. */
+const struct partition *plan_first_partition(const struct plan *plan, uint32_t job);
 
 /* A set of limits and how full it is. */
 struct limit_use {

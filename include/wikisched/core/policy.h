@@ -79,6 +79,7 @@ struct credential_policy {
 
     /* A QOS. */
     const char *reservation; /* USERESERVED:name */
+    bool is_assigned;        /* a QDEF names it */
     struct limits overrides; /* OMAXJOB, ...: replace other credentials' limits */
     /* IGNUSER, IGNJOBPERUSER, ...: for each kind, a bit per measure that does not bind. */
     uint32_t ignored_limit_kinds[CRED_KINDS];
@@ -217,8 +218,9 @@ struct policy {
     /* Each sorted by name with strcmp. */
     const struct credential_policy *credentials[CRED_KINDS];
     uint32_t credential_count[CRED_KINDS];
-    struct credential_policy default_credentials[CRED_KINDS];   /* [DEFAULT] */
-    struct credential_policy system;                            /* SYSCFG: lists and flags */
+    struct credential_policy default_credentials[CRED_KINDS]; /* [DEFAULT] */
+    struct credential_policy system;                          /* SYSCFG: lists and flags */
+    bool has_no_qos_list; /* there is no QLIST, so Slurm decides who may use a QOS */
     int64_t max_job_seconds, max_job_cpus, max_job_cpu_seconds; /* SYSTEMMAX... */
 
     enum backfill_policy backfill;
@@ -228,6 +230,8 @@ struct policy {
         firm_after_seconds; /* of waiting; until then a job's priority reservation is provisional */
     const struct reservation_bucket *buckets;
     uint32_t bucket_count;
+    bool depth_follows_slurm; /* no depth is set, so Slurm's counts when Slurm's order does */
+    uint32_t partition_depth; /* in each partition, besides those of the buckets */
     enum reservation_threshold threshold;
     double threshold_value;
 

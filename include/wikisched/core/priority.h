@@ -29,6 +29,8 @@ struct priority_input {
     int64_t waited_seconds;                      /* eligible waiting; up to its start, if started */
     bool over_soft_limit;
     uint32_t cluster_cpus;
+    const struct slurm_policy *slurm; /* NULL if Slurm gives no priorities */
+    uint32_t slurm_priority;          /* in this partition */
 };
 
 struct priority_detail {
@@ -42,6 +44,23 @@ struct priority_detail {
 /* Higher starts sooner. `detail` may be NULL. */
 double priority_of(const struct priority_policy *policy, const struct fairshare_policy *fairshare,
                    const struct priority_input *input, struct priority_detail *detail);
+
+/* Whether a job's priority is Slurm's and nothing else. */
+static inline bool priority_is_slurms(const struct priority_policy *policy,
+                                      const struct slurm_policy *slurm)
+{
+    return policy->follows_slurm && slurm && slurm->has_priorities;
+}
+
+/* Whether Slurm's priority counts at all. If it does, Slurm's tiers come before any priority. */
+static inline bool priority_uses_slurms(const struct priority_policy *policy,
+                                        const struct slurm_policy *slurm)
+{
+    return slurm->has_priorities &&
+           (policy->follows_slurm || (policy->components[COMPONENT_SLURM].weight != 0 &&
+                                      (policy->parts[PART_SLURM_PRIORITY].weight != 0 ||
+                                       policy->parts[PART_SLURM_PERCENT].weight != 0)));
+}
 
 /* Under BESTFIT, higher is tried first; ties keep queue order. */
 double backfill_rank(const struct priority_policy *policy, const struct priority_input *input);

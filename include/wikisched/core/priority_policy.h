@@ -11,6 +11,7 @@ enum priority_component {
     COMPONENT_SERVICE,
     COMPONENT_TARGET,
     COMPONENT_RESOURCE,
+    COMPONENT_SLURM,
     PRIORITY_COMPONENTS
 };
 
@@ -47,6 +48,9 @@ enum priority_part {
     PART_USER_CPUS,
     PART_USER_JOBS,
     PART_SMALLNESS,
+
+    PART_SLURM_PRIORITY,
+    PART_SLURM_PERCENT,
     PRIORITY_PARTS
 };
 
@@ -70,6 +74,7 @@ enum backfill_metric {
 };
 
 struct priority_policy {
+    bool follows_slurm; /* no weight is set, so Slurm's priority is used where there is one */
     struct weight components[PRIORITY_COMPONENTS];
     struct weight parts[PRIORITY_PARTS];
     int64_t xfactor_min_seconds;

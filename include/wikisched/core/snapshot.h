@@ -13,6 +13,7 @@
 #include <wikisched/base/names.h>
 #include <wikisched/base/request_fields.h>
 #include <wikisched/base/slurm_gres.h>
+#include <wikisched/base/slurm_policy.h>
 #include <wikisched/base/text.h>
 #include <wikisched/core/accounting.h>
 #include <wikisched/core/job_id.h>
@@ -84,6 +85,8 @@ struct partition {
     bool forces_oversubscribe; /* its jobs share CPUs even without --oversubscribe */
     uint32_t jobs_per_cpu;     /* of OverSubscribe=YES or FORCE; 0 if CPUs are not shared */
     uint32_t default_cpus_per_gpu, default_memory_per_gpu_mb;
+    uint32_t tier;         /* PriorityTier */
+    uint32_t preempt_mode; /* enum slurm_preempt_flag; the cluster's if it has none */
     /* What Slurm fills in at submission; the planner does not read these. */
     bool is_default;
     int64_t default_seconds;
@@ -178,7 +181,9 @@ struct job {
     name_id dependency;     /* as typed */
     name_id block_text; /* Slurm's words for a block or a refusal; for a finished job, its end */
     int32_t nice;
-    struct request request; /* once started, `partitions` is the one that it runs in */
+    uint32_t slurm_priority;      /* as Slurm computes it */
+    name_id partition_priorities; /* "a=10,b=25", if it differs between the job's partitions */
+    struct request request;       /* once started, `partitions` is the one that it runs in */
 
     int64_t limit_seconds;
     int64_t submit_time;
@@ -187,6 +192,8 @@ struct job {
     int64_t end_time;          /* of a finished job */
     int64_t suspend_time;      /* when it was last suspended */
     int64_t suspended_seconds; /* in all suspensions that have ended */
+    int64_t preemptable_time;  /* when its PreemptExemptTime ends */
+    int64_t grace_end_time;    /* of a victim that runs on for its GraceTime */
     struct task_map
         map; /* of a started job; of a pending one, its last priority reservation, if any */
 
@@ -198,6 +205,8 @@ struct job {
     int32_t admin_priority;
     uint32_t bypass_count;
     name_id avoided_nodes; /* host list; refused it lately, so used only if no others will do */
+
+    int32_t slurm_factors[SLURM_FACTOR_COUNT]; /* only to be shown */
 };
 
 /* Seconds that a started job has run by `now`, suspensions left out. */
@@ -254,6 +263,7 @@ struct snapshot {
     uint32_t slurm_uid;     /* of SlurmUser */
     bool topology_optional; /* TopoOptional: only jobs with --switches are kept together */
     uint32_t block_nodes;   /* topology/block: the size of the smallest blocks; otherwise 0 */
+    struct slurm_policy slurm;
     struct names *names;
     struct accounting accounting;
     struct arena arena; /* for shares and the other lists that the items below point to */

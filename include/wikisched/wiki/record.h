@@ -8,6 +8,7 @@
 
 #include <wikisched/base/alloc.h>
 #include <wikisched/base/request_fields.h>
+#include <wikisched/base/slurm_policy.h>
 #include <wikisched/wiki/accounting_records.h>
 #include <wikisched/wiki/message.h>
 
@@ -64,6 +65,7 @@ struct wiki_cluster {
     int64_t slurm_uid;       /* of SlurmUser */
     const char *settings;    /* that bear on scheduling: see base/slurm_settings.h */
     int64_t block_nodes;     /* topology/block: the size of the smallest blocks */
+    struct slurm_policy policy;
 };
 
 enum wiki_node_state {
@@ -116,6 +118,7 @@ struct wiki_partition {
     int64_t max_cpus_per_node;
     const char *qos, *billing_weights;
     const char *allow_groups, *allow_accounts, *deny_accounts, *allow_qos, *deny_qos;
+    int64_t tier, preempt_mode; /* as in struct partition */
     /* What a job gets if it does not ask, the cluster's defaults included. */
     int64_t default_seconds, default_memory_per_cpu_mb, default_memory_per_node_mb;
     int64_t default_cpus_per_gpu, default_memory_per_gpu_mb;
@@ -179,7 +182,9 @@ struct wiki_job {
     const char *allowed_groups, *allocated_tres;
     const char *dependency;
     int64_t nice;
-    int64_t priority; /* as Slurm computes it, while the job waits */
+    int64_t priority;                 /* as Slurm computes it */
+    const char *partition_priorities; /* "a=10,b=25", if it differs between the job's partitions */
+    int64_t factors[SLURM_FACTOR_COUNT];
 
 #define X(member, ...) int64_t member;
     REQUEST_NUMBERS(X)
@@ -191,9 +196,10 @@ struct wiki_job {
     int64_t limit_seconds; /* 0: none */
     int64_t submit_time;
     int64_t begin_time;
-    int64_t start_time, end_time; /* real ones, never estimates */
-    int64_t suspend_time;         /* of a suspended job */
-    int64_t suspended_seconds;    /* in all suspensions that have ended */
+    int64_t start_time, end_time;             /* real ones, never estimates */
+    int64_t suspend_time;                     /* of a suspended job */
+    int64_t suspended_seconds;                /* in all suspensions that have ended */
+    int64_t preemptable_time, grace_end_time; /* as in struct job */
     struct wiki_shares shares;
 
     /* In stock records only, where RMEM is read as memory_per_node_mb. */

@@ -75,7 +75,8 @@ static void print_titles(const struct columns *columns)
         {"cpus", "Proc"},       {"memory", "Mem"},       {"disk", "Disk"},
         {"walltime", "WTime"},  {"cpu_seconds", "PS"},   {"pe", "PE"},
         {"user_cpus", "UProc"}, {"user_jobs", "UJob"},   {"width_time", "Width"},
-        {"smallness", "Small"},
+        {"smallness", "Small"}, {"slurm", "Slurm"},      {"priority", "Prio"},
+        {"percent", "Pct"},
     };
     printf("%-20s %11s", "Job", "PRIORITY*");
     for (size_t i = 0; i < columns->count; i++) {
@@ -104,7 +105,7 @@ static void print_job(struct columns *columns, const json_t *job)
         whole += columns->items[i].part ? 0 : fabs(points_in(job, &columns->items[i]));
     columns->total += whole;
 
-    bool by_admin = real_at(job, "priority") > 1e9;
+    bool by_admin = json_is_true(field(job, "system_priority"));
     printf("%-20s %10.0f%c", text_at(job, "id"), real_at(job, by_admin ? "priority" : "total"),
            by_admin ? '*' : ' ');
     for (size_t i = 0; i < columns->count; i++) {

@@ -214,7 +214,7 @@ const struct command query_job = {
 static struct table *priority_table(json_t *weights)
 {
     struct text titles = {0};
-    text_add(&titles, ">PLACE|JOB|USER|>PRIORITY|>ADJUSTED");
+    text_add(&titles, ">PLACE|JOB|USER|>TIER|>PRIORITY|>ADJUSTED");
     const char *name;
     json_t *component;
     json_object_foreach (weights, name, component)
@@ -242,8 +242,41 @@ static void add_parts_text(struct text *text, const char *component_name, json_t
     }
 }
 
+/* As sprio does, this leaves a factor of 0 blank; and the table leaves out an empty column. */
+static void print_slurm_priorities(struct listing *jobs)
+{
+    static const char *const factors[] = {"age",       "association", "fairshare", "job_size",
+                                          "partition", "qos",         "tres",      "site"};
+    struct table *table =
+        table_create(">PLACE|JOB|USER|>TIER|>PRIORITY|>ADJUSTED|>AGE|>ASSOC|>FAIRSHARE|>JOBSIZE|"
+                     ">PARTITION|>QOS|>TRES|>SITE|>NICE|IN EACH PARTITION");
+    for (const json_t *job; (job = listing_next(jobs));) {
+        const json_t *slurm = field(job, "slurm");
+        table_format(table, "%" PRId64, integer_at(job, "position"));
+        table_text(table, text_at(job, "id"));
+        table_text(table, text_at(job, "user"));
+        table_format(table, "%" PRId64, integer_at(slurm, "tier"));
+        table_format(table, "%.0f", real_at(job, "priority"));
+        if (real_at(job, "adjustment") != 0)
+            table_format(table, "%+.0f", real_at(job, "adjustment"));
+        else
+            table_text(table, "");
+        /* With a precision of 0, the number 0 prints as nothing. */
+        for (size_t i = 0; i < COUNT_OF(factors); i++)
+            table_format(table, "%.0" PRId64, integer_at(field(slurm, "factors"), factors[i]));
+        table_format(table, "%.0" PRId64, integer_at(slurm, "nice"));
+        table_text(table, text_at(slurm, "by_partition"));
+    }
+    table_finish(table, "No jobs are waiting.");
+}
+
 static void print_priorities(struct call *call, struct listing *jobs)
 {
+    if (text_is(jobs->head, "order", "slurm")) {
+        print_slurm_priorities(jobs);
+        return;
+    }
+    bool mixed = text_is(jobs->head, "order", "mixed");
     bool verbose = option_given(call, "verbose"), floored = false;
     json_t *weights = field(jobs->head, "weights");
     struct table *table = priority_table(weights);
@@ -251,6 +284,10 @@ static void print_priorities(struct call *call, struct listing *jobs)
         table_format(table, "%" PRId64, integer_at(job, "position"));
         table_text(table, text_at(job, "id"));
         table_text(table, text_at(job, "user"));
+        if (mixed)
+            table_format(table, "%" PRId64, integer_at(field(job, "slurm"), "tier"));
+        else
+            table_text(table, "");
         table_format(table, "%.1f", real_at(job, "priority"));
         if (real_at(job, "adjustment") != 0)
             table_format(table, "%+.0f", real_at(job, "adjustment"));
@@ -285,9 +322,10 @@ const struct command query_priority = {
     .name = "priority",
     .operands = "[ID]...",
     .summary = "show how each waiting job's priority is calculated",
-    .details = "Each component that has a weight gets a column, which shows its points after\n"
-               "caps. ADJUSTED comes from --nice or 'wikictl priority'. A priority below 1\n"
-               "counts as 1 unless ENABLENEGJOBPRIORITY is set.\n",
+    .details = "If wikisched.conf sets no weight, the columns are Slurm's factors, as in sprio.\n"
+               "Otherwise each component that has a weight gets a column, which shows its\n"
+               "points after caps. ADJUSTED comes from --nice or 'wikictl priority'. A priority\n"
+               "below 1 counts as 1 unless ENABLENEGJOBPRIORITY is set.\n",
     .options =
         (const struct option_spec[]){{"verbose", 'v', NULL, "also show each value and its weight"},
                                      {"user", 'u', "NAME", "only this user's jobs"},

@@ -281,6 +281,29 @@ static void build_standings(struct loader *loader, struct config_private *privat
     private->standings = keep(loader, all, private->standing_count, sizeof *all);
 }
 
+static bool ends_with(const char *text, const char *end)
+{
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+/* What the file does not speak of is left to Slurm's settings. */
+static void leave_the_rest_to_slurm(const struct loader *loader, struct policy *policy)
+{
+    policy->priority.follows_slurm = policy->depth_follows_slurm = policy->has_no_qos_list = true;
+    for (uint32_t i = 0; i < loader->assignment_count; i++) {
+        const struct assignment *assignment = &loader->assignments[i];
+        const char *name = assignment->parameter->name;
+        policy->priority.follows_slurm &= !ends_with(name, "WEIGHT");
+        policy->depth_follows_slurm &=
+            assignment->scope != SCOPE_BUCKET && strcmp(name, "PARTITIONRESERVATIONDEPTH") != 0;
+        policy->has_no_qos_list &= strcmp(name, "QLIST") != 0;
+        if (strcmp(name, "QDEF") == 0)
+            ((struct credential_policy *)policy_credential(policy, CRED_QOS,
+                                                           assignment->value.text))
+                ->is_assigned = true;
+    }
+}
+
 void build_policy(struct loader *loader)
 {
     struct policy *policy = &loader->config->policy;
@@ -290,5 +313,6 @@ void build_policy(struct loader *loader)
     store_group(assignments_group(loader, SCOPE_SYSTEM, ""), &policy->system);
     build_nodes(loader, policy);
     build_buckets(loader, policy);
+    leave_the_rest_to_slurm(loader, policy);
     build_standings(loader, loader->config->private);
 }

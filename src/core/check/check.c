@@ -56,7 +56,11 @@ static bool check_victim(struct checker *checker, uint32_t victim, uint32_t pree
         !(check_job_flags(checker, victim) & (FLAG_PREEMPTEE | FLAG_PREEMPT_OVER_SOFT_LIMIT)))
         return check_fault(checker, preemptor, "takes job %s, which may not be preempted",
                            job_id_text(job->id).text);
-    if (plan->decisions[victim].priority > plan->decisions[preemptor].priority &&
+    bool priority_protects = check_job_flags(checker, victim) & FLAG_PREEMPTOR ||
+                             !plan->policy->priority.follows_slurm ||
+                             !checker->snapshot->slurm.has_priorities;
+    if (priority_protects &&
+        plan->decisions[victim].priority > plan->decisions[preemptor].priority &&
         !(checker->snapshot->jobs[preemptor].flags & JOB_FORCED))
         return check_fault(checker, preemptor, "takes job %s, which has a higher priority",
                            job_id_text(job->id).text);

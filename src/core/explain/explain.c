@@ -238,6 +238,12 @@ void plan_priority_detail(struct plan *plan, uint32_t job, struct priority_detai
     (void)priority_of(&plan->policy->priority, &plan->policy->fairshare, &input, detail);
 }
 
+const struct partition *plan_first_partition(const struct plan *plan, uint32_t job)
+{
+    const struct shape *shape = plan->pass->job_scheds[job].job_part.shape;
+    return shape ? shape->key.partition : NULL;
+}
+
 const struct limit_use *plan_limit_uses(struct plan *plan, uint32_t *count, struct arena *arena)
 {
     const struct limit_usage_list *limit_set = &plan->pass->creds_table.all_limit_usages;

@@ -1,7 +1,10 @@
 #include "core/explain/what_if.h"
 
+#include <math.h>
+
 #include "core/sched/job_init.h"
 #include "core/sched/job_limits.h"
+#include "core/sched/slurm_order.h"
 #include "core/sched/try_start.h"
 #include "core/select/fit.h"
 
@@ -181,6 +184,11 @@ static bool changed_job_starts(struct pass *pass, struct start_attempt *attempt,
         before,
         priority_of(&policy->priority, &policy->fairshare, &input, NULL),
         queue_summary_of(pass)};
+    uint64_t level = slurm_order_level(pass, attempt->job, job_parts);
+    uint64_t old_level = slurm_order_level(pass, pass_job(pass, attempt->index),
+                                           &pass->job_scheds[attempt->index].job_part);
+    if (level != old_level)
+        change.priority = level > old_level ? HUGE_VAL : -HUGE_VAL;
     attempt->position = before->position;
     bool overtaken = is_overtaken(&change);
     if (precedes(&change, change.queue->last_release) || affects_earlier_jobs(&change) ||

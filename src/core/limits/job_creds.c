@@ -149,12 +149,26 @@ static bool grants(const struct cred_chain *chain, enum granted what, const char
     return (united && intersected) || (!any_list && what == GRANTED_PARTITION);
 }
 
+/* With no QLIST, a job keeps the QOS that Slurm gave it. But a QOS that a QDEF assigns is not for
+ * others to ask for, and a name with no QOSCFG must not escape a QDEF or the limits of DEFAULT. */
+static bool keeps_slurm_qos(const struct policy *policy, const struct cred_chain *chain,
+                            const char *name)
+{
+    const struct credential_policy *qos = policy_credential(policy, CRED_QOS, name);
+    if (!policy->has_no_qos_list)
+        return false;
+    if (qos != &policy->default_credentials[CRED_QOS])
+        return !qos->is_assigned;
+    return !first_default(chain, GRANTED_QOS) && !limits_any(&qos->limits);
+}
+
 static struct limit_usage *qos_limit_usage(struct job_creds_table *creds_table,
                                            struct cluster *cluster, const struct cred_chain *chain,
                                            const struct job_creds_key *key)
 {
     const char *name = cluster_text(cluster, key->names[CRED_QOS]);
-    if (!*name || !(key->qos_granted || grants(chain, GRANTED_QOS, name)))
+    if (!*name || !(key->qos_granted || grants(chain, GRANTED_QOS, name) ||
+                    keeps_slurm_qos(cluster->policy, chain, name)))
         name = first_default(chain, GRANTED_QOS);
     struct limit_usage_key limit_usage_key = {.kind = CRED_QOS};
     if (name && strcmp(name, "DEFAULT") != 0)

@@ -72,7 +72,11 @@ static bool may_take(const struct victim_search *search, const struct node_alloc
     double own = pass_decision(pass, alloc->job)->priority;
     double theirs = pass_decision(pass, search->preemptor)->priority;
     /* Two preemptors with equal priority would preempt each other forever. */
-    return sched->job_part.creds->flags & FLAG_PREEMPTOR ? own < theirs : own <= theirs;
+    if (sched->job_part.creds->flags & FLAG_PREEMPTOR)
+        return own < theirs;
+    /* Slurm's priority mostly favors the older job, which would protect every victim. */
+    return own <= theirs ||
+           priority_is_slurms(&pass->cluster.policy->priority, &pass->cluster.snapshot->slurm);
 }
 
 /* Cheapest first: jobs that are already suspended, then lower priority, fewer CPUs and later

@@ -171,6 +171,19 @@ INLINE double resource_parts(struct sum sum)
            (is_wanted(sum, PART_SMALLNESS) ? points(sum, PART_SMALLNESS, smallness(sum)) : 0);
 }
 
+/* Without weights, Slurm's priority is only a count of submissions, which says nothing new. */
+INLINE double slurm_parts(struct sum sum)
+{
+    const struct slurm_policy *slurm = sum.input->slurm;
+    if (!slurm || slurm->weight_sum <= 0)
+        return 0;
+    double priority = sum.input->slurm_priority;
+    return points(sum, PART_SLURM_PRIORITY, priority) +
+           (is_wanted(sum, PART_SLURM_PERCENT)
+                ? points(sum, PART_SLURM_PERCENT, 100 * priority / (double)slurm->weight_sum)
+                : 0);
+}
+
 /* The floor must not cancel --nice, and --nice alone must not get a job rejected. */
 INLINE double within_bounds(const struct priority_policy *policy, double total, int32_t nice)
 {
@@ -188,7 +201,8 @@ INLINE double add_up(struct sum sum, const struct fairshare_policy *fairshare)
                    component(sum, COMPONENT_FAIRSHARE, fairshare_parts(sum, fairshare)) +
                    component(sum, COMPONENT_SERVICE, service_parts(sum)) +
                    component(sum, COMPONENT_TARGET, target_parts(sum)) +
-                   component(sum, COMPONENT_RESOURCE, resource_parts(sum));
+                   component(sum, COMPONENT_RESOURCE, resource_parts(sum)) +
+                   component(sum, COMPONENT_SLURM, slurm_parts(sum));
     bool absolute = job->flags & JOB_SYSTEM_PRIORITY;
     double total =
         absolute ? PRIORITY_CEILING + job->admin_priority : parts + job->admin_priority - job->nice;
@@ -199,9 +213,27 @@ INLINE double add_up(struct sum sum, const struct fairshare_policy *fairshare)
     return absolute ? total : within_bounds(sum.policy, total, job->nice);
 }
 
+/* Slurm has already subtracted --nice. */
+static double as_slurm_has_it(const struct priority_input *input, struct priority_detail *detail)
+{
+    const struct job *job = input->job;
+    double own = input->slurm_priority;
+    double total =
+        (job->flags & JOB_SYSTEM_PRIORITY ? PRIORITY_CEILING : own) + job->admin_priority;
+    if (detail)
+        *detail = (struct priority_detail){.values[PART_SLURM_PRIORITY] = own,
+                                           .points[PART_SLURM_PRIORITY] = own,
+                                           .components[COMPONENT_SLURM] = own,
+                                           .adjustment = total - own,
+                                           .total = total};
+    return total;
+}
+
 double priority_of(const struct priority_policy *policy, const struct fairshare_policy *fairshare,
                    const struct priority_input *input, struct priority_detail *detail)
 {
+    if (priority_is_slurms(policy, input->slurm))
+        return as_slurm_has_it(input, detail);
     if (!detail)
         return add_up((struct sum){policy, input, NULL}, fairshare);
     *detail = (struct priority_detail){0};

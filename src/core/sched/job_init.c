@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/sched/job_limits.h"
+#include "core/sched/slurm_order.h"
 
 static struct job_creds *identify(struct pass *pass, const struct job *job, name_id partition)
 {
@@ -211,6 +212,8 @@ struct reason job_init_partitions(struct pass *pass, const struct job *job,
             last = last->next = arena_copy(&pass->cluster.arena, &job_part, 1, sizeof job_part);
         }
     }
+    if (first->next && pass->uses_slurm_order)
+        slurm_order_sort_partitions(pass, job, first);
     return why;
 }
 
@@ -243,6 +246,10 @@ struct priority_input job_init_priority_input(const struct pass *pass, const str
         .credentials = creds->credentials,
         .waited_seconds = max64((pending ? cluster->now : job->start_time) - since, 0),
         .cluster_cpus = clamp32(cluster->total_cpus),
+        .slurm = &cluster->snapshot->slurm,
+        .slurm_priority = job->partition_priorities
+                              ? slurm_priority_in(cluster, job, creds->key.names[CRED_CLASS])
+                              : job->slurm_priority,
     };
     if (creds->limit_set.active_limits) {
         struct job_usage job_usage = job_usage_of(NO_JOB, size, cluster->now, job_seconds(job));

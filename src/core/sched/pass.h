@@ -57,6 +57,7 @@ struct pass {
     struct memo partition_lists;
     struct job_sched *job_scheds; /* by job */
 
+    bool uses_slurm_order;  /* see priority_uses_slurms */
     bool someone_waits;     /* a job waits for resources, so any later start is backfill */
     bool backfill_is_spent; /* BACKFILLDEPTH jobs have been tried */
     bool has_completing;    /* a job or a node is completing */
@@ -70,6 +71,7 @@ struct pass {
 
     /* Each of these is private to the module in its comment. */
     struct priority_resvs *priority_resvs; /* priority_resv.c */
+    struct resv_depth *resv_depth;         /* resv_depth.c */
     struct blockers *blockers;             /* blocked_nodes.c */
     struct resume_resvs *resume_resvs;     /* resume_resv.c */
     struct preemption *preemption;         /* preempt/ */

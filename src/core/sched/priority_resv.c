@@ -16,6 +16,7 @@
 #include "core/sched/decision.h"
 #include "core/sched/job_init.h"
 #include "core/sched/job_limits.h"
+#include "core/sched/resv_depth.h"
 
 /* There is one for each RESERVATIONDEPTH bucket, and a last one for the jobs that are in none. */
 struct priority_resvs {
@@ -30,7 +31,9 @@ void priority_resv_init(struct pass *pass)
         arena_alloc(&pass->cluster.arena, policy->bucket_count + 1, sizeof *pass->priority_resvs);
     for (uint32_t i = 0; i <= policy->bucket_count; i++)
         pass->priority_resvs[i] = (struct priority_resvs){
-            i < policy->bucket_count ? policy->buckets[i].depth : 0, NO_JOB};
+            i < policy->bucket_count && !resv_depth_is_slurms(pass) ? policy->buckets[i].depth : 0,
+            NO_JOB};
+    resv_depth_init(pass);
 }
 
 uint32_t priority_resv_last_taker(const struct pass *pass, uint32_t bucket)
@@ -68,25 +71,42 @@ static bool past_threshold(const struct pass *pass, uint32_t index)
     return value >= policy->threshold_value;
 }
 
-bool priority_resv_is_allowed(const struct pass *pass, uint32_t job)
+/* The job may get a reservation in this partition that starts before the result; 0: none. */
+static int64_t horizon_in(const struct pass *pass, uint32_t job,
+                          const struct job_partition *job_part)
 {
     const struct job_sched *sched = &pass->job_scheds[job];
     const struct job_creds *creds = sched->job_part.creds;
     if (sched->keeps_priority_resv || pass_job(pass, job)->flags & JOB_FORCED)
-        return true;
+        return TIME_NEVER;
     if (pass->cluster.policy->reservation == RESERVE_NEVER || creds->flags & FLAG_NO_RESERVATION)
-        return false;
-    return creds->flags & FLAG_RESERVE_ALWAYS ||
-           (pass->priority_resvs[creds->bucket].left > 0 && past_threshold(pass, job));
+        return 0;
+    if (creds->flags & FLAG_RESERVE_ALWAYS)
+        return TIME_NEVER;
+    int64_t horizon = pass->priority_resvs[creds->bucket].left > 0 ? TIME_NEVER
+                      : pass->resv_depth ? resv_depth_horizon(pass, job, job_part)
+                                         : 0;
+    return horizon && past_threshold(pass, job) ? horizon : 0;
 }
 
-static void use_depth(struct pass *pass, uint32_t job)
+bool priority_resv_is_allowed(const struct pass *pass, uint32_t job)
+{
+    const struct job_partition *job_part = &pass->job_scheds[job].job_part;
+    while (job_part && !horizon_in(pass, job, job_part))
+        job_part = pass->resv_depth ? job_part->next : NULL;
+    return job_part;
+}
+
+static void use_depth(struct pass *pass, uint32_t job, const struct place *place)
 {
     const struct job_creds *creds = pass->job_scheds[job].job_part.creds;
-    if (pass->priority_resvs[creds->bucket].left == 0 || creds->flags & FLAG_RESERVE_ALWAYS)
+    struct priority_resvs *bucket = &pass->priority_resvs[creds->bucket];
+    if (creds->flags & FLAG_RESERVE_ALWAYS || (bucket->left == 0 && !pass->resv_depth))
         return;
-    pass->priority_resvs[creds->bucket].left--;
-    pass->priority_resvs[creds->bucket].last_job = job;
+    bucket->left -= bucket->left > 0;
+    bucket->last_job = job;
+    if (pass->resv_depth)
+        resv_depth_count_resv(pass, place->job_part, 1);
 }
 
 struct place priority_resv_of(const struct pass *pass, uint32_t job)
@@ -153,7 +173,7 @@ void priority_resv_keep(struct pass *pass, uint32_t job, const struct place *pla
 {
     place_allocate(pass, job, place, ALLOC_RESERVED);
     decide_reserve(pass, job, place);
-    use_depth(pass, job);
+    use_depth(pass, job, place);
 }
 
 void priority_resv_release(struct pass *pass, uint32_t job)
@@ -222,24 +242,53 @@ static void record(struct pass *pass, uint32_t job, const struct place *place)
     limit_usage_count_priority_resv(&place->job_part->creds->limit_set, &job_usage, arena);
 }
 
-bool priority_resv_make(struct pass *pass, uint32_t index)
+/* The earliest place before `before` in the partitions from `first` on. */
+static struct place find_place(struct pass *pass, uint32_t index, const struct job_partition *first,
+                               int64_t before)
 {
     const struct job *job = pass_job(pass, index);
-    struct place best = {.time = TIME_NEVER};
-    for (const struct job_partition *job_part = &pass->job_scheds[index].job_part; job_part;
-         job_part = job_part->next) {
-        int64_t from = allowed_from(pass, index, job_part);
+    struct place best = {.time = before};
+    for (const struct job_partition *job_part = first; job_part; job_part = job_part->next) {
+        int64_t horizon = horizon_in(pass, index, job_part);
+        int64_t from = horizon ? allowed_from(pass, index, job_part) : TIME_NEVER;
+        if (from == TIME_NEVER)
+            continue;
+        if (pass->resv_depth)
+            resv_depth_count_search(pass, index, job_part);
+        struct place own = {.time = min64(best.time, horizon)};
         /* If the times are equal, the nodes of the last pass are kept. The reservations that were
          * made around them then stay valid. */
-        try_last_priority_resv(pass, job, job_part, from, &best);
-        place_earliest(pass, job, job_part, from, &best);
+        try_last_priority_resv(pass, job, job_part, from, &own);
+        place_earliest(pass, job, job_part, from, &own);
+        if (own.job_part)
+            best = own;
     }
+    return best;
+}
+
+bool priority_resv_make(struct pass *pass, uint32_t index)
+{
+    struct place best = find_place(pass, index, &pass->job_scheds[index].job_part, TIME_NEVER);
     if (!best.job_part || !is_within_limits(pass, index, &best))
         return false;
     record(pass, index, &best);
     if (!pass->job_scheds[index].keeps_priority_resv)
-        use_depth(pass, index);
+        use_depth(pass, index, &best);
     return true;
+}
+
+void priority_resv_improve(struct pass *pass, uint32_t job, const struct job_partition *job_parts)
+{
+    struct place best = find_place(pass, job, job_parts, pass_decision(pass, job)->time);
+    if (!best.job_part || !is_within_limits(pass, job, &best))
+        return;
+    if (pass->resv_depth) {
+        resv_depth_count_resv(pass, priority_resv_of(pass, job).job_part, -1);
+        resv_depth_count_resv(pass, best.job_part, 1);
+    }
+    priority_resv_deallocate(pass, job);
+    record(pass, job, &best);
+    pass->last_release = UINT32_MAX;
 }
 
 void priority_resv_reschedule(struct pass *pass, uint32_t job)

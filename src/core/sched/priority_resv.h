@@ -27,6 +27,9 @@ bool priority_resv_is_allowed(const struct pass *pass, uint32_t job);
 /* Promises the earliest start that the limits allow, if there is one. */
 bool priority_resv_make(struct pass *pass, uint32_t job);
 
+/* Moves the job's priority reservation to one of these partitions, if it starts sooner there. */
+void priority_resv_improve(struct pass *pass, uint32_t job, const struct job_partition *job_parts);
+
 /* If only completing jobs keep the job from starting, reserves its nodes from the next second, even
  * beyond RESERVATIONDEPTH. */
 bool priority_resv_after_completing(struct pass *pass, uint32_t job);

@@ -102,6 +102,9 @@ static void convert_cluster(struct wire_conversion *conversion, const struct wik
     conversion->data.cluster.private_data = to_count(from->private_data);
     conversion->data.cluster.slurm_uid = (uint32_t)clamp(from->slurm_uid, 0, UINT32_MAX);
     conversion->data.cluster.block_nodes = to_count(from->block_nodes);
+#define X(member, wire) conversion->data.cluster.policy.member = to_time(from->policy.member);
+    SLURM_POLICY_NUMBERS(X)
+#undef X
 }
 
 static void convert_node(struct wire_conversion *conversion, name_id name,
@@ -162,6 +165,8 @@ static void convert_partition(struct wire_conversion *conversion, name_id name,
     partition->jobs_per_cpu = to_count(from->jobs_per_cpu);
     partition->default_cpus_per_gpu = to_count(from->default_cpus_per_gpu);
     partition->default_memory_per_gpu_mb = to_count(from->default_memory_per_gpu_mb);
+    partition->tier = to_count(from->tier);
+    partition->preempt_mode = to_count(from->preempt_mode);
     partition->is_default = from->flags & WIKI_PARTITION_DEFAULT;
     partition->default_seconds = to_time(from->default_seconds);
     partition->default_memory_per_cpu_mb = to_count(from->default_memory_per_cpu_mb);
@@ -274,6 +279,8 @@ static void convert_times(struct job *job, const struct wiki_job *from)
     job->end_time = job->state >= JOB_COMPLETING ? to_time(from->end_time) : 0;
     job->suspend_time = to_time(from->suspend_time);
     job->suspended_seconds = to_time(from->suspended_seconds);
+    job->preemptable_time = to_time(from->preemptable_time);
+    job->grace_end_time = to_time(from->grace_end_time);
 }
 
 static void convert_job(struct wire_conversion *conversion, uint32_t number,
@@ -303,6 +310,10 @@ static void convert_job(struct wire_conversion *conversion, uint32_t number,
     if (job->blocks || job->state >= JOB_COMPLETING)
         job->block_text = intern(conversion, from->reason);
     job->nice = (int32_t)clamp(from->nice, -INT32_MAX, INT32_MAX);
+    job->slurm_priority = (uint32_t)clamp(from->priority, 0, UINT32_MAX);
+    job->partition_priorities = intern(conversion, from->partition_priorities);
+    for (size_t i = 0; i < SLURM_FACTOR_COUNT; i++)
+        job->slurm_factors[i] = (int32_t)clamp(from->factors[i], -INT32_MAX, INT32_MAX);
     convert_request(conversion, from);
     convert_times(job, from);
 

@@ -23,6 +23,7 @@ struct cached_cluster {
     name_id slurm_version, problem, controllers;
     name_id settings;
     uint32_t private_data, slurm_uid;
+    struct slurm_policy policy;
 };
 
 enum {

@@ -162,6 +162,7 @@ struct snapshot *record_cache_snapshot(const struct record_cache *cache, int64_t
     snapshot->slurm_uid = record_cache_cluster(cache).slurm_uid;
     snapshot->topology_optional = flags & WIKI_CLUSTER_TOPOLOGY_OPTIONAL;
     snapshot->block_nodes = record_cache_cluster(cache).block_nodes;
+    snapshot->slurm = record_cache_cluster(cache).policy;
 
     struct copy copy = {cache, snapshot, xcalloc(names_count(cache->names), sizeof *copy.places)};
     copy_nodes(&copy, !(flags & WIKI_CLUSTER_NO_MEMORY));

@@ -47,6 +47,9 @@ static const struct wire_field cluster_fields[] = {
     {"SLURMUID", FIELD_NUMBER, AT(cluster.slurm_uid), NULL},
     {"SETTINGS", FIELD_TEXT, AT(cluster.settings), NULL},
     {"BLOCKNODES", FIELD_NUMBER, AT(cluster.block_nodes), NULL},
+#define X(member, wire) {wire, FIELD_NUMBER, AT(cluster.policy.member), NULL},
+    SLURM_POLICY_NUMBERS(X)
+#undef X
 };
 
 static const struct wire_field node_fields[] = {
@@ -85,6 +88,8 @@ static const struct wire_field partition_fields[] = {
     {"DENYACCOUNTS", FIELD_TEXT, AT(partition.deny_accounts), NULL},
     {"ALLOWQOS", FIELD_TEXT, AT(partition.allow_qos), NULL},
     {"DENYQOS", FIELD_TEXT, AT(partition.deny_qos), NULL},
+    {"TIER", FIELD_NUMBER, AT(partition.tier), NULL},
+    {"PREEMPTMODE", FIELD_NUMBER, AT(partition.preempt_mode), NULL},
     {"DEFAULTTIME", FIELD_NUMBER, AT(partition.default_seconds), NULL},
     {"DEFMEMPERCPU", FIELD_NUMBER, AT(partition.default_memory_per_cpu_mb), NULL},
     {"DEFMEMPERNODE", FIELD_NUMBER, AT(partition.default_memory_per_node_mb), NULL},
@@ -171,6 +176,10 @@ static const struct wire_field job_fields[] = {
     {"DEPEND", FIELD_TEXT, AT(job.dependency), NULL},
     {"NICE", FIELD_NUMBER, AT(job.nice), NULL},
     {"PRIORITY", FIELD_NUMBER, AT(job.priority), NULL},
+    {"PRIORITIES", FIELD_TEXT, AT(job.partition_priorities), NULL},
+#define X(member, wire) {wire, FIELD_NUMBER, AT(job.factors[SLURM_FACTOR_##member]), NULL},
+    SLURM_FACTORS(X)
+#undef X
 #define X(member, wire, ...) {wire, FIELD_NUMBER, AT(job.member), NULL},
     REQUEST_NUMBERS(X)
 #undef X
@@ -184,6 +193,8 @@ static const struct wire_field job_fields[] = {
     {"END", FIELD_NUMBER, AT(job.end_time), NULL},
     {"SUSPEND", FIELD_NUMBER, AT(job.suspend_time), NULL},
     {"SUSPENDED", FIELD_NUMBER, AT(job.suspended_seconds), NULL},
+    {"PREEMPTABLE", FIELD_NUMBER, AT(job.preemptable_time), NULL},
+    {"GRACEEND", FIELD_NUMBER, AT(job.grace_end_time), NULL},
     {"SHARE", FIELD_SHARES, AT(job.shares), NULL},
     {NULL, FIELD_TEXT, AT(job.directory), NULL},
     {NULL, FIELD_TEXT, AT(job.comment), NULL},

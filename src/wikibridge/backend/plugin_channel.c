@@ -129,6 +129,8 @@ static void take_report(enum channel_kind kind, struct channel_reader *report)
         channel.listener.on_reconfigured();
     } else if (kind == REPORT_RESULT) {
         take_result(report);
+    } else if (kind == REPORT_PRIORITY) {
+        channel.listener.on_priority(report);
     } else {
         while (kind == REPORT_JOBS && report->next < report->end && !report->failed)
             channel.listener.on_job_changed((uint32_t)channel_number(report));
@@ -158,6 +160,7 @@ static void on_read(__attribute__((unused)) uv_stream_t *stream, ssize_t count,
         take_report(kind, &report);
     reports->length -= done;
     memmove(reports->data, reports->data + done, reports->length);
+    channel.listener.on_reports_taken();
 }
 
 void plugin_channel_open(struct plugin_listener listener)

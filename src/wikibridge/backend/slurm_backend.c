@@ -1,6 +1,7 @@
 #include "wikibridge/backend/slurm_backend.h"
 
 #include "wikibridge/backend/backend_parts.h"
+#include "wikibridge/backend/job_priorities.h"
 #include "wikibridge/backend/leaving.h"
 #include "wikibridge/backend/migration.h"
 #include "wikibridge/backend/plugin_channel.h"
@@ -10,6 +11,7 @@ static struct {
     struct slurm_cache *cache;
     enum plugin_mode mode;
     uint32_t controller_index;
+    bool has_new_priorities;
 } backend;
 
 struct slurm_cache *backend_cache(void)
@@ -63,6 +65,7 @@ static bool put_cluster(const struct slurm_config *config)
                              (config->counts_memory ? 0 : WIKI_CLUSTER_NO_MEMORY) |
                              (SLURM_ALLOCATES_BY_TASKS ? WIKI_CLUSTER_BY_TASKS : 0),
                     .slurm_version = config->version,
+                    .policy = config->policy,
                     .problem = plugin_problem(),
                     .private_data = config->private_data,
                     .slurm_uid = config->slurm_user,
@@ -101,6 +104,13 @@ static void put_record(void *changed, const struct wiki_record *record)
     *(bool *)changed |= backend.options.sink.put(backend.options.sink.context, record);
 }
 
+static void put_job(const struct job_entry *job, bool *changed)
+{
+    struct wiki_record record = job->record;
+    job_priorities_apply(job->number, &record.job);
+    put_record(changed, &record);
+}
+
 static bool on_fresh(const struct slurm_load *load)
 {
     const struct record_sink *sink = &backend.options.sink;
@@ -120,8 +130,9 @@ static bool on_fresh(const struct slurm_load *load)
         put_record(&changed, &fresh->accounting->records.records[i]);
     for (enum wiki_kind kind = WIKI_ACCOUNTING; fresh->accounting && kind <= WIKI_USER; kind++)
         changed |= sink->sweep(sink->context, kind);
-    if (fresh->jobs)
-        each_job(fresh->jobs, put_record, &changed);
+    for (const struct job_entry *job = fresh->jobs ? fresh->jobs->by_number : NULL; job;
+         job = job->by_number.next)
+        put_job(job, &changed);
     if (fresh->jobs && load->scope & LOAD_ALL_JOBS)
         changed |= sink->sweep(sink->context, WIKI_JOB);
     if (slurm_backend_status().takes_orders)
@@ -161,6 +172,23 @@ static void on_reconfigured(void)
 static void on_job_changed(uint32_t number)
 {
     slurm_cache_job_changed(backend.cache, number);
+}
+
+static void on_priority(struct channel_reader *report)
+{
+    uint32_t number = job_priorities_take(report);
+    const struct job_entry *job =
+        number && state()->jobs ? job_table_find(state()->jobs, (struct job_name){number, NO_TASK})
+                                : NULL;
+    if (job)
+        put_job(job, &backend.has_new_priorities);
+}
+
+static void on_reports_taken(void)
+{
+    if (backend.has_new_priorities)
+        backend.options.sink.end_round(backend.options.sink.context);
+    backend.has_new_priorities = false;
 }
 
 static void refresh(bool recent_will_do, refresh_handler *done, void *context)
@@ -203,7 +231,8 @@ const struct bridge_backend *slurm_backend_open(const struct backend_options *op
     };
     backend.options = *options;
     if (options->supervised)
-        plugin_channel_open((struct plugin_listener){on_mode, on_reconfigured, on_job_changed});
+        plugin_channel_open((struct plugin_listener){on_mode, on_reconfigured, on_job_changed,
+                                                     on_priority, on_reports_taken});
     else
         open_cache();
     return &operations;

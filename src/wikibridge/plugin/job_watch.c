@@ -4,6 +4,7 @@
 #include "wikibridge/plugin/job_locks.h"
 #include "wikibridge/plugin/own_scheduler.h"
 #include "wikibridge/plugin/pending.h"
+#include "wikibridge/plugin/priorities.h"
 
 #define uthash_malloc(size) xmalloc(size)
 #define uthash_free(block, size) xfree_ptr(block)
@@ -24,7 +25,7 @@ enum {
 
 struct watched_job {
     uint32_t number, state;
-    uint64_t checksum;
+    uint64_t checksum, reported_priority;
     unsigned sweep; /* the last that saw it */
     bool has_note;
     struct job_note note;
@@ -89,13 +90,14 @@ static uint64_t request_checksum(uint64_t checksum, const job_details_t *details
     return mix_all(checksum, numbers, ARRAY_SIZE(numbers), texts, ARRAY_SIZE(texts));
 }
 
-/* Covers what the bridge reports, and nothing that a note writes. */
+/* Covers what the bridge reports but for the priority, and nothing that a note writes. */
 static uint64_t job_checksum(const job_record_t *job)
 {
     bool waits = IS_JOB_PENDING(job), has_own_reason = !reason_is_schedulers(job->state_reason);
     const uint64_t numbers[] = {
         job->job_state,
-        waits ? job->priority : (uint64_t)job->end_time,
+        waits ? !job->priority : (uint64_t)job->end_time,
+        (uint64_t)job->preempt_time,
         waits && has_own_reason ? job->state_reason : WAIT_NO_REASON,
         waits && !job->priority && job->state_desc,
         job->time_limit,
@@ -168,6 +170,7 @@ void job_watch_visit(job_record_t *job)
         last_job_update = time(NULL);
     entry->state = job->job_state;
     set_active(entry, IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job) || IS_JOB_COMPLETING(job));
+    priority_report_change(job, &entry->reported_priority);
     uint64_t checksum = job_checksum(job);
     if (checksum == entry->checksum)
         return;
@@ -199,6 +202,7 @@ static void forget_purged_jobs(void)
             continue;
         if (entry->prev || (entry->state & JOB_STATE_BASE) == JOB_PENDING)
             bridge_report_job(entry->number);
+        priority_report_gone(entry->number, entry->reported_priority);
         forget(entry);
     }
 }
@@ -296,6 +300,13 @@ bool job_watch_advance(void)
         run(&watch.sweep, advance_sweep);
     job_locks_release();
     return watch.quick.under_way || watch.sweep.under_way;
+}
+
+void job_watch_report_again(void)
+{
+    for (struct watched_job *entry = watch.jobs; entry; entry = entry->hh.next)
+        entry->reported_priority = 0;
+    watch.sweep.began = 0;
 }
 
 void job_watch_clear_notes(void)

@@ -23,4 +23,7 @@ struct job_note *job_watch_note(const job_record_t *job);
 void job_watch_clear_notes(void);
 void job_watch_close(void);
 
+/* For a new bridge, which loads the jobs by itself but must be told their priorities. */
+void job_watch_report_again(void);
+
 #endif

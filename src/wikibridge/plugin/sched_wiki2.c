@@ -80,8 +80,10 @@ static void *run(__attribute__((unused)) void *nothing)
     enum plugin_mode mode = PLUGIN_OBEYING;
     uint64_t tick_due_ms = 0;
     for (bool busy = true; !stopping;) {
-        if (bridge_exchange(busy ? YIELD_MS : WATCH_MS))
+        if (bridge_exchange(busy ? YIELD_MS : WATCH_MS)) {
             report_mode(mode);
+            job_watch_report_again();
+        }
         if (atomic_exchange(&reconfigured, false)) {
             own_scheduler_reconfigured();
             bridge_report(REPORT_RECONFIGURED);

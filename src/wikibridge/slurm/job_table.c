@@ -51,7 +51,6 @@ static void describe_blocks(const job_info_t *job, struct wiki_job *record)
     else if (*dependency)
         record->flags |= WIKI_JOB_DEPENDENCY;
 
-    record->priority = job->priority;
     if (!job->priority && strstr(or_empty(job->state_desc), SCHEDULER_HOLD_TEXT)) {
         record->flags |= WIKI_JOB_SCHEDULER_HOLD;
     } else if (!job->priority) {
@@ -76,6 +75,10 @@ static void describe_times(const job_info_t *job, struct wiki_job *record)
     if (record->state > WIKI_JOB_COMPLETING && !*or_empty(job->nodes))
         return;
     record->start_time = job->start_time;
+    if (record->state == WIKI_JOB_RUNNING && job->preemptable_time > job->start_time)
+        record->preemptable_time = job->preemptable_time;
+    if (record->state == WIKI_JOB_RUNNING && job->preempt_time)
+        record->grace_end_time = job->end_time;
     /* suspend_time is that of the last suspension or resumption. */
     if (job->suspend_time)
         record->suspended_seconds = MAX(job->suspend_time - job->start_time - job->pre_sus_time, 0);
@@ -118,6 +121,7 @@ static void describe(struct arena *arena, const job_info_t *job, const struct jo
 
     struct wiki_job *record = &entry->record.job;
     record->state = job_state(job->job_state);
+    record->priority = record->state <= WIKI_JOB_SUSPENDED ? job->priority : 0;
     describe_identity(arena, job, entry, record);
     describe_request(arena, job, entry, context, record);
     describe_times(job, record);

@@ -7,6 +7,7 @@
 #include <wikisched/base/text.h>
 
 #include "wikibridge/slurm/accounting_table.h"
+#include "wikibridge/slurm/site_order.h"
 
 /* AuthInfo is a list of options or, in its old form, just the path. */
 static const char *munge_socket(struct arena *arena, const char *auth_info)
@@ -81,6 +82,7 @@ struct slurm_config *slurm_config_create(const slurm_conf_t *conf)
     config->resume_seconds = given16(conf->resume_timeout);
     config->gpu_defaults = gpu_defaults_read(conf->job_defaults_list, (struct gpu_defaults){0});
     config->default_memory = conf->def_mem_per_cpu;
+    config->policy = site_order_read(conf);
     return config;
 }
 

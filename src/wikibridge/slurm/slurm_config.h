@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include <wikisched/base/alloc.h>
+#include <wikisched/base/slurm_policy.h>
 
 #include "wikibridge/slurm/slurm_api.h"
 
@@ -32,6 +33,7 @@ struct slurm_config {
     uint32_t resume_seconds;
     struct gpu_defaults gpu_defaults;
     uint64_t default_memory; /* MB, perhaps with MEM_PER_CPU */
+    struct slurm_policy policy;
     struct arena arena;
 };
 

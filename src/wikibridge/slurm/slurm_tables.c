@@ -6,6 +6,7 @@
 #include <wikisched/base/hostlist.h>
 
 #include "wikibridge/common/ranges.h"
+#include "wikibridge/slurm/site_order.h"
 
 static struct record_table *table_create(time_t updated, size_t capacity)
 {
@@ -62,6 +63,8 @@ static struct wiki_partition describe_partition(struct arena *arena, const parti
         .deny_accounts = keep(arena, from->deny_accounts),
         .allow_qos = keep_unless_all(arena, from->allow_qos),
         .deny_qos = keep(arena, from->deny_qos),
+        .tier = from->priority_tier,
+        .preempt_mode = site_order_partition_mode(&config->policy, from->preempt_mode),
         .default_seconds = given32(from->default_time) * INT64_C(60),
         .default_memory_per_cpu_mb = memory & MEM_PER_CPU ? (int64_t)(memory & ~MEM_PER_CPU) : 0,
         .default_memory_per_node_mb = memory & MEM_PER_CPU ? 0 : (int64_t)memory,

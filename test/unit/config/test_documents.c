@@ -161,6 +161,21 @@ Test(documents, every_sample_loads_without_a_diagnostic)
     globfree(&samples);
 }
 
+Test(documents, the_main_sample_changes_no_default)
+{
+    char *text = read_whole(SOURCE_DIR "/conf/wikisched.conf");
+    const struct config *sample = parse_clean(text), *empty = parse_clean("");
+    cr_assert_eq(sample->value_count, empty->value_count);
+    for (uint32_t i = 0; i < empty->value_count; i++) {
+        const char *name = empty->values[i].name;
+        /* These two name what the installation creates, and have no value of their own. */
+        if (strcmp(name, "SERVERUSER") != 0 && strcmp(name, "LOGFILE") != 0)
+            cr_expect_str_eq(sample->values[i].value, empty->values[i].value, "%s", name);
+    }
+    cr_expect(sample->policy.priority.follows_slurm && sample->policy.depth_follows_slurm);
+    free(text);
+}
+
 Test(documents, the_main_sample_loads_with_its_examples_switched_on)
 {
     char *text = read_whole(SOURCE_DIR "/conf/wikisched.conf");

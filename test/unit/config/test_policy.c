@@ -27,8 +27,8 @@ Test(policy, an_empty_file_has_mauis_defaults)
 
     const struct settings *settings = &config->settings;
     cr_expect(settings->server_port == 40559 && settings->poll_seconds == 60 &&
-              settings->defer_seconds == 3600 && settings->defer_count == 24 &&
-              settings->max_overrun_seconds == 600 && settings->rm.timeout_seconds == 9);
+              settings->defer_seconds == 300 && settings->defer_count == 24 &&
+              settings->max_overrun_seconds < 0 && settings->rm.timeout_seconds == 9);
     cr_expect_eq(settings->rm.auth, RM_AUTH_MUNGE);
     cr_expect_str_eq(settings->server_user, "root");
     cr_expect_null(value_of(config, "DEFERTIME")->file);
@@ -214,7 +214,7 @@ Test(policy, a_setting_without_effect_is_flagged_until_its_need_is_met)
         {"RESWEIGHT 5", "its component are 0", "PROCWEIGHT 1"},
         {"XFACTORCAP 5", "XFACTORWEIGHT is 0", "QOSCFG[DEFAULT] XFWEIGHT=1"},
         {"QOSCFG[DEFAULT] XFTARGET=5", "TARGETXFACTORWEIGHT is 0", "TARGETXFACTORWEIGHT 1"},
-        {"QOSCFG[a] MAXJOB=1", "no QLIST or QDEF", "USERCFG[b] QLIST=x:a"},
+        {"QOSCFG[a] MAXJOB=1\nUSERCFG[c] QLIST=x", "no QLIST or QDEF", "USERCFG[b] QLIST=x:a"},
         {"BACKFILLMETRIC NODES", "not BESTFIT", "BACKFILLPOLICY BESTFIT"},
         {"RESERVATIONDEPTH[1] 2", "no RESERVATIONQOSLIST[1]", "RESERVATIONQOSLIST[1] a"},
         {"PREEMPTPOLICY SUSPEND", "no job is a PREEMPTOR", "SYSCFG JOBFLAGS=PREEMPTOR:PREEMPTEE"},

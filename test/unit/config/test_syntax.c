@@ -61,7 +61,7 @@ Test(syntax, nothing_is_ignored_in_silence)
         {"CLASSCFG[a] FLAGS=PREEMPTEE", "did you mean JOBFLAGS?"},
         {"FSPOLICY PSDEDICATED", "fairshare is off"},
         {"FSPOLICY [NONE]", "placeholder; NONE is used"},
-        {"DEFERTIME [NONE]", "placeholder; the default, 1:00:00, is used"},
+        {"DEFERTIME [NONE]", "placeholder; the default, 00:05:00, is used"},
         {"RMCFG[a] AUTHTYPE=[NONE]", "the default, MUNGE, is used"},
         {"RESERVATIONQOSLIST[0] [ALL]", "placeholder; ALL is used"},
         {"USERCFG[a] MAXJOB=NONE", "placeholder"},

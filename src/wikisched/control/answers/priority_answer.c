@@ -6,7 +6,7 @@
 static const char *const component_names[PRIORITY_COMPONENTS] = {
     [COMPONENT_CREDENTIAL] = "credential", [COMPONENT_FAIRSHARE] = "fairshare",
     [COMPONENT_SERVICE] = "service",       [COMPONENT_TARGET] = "target",
-    [COMPONENT_RESOURCE] = "resource",
+    [COMPONENT_RESOURCE] = "resource",     [COMPONENT_SLURM] = "slurm",
 };
 
 static const struct {
@@ -40,6 +40,8 @@ static const struct {
     [PART_USER_CPUS] = {"user_cpus", COMPONENT_RESOURCE},
     [PART_USER_JOBS] = {"user_jobs", COMPONENT_RESOURCE},
     [PART_SMALLNESS] = {"smallness", COMPONENT_RESOURCE},
+    [PART_SLURM_PRIORITY] = {"priority", COMPONENT_SLURM},
+    [PART_SLURM_PERCENT] = {"percent", COMPONENT_SLURM},
 };
 
 /* Only parts that can add something are shown. A QOS can add its own weight to two parts. */
@@ -72,6 +74,26 @@ static void put_weight(json_t *object, struct weight weight)
     put(object, "cap", weight.cap != 0 ? json_real(weight.cap) : json_null());
 }
 
+/* What sprio shows, and what Slurm puts before the priority. */
+static void put_slurm_priority(json_t *row, const struct view *view, uint32_t index)
+{
+    static const char *const factor_names[] = {
+#define X(member, wire) #member,
+        SLURM_FACTORS(X)
+#undef X
+    };
+    const struct job *job = &view->snapshot->jobs[index];
+    json_t *slurm = put_object(row, "slurm");
+    const struct partition *partition = plan_first_partition(view->plan, index);
+    put_integer(slurm, "tier", partition ? partition->tier : 0);
+    put_integer(slurm, "priority", job->slurm_priority);
+    put_integer(slurm, "nice", job->nice);
+    json_t *factors = put_object(slurm, "factors");
+    for (size_t i = 0; i < SLURM_FACTOR_COUNT; i++)
+        put_integer(factors, factor_names[i], job->slurm_factors[i]);
+    put_text(slurm, "by_partition", view_text(view, job->partition_priorities));
+}
+
 struct priority_listing {
     bool shown[PRIORITY_PARTS];
     const uint32_t *jobs;
@@ -97,6 +119,11 @@ static json_t *priority_row(struct page *page, uint32_t position)
     put_real(row, "priority", view->plan->decisions[index].priority);
     put_real(row, "total", detail.total);
     put_real(row, "adjustment", detail.adjustment);
+    put(row, "system_priority", json_boolean(job->flags & JOB_SYSTEM_PRIORITY));
+    if (priority_uses_slurms(&view->plan->policy->priority, &view->snapshot->slurm)) {
+        put_slurm_priority(row, view, index);
+        page->effort += PAGE_ROW_EFFORT;
+    }
     json_t *components = put_object(row, "components"), *component = NULL;
     for (enum priority_part part = 0; part < PRIORITY_PARTS; part++) {
         if (!listing->shown[part])
@@ -132,11 +159,16 @@ void answer_priority(struct query *query)
     };
 
     json_t *answer = json_object(), *weights = put_object(answer, "weights"), *component = NULL;
+    bool only_slurms = priority_is_slurms(&plan->policy->priority, &plan->snapshot->slurm);
+    bool mixed = priority_uses_slurms(&plan->policy->priority, &plan->snapshot->slurm);
+    put_text(answer, "order", only_slurms ? "slurm" : mixed ? "mixed" : "own");
     for (enum priority_part part = 0; part < PRIORITY_PARTS; part++) {
-        listing.shown[part] = has_weight(plan->policy, part);
+        listing.shown[part] =
+            only_slurms ? part == PART_SLURM_PRIORITY : has_weight(plan->policy, part);
         if (!listing.shown[part])
             continue;
-        put_weight(add_part(weights, part, &component), plan->policy->priority.parts[part]);
+        put_weight(add_part(weights, part, &component),
+                   only_slurms ? (struct weight){.weight = 1} : plan->policy->priority.parts[part]);
         put_weight(component, plan->policy->priority.components[parts[part].component]);
     }
     add_page(query, answer, "jobs", named ? named : plan->queue_length, priority_row, &listing);

@@ -239,7 +239,7 @@ Test(qos, is_granted_by_lists_and_defaults)
     static const struct {
         const char *policy, *asked, *given;
     } cases[] = {
-        {"", "a", "DEFAULT"},
+        {"USERCFG[bob] QLIST=a", "a", "DEFAULT"},
         {"USERCFG[ann] QLIST=a:b", "b", "b"},
         {"USERCFG[ann] QLIST=a QDEF=a", "b", "a"},
         {"USERCFG[ann] QLIST=a\nGROUPCFG[g] QLIST=b", "b", "b"},
