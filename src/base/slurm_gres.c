@@ -186,3 +186,14 @@ void gres_spread_job_total(struct arena *arena, struct gres_request *request,
     request->min_nodes = request->max_nodes = nodes;
     gres_extend(arena, &request->per_node, to_spread, 1, (uint64_t)nodes);
 }
+
+uint32_t tres_count(const char *list, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *item = list; item; item = strchr(item, ',')) {
+        item += *item == ',';
+        if (!strncmp(item, name, length) && item[length] == '=')
+            return (uint32_t)strtoul(item + length + 1, NULL, 10);
+    }
+    return 0;
+}

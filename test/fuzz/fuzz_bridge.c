@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include <wikisched/base/slurm_gres.h>
+#include <wikisched/base/slurm_ranges.h>
 
 #include "wikibridge/backend/old_comment.h"
-#include "wikibridge/common/ranges.h"
+#include "wikibridge/common/job_name.h"
 #include "wikibridge/common/wiki_conf.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

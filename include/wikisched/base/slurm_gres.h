@@ -38,6 +38,9 @@ void gres_extend(struct arena *arena, struct gres_list *list, struct gres_list m
 /* The sum for a name, of one type unless that is "". */
 uint64_t gres_total(struct gres_list list, const char *name, const char *type);
 
+/* One count of a TRES list such as "cpu=4,mem=400M,node=1"; 0 if it is absent. Accepts NULL. */
+uint32_t tres_count(const char *list, const char *name);
+
 /* Nodes that have the same GRES. */
 struct gres_node_kind {
     struct gres_list gres;

@@ -52,7 +52,7 @@ enum wiki_cluster_flag {
     WIKI_CLUSTER_READ_ONLY = 1 << 0,
     WIKI_CLUSTER_WHOLE_NODES = 1 << 1, /* select/linear */
     WIKI_CLUSTER_NO_MEMORY = 1 << 2,   /* Slurm does not count memory as a resource */
-    WIKI_CLUSTER_BY_TASKS = 1 << 3,    /* see fill_request.by_tasks in base/slurm_fill.h */
+    WIKI_CLUSTER_BY_TASKS = 1 << 3,    /* Slurm allocates cores for tasks, not for CPUs */
     WIKI_CLUSTER_TOPOLOGY_OPTIONAL = 1 << 4,
 };
 

@@ -1,6 +1,8 @@
 /* The orders that do one thing to one job through libslurm. */
 #include <signal.h>
 
+#include <wikisched/base/slurm_ranges.h>
+
 #include "wikibridge/backend/backend_parts.h"
 #include "wikibridge/common/worker.h"
 #include "wikibridge/slurm/slurm_rpc.h"

@@ -4,7 +4,7 @@
 #define WIKIBRIDGE_BACKEND_PLUGIN_CHANNEL_H
 
 #include "wikibridge/channel/channel.h"
-#include "wikibridge/common/ranges.h"
+#include "wikibridge/common/job_name.h"
 
 enum {
     /* The plugin tries no start that is older than this. A result is awaited a little longer. */

@@ -8,7 +8,7 @@
 
 #include <wikisched/wiki/record.h>
 
-#include "wikibridge/common/ranges.h"
+#include "wikibridge/common/job_name.h"
 
 struct start_order {
     struct job_name job;

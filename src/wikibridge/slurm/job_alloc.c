@@ -1,6 +1,10 @@
 /* What a started job holds on each of its nodes. */
 #include <sys/param.h>
 
+#include <wikisched/base/slurm_gres.h>
+#include <wikisched/base/slurm_ranges.h>
+#include <wikisched/base/slurm_tasks.h>
+
 #include "wikibridge/slurm/job_table.h"
 
 struct holding {
@@ -61,23 +65,18 @@ static void read_cpus(struct holding *holding, bool completing,
 }
 #endif
 
-/* Deals the tasks round the nodes until each is full, as srun does. */
+/* Slurm does not record where a job's tasks are, so this works out where srun puts them. */
 static void deal_tasks(struct holding *holding, const struct wiki_job *record)
 {
-    int64_t left =
+    int64_t total =
         record->tasks ? record->tasks : (int64_t)holding->count * MAX(record->tasks_per_node, 1);
-    bool dealt = true;
-    for (int64_t round = 1; dealt; round++) {
-        dealt = false;
-        for (size_t i = 0; i < holding->count; i++) {
-            struct wiki_share *share = &holding->shares[i];
-            if (round == 1 || (left > 0 && round * record->cpus_per_task <= share->cpus)) {
-                share->tasks++;
-                left--;
-                dealt = true;
-            }
-        }
-    }
+    uint32_t *tasks = xcalloc(holding->count, sizeof *tasks);
+    for (size_t i = 0; i < holding->count; i++)
+        tasks[i] = (uint32_t)MAX(holding->shares[i].cpus / record->cpus_per_task, 1);
+    slurm_deal_tasks(tasks, (uint32_t)holding->count, (uint32_t)total);
+    for (size_t i = 0; i < holding->count; i++)
+        holding->shares[i].tasks = tasks[i];
+    free(tasks);
 }
 
 /* Slurm counts only the threads that the job uses, but holds whole cores. */

@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include <wikisched/base/slurm_gres.h>
+#include <wikisched/base/slurm_ranges.h>
+
 #include "wikibridge/slurm/slurm_rpc.h"
 
 static void read_identity(struct arena *arena, const job_info_t *job, struct job_entry *entry)
@@ -23,18 +26,6 @@ static void read_identity(struct arena *arena, const job_info_t *job, struct job
     } else {
         snprintf(id, room, "%u", job->job_id);
     }
-}
-
-/* One count of a list such as "cpu=4,mem=400M,node=1"; 0 if it is absent. Accepts NULL. */
-static uint32_t tres_count(const char *list, const char *name)
-{
-    size_t length = strlen(name);
-    for (const char *item = list; item; item = strchr(item, ',')) {
-        item += *item == ',';
-        if (!strncmp(item, name, length) && item[length] == '=')
-            return (uint32_t)strtoul(item + length + 1, NULL, 10);
-    }
-    return 0;
 }
 
 /* Slurm 26.05 writes "no maximum" as the number of tasks, and forgets why after an update. After

@@ -6,7 +6,7 @@
 
 #include <wikisched/wiki/record.h>
 
-#include "wikibridge/common/ranges.h"
+#include "wikibridge/common/job_name.h"
 #include "wikibridge/slurm/job_shape.h"
 #include "wikibridge/slurm/slurm_api.h"
 

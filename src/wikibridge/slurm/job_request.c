@@ -1,6 +1,8 @@
 /* A job's request as the planner understands it, from the many ways in which Slurm can hold it. */
 #include <sys/param.h>
 
+#include <wikisched/base/slurm_gres.h>
+
 #include "wikibridge/slurm/job_table.h"
 
 /* Slurm allocates by the number of CPUs, which --overcommit and `scontrol update` can set apart

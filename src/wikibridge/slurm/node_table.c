@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include <wikisched/base/hostlist.h>
+#include <wikisched/base/slurm_gres.h>
 
 static enum wiki_node_state node_state(uint32_t state)
 {

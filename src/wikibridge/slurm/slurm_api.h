@@ -13,7 +13,7 @@
 
 #define SLURM_SINCE(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
 
-/* See fill_request.by_tasks. */
+/* From this release on, Slurm allocates cores for a job's tasks, and not for its CPUs. */
 #define SLURM_ALLOCATES_BY_TASKS (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 11, 1))
 
 /* Exported, but not declared in the public header. */

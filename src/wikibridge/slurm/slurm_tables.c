@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include <wikisched/base/hostlist.h>
+#include <wikisched/base/slurm_ranges.h>
 
-#include "wikibridge/common/ranges.h"
 #include "wikibridge/slurm/site_order.h"
 
 static struct record_table *table_create(time_t updated, size_t capacity)

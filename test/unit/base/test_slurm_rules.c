@@ -28,6 +28,8 @@ Test(slurm_rules, every_spelling_of_a_generic_resource)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         cr_expect_str_eq(gres_format(&arena, gres_parse(&arena, cases[i][0])), cases[i][1]);
+    cr_expect_eq(tres_count("cpu=20,gres/node=9,node=3", "node"), 3);
+    cr_expect_eq(tres_count(NULL, "node"), 0);
 }
 
 Test(slurm_rules, gpus_of_a_whole_job_go_to_its_tasks_or_its_nodes)

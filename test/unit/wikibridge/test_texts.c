@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "wikibridge/backend/old_comment.h"
-#include "wikibridge/common/ranges.h"
+#include "wikibridge/common/job_name.h"
 
 static struct arena arena;
 
@@ -62,12 +62,4 @@ Test(texts, job_ids_are_read_strictly)
     const char *bad[] = {"", "0", "-1", " 1", "12_", "12_1-5", "12+1", "1,2", "4294967295"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         cr_expect(!job_name_parse(bad[i], &name), "%s", bad[i]);
-}
-
-Test(texts, ranges)
-{
-    cr_expect(ranges_contain("1-9:2,20", 7) && ranges_contain("1-9:2,20", 20));
-    cr_expect(!ranges_contain("1-9:2,20", 8) && !ranges_contain("", 0));
-    cr_expect_eq(ranges_count("1-9:2,20"), 6);
-    cr_expect(ranges_overlap("0-1,6", "3,5-7") && !ranges_overlap("0-1,6", "2-5,7"));
 }

@@ -1,6 +1,6 @@
-/* ranges.h - job ids, and lists of array tasks or cores such as "1-9:2,20". */
-#ifndef WIKIBRIDGE_COMMON_RANGES_H
-#define WIKIBRIDGE_COMMON_RANGES_H
+/* job_name.h - how Slurm names a job or an array task. */
+#ifndef WIKIBRIDGE_COMMON_JOB_NAME_H
+#define WIKIBRIDGE_COMMON_JOB_NAME_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,11 +17,5 @@ struct job_name {
 /* Reads "12" or "12_4". */
 bool job_name_parse(const char *text, struct job_name *name);
 struct short_text job_name_text(struct job_name name);
-
-/* A list is read as far as it is well formed. */
-bool ranges_contain(const char *list, uint32_t number);
-int64_t ranges_count(const char *list);
-/* For lists without steps. */
-bool ranges_overlap(const char *one, const char *other);
 
 #endif
