@@ -45,10 +45,13 @@ static struct job_shape current_shape(struct arena *arena, const job_info_t *job
 {
     /* num_nodes is only Slurm's guess at what the job will get. */
     uint32_t min_nodes = MAX(tres_count(job->tres_req_str, "node"), 1);
+    /* If a job gave no number of tasks, Slurm shows the number of nodes that it got. */
+    bool tasks_follow_nodes = !(job->bitflags & JOB_NTASKS_SET) && job->job_state != JOB_PENDING &&
+                              job->num_tasks == job->num_nodes;
     return (struct job_shape){
         .min_nodes = min_nodes,
         .max_nodes = max_nodes_of(job, min_nodes),
-        .tasks = given32(job->num_tasks),
+        .tasks = tasks_follow_nodes ? min_nodes : given32(job->num_tasks),
         .cpus =
             job->job_state == JOB_PENDING ? job->num_cpus : tres_count(job->tres_req_str, "cpu"),
         .cpus_per_node = MAX(given16(job->pn_min_cpus), 1),
