@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from bridge_client import ask, start, wait_for_reason
-from cluster import OTHER_USER, wait_for
+from cluster import DEADLINE_SECONDS, OTHER_USER, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -83,10 +83,9 @@ def test_test_only_names_a_time_and_nodes(cluster):
 def test_a_scrontab_job_waits_for_the_scheduler_and_comes_again(cluster):
     if not shutil.which("scrontab", path=cluster.env["PATH"]):
         pytest.skip("this Slurm comes without scrontab")
-    cluster.run("scrontab -", input=f"#SCRON -t 1\n0 0 1 1 * touch {cluster.out}/cron\n")
+    cluster.run("scrontab -", input=f"#SCRON -t 1\n* * * * * touch {cluster.out}/cron\n")
     job, = cluster.queue()
-    cluster.run(f"scontrol update JobId={job} StartTime=now")
-    wait_for_reason(cluster, job, "None")
+    wait_for(lambda: cluster.field(job, "%r") == "None", "the next minute", 60 + DEADLINE_SECONDS)
     start(cluster, job, "n1")
     wait_for((cluster.out / "cron").exists, "the job to run")
     wait_for_reason(cluster, job, "BeginTime")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bridge_client import slurm_request_of
+from bridge_client import request_of, slurm_request_of
 from cluster import OTHER_USER, wait_for
 from preemption import PARTITIONS, preempting_policy
 from slurmconf import release_0_1_settings
@@ -25,9 +25,14 @@ def old_prefix(pytestconfig, tmp_path_factory):
     slurm = pytestconfig.getoption("slurm")
     options = f"--with-slurm={os.path.abspath(slurm)}" if slurm else ""
     subprocess.run(f"autoreconf -i && ./configure -q --prefix=$PWD/prefix CFLAGS=-O0 {options}"
-                   " --disable-dependency-tracking && make -s install", shell=True, cwd=folder,
+                   " --disable-dependency-tracking && make -s -j2 install", shell=True, cwd=folder,
                    check=True, stdout=subprocess.DEVNULL)
     return folder / "prefix"
+
+
+def whole_request(cluster, job):
+    """For a job that has run, `scontrol show job` counts the nodes that it had."""
+    return {**slurm_request_of(cluster, job), "nodes": None}, request_of(cluster, job)
 
 
 def test_every_job_gets_its_own_request_back(make_cluster, old_prefix):
@@ -35,7 +40,7 @@ def test_every_job_gets_its_own_request_back(make_cluster, old_prefix):
                            policy=preempting_policy("SUSPEND"), licenses="matlab:3")
     new_prefix, cluster.prefix = cluster.prefix, old_prefix
     cluster.start()
-    requests = {"victim": "-N1-2 -n8 --nice=5 -L matlab", "running": "-p urgent,plain -n5",
+    requests = {"victim": "-N1-2 -n8 --nice=5 -L matlab:1", "running": "-p urgent,plain -n5",
                 "queued": "-p plain -n8 -L matlab:2", "held": "-p plain"}
     cluster.run("wikictl pause")
     jobs = {"victim": cluster.submit(requests["victim"], user=OTHER_USER)}
@@ -72,4 +77,4 @@ def test_every_job_gets_its_own_request_back(make_cluster, old_prefix):
         twin = cluster.submit(requests[name], user=OTHER_USER)
         if name == "victim":
             cluster.run(f"scontrol update JobId={twin} AdminComment=ticket-7")
-        assert slurm_request_of(cluster, job) == slurm_request_of(cluster, twin), name
+        assert whole_request(cluster, job) == whole_request(cluster, twin), name
