@@ -40,6 +40,14 @@ static size_t count_options(const struct option_spec *options)
     return count;
 }
 
+int option_takes(const struct option_spec *option)
+{
+    if (!option->value)
+        return no_argument;
+    bool is_optional = strcmp(option->value, "[") == 0 || strncmp(option->value, "[=", 2) == 0;
+    return is_optional ? optional_argument : required_argument;
+}
+
 static void print_options(const struct option_spec *options)
 {
     for (const struct option_spec *option = options; option && option->name; option++) {
@@ -48,7 +56,8 @@ static void print_options(const struct option_spec *options)
         int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
         width += printf("--%s", option->name);
         if (option->value)
-            width += printf("%s%s", *option->value == '[' ? "" : " ", option->value);
+            width +=
+                printf("%s%s", option_takes(option) == optional_argument ? "" : " ", option->value);
         printf("%*s%s\n", width < HELP_COLUMN - 1 ? HELP_COLUMN - width : 2, "", option->help);
     }
 }
@@ -88,9 +97,7 @@ static struct grammar grammar_of(const struct command *command)
     for (size_t i = 0; i < grammar.count; i++) {
         const struct option_spec *spec =
             i < grammar.own_count ? &command->options[i] : &common_options[i - grammar.own_count];
-        int takes = !spec->value          ? no_argument
-                    : *spec->value == '[' ? optional_argument
-                                          : required_argument;
+        int takes = option_takes(spec);
         grammar.options[i] = (struct option){spec->name, takes, NULL,
                                              spec->letter ? spec->letter : FIRST_OPTION + (int)i};
         if (spec->letter)
@@ -167,17 +174,6 @@ static void read_words(struct call *call, int argc, char **argv)
     }
     free(grammar.options);
     free(grammar.letters.data);
-}
-
-void call_add_defaults(struct call *call, int argc, char **argv)
-{
-    struct call defaults = {.command = call->command};
-    read_words(&defaults, argc, argv);
-    for (size_t i = 0; i < count_options(call->command->options); i++)
-        if (!call->values[i])
-            call->values[i] = defaults.values[i];
-    free(defaults.values);
-    free(defaults.operands);
 }
 
 int command_main(const struct command *command, int argc, char **argv)

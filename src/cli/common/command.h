@@ -62,8 +62,8 @@ int subcommand_main(const struct subcommand_set *subcommands, const struct subco
 _Noreturn void show_help(const struct command *command);
 _Noreturn void show_version(void);
 
-/* Reads more words as options, leaving those that are already set. Operands are ignored. */
-void call_add_defaults(struct call *call, int argc, char **argv);
+/* As getopt_long's has_arg. */
+int option_takes(const struct option_spec *option);
 
 /* NULL if the option was not given, and "" if it was but has no value. */
 const char *option_text(const struct call *call, const char *name);
