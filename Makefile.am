@@ -34,6 +34,7 @@ include src/replay/local.am
 include src/wikisched/local.am
 include src/wikibridge/local.am
 include src/cli/local.am
+include src/cli/web/local.am
 include src/wikisim/local.am
 include test/unit/core/local.am
 include test/golden/local.am

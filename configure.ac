@@ -101,6 +101,17 @@ AC_ARG_WITH([slurm-plugin-dir],
   [slurmplugindir='${libdir}/wikisched'])
 AC_SUBST([slurmplugindir])
 
+AC_ARG_WITH([d3],
+  [AS_HELP_STRING([--with-d3=FILE], [build the web page with this d3.min.js, of D3 5 @<:@Debian's@:>@])],
+  [], [with_d3=check])
+AS_CASE([$with_d3], [no], [D3_FILE=], [yes | check], [D3_FILE=/usr/share/nodejs/d3/dist/d3.min.js],
+  [/*], [D3_FILE=$with_d3], [D3_FILE=$PWD/$with_d3])
+AS_IF([test -n "$D3_FILE" && ! grep -qs '^// .*d3js.org v5\.' "$D3_FILE"], [
+  AS_IF([test "$with_d3" != check],
+    [AC_MSG_ERROR([--with-d3: $D3_FILE is missing, or is not the d3.min.js of D3 5 (Debian: node-d3)])])
+  D3_FILE=])
+AC_SUBST([D3_FILE])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings in src/ as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR_CFLAGS=-Werror])
 AC_SUBST([WERROR_CFLAGS])
@@ -116,4 +127,5 @@ AC_OUTPUT
 AS_IF([test "$have_slurm" = no], [AC_MSG_WARN([no libslurm: the bridge and the plugin will not be built])],
   [test "$with_slurm_source" = no],
   [AC_MSG_WARN([no --with-slurm-source: the plugin will not be built; shadow mode does not need it])])
+AS_IF([test -z "$D3_FILE"], [AC_MSG_WARN([no D3 5 (Debian: node-d3; or give --with-d3=FILE): wikiquery web will not work])])
 AS_IF([test "$have_criterion" = no], [AC_MSG_WARN([no Criterion: the unit tests will not be built])])

@@ -10,12 +10,12 @@ static const struct subcommand_set wikiquery = {
     .name = "wikiquery",
     .summary = "Ask wikisched what it is doing, and why.",
     .details = "To change anything, use wikictl.\n",
-    .commands =
-        (const struct command *const[]){&query_status, &query_jobs, &query_job, &query_try,
-                                        &query_free, &query_nodes, &query_node, &query_partitions,
-                                        &query_timeline, &query_priority, &query_fairshare,
-                                        &query_limits, &query_reservations, &query_config,
-                                        &query_snapshot, &query_raw, &query_doctor, NULL},
+    .commands = (const struct command *const[]){&query_status, &query_jobs, &query_job, &query_try,
+                                                &query_free, &query_nodes, &query_node,
+                                                &query_partitions, &query_timeline, &query_web,
+                                                &query_priority, &query_fairshare, &query_limits,
+                                                &query_reservations, &query_config, &query_snapshot,
+                                                &query_raw, &query_doctor, NULL},
 };
 
 static const struct subcommand_set wikictl = {

@@ -1,8 +1,11 @@
-"""The cluster that contrib/demo shows. Usage: demo.py PREFIX [--shell]"""
+"""The cluster that contrib/demo shows. Usage: demo.py PREFIX [--shell | --web]"""
 import signal
+import socket
 import sys
 
+import busy_site
 from cluster import OTHER_USER, Cluster, wait_for
+from web_server import WebServer, forward_port
 
 NODES = {"n1": "CPUs=2", "n2": "CPUs=4", "n3": "CPUs=8 Feature=big",
          "n4": "CPUs=8 Feature=big Gres=gpu:2"}
@@ -65,17 +68,33 @@ def shell(cluster):
     cluster.spawn(command, stdin=None, start_new_session=False, env={"SHELL": "/bin/sh"}).wait()
 
 
+def web(cluster):
+    busy_site.start(cluster)
+    server = WebServer(cluster, user=busy_site.READER)
+    port = forward_port(cluster, server.port)
+    print(f"\nThe page is at this address, as the user {busy_site.READER} sees it:\n\n"
+          f"    http://127.0.0.1:{port}/?token={server.token}\n\n"
+          f"If your browser is on another computer, run this there first:\n\n"
+          f"    ssh -N -L {port}:127.0.0.1:{port} {socket.gethostname()}\n\n"
+          "Jobs come and go until you press Ctrl-C.")
+    busy_site.keep_busy(cluster)
+
+
 def main(prefix, *options):
     sys.stdout.reconfigure(line_buffering=True)
     endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     for number in endings:
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
-        cluster = Cluster(prefix, NODES, partitions=PARTITIONS, policy=POLICY, wiki_conf=None)
+        cluster = (Cluster(prefix, **busy_site.SITE) if "--web" in options else
+                   Cluster(prefix, NODES, partitions=PARTITIONS, policy=POLICY, wiki_conf=None))
     except OSError as error:
         sys.exit(f"demo: {error}")
     try:
-        print(f"Starting munged, slurmctld, {len(NODES)} slurmd and wikisched in {cluster.dir}")
+        print(f"Starting munged, slurmctld, {len(cluster.nodes)} slurmd and wikisched "
+              f"in {cluster.dir}")
+        if "--web" in options:
+            return web(cluster)
         cluster.start()
         show_configuration(cluster)
         show(cluster, "wikiquery nodes")

@@ -6,7 +6,7 @@
 
 extern const struct command query_status, query_jobs, query_job, query_try, query_free, query_nodes,
     query_node, query_partitions, query_timeline, query_priority, query_fairshare, query_limits,
-    query_reservations, query_config, query_snapshot, query_raw, query_doctor;
+    query_reservations, query_config, query_snapshot, query_raw, query_doctor, query_web;
 
 extern const struct command ctl_hold, ctl_release, ctl_priority, ctl_qos, ctl_run, ctl_cancel,
     ctl_suspend, ctl_resume, ctl_reserve, ctl_unreserve, ctl_pause, ctl_continue, ctl_reload,

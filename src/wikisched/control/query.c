@@ -155,7 +155,7 @@ void add_page(struct query *query, json_t *answer, const char *key, uint32_t cou
     json_t *rows = json_array();
     for (; index < count && page.effort < PAGE_EFFORT && !query_refused(query); index++) {
         json_t *row = make_row(&page, index);
-        page.effort += row ? PAGE_ROW_EFFORT : 1;
+        page.effort += !row ? 1 : page.short_rows ? PAGE_ROW_EFFORT / 5 : PAGE_ROW_EFFORT;
         if (row)
             json_array_append_new(rows, row);
     }

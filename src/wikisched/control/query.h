@@ -63,6 +63,7 @@ struct page {
     struct query *query;
     const void *context;
     uint32_t effort; /* a row maker adds PAGE_ROW_EFFORT for each object that it nests */
+    bool short_rows; /* a row maker sets this if its rows are short arrays, which cost less */
 };
 
 enum {

@@ -21,6 +21,8 @@ static const struct control_command commands[] = {
      .handler = answer_partitions,
      .needs = NEEDS_VIEW,
      .withheld_by = PRIVATE_PARTITIONS},
+    {.name = "plan", .handler = answer_plan, .needs = NEEDS_VIEW, .withheld_by = PRIVATE_NODES},
+    {.name = "queue", .handler = answer_queue, .needs = NEEDS_VIEW},
     {.name = "reservations", .handler = answer_reservations, .needs = NEEDS_VIEW},
     {.name = "priorities", .handler = answer_priority, .needs = NEEDS_VIEW},
     {.name = "fairshare", .handler = answer_fairshare, .needs = NEEDS_VIEW},

@@ -32,7 +32,20 @@ query_handler answer_jobs, answer_job, answer_finished;
 query_handler answer_nodes, answer_partitions, answer_reservations;
 query_handler answer_priority, answer_fairshare, answer_limits;
 query_handler answer_try, answer_free;
+query_handler answer_plan, answer_queue;
 query_handler answer_admin_request, answer_snapshot;
+
+/* A job's row in a listing, by its index in the snapshot. */
+json_t *job_row(const struct query *query, uint32_t index);
+/* As "standing" has it. */
+const char *section_name(enum queue_section section);
+
+/* Of what is private, Slurm shows only how much is in use or reserved now. */
+struct private_use {
+    int64_t running_cpus, reserved_cpus;
+};
+
+struct private_use private_use_of(struct query *query, const struct node_use *use);
 
 /* Adds the reason, start, task map, advice and reasons on nodes. */
 void add_explanation(struct query *query, json_t *answer, const struct explanation *explanation);

@@ -18,6 +18,11 @@ static const char *const section_names[] = {
     [SECTION_FINISHED] = "finished",
 };
 
+const char *section_name(enum queue_section section)
+{
+    return section_names[section];
+}
+
 static const char *const credential_keys[CRED_KINDS] = {
     [CRED_USER] = "user",       [CRED_GROUP] = "group", [CRED_ACCOUNT] = "account",
     [CRED_CLASS] = "partition", [CRED_QOS] = "qos",
@@ -65,7 +70,7 @@ static void add_times(const struct query *query, json_t *row, uint32_t index)
         put_time(row, "resume_time", span.start_time);
 }
 
-static json_t *job_row(const struct query *query, uint32_t index)
+json_t *job_row(const struct query *query, uint32_t index)
 {
     const struct view *view = query->view;
     const struct job *job = &view->snapshot->jobs[index];

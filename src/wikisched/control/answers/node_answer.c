@@ -82,31 +82,40 @@ static void add_private_booking(const struct view *view, json_t *list, const cha
     put_integer(item, "memory_mb", 0);
 }
 
-/* Of what is private, Slurm shows only how much is in use or reserved now. `list` may be NULL.
- * Returns the number of bookings. */
+struct private_use private_use_of(struct query *query, const struct node_use *use)
+{
+    const struct snapshot *snapshot = query->view->snapshot;
+    struct private_use hidden = {0};
+    for (uint32_t i = 0; i < use->occupant_count; i++) {
+        const struct node_occupant *occupant = &use->occupants[i];
+        if (may_see_occupant(query, occupant))
+            continue;
+        if (occupant->kind == OCCUPANT_RUNNING)
+            hidden.running_cpus += occupant->cpus;
+        else if (occupant->kind == OCCUPANT_RESERVATION &&
+                 snapshot->reservations[occupant->owner].start_time <= snapshot->now)
+            hidden.reserved_cpus += occupant->cpus;
+    }
+    return hidden;
+}
+
+/* `list` may be NULL. Returns the number of bookings. */
 static uint32_t add_bookings(struct page *page, json_t *list, const struct node_use *use)
 {
     const struct view *view = page->query->view;
     uint32_t count = 0;
-    int64_t running = 0, reserved = 0;
     for (uint32_t i = 0; i < use->occupant_count; i++) {
-        const struct node_occupant *occupant = &use->occupants[i];
-        if (may_see_occupant(page->query, occupant)) {
-            count++;
-            if (list)
-                add_occupant(view, list, occupant);
-        } else if (occupant->kind == OCCUPANT_RUNNING) {
-            running += occupant->cpus;
-        } else if (occupant->kind == OCCUPANT_RESERVATION &&
-                   view->snapshot->reservations[occupant->owner].start_time <=
-                       view->snapshot->now) {
-            reserved += occupant->cpus;
-        }
+        if (!may_see_occupant(page->query, &use->occupants[i]))
+            continue;
+        count++;
+        if (list)
+            add_occupant(view, list, &use->occupants[i]);
     }
-    add_private_booking(view, list, "running", running);
-    add_private_booking(view, list, "reservation", reserved);
+    struct private_use hidden = private_use_of(page->query, use);
+    add_private_booking(view, list, "running", hidden.running_cpus);
+    add_private_booking(view, list, "reservation", hidden.reserved_cpus);
     page->effort += list ? count * PAGE_ROW_EFFORT / 2 : 0;
-    return count + (running > 0) + (reserved > 0);
+    return count + (hidden.running_cpus > 0) + (hidden.reserved_cpus > 0);
 }
 
 struct node_filter {
