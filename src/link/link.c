@@ -104,6 +104,7 @@ struct link_status link_status(const struct link *link)
         .host = link_rpc_host(link->rpc),
         .slurm_version = "",
         .problem = "",
+        .settings = "",
         .clock_skew_seconds = link_rpc_clock_skew(link->rpc),
         .controllers = link_rpc_controllers(link->rpc),
     };
@@ -112,6 +113,7 @@ struct link_status link_status(const struct link *link)
         status.read_only = cluster.flags & WIKI_CLUSTER_READ_ONLY;
         status.slurm_version = names_text(link->cache->names, cluster.slurm_version);
         status.problem = names_text(link->cache->names, cluster.problem);
+        status.settings = names_text(link->cache->names, cluster.settings);
     }
     return status;
 }

@@ -314,6 +314,7 @@ void daemon_run(struct daemon *daemon)
     free(daemon->saved_controllers);
     free(daemon->poll_error);
     free(daemon->link_problem);
+    free(daemon->lost_settings);
     free(daemon->node_health);
     free(daemon);
 }

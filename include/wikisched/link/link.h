@@ -97,6 +97,7 @@ struct link_status {
     bool read_only;
     const char *slurm_version;  /* from the bridge only */
     const char *problem;        /* that the bridge wants an admin to fix */
+    const char *settings;       /* Slurm's, that bear on scheduling; see config/slurm_settings.h */
     int64_t clock_skew_seconds; /* Slurm's clock less ours */
     const char *controllers;    /* the address of each SlurmctldHost, if there are several */
 };

@@ -63,7 +63,7 @@ struct wiki_cluster {
     const char *controllers; /* the address of each SlurmctldHost, if there are several */
     int64_t private_data;    /* enum private_data */
     int64_t slurm_uid;       /* of SlurmUser */
-    const char *settings;    /* that bear on scheduling: see base/slurm_settings.h */
+    const char *settings;    /* that bear on scheduling: "PreemptMode=GANG;Weight=5 (node a)" */
     int64_t block_nodes;     /* topology/block: the size of the smallest blocks */
     struct slurm_policy policy;
 };

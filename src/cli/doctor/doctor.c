@@ -70,8 +70,11 @@ static void check_munge(struct checkup *checkup)
         report(checkup, "munge", HEALTH_OK, NULL, "munged can encode and decode credentials");
     else
         report(checkup, "munge", HEALTH_FAILED,
-               "start munged (systemctl start munge), or set MUNGESOCKET to its socket", "%s",
-               munge_ctx_strerror(context));
+               slurm_signs_without_munge()
+                   ? "Slurm uses auth/slurm, but wikisched needs MUNGE: install it, and run munged "
+                     "with one key on the controller and on each host where wikiquery is used"
+                   : "start munged (systemctl start munge), or set MUNGESOCKET to its socket",
+               "%s", munge_ctx_strerror(context));
     free(credential);
     munge_ctx_destroy(context);
 }
@@ -121,8 +124,10 @@ static void check_daemon(struct checkup *checkup)
 static int run_doctor(struct call *call)
 {
     call->config = config_load(config_locate(call->config_path));
-    struct checkup checkup = {
-        .settings = &call->config->settings, .findings = json_array(), .prints = !call->json};
+    struct checkup checkup = {.settings = &call->config->settings,
+                              .config = call->config,
+                              .findings = json_array(),
+                              .prints = !call->json};
     check_configuration(&checkup, call->config);
     if (!call->config->error_count) {
         check_munge(&checkup);
@@ -130,7 +135,9 @@ static int run_doctor(struct call *call)
         check_wiki_port(&checkup);
         check_event_port(&checkup);
         check_slurm_files(&checkup);
+        check_slurm_settings(&checkup);
     }
+    free(checkup.slurm_settings);
     bool ok = checkup.worst != HEALTH_FAILED;
     json_t *answer = json_pack("{sb so}", "ok", ok, "checks", checkup.findings);
     if (call->json)
@@ -144,8 +151,9 @@ const struct command query_doctor = {
     .synonyms = "check,diagnose",
     .summary = "check the installation, and say how to fix problems",
     .details = "Checks the configuration, MUNGE, the daemon, Slurm's wiki port, the key, the\n"
-               "clocks, the event port, slurm.conf and wiki.conf. It works while the daemon is\n"
-               "down, and changes nothing. Run it on the daemon's host, as the daemon's user or\n"
-               "as root. It exits with status 1 if a check fails.\n",
+               "clocks, the event port, slurm.conf and wiki.conf. Then it lists each of Slurm's\n"
+               "scheduling settings that the site uses, as kept or not kept. It works while the\n"
+               "daemon is down, and changes nothing. Run it on the daemon's host, as the\n"
+               "daemon's user or as root. It exits with status 1 if a check fails.\n",
     .run = run_doctor,
 };

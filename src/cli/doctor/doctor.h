@@ -13,6 +13,8 @@ enum health {
 
 struct checkup {
     const struct settings *settings;
+    const struct config *config;
+    char *slurm_settings; /* from the bridge; NULL if it did not answer */
     json_t *findings;
     bool prints; /* each finding as it is made */
     enum health worst;
@@ -31,5 +33,9 @@ void check_wiki_port(struct checkup *checkup);
 void check_event_port(struct checkup *checkup);
 /* slurm.conf and wiki.conf. */
 void check_slurm_files(struct checkup *checkup);
+/* Whether slurm.conf has AuthType=auth/slurm. */
+bool slurm_signs_without_munge(void);
+/* Each of Slurm's settings that the site uses, as kept or not kept. */
+void check_slurm_settings(struct checkup *checkup);
 
 #endif

@@ -66,6 +66,8 @@ static void check_bridge(struct checkup *checkup, const char *list)
         const struct wiki_cluster *cluster = &records.items[i].cluster;
         if (records.items[i].kind != WIKI_CLUSTER)
             continue;
+        free(checkup->slurm_settings);
+        checkup->slurm_settings = xstrdup(cluster->settings);
         if (*cluster->problem)
             report(checkup, "bridge", HEALTH_FAILED, NULL, "%s", cluster->problem);
         else if (cluster->flags & WIKI_CLUSTER_READ_ONLY && !shadow)

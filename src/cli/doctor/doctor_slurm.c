@@ -6,6 +6,7 @@
 
 #include <wikisched/base/slurm_conf.h>
 #include <wikisched/base/text_file.h>
+#include <wikisched/config/slurm_settings.h>
 
 #include "cli/doctor/doctor.h"
 
@@ -147,4 +148,70 @@ void check_slurm_files(struct checkup *checkup)
     bool is_absent = access(wiki_conf, F_OK) != 0 && errno == ENOENT;
     check_file(checkup, "wiki.conf", is_optional && is_absent ? NULL : wiki_conf, judge_wiki_conf);
     free(wiki_conf);
+}
+
+static char *setting_in_file(const char *name)
+{
+    struct slurm_conf conf = {0};
+    struct text error = {0};
+    char *value = xstrdup(
+        slurm_conf_read(&conf, slurm_conf_path(), &error) ? slurm_conf_setting(&conf, name) : "");
+    slurm_conf_clear(&conf);
+    free(error.data);
+    return value;
+}
+
+bool slurm_signs_without_munge(void)
+{
+    char *type = setting_in_file("AuthType");
+    bool is_slurms = list_contains("auth/slurm,slurm", type);
+    free(type);
+    return is_slurms;
+}
+
+/* Slurm's own plugin reports none of these, so none of them holds. */
+static void check_stock_settings(struct checkup *checkup)
+{
+    static const char *const settings[][2] = {
+        {"PrivateData", "none"},
+        {"AccountingStorageEnforce", "none,0"},
+        {"PriorityType", "priority/basic"},
+        {"PreemptType", "preempt/none"},
+        {"TopologyPlugin", "topology/none"},
+    };
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        char *value = setting_in_file(settings[i][0]);
+        if (*value && !list_contains(settings[i][1], value))
+            report(checkup, "not kept", HEALTH_WARNING, NULL,
+                   "%s=%s: Slurm's own wiki2 plugin does not tell wikisched of it", settings[i][0],
+                   value);
+        free(value);
+    }
+}
+
+void check_slurm_settings(struct checkup *checkup)
+{
+    static const char *const titles[] = {[SETTING_KEPT] = "kept",
+                                         [SETTING_NOT_NEEDED] = "not needed",
+                                         [SETTING_NOT_KEPT] = "not kept"};
+    if (checkup->stock_plugin) {
+        check_stock_settings(checkup);
+        return;
+    }
+    if (!checkup->slurm_settings) {
+        report(checkup, "settings", HEALTH_SKIPPED, NULL,
+               "only the bridge can say which of Slurm's settings are in use");
+        return;
+    }
+    struct arena arena = {0};
+    size_t count;
+    const struct setting_verdict *verdicts =
+        slurm_settings_judge(checkup->config, checkup->slurm_settings, &arena, &count);
+    for (enum setting_fate fate = SETTING_KEPT; fate <= SETTING_NOT_KEPT; fate++)
+        for (size_t i = 0; i < count; i++)
+            if (verdicts[i].fate == fate)
+                report(checkup, titles[fate], fate == SETTING_NOT_KEPT ? HEALTH_WARNING : HEALTH_OK,
+                       NULL, "%s%s%s", verdicts[i].setting, *verdicts[i].text ? ": " : "",
+                       verdicts[i].text);
+    arena_clear(&arena);
 }

@@ -130,7 +130,9 @@ static void carry_out(struct signer_task *task, const char *socket)
     task->signature.verdict = verdict_of(error);
     if (error && !task->signature.problem) {
         const char *detail = munge ? munge_ctx_strerror(munge) : NULL;
-        task->signature.problem = xstrdup(detail ? detail : munge_strerror(error));
+        task->signature.problem = xasprintf(
+            "%s%s", detail ? detail : munge_strerror(error),
+            error == EMUNGE_SOCKET ? "; munged must run, even if Slurm uses auth/slurm" : "");
     }
     munge_ctx_destroy(munge);
 }

@@ -58,6 +58,8 @@ static bool put_cluster(const struct slurm_config *config)
     struct text controllers = {0};
     for (size_t i = 0; i < config->controller_count && config->controller_count > 1; i++)
         text_addf(&controllers, "%s%s", i ? "," : "", config->controllers[i]);
+    char *settings = xasprintf("%s;%s;%s", config->settings, state()->partitions->settings,
+                               state()->nodes->settings);
     struct wiki_record record = {
         .kind = WIKI_CLUSTER,
         .key = config->cluster_name,
@@ -69,10 +71,12 @@ static bool put_cluster(const struct slurm_config *config)
                     .problem = plugin_problem(),
                     .private_data = config->private_data,
                     .slurm_uid = config->slurm_user,
+                    .settings = settings,
                     .controllers = backend.options.supervised ? controllers.data : NULL}};
     report_status();
     bool changed = sink->put(sink->context, &record);
     free(controllers.data);
+    free(settings);
     return sink->sweep(sink->context, WIKI_CLUSTER) || changed;
 }
 
@@ -119,7 +123,7 @@ static bool on_fresh(const struct slurm_load *load)
                                        [WIKI_PARTITION] = fresh->partitions,
                                        [WIKI_RESERVATION] = fresh->reservations,
                                        [WIKI_LICENSE] = fresh->licenses};
-    bool changed = fresh->config && put_cluster(fresh->config);
+    bool changed = (fresh->config || is_fresh[WIKI_NODE]) && put_cluster(state()->config);
     for (enum wiki_kind kind = 0; kind < WIKI_KINDS; kind++) {
         if (!is_fresh[kind])
             continue;

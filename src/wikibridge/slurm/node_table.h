@@ -23,6 +23,7 @@ struct node_table {
     size_t count;
     struct node_entry *by_name;
     struct gres_node_kinds kinds;
+    const char *settings; /* see used_settings.h */
     struct arena arena;
 };
 

@@ -20,6 +20,7 @@ struct slurm_config {
     time_t updated;
     const char *cluster_name, *version, *munge_socket;
     const char *state_folder;
+    const char *settings; /* see used_settings.h */
     uid_t slurm_user;
     uint32_t private_data;    /* enum private_data */
     const char **controllers; /* the address of each SlurmctldHost */

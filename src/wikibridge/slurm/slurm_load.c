@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "wikibridge/slurm/slurm_rpc.h"
+#include "wikibridge/slurm/used_settings.h"
 
 enum {
     JOB_DETAIL = SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL
@@ -35,6 +36,7 @@ static void load_config(struct slurm_load *load)
     slurm_conf_t *conf = NULL;
     if (loaded(load, slurm_load_ctl_conf(SINCE(load, config), &conf))) {
         load->fresh.config = slurm_config_create(conf);
+        load->fresh.config->settings = settings_of_cluster(&load->fresh.config->arena, conf);
         load->scope |= LOAD_ALL_JOBS | LOAD_TABLES | LOAD_ACCOUNTING;
         slurm_free_conf(conf);
     }
@@ -75,6 +77,7 @@ static void load_jobs_and_nodes(struct slurm_load *load)
     if (!load->error &&
         loaded(load, slurm_load_node(SINCE(load, nodes), &nodes, SHOW_ALL | SHOW_LOCAL))) {
         load->fresh.nodes = node_table_create(nodes, LATEST(load, config));
+        load->fresh.nodes->settings = settings_of_nodes(&load->fresh.nodes->arena, nodes);
         slurm_free_node_info_msg(nodes);
     }
     if (count && !load->error)
@@ -94,6 +97,8 @@ static void load_tables(struct slurm_load *load)
     if (loaded(load, slurm_load_partitions(SINCE(load, partitions), &partitions,
                                            SHOW_ALL | SHOW_LOCAL))) {
         load->fresh.partitions = partition_table_create(partitions, LATEST(load, config));
+        load->fresh.partitions->settings =
+            settings_of_partitions(&load->fresh.partitions->arena, partitions);
         slurm_free_partition_info_msg(partitions);
     }
     reserve_info_msg_t *reservations = NULL;

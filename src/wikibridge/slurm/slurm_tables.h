@@ -8,6 +8,7 @@ struct record_table {
     time_t updated;
     struct wiki_record *records;
     size_t count;
+    const char *settings; /* of partitions; see used_settings.h */
     struct arena arena;
 };
 

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <wikisched/config/slurm_settings.h>
+
 #include "wikisched/util/daemonize.h"
 
 enum {
@@ -49,6 +51,27 @@ static void note_problem(struct daemon *daemon, const struct link_status *link)
     replace_text(&daemon->link_problem, problem);
 }
 
+/* Each is logged when it is first lost: at start-up, or after either side's settings changed. */
+static void note_lost_settings(struct daemon *daemon, const struct link_status *link)
+{
+    struct arena arena = {0};
+    struct text lost = {0};
+    size_t count;
+    const struct setting_verdict *verdicts =
+        slurm_settings_judge(daemon_config(daemon), link->settings, &arena, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (verdicts[i].fate != SETTING_NOT_KEPT)
+            continue;
+        size_t start = lost.length;
+        text_addf(&lost, ";%s;", verdicts[i].setting);
+        if (!daemon->lost_settings || !strstr(daemon->lost_settings, lost.data + start))
+            log_warning("Slurm's %s is not kept: %s", verdicts[i].setting, verdicts[i].text);
+    }
+    replace_text(&daemon->lost_settings, lost.data);
+    free(lost.data);
+    arena_clear(&arena);
+}
+
 bool slurm_health_poll_succeeded(struct daemon *daemon, uint32_t failures)
 {
     struct link_status link = link_status(daemon->link);
@@ -56,6 +79,7 @@ bool slurm_health_poll_succeeded(struct daemon *daemon, uint32_t failures)
     if (is_new)
         note_contact(daemon, &link, failures);
     note_problem(daemon, &link);
+    note_lost_settings(daemon, &link);
     daemon->clock_skew_seconds = link.clock_skew_seconds;
     daemon->status.last_good_poll_time = clock_wall();
     return is_new;

@@ -65,10 +65,10 @@ struct daemon {
     struct daemon_status status; /* what daemon_status does not work out */
 
     /* slurm_health.c */
-    char *poll_error, *link_problem; /* as last logged */
-    int64_t clock_skew_seconds;      /* Slurm's clock less ours */
-    int64_t outage_time;             /* when Slurm was last out of reach, or the daemon started */
-    int64_t contact_ms;              /* when it answered again */
+    char *poll_error, *link_problem, *lost_settings; /* as last logged */
+    int64_t clock_skew_seconds;                      /* Slurm's clock less ours */
+    int64_t outage_time; /* when Slurm was last out of reach, or the daemon started */
+    int64_t contact_ms;  /* when it answered again */
 
     /* pipeline.c */
     struct pipeline *pipeline; /* NULL between plans */
