@@ -163,6 +163,7 @@ char *replay_encode(const struct plan *plan, const char *config_text)
         .topology_optional = snapshot->topology_optional,
         .block_nodes = snapshot->block_nodes,
         .total_usage = snapshot->total_usage,
+        .waits = snapshot->waits,
         .config_text = config_text,
         .slurm = snapshot->slurm,
     };

@@ -48,6 +48,7 @@ static const struct json_field heading_fields[] = {
     {PLAIN(topology_optional, BOOL)},
     {PLAIN(block_nodes, U32)},
     {PLAIN(total_usage, REAL)},
+    {KEYED("longest_recent_wait", waits.longest_seconds, TIME)},
     {KEYED("config", config_text, TEXT)},
     {PLAIN(slurm, OBJECT), .layout = &slurm_policy_layout},
 };
@@ -313,6 +314,7 @@ static const struct json_field job_fields[] = {
     {JOB(deferred_until, TIME)},
     {JOB(promised_time, TIME)},
     {JOB(predicted_seconds, TIME)},
+    {JOB(predicted_short_seconds, TIME)},
     {JOB(admin_priority, I32)},
     {JOB(bypass_count, U32)},
     {JOB(avoided_nodes, NAME)},

@@ -48,6 +48,7 @@ struct saved_heading {
     int64_t now;
     bool srun_deals_tasks, whole_nodes;
     double total_usage;
+    struct recent_waits waits;
     const char *config_text;
     bool topology_optional;
     uint32_t block_nodes;

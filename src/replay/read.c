@@ -80,6 +80,7 @@ static bool read_heading(struct reader *reader, json_t *json)
     snapshot->block_nodes = heading.block_nodes;
     snapshot->total_usage = heading.total_usage;
     snapshot->slurm = heading.slurm;
+    snapshot->waits = heading.waits;
     reader->replay->config_text = heading.config_text ? heading.config_text : "";
     return (heading.now >= 0 && heading.now <= LATEST_NOW) ||
            refuse(reader, "\"now\" is not a date");

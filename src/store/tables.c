@@ -209,17 +209,21 @@ struct run_row {
     struct past_run run;
 };
 
-#define RUN_COLUMNS "user, job, end_time, run_seconds"
-static const struct sql_field run_fields[] = {TEXT(run_row, user), INTEGER(run_row, run.id),
+#define RUN_COLUMNS "user, job, end_time, run_seconds, limit_seconds, cpus"
+static const struct sql_field run_fields[] = {TEXT(run_row, user),
+                                              INTEGER(run_row, run.id),
                                               INTEGER(run_row, run.end_time),
-                                              INTEGER(run_row, run.run_seconds), END};
+                                              INTEGER(run_row, run.run_seconds),
+                                              INTEGER(run_row, run.limit_seconds),
+                                              INTEGER(run_row, run.cpus),
+                                              END};
 
 static void put_runs(void *store, const char *user, const struct past_run *runs, uint32_t count)
 {
     database_write(store, "DELETE FROM runs WHERE user = ?", one_text, &user);
     for (uint32_t i = 0; i < count; i++)
-        database_write(store, "REPLACE INTO runs (" RUN_COLUMNS ") VALUES (?,?,?,?)", run_fields,
-                       &(struct run_row){user, runs[i]});
+        database_write(store, "REPLACE INTO runs (" RUN_COLUMNS ") VALUES (?,?,?,?,?,?)",
+                       run_fields, &(struct run_row){user, runs[i]});
 }
 
 void store_put_runs(struct store *store, const struct predictor *predictor)
@@ -232,4 +236,65 @@ void store_load_runs(struct store *store, struct predictor *predictor)
     struct run_row row;
     while (database_read(store, "SELECT " RUN_COLUMNS " FROM runs", run_fields, &row))
         predictor_restore(predictor, row.user, &row.run);
+}
+
+#define BOUND_COLUMNS "job, submit_time, bound, from_time, unit_seconds, class, was_queued"
+static const struct sql_field bound_fields[] = {
+    INTEGER(given_bound, id),           INTEGER(given_bound, submit_time),
+    INTEGER(given_bound, bound),        INTEGER(given_bound, from),
+    INTEGER(given_bound, unit_seconds), INTEGER(given_bound, bound_class),
+    INTEGER(given_bound, was_queued),   END,
+};
+
+#define ERROR_COLUMNS "class, step, weight"
+static const struct sql_field error_fields[] = {
+    INTEGER(error_count, bound_class), INTEGER(error_count, step), REAL(error_count, weight), END};
+
+#define TOTALS_COLUMNS "scored, held, recent_scored, recent_held, longest_seconds, longest_time"
+static const struct sql_field totals_fields[] = {
+    INTEGER(wait_totals, scored),
+    INTEGER(wait_totals, held),
+    REAL(wait_totals, recent_scored),
+    REAL(wait_totals, recent_held),
+    INTEGER(wait_totals, longest_seconds),
+    INTEGER(wait_totals, longest_time),
+    END,
+};
+
+static void put_bound(void *store, const struct given_bound *bound)
+{
+    if (bound->submit_time)
+        database_write(store, "REPLACE INTO bounds (" BOUND_COLUMNS ") VALUES (?,?,?,?,?,?,?)",
+                       bound_fields, bound);
+    else
+        database_write(store, "DELETE FROM bounds WHERE job = ?", one_integer, &bound->id);
+}
+
+static void put_error(void *store, const struct error_count *error)
+{
+    database_write(store, "REPLACE INTO bound_errors (" ERROR_COLUMNS ") VALUES (?,?,?)",
+                   error_fields, error);
+}
+
+void store_put_waits(struct store *store, const struct wait_history *history)
+{
+    wait_history_each_unsaved(history, &(struct wait_history_writer){put_bound, put_error, store});
+    struct wait_totals totals = wait_history_totals(history);
+    database_write(store,
+                   "REPLACE INTO wait_totals (rowid, " TOTALS_COLUMNS ") VALUES (1,?,?,?,?,?,?)",
+                   totals_fields, &totals);
+}
+
+void store_load_waits(struct store *store, struct wait_history *history)
+{
+    struct given_bound bound;
+    while (database_read(store, "SELECT " BOUND_COLUMNS " FROM bounds", bound_fields, &bound))
+        wait_history_restore_bound(history, &bound);
+    struct error_count error;
+    while (database_read(store, "SELECT " ERROR_COLUMNS " FROM bound_errors", error_fields, &error))
+        wait_history_restore_error(history, &error);
+    struct wait_totals totals;
+    while (
+        database_read(store, "SELECT " TOTALS_COLUMNS " FROM wait_totals", totals_fields, &totals))
+        wait_history_restore_totals(history, &totals);
 }

@@ -280,6 +280,7 @@ struct daemon *daemon_create(struct config *config, bool echo_log, struct text *
     daemon->fairshare = fairshare_create();
     uv_mutex_init(&daemon->fairshare_lock);
     daemon->predictor = predictor_create();
+    daemon->wait_history = wait_history_create();
     daemon->node_names = names_create();
     daemon->status.start_time = clock_wall();
     daemon->outage_time = clock_wall();
@@ -307,6 +308,7 @@ void daemon_run(struct daemon *daemon)
     fairshare_destroy(daemon->fairshare);
     uv_mutex_destroy(&daemon->fairshare_lock);
     predictor_destroy(daemon->predictor);
+    wait_history_destroy(daemon->wait_history);
     names_destroy(daemon->node_names);
     shared_config_release(daemon->config);
     log_close();

@@ -3,7 +3,8 @@
  * The answers describe the cluster once the plan's starts are made. A query leaves the plan, the
  * snapshot and all later answers as they were. It works inside the plan and undoes its changes
  * before it returns, so only one thread at a time may ask. Its cost grows with the number of nodes,
- * not with the queue. Results live in `arena`, in the plan, or in the names that were passed. */
+ * and for start times also with the queue. Results live in `arena`, in the plan, or in the names
+ * that were passed. */
 #ifndef WIKISCHED_CORE_EXPLAIN_H
 #define WIKISCHED_CORE_EXPLAIN_H
 
@@ -58,12 +59,27 @@ struct advice {
     int64_t limit_seconds;  /* likewise */
 };
 
+/* When a waiting job will start. Each time is 0 if it is not known. */
+struct start_times {
+    int64_t likely;  /* if every job runs for its predicted time */
+    int64_t bound;   /* it starts by then with 95% confidence */
+    int64_t promise; /* of a firm priority reservation */
+
+    /* How the bound came about: `from` plus `unit_seconds` times the factor of its class. */
+    int64_t from, unit_seconds;
+    enum bound_class bound_class;
+};
+
+/* For the snapshot's job at this index. The first call on a plan forecasts the whole queue. */
+struct start_times plan_start_times(struct plan *plan, uint32_t job);
+
 struct explanation {
     struct reason reason; /* the decision's, made more exact; REASON_NONE if it starts now */
     const char *text;     /* the whole cause in printable words */
-    int64_t start_time;   /* 0: unknown */
+    int64_t start_time;   /* that of its reservation, or else the likely one; 0: unknown */
     bool promised;
-    struct task_map map; /* at start_time; may be empty for an estimate */
+    struct start_times times;
+    struct task_map map; /* may be empty for an estimate */
     const char *partition;
 
     const enum node_reason *node_reasons; /* for each node; NULL if room is not the question */
@@ -85,6 +101,10 @@ struct explanation plan_estimate(struct plan *plan, uint32_t job, struct arena *
  * are in `names`, which is the snapshot's table or an extension of it (see names_extend). */
 struct explanation plan_try(struct plan *plan, const struct job *job, struct names *names,
                             struct arena *arena);
+
+/* Only whether each of several such jobs would start now, its reason, and its times. */
+void plan_try_times(struct plan *plan, const struct job *jobs, uint32_t count, struct names *names,
+                    struct explanation *results, struct arena *arena);
 
 /* What one node could give now for up to `seconds`, which may be TIME_NEVER. */
 struct backfill_window {

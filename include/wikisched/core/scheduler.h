@@ -1,18 +1,20 @@
 /* scheduler.h - one step of the scheduler, which the daemon and the simulator both take.
  *
- * A step predicts run times, brings fairshare usage up to date, plans, checks the plan, and starts
- * to charge the jobs that the plan starts. Whatever else must happen around every plan belongs
- * here too, so that a simulation cannot differ from the daemon. */
+ * A step predicts run times, brings fairshare usage up to date, plans, checks the plan, notes what
+ * new jobs are told, and starts to charge the jobs that the plan starts. Whatever else must happen
+ * around every plan belongs here too, so that a simulation cannot differ from the daemon. */
 #ifndef WIKISCHED_CORE_SCHEDULER_H
 #define WIKISCHED_CORE_SCHEDULER_H
 
 #include <wikisched/core/fairshare.h>
 #include <wikisched/core/predict.h>
+#include <wikisched/core/wait_history.h>
 
 struct scheduler {
-    /* What lasts from one step to the next. The caller owns both. */
+    /* What lasts from one step to the next. The caller owns them. */
     struct fairshare *fairshare;
-    struct predictor *predictor; /* may be NULL if the policy uses no predictions */
+    struct predictor *predictor;       /* may be NULL */
+    struct wait_history *wait_history; /* may be NULL */
 
     bool skip_check;
 

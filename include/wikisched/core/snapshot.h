@@ -198,10 +198,11 @@ struct job {
         map; /* of a started job; of a pending one, its last priority reservation, if any */
 
     /* What the scheduler remembers between passes. */
-    int64_t eligible_time;     /* when its waiting clock started; 0: submit or begin time */
-    int64_t deferred_until;    /* after a refusal, which is in block_text */
-    int64_t promised_time;     /* in the last pass */
-    int64_t predicted_seconds; /* may order jobs; never used to fit them */
+    int64_t eligible_time;           /* when its waiting clock started; 0: submit or begin time */
+    int64_t deferred_until;          /* after a refusal, which is in block_text */
+    int64_t promised_time;           /* in the last pass */
+    int64_t predicted_seconds;       /* see predict.h */
+    int64_t predicted_short_seconds; /* the harmonic mean: low if it often ends at once */
     int32_t admin_priority;
     uint32_t bypass_count;
     name_id avoided_nodes; /* host list; refused it lately, so used only if no others will do */
@@ -253,6 +254,28 @@ struct usage {
     double amount;
 };
 
+/* Forecasts are wrong by different factors for these waits. The numbers are on disk. */
+enum bound_class {
+    BOUND_PROMISED,
+    BOUND_MINUTES,
+    BOUND_HOURS,
+    BOUND_DAY,
+    BOUND_DAYS,
+    BOUND_CLASSES
+};
+
+/* Until something has been learnt. */
+static inline double first_bound_factor(enum bound_class bound_class)
+{
+    return bound_class == BOUND_PROMISED ? 1 : 2;
+}
+
+/* What wait_history.h has learnt. */
+struct recent_waits {
+    double bound_factors[BOUND_CLASSES]; /* 0: first_bound_factor */
+    int64_t longest_seconds;
+};
+
 struct snapshot {
     int64_t now;
     /* Slurm is given each node's cores, and srun deals the tasks over them. This is false with the
@@ -277,6 +300,7 @@ struct snapshot {
     struct usage *usages;
     uint32_t node_count, partition_count, job_count, reservation_count, license_count, usage_count;
     double total_usage; /* of all jobs, on the scale of `usages` */
+    struct recent_waits waits;
 };
 
 struct snapshot *snapshot_create(void);

@@ -7,6 +7,7 @@
 
 #include <wikisched/core/fairshare.h>
 #include <wikisched/core/predict.h>
+#include <wikisched/core/wait_history.h>
 
 #define STORE_FILE "state.db"
 
@@ -116,10 +117,12 @@ void store_each_journal(struct store *store,
                         void *context);
 
 /* Writes what is unsaved, and drops usage from before `horizon`. After a good commit the caller
- * marks both as saved. */
+ * marks each as saved. */
 void store_put_usage(struct store *store, const struct fairshare *ledger, int64_t horizon);
 void store_put_runs(struct store *store, const struct predictor *predictor);
+void store_put_waits(struct store *store, const struct wait_history *history);
 void store_load_usage(struct store *store, struct fairshare *ledger);
 void store_load_runs(struct store *store, struct predictor *predictor);
+void store_load_waits(struct store *store, struct wait_history *history);
 
 #endif

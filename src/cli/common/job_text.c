@@ -71,20 +71,39 @@ struct short_text time_limit_phrase(const json_t *job)
     return phrase;
 }
 
+static void print_time(const char *label, enum colour colour, int64_t time, int64_t now,
+                       const char *kind)
+{
+    if (time > now)
+        print_field(label, colour, "%s, in %s (%s)", time_text(time, now).text,
+                    duration_text(time - now).text, kind);
+    else
+        print_field(label, colour, "at any moment (%s)", kind);
+}
+
+/* A time that equals the promise is shown only as the promise. */
+static void print_start_times(const json_t *job)
+{
+    int64_t now = integer_at(job, "now"), promise = integer_at(job, "promised_start_time");
+    int64_t likely = integer_at(job, "likely_start_time"), bound = integer_at(job, "start_by_time");
+    print_time("Start", likely == promise ? GREEN : PLAIN, likely, now,
+               likely == promise ? "promised" : "an estimate");
+    if (bound != promise)
+        print_time("By", PLAIN, bound, now, "with 95% confidence");
+    if (promise && promise != likely)
+        print_time(bound == promise ? "By" : "Reserved", GREEN, promise, now, "promised");
+}
+
 static void print_start(const json_t *job)
 {
-    int64_t now = integer_at(job, "now"), time = integer_at(job, "start.time");
-    bool promised = flag_at(job, "start.promised");
     if (flag_at(job, "reason.never"))
         print_field("Start", RED, "never, unless the job, the cluster or the policy changes");
-    else if (!time)
-        print_field("Start", PLAIN, "not known");
-    else if (time > now)
-        print_field("Start", promised ? GREEN : PLAIN, "%s, in %s (%s)", time_text(time, now).text,
-                    duration_text(time - now).text, promised ? "promised" : "an estimate");
+    else if (field(job, "likely_start_time") && !flag_at(job, "starts_now"))
+        print_start_times(job);
+    else if (field(job, "start"))
+        print_field("Start", GREEN, "now");
     else
-        print_field("Start", GREEN, "%s",
-                    promised || flag_at(job, "starts_now") ? "now" : "at any moment (an estimate)");
+        print_field("Start", PLAIN, "not known");
     char *map = task_map_text(field(job, "task_map"));
     print_field("Tasks", PLAIN, "%s", map);
     free(map);

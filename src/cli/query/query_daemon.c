@@ -78,6 +78,12 @@ static void print_load(const json_t *status)
         " refused by Slurm",
         integer_at(status, "counters.starts"), integer_at(status, "counters.backfilled_starts"),
         integer_at(status, "counters.preemptions"), integer_at(status, "counters.refusals"));
+    if (field(status, "estimates.hit_rate"))
+        print_field("Estimates", PLAIN,
+                    "%.1f%% of recent jobs started by their 95%% bound; %" PRId64 " of %" PRId64
+                    " in all",
+                    100 * real_at(status, "estimates.hit_rate"),
+                    integer_at(status, "estimates.held"), integer_at(status, "estimates.scored"));
 }
 
 /* While the daemon is down, only the bridge can say whether Slurm's own scheduler stands in. */

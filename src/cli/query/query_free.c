@@ -1,4 +1,5 @@
 /* query_free.c - wikiquery free. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/common/commands.h"
@@ -52,6 +53,56 @@ static void print_openings(struct call *call, struct listing *openings)
     print_free_limit(openings->head);
 }
 
+/* "5m", "3h" or "2d", rounded up. */
+static struct short_text rough_text(int64_t seconds)
+{
+    int64_t unit = seconds <= 90 * 60 ? 60 : seconds <= 72 * 3600 ? 3600 : 86400;
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%" PRId64 "%c", seconds > 0 ? (seconds - 1) / unit + 1 : 1,
+             unit == 60     ? 'm'
+             : unit == 3600 ? 'h'
+                            : 'd');
+    return out;
+}
+
+static void add_wait_cell(struct table *table, const json_t *cell)
+{
+    if (flag_at(cell, "starts_now"))
+        table_painted(table, GREEN, "now");
+    else if (field(cell, "likely_wait_seconds"))
+        table_format(table, "%s (%s)", rough_text(integer_at(cell, "likely_wait_seconds")).text,
+                     rough_text(integer_at(cell, "wait_bound_seconds")).text);
+    else
+        table_painted(table, DIM, flag_at(cell, "reason.never") ? "never" : "?");
+}
+
+/* The cells come size by size, each with the same time limits. */
+static void print_wait_table(struct call *call, const json_t *answer)
+{
+    (void)call;
+    const json_t *cells = field(answer, "table"), *cell;
+    struct text titles = {0};
+    text_add(&titles, ">NODES|>CPUS");
+    size_t columns = 0;
+    for (; (cell = json_array_get(cells, columns)) &&
+           integer_at(cell, "cpus") == integer_at(json_array_get(cells, 0), "cpus");
+         columns++)
+        text_addf(&titles, "|>%s", limit_text(integer_at(cell, "time_limit_seconds")).text);
+    struct table *table = table_create(titles.data);
+    free(titles.data);
+    for (size_t i = 0; columns && (cell = json_array_get(cells, i)); i++) {
+        if (i % columns == 0) {
+            table_format(table, "%" PRId64, integer_at(cell, "nodes"));
+            table_format(table, "%" PRId64, integer_at(cell, "cpus"));
+        }
+        add_wait_cell(table, cell);
+    }
+    table_finish(table, "There are no nodes.");
+    if (columns)
+        printf("\nThe likely wait for each time limit%s%s, and in brackets its 95%% bound.\n",
+               *text_at(answer, "partition") ? " in partition " : "", text_at(answer, "partition"));
+}
+
 static int run_free(struct call *call)
 {
     json_t *request = request_for("free");
@@ -61,6 +112,12 @@ static int run_free(struct call *call)
     request_option(request, call, "qos");
     request_option(request, call, "constraint");
     request_number(request, "time_limit_seconds", option_duration(call, "duration", false));
+    if (option_given(call, "table")) {
+        if (option_given(call, "per-node"))
+            fail_usage("give --table or --per-node, not both");
+        request_flag(request, "table", true);
+        return show_answer(call, request, print_wait_table);
+    }
     request_flag(request, "per_node", option_given(call, "per-node"));
     return option_given(call, "per-node") ? show_listing(call, request, "openings", print_openings)
                                           : show_answer(call, request, print_windows);
@@ -78,6 +135,7 @@ const struct command query_free = {
             {"constraint", 'C', "FEATURES", "on nodes with these features"},
             {"duration", 'd', "LENGTH", "only what stays free this long: 2:00:00, 90m"},
             {"per-node", 'N', NULL, "list each node, with its memory"},
+            {"table", 't', NULL, "show the expected wait by size and time limit"},
             {"user", 'u', "NAME", "for this user instead of you"},
             {"group", 'g', "NAME", "for this group"},
             {"account", 'A', "NAME", "for this account"},

@@ -30,11 +30,28 @@ static void add_job_cells(struct table *table, const json_t *job)
     table_text(table, limit_text(integer_at(job, "time_limit_seconds")).text);
 }
 
+static void add_start_cells(struct table *table, const json_t *job, int64_t now)
+{
+    int64_t likely = integer_at(job, "likely_start_time");
+    int64_t promise = integer_at(job, "promised_start_time");
+    int64_t bound = integer_at(job, "start_by_time");
+    if (likely)
+        table_format(table, "%s%s", likely == promise ? "" : "~", time_text(likely, now).text);
+    else if (field(job, "start"))
+        table_text(table, time_text(integer_at(job, "start.time"), now).text);
+    else
+        table_text(table, "-");
+    if (bound)
+        table_format(table, "%s%s", bound == promise ? "" : "~", time_text(bound, now).text);
+    else
+        table_text(table, "");
+}
+
 static void print_jobs(struct call *call, struct listing *jobs)
 {
     bool wordy = option_given(call, "why");
     struct table *table =
-        table_create("JOB|STATE|~NAME|USER|~PARTITION|>NODES|>CPUS|>LIMIT|>START|WHERE OR WHY");
+        table_create("JOB|STATE|~NAME|USER|~PARTITION|>NODES|>CPUS|>LIMIT|>START|>BY|WHERE OR WHY");
     for (const json_t *job; (job = listing_next(jobs));) {
         if (field(job, "later_array_tasks"))
             table_format(table, "%s+%" PRId64, text_at(job, "id"),
@@ -43,11 +60,7 @@ static void print_jobs(struct call *call, struct listing *jobs)
             table_text(table, text_at(job, "id"));
         add_state_cell(table, job);
         add_job_cells(table, job);
-        if (field(job, "start"))
-            table_format(table, "%s%s", flag_at(job, "start.promised") ? "" : "~",
-                         time_text(integer_at(job, "start.time"), jobs->now).text);
-        else
-            table_text(table, "-");
+        add_start_cells(table, job, jobs->now);
         if (text_is(job, "state", "pending"))
             table_format(table, "(%s)", text_at(job, wordy ? "reason.text" : "reason.code"));
         else
@@ -91,9 +104,9 @@ const struct command query_jobs = {
     .synonyms = "queue,list,squeue,showq",
     .summary = "list running jobs, then the queue in order",
     .details = "A queued job waits for free resources. A blocked job waits for something else,\n"
-               "such as a hold or a limit. A waiting job's START is promised, or is an estimate\n"
-               "if it is marked ~. 'wikiquery job ID' estimates the start of any job, and\n"
-               "explains in full why it waits.\n",
+               "such as a hold or a limit. For a waiting job, START is the likely start, and it\n"
+               "starts by the time in BY with 95% confidence. A time without ~ is promised.\n"
+               "'wikiquery job ID' explains in full why a job waits.\n",
     .options =
         (const struct option_spec[]){{"active", 'r', NULL, "only running and suspended jobs"},
                                      {"queued", 'i', NULL, "only queued jobs"},

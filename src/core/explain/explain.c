@@ -68,20 +68,22 @@ static void find_fillers(const struct pass *pass, const struct subject *subject,
 static void estimate(struct pass *pass, const struct subject *subject,
                      struct explanation *explanation)
 {
-    const struct reason *reason = &explanation->reason;
-    bool delayed = reason->code == REASON_BEGIN_TIME || reason->code == REASON_DEFERRED ||
-                   reason->code == REASON_SUSPEND_FAILED;
-    if ((!delayed && reason_group(reason->code) != GROUP_QUEUED) ||
-        subject->job_parts->shape->wait_reason.code)
+    struct place place;
+    if (subject->index == NO_JOB) {
+        struct forecast_probe probe =
+            start_estimate_probe(pass, subject->job, subject->job_parts, explanation->reason);
+        forecast_probes(pass, &probe, 1);
+        explanation->times = start_estimate_of_probe(pass, &probe, &place);
+    } else {
+        explanation->times = start_estimate(pass, subject->index, &place);
+    }
+    if (explanation->start_time)
         return;
-    int64_t from = max64(delayed ? reason->time : 0, pass->cluster.now + 1);
-    struct place place =
-        start_estimate(pass, subject->job, subject->index, subject->job_parts, from);
-    if (!place.job_part)
-        return;
-    explanation->start_time = place.time;
-    explanation->map = place.map;
-    explanation->partition = job_partition_name(place.job_part);
+    explanation->start_time = explanation->times.likely;
+    if (place.job_part) {
+        explanation->map = place.map;
+        explanation->partition = job_partition_name(place.job_part);
+    }
 }
 
 /* The last job ahead that took one of the priority reservations that this job competes for. */
@@ -138,8 +140,7 @@ static void explain_waiting(struct pass *pass, const struct subject *subject, bo
     }
     if (code == REASON_LIMIT || code == REASON_WAITING_LIMIT)
         find_fillers(pass, subject, explanation, arena);
-    if (!explanation->promised)
-        estimate(pass, subject, explanation);
+    estimate(pass, subject, explanation);
     if (with_advice && code != REASON_NEGATIVE_PRIORITY)
         advice_find(pass, subject->job, subject->index, explanation, arena);
     describe(pass, subject, explanation, arena);
@@ -185,15 +186,23 @@ struct explanation plan_estimate(struct plan *plan, uint32_t job, struct arena *
     struct pass *pass = plan->pass;
     const struct decision *decision = &plan->decisions[job];
     struct explanation explanation = explanation_of(decision);
-    if (pass_job(pass, job)->state != JOB_PENDING || decision->kind != DECISION_WAIT ||
-        explanation.promised)
+    if (pass_job(pass, job)->state != JOB_PENDING || decision->kind == DECISION_START)
         return explanation;
     struct query_scope scope;
     query_scope_open(&scope, pass, plan->snapshot->names, arena);
     estimate(pass, &(struct subject){pass_job(pass, job), job, &pass->job_scheds[job].job_part},
              &explanation);
     query_scope_close(&scope, pass);
+    explanation.promised = explanation.times.promise != 0;
     return explanation;
+}
+
+struct start_times plan_start_times(struct plan *plan, uint32_t job)
+{
+    struct arena arena = {0};
+    struct start_times times = plan_estimate(plan, job, &arena).times;
+    arena_clear(&arena);
+    return times;
 }
 
 struct explanation plan_try(struct plan *plan, const struct job *job, struct names *names,
@@ -216,6 +225,27 @@ struct explanation plan_try(struct plan *plan, const struct job *job, struct nam
     }
     query_scope_close(&scope, pass);
     return explanation;
+}
+
+void plan_try_times(struct plan *plan, const struct job *jobs, uint32_t count, struct names *names,
+                    struct explanation *results, struct arena *arena)
+{
+    struct pass *pass = plan->pass;
+    struct job_partition *job_parts = arena_alloc(arena, count, sizeof *job_parts);
+    struct forecast_probe *probes = arena_alloc(arena, count, sizeof *probes);
+    struct place place;
+    struct query_scope scope;
+    query_scope_open(&scope, pass, names, arena);
+    for (uint32_t i = 0; i < count; i++) {
+        results[i] = (struct explanation){0};
+        if (what_if_starts(pass, &jobs[i], NO_JOB, &job_parts[i], &place, &results[i].reason))
+            results[i] = (struct explanation){.start_time = place.time};
+        probes[i] = start_estimate_probe(pass, &jobs[i], &job_parts[i], results[i].reason);
+    }
+    forecast_probes(pass, probes, count);
+    for (uint32_t i = 0; i < count; i++)
+        results[i].times = start_estimate_of_probe(pass, &probes[i], &place);
+    query_scope_close(&scope, pass);
 }
 
 void plan_priority_detail(struct plan *plan, uint32_t job, struct priority_detail *detail)

@@ -1,119 +1,165 @@
-/* A job without a priority reservation has no place in the plan, and placing every waiting job
- * would be too slow. So the estimate treats the jobs ahead of it as one amount of work, in
- * CPU-seconds. It finds the time by which the free CPUs could have done that work. The estimate is
- * the first time after that at which the job fits.
+/* The forecast knows the whole queue, but not single nodes. The planner's search knows the nodes,
+ * licenses and reservations, but not the jobs ahead that have no reservation. So the search begins
+ * at the job's turn in the forecast, and the first time that it finds is the start by time limits.
+ * The likely start is the turn by predictions, moved in proportion.
  *
- * Example: the jobs ahead need 100 CPU-hours. No CPU is free for the next hour, and after that 50
- * are. The work is done in 1 + 100 / 50 = 3 hours, so the search for a place begins there. */
+ * The bound is the wait by time limits, multiplied by a factor that wait_history.h learns. Bounds
+ * that were made from the wait by predictions had to be twice as long to hold as often. */
 #include "core/explain/start_estimate.h"
 
-#include <stdlib.h>
+#include <math.h>
 
-#include "core/util/sort.h"
+#include "core/sched/job_init.h"
+#include "core/sched/priority_resv.h"
+#include "core/sched/slurm_order.h"
 
-/* The work that waits for one set of eligible nodes, and their capacity to do it. */
-struct node_backlog {
-    int64_t queued_cpu_seconds;
-    /* When the number of CPUs that are neither in use nor reserved changes. The key is a time, and
-     * the item is a signed number of CPUs. It is NULL until it is needed. */
-    struct keyed *changes;
-    uint32_t count;
+/* This limits the work of a long listing. Further back in the queue, the jobs ahead decide. */
+enum {
+    MOST_SEARCHED = 10000
 };
 
-struct backlog {
-    int64_t *cpu_seconds_ahead; /* indexed by the queue position minus one */
+/* Added to a wait before it is multiplied, so that a forecast of one second is not wrong by a
+ * factor of thousands. */
+enum {
+    SPARE_SECONDS = 30
 };
 
-static struct backlog *backlog_of(struct pass *pass)
+static struct place search_from_turn(struct pass *pass, const struct job *job,
+                                     const struct job_partition *job_parts, int64_t turn)
 {
-    if (pass->backlog)
-        return pass->backlog;
-    const struct plan *plan = pass->plan;
-    struct arena *arena = pass->cluster.lasting_arena;
-    struct backlog *backlog = pass->backlog = arena_alloc(arena, 1, sizeof *backlog);
-    int64_t *ahead = backlog->cpu_seconds_ahead =
-        arena_alloc(arena, plan->queue_length, sizeof *ahead);
-    struct node_backlog **by_position = xcalloc(plan->queue_length, sizeof *by_position);
-    /* A client waits for this, and reading the jobs in queue order takes several times longer. */
-    for (uint32_t job = 0; job < plan->snapshot->job_count; job++) {
-        const struct decision *decision = &plan->decisions[job];
-        if (!decision->position)
-            continue;
-        struct eligible_nodes *eligible = pass->job_scheds[job].job_part.shape->eligible;
-        if (!eligible->backlog)
-            eligible->backlog = arena_alloc(arena, 1, sizeof *eligible->backlog);
-        by_position[decision->position - 1] = eligible->backlog;
-        if (decision->kind == DECISION_WAIT && reason_group(decision->reason.code) == GROUP_QUEUED)
-            ahead[decision->position - 1] =
-                product(decision->size->cpus, job_seconds(pass_job(pass, job)));
-    }
-    for (uint32_t i = 0; i < plan->queue_length; i++) {
-        int64_t own = ahead[i];
-        ahead[i] = by_position[i]->queued_cpu_seconds;
-        by_position[i]->queued_cpu_seconds += own;
-    }
-    free(by_position);
-    return backlog;
-}
-
-static void list_changes(struct cluster *cluster, const struct eligible_nodes *eligible)
-{
-    struct node_backlog *spare = eligible->backlog;
-    size_t most = 0;
-    BITMAP_EACH (node, eligible->nodes, cluster->bitmap_words)
-        most += cluster->node_states[node].profile.steps;
-    spare->changes = arena_alloc(cluster->lasting_arena, most, sizeof *spare->changes);
-    BITMAP_EACH (node, eligible->nodes, cluster->bitmap_words) {
-        const struct node_state *node_state = &cluster->node_states[node];
-        int64_t before = 0;
-        for (uint32_t i = 0; node_state->closed_until < TIME_NEVER && i < node_state->profile.steps;
-             i++) {
-            const int64_t *step = profile_step(&node_state->profile, i);
-            int64_t cpus = max64(step[STEP_CPUS], 0);
-            if (cpus != before)
-                spare->changes[spare->count++] =
-                    (struct keyed){(uint64_t)step[STEP_TIME], (uint32_t)(cpus - before)};
-            before = cpus;
-        }
-    }
-    struct keyed *scratch = xrealloc(NULL, spare->count, sizeof *scratch);
-    sort_by_key(spare->changes, scratch, spare->count);
-    free(scratch);
-}
-
-static int64_t worked_off_by(struct pass *pass, const struct eligible_nodes *eligible,
-                             int64_t cpu_seconds)
-{
-    const struct node_backlog *spare = eligible->backlog;
-    if (!spare->changes)
-        list_changes(&pass->cluster, eligible);
-    int64_t time = pass->cluster.now, cpus = 0;
-    for (uint32_t i = 0; i < spare->count; i++) {
-        int64_t next = (int64_t)spare->changes[i].key, done = product(cpus, next - time);
-        if (done >= cpu_seconds)
-            break;
-        cpu_seconds -= done;
-        time = next;
-        cpus += (int32_t)spare->changes[i].item;
-    }
-    return cpus > 0 ? time + divide_up(cpu_seconds, cpus) : time;
-}
-
-struct place start_estimate(struct pass *pass, const struct job *job, uint32_t index,
-                            const struct job_partition *job_parts, int64_t from)
-{
-    const struct backlog *backlog = backlog_of(pass);
-    const struct eligible_nodes *eligible = job_parts->shape->eligible;
-    int64_t ahead = eligible->backlog ? eligible->backlog->queued_cpu_seconds : 0;
-    if (index != NO_JOB)
-        ahead = backlog->cpu_seconds_ahead[pass_decision(pass, index)->position - 1];
-    int64_t turn = ahead ? max64(worked_off_by(pass, eligible, ahead), from) : from;
     struct place best = {.time = TIME_NEVER};
     for (const struct job_partition *job_part = job_parts; job_part; job_part = job_part->next)
         place_earliest(pass, job, job_part, turn, &best);
-    /* If the job must run in a reservation, that may end before the work ahead is done. */
+    /* If the job must run in a reservation, that may end before its turn. */
+    int64_t from = max64(max64(job->begin_time, job->deferred_until), pass->cluster.now + 1);
     for (const struct job_partition *job_part = job_parts; job_part && !best.job_part;
          job_part = job_part->next)
         place_earliest(pass, job, job_part, from, &best);
     return best;
+}
+
+/* No early end of another job lets this one into a reservation, or ahead of its own. Returns the
+ * first time from `time` that the reservations on its nodes allow, or 0 if that is `time`. */
+static int64_t wait_for_reservations(const struct pass *pass, const struct job *job,
+                                     const struct place *place, int64_t time)
+{
+    const struct resv_access *access = place->job_part->shape->key.access;
+    int64_t seconds = job_seconds(job), asked = time;
+    for (int64_t before = 0; time != before;) {
+        before = time;
+        for (uint32_t i = 0; i < place->map.count; i++) {
+            for (const struct node_resv *resv =
+                     pass->cluster.node_states[place->map.shares[i].node].resvs;
+                 resv; resv = resv->next) {
+                if (access->affinities[resv->rule] == AFFINITY_REQUIRED) {
+                    if (node_resv_overlaps(resv, place->time, place->time + 1))
+                        time = max64(time, resv->reservation->start_time);
+                } else if (resv->whole && node_resv_overlaps(resv, time, time + seconds) &&
+                           !resv_access_admits(access, resv, seconds)) {
+                    time = min64(resv->closed_until, place->time);
+                }
+            }
+        }
+    }
+    return time > asked ? time : 0;
+}
+
+static enum bound_class class_of(int64_t seconds)
+{
+    if (seconds <= 1800)
+        return BOUND_MINUTES;
+    return seconds <= 4 * 3600 ? BOUND_HOURS : seconds <= 86400 ? BOUND_DAY : BOUND_DAYS;
+}
+
+/* `latest` is the start by time limits. */
+static void set_bound(struct start_times *times, int64_t latest, const struct recent_waits *waits)
+{
+    int64_t seconds = max64(latest - times->from, 0);
+    times->unit_seconds = times->promise ? max64(seconds, 1) : seconds + SPARE_SECONDS;
+    times->bound_class = times->promise ? BOUND_PROMISED : class_of(seconds);
+    double factor = waits->bound_factors[times->bound_class];
+    if (factor == 0)
+        factor = first_bound_factor(times->bound_class);
+    times->bound =
+        max64(times->from + (int64_t)ceil(factor * (double)times->unit_seconds), times->likely);
+    /* A promise is the bound, unless over 5% of them are broken. That happens if jobs with a higher
+     * priority may take the nodes, or if jobs end late. */
+    if (times->promise && (factor <= 1 || seconds == 0))
+        times->bound = times->promise;
+}
+
+static struct start_times times_for(struct pass *pass, const struct job *job, struct turn turn,
+                                    const struct place *place, int64_t promise)
+{
+    int64_t now = pass->cluster.now;
+    struct start_times times = {.from = max64(max64(job->begin_time, job->deferred_until), now),
+                                .promise = promise};
+    if (place->job_part) {
+        turn = turn_moved_to(turn, max64(place->time - now, 1));
+        if (pass->cluster.has_reservations)
+            times.from = max64(times.from, wait_for_reservations(pass, job, place,
+                                                                 now + turn.wait[BY_PREDICTIONS]));
+    }
+    times.likely = max64(now + turn.wait[BY_PREDICTIONS], times.from);
+    set_bound(&times, now + turn.wait[BY_LIMITS], &pass->cluster.snapshot->waits);
+    return times;
+}
+
+struct start_times start_estimate(struct pass *pass, uint32_t index, struct place *place)
+{
+    const struct job *job = pass_job(pass, index);
+    const struct decision *decision = pass_decision(pass, index);
+    struct turn turn = forecast_turns(pass)[index];
+    bool reserved = decision->kind == DECISION_RESERVE;
+    *place = (struct place){0};
+    if (!turn.wait[BY_LIMITS])
+        return (struct start_times){0};
+    if (reserved) {
+        *place = priority_resv_of(pass, index);
+        place->time = pass->cluster.now + turn.wait[BY_LIMITS];
+    } else if (decision->position <= MOST_SEARCHED) {
+        *place = search_from_turn(pass, job, &pass->job_scheds[index].job_part,
+                                  pass->cluster.now + turn.wait[BY_LIMITS]);
+        if (!place->job_part)
+            return (struct start_times){0};
+    }
+    return times_for(pass, job, turn, place,
+                     reserved && !decision->provisional ? decision->time : 0);
+}
+
+struct forecast_probe start_estimate_probe(const struct pass *pass, const struct job *job,
+                                           const struct job_partition *job_parts,
+                                           struct reason reason)
+{
+    const struct plan *plan = pass->plan;
+    struct priority_input input =
+        job_init_priority_input(pass, job, job_parts->creds, &job_parts->shape->size);
+    double priority = priority_of(&plan->policy->priority, &plan->policy->fairshare, &input, NULL);
+    uint32_t ahead = plan->queue_length;
+    uint64_t level = slurm_order_level(pass, job, job_parts);
+    /* Slurm gives a job its priority only when it is submitted. */
+    if (priority_is_slurms(&plan->policy->priority, input.slurm))
+        priority = -HUGE_VAL;
+    for (uint32_t low = 0; low < ahead;) {
+        uint32_t middle = low + (ahead - low) / 2, other = plan->queue[middle];
+        uint64_t others =
+            slurm_order_level(pass, pass_job(pass, other), &pass->job_scheds[other].job_part);
+        if (others != level ? others > level : plan->decisions[other].priority >= priority)
+            low = middle + 1;
+        else
+            ahead = middle;
+    }
+    return (struct forecast_probe){job, job_parts, reason, ahead + 1, {{0}}};
+}
+
+struct start_times start_estimate_of_probe(struct pass *pass, const struct forecast_probe *probe,
+                                           struct place *place)
+{
+    *place = (struct place){0};
+    if (!probe->turn.wait[BY_LIMITS])
+        return (struct start_times){0};
+    *place = search_from_turn(pass, probe->job, probe->job_parts,
+                              pass->cluster.now + probe->turn.wait[BY_LIMITS]);
+    return place->job_part ? times_for(pass, probe->job, probe->turn, place, 0)
+                           : (struct start_times){0};
 }

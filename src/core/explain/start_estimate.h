@@ -1,13 +1,22 @@
-/* start_estimate.h - when a job with no priority reservation is likely to start. */
+/* start_estimate.h - a waiting job's likely start, and the time by which it nearly surely starts.
+ *
+ * Call these inside a query scope. Each also gives a place that the job could have, whose job_part
+ * is NULL if none was looked for. */
 #ifndef WIKISCHED_CORE_EXPLAIN_START_ESTIMATE_H
 #define WIKISCHED_CORE_EXPLAIN_START_ESTIMATE_H
 
+#include <wikisched/core/explain.h>
+
+#include "core/forecast/forecast.h"
 #include "core/sched/place.h"
 
-/* The first time that the job fits around all priority reservations, from `from` and once its nodes
- * could have worked off the jobs ahead of it that have none. `index` is NO_JOB for a job at the end
- * of the queue. The time is TIME_NEVER if it never fits. */
-struct place start_estimate(struct pass *pass, const struct job *job, uint32_t index,
-                            const struct job_partition *job_parts, int64_t from);
+struct start_times start_estimate(struct pass *pass, uint32_t job, struct place *place);
+
+/* For a job that is only being tried: make its probe, give that to forecast_probes, and read it. */
+struct forecast_probe start_estimate_probe(const struct pass *pass, const struct job *job,
+                                           const struct job_partition *job_parts,
+                                           struct reason reason);
+struct start_times start_estimate_of_probe(struct pass *pass, const struct forecast_probe *probe,
+                                           struct place *place);
 
 #endif

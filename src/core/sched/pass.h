@@ -76,7 +76,7 @@ struct pass {
     struct resume_resvs *resume_resvs;     /* resume_resv.c */
     struct preemption *preemption;         /* preempt/ */
     struct queue_summary *queue_summary;   /* what_if.c */
-    struct backlog *backlog;               /* start_estimate.c */
+    const struct turn *turns;              /* forecast.c */
 };
 
 static inline const struct job *pass_job(const struct pass *pass, uint32_t job)

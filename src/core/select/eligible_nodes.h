@@ -30,7 +30,6 @@ struct eligible_nodes {
     uint32_t placement_set_count;
     uint64_t *nodes; /* of them all */
     uint64_t *in_partition, *excluded, *featured;
-    struct node_backlog *backlog; /* private to start_estimate.c */
 };
 
 struct eligible_nodes_table {

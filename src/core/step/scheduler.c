@@ -8,6 +8,8 @@ struct step_result scheduler_step(const struct scheduler *scheduler, struct snap
     struct step_result result = {.culprit = UINT32_MAX};
     if (scheduler->predictor)
         predictor_update(scheduler->predictor, snapshot);
+    if (scheduler->wait_history)
+        wait_history_update(scheduler->wait_history, snapshot);
     fairshare_fill(scheduler->fairshare, &policy->fairshare, snapshot);
     if (scheduler->before_plan && !scheduler->before_plan(scheduler->context))
         return result;
@@ -15,6 +17,8 @@ struct step_result scheduler_step(const struct scheduler *scheduler, struct snap
     result.plan = plan_create(snapshot, policy);
     result.rejected =
         !scheduler->skip_check && !plan_check(result.plan, &result.complaint, &result.culprit);
+    if (scheduler->wait_history && !result.rejected)
+        wait_history_note_plan(scheduler->wait_history, result.plan);
     if (scheduler->after_plan)
         scheduler->after_plan(scheduler->context);
 

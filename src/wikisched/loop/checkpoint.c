@@ -23,6 +23,7 @@ bool checkpoint_load(struct daemon *daemon, struct text *error)
     reservations_load(&daemon->reservations, store);
     store_load_usage(store, daemon->fairshare);
     store_load_runs(store, daemon->predictor);
+    store_load_waits(store, daemon->wait_history);
     if (store_error(store)) {
         text_addf(error, "cannot read %s. Restore it from a backup, or move it away",
                   store_error(store));
@@ -42,6 +43,7 @@ static void save_usage(struct daemon *daemon, enum durability durability)
     store_put_usage(daemon->store, daemon->fairshare,
                     prune ? fairshare_horizon(policy, clock_wall()) : 0);
     store_put_runs(daemon->store, daemon->predictor);
+    store_put_waits(daemon->store, daemon->wait_history);
     daemon->usage_saved_ms = clock_ms();
     if (durability == SURVIVES_POWER_LOSS)
         daemon->checkpoint_ms = clock_ms();
@@ -49,6 +51,7 @@ static void save_usage(struct daemon *daemon, enum durability durability)
         return;
     fairshare_mark_saved(daemon->fairshare);
     predictor_mark_saved(daemon->predictor);
+    wait_history_mark_saved(daemon->wait_history);
     daemon->job_ended = false;
 }
 
@@ -92,7 +95,7 @@ void checkpoint_tick(struct daemon *daemon)
     save_controllers(daemon);
     job_records_save_some(&daemon->records, daemon->store);
     int64_t now_ms = clock_ms();
-    /* The fairshare usage and the predictor may be in use on the worker thread. */
+    /* What save_usage writes may be in use on the worker thread. */
     if (daemon->pipeline)
         return;
     if ((now_ms - daemon->checkpoint_ms) / 1000 >= daemon_settings(daemon)->checkpoint_seconds)

@@ -9,7 +9,6 @@
 #include "wikisched/loop/note_text.h"
 
 enum {
-    MOST_ESTIMATED = 10000, /* at the head of the queue; the others get only a reason */
     MOST_PER_REQUEST = 2000,
     MOST_BYTES_PER_REQUEST = 1 << 20,
     SLICE_MS = 4, /* the loop has clients to answer */
@@ -20,6 +19,9 @@ enum {
     LONGEST_REST_MS = 2000,
     /* An estimate is sent again when it has moved by this fraction of the wait. */
     ESTIMATE_PRECISION = 100,
+    /* Further back in the queue, one early end would otherwise send all notes again. */
+    MOST_PRECISE_JOBS = 10000,
+    ROUGH_PRECISION = 10,
 };
 
 struct job_notes {
@@ -67,16 +69,17 @@ static void examine(struct daemon *daemon, uint32_t index)
 
     struct arena scratch = {0};
     struct explanation expected = {0};
-    if (!daemon->paused &&
-        (decision->position <= MOST_ESTIMATED || decision->kind == DECISION_RESERVE))
+    if (!daemon->paused)
         expected = plan_estimate(cycle->plan, index, &scratch);
     struct link_note note =
         note_text_compose(cycle->plan, index, &expected, daemon->paused, &scratch);
     uint32_t digest = note.reason || note.start_time ? digest_of(notes, &note) : 0;
 
     struct job_record *record = job_records_find(&daemon->records, job->id);
-    int64_t tolerance =
-        expected.promised ? 0 : MAX(note.start_time - snapshot->now, 0) / ESTIMATE_PRECISION;
+    int precision = decision->position <= MOST_PRECISE_JOBS ? ESTIMATE_PRECISION : ROUGH_PRECISION;
+    int64_t tolerance = note.start_time == expected.times.promise
+                            ? 0
+                            : MAX(note.start_time - snapshot->now, 0) / precision;
     if (record ? digest != record->note_digest ||
                      llabs(note.start_time - record->noted_start_time) > tolerance
                : digest != 0) {

@@ -121,12 +121,12 @@ struct link_note note_text_compose(const struct plan *plan, uint32_t index,
             keep(public_explanation(snapshot, &snapshot->jobs[index], decision->reason), arena);
     }
 
-    if (expected->start_time <= 0 || expected->start_time >= TIME_NEVER)
+    if (!expected->times.likely)
         return note;
     const char **hosts = arena_alloc(arena, expected->map.count, sizeof *hosts);
     for (uint32_t i = 0; i < expected->map.count; i++)
         hosts[i] = snapshot_text(snapshot, snapshot->nodes[expected->map.shares[i].node].name);
-    note.start_time = expected->start_time;
+    note.start_time = expected->times.likely;
     note.nodes = keep(hostlist_compress(hosts, expected->map.count), arena);
     return note;
 }

@@ -135,6 +135,7 @@ static enum progress plan_and_check(struct pipeline *pipeline)
     struct cycle *cycle = pipeline->cycle;
     const struct scheduler scheduler = {.fairshare = daemon->fairshare,
                                         .predictor = daemon->predictor,
+                                        .wait_history = daemon->wait_history,
                                         .before_plan = before_plan,
                                         .after_plan = after_plan,
                                         .context = pipeline};
@@ -172,6 +173,7 @@ static enum progress publish(struct pipeline *pipeline)
     struct cycle *cycle = pipeline->cycle;
     struct pass_timing *timing = &daemon->status.last_pass;
     daemon->status.counters.plans++;
+    daemon->status.waits = wait_history_totals(daemon->wait_history);
     daemon->status.counters.plan_seconds += pipeline->plan_seconds;
     timing->plan_seconds = pipeline->plan_seconds;
     timing->plan_cpu_seconds = pipeline->plan_cpu_seconds;

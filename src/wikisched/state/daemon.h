@@ -8,6 +8,7 @@
 #include <uv.h>
 
 #include <wikisched/core/fairshare.h>
+#include <wikisched/core/wait_history.h>
 
 struct config;
 struct daemon;
@@ -70,6 +71,7 @@ struct daemon_status {
     struct fallback_status fallback;
     struct daemon_counters counters;
     struct pass_timing last_pass;
+    struct wait_totals waits;
 };
 
 uv_loop_t *daemon_loop(struct daemon *daemon);
@@ -83,6 +85,9 @@ const struct fairshare_row *daemon_fairshare_rows(struct daemon *daemon,
                                                   const struct fairshare_policy *policy,
                                                   int64_t now, uint32_t *count,
                                                   struct arena *arena);
+
+/* As predictor_predict. */
+void daemon_predict(struct daemon *daemon, const char *user, struct job *job);
 
 /* Calls `done` once, later: when a poll begun after now has been planned or has failed, or after
  * two seconds, or at once while polls are failing. For a job too new to be in the latest cycle.

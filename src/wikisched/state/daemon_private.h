@@ -46,8 +46,9 @@ struct daemon {
     struct history history;
     struct reservations reservations;
     struct fairshare *fairshare;
-    uv_mutex_t fairshare_lock; /* for reading it while a plan is being made */
+    uv_mutex_t fairshare_lock; /* for reading it and the predictor while a plan is being made */
     struct predictor *predictor;
+    struct wait_history *wait_history;
     struct names *node_names;
     struct replan replan;
 

@@ -26,6 +26,13 @@ const struct fairshare_row *daemon_fairshare_rows(struct daemon *daemon,
     return rows;
 }
 
+void daemon_predict(struct daemon *daemon, const char *user, struct job *job)
+{
+    uv_mutex_lock(&daemon->fairshare_lock);
+    predictor_predict(daemon->predictor, user, job);
+    uv_mutex_unlock(&daemon->fairshare_lock);
+}
+
 const struct job_history *daemon_job_history(const struct daemon *daemon, job_id id)
 {
     return history_find(&daemon->history, id);

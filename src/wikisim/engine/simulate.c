@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include <wikisched/core/explain.h>
 #include <wikisched/core/job_carryover.h>
 #include <wikisched/core/scheduler.h>
 
@@ -131,6 +132,8 @@ static void start(struct engine *engine, uint32_t index, const struct decision *
         outcome->cpus += decision->map.shares[i].cpus;
     }
     outcome->backfilled = decision->backfilled;
+    if (!outcome->preemptions)
+        outcome->first_start_time = engine->snapshot->now;
     job->map = (struct task_map){sim_job->shares, decision->map.count};
     job->start_time = engine->snapshot->now;
     job->suspended_seconds = 0;
@@ -214,8 +217,21 @@ static void note_waiting_job(struct engine *engine, uint32_t index, const struct
         finish(engine, index, END_NEVER_STARTED);
 }
 
-static void carry_out(struct engine *engine, const struct plan *plan)
+/* The new jobs are the last in the snapshot. */
+static void note_start_times(struct engine *engine, struct plan *plan)
 {
+    const struct snapshot *snapshot = engine->snapshot;
+    for (uint32_t i = snapshot->job_count;
+         i-- > 0 && trace_job_at(engine, i)->submit_time == snapshot->now;) {
+        struct start_times times = plan_start_times(plan, i);
+        outcome_at(engine, i)->likely_start = times.likely;
+        outcome_at(engine, i)->start_bound = times.bound;
+    }
+}
+
+static void carry_out(struct engine *engine, struct plan *plan)
+{
+    note_start_times(engine, plan);
     for (uint32_t i = 0; i < engine->snapshot->job_count; i++) {
         const struct decision *decision = &plan->decisions[i];
         if (engine->snapshot->jobs[i].state == JOB_PENDING)
@@ -252,9 +268,11 @@ static bool is_pass_needed(const struct engine *engine)
 {
     if (engine->waiting == 0)
         return false;
-    if (!engine->may_skip_when_full)
-        return true;
     const struct snapshot *snapshot = engine->snapshot;
+    /* A new job is told when it will start. */
+    if (!engine->may_skip_when_full ||
+        snapshot->jobs[snapshot->job_count - 1].submit_time == snapshot->now)
+        return true;
     for (uint32_t i = 0; i < snapshot->job_count; i++)
         if (snapshot->jobs[i].state == JOB_PENDING &&
             snapshot->jobs[i].request.tasks <= engine->cpus - engine->busy_cpus)
@@ -362,6 +380,7 @@ static void clear_engine(struct engine *engine)
     free(engine->sim_jobs);
     fairshare_destroy(engine->scheduler.fairshare);
     predictor_destroy(engine->scheduler.predictor);
+    wait_history_destroy(engine->scheduler.wait_history);
 }
 
 bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
@@ -377,6 +396,8 @@ bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
         .config = config,
         .options = options,
         .scheduler = {.fairshare = fairshare_create(),
+                      .predictor = predictor_create(),
+                      .wait_history = wait_history_create(),
                       .skip_check = !options->check,
                       .before_plan = prepare_plan,
                       .context = &engine},
@@ -385,8 +406,6 @@ bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
         .cpus = cluster->cpus,
         .next_pass = TIME_NEVER,
     };
-    if (priority_uses_predictions(&config->policy.priority))
-        engine.scheduler.predictor = predictor_create();
     engine.snapshot->job_count = 0;
     bool safe = true;
     int64_t now;

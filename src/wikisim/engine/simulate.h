@@ -26,9 +26,11 @@ struct sim_outcome {
     enum end_state end_state;
     enum reason_code reason;      /* why it never started */
     int64_t start_time, end_time; /* of its last run */
+    int64_t first_start_time;
     int64_t run_seconds;
-    int64_t first_promise; /* the first start time that it was promised, or 0 */
-    uint32_t cpus;         /* as allocated */
+    int64_t first_promise;             /* the first start time that it was promised, or 0 */
+    int64_t likely_start, start_bound; /* as it was told at submission, or 0 */
+    uint32_t cpus;                     /* as allocated */
     uint32_t preemptions;
     bool backfilled;
 };

@@ -122,19 +122,24 @@ static void print_job(const struct report *report, const struct result *result, 
     fprintf(out, "%u,%" PRId64 ",%" PRId64 ",", job->cpus, job->limit_seconds,
             job->submit_time - epoch);
     if (outcome->end_state == END_NEVER_STARTED) {
-        fprintf(out, ",,,,,,,never_started:%s\n", reason_name(outcome->reason));
+        fprintf(out, ",,,,,,,never_started:%s,,\n", reason_name(outcome->reason));
         return;
     }
-    fprintf(out, "%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%.3f,%d,%u,%s\n",
+    fprintf(out, "%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%.3f,%d,%u,%s,",
             outcome->start_time - epoch, outcome->end_time - epoch, wait_seconds(job, outcome),
             outcome->run_seconds, bounded_slowdown(job, outcome), outcome->backfilled,
             outcome->preemptions, outcome->end_state == END_COMPLETED ? "completed" : "cancelled");
+    if (outcome->start_bound)
+        fprintf(out, "%" PRId64 ",%" PRId64 "\n", outcome->likely_start - epoch,
+                outcome->start_bound - epoch);
+    else
+        fputs(",\n", out);
 }
 
 void report_csv(const struct report *report, FILE *out)
 {
     fputs("config,job,user,cpus,limit_seconds,submit,start,end,wait_seconds,run_seconds,"
-          "bounded_slowdown,backfilled,preemptions,outcome\n",
+          "bounded_slowdown,backfilled,preemptions,outcome,likely_start,start_by\n",
           out);
     for (uint32_t i = 0; i < report->result_count; i++)
         for (uint32_t job = 0; job < report->workload->job_count; job++)

@@ -6,6 +6,10 @@
 /* Keeps jobs that fail at once from ruling the mean slowdown. */
 #define SHORTEST_RUN_SECONDS 10
 
+/* Added to both sides when an estimate is compared with a wait. Nobody minds a bound of 5 minutes
+ * on a wait of 10 seconds. */
+#define ESTIMATE_SPARE_SECONDS 600
+
 int64_t wait_seconds(const struct trace_job *job, const struct sim_outcome *outcome)
 {
     return outcome->end_time - job->submit_time - outcome->run_seconds;
@@ -63,12 +67,36 @@ struct tally {
     struct summary_group group;
     double cpu_seconds_asked;
     uint32_t jobs_run, jobs_added;
+    double *bound_ratios;
+    uint32_t estimate_count;
 };
 
 /* By nearest rank. */
 static bool is_percentile(const struct tally *tally, uint32_t percent)
 {
     return tally->jobs_added == ((uint64_t)tally->jobs_run * percent + 99) / 100;
+}
+
+static double ratio_to_wait(int64_t estimate, const struct trace_job *job,
+                            const struct sim_outcome *outcome)
+{
+    return (double)(estimate - job->submit_time + ESTIMATE_SPARE_SECONDS) /
+           (double)(outcome->first_start_time - job->submit_time + ESTIMATE_SPARE_SECONDS);
+}
+
+/* A job that had to wait but was given no bound counts as a miss. */
+static void add_estimate(struct tally *tally, const struct trace_job *job,
+                         const struct sim_outcome *outcome)
+{
+    double *figures = tally->group.figures;
+    figures[FIGURE_ESTIMATES]++;
+    if (!outcome->start_bound)
+        return;
+    double likely = ratio_to_wait(outcome->likely_start, job, outcome);
+    figures[FIGURE_HIT_RATE] += outcome->first_start_time <= outcome->start_bound;
+    figures[FIGURE_LIKELY_RATE] += likely >= 0.5 && likely <= 2;
+    *APPEND(tally->bound_ratios, tally->estimate_count) =
+        ratio_to_wait(outcome->start_bound, job, outcome);
 }
 
 /* Jobs must come shortest wait first. */
@@ -91,10 +119,27 @@ static void add_job(struct tally *tally, const struct trace_job *job,
     figures[FIGURE_LATE] += outcome->first_promise && outcome->start_time > outcome->first_promise;
     figures[FIGURE_PREEMPTIONS] += outcome->preemptions;
     figures[FIGURE_CANCELLED] += outcome->end_state == END_CANCELLED;
+    if (outcome->first_start_time > job->submit_time)
+        add_estimate(tally, job, outcome);
 }
 
-static struct summary_group averaged(struct summary_group group, double capacity)
+static int compare_ratios(const void *left, const void *right)
 {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* Frees the tally's ratios. */
+static struct summary_group averaged(struct tally *tally, double capacity)
+{
+    struct summary_group group = tally->group;
+    if (tally->estimate_count) {
+        qsort(tally->bound_ratios, tally->estimate_count, sizeof(double), compare_ratios);
+        group.figures[FIGURE_BOUND_RATIO] = tally->bound_ratios[(tally->estimate_count - 1) / 2];
+        group.figures[FIGURE_HIT_RATE] /= group.figures[FIGURE_ESTIMATES];
+        group.figures[FIGURE_LIKELY_RATE] /= group.figures[FIGURE_ESTIMATES];
+    }
+    free(tally->bound_ratios);
     double jobs = fmax(1, group.figures[FIGURE_JOBS]);
     group.figures[FIGURE_MEAN_WAIT] /= jobs;
     group.figures[FIGURE_SLOWDOWN] /= jobs;
@@ -132,7 +177,7 @@ static struct summary_group *group_by(const struct source *source,
     *group_count = 0;
     for (uint32_t i = 0; i < key_count; i++)
         if (tallies[i].cpu_seconds_asked > 0)
-            groups[(*group_count)++] = averaged(tallies[i].group, source->capacity);
+            groups[(*group_count)++] = averaged(&tallies[i], source->capacity);
     free(tallies);
     return groups;
 }

@@ -16,6 +16,10 @@
     X(BACKFILLED, "backfilled", "Backfilled", 0)                                                   \
     X(PROMISES, "promises", "Promised a start", 0)                                                 \
     X(LATE, "late_starts", "Started later than promised", 0)                                       \
+    X(ESTIMATES, "estimates", "Had to wait", 0)                                                    \
+    X(HIT_RATE, "estimate_hit_rate", "  Started by the 95% bound", 3)                              \
+    X(BOUND_RATIO, "estimate_bound_ratio", "  Median bound / wait", 2)                             \
+    X(LIKELY_RATE, "estimate_likely_rate", "  Likely wait within 2x", 3)                           \
     X(PREEMPTIONS, "preemptions", "Preemptions", 0)                                                \
     X(CANCELLED, "cancelled", "Cancelled by preemption", 0)
 

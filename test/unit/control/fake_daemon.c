@@ -197,6 +197,11 @@ const struct fairshare_row *daemon_fairshare_rows(struct daemon *daemon,
     return fairshare_rows(daemon->fairshare, policy, now, count, arena);
 }
 
+void daemon_predict(struct daemon *daemon, const char *user, struct job *job)
+{
+    (void)daemon, (void)user, (void)job;
+}
+
 void daemon_await_job(struct daemon *daemon, job_id id, void (*done)(void *context), void *context)
 {
     (void)id;

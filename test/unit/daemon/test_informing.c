@@ -309,10 +309,11 @@ Test(notes, a_limit_is_named_but_not_the_jobs_that_fill_it)
     fake_submit(JOB(2), 1, 0);
     start(1, "USERCFG[DEFAULT] MAXJOB=1");
     await_notes(1);
-    expect_note(1, "Priority: the limit MAXJOB for user ann is reached", 0, "");
+    expect_note(1, "Priority: the limit MAXJOB for user ann is reached",
+                fake.jobs[0].start_time + 3600, "n0");
 }
 
-Test(notes, ten_thousand_jobs_get_a_start_time_and_the_others_a_reason)
+Test(notes, every_job_gets_a_start_time_and_ten_thousand_also_nodes)
 {
     running_victim(JOB(1), 4, 0);
     for (uint32_t number = 2; number <= 10002; number++)
@@ -321,7 +322,7 @@ Test(notes, ten_thousand_jobs_get_a_start_time_and_the_others_a_reason)
     await_notes(10001);
     const char *reason = "Priority: not enough resources are free for its time limit";
     expect_note(10000, reason, fake.jobs[0].start_time + 10000 * 3600, "n0");
-    expect_note(10001, reason, 0, "");
+    expect_note(10001, reason, fake.jobs[0].start_time + 10001 * 3600, "");
 }
 
 Test(notes, they_keep_to_jobnoterate)

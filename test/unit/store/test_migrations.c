@@ -103,6 +103,13 @@ Test(migrations, a_file_of_release_0_1_opens_whole)
 
     struct predictor *predictor = predictor_create();
     store_load_runs(store, predictor);
+    struct job next = {.limit_seconds = 510};
+    predictor_predict(predictor, "nobody", &next);
+    cr_expect_eq(next.predicted_seconds, 25, "an old run counts in full for a job of any shape");
+    struct wait_history *waits = wait_history_create();
+    store_load_waits(store, waits);
+    cr_expect_eq(wait_history_totals(waits).scored, 0);
+    wait_history_destroy(waits);
     cr_expect_null(store_error(store));
     store_close(store);
     cr_expect_str_eq(run_sql("SELECT user, job, end_time, run_seconds FROM runs"),

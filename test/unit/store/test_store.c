@@ -177,3 +177,43 @@ Test(store, predictions_come_back)
     predictor_destroy(before);
     predictor_destroy(after);
 }
+
+/* Each of these jobs waited for 1,000 seconds, which is 10 times its unit. */
+static struct recent_waits after_start_of(struct wait_history *history, uint32_t number)
+{
+    struct snapshot *snapshot = snapshot_with((struct job){.id = job_id_plain(number),
+                                                           .state = JOB_RUNNING,
+                                                           .submit_time = 99000,
+                                                           .start_time = 100000});
+    *APPEND(snapshot->jobs, snapshot->job_count) =
+        (struct job){.id = job_id_plain(number + 1), .submit_time = 99000};
+    wait_history_update(history, snapshot);
+    struct recent_waits waits = snapshot->waits;
+    snapshot_destroy(snapshot);
+    return waits;
+}
+
+Test(store, errors_of_start_times_come_back)
+{
+    struct wait_history *before = wait_history_create(), *after = wait_history_create();
+    wait_history_restore_bound(before, &(struct given_bound){job_id_plain(1), 99000, 99200, 99000,
+                                                             100, BOUND_HOURS, true});
+    struct recent_waits learnt = after_start_of(before, 1);
+    cr_assert_geq(learnt.bound_factors[BOUND_HOURS], 10);
+
+    struct store *store = open_store();
+    store_begin(store, SURVIVES_CRASH);
+    store_put_waits(store, before);
+    cr_assert(store_commit(store));
+    store_close(store);
+    store = open_store();
+    store_load_waits(store, after);
+    struct recent_waits loaded = after_start_of(after, 1);
+    cr_expect_arr_eq(&loaded, &learnt, sizeof learnt);
+    cr_expect_eq(loaded.longest_seconds, 1000);
+    cr_expect(wait_history_totals(after).scored == 1 && wait_history_totals(after).held == 0);
+
+    store_close(store);
+    wait_history_destroy(before);
+    wait_history_destroy(after);
+}

@@ -247,9 +247,11 @@ Test(report, each_form_gives_the_figures)
                              &skipped),
                  0);
     cr_expect(jobs == 4 && wait == 52.5 && longest == 120 && skipped == 1);
+    cr_expect_eq(json_integer_value(json_object_get(json, "estimates")), 2);
+    cr_expect_eq(json_real_value(json_object_get(json, "estimate_hit_rate")), 1);
     json_decref(json);
     EXPECT_MENTION(output_of(report_csv),
-                   "\npolicy,2,2,4,50,10,100,150,90,50,2.800,0,0,completed\n");
+                   "\npolicy,2,2,4,50,10,100,150,90,50,2.800,0,0,completed,100,100\n");
     EXPECT_MENTION(output_of(report_table), "Skipped 1: it has no run time\n");
     EXPECT_MENTION(output_of(report_table), " 52.5\n");
     EXPECT_MENTION(output_of(report_svg), "<polyline");

@@ -49,6 +49,11 @@ struct private_use private_use_of(struct query *query, const struct node_use *us
 
 /* Adds the reason, start, task map, advice and reasons on nodes. */
 void add_explanation(struct query *query, json_t *answer, const struct explanation *explanation);
+/* Adds the likely start, the 95% bound and the promise. */
+void add_start_times(json_t *answer, const struct start_times *times);
+/* Adds the waits that jobs like `asker` would have. `partition` may be NULL, and the limit 0. */
+void add_wait_table(struct query *query, json_t *answer, const struct job *asker,
+                    const struct partition *partition, int64_t limit_seconds, struct names *names);
 /* What is left of a time window that the plan found, after subtracting the plan's age. */
 int64_t window_left(const struct query *query, int64_t seconds);
 void add_request(const struct names *names, json_t *answer, const struct request *request);

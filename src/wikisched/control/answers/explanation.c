@@ -103,10 +103,18 @@ static void add_node_reasons(struct query *query, json_t *answer,
     }
 }
 
+void add_start_times(json_t *answer, const struct start_times *times)
+{
+    put_time(answer, "likely_start_time", times->likely);
+    put_time(answer, "start_by_time", times->bound);
+    put_time(answer, "promised_start_time", times->promise);
+}
+
 void add_explanation(struct query *query, json_t *answer, const struct explanation *explanation)
 {
     put(answer, "reason", reason_value(&explanation->reason, explanation->text, query->now));
     put_start(answer, explanation->start_time, explanation->promised);
+    add_start_times(answer, &explanation->times);
     put(answer, "task_map", task_map_value(query->view, explanation->map));
     put(answer, "node_list", map_node_list_value(query->view, explanation->map));
     put_text(answer, "start_partition", explanation->partition);

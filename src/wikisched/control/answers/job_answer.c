@@ -66,6 +66,10 @@ static void add_times(const struct query *query, json_t *row, uint32_t index)
     put_start(row, pending ? span.start_time : job->start_time,
               !pending || !query->view->plan->decisions[index].provisional);
     put_time(row, "end_time", job->state == JOB_FINISHED ? job->end_time : span.end_time);
+    if (pending) {
+        struct start_times times = plan_start_times(query->view->plan, index);
+        add_start_times(row, &times);
+    }
     if (job->state == JOB_SUSPENDED)
         put_time(row, "resume_time", span.start_time);
 }
@@ -126,6 +130,9 @@ static json_t *listed_job(struct page *page, uint32_t position)
     if (filter->booked && !view_job_period(view, job).end_time)
         return NULL;
     page->effort += view_job_map(view, job).count;
+    /* The start times of a waiting job need a search among the nodes. */
+    if (view->plan->decisions[job].position)
+        page->effort += view->snapshot->node_count / 32;
     return job_row(page->query, job);
 }
 
@@ -283,6 +290,7 @@ static json_t *later_task(struct query *query, job_id id, uint32_t last_listed)
     put_text(answer, "id", job_id_text(id).text);
     put(answer, "position", json_null());
     put_start(answer, 0, false);
+    add_start_times(answer, &(struct start_times){0});
     put_time(answer, "end_time", 0);
     put_text(answer, "node_list", "");
     put_object(answer, "task_map");

@@ -70,6 +70,16 @@ static void add_fallback(json_t *answer, const struct fallback_status *status)
     put_time(fallback, "stood_in_until", status->stood_in_until);
 }
 
+static void add_estimates(json_t *answer, const struct wait_totals *waits)
+{
+    json_t *estimates = put_object(answer, "estimates");
+    put_integer(estimates, "scored", waits->scored);
+    put_integer(estimates, "held", waits->held);
+    put(estimates, "hit_rate",
+        waits->recent_scored > 0 ? json_real(waits->recent_held / waits->recent_scored)
+                                 : json_null());
+}
+
 void answer_status(struct query *query)
 {
     struct daemon_status status = daemon_status(query->daemon);
@@ -86,6 +96,7 @@ void answer_status(struct query *query)
     add_fallback(answer, &status.fallback);
     add_last_pass(answer, &status.last_pass);
     add_counters(answer, &status.counters);
+    add_estimates(answer, &status.waits);
     add_counts(answer, query->view ? view_counts(query->view) : &(struct view_counts){0});
     if (query->view && query->viewer.withheld & PRIVATE_NODES) {
         put(answer, "nodes", json_null());

@@ -164,9 +164,12 @@ void answer_try(struct query *query)
     apply_defaults(query, names, &job);
     json_t *answer = json_object();
     if (!query_refused(query)) {
+        daemon_predict(query->daemon, names_text(names, job.user), &job);
         struct explanation explanation = plan_try(query->view->plan, &job, names, &query->arena);
         bool starts_now = explanation.reason.code == REASON_NONE;
         explanation.start_time = starts_now ? query->now : explanation.start_time;
+        if (starts_now)
+            explanation.times.likely = explanation.times.bound = query->now;
         put_flag(answer, "starts_now", starts_now);
         put_integer(answer, "time_limit_seconds", job.limit_seconds);
         add_request(names, answer, &job.request);
@@ -261,8 +264,26 @@ static void drop_hidden_nodes(struct query *query, struct backfill_windows *foun
     found->count = count;
 }
 
+static void answer_wait_table(struct query *query)
+{
+    struct names *names = names_extend(query->view->snapshot->names);
+    struct job asker = read_job(query, names);
+    int64_t limit_seconds = asker.limit_seconds;
+    apply_defaults(query, names, &asker);
+    const struct partition *partition = first_partition(query, names, &asker);
+    json_t *answer = json_object();
+    if (!query_refused(query))
+        add_wait_table(query, answer, &asker, partition, limit_seconds, names);
+    names_destroy(names);
+    query_finish(query, answer);
+}
+
 void answer_free(struct query *query)
 {
+    if (argument_flag(query, "table")) {
+        answer_wait_table(query);
+        return;
+    }
     struct names *names = names_extend(query->view->snapshot->names);
     struct job asker = read_job(query, names);
     first_partition(query, names, &asker);

@@ -45,6 +45,18 @@ static void add_health(struct text *out, const struct daemon_status *status, int
     add_gauge(out, "shadow", "1 under SERVERMODE TEST.", status->shadow);
 }
 
+static void add_estimates(struct text *out, const struct wait_totals *waits)
+{
+    add_single(out, "start_bounds_total", "counter",
+               "Jobs that were given a 95% bound on their start, and have started.",
+               (double)waits->scored);
+    add_single(out, "start_bounds_held_total", "counter", "Those that started by their bound.",
+               (double)waits->held);
+    if (waits->recent_scored > 0)
+        add_gauge(out, "estimate_hit_rate", "The share of recent bounds that held.",
+                  waits->recent_held / waits->recent_scored);
+}
+
 static void add_work(struct text *out, const struct daemon_status *status)
 {
     const struct daemon_counters *counters = &status->counters;
@@ -99,6 +111,7 @@ char *metrics_text(const struct daemon_status *status, struct view *view, int64_
     struct text out = {0};
     add_health(&out, status, now);
     add_work(&out, status);
+    add_estimates(&out, &status->waits);
     if (view)
         add_job_counts(&out, view_counts(view));
     /* Anyone may read this page. Slurm too shows anyone the totals of jobs, in sdiag. */

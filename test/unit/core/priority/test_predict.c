@@ -37,10 +37,39 @@ Test(predict, follows_each_users_latest_runs_and_stays_within_the_limit)
     cr_expect_eq(prediction("ann", HOUR), HOUR);
     has_run("ann", 3000);
     has_run("ann", 500);
-    cr_expect_eq(prediction("ann", 1500 * 2),
-                 1518); /* (500 + 3000 * 2/3 + 3000/50) / (5/3 + 1/50) */
+    /* (500 + 3000 * 0.8 + 86400 * 0.03) / (1 + 0.8 + 0.03) */
+    cr_expect_eq(prediction("ann", DAY), 3001);
     cr_expect_eq(prediction("ann", 60), 60);
     cr_expect_eq(prediction("bob", HOUR), HOUR);
+}
+
+Test(predict, runs_with_the_same_limit_and_size_count_most)
+{
+    for (int i = 0; i < 4; i++) {
+        has_run("ann", 10 * HOUR);
+        struct job *job = job_at(RUNNING("n1*4", .tasks = 4, .user = "ann", .limit = DAY / 2));
+        job->state = JOB_FINISHED;
+        job->end_time = site.snapshot->now += MINUTE;
+    }
+    uint32_t wide = SUBMIT(.tasks = 4, .limit = DAY / 2);
+    cr_expect_gt(prediction("ann", DAY), 9 * HOUR);
+    cr_expect_lt(job_at(wide)->predicted_seconds, HOUR / 2);
+}
+
+Test(predict, old_jobs_that_end_last_are_not_the_latest_runs)
+{
+    uint32_t first = RUNNING("n1", .limit = DAY);
+    for (int i = 0; i < 7; i++)
+        RUNNING("n1", .limit = DAY);
+    site.snapshot->now += HOUR;
+    for (int i = 0; i < 20; i++)
+        has_run("ann", 10);
+    site.snapshot->now = SITE_EPOCH + DAY;
+    for (uint32_t job = first; job < first + 8; job++) {
+        job_at(job)->state = JOB_FINISHED;
+        job_at(job)->end_time = site.snapshot->now;
+    }
+    cr_expect_lt(prediction("ann", DAY), HOUR);
 }
 
 Test(predict, trivial_jobs_buy_only_so_much)
@@ -48,6 +77,7 @@ Test(predict, trivial_jobs_buy_only_so_much)
     for (int i = 0; i < 20; i++)
         has_run("ann", 1);
     cr_expect_gt(prediction("ann", 7 * DAY), HOUR);
+    cr_expect_gt(prediction("ann", DAY), 5 * MINUTE);
 }
 
 Test(predict, a_job_that_never_ran_teaches_nothing)

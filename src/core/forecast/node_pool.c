@@ -1,0 +1,248 @@
+#include "core/forecast/node_pool.h"
+
+#include <math.h>
+
+#include "core/select/fit.h"
+
+/* This limits the work. Beyond it, a job joins the pool that is most like its own. */
+enum {
+    MOST_POOLS = 48
+};
+
+static int64_t gres_on(const struct resources *list, name_id word, uint32_t nodes, uint32_t tasks)
+{
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->items[i].word == word)
+            return product(list->items[i].count, nodes) +
+                   product(list->items[i].count_per_task, tasks);
+    return 0;
+}
+
+/* Leaves out --exclude, or each such job would have a pool of its own. */
+static uint64_t *usable_nodes(struct node_pools *pools, const struct shape *shape)
+{
+    struct cluster *cluster = &pools->pass->cluster;
+    const struct eligible_nodes *eligible = shape->eligible;
+    uint32_t words = cluster->bitmap_words;
+    uint64_t *nodes = arena_copy(pools->arena, eligible->in_partition, words, sizeof *nodes);
+    bitmap_and(nodes, eligible->featured, words);
+    if (eligible->key.required_resv_nodes)
+        bitmap_and(nodes, eligible->key.required_resv_nodes, words);
+    if (shape->required_count >= shape->max_nodes)
+        bitmap_and(nodes, shape->required, words);
+    bitmap_and(nodes, pools->nodes_up, words);
+    for (uint32_t type = 0; type < cluster->node_type_count; type++)
+        if (!fit_when_idle(cluster, shape, &cluster->node_states[cluster->node_types[type]]))
+            bitmap_and_not(nodes, pools->nodes_by_type + (size_t)type * words, words);
+    return nodes;
+}
+
+static void sort_nodes(struct node_pools *pools)
+{
+    const struct cluster *cluster = &pools->pass->cluster;
+    size_t words = cluster->bitmap_words;
+    pools->nodes_up = arena_alloc(pools->arena, words, sizeof(uint64_t));
+    pools->nodes_by_type =
+        arena_alloc(pools->arena, words * cluster->node_type_count, sizeof(uint64_t));
+    for (uint32_t node = 0; node < cluster->node_count; node++) {
+        const struct node_state *node_state = &cluster->node_states[node];
+        bitmap_add(pools->nodes_by_type + words * node_state->node_type, node);
+        if (node_state->closed_until < TIME_NEVER)
+            bitmap_add(pools->nodes_up, node);
+    }
+}
+
+static uint32_t nodes_in_common(const uint64_t *a, const uint64_t *b, uint32_t words)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < words; i++)
+        count += (uint32_t)__builtin_popcountll(a[i] & b[i]);
+    return count;
+}
+
+static struct node_pool *most_alike(const struct node_pools *pools, const uint64_t *nodes)
+{
+    uint32_t words = pools->pass->cluster.bitmap_words, own = bitmap_count(nodes, words);
+    struct node_pool *best = pools->first;
+    double most = 0;
+    for (struct node_pool *pool = pools->first; pool; pool = pool->next) {
+        double alike =
+            (double)nodes_in_common(pool->nodes, nodes, words) / max32(own, pool->node_count);
+        if (alike > most) {
+            most = alike;
+            best = pool;
+        }
+    }
+    return best;
+}
+
+static struct node_pool *pool_for(struct node_pools *pools, const struct shape *shape)
+{
+    const struct cluster *cluster = &pools->pass->cluster;
+    const uint64_t *nodes = usable_nodes(pools, shape);
+    name_id gres = shape->gres->count ? shape->gres->items[0].word : NO_NAME;
+    bool in_reservation = shape->key.access->resv_required;
+    for (struct node_pool *pool = pools->first; pool; pool = pool->next)
+        if (pool->gres == gres && pool->in_reservation == in_reservation &&
+            memcmp(pool->nodes, nodes, cluster->bitmap_words * sizeof *nodes) == 0)
+            return pool;
+    if (pools->count == MOST_POOLS)
+        return most_alike(pools, nodes);
+
+    struct node_pool *pool = arena_alloc(pools->arena, 1, sizeof *pool);
+    *pool = (struct node_pool){
+        .nodes = nodes, .gres = gres, .in_reservation = in_reservation, .next = pools->first};
+    BITMAP_EACH (node, nodes, cluster->bitmap_words) {
+        const struct node_state *node_state = &cluster->node_states[node];
+        pool->node_count++;
+        pool->cpus += node_state->cpus;
+        pool->memory_mb += node_state->memory_mb;
+        pool->gres_count += gres_on(node_state->gres, gres, 1, 0);
+    }
+    pools->first = pool;
+    pools->count++;
+    return pool;
+}
+
+struct pool_demand *node_pools_demand(struct node_pools *pools, const struct shape *shape)
+{
+    if (!pools->nodes_up)
+        sort_nodes(pools);
+    bool is_new;
+    struct pool_demand *demand =
+        memo_get(&pools->demands, pools->arena, &shape, sizeof shape, sizeof *demand, &is_new);
+    if (is_new)
+        demand->pool = pool_for(pools, shape);
+    return demand;
+}
+
+static double in_cpus(const struct node_pool *pool, int64_t cpus, int64_t memory_mb, int64_t gres)
+{
+    double most = (double)cpus;
+    if (pool->memory_mb)
+        most = fmax(most, (double)pool->cpus * (double)memory_mb / (double)pool->memory_mb);
+    if (pool->gres_count)
+        most = fmax(most, (double)pool->cpus * (double)gres / (double)pool->gres_count);
+    return most;
+}
+
+static int64_t share_in(const struct node_pool *pool, const struct shape *shape, double part)
+{
+    int64_t gres = gres_on(shape->gres, pool->gres, shape->size.nodes, shape_tasks(shape));
+    return (int64_t)(part * in_cpus(pool, shape->size.cpus, shape->size.memory_mb, gres) + 0.5);
+}
+
+void node_pools_share_out(struct node_pools *pools, struct pool_demand *demand)
+{
+    if (demand->shares)
+        return;
+    struct node_pool *own = demand->pool;
+    demand->shares = arena_alloc(pools->arena, pools->count, sizeof *demand->shares);
+    demand->shares[demand->share_count++] =
+        (struct pool_share){own, max64(min64(share_in(own, demand->shape, 1), own->cpus), 1)};
+    for (struct node_pool *pool = pools->first; pool; pool = pool->next) {
+        if (pool == own || pool->in_reservation != own->in_reservation)
+            continue;
+        double common = nodes_in_common(own->nodes, pool->nodes, pools->pass->cluster.bitmap_words);
+        int64_t cpus = share_in(pool, demand->shape, common / max32(own->node_count, 1));
+        if (cpus > 0)
+            demand->shares[demand->share_count++] = (struct pool_share){pool, cpus};
+    }
+}
+
+/* What some started jobs hold in one pool. */
+struct held {
+    int64_t cpus, memory_mb, gres;
+};
+
+static bool add_held(struct node_pools *pools, const struct node_pool *pool, uint32_t index,
+                     int sign, struct held *held)
+{
+    struct pass *pass = pools->pass;
+    const struct job_sched *sched = &pass->job_scheds[index];
+    const struct running_job *running = sched->running_job;
+    const struct resv_access *access =
+        running ? running->alloc_owner.access : sched->job_part.shape->key.access;
+    /* To other jobs, the reservation already stands for what is inside it. */
+    if (access->resv_required && !pool->in_reservation)
+        return false;
+    struct task_map map = running ? pass_job(pass, index)->map : pass_decision(pass, index)->map;
+    bool holds = false;
+    for (const struct node_share *share = map.shares; share < map.shares + map.count; share++) {
+        if (!bitmap_has(pool->nodes, share->node))
+            continue;
+        holds = true;
+        held->cpus += sign * (int64_t)share->cpus;
+        held->memory_mb += sign * (int64_t)share->memory_mb;
+        if (pool->gres)
+            held->gres += sign * gres_on(running ? running->gres : sched->job_part.shape->gres,
+                                         pool->gres, 1, share->tasks);
+    }
+    return holds;
+}
+
+static int64_t free_beside(const struct node_pool *pool, const struct held *held)
+{
+    return pool->cpus - (int64_t)(in_cpus(pool, held->cpus, held->memory_mb, held->gres) + 0.5);
+}
+
+static void take_started_jobs(struct node_pools *pools, struct node_pool *pool,
+                              const struct started_jobs *started)
+{
+    struct held all = {0};
+    for (uint32_t i = 0; i < started->count; i++)
+        (void)add_held(pools, pool, started->by_end[0][i].item, 1, &all);
+    pool->idle_cpus = free_beside(pool, &all);
+    for (enum basis basis = 0; basis < BASES; basis++) {
+        struct held held = all;
+        capacity_init(&pool->free[basis], pools->arena, pool->idle_cpus);
+        for (const struct keyed *end = started->by_end[basis];
+             end < started->by_end[basis] + started->count; end++) {
+            if (!add_held(pools, pool, end->item, -1, &held))
+                continue;
+            capacity_release(&pool->free[basis], pools->arena, (int64_t)end->key,
+                             free_beside(pool, &held));
+            if (!pool->first_release[basis])
+                pool->first_release[basis] = (int64_t)end->key;
+        }
+    }
+}
+
+/* One that admits jobs by their owner or their length is left out, as many jobs may run in it. */
+static bool is_closed(const struct reservation *reservation)
+{
+    bool admits = reservation->max_job_seconds > 0;
+    for (int kind = 0; kind < CRED_KINDS; kind++)
+        admits |= reservation->access[kind] != NO_NAME;
+    return reservation->origin == RESERVATION_SLURM || reservation->by_name || !admits;
+}
+
+static void take_reservation(struct node_pools *pools, struct node_pool *pool,
+                             const struct reservation *reservation)
+{
+    const struct cluster *cluster = &pools->pass->cluster;
+    int64_t cpus = 0;
+    for (uint32_t i = 0; i < reservation->share_count; i++) {
+        const struct reservation_share *share = &reservation->shares[i];
+        if (bitmap_has(pool->nodes, share->node))
+            cpus += share->cpus ? share->cpus : cluster->node_states[share->node].cpus;
+    }
+    int64_t start = max64(reservation->start_time - cluster->now, 0);
+    int64_t end =
+        reservation->end_time < TIME_NEVER ? reservation->end_time - cluster->now : TIME_NEVER;
+    for (enum basis basis = 0; cpus && basis < BASES; basis++)
+        capacity_take(&pool->free[basis], pools->arena, start, end, cpus);
+    if (start == 0 && end > 0)
+        pool->idle_cpus -= cpus;
+}
+
+void node_pools_fill(struct node_pools *pools, const struct started_jobs *started)
+{
+    const struct snapshot *snapshot = pools->pass->cluster.snapshot;
+    for (struct node_pool *pool = pools->first; pool; pool = pool->next) {
+        take_started_jobs(pools, pool, started);
+        for (uint32_t i = 0; !pool->in_reservation && i < snapshot->reservation_count; i++)
+            if (is_closed(&snapshot->reservations[i]))
+                take_reservation(pools, pool, &snapshot->reservations[i]);
+    }
+}
