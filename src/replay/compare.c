@@ -17,9 +17,10 @@ static bool same_map(const struct task_map *a, const struct task_map *b)
 static bool same_reason(const struct reason *a, const struct reason *b)
 {
     return a->per_user == b->per_user && a->soft == b->soft && a->limit_kind == b->limit_kind &&
-           a->kind == b->kind && same_text(a->name, b->name) &&
-           same_text(a->parameter, b->parameter) && a->wanted == b->wanted && a->used == b->used &&
-           a->allowed == b->allowed && a->time == b->time && a->other_job == b->other_job;
+           a->kind == b->kind && same_text(a->name, b->name) && same_text(a->tres, b->tres) &&
+           same_text(a->member, b->member) && same_text(a->parameter, b->parameter) &&
+           a->wanted == b->wanted && a->used == b->used && a->allowed == b->allowed &&
+           a->time == b->time && a->other_job == b->other_job;
 }
 
 bool replay_same_outcome(const struct decision *a, const struct decision *b)

@@ -127,6 +127,7 @@ const struct json_layout license_layout = LAYOUT("license", license_fields);
 
 #define SECOND_WORD(constant, word) word,
 static const char *const accounting_words[] = {ACCOUNTING_FLAGS(SECOND_WORD) NULL};
+static const char *const exemption_words[] = {LIMIT_EXEMPTIONS(SECOND_WORD) NULL};
 static const char *const qos_words[] = {SLURM_QOS_FLAGS(SECOND_WORD) NULL};
 
 #define OWNER struct accounting_settings
@@ -140,13 +141,21 @@ const struct json_layout accounting_layout = LAYOUT("accounting", accounting_fie
 
 #define OWNER struct association
 static const struct json_field association_fields[] = {
-    {PLAIN(id, U32)},          {PLAIN(parent_id, U32)},
-    {PLAIN(account, NAME)},    {PLAIN(user, NAME)},
-    {PLAIN(partition, NAME)},  {PLAIN(default_qos, NAME)},
-    {PLAIN(is_default, BOOL)}, {PLAIN(uses_parent_shares, BOOL)},
-    {PLAIN(shares, U32)},      {PLAIN(limits, NAME)},
-    {PLAIN(used, NAME)},       {PLAIN(normalized_shares, REAL)},
-    {PLAIN(raw_usage, REAL)},  {PLAIN(effective_usage, REAL)},
+    {PLAIN(id, U32)},
+    {PLAIN(parent_id, U32)},
+    {PLAIN(account, NAME)},
+    {PLAIN(user, NAME)},
+    {PLAIN(partition, NAME)},
+    {PLAIN(default_qos, NAME)},
+    {PLAIN(is_default, BOOL)},
+    {PLAIN(uses_parent_shares, BOOL)},
+    {PLAIN(shares, U32)},
+    {PLAIN(min_priority, U32)},
+    {PLAIN(limits, NAME)},
+    {PLAIN(used, NAME)},
+    {PLAIN(normalized_shares, REAL)},
+    {PLAIN(raw_usage, REAL)},
+    {PLAIN(effective_usage, REAL)},
     {PLAIN(fairshare, REAL)},
 };
 const struct json_layout association_layout = LAYOUT("association", association_fields);
@@ -157,6 +166,7 @@ static const struct json_field qos_fields[] = {
     {PLAIN(name, NAME)},
     {PLAIN(flags, FLAGS), .words = qos_words},
     {PLAIN(priority, U32)},
+    {PLAIN(min_priority, U32)},
     {PLAIN(preempts, NAME)},
     {PLAIN(preempt_mode, ENUM), WORDS("cluster", "off", "cancel", "requeue", "suspend")},
     {PLAIN(grace_seconds, TIME)},
@@ -249,6 +259,8 @@ static const struct json_field reason_fields[] = {
     {PLAIN(kind, ENUM), .words = credential_words},
     {PLAIN(name, TEXT)},
     {PLAIN(parameter, TEXT)},
+    {PLAIN(tres, TEXT)},
+    {PLAIN(member, TEXT)},
     {PLAIN(wanted, I64)},
     {PLAIN(used, I64)},
     {PLAIN(allowed, I64)},
@@ -291,6 +303,8 @@ static const struct json_field job_fields[] = {
     {JOB(group, NAME)},
     {JOB(account, NAME)},
     {JOB(association, U32)},
+    {JOB(exemptions, FLAGS), .words = exemption_words},
+    {JOB(slurm_qos, NAME)},
     {JOB(allowed_groups, NAME)},
     {JOB(allocated_tres, NAME)},
     {JOB(qos, NAME)},

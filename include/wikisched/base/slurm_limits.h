@@ -4,6 +4,9 @@
 #ifndef WIKISCHED_BASE_SLURM_LIMITS_H
 #define WIKISCHED_BASE_SLURM_LIMITS_H
 
+#include <stdbool.h>
+#include <string.h>
+
 /* X(constant, name in sacctmgr, what it measures, whose jobs it counts). The order is the one in
  * which Slurm tests them. Times are minutes, and memory is MB. */
 #define SLURM_LIMITS(X)                                                                            \
@@ -32,6 +35,56 @@ enum slurm_limit {
     SLURM_LIMIT_COUNT
 };
 
+struct slurm_limit_info {
+    const char *name;
+    enum slurm_measure {
+        SLURM_MEASURES_JOBS,
+        SLURM_MEASURES_WALL,
+        SLURM_MEASURES_TRES,
+        SLURM_MEASURES_MINUTES,     /* of a TRES: all that a job has used or may use */
+        SLURM_MEASURES_RUN_MINUTES, /* of a TRES: what running jobs have left */
+    } measure;
+    enum slurm_counted {
+        SLURM_COUNTS_JOB,   /* each job by itself */
+        SLURM_COUNTS_GROUP, /* all jobs of the QOS, or of the association and those below it */
+        SLURM_COUNTS_USER,
+        SLURM_COUNTS_ACCOUNT,
+    } counts;
+};
+
+static inline const struct slurm_limit_info *slurm_limit_info(enum slurm_limit limit)
+{
+    static const struct slurm_limit_info all[] = {
+#define X(constant, name, measure, counts) {name, SLURM_MEASURES_##measure, SLURM_COUNTS_##counts},
+        SLURM_LIMITS(X)
+#undef X
+    };
+    return &all[limit];
+}
+
+/* The name is the first `length` bytes. Returns SLURM_LIMIT_COUNT if no limit has it. */
+static inline enum slurm_limit slurm_limit_named(const char *name, size_t length)
+{
+    enum slurm_limit limit = 0;
+    while (limit < SLURM_LIMIT_COUNT && (strlen(slurm_limit_info(limit)->name) != length ||
+                                         memcmp(slurm_limit_info(limit)->name, name, length) != 0))
+        limit++;
+    return limit;
+}
+
+/* Whether a reason of Slurm's, such as "AssocGrpCpuLimit", is a limit that the planner keeps too.
+ * Such a reason may be out of date, so it does not block a job, and a note may replace it. */
+static inline bool slurm_reason_is_planned_limit(const char *word)
+{
+    static const char *const others[] = {"BB",         "Energy",    "Unknown",        "Submit",
+                                         "NotAllowed", "Threshold", "MaxMemPerLimit", "PoweredUp"};
+    bool is_limit =
+        !strncmp(word, "QOS", 3) || !strncmp(word, "Assoc", 5) || !strncmp(word, "Max", 3);
+    for (size_t i = 0; is_limit && i < sizeof others / sizeof *others; i++)
+        is_limit = !strstr(word, others[i]);
+    return is_limit;
+}
+
 /* X(constant, word) */
 #define SLURM_QOS_FLAGS(X)                                                                         \
     X(PARTITION_MIN_NODES, "PartitionMinNodes")                                                    \
@@ -59,6 +112,28 @@ enum slurm_limit {
     X(MAX_TRES_GRES, "maxtresgres")                                                                \
     /* AllowAccounts and DenyAccounts also cover the accounts below those named. */                \
     X(SUBACCOUNTS, "subaccounts")
+
+/* X(constant, word). When an operator changes a part of a job's request, Slurm stops testing the
+ * limits on that part. */
+#define LIMIT_EXEMPTIONS(X)                                                                        \
+    X(TIME, "time")                                                                                \
+    X(CPU, "cpu")                                                                                  \
+    X(NODE, "node")                                                                                \
+    X(MEMORY, "mem")                                                                               \
+    /* The job named no time limit, so it is never too long for MaxWall. */                        \
+    X(MAX_WALL, "maxwall")
+
+enum limit_exemption_bit {
+#define X(constant, word) EXEMPTION_BIT_##constant,
+    LIMIT_EXEMPTIONS(X)
+#undef X
+};
+
+enum limit_exemption {
+#define X(constant, word) EXEMPT_FROM_##constant = 1 << EXEMPTION_BIT_##constant,
+    LIMIT_EXEMPTIONS(X)
+#undef X
+};
 
 enum slurm_qos_flag_bit {
 #define X(constant, word) SLURM_QOS_BIT_##constant,

@@ -25,6 +25,7 @@ struct association {
     bool is_default; /* the user's default account */
     bool uses_parent_shares;
     uint32_t shares;
+    uint32_t min_priority; /* MinPrioThreshold: that a job needs for a promised start */
     name_id limits, used;
     /* As sshare shows them. */
     double normalized_shares, raw_usage, effective_usage, fairshare;
@@ -42,6 +43,7 @@ struct slurm_qos {
     name_id name;
     uint32_t flags; /* enum slurm_qos_flag */
     uint32_t priority;
+    uint32_t min_priority;              /* as in an association */
     name_id preempts;                   /* the QOS whose jobs it may preempt: "low,normal" */
     enum qos_preempt_mode preempt_mode; /* what happens to its own jobs as victims */
     int64_t grace_seconds;
@@ -85,5 +87,11 @@ struct accounting {
 const struct association *accounting_association(const struct accounting *accounting, uint32_t id);
 const struct slurm_qos *accounting_qos(const struct accounting *accounting, name_id name);
 const struct slurm_user *accounting_user(const struct accounting *accounting, name_id name);
+
+/* The one that Slurm would give a new job, or NULL. With no account, the user's default is taken.
+ */
+const struct association *accounting_association_for(const struct accounting *accounting,
+                                                     name_id user, name_id account,
+                                                     name_id partition);
 
 #endif

@@ -86,6 +86,7 @@ struct explanation {
     uint32_t node_reason_counts[NODE_REASONS];
     const job_id *limit_fillers; /* the first few jobs that fill the limit in `reason` */
     uint32_t limit_filler_count;
+    int64_t limit_clears_time; /* when their time limits make enough room; 0: unknown */
     const struct advice *advice;
     uint32_t advice_count;
 };
@@ -137,5 +138,30 @@ struct limit_use {
 
 /* One for each credential of an unfinished job, and each limited user in a class. Unordered. */
 const struct limit_use *plan_limit_uses(struct plan *plan, uint32_t *count, struct arena *arena);
+
+/* One of Slurm's limits or a MAXGRES, and how full it is. Times are minutes. */
+struct tres_limit_use {
+    const char *parameter, *tres; /* as in struct reason */
+    const char *member;           /* under a limit for each user or account; otherwise NULL */
+    enum credential_kind member_kind;
+    bool is_counted; /* false if it is for each job, user or account, and so has no `used` */
+    int64_t allowed, used;
+};
+
+struct tres_limit_uses {
+    const struct tres_limit_use *items;
+    uint32_t count;
+};
+
+/* Set one member. `ours` must have a MAXGRES. */
+struct tres_limit_owner {
+    const struct association *association;
+    const struct slurm_qos *qos;
+    const struct limit_use *ours;
+};
+
+/* A limit for each user or account is followed by those that use some of it. */
+struct tres_limit_uses plan_tres_limit_uses(struct plan *plan, const struct tres_limit_owner *of,
+                                            struct arena *arena);
 
 #endif

@@ -27,6 +27,7 @@ struct limit {
 struct limits {
     struct limit running[LIMIT_KINDS]; /* MAXJOB, ... */
     struct limit waiting[LIMIT_KINDS]; /* MAXIJOB, ...; only `hard` counts */
+    const char *gres;                  /* MAXGRES: "gpu:4,gpu:a100:2" */
 };
 
 /* QFLAGS, and JOBFLAGS on any credential; a job has those of all its credentials. */

@@ -19,6 +19,7 @@ struct job_size {
     uint32_t nodes, cpus;
     int64_t memory_mb, disk_mb;
     double pe;
+    struct task_map map; /* that the totals are of; empty for a request */
 };
 
 struct priority_input {

@@ -45,6 +45,7 @@ enum reason_group {
     X(NEGATIVE_PRIORITY, "negative_priority", BLOCKED, "its priority is negative")                 \
     X(DEPENDENCY_NEVER, "dependency_never", NEVER, "its dependency can never be satisfied")        \
     X(JOB_LIMIT, "job_limit", NEVER, "it is larger than a limit allows")                           \
+    X(PARTITION_CLOSED, "partition_closed", NEVER, "its partition does not admit it")              \
     X(NEVER_FITS, "never_fits", NEVER, "the cluster has too few suitable nodes")                   \
     X(BAD_REQUEST, "bad_request", NEVER, "its request cannot be met as written")
 
@@ -61,6 +62,10 @@ enum reason_code {
 #define ABOUT_CONTIGUOUS_NODES "--contiguous"
 #define ABOUT_REQUIRED_RESERVATION "tied"
 
+#define GRES_LIMIT_PARAMETER "MAXGRES"
+/* The `tres` of a limit on jobs or on wall time. */
+#define NO_TRES "-"
+
 struct reason {
     enum reason_code code;
     bool per_user; /* a class's limit on each user */
@@ -69,6 +74,9 @@ struct reason {
     enum credential_kind kind;
     const char *name;      /* the credential, partition, reservation or license; or Slurm's words */
     const char *parameter; /* a setting, option, command or unit, if the wording needs one */
+    /* Set only for one of Slurm's limits, and for MAXGRES: "cpu", "gres/gpu", or NO_TRES.
+     * `member` is then the user or account within `name` that it counts, or NULL. */
+    const char *tres, *member;
     int64_t wanted, used, allowed;
     int64_t time;
     job_id other_job;
@@ -80,6 +88,11 @@ enum reason_group reason_group(enum reason_code code);
 
 /* "MAXPROC", or "MAXIPROC" for the limit on waiting jobs. */
 const char *limit_parameter(enum limit_kind limit_kind, bool waiting);
+
+/* Both are for a reason with a `tres`. The first adds "GrpTRES for account lab allows 8 CPUs", and
+ * the second the word that squeue would show for it, "AssocGrpCpuLimit". */
+void reason_name_tres_limit(const struct reason *reason, struct text *out);
+void reason_add_slurm_limit_word(const struct reason *reason, struct text *out);
 
 /* Adds one printable sentence, with no full stop. Times are given relative to `now`. */
 void reason_describe(const struct reason *reason, int64_t now, struct text *out);

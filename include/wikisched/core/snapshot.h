@@ -175,6 +175,8 @@ struct job {
     name_id name;
     name_id user, group, account;
     uint32_t association;   /* its id in the snapshot's accounting */
+    uint32_t exemptions;    /* enum limit_exemption */
+    name_id slurm_qos;      /* set only if an admin has replaced `qos` in wikisched */
     name_id allowed_groups; /* those of the user's groups that some partition's AllowGroups names */
     name_id allocated_tres; /* once started, as Slurm counts them: "cpu=4,mem=2G,node=1" */
     name_id qos;            /* as asked for; the policy decides which it gets */
@@ -209,6 +211,12 @@ struct job {
 
     int32_t slurm_factors[SLURM_FACTOR_COUNT]; /* only to be shown */
 };
+
+/* The QOS whose limits Slurm applies. A waiting job may name several. */
+static inline name_id job_slurm_qos(const struct job *job)
+{
+    return job->slurm_qos ? job->slurm_qos : job->qos;
+}
 
 /* Seconds that a started job has run by `now`, suspensions left out. */
 int64_t job_run_seconds(const struct job *job, int64_t now);

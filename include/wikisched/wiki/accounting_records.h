@@ -23,7 +23,7 @@ struct wiki_association {
     int64_t flags;
     int64_t parent_id;
     const char *account, *user, *partition, *default_qos;
-    int64_t shares, raw_usage;
+    int64_t shares, raw_usage, min_priority;
     int64_t normalized_shares, effective_usage, fairshare;
     const char *limits, *used;
 };
@@ -38,7 +38,7 @@ enum wiki_preempt_mode {
 
 struct wiki_qos {
     int64_t flags; /* enum slurm_qos_flag */
-    int64_t priority;
+    int64_t priority, min_priority;
     const char *preempts;
     int64_t preempt_mode; /* enum wiki_preempt_mode */
     int64_t grace_seconds, exempt_seconds;

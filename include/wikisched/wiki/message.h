@@ -33,9 +33,10 @@ enum wiki_refusal {
     WIKI_REFUSAL_NODE,    /* the fault of the nodes: try others */
     WIKI_REFUSAL_STATE,   /* the job is gone, or not in the state that the command needs */
     WIKI_REFUSAL_UNSURE,  /* no refusal: Slurm did not answer, and may have done it */
+    WIKI_REFUSAL_LIMIT,   /* one of Slurm's limits is reached; the job and the nodes are sound */
 };
 
-/* Reads "job", "passing", "node", "state" or "unsure"; NULL or any other is "job". */
+/* Reads "job", "passing", "node", "state", "unsure" or "limit"; NULL or any other is "job". */
 enum wiki_refusal wiki_refusal_parse(const char *name);
 
 struct wiki_word {

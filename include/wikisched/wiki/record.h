@@ -179,6 +179,7 @@ struct wiki_job {
 
     const char *name, *user, *group, *account, *qos;
     int64_t association;
+    int64_t exemptions; /* enum limit_exemption */
     const char *allowed_groups, *allocated_tres;
     const char *dependency;
     int64_t nice;

@@ -1,11 +1,13 @@
-/* query_policy.c - wikiquery fairshare and limits. */
+/* query_policy.c - wikiquery fairshare. */
+#include "cli/query/query_policy.h"
+
 #include <string.h>
 
 #include "cli/common/commands.h"
 #include "cli/common/control_client.h"
 #include "cli/common/table.h"
 
-static const struct option_spec credential_options[] = {
+const struct option_spec credential_options[] = {
     {"user", 'u', "NAME", "only this user"},
     {"group", 'g', "NAME", "only this group"},
     {"account", 'A', "NAME", "only this account"},
@@ -14,7 +16,7 @@ static const struct option_spec credential_options[] = {
     {0},
 };
 
-static json_t *credential_request(const struct call *call, const char *command)
+json_t *credential_request(const struct call *call, const char *command)
 {
     json_t *request = request_for(command);
     const char *kind = option_chosen(call, CRED_KINDS);
@@ -86,49 +88,4 @@ const struct command query_fairshare = {
                "shows the usage in each time window.\n",
     .options = credential_options,
     .run = run_fairshare,
-};
-
-static void add_limit_row(struct table *table, const json_t *credential, const json_t *limit)
-{
-    int64_t used = integer_at(limit, "used"), soft = integer_at(limit, "soft");
-    int64_t hard = integer_at(limit, "hard");
-    table_text(table, text_at(credential, "kind"));
-    table_text(table, text_at(credential, "name"));
-    table_text(table, text_at(credential, "user"));
-    table_text(table, text_at(limit, "parameter"));
-    table_format(table, "%" PRId64, used);
-    if (soft != hard)
-        table_format(table, "%" PRId64, soft);
-    else
-        table_text(table, "");
-    table_format(table, "%" PRId64, hard);
-    table_painted(table, used >= hard ? RED : YELLOW,
-                  used >= hard   ? "full"
-                  : used >= soft ? "at its soft limit"
-                                 : "");
-}
-
-static void print_limits(struct call *call, struct listing *credentials)
-{
-    (void)call;
-    struct table *table = table_create("KIND|NAME|FOR USER|LIMIT|>USED|>SOFT|>HARD|STATE");
-    for (const json_t *row, *limit; (row = listing_next(credentials));)
-        EACH_ITEM (limit, field(row, "limits"))
-            add_limit_row(table, row, limit);
-    table_finish(table, "No limits apply.");
-}
-
-static int run_limits(struct call *call)
-{
-    return show_listing(call, credential_request(call, "limits"), "credentials", print_limits);
-}
-
-const struct command query_limits = {
-    .name = "limits",
-    .summary = "show the limits in force, and how much of each is used",
-    .details = "Lists the users, groups, accounts, classes and QOSs that have jobs or settings.\n"
-               "Limits that start with MAXI count waiting jobs. Memory is in MB, and time is in\n"
-               "seconds.\n",
-    .options = credential_options,
-    .run = run_limits,
 };

@@ -365,6 +365,7 @@ const struct parameter parameters[] = {
                .need = NEED_FAIRSHARE_WEIGHT),
     LIMITS(IN_CREDENTIALS, "MAX", "", limits.running),
     LIMITS(IN_CREDENTIALS, "MAXI", "", limits.waiting),
+    CREDENTIAL(IN_CREDENTIALS, "MAXGRES", gres_limits, limits.gres, NULL),
     CREDENTIAL(NOT_QOS, "QLIST", access_list, qos_list, NULL),
     CREDENTIAL(NOT_QOS, "QDEF", name, default_qos, NULL),
     CREDENTIAL(NOT_QOS, "PLIST", access_list, partition_list, NULL, .need = NEED_NODE_PARTITION),
@@ -377,6 +378,7 @@ const struct parameter parameters[] = {
     CREDENTIAL(IN(SCOPE_CLASS), "MAXNODEPERJOB", count, max_job_nodes, NULL),
     LIMITS(IN(SCOPE_CLASS), "MAX", "PERUSER", per_user.running),
     LIMITS(IN(SCOPE_CLASS), "MAXI", "PERUSER", per_user.waiting),
+    CREDENTIAL(IN(SCOPE_CLASS), "MAXGRESPERUSER", gres_limits, per_user.gres, NULL),
 
     /* After JOBFLAGS, whose flags it adds to. Its field is the whole credential. */
     ROW(IN(SCOPE_QOS), "QFLAGS", qos_flags, .keywords = qos_flag_keywords,

@@ -24,7 +24,7 @@ extern const struct value_type type_count, type_real, type_real_or_duration, typ
 
 extern const struct value_type type_boolean, type_keyword, type_keyword_set, type_name, type_path,
     type_key, type_list, type_qos_bucket, type_access_list, type_fairshare_policy,
-    type_availability, type_access_names, type_admins, type_qos_flags;
+    type_availability, type_access_names, type_admins, type_qos_flags, type_gres_limits;
 
 extern const struct keyword day_keywords[], job_flag_keywords[], qos_flag_keywords[];
 

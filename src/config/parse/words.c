@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include <wikisched/base/slurm_gres.h>
+
 #include "config/parse/restriction.h"
 #include "config/parse/values.h"
 
@@ -203,6 +205,31 @@ static void read_admins(struct loader *loader, struct assignment *assignment)
     assignment->value.text = list;
 }
 
+/* "gpu:4,gpu:a100:2". Slurm's own spelling, "gres/gpu=4", is read too. */
+static void read_gres_limits(struct loader *loader, struct assignment *assignment)
+{
+    if (strcasecmp(assignment->text, "UNLIMITED") == 0 || strcmp(assignment->text, "-1") == 0)
+        return;
+    char *list = arena_alloc(loader->arena, strlen(assignment->text) + 1, 1), *end = list;
+    FOR_EACH_ITEM (item, loader, assignment->text, BLANKS ",") {
+        char *name = item + (strncasecmp(item, "gres/", strlen("gres/")) ? 0 : strlen("gres/"));
+        char *last = strchr(name, '=') ? strchr(name, '=') : strrchr(name, ':');
+        char *type = strchr(name, ':');
+        uint64_t count;
+        if (!last || last == name || type == name || last[-1] == ':' ||
+            (type && type < last && memchr(type + 1, ':', (size_t)(last - type - 1))) ||
+            !gres_read_count(last + 1, strlen(last + 1), &count)) {
+            reject(loader, assignment, "'%.80s' is not like gpu:4 or gpu:a100:2", item);
+            return;
+        }
+        *last = ':';
+        end = stpcpy(stpcpy(end, end > list ? "," : ""), name);
+    }
+    if (!*list)
+        reject(loader, assignment, "the list is empty");
+    assignment->value.text = list;
+}
+
 static void read_qos_bucket(struct loader *loader, struct assignment *assignment)
 {
     if (strcasecmp(assignment->text, "ALL") != 0)
@@ -303,6 +330,7 @@ const struct value_type type_path = {.read = read_text, .takes_blanks = true},
                         type_keyword_set = {.read = read_keyword_set, .takes_blanks = true},
                         type_availability = {.read = read_availability, .takes_blanks = true};
 
+const struct value_type type_gres_limits = {.read = read_gres_limits, .takes_blanks = true};
 const struct value_type type_fairshare_policy = {.read = read_fairshare_policy,
                                                  .store = store_fairshare_policy};
 const struct value_type type_qos_flags = {

@@ -89,8 +89,12 @@ static bool check_partition(const struct checked_map *placement)
     const char *name = placement->decision->partition;
     if (partition->down)
         return FAULT(placement, "is put in partition %s, which is down", name);
-    if (partition->max_nodes && placement->map->count > partition->max_nodes)
+    if (partition->max_nodes && placement->map->count > partition->max_nodes &&
+        !check_has_qos_flag(placement->checker, placement->index, SLURM_QOS_PARTITION_MAX_NODES))
         return FAULT(placement, "gets more nodes than partition %s allows", name);
+
+    if (!check_partition_admits(placement->checker, placement->index, partition))
+        return FAULT(placement, "is put in partition %s, which does not admit it", name);
 
     const bool *members = members_of(placement->checker, partition);
     for (uint32_t i = 0; i < placement->map->count; i++) {

@@ -95,6 +95,18 @@ bool check_admits(const struct checker *checker, const struct reservation *reser
 /* Whether a job that names one of Slurm's reservations is planned inside it. */
 bool check_named_reservation(struct checker *checker, uint32_t job);
 
+/* check_limits.c */
+
+/* Whether each start is within Slurm's limits, and the limits on running jobs in the policy. */
+bool check_limits(struct checker *checker);
+
+/* check_partition_access.c */
+
+/* Whether the job's QOS has the flag, or any of them if it names several. */
+bool check_has_qos_flag(const struct checker *checker, uint32_t job, enum slurm_qos_flag flag);
+bool check_partition_admits(const struct checker *checker, uint32_t job,
+                            const struct partition *partition);
+
 /* check_overcommit.c: whether all that the plan adds has room, on nodes and among licenses. */
 bool check_overcommit(struct checker *checker);
 

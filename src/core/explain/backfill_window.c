@@ -7,6 +7,7 @@
 #include "core/sched/blocked_nodes.h"
 #include "core/sched/job_init.h"
 #include "core/sched/job_limits.h"
+#include "core/sched/tres_start.h"
 #include "core/sched/try_start.h"
 #include "core/select/fit.h"
 
@@ -73,7 +74,9 @@ static int64_t most_allowed(struct pass *pass, struct job job, const struct job_
         struct job_size size = {.nodes = 1, .cpus = of_seconds ? 1 : clamp32(middle)};
         cluster_compute_pe(&pass->cluster, &size);
         job.limit_seconds = of_seconds ? middle : 1;
-        if (try_start_within_limits(pass, &attempt, job_part, &size, why) &&
+        struct tres_job tres_job = tres_job_of(&job, NO_JOB, job_part, &size);
+        if (tres_limits_allow_ever(&job_part->creds->tres_limits, &tres_job, why) &&
+            try_start_within_limits(pass, &attempt, job_part, &size, why) &&
             job_limits_allow(pass, &job, job_part->creds, &size, why))
             low = middle;
         else
@@ -85,11 +88,9 @@ static int64_t most_allowed(struct pass *pass, struct job job, const struct job_
 static int64_t longest_in(struct pass *pass, const struct job *job,
                           const struct job_partition *job_part)
 {
-    const struct partition *partition = job_part->shape->key.partition;
+    int64_t most = job_limits_partition_seconds(job, job_part);
     struct reason why;
-    return most_allowed(pass, *job, job_part, true,
-                        partition && partition->max_seconds ? partition->max_seconds : INT32_MAX,
-                        &why);
+    return most_allowed(pass, *job, job_part, true, most ? most : INT32_MAX, &why);
 }
 
 static int compare_windows(const void *left, const void *right)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/explain/advice.h"
+#include "core/explain/limit_detail.h"
 #include "core/explain/node_reasons.h"
 #include "core/explain/query_scope.h"
 #include "core/explain/start_estimate.h"
@@ -120,6 +121,9 @@ static void describe(const struct pass *pass, const struct subject *subject,
                   job_id_text(explanation->limit_fillers[i]).text);
     if (explanation->limit_filler_count == MOST_FILLERS_LISTED)
         text_add(&text, " and perhaps more");
+    if (explanation->limit_clears_time)
+        text_addf(&text, "; by their time limits, it has room for this job in %s",
+                  duration_text(explanation->limit_clears_time - pass->cluster.now).text);
     if (explanation->node_reasons) {
         text_add(&text, "; ");
         node_reasons_describe(explanation, pass->cluster.node_count, &text);
@@ -138,7 +142,9 @@ static void explain_waiting(struct pass *pass, const struct subject *subject, bo
         struct select_request select = select_request_of(subject->job, subject->job_parts);
         node_reasons_find(pass, &select, explanation, arena);
     }
-    if (code == REASON_LIMIT || code == REASON_WAITING_LIMIT)
+    if (code == REASON_LIMIT && explanation->reason.tres)
+        limit_detail_find(pass, subject->job_parts, MOST_FILLERS_LISTED, explanation);
+    else if (code == REASON_LIMIT || code == REASON_WAITING_LIMIT)
         find_fillers(pass, subject, explanation, arena);
     estimate(pass, subject, explanation);
     if (with_advice && code != REASON_NEGATIVE_PRIORITY)

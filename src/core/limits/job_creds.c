@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/limits/partition_access.h"
 #include "core/resources/trial.h"
 
 struct limit_usage_key {
@@ -23,7 +24,7 @@ struct known_usage {
 
 void job_creds_init(struct job_creds_table *creds_table, struct cluster *cluster)
 {
-    *creds_table = (struct job_creds_table){0};
+    *creds_table = (struct job_creds_table){.tres_counters.tres.cluster = cluster};
     for (uint32_t i = 0; i < cluster->snapshot->usage_count; i++) {
         const struct usage *usage = &cluster->snapshot->usages[i];
         const uint32_t key[] = {usage->kind, usage->name};
@@ -206,6 +207,27 @@ static uint32_t bucket_of(const struct policy *policy, const char *qos)
     return unlisted;
 }
 
+static void apply_accounting(struct job_creds_table *creds_table, const struct snapshot *snapshot,
+                             struct job_creds *creds)
+{
+    const name_id *names = creds->key.names;
+    struct tres_limit_key key = {
+        .association = accounting_association(&snapshot->accounting, creds->key.association),
+        .qos = accounting_qos(&snapshot->accounting, creds->key.slurm_qos),
+        .user = names[CRED_USER],
+    };
+    for (uint32_t i = 0; i < snapshot->partition_count && !key.partition; i++)
+        if (snapshot->partitions[i].name == names[CRED_CLASS])
+            key.partition = &snapshot->partitions[i];
+    tres_limits_bind(&creds->tres_limits, &creds_table->tres_counters, &key, &creds->limit_set);
+    if (key.qos && key.qos->flags & SLURM_QOS_NO_RESERVE)
+        creds->flags |= FLAG_NO_RESERVATION;
+    struct partition_user user = {names[CRED_GROUP], creds->key.allowed_groups, names[CRED_ACCOUNT],
+                                  creds->key.slurm_qos, key.association};
+    if (key.partition)
+        creds->closed_by = partition_closed_by(snapshot, key.partition, &user);
+}
+
 static void fill_job_creds(struct job_creds_table *creds_table, struct cluster *cluster,
                            const struct eligible_nodes_table *eligible_table,
                            struct job_creds *creds)
@@ -227,6 +249,7 @@ static void fill_job_creds(struct job_creds_table *creds_table, struct cluster *
     }
     creds->limit_set.items[CRED_KINDS] = user_in_class_limit_usage(creds_table, cluster, creds);
     limit_usage_bind(&creds->limit_set, &cluster->arena);
+    apply_accounting(creds_table, cluster->snapshot, creds);
     creds->bucket = bucket_of(cluster->policy, creds->credentials[CRED_QOS]->name);
     creds->site_partitions =
         open_site_partitions(cluster, &eligible_table->site_partitions, &chain);

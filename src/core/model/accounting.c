@@ -31,3 +31,17 @@ const struct slurm_user *accounting_user(const struct accounting *accounting, na
             return &accounting->users[i];
     return NULL;
 }
+
+const struct association *accounting_association_for(const struct accounting *accounting,
+                                                     name_id user, name_id account,
+                                                     name_id partition)
+{
+    const struct association *found = NULL;
+    for (uint32_t i = 0; user && i < accounting->association_count; i++) {
+        const struct association *own = &accounting->associations[i];
+        if (own->user == user && (account ? own->account == account : own->is_default) &&
+            (own->partition ? own->partition == partition : !found))
+            found = own;
+    }
+    return found;
+}

@@ -34,7 +34,7 @@ bool limits_any(const struct limits *limits)
     for (unsigned limit_kind = 0; limit_kind < LIMIT_KINDS; limit_kind++)
         if (limits->running[limit_kind].set || limits->waiting[limit_kind].set)
             return true;
-    return false;
+    return limits->gres;
 }
 
 static bool is_plain(const struct credential_policy *credential)

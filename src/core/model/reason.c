@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/model/limit_reason.h"
+
 static const struct {
     const char *name, *summary;
     enum reason_group group;
@@ -90,6 +92,10 @@ static void add_credential(struct text *out, const struct reason *reason)
 
 static void describe_limit(const struct reason *reason, int64_t now, struct text *out)
 {
+    if (reason->tres) {
+        limit_reason_describe(reason, now, out);
+        return;
+    }
     bool waiting = reason->code == REASON_WAITING_LIMIT;
     text_addf(out, "%s%s", reason->soft ? "the soft limit " : "",
               reason->parameter ? reason->parameter : limit_parameter(reason->limit_kind, waiting));
@@ -238,6 +244,11 @@ void reason_describe(const struct reason *reason, int64_t now, struct text *out)
     case REASON_NODES_UNAVAILABLE:
     case REASON_NEEDS_RESERVATION:
         describe_shortfall(reason, out);
+        break;
+    case REASON_PARTITION_CLOSED:
+        add_name(out, "it can never run: ", reason->parameter);
+        add_name(out, " of partition ", reason->name);
+        text_add(out, " does not admit it");
         break;
     case REASON_BAD_REQUEST:
         add_name(out, "it can never run: ", reason->name);

@@ -14,6 +14,9 @@ static struct job_creds *identify(struct pass *pass, const struct job *job, name
                   [CRED_CLASS] = partition,
                   [CRED_QOS] = job->qos},
         .qos_granted = job->flags & JOB_QOS_GRANTED,
+        .association = job->association,
+        .slurm_qos = job_slurm_qos(job),
+        .allowed_groups = job->allowed_groups,
     };
     return job_creds_for(&pass->creds_table, &pass->cluster, &pass->shapes.eligible_table, &key);
 }
@@ -35,8 +38,8 @@ static const struct resv_access *access_of(struct pass *pass, const struct job *
 struct job_size size_of_map(const struct cluster *cluster, const struct job *job,
                             struct task_map map)
 {
-    struct job_size size = {.nodes = map.count,
-                            .disk_mb = product(map.count, job->request.disk_mb)};
+    struct job_size size = {
+        .nodes = map.count, .disk_mb = product(map.count, job->request.disk_mb), .map = map};
     for (uint32_t i = 0; i < map.count; i++) {
         size.cpus += map.shares[i].cpus;
         size.memory_mb += map.shares[i].memory_mb;
@@ -108,6 +111,14 @@ void job_init_started(struct pass *pass, uint32_t index)
         struct job_usage job_usage =
             job_usage_of(index, &running_job->size, cluster->now, running_job->seconds_left);
         limit_usage_count_running(&creds->limit_set, &job_usage, &cluster->arena);
+        struct tres_job tres_job = {.job = job,
+                                    .index = index,
+                                    .seconds = job_seconds(job),
+                                    .size = &running_job->size,
+                                    .gres = running_job->gres,
+                                    .licenses = running_job->licenses,
+                                    .whole_nodes = request->flags & REQUEST_EXCLUSIVE};
+        tres_limits_count_started(&creds->tres_limits, &tres_job, running_job->seconds_left);
     }
 }
 
@@ -158,10 +169,23 @@ static struct job_partition job_partition_in(struct pass *pass, const struct job
                                              const struct partition *partition)
 {
     struct job_creds *creds = identify(pass, job, partition ? partition->name : NO_NAME);
-    struct shape_key key = {partition, access_of(pass, job, creds), job->request,
-                            creds->flags & FLAG_DEDICATED, creds->site_partitions};
+    const struct tres_limit_set *limits = &creds->tres_limits;
+    struct shape_key key = {.partition = partition,
+                            .access = access_of(pass, job, creds),
+                            .request = job->request,
+                            .dedicated = creds->flags & FLAG_DEDICATED,
+                            .site_partitions = creds->site_partitions};
+    if (limits->qos)
+        key.qos_flags =
+            limits->qos->flags & (SLURM_QOS_PARTITION_MIN_NODES | SLURM_QOS_PARTITION_MAX_NODES);
     key.request.partitions = NO_NAME;
-    return (struct job_partition){creds, shape_for(&pass->shapes, &pass->cluster, &key), NULL};
+    struct shape *shape = shape_for(&pass->shapes, &pass->cluster, &key);
+    /* A job that needs more nodes keeps its own shape, so that the limit is its reason. */
+    if (limits->most_nodes < shape->max_nodes && limits->most_nodes >= shape->size.nodes) {
+        key.most_nodes = limits->most_nodes;
+        shape = shape_for(&pass->shapes, &pass->cluster, &key);
+    }
+    return (struct job_partition){creds, shape, NULL};
 }
 
 /* The partitions that a list names, NULL-terminated. */
@@ -190,8 +214,8 @@ static const struct partition *const *partitions_in(struct pass *pass, name_id l
     return known->items;
 }
 
-struct reason job_init_partitions(struct pass *pass, const struct job *job,
-                                  struct job_partition *first)
+static struct reason init_with_one_qos(struct pass *pass, const struct job *job,
+                                       struct job_partition *first)
 {
     name_id list = job->request.partitions;
     const struct partition *const *partitions = list ? partitions_in(pass, list) : NULL;
@@ -214,6 +238,48 @@ struct reason job_init_partitions(struct pass *pass, const struct job *job,
     }
     if (first->next && pass->uses_slurm_order)
         slurm_order_sort_partitions(pass, job, first);
+    return why;
+}
+
+/* Of the QOS that a job names, the next after `last` in the order in which Slurm tries them. */
+static const struct slurm_qos *next_qos(const struct snapshot *snapshot, const char *list,
+                                        const struct slurm_qos *last)
+{
+    const struct slurm_qos *all = snapshot->accounting.qos, *next = NULL;
+    for (const struct slurm_qos *qos = all; qos < all + snapshot->accounting.qos_count; qos++) {
+        bool follows = !last || qos->priority < last->priority ||
+                       (qos->priority == last->priority && qos > last);
+        if (follows && (!next || qos->priority > next->priority) &&
+            list_contains(list, snapshot_text(snapshot, qos->name)))
+            next = qos;
+    }
+    return next;
+}
+
+struct reason job_init_partitions(struct pass *pass, const struct job *job,
+                                  struct job_partition *first)
+{
+    const struct snapshot *snapshot = pass->cluster.snapshot;
+    struct reason why = init_with_one_qos(pass, job, first);
+    if (!snapshot->accounting.qos_count || first->creds->tres_limits.qos)
+        return why;
+    /* The job may name several QOS, and can then start under any of them. */
+    const char *list = snapshot_text(snapshot, job_slurm_qos(job));
+    const struct slurm_qos *best = next_qos(snapshot, list, NULL);
+    for (const struct slurm_qos *qos = best; qos; qos = next_qos(snapshot, list, qos)) {
+        struct job with_one = *job;
+        *(job->slurm_qos ? &with_one.slurm_qos : &with_one.qos) = qos->name;
+        struct job_partition job_parts, *last = first;
+        struct reason own = init_with_one_qos(pass, &with_one, &job_parts);
+        while (last->next)
+            last = last->next;
+        if (qos == best || reason_group(own.code) < reason_group(why.code)) {
+            *first = job_parts;
+            why = own;
+        } else if (!own.code) {
+            last->next = arena_copy(&pass->cluster.arena, &job_parts, 1, sizeof job_parts);
+        }
+    }
     return why;
 }
 

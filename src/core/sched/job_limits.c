@@ -1,5 +1,7 @@
 #include "core/sched/job_limits.h"
 
+#include "core/sched/tres_start.h"
+
 static bool within(const struct job_usage *job_usage, enum limit_kind limit_kind, int64_t allowed,
                    const char *parameter, const struct credential *class, struct reason *why)
 {
@@ -77,7 +79,11 @@ struct reason job_limits_reason(const struct pass *pass, const struct job *job,
 {
     const struct cluster *cluster = &pass->cluster;
     const struct shape *shape = job_part->shape;
-    const struct partition *partition = shape->key.partition;
+    const struct job_creds *creds = job_part->creds;
+    if (creds->closed_by)
+        return (struct reason){.code = REASON_PARTITION_CLOSED,
+                               .name = job_partition_name(job_part),
+                               .parameter = creds->closed_by};
     if (shape->wait_reason.code && reason_group(shape->wait_reason.code) == GROUP_NEVER)
         return shape->wait_reason;
     struct job_usage job_usage = job_usage_of(NO_JOB, &shape->size, cluster->now, job_seconds(job));
@@ -89,9 +95,14 @@ struct reason job_limits_reason(const struct pass *pass, const struct job *job,
                               .name = access->required_resv_name,
                               .wanted = job_seconds(job),
                               .allowed = access->longest_required_seconds};
-    if (partition && !within(&job_usage, LIMIT_SECONDS, partition->max_seconds, "MaxTime",
-                             job_part->creds->credentials[CRED_CLASS], &why))
+    if (!within(&job_usage, LIMIT_SECONDS, job_limits_partition_seconds(job, job_part), "MaxTime",
+                job_part->creds->credentials[CRED_CLASS], &why))
         return why;
+    if (creds->tres_limits.count) {
+        struct tres_job tres_job = tres_job_of(job, NO_JOB, job_part, &shape->size);
+        if (!tres_limits_allow_ever(&creds->tres_limits, &tres_job, &why))
+            return why;
+    }
     if (job->flags & JOB_FORCED ||
         !within_job_limits(cluster->policy, job_part->creds, &job_usage, &why))
         return why;

@@ -12,4 +12,16 @@ bool job_limits_allow(const struct pass *pass, const struct job *job, const stru
 struct reason job_limits_reason(const struct pass *pass, const struct job *job,
                                 const struct job_partition *job_part);
 
+/* The partition's MaxTime, unless the job's QOS or an operator has lifted it. Returns 0 if there is
+ * none. */
+static inline int64_t job_limits_partition_seconds(const struct job *job,
+                                                   const struct job_partition *job_part)
+{
+    const struct partition *partition = job_part->shape->key.partition;
+    const struct slurm_qos *qos = job_part->creds->tres_limits.qos;
+    bool lifted =
+        (qos && qos->flags & SLURM_QOS_PARTITION_TIME_LIMIT) || job->exemptions & EXEMPT_FROM_TIME;
+    return partition && !lifted ? partition->max_seconds : 0;
+}
+
 #endif

@@ -17,6 +17,7 @@
 #include "core/sched/job_init.h"
 #include "core/sched/job_limits.h"
 #include "core/sched/resv_depth.h"
+#include "core/sched/tres_start.h"
 
 /* There is one for each RESERVATIONDEPTH bucket, and a last one for the jobs that are in none. */
 struct priority_resvs {
@@ -187,8 +188,8 @@ void priority_resv_release(struct pass *pass, uint32_t job)
 /* Returns the earliest time for which the job's limits allow a priority reservation, or TIME_NEVER.
  * A job that is over a limit now gets no new reservation. But it keeps its old one if the limit
  * allows it by that time, because a short backfilled job may be using the limit until then. */
-static int64_t allowed_from(const struct pass *pass, uint32_t index,
-                            const struct job_partition *job_part)
+static int64_t allowed_by_policy_from(const struct pass *pass, uint32_t index,
+                                      const struct job_partition *job_part)
 {
     const struct job *job = pass_job(pass, index);
     const struct job_limit_set *limit_set = &job_part->creds->limit_set;
@@ -208,6 +209,24 @@ static int64_t allowed_from(const struct pass *pass, uint32_t index,
                                                                         : TIME_NEVER;
 }
 
+/* The same, with Slurm's limits too. */
+static int64_t allowed_from(const struct pass *pass, uint32_t index,
+                            const struct job_partition *job_part)
+{
+    const struct job *job = pass_job(pass, index);
+    const struct tres_limit_set *limits = &job_part->creds->tres_limits;
+    int64_t from = allowed_by_policy_from(pass, index, job_part), now = pass->cluster.now;
+    if (!limits->count || from == TIME_NEVER)
+        return from;
+    struct tres_job tres_job = tres_job_of(job, index, job_part, &job_part->shape->size);
+    if (tres_limits_allow_priority_resv(limits, &tres_job, now))
+        return from;
+    return job->promised_time > now &&
+                   tres_limits_allow_priority_resv(limits, &tres_job, job->promised_time)
+               ? job->promised_time
+               : TIME_NEVER;
+}
+
 /* A job that takes as many nodes as it can is trimmed to its limits when it starts. */
 static struct job_size size_at(const struct pass *pass, uint32_t job, const struct place *place)
 {
@@ -224,6 +243,11 @@ static bool is_within_limits(const struct pass *pass, uint32_t index, const stru
     struct job_size size = size_at(pass, index, place);
     struct job_usage job_usage = job_usage_of(index, &size, place->time, job_seconds(job));
     struct reason why;
+    const struct tres_limit_set *limits = &place->job_part->creds->tres_limits;
+    struct tres_job tres_job = tres_job_of(job, index, place->job_part, &size);
+    if (!tres_limits_allow_ever(limits, &tres_job, &why) ||
+        !tres_limits_allow_priority_resv(limits, &tres_job, place->time))
+        return false;
     return job->flags & JOB_FORCED ||
            (job_limits_allow(pass, job, place->job_part->creds, &size, &why) &&
             limit_usage_allows_priority_resv(&place->job_part->creds->limit_set, &job_usage,
@@ -240,6 +264,8 @@ static void record(struct pass *pass, uint32_t job, const struct place *place)
     struct job_usage job_usage = job_usage_of(job, arena_copy(arena, &size, 1, sizeof size),
                                               place->time, job_seconds(pass_job(pass, job)));
     limit_usage_count_priority_resv(&place->job_part->creds->limit_set, &job_usage, arena);
+    struct tres_job tres_job = tres_job_of(pass_job(pass, job), job, place->job_part, &size);
+    tres_limits_count_priority_resv(&place->job_part->creds->tres_limits, &tres_job, place->time);
 }
 
 /* The earliest place before `before` in the partitions from `first` on. */

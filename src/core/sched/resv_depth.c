@@ -104,7 +104,8 @@ static bool is_ruled_out(const struct pass *pass, uint32_t index)
     const struct slurm_policy *slurm = &pass->cluster.snapshot->slurm;
     const struct job *job = pass_job(pass, index);
     int64_t since = max64(job->submit_time, job->begin_time);
-    return job->slurm_priority < slurm->bf_min_prio_reserve ||
+    int64_t threshold = pass->job_scheds[index].job_part.creds->tres_limits.min_priority;
+    return job->slurm_priority < (threshold ? threshold : slurm->bf_min_prio_reserve) ||
            (slurm->bf_min_age_reserve && pass->cluster.now - since < slurm->bf_min_age_reserve);
 }
 

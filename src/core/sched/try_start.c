@@ -1,17 +1,27 @@
 #include "core/sched/try_start.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/sched/blocked_nodes.h"
 #include "core/sched/decision.h"
 #include "core/sched/job_init.h"
 #include "core/sched/job_limits.h"
+#include "core/sched/tres_start.h"
 #include "core/sched/wait_reason.h"
 
 bool try_start_within_limits(const struct pass *pass, const struct start_attempt *attempt,
                              const struct job_partition *job_part, const struct job_size *size,
                              struct reason *why)
 {
+    const struct tres_limit_set *tres_limits = &job_part->creds->tres_limits;
+    if (tres_limits->count) {
+        /* The least request has passed the limits on one job already, but a map may be larger. */
+        struct tres_job tres_job = tres_job_of(attempt->job, attempt->index, job_part, size);
+        if ((size->map.count && !tres_limits_allow_ever(tres_limits, &tres_job, why)) ||
+            !tres_limits_allow_start(tres_limits, &tres_job, why))
+            return false;
+    }
     const struct job_limit_set *limit_set = &job_part->creds->limit_set;
     if (!limit_set->active_limits || attempt->job->flags & JOB_FORCED)
         return true;
@@ -155,6 +165,27 @@ static bool try_smaller_nodes(struct pass *pass, const struct start_attempt *att
     return placed;
 }
 
+/* `limit` is why the job may not have `map`. */
+static bool try_shared_nodes(struct pass *pass, const struct start_attempt *attempt,
+                             const struct job_partition *job_part, struct task_map *map,
+                             const struct reason *limit)
+{
+    const struct cluster *cluster = &pass->cluster;
+    struct select_request select = select_request_of(attempt->job, job_part);
+    const uint64_t *held =
+        try_start_may_backfill(pass, job_part) ? NULL : blocked_nodes(pass, attempt->position);
+    uint64_t *excluded = xcalloc(cluster->bitmap_words, sizeof *excluded);
+    if (held)
+        bitmap_or(excluded, held, cluster->bitmap_words);
+    bool placed = false;
+    struct reason why = *limit;
+    while (!placed && tres_start_exclude_new_nodes(pass, job_part, &why, *map, excluded) &&
+           place_now(pass, attempt->job, &select, excluded, map))
+        placed = trim_to_limits(pass, attempt, job_part, map, &why);
+    free(excluded);
+    return placed;
+}
+
 bool try_start(struct pass *pass, const struct start_attempt *attempt, struct place *place,
                struct reason *why)
 {
@@ -164,7 +195,9 @@ bool try_start(struct pass *pass, const struct start_attempt *attempt, struct pl
         if (try_start_within_limits(pass, attempt, job_part, &job_part->shape->size, &own) &&
             find_resources(pass, attempt, job_part, &place->map, &own) &&
             (trim_to_limits(pass, attempt, job_part, &place->map, &own) ||
-             try_smaller_nodes(pass, attempt, job_part, &place->map))) {
+             (own.tres && strcmp(own.tres, "node") == 0
+                  ? try_shared_nodes(pass, attempt, job_part, &place->map, &own)
+                  : try_smaller_nodes(pass, attempt, job_part, &place->map)))) {
             place->job_part = job_part;
             place->time = pass->cluster.now;
             return true;
@@ -187,6 +220,9 @@ void try_start_record(struct pass *pass, uint32_t job, const struct place *place
     struct job_usage job_usage =
         job_usage_of(job, decision->size, cluster->now, job_seconds(pass_job(pass, job)));
     limit_usage_count_running(&creds->limit_set, &job_usage, &cluster->arena);
+    struct tres_job tres_job =
+        tres_job_of(pass_job(pass, job), job, place->job_part, decision->size);
+    tres_limits_count_started(&creds->tres_limits, &tres_job, tres_job.seconds);
     creds->limit_set.items[CRED_USER]->started_jobs++;
     creds->limit_set.items[CRED_USER]->started_cpus += size.cpus;
     for (uint32_t i = 0; i < place->map.count; i++) {

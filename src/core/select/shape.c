@@ -25,19 +25,33 @@ static void read_required_nodes(struct cluster *cluster, struct shape *shape)
     shape->required = nodes;
 }
 
+/* Returns 0 if there is no such bound. */
+static uint32_t partition_min_nodes(const struct shape_key *key)
+{
+    bool lifted = key->qos_flags & SLURM_QOS_PARTITION_MIN_NODES;
+    return key->partition && !lifted ? key->partition->min_nodes : 0;
+}
+
+/* Slurm lifts this one only for a job that names its number of nodes. */
+static uint32_t partition_max_nodes(const struct shape_key *key)
+{
+    bool lifted = key->qos_flags & SLURM_QOS_PARTITION_MAX_NODES && key->request.max_nodes;
+    return key->partition && !lifted ? key->partition->max_nodes : 0;
+}
+
 static void count_nodes_and_tasks(const struct cluster *cluster, struct shape *shape)
 {
     const struct request *request = &shape->key.request;
-    const struct partition *partition = shape->key.partition;
     uint32_t least = max32(max32(request->min_nodes, 1), shape->required_count);
-    if (partition)
-        least = max32(least, partition->min_nodes);
+    least = max32(least, partition_min_nodes(&shape->key));
     shape->min_nodes = least;
     shape->max_nodes = request->max_nodes ? max32(request->max_nodes, least)
                        : request->tasks   ? UINT32_MAX
                                           : least;
-    if (partition && partition->max_nodes)
-        shape->max_nodes = max32(min32(shape->max_nodes, partition->max_nodes), least);
+    if (partition_max_nodes(&shape->key))
+        shape->max_nodes = max32(min32(shape->max_nodes, partition_max_nodes(&shape->key)), least);
+    if (shape->key.most_nodes)
+        shape->max_nodes = max32(min32(shape->max_nodes, shape->key.most_nodes), least);
 
     if (request->tasks) {
         shape->tasks = max32(request->tasks, least);
@@ -121,12 +135,12 @@ static struct reason partition_limit(const struct cluster *cluster, const struct
     struct reason reason = {0};
     if (!partition)
         return reason;
-    if (partition->max_nodes && shape->min_nodes > partition->max_nodes)
+    if (partition_max_nodes(&shape->key) && shape->min_nodes > partition->max_nodes)
         reason = (struct reason){.code = REASON_JOB_LIMIT,
                                  .parameter = "MaxNodes",
                                  .wanted = shape->min_nodes,
                                  .allowed = partition->max_nodes};
-    else if (most_asked && most_asked < partition->min_nodes)
+    else if (most_asked && most_asked < partition_min_nodes(&shape->key))
         reason = (struct reason){.code = REASON_JOB_LIMIT,
                                  .parameter = "MinNodes",
                                  .wanted = most_asked,
@@ -206,7 +220,7 @@ struct shape *shape_for(struct shapes *shapes, struct cluster *cluster, const st
     enum {
         KEY_SIZE = offsetof(struct shape_key, site_partitions) + sizeof(name_id)
     };
-    _Static_assert(KEY_SIZE == 2 * sizeof(void *) + sizeof(struct request) + 8, "no padding");
+    _Static_assert(KEY_SIZE == 2 * sizeof(void *) + sizeof(struct request) + 16, "no padding");
     bool is_new;
     struct shape *shape =
         cluster_memo_get(cluster, &shapes->known, key, KEY_SIZE, sizeof *shape, &is_new);

@@ -12,6 +12,8 @@ struct shape_key {
     const struct resv_access *access;
     struct request request; /* with `partitions` cleared */
     uint32_t dedicated;
+    uint32_t qos_flags;  /* of enum slurm_qos_flag: those that lift the partition's node bounds */
+    uint32_t most_nodes; /* that Slurm's limits allow; 0: they do not matter */
     name_id site_partitions;
 };
 

@@ -211,6 +211,7 @@ static void convert_association(struct wire_conversion *conversion, uint32_t id,
     association->is_default = from->flags & WIKI_ASSOCIATION_DEFAULT;
     association->uses_parent_shares = from->flags & WIKI_ASSOCIATION_PARENT_SHARES;
     association->shares = to_id(from->shares);
+    association->min_priority = to_id(from->min_priority);
     association->limits = intern(conversion, from->limits);
     association->used = intern(conversion, from->used);
     association->normalized_shares = from_millionths(from->normalized_shares);
@@ -231,6 +232,7 @@ static void convert_qos(struct wire_conversion *conversion, name_id name,
     qos->name = name;
     qos->flags = to_count(from->flags);
     qos->priority = to_id(from->priority);
+    qos->min_priority = to_id(from->min_priority);
     qos->preempts = intern(conversion, from->preempts);
     qos->preempt_mode = modes[from->preempt_mode];
     qos->grace_seconds = to_time(from->grace_seconds);
@@ -304,6 +306,7 @@ static void convert_job(struct wire_conversion *conversion, uint32_t number,
     job->account = intern(conversion, from->account);
     job->qos = intern(conversion, from->qos);
     job->association = to_id(from->association);
+    job->exemptions = to_count(from->exemptions);
     job->allowed_groups = intern(conversion, from->allowed_groups);
     job->allocated_tres = intern(conversion, from->allocated_tres);
     job->dependency = intern(conversion, from->dependency);

@@ -10,7 +10,7 @@ enum {
 };
 
 /* Each list is in the order of its enum. */
-const char *const refusal_names[] = {"job", "passing", "node", "state", "unsure", NULL};
+const char *const refusal_names[] = {"job", "passing", "node", "state", "unsure", "limit", NULL};
 static const char *const cluster_flags[] = {"readonly", "wholenodes",   "nomemory",
                                             "bytasks",  "topooptional", NULL};
 static const char *const private_data_words[] = {PRIVATE_DATA_WORDS, NULL};
@@ -32,6 +32,7 @@ static const char *const accounting_flags[] = {ACCOUNTING_FLAGS(SECOND_WORD) NUL
 static const char *const association_flags[] = {"default", "parentshares", NULL};
 static const char *const qos_flags[] = {SLURM_QOS_FLAGS(SECOND_WORD) NULL};
 static const char *const qos_modes[] = {"cluster", "off", "cancel", "requeue", "suspend", NULL};
+static const char *const exemptions[] = {LIMIT_EXEMPTIONS(SECOND_WORD) NULL};
 static const char *const admin_levels[] = {"none", "operator", "administrator", NULL};
 static const char *const start_flags[] = {"backfill", NULL};
 static const char *const hold_owners[] = {"none", "user", "admin", NULL};
@@ -130,6 +131,7 @@ static const struct wire_field association_fields[] = {
     {"DEFAULTQOS", FIELD_TEXT, AT(association.default_qos), NULL},
     {"SHARES", FIELD_NUMBER, AT(association.shares), NULL},
     {"USAGE", FIELD_NUMBER, AT(association.raw_usage), NULL},
+    {"MINPRIORITY", FIELD_NUMBER, AT(association.min_priority), NULL},
     {"NORMSHARES", FIELD_NUMBER, AT(association.normalized_shares), NULL},
     {"EFFECTIVEUSAGE", FIELD_NUMBER, AT(association.effective_usage), NULL},
     {"FAIRSHARE", FIELD_NUMBER, AT(association.fairshare), NULL},
@@ -140,6 +142,7 @@ static const struct wire_field association_fields[] = {
 static const struct wire_field qos_fields[] = {
     {"FLAGS", FIELD_FLAGS, AT(qos.flags), qos_flags},
     {"PRIORITY", FIELD_NUMBER, AT(qos.priority), NULL},
+    {"MINPRIORITY", FIELD_NUMBER, AT(qos.min_priority), NULL},
     {"PREEMPT", FIELD_TEXT, AT(qos.preempts), NULL},
     {"PREEMPTMODE", FIELD_CHOICE, AT(qos.preempt_mode), qos_modes},
     {"GRACE", FIELD_NUMBER, AT(qos.grace_seconds), NULL},
@@ -171,6 +174,7 @@ static const struct wire_field job_fields[] = {
     {"ACCOUNT", FIELD_TEXT, AT(job.account), NULL},
     {"QOS", FIELD_TEXT, AT(job.qos), NULL},
     {"ASSOC", FIELD_NUMBER, AT(job.association), NULL},
+    {"EXEMPT", FIELD_FLAGS, AT(job.exemptions), exemptions},
     {"GROUPS", FIELD_TEXT, AT(job.allowed_groups), NULL},
     {"TRES", FIELD_TEXT, AT(job.allocated_tres), NULL},
     {"DEPEND", FIELD_TEXT, AT(job.dependency), NULL},

@@ -4,7 +4,7 @@
 #include <uthash.h>
 
 struct reported_priority {
-    uint32_t number, priority;
+    uint32_t number, priority, exemptions;
     int64_t factors[SLURM_FACTOR_COUNT];
     UT_hash_handle hh;
     char by_partition[];
@@ -31,6 +31,7 @@ uint32_t job_priorities_take(struct channel_reader *report)
     item = xcalloc(1, sizeof *item + size);
     item->number = number;
     item->priority = priority;
+    item->exemptions = (uint32_t)channel_number(report);
     memcpy(item->factors, factors, sizeof factors);
     memcpy(item->by_partition, by_partition, size);
     HASH_ADD(hh, reported, number, sizeof number, item);
@@ -45,6 +46,7 @@ void job_priorities_apply(uint32_t number, struct wiki_job *job)
     if (!item)
         return;
     job->priority = item->priority;
+    job->exemptions = item->exemptions;
     job->partition_priorities = item->by_partition;
     memcpy(job->factors, item->factors, sizeof job->factors);
 }

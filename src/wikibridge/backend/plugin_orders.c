@@ -6,6 +6,7 @@
 #include "wikibridge/common/bridge_log.h"
 
 enum {
+    MOST_REASONS = 256, /* above the number of any limit */
     LONGEST_NOTE = 200
 };
 
@@ -46,7 +47,9 @@ static void on_result(void *context, const struct plugin_result *result)
         bool gives_reason = result->reason && result->outcome != OUTCOME_NODE_DOWN;
         const char *word = slurm_job_state_reason_string((enum job_state_reason)result->reason);
         answer.status = gives_reason ? WIKI_SC_NOT_STARTED - (int)result->reason : WIKI_SC_FAILED;
-        answer.refusal = refusal_for(result->outcome);
+        answer.refusal = result->outcome == OUTCOME_BLOCKED && slurm_reason_is_planned_limit(word)
+                             ? WIKI_REFUSAL_LIMIT
+                             : refusal_for(result->outcome);
         answer.nodes = result->node;
         answer.text = text = *result->node  ? xasprintf("%s: %s", result->text, result->node)
                              : gives_reason ? xasprintf("%s (%s)", result->text, word)
@@ -89,13 +92,19 @@ void backend_confirm(result_handler *done, void *context)
     await_result((struct job_name){0}, done, context);
 }
 
-/* Slurm acts on most of its reasons, so a note may set only those that say "it waits its turn". */
+/* Slurm acts on most of its reasons, so a note may set only those that say "it waits its turn",
+ * and the limits that the scheduler keeps. */
 static enum job_state_reason reason_for(const char *word)
 {
     const enum job_state_reason harmless[] = {WAIT_PRIORITY, WAIT_LICENSES, WAIT_NODE_NOT_AVAIL};
     for (size_t i = 0; i < COUNT_OF(harmless); i++) {
         if (!strcmp(word, slurm_job_state_reason_string(harmless[i])))
             return harmless[i];
+    }
+    for (unsigned reason = 0; slurm_reason_is_planned_limit(word) && reason < MOST_REASONS;
+         reason++) {
+        if (!strcmp(word, slurm_job_state_reason_string((enum job_state_reason)reason)))
+            return (enum job_state_reason)reason;
     }
     return WAIT_RESOURCES;
 }

@@ -32,7 +32,8 @@ enum channel_kind {
     REPORT_RECONFIGURED, /* no values */
     REPORT_JOBS,         /* the numbers of changed jobs; comes before the results that cause it */
     /* A waiting job's number and its priority, which is 0 when it no longer waits or is held. Any
-     * other priority is followed by SLURM_FACTORS, and by "a=10,b=25" or "" for its partitions. */
+     * other priority is followed by SLURM_FACTORS, by "a=10,b=25" or "" for its partitions, and by
+     * its enum limit_exemption. */
     REPORT_PRIORITY,
     REPORT_RESULT, /* enum order_outcome, Slurm's reason number, text, the node at fault */
 };

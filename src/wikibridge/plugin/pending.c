@@ -1,5 +1,7 @@
 #include "wikibridge/plugin/pending.h"
 
+#include <wikisched/base/slurm_limits.h>
+
 /* Slurm's default for both bb_array_stage_cnt and correspond_after_task_cnt. */
 enum {
     TASKS_SPLIT_AHEAD = 10
@@ -8,7 +10,8 @@ enum {
 bool reason_is_schedulers(uint32_t reason)
 {
     return reason == WAIT_NO_REASON || reason == WAIT_PRIORITY || reason == WAIT_RESOURCES ||
-           reason == WAIT_LICENSES || reason == WAIT_NODE_NOT_AVAIL;
+           reason == WAIT_LICENSES || reason == WAIT_NODE_NOT_AVAIL ||
+           slurm_reason_is_planned_limit(reason_word(reason));
 }
 
 static bool is_hold_reason(uint32_t reason)
@@ -26,7 +29,7 @@ bool pending_is_eligible(job_record_t *job)
 {
     set_job_failed_assoc_qos_ptr(job);
     acct_policy_handle_accrue_time(job, false);
-    if (!reason_is_schedulers(job->state_reason))
+    if (!reason_is_schedulers(job->state_reason) || is_accounting_reason(job))
         job->state_reason_prev_db = job->state_reason; /* what sacct shows as the reason */
     if (job->resv_list)
         job->resv_ptr = NULL;
@@ -81,7 +84,7 @@ static bool keeps_limits(job_record_t *job)
     }
     if (!reason_is_schedulers(job->state_reason))
         set_reason(job, WAIT_NO_REASON);
-    return acct_policy_job_runnable_pre_select(job, false);
+    return true;
 }
 
 struct choosing {
@@ -89,13 +92,16 @@ struct choosing {
     const part_record_t *only_partition;
     bool (*visit)(job_record_t *job, void *context);
     void *context;
+    bool is_review; /* the scheduler keeps the limits of waiting jobs, and says more about them */
 };
 
 static int try_qos(void *qos, void *context)
 {
     struct choosing *choosing = context;
     choosing->job->qos_ptr = qos;
-    return keeps_limits(choosing->job) && choosing->visit(choosing->job, choosing->context);
+    return keeps_limits(choosing->job) &&
+           (choosing->is_review || acct_policy_job_runnable_pre_select(choosing->job, false)) &&
+           choosing->visit(choosing->job, choosing->context);
 }
 
 /* A list is locked while it is searched, and a start reads the job's lists again. */
@@ -122,7 +128,7 @@ static int try_partition(void *partition, void *context)
 bool pending_each_choice(job_record_t *job, const part_record_t *partition,
                          bool (*visit)(job_record_t *job, void *context), void *context)
 {
-    struct choosing choosing = {job, partition, visit, context};
+    struct choosing choosing = {job, partition, visit, context, false};
     return any_of(job->part_ptr_list, job->part_ptr, try_partition, &choosing);
 }
 
@@ -147,8 +153,8 @@ static void split_tasks_ahead(job_record_t *job)
     }
 }
 
-/* Limits on TRES are known only once nodes are chosen, so a refused start is what finds them. The
- * job keeps that reason for as long as even its least request would be refused. */
+/* The planner does not see some TRES, such as burst buffers, so a refused start is what finds their
+ * limits. The job keeps that reason for as long as even its least request would be refused. */
 static bool keeps_tres_limits(job_record_t *job, void *was_at_limit)
 {
     return !*(bool *)was_at_limit ||
@@ -161,7 +167,8 @@ void pending_review(job_record_t *job)
     if (!IS_JOB_COMPLETING(job))
         job->total_nodes = 0;
     split_tasks_ahead(job);
-    bool was_at_limit = is_accounting_reason(job);
+    bool was_at_limit = is_accounting_reason(job) && !reason_is_schedulers(job->state_reason);
     if (pending_is_eligible(job))
-        pending_each_choice(job, NULL, keeps_tres_limits, &was_at_limit);
+        any_of(job->part_ptr_list, job->part_ptr, try_partition,
+               &(struct choosing){job, NULL, keeps_tres_limits, &was_at_limit, true});
 }

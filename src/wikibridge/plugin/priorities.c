@@ -1,5 +1,6 @@
 #include "wikibridge/plugin/priorities.h"
 
+#include <wikisched/base/slurm_limits.h>
 #include <wikisched/base/slurm_policy.h>
 
 #include "wikibridge/plugin/bridge_process.h"
@@ -67,6 +68,17 @@ static void read_factors(const job_record_t *job, int64_t *factors)
     factors[SLURM_FACTOR_tres] = points(tres);
 }
 
+/* Slurm's API does not show these. */
+static uint64_t limit_exemptions(const job_record_t *job)
+{
+    const uint16_t *tres = job->limit_set.tres;
+    return (job->limit_set.time == ADMIN_SET_LIMIT ? EXEMPT_FROM_TIME : 0) |
+           (job->limit_set.time || job->time_limit == NO_VAL ? EXEMPT_FROM_MAX_WALL : 0) |
+           (tres && tres[TRES_ARRAY_CPU] == ADMIN_SET_LIMIT ? EXEMPT_FROM_CPU : 0) |
+           (tres && tres[TRES_ARRAY_NODE] == ADMIN_SET_LIMIT ? EXEMPT_FROM_NODE : 0) |
+           (tres && tres[TRES_ARRAY_MEM] == ADMIN_SET_LIMIT ? EXEMPT_FROM_MEMORY : 0);
+}
+
 void priority_report_gone(uint32_t number, uint64_t reported)
 {
     if (!reported)
@@ -87,7 +99,7 @@ void priority_report_change(const job_record_t *job, uint64_t *reported)
     read_factors(job, factors);
     char *by_partition = list_by_partition(job);
     const uint64_t multiplier = UINT64_C(0x100000001b3);
-    uint64_t checksum = job->priority;
+    uint64_t exemptions = limit_exemptions(job), checksum = job->priority | exemptions << 32;
     for (size_t i = 0; i < SLURM_FACTOR_COUNT; i++)
         checksum = checksum * multiplier + (uint64_t)factors[i];
     for (const char *letter = by_partition; letter && *letter; letter++)
@@ -101,6 +113,7 @@ void priority_report_change(const job_record_t *job, uint64_t *reported)
         for (size_t i = 0; i < SLURM_FACTOR_COUNT; i++)
             bridge_report_number((uint64_t)factors[i]);
         bridge_report_text(by_partition ? by_partition : "");
+        bridge_report_number(exemptions);
     }
     xfree(by_partition);
 }

@@ -113,6 +113,15 @@ static inline job_record_t *split_array(job_record_t *job, uint32_t task)
 #endif
 }
 
+static inline const char *reason_word(uint32_t reason)
+{
+#if SLURM_SINCE(24, 5)
+    return job_state_reason_string(reason);
+#else
+    return job_reason_string(reason);
+#endif
+}
+
 static inline bool is_accounting_reason(job_record_t *job)
 {
 #if SLURM_SINCE(24, 5)

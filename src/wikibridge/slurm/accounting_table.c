@@ -37,12 +37,6 @@ struct builder {
     struct text limits, used; /* of the record under way */
 };
 
-static const char *const limit_names[] = {
-#define X(constant, name, ...) name,
-    SLURM_LIMITS(X)
-#undef X
-};
-
 uint32_t accounting_flags_of(const slurm_conf_t *conf)
 {
     unsigned enforce = conf->accounting_storage_enforce;
@@ -96,7 +90,7 @@ static int64_t millionths(long double value)
 static void add_entry(struct text *list, enum slurm_limit limit, const char *tres, const char *who,
                       uint64_t value)
 {
-    add_word(list, limit_names[limit]);
+    add_word(list, slurm_limit_info(limit)->name);
     text_addf(list, "%s%s%s%s=%" PRIu64, tres ? "." : "", or_empty(tres), who ? "+" : "",
               or_empty(who), value);
 }
@@ -208,6 +202,7 @@ static void add_association(struct builder *builder, const slurmdb_assoc_rec_t *
         .partition = keep(builder->arena, from->partition),
         .default_qos = keep(builder->arena, qos_name(builder, from->def_qos_id)),
         .shares = uses_parent ? 0 : given32(from->shares_raw),
+        .min_priority = given32(from->min_prio_thresh),
         .normalized_shares = millionths(from->usage->shares_norm),
         .raw_usage = whole(from->usage->usage_raw),
         .effective_usage = millionths(from->usage->usage_efctv),
@@ -318,6 +313,7 @@ static void add_qos(struct builder *builder, const slurmdb_qos_rec_t *from)
     add_record(builder, WIKI_QOS, from->name)->qos = (struct wiki_qos){
         .flags = qos_flags(from),
         .priority = given32(from->priority),
+        .min_priority = given32(from->min_prio_thresh),
         .preempts = preempted_qos(builder, from->preempt_bitstr),
         .preempt_mode = preempt_mode(given16(from->preempt_mode)),
         .grace_seconds = given32(from->grace_time),

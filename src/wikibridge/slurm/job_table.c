@@ -7,6 +7,7 @@
 #include <wikisched/base/user_names.h>
 
 #include "wikibridge/channel/channel.h"
+#include "wikibridge/slurm/user_groups.h"
 
 static struct user_names known_names = {.lifetime_seconds = 600};
 
@@ -56,7 +57,7 @@ static void describe_blocks(const job_info_t *job, struct wiki_job *record)
     } else if (!job->priority) {
         record->flags |= reason == WAIT_HELD_USER ? WIKI_JOB_USER_HOLD : WIKI_JOB_ADMIN_HOLD;
         record->reason = words;
-    } else if (is_blocking_reason(reason, words)) {
+    } else if (is_blocking_reason(reason, words) && !slurm_reason_is_planned_limit(words)) {
         record->flags |= WIKI_JOB_BLOCKED;
         record->reason = words;
     }
@@ -127,6 +128,7 @@ static void describe(struct arena *arena, const job_info_t *job, const struct jo
     describe_times(job, record);
     if (record->state == WIKI_JOB_PENDING) {
         describe_blocks(job, record);
+        record->allowed_groups = keep(arena, user_groups_of(job->user_id, context->config));
     } else if (record->state <= WIKI_JOB_COMPLETING) {
         record->shares = describe_shares(arena, job, record, context);
         if (context->config->has_slurmdbd)

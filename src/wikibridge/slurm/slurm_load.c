@@ -5,6 +5,7 @@
 
 #include "wikibridge/slurm/slurm_rpc.h"
 #include "wikibridge/slurm/used_settings.h"
+#include "wikibridge/slurm/user_groups.h"
 
 enum {
     JOB_DETAIL = SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL
@@ -64,7 +65,7 @@ static size_t fetch_jobs(struct slurm_load *load, job_info_msg_t **messages)
         return count;
     while (count)
         job_message_free(messages[--count]);
-    time_t since = load->job_count ? 0 : SINCE(load, jobs);
+    time_t since = load->job_count || load->has_new_groups ? 0 : SINCE(load, jobs);
     return loaded(load, slurm_load_jobs(since, messages, JOB_DETAIL));
 }
 
@@ -91,7 +92,8 @@ static void load_jobs_and_nodes(struct slurm_load *load)
     free(messages);
 }
 
-static void load_tables(struct slurm_load *load)
+/* Before the jobs, whose records depend on AllowGroups. */
+static void load_partitions(struct slurm_load *load)
 {
     partition_info_msg_t *partitions = NULL;
     if (loaded(load, slurm_load_partitions(SINCE(load, partitions), &partitions,
@@ -100,10 +102,15 @@ static void load_tables(struct slurm_load *load)
         load->fresh.partitions->settings =
             settings_of_partitions(&load->fresh.partitions->arena, partitions);
         slurm_free_partition_info_msg(partitions);
+        load->has_new_groups = user_groups_follow(load->fresh.partitions);
+        load->scope |= load->has_new_groups ? LOAD_ALL_JOBS : 0;
     }
+}
+
+static void load_reservations(struct slurm_load *load)
+{
     reserve_info_msg_t *reservations = NULL;
-    if (!load->error &&
-        loaded(load, slurm_load_reservations(SINCE(load, reservations), &reservations))) {
+    if (loaded(load, slurm_load_reservations(SINCE(load, reservations), &reservations))) {
         load->fresh.reservations = reservation_table_create(reservations, LATEST(load, nodes));
         for (uint32_t i = 0; i < reservations->record_count; i++) /* libslurm 22.05 forgets it */
             slurm_xfree((void **)&reservations->reservation_array[i].groups);
@@ -145,14 +152,18 @@ void slurm_load_run(struct slurm_load *load)
 {
     if (load->scope & LOAD_CONFIG)
         load_config(load);
+    if (!load->error && load->scope & LOAD_TABLES)
+        load_partitions(load);
     if (!load->error)
         load_jobs_and_nodes(load);
     if (!load->error && load->scope & LOAD_TABLES)
-        load_tables(load);
+        load_reservations(load);
     if (!load->error && load->scope & LOAD_ACCOUNTING)
         load_accounting(load);
     if (!load->error)
         return;
+    if (load->has_new_groups && load->known->partitions)
+        user_groups_follow(load->known->partitions);
     struct slurm_state *fresh = &load->fresh;
     slurm_config_destroy(fresh->config);
     node_table_destroy(fresh->nodes);

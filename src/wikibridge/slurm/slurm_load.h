@@ -24,6 +24,7 @@ struct slurm_load {
     /* The outcome: Slurm's error number, or the parts that changed. */
     int error;
     struct slurm_state fresh;
+    bool has_new_groups; /* AllowGroups has changed */
     uint64_t accounting_cost_us;
     bool accounting_is_behind; /* a job has started that its figures may not cover */
 };

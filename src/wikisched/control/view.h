@@ -55,6 +55,7 @@ struct view {
     /* Cached by the answers that list them. */
     const struct fairshare_row *fairshare_rows;
     const struct limit_use *limit_uses;
+    const struct association_tree *association_tree;
     uint32_t fairshare_row_count, limit_use_count;
 
     /* Private. */

@@ -9,7 +9,7 @@ static const char *running_limit(const struct limits *limits)
     for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
         if (limits->running[kind].set)
             return limit_parameter(kind, false);
-    return NULL;
+    return limits->gres ? GRES_LIMIT_PARAMETER : NULL;
 }
 
 static const char *credential_limit(const struct credential_policy *credential)

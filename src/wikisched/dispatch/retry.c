@@ -16,6 +16,8 @@ enum {
     LONGEST_AVOIDED_LIST = 4096,
     REFUSALS_TO_BACK_OFF_A_NODE = 3,
     FIRST_BACKOFF_MS = 2000,
+    FIRST_LIMIT_PAUSE_MS = 500,
+    LONGEST_LIMIT_PAUSE_MS = 16000,
 };
 
 /* By node id. A streak is of refusals of different jobs, with no start on the node in between. */
@@ -160,6 +162,23 @@ static int64_t count_own_refusal(struct operation *operation, struct text *seque
     return 0;
 }
 
+/* A limit was changed a moment ago, or Slurm counts in a way that the planner does not know. Until
+ * the next try the job is blocked like any job at a limit, so it takes no promise from others. */
+static void wait_for_limit(struct operation *operation, const char *why)
+{
+    struct daemon *daemon = operation->daemon;
+    struct job_record_ext *ext = ext_of(operation);
+    ext->retry.at_limit_until_ms =
+        clock_ms() +
+        backoff(FIRST_LIMIT_PAUSE_MS, ++ext->retry.limit_refusals, LONGEST_LIMIT_PAUSE_MS);
+    replace_text(&ext->saved.refusal, why);
+    daemon->status.counters.refusals++;
+    if (ext->retry.limit_refusals == 1)
+        history_add(&daemon->history, operation->job,
+                    "was refused by Slurm: %s; it waits for that limit", why)
+            ->refusal_count++;
+}
+
 void retry_after_start(struct operation *operation, const struct link_outcome *outcome)
 {
     struct daemon *daemon = operation->daemon;
@@ -167,6 +186,10 @@ void retry_after_start(struct operation *operation, const struct link_outcome *o
     if (outcome->result == LINK_UNSENT) {
         log_warning("cannot send a start: %s", outcome->text);
         defer(operation, MIN(transient_pause(operation), 1), outcome->text);
+        return;
+    }
+    if (outcome->refusal == WIKI_REFUSAL_LIMIT) {
+        wait_for_limit(operation, outcome->text);
         return;
     }
     char *nodes = own_nodes(operation);

@@ -1,6 +1,7 @@
 #include "wikisched/loop/note_text.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include <wikisched/base/hostlist.h>
 #include <wikisched/base/private_data.h>
@@ -53,6 +54,7 @@ static void add_name(struct text *text, const char *before, const char *name)
 static void explain(const struct reason *reason, int64_t now, struct text *text)
 {
     switch (reason->code) {
+    case REASON_PARTITION_CLOSED:
     case REASON_JOB_LIMIT:
     case REASON_NEVER_FITS:
     case REASON_BAD_REQUEST:
@@ -60,6 +62,11 @@ static void explain(const struct reason *reason, int64_t now, struct text *text)
         break;
     case REASON_LIMIT:
     case REASON_WAITING_LIMIT:
+        /* What is used changes often, and each new note costs slurmctld. */
+        if (reason->tres) {
+            reason_name_tres_limit(reason, text);
+            break;
+        }
         text_addf(text, "the limit %s",
                   reason->parameter
                       ? reason->parameter
@@ -112,6 +119,11 @@ struct link_note note_text_compose(const struct plan *plan, uint32_t index,
     const struct snapshot *snapshot = plan->snapshot;
     const struct decision *decision = &plan->decisions[index];
     struct link_note note = {.job = snapshot->jobs[index].id, .slurm_reason = slurm_word(decision)};
+    if (decision->reason.tres && strcmp(decision->reason.parameter, GRES_LIMIT_PARAMETER) != 0) {
+        struct text word = {0};
+        reason_add_slurm_limit_word(&decision->reason, &word);
+        note.slurm_reason = keep(text_take(&word), arena);
+    }
     if (paused &&
         (decision->kind == DECISION_START || reason_group(decision->reason.code) == GROUP_QUEUED)) {
         note.slurm_reason = "Priority";

@@ -12,6 +12,7 @@ static void overlay_admin_requests(const struct stored_extras *saved, struct sna
                                    struct job *job)
 {
     if (saved->qos) {
+        job->slurm_qos = job_slurm_qos(job);
         job->qos = snapshot_intern(snapshot, saved->qos);
         job->flags |= JOB_QOS_GRANTED;
     }
@@ -58,6 +59,11 @@ static void overlay_waiting(struct daemon *daemon, const struct job_record *reco
     if ((deferred || (record->ext->saved.holds & HOLD_BATCH)) &&
         (!job->block_text || (job->flags & JOB_HOLD_MIRRORED)))
         job->block_text = snapshot_intern(snapshot, record->ext->saved.refusal);
+    if (retry->at_limit_until_ms > clock_ms() && !job->blocks) {
+        job->blocks = BLOCK_SLURM;
+        job->block_text = snapshot_intern(snapshot, record->ext->saved.refusal);
+        replan_at_ms(daemon, retry->at_limit_until_ms);
+    }
     job->avoided_nodes = snapshot_intern(snapshot, retry->avoided_nodes);
     if (record->ext->forced)
         overlay_forced(record->ext->forced, snapshot, job);

@@ -20,6 +20,9 @@ struct retry_state {
     uint32_t failed_preemptions, failed_resumes, rejections;
     bool suspend_failed; /* the cause of its deferral */
     char *avoided_nodes;
+    uint32_t limit_refusals;
+    int64_t
+        at_limit_until_ms; /* Slurm refused it for a limit that the planner did not see reached */
     int64_t no_preempt_until;
     int64_t resume_after;
     int64_t quarantined_until; /* since the checker rejected what was planned for it */

@@ -64,4 +64,17 @@ const struct partition *find_partition(struct query *query, const char *name);
 struct saved_pass *saved_pass_create(uv_loop_t *loop);
 void saved_pass_destroy(struct saved_pass *saved);
 
+/* Slurm's associations in the order of their tree, and then its QOS. */
+struct slurm_limit_rows {
+    uint32_t count;
+    const bool *chosen;
+    const char *kind, *name;
+};
+
+/* `kind` and `name` choose a credential, and each may be NULL. */
+struct slurm_limit_rows slurm_limit_rows_open(struct query *query, const char *kind,
+                                              const char *name);
+json_t *slurm_limit_row(struct page *page, const struct slurm_limit_rows *rows, uint32_t index);
+void add_tres_limits(struct page *page, json_t *list, const struct tres_limit_owner *owner);
+
 #endif

@@ -9,11 +9,13 @@
 
 struct credential_filter {
     const char *kind, *name;
+    struct slurm_limit_rows slurms;
 };
 
 static struct credential_filter read_filter(struct query *query)
 {
-    return (struct credential_filter){argument_text(query, "kind"), argument_text(query, "name")};
+    return (struct credential_filter){.kind = argument_text(query, "kind"),
+                                      .name = argument_text(query, "name")};
 }
 
 /* NULL if the filter leaves it out. Jobs with no account share one that has no name. */
@@ -91,6 +93,9 @@ static void add_limit(json_t *list, struct limit limit, enum limit_kind limit_ki
 
 static json_t *limit_row(struct page *page, uint32_t index)
 {
+    const struct credential_filter *filter = page->context;
+    if (index >= page->query->view->limit_use_count)
+        return slurm_limit_row(page, &filter->slurms, index - page->query->view->limit_use_count);
     const struct limit_use *use = &page->query->view->limit_uses[index];
     const struct credential_policy *settings = use->credential->policy;
     if (use->user && !may_see_usage(&page->query->viewer, CRED_USER, use->user->name))
@@ -111,6 +116,8 @@ static json_t *limit_row(struct page *page, uint32_t index)
         add_limit(limits, use->limits->waiting[limit_kind], limit_kind, true,
                   use->waiting[limit_kind]);
     }
+    if (use->limits && use->limits->gres)
+        add_tres_limits(page, limits, &(struct tres_limit_owner){.ours = use});
     return row;
 }
 
@@ -119,7 +126,12 @@ void answer_limits(struct query *query)
     struct credential_filter filter = read_filter(query);
     cache_limit_uses(query->view);
     json_t *answer = json_object();
-    add_page(query, answer, "credentials", query->view->limit_use_count, limit_row, &filter);
+    if (argument_flag(query, "slurm"))
+        filter.slurms = slurm_limit_rows_open(query, filter.kind, filter.name);
+    put_flag(answer, "slurm_limits_enforced",
+             query->view->snapshot->accounting.settings.flags & ACCOUNTING_HAS_LIMITS);
+    add_page(query, answer, "credentials", query->view->limit_use_count + filter.slurms.count,
+             limit_row, &filter);
     query_finish(query, answer);
 }
 

@@ -125,5 +125,6 @@ void add_explanation(struct query *query, json_t *answer, const struct explanati
     json_t *fillers = put_array(answer, "limit_filled_by");
     for (uint32_t i = 0; i < explanation->limit_filler_count; i++)
         json_array_append_new(fillers, text_value(job_id_text(explanation->limit_fillers[i]).text));
+    put_time(answer, "limit_clears_time", explanation->limit_clears_time);
     add_node_reasons(query, answer, explanation);
 }

@@ -157,11 +157,30 @@ static void apply_defaults(struct query *query, const struct names *names, struc
     }
 }
 
+/* Slurm also chooses the association, and with it the default account and QOS. */
+static void apply_association(struct query *query, struct names *names, struct job *job)
+{
+    const struct snapshot *snapshot = query->view->snapshot;
+    const struct association *association = accounting_association_for(
+        &snapshot->accounting, job->user, job->account, job->request.partitions);
+    const char *user = names_text(names, job->user);
+    if (query->caller.name && strcmp(query->caller.name, user) == 0)
+        job->allowed_groups = names_intern(names, query->caller.groups);
+    if (!association)
+        return;
+    job->association = association->id;
+    job->account = association->account;
+    if (!job->qos)
+        job->qos = association->default_qos ? association->default_qos
+                                            : names_find(snapshot->names, "normal");
+}
+
 void answer_try(struct query *query)
 {
     struct names *names = names_extend(query->view->snapshot->names);
     struct job job = read_job(query, names);
     apply_defaults(query, names, &job);
+    apply_association(query, names, &job);
     json_t *answer = json_object();
     if (!query_refused(query)) {
         daemon_predict(query->daemon, names_text(names, job.user), &job);
@@ -287,6 +306,7 @@ void answer_free(struct query *query)
     struct names *names = names_extend(query->view->snapshot->names);
     struct job asker = read_job(query, names);
     first_partition(query, names, &asker);
+    apply_association(query, names, &asker);
     bool per_node = argument_flag(query, "per_node");
     if (query_refused(query)) {
         names_destroy(names);
