@@ -1,5 +1,6 @@
 /* wikibridge - serves the wiki2 protocol for a Slurm that no longer does. */
 #include <getopt.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -117,6 +118,8 @@ int main(int count, char **words)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGHUP, arguments.run.supervised ? SIG_IGN : SIG_DFL);
     worker_reserve_threads();
+    /* Loads move from thread to thread, and each thread's arena would keep the size of one. */
+    mallopt(M_ARENA_MAX, 1);
     setenv("SLURM_BITSTR_LEN", "0", true); /* or libslurm cuts long lists of array tasks short */
     if (arguments.run.slurm_conf && access(arguments.run.slurm_conf, R_OK) != 0) {
         log_error("%s: %m", arguments.run.slurm_conf);

@@ -6,6 +6,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cluster"))
 
+import large_slurm  # noqa: E402
 import made_up  # noqa: E402
 import real_slurm  # noqa: E402
 
@@ -16,6 +17,8 @@ PARTS = {
     "queries": made_up.queries,
     "idle": real_slurm.idle,
     "race": real_slurm.race,
+    "burst": large_slurm.burst,
+    "large": large_slurm.long_queue,
 }
 USUAL_PARTS = ["planner", "daemon", "queries", "idle"]
 
@@ -27,7 +30,7 @@ def main():
     parser.add_argument("--programs", required=True, type=lambda path: Path(path).resolve(),
                         help="the build's test/bench folder")
     parser.add_argument("parts", nargs="*", metavar="PART", default=USUAL_PARTS,
-                        help=f"any of {', '.join(PARTS)} (default: all but naive and race)")
+                        help=f"any of {', '.join(PARTS)} (default: {', '.join(USUAL_PARTS)})")
     setup = parser.parse_args()
     for name in set(setup.parts) - set(PARTS):
         parser.error(f"there is no part called {name}")

@@ -269,7 +269,8 @@ class Cluster:
 
     def wait_for_idle_nodes(self):
         """After each start of slurmctld, the nodes take a moment to report."""
-        wait_for(lambda: set(self.attempt("sinfo -h -o %t").stdout.split()) == {"idle"},
+        wait_for(lambda: set(self.attempt(f"sinfo -h -o %t -n {','.join(self.nodes)}")
+                             .stdout.split()) == {"idle"},
                  "the nodes to be idle", DEADLINE_SECONDS + len(self.nodes))
 
     def wait_for_bridge(self, controller="slurmctld"):

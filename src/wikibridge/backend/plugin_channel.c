@@ -9,6 +9,7 @@
 #include <wikisched/base/alloc.h>
 
 #include "wikibridge/common/worker.h"
+#include "wikibridge/slurm/load_rate.h"
 
 enum {
     ALIVE_MS = 1000,
@@ -127,6 +128,11 @@ static void take_report(enum channel_kind kind, struct channel_reader *report)
         channel.listener.on_mode(mode, (uint32_t)channel_number(report));
     } else if (kind == REPORT_RECONFIGURED) {
         channel.listener.on_reconfigured();
+    } else if (kind == REPORT_NODE_STATE) {
+        const char *name = channel_text(report);
+        channel.listener.on_node_state(name, (uint32_t)channel_number(report));
+    } else if (kind == REPORT_NODES || kind == REPORT_TABLES) {
+        channel.listener.on_changed(kind == REPORT_NODES ? LOAD_NODES : LOAD_TABLES);
     } else if (kind == REPORT_RESULT) {
         take_result(report);
     } else if (kind == REPORT_PRIORITY) {

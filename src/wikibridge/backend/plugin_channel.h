@@ -15,6 +15,8 @@ struct plugin_listener {
     void (*on_mode)(enum plugin_mode mode, uint32_t controller_index);
     void (*on_reconfigured)(void);
     void (*on_job_changed)(uint32_t number);
+    void (*on_node_state)(const char *name, uint32_t state);
+    void (*on_changed)(unsigned load_scope);
     void (*on_priority)(struct channel_reader *report);
     /* Follows the reports that arrived together. */
     void (*on_reports_taken)(void);

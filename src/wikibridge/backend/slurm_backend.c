@@ -11,7 +11,7 @@ static struct {
     struct slurm_cache *cache;
     enum plugin_mode mode;
     uint32_t controller_index;
-    bool has_new_priorities;
+    bool has_news; /* from the plugin's reports alone */
 } backend;
 
 struct slurm_cache *backend_cache(void)
@@ -178,6 +178,18 @@ static void on_job_changed(uint32_t number)
     slurm_cache_job_changed(backend.cache, number);
 }
 
+static void on_node_state(const char *name, uint32_t node_state)
+{
+    const struct node_entry *node = slurm_cache_set_node_state(backend.cache, name, node_state);
+    if (node)
+        put_record(&backend.has_news, &node->record);
+}
+
+static void on_changed(unsigned scope)
+{
+    slurm_cache_parts_changed(backend.cache, scope);
+}
+
 static void on_priority(struct channel_reader *report)
 {
     uint32_t number = job_priorities_take(report);
@@ -185,14 +197,14 @@ static void on_priority(struct channel_reader *report)
         number && state()->jobs ? job_table_find(state()->jobs, (struct job_name){number, NO_TASK})
                                 : NULL;
     if (job)
-        put_job(job, &backend.has_new_priorities);
+        put_job(job, &backend.has_news);
 }
 
 static void on_reports_taken(void)
 {
-    if (backend.has_new_priorities)
+    if (backend.has_news)
         backend.options.sink.end_round(backend.options.sink.context);
-    backend.has_new_priorities = false;
+    backend.has_news = false;
 }
 
 static void refresh(bool recent_will_do, refresh_handler *done, void *context)
@@ -236,7 +248,8 @@ const struct bridge_backend *slurm_backend_open(const struct backend_options *op
     backend.options = *options;
     if (options->supervised)
         plugin_channel_open((struct plugin_listener){on_mode, on_reconfigured, on_job_changed,
-                                                     on_priority, on_reports_taken});
+                                                     on_node_state, on_changed, on_priority,
+                                                     on_reports_taken});
     else
         open_cache();
     return &operations;

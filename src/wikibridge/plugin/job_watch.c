@@ -1,14 +1,12 @@
 #include "wikibridge/plugin/job_watch.h"
 
 #include "wikibridge/plugin/bridge_process.h"
+#include "wikibridge/plugin/checksum.h"
 #include "wikibridge/plugin/job_locks.h"
 #include "wikibridge/plugin/own_scheduler.h"
 #include "wikibridge/plugin/pending.h"
 #include "wikibridge/plugin/priorities.h"
 
-#define uthash_malloc(size) xmalloc(size)
-#define uthash_free(block, size) xfree_ptr(block)
-#include <uthash.h>
 #include <utlist.h>
 
 enum {
@@ -54,26 +52,6 @@ static struct {
     size_t active_left;
     uint32_t next_number;
 } watch;
-
-static uint64_t mix(uint64_t checksum, uint64_t value)
-{
-    checksum = (checksum ^ value) * UINT64_C(0x9e3779b97f4a7c15);
-    return checksum ^ checksum >> 32;
-}
-
-static uint64_t mix_all(uint64_t checksum, const uint64_t *numbers, size_t number_count,
-                        const char *const *texts, size_t text_count)
-{
-    for (size_t i = 0; i < number_count; i++)
-        checksum = mix(checksum, numbers[i]);
-    for (size_t i = 0; i < text_count; i++) {
-        unsigned hash = 0;
-        if (texts[i])
-            HASH_VALUE(texts[i], (unsigned)strlen(texts[i]), hash);
-        checksum = mix(checksum, hash);
-    }
-    return checksum;
-}
 
 static uint64_t request_checksum(uint64_t checksum, const job_details_t *details)
 {

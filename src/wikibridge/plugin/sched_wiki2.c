@@ -13,6 +13,7 @@
 #include "wikibridge/plugin/job_locks.h"
 #include "wikibridge/plugin/job_watch.h"
 #include "wikibridge/plugin/launch.h"
+#include "wikibridge/plugin/node_watch.h"
 #include "wikibridge/plugin/orders.h"
 #include "wikibridge/plugin/own_scheduler.h"
 
@@ -83,6 +84,7 @@ static void *run(__attribute__((unused)) void *nothing)
         if (bridge_exchange(busy ? YIELD_MS : WATCH_MS)) {
             report_mode(mode);
             job_watch_report_again();
+            node_watch_reset();
         }
         if (atomic_exchange(&reconfigured, false)) {
             own_scheduler_reconfigured();
@@ -96,6 +98,7 @@ static void *run(__attribute__((unused)) void *nothing)
             orders_advance();
         else
             busy = job_watch_advance();
+        node_watch_advance();
         if (mode != wanted_mode())
             change_mode(mode = wanted_mode());
         if (channel_clock_ms() >= tick_due_ms) {
@@ -139,6 +142,7 @@ EXPORTED int fini(void)
         schedule_job_save();
     }
     job_watch_close();
+    node_watch_reset();
     own_scheduler_close();
     xfree(slurm_conf_path);
     xfree(state_folder);

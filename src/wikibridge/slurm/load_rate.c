@@ -7,11 +7,13 @@ enum {
     SHORTEST_INTERVAL_MS = 5,
     LONGEST_INTERVAL_MS = 250,
     TABLES_INTERVAL_MS = 1000,
+    PLUGIN_NODES_INTERVAL_MS = 2000, /* for their load, and to notice a slurmctld that hangs */
     CONFIG_INTERVAL_MS = 10000,
     /* Slurm cannot tell whether its accounting has changed, so all of it is loaded each time. */
     ACCOUNTING_INTERVAL_MS = 2000,
     LONGEST_ACCOUNTING_INTERVAL_MS = 20000,
     ACCOUNTING_PAUSE = 100,
+    LONGEST_URGENT_PAUSE_MS = 1000,
     RETRY_MS = 250,
     HUNG_MS = 8000,
     /* Pauses after loading all jobs, as multiples of what that took: when they had changed, when
@@ -33,20 +35,34 @@ static bool cheaper_singly(const struct load_rate *rate, size_t jobs)
     return jobs * SINGLE_JOB_COST <= rate->job_count;
 }
 
+static uint64_t nodes_due(const struct load_rate *rate)
+{
+    return rate->reported & LOAD_NODES ? rate->nodes_earliest : rate->nodes_due;
+}
+
+static uint64_t next_routine_load(const struct load_rate *rate)
+{
+    if (rate->follows_plugin)
+        return rate->reported & LOAD_TABLES ? 0
+                                            : MIN(MIN(rate->config_due, rate->accounting_due),
+                                                  MIN(rate->jobs_due, nodes_due(rate)));
+    uint64_t calm = rate->loaded_at - MIN(rate->changed_at, rate->loaded_at);
+    return rate->loaded_at + MIN(MAX(calm / 2, SHORTEST_INTERVAL_MS), LONGEST_INTERVAL_MS);
+}
+
 uint64_t load_rate_next(const struct load_rate *rate, size_t changed_jobs)
 {
     if (rate->failing)
         return rate->loaded_at + RETRY_MS;
-    if (rate->is_urgent || !rate->loaded_at)
+    if (!rate->loaded_at || (rate->is_urgent && cheaper_singly(rate, changed_jobs)))
         return 0;
+    /* During a burst of starts, each poll would load the whole queue and hold the starts up. */
+    if (rate->is_urgent)
+        return MIN(rate->jobs_earliest, rate->loaded_at + LONGEST_URGENT_PAUSE_MS);
     uint64_t rested = rate->loaded_at + rate->partial_cost_ms * BUSY_PAUSE;
     if (changed_jobs)
         return cheaper_singly(rate, changed_jobs) ? rested : MAX(rested, rate->jobs_earliest);
-    uint64_t calm = rate->loaded_at - MIN(rate->changed_at, rate->loaded_at);
-    uint64_t interval = rate->follows_plugin
-                            ? LONGEST_INTERVAL_MS
-                            : MIN(MAX(calm / 2, SHORTEST_INTERVAL_MS), LONGEST_INTERVAL_MS);
-    uint64_t routine = MAX(rate->loaded_at + interval, rested);
+    uint64_t routine = MAX(next_routine_load(rate), rested);
     /* A short pause after a change is kept to, but at rest the jobs wait for a routine load. */
     bool hurries = rate->jobs_due > rate->loaded_at && rate->jobs_due == rate->jobs_earliest;
     return rate->refresh_wanted || hurries ? MIN(routine, rate->jobs_earliest) : routine;
@@ -63,7 +79,10 @@ unsigned load_rate_begin(struct load_rate *rate, uint64_t now, size_t changed_jo
         scope |= LOAD_CONFIG | LOAD_TABLES;
         rate->config_due = now + CONFIG_INTERVAL_MS;
     }
-    if (scope & LOAD_TABLES || now >= rate->tables_due) {
+    if (!rate->follows_plugin || now >= nodes_due(rate))
+        scope |= LOAD_NODES;
+    if ((scope | rate->reported) & LOAD_TABLES ||
+        (!rate->follows_plugin && now >= rate->tables_due)) {
         scope |= LOAD_TABLES;
         rate->tables_due = now + TABLES_INTERVAL_MS;
     }
@@ -74,6 +93,7 @@ unsigned load_rate_begin(struct load_rate *rate, uint64_t now, size_t changed_jo
         scope |= LOAD_ACCOUNTING;
     rate->refresh_wanted &= (scope & LOAD_AFRESH) != LOAD_AFRESH;
     rate->is_urgent = false;
+    rate->reported &= ~scope;
     return scope;
 }
 
@@ -109,7 +129,12 @@ static void pause_after_accounting(struct load_rate *rate, uint64_t now,
 void load_rate_end(struct load_rate *rate, uint64_t now, const struct load_outcome *outcome)
 {
     uint64_t jobs_ms = MIN(outcome->cost_us, MOST_US_PER_JOB * outcome->jobs_sent) / 1000;
-    rate->partial_cost_ms = MIN(outcome->cost_us, MOST_US_PER_NODE * outcome->nodes_sent) / 1000;
+    uint64_t nodes_ms = MIN(outcome->cost_us, MOST_US_PER_NODE * outcome->nodes_sent) / 1000;
+    rate->partial_cost_ms = rate->follows_plugin ? 0 : nodes_ms;
+    if (outcome->scope & LOAD_NODES) {
+        rate->nodes_earliest = now + nodes_ms * BUSY_PAUSE;
+        rate->nodes_due = now + MAX(nodes_ms * PLUGIN_PAUSE, PLUGIN_NODES_INTERVAL_MS);
+    }
     rate->job_count = outcome->job_count;
     if (outcome->scope & LOAD_ACCOUNTING)
         pause_after_accounting(rate, now, outcome);
@@ -136,6 +161,7 @@ void load_rate_fail(struct load_rate *rate, uint64_t now)
     rate->loaded_at = now;
     rate->accounting_due = 0;
     rate->config_due = rate->tables_due = rate->jobs_earliest = rate->jobs_due = 0;
+    rate->nodes_earliest = rate->nodes_due = 0;
 }
 
 bool load_rate_is_recent(const struct load_rate *rate, uint64_t now)

@@ -2,9 +2,10 @@
  * on a steady one.
  *
  * Slurm's API cannot tell what changed, only that something did, and a long queue is costly to
- * load. The plugin names the jobs that changed, so those are loaded singly. Without the plugin, all
- * jobs are loaded again and again. Either way a load is followed by a pause in proportion to its
- * cost: after 0.1 s spent on 10,000 jobs, they are not all loaded again for 0.4 s. */
+ * load. The plugin names the jobs that changed, so those are loaded singly, and it says when the
+ * rest has changed. Without the plugin, everything is loaded again and again. Either way a load is
+ * followed by a pause in proportion to its cost: after 0.1 s spent on 10,000 jobs, they are not all
+ * loaded again for 0.4 s. */
 #ifndef WIKIBRIDGE_SLURM_LOAD_RATE_H
 #define WIKIBRIDGE_SLURM_LOAD_RATE_H
 
@@ -12,13 +13,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Nodes are always loaded, and so are the jobs that are known to have changed. */
+/* The jobs that are known to have changed are always loaded. */
 enum load_scope {
     LOAD_ALL_JOBS = 1 << 0,
     LOAD_TABLES = 1 << 1,     /* partitions and reservations */
     LOAD_CONFIG = 1 << 2,     /* slurm.conf and licenses; if it changed, then everything */
     LOAD_ACCOUNTING = 1 << 3, /* associations, QOS and users */
-    LOAD_AFRESH = LOAD_ALL_JOBS | LOAD_TABLES, /* what a refresh takes */
+    LOAD_NODES = 1 << 4,
+    LOAD_AFRESH = LOAD_ALL_JOBS | LOAD_TABLES | LOAD_NODES, /* what a refresh takes */
 };
 
 /* What a load came to. */
@@ -38,9 +40,10 @@ struct load_outcome {
 struct load_rate {
     bool follows_plugin;
     bool failing, is_urgent, refresh_wanted;
+    unsigned reported; /* of enum load_scope: what the plugin has seen change */
     size_t job_count, replaced_jobs;
     uint64_t changed_at, loaded_at;
-    uint64_t tables_due, config_due, jobs_earliest, jobs_due;
+    uint64_t tables_due, config_due, jobs_earliest, jobs_due, nodes_earliest, nodes_due;
     uint64_t full_cost_ms, partial_cost_ms;
     bool counts_minutes;
     uint64_t accounting_due, accounting_earliest;

@@ -20,6 +20,12 @@ static enum wiki_node_state node_state(uint32_t state)
     return base == NODE_STATE_IDLE ? WIKI_NODE_IDLE : WIKI_NODE_RUNNING;
 }
 
+/* All that follows from Slurm's state belongs here, because the plugin reports it by itself. */
+static void describe_state(struct node_entry *entry, uint32_t state)
+{
+    entry->record.node.state = node_state(state);
+}
+
 static void read_allocation(const node_info_t *node, struct node_entry *entry)
 {
 #if SLURM_SINCE(25, 5)
@@ -48,7 +54,6 @@ static void describe(struct arena *arena, const node_info_t *node,
         .kind = WIKI_NODE,
         .key = arena_strdup(arena, node->name),
         .node = {
-            .state = node_state(node->node_state),
             .flags = has_load ? WIKI_NODE_HAS_LOAD : 0,
             .load_percent = has_load ? node->cpu_load : 0,
             .cpus = node->cpus_efctv ? node->cpus_efctv : node->cpus,
@@ -67,6 +72,7 @@ static void describe(struct arena *arena, const node_info_t *node,
             .arch = keep(arena, node->arch),
             .os = arena_strndup(arena, or_empty(node->os), strcspn(or_empty(node->os), " ")),
         }};
+    describe_state(entry, node->node_state);
 }
 
 struct node_table *node_table_create(const node_info_msg_t *nodes,
@@ -103,6 +109,16 @@ const struct node_entry *node_table_find(const struct node_table *table, const c
 {
     struct node_entry *entry;
     HASH_FIND_STR(table->by_name, name, entry);
+    return entry;
+}
+
+const struct node_entry *node_table_set_state(struct node_table *table, const char *name,
+                                              uint32_t state)
+{
+    struct node_entry *entry;
+    HASH_FIND_STR(table->by_name, name, entry);
+    if (entry)
+        describe_state(entry, state);
     return entry;
 }
 

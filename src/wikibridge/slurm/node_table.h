@@ -39,6 +39,10 @@ struct wiki_share *node_table_shares(struct arena *arena, const struct node_tabl
 /* NULL if there is none. */
 const struct node_entry *node_table_find(const struct node_table *table, const char *name);
 
+/* Takes Slurm's state with its flags. Returns the node, or NULL if there is none. */
+const struct node_entry *node_table_set_state(struct node_table *table, const char *name,
+                                              uint32_t state);
+
 /* All nodes but the listed ones, as a list that the caller frees; NULL if `hosts` is malformed. */
 char *node_table_others(const struct node_table *table, const char *hosts);
 

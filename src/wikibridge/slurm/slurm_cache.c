@@ -16,6 +16,11 @@ struct load_waiter {
     struct load_waiter *prev, *next;
 };
 
+struct node_change {
+    char *name;
+    uint32_t state;
+};
+
 struct slurm_cache {
     struct cache_listener listener;
     struct slurm_state state;
@@ -30,6 +35,8 @@ struct slurm_cache {
     struct load_rate rate;
     uint32_t *changed_jobs;
     size_t changed_count;
+    struct node_change *node_changes; /* that the load under way may have missed */
+    size_t node_change_count;
     struct load_waiter *waiters;
 };
 
@@ -131,6 +138,15 @@ static void on_load_ended(void *context)
 {
     struct slurm_cache *cache = context;
     cache->ended++;
+    for (size_t i = 0; i < cache->node_change_count; i++) {
+        if (cache->load.fresh.nodes)
+            node_table_set_state(cache->load.fresh.nodes, cache->node_changes[i].name,
+                                 cache->node_changes[i].state);
+        free(cache->node_changes[i].name);
+    }
+    free(cache->node_changes);
+    cache->node_changes = NULL;
+    cache->node_change_count = 0;
     set_error(cache, cache->load.error);
     if (!cache->error)
         take_in(cache);
@@ -219,6 +235,21 @@ void slurm_cache_job_changed(struct slurm_cache *cache, uint32_t job_number)
 {
     *APPEND(cache->changed_jobs, cache->changed_count) = job_number;
     schedule(cache);
+}
+
+void slurm_cache_parts_changed(struct slurm_cache *cache, unsigned scope)
+{
+    cache->rate.reported |= scope;
+    schedule(cache);
+}
+
+const struct node_entry *slurm_cache_set_node_state(struct slurm_cache *cache, const char *name,
+                                                    uint32_t state)
+{
+    if (is_loading(cache))
+        *APPEND(cache->node_changes, cache->node_change_count) =
+            (struct node_change){xstrdup(name), state};
+    return cache->state.nodes ? node_table_set_state(cache->state.nodes, name, state) : NULL;
 }
 
 void slurm_cache_reconfigured(struct slurm_cache *cache)

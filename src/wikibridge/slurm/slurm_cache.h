@@ -22,9 +22,14 @@ struct slurm_cache *slurm_cache_create(struct cache_listener listener);
 const struct slurm_state *slurm_cache_state(const struct slurm_cache *cache);
 bool slurm_cache_is_failing(const struct slurm_cache *cache);
 
-/* Whether every change to a job will be passed to slurm_cache_job_changed. */
+/* Whether every change will be passed to the next three functions. */
 void slurm_cache_follow_plugin(struct slurm_cache *cache, bool follows);
 void slurm_cache_job_changed(struct slurm_cache *cache, uint32_t job_number);
+/* `scope` is LOAD_NODES or LOAD_TABLES. */
+void slurm_cache_parts_changed(struct slurm_cache *cache, unsigned scope);
+/* Returns the node, or NULL if it has not been loaded yet. */
+const struct node_entry *slurm_cache_set_node_state(struct slurm_cache *cache, const char *name,
+                                                    uint32_t state);
 void slurm_cache_reconfigured(struct slurm_cache *cache);
 
 /* An order has been carried out, so no load that has already begun will do for a refresh. */

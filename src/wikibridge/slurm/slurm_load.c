@@ -38,7 +38,7 @@ static void load_config(struct slurm_load *load)
     if (loaded(load, slurm_load_ctl_conf(SINCE(load, config), &conf))) {
         load->fresh.config = slurm_config_create(conf);
         load->fresh.config->settings = settings_of_cluster(&load->fresh.config->arena, conf);
-        load->scope |= LOAD_ALL_JOBS | LOAD_TABLES | LOAD_ACCOUNTING;
+        load->scope |= LOAD_AFRESH | LOAD_ACCOUNTING;
         slurm_free_conf(conf);
     }
     license_info_msg_t *licenses = NULL;
@@ -75,7 +75,7 @@ static void load_jobs_and_nodes(struct slurm_load *load)
     job_info_msg_t **messages = xcalloc(load->job_count + 1, sizeof *messages);
     size_t count = fetch_jobs(load, messages);
     node_info_msg_t *nodes = NULL;
-    if (!load->error &&
+    if (!load->error && load->scope & LOAD_NODES &&
         loaded(load, slurm_load_node(SINCE(load, nodes), &nodes, SHOW_ALL | SHOW_LOCAL))) {
         load->fresh.nodes = node_table_create(nodes, LATEST(load, config));
         load->fresh.nodes->settings = settings_of_nodes(&load->fresh.nodes->arena, nodes);

@@ -84,6 +84,24 @@ Test(load_rate, a_changed_job_is_loaded_alone_and_at_once)
     cr_assert_eq(slurm.now, changed_at + 1);
 }
 
+Test(load_rate, with_the_plugin_nodes_and_tables_are_loaded_when_it_reports_them)
+{
+    come_to_rest(true);
+    while (!(load() & LOAD_CONFIG))
+        continue;
+    while (!(load() & LOAD_NODES))
+        continue;
+    uint64_t began = slurm.now;
+    slurm.changed_jobs = 1;
+    cr_assert_eq(load(), 0);
+    slurm.rate.reported = LOAD_TABLES;
+    cr_assert_eq(load(), LOAD_TABLES);
+    slurm.rate.reported = LOAD_NODES;
+    cr_assert_eq(load(), LOAD_NODES);
+    cr_assert_lt(slurm.now, began + 10);
+    cr_assert_gt(load_rate_next(&slurm.rate, 0), began + 1000);
+}
+
 Test(load_rate, changes_to_many_jobs_neither_starve_nor_hasten_the_full_loads)
 {
     come_to_rest(true);
@@ -97,11 +115,13 @@ Test(load_rate, single_loads_lead_to_a_full_one_before_they_outnumber_the_queue)
     cr_assert_gt(full_loads_while_changing(50), 1);
 }
 
-Test(load_rate, an_order_does_not_wait_for_the_pause)
+Test(load_rate, an_order_waits_only_for_a_load_of_all_jobs_and_a_second_at_most)
 {
     come_to_rest(true);
     slurm.rate.is_urgent = true;
-    cr_assert_eq(load_rate_next(&slurm.rate, JOBS), 0);
+    cr_assert_eq(load_rate_next(&slurm.rate, 1), 0);
+    uint64_t pause = load_rate_next(&slurm.rate, JOBS) - slurm.now;
+    cr_assert(pause > 0 && pause <= 1000);
 }
 
 Test(load_rate, without_the_plugin_a_change_on_a_node_ends_the_pause)
@@ -121,7 +141,7 @@ Test(load_rate, accounting_follows_each_job_only_if_a_limit_counts_minutes)
         slurm.counts_minutes = round == 1;
         for (slurm.accounting_loads = 0; !slurm.accounting_loads;)
             load();
-        load();
+        slurm.now += 100;
         slurm.changed_jobs = 1;
         load();
         cr_assert_eq(slurm.accounting_loads, slurm.counts_minutes ? 2 : 1);
