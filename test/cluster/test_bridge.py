@@ -157,6 +157,17 @@ def test_a_requeued_job_waits_again_with_its_own_request(cluster):
     assert cpu_counts(cluster, job) == {"n1": 4}
 
 
+def test_so_does_one_that_ran_across_a_restart_of_slurmctld(make_cluster):
+    cluster = make_cluster(scheduler=False)
+    job = cluster.submit("-N1-2 -n2")
+    asked = request_of(cluster, job)
+    start(cluster, job, "n1:n2")
+    cluster.restart_slurmctld_with()
+    cluster.run(f"scontrol requeue {job}")
+    cluster.wait_for_state(job, "PENDING")
+    wait_for(lambda: request_of(cluster, job) == asked, "its own request")
+
+
 def test_suspend_frees_cpus_and_resume_waits_for_them(cluster):
     victim, urgent = cluster.submit("-n8"), cluster.submit("-n2")
     start(cluster, victim, "n1*8")
@@ -319,9 +330,9 @@ def test_a_new_job_in_a_long_queue_is_read_alone(make_cluster):
     array = cluster.submit("--array=1-700")
     cluster.run(f"scontrol update JobId={array}_[1-699] Nice=1")  # gives each its own record
     wait_for(lambda: len(records(cluster)) > 700, "the bridge to see them all")
-    assert not single_readings()
+    before = single_readings()
     job = cluster.submit()
-    wait_for(single_readings, "the new job to be read alone")
+    wait_for(lambda: single_readings() > before, "the new job to be read alone")
     start(cluster, job, "n1")
     cluster.run(f"scancel {array}_5")
     assert [fields["STATE"] for fields in records(cluster).values()

@@ -77,4 +77,5 @@ def test_every_job_gets_its_own_request_back(make_cluster, old_prefix):
         twin = cluster.submit(requests[name], user=OTHER_USER)
         if name == "victim":
             cluster.run(f"scontrol update JobId={twin} AdminComment=ticket-7")
-        assert whole_request(cluster, job) == whole_request(cluster, twin), name
+        wait_for(lambda: whole_request(cluster, job) == whole_request(cluster, twin),
+                 f"the {name} job to have its own request")

@@ -16,7 +16,7 @@ enum {
     QUIET_PAUSE = 300,
     SHORTEST_PAUSE_US = 2000,
     SHORTEST_QUIET_PAUSE_US = 1000000,
-    LONGEST_QUIET_PAUSE_US = 25000000,
+    LONGEST_QUIET_PAUSE_US = 60000000,
     /* More new job numbers than this mean that they have wrapped, and a sweep finds the jobs. */
     MOST_NEW_JOBS = 1000000,
 };

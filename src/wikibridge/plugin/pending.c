@@ -164,8 +164,10 @@ static bool keeps_tres_limits(job_record_t *job, void *was_at_limit)
 void pending_review(job_record_t *job)
 {
     /* Slurm would show the nodes of a requeued job's last run in place of its request. */
-    if (!IS_JOB_COMPLETING(job))
-        job->total_nodes = 0;
+    if (!IS_JOB_COMPLETING(job) && job->total_nodes) {
+        job->total_nodes = job->total_cpus = 0;
+        job_set_req_tres(job, false);
+    }
     split_tasks_ahead(job);
     bool was_at_limit = is_accounting_reason(job) && !reason_is_schedulers(job->state_reason);
     if (pending_is_eligible(job))

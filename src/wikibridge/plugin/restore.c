@@ -104,11 +104,11 @@ void restore_job(job_record_t *job, const char *admin_comment, const struct own_
     set_request(job, request);
     subject_to_limits(job);
     /* job_set_req_tres prefers what the job holds to what it asked for. */
-    uint32_t total_cpus = job->total_cpus, total_nodes = job->total_nodes;
-    job->total_cpus = job->total_nodes = 0;
+    uint32_t total_cpus = job->total_cpus, node_cnt = job->node_cnt;
+    job->total_cpus = job->node_cnt = 0;
     job_set_req_tres(job, false);
     job->total_cpus = total_cpus;
-    job->total_nodes = total_nodes;
+    job->node_cnt = node_cnt;
     /* A suspended job has priority 0, and is given a new one when it resumes. */
     if (job->priority > OLD_START_PRIORITY || IS_JOB_SUSPENDED(job))
         job->direct_set_prio = 0;

@@ -19,6 +19,7 @@ enum {
     OLDEST_PLAN_MS = 60 * 1000,
     YOUNGEST_PLAN_MS = 900,
     CHEAP_PLAN_MS = 50,
+    COMPLETING_MS = 40, /* what a job without an epilog takes to give its nodes back */
     /* While no controller answers, a backup may take over at any moment. */
     TAKEOVER_INTERVAL_MS = 1000,
     LONGEST_INTERVAL_SECONDS = 24 * 3600,
@@ -48,6 +49,7 @@ struct poller {
     uint64_t polls_ended;
 
     int64_t renew_ms; /* from this time on, a poll is planned even if it shows no change */
+    bool awaits_completion;
 
     struct waiter *waiters; /* oldest first */
     struct waiter *due;
@@ -216,6 +218,18 @@ static void note_success(struct daemon *daemon, bool restarted)
     status->counters.poll_seconds += status->last_pass.poll_seconds;
 }
 
+/* A job is first seen completing, and a moment later gone. A long plan for the first of these
+ * would only delay the plan that can use its nodes. */
+static bool postpones_plan(struct daemon *daemon, const struct link_poll *poll)
+{
+    struct poller *poller = daemon->poller;
+    poller->awaits_completion = !poller->awaits_completion && poll->changed && poll->unsettled &&
+                                1000 * daemon->planning_cost >= CHEAP_PLAN_MS && !poller->waiters;
+    if (poller->awaits_completion)
+        replan_at_ms(daemon, clock_ms() + COMPLETING_MS);
+    return poller->awaits_completion;
+}
+
 static void on_polled(void *context, const struct link_poll *poll)
 {
     struct daemon *daemon = context;
@@ -227,7 +241,7 @@ static void on_polled(void *context, const struct link_poll *poll)
     else
         note_success(daemon, poll->restarted);
 
-    if (!poll->error && !daemon->stopping &&
+    if (!poll->error && !daemon->stopping && !postpones_plan(daemon, poll) &&
         (poll->changed || clock_ms() >= MIN(daemon->replan.due_ms, poller->renew_ms) ||
          action_queue_await_poll(daemon)))
         begin_planning(daemon);
