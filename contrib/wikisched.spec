@@ -49,13 +49,13 @@ getent passwd wikisched >/dev/null ||
     systemd-sysusers --inline 'u wikisched - "wikisched scheduler" /var/lib/wikisched'
 
 %post
-%systemd_post wikisched.service
+%systemd_post wikisched.service wikisched-standby.service
 
 %preun
-%systemd_preun wikisched.service
+%systemd_preun wikisched.service wikisched-standby.service
 
 %postun
-%systemd_postun_with_restart wikisched.service
+%systemd_postun_with_restart wikisched.service wikisched-standby.service
 
 %files
 %config(noreplace) %{_sysconfdir}/wikisched.conf
@@ -63,6 +63,7 @@ getent passwd wikisched >/dev/null ||
 %{_bindir}/*
 %{_sbindir}/wikisched
 %{_prefix}/lib/systemd/system/wikisched.service
+%{_prefix}/lib/systemd/system/wikisched-standby.service
 %{_prefix}/lib/sysusers.d/wikisched.conf
 %{_datadir}/bash-completion/completions/*
 %{_mandir}/man1/*

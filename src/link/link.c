@@ -65,8 +65,10 @@ static void free_link(uv_handle_t *handle)
     link_command_free_all(link);
     record_cache_destroy(link->cache);
     stock_jobs_destroy(link->stock_jobs);
-    free(link->squeue_scan->jobs);
+    squeue_scan_clear(link->squeue_scan);
     free(link->squeue_scan);
+    subprocess_cancel(link->sacct);
+    free(link->special_tasks.items);
     free(link->cursor);
     free(link->primary_error);
     free(link->last_host);
@@ -92,9 +94,41 @@ void link_await_change(struct link *link, void (*changed)(void *context), void *
         bridge_await_change(link);
 }
 
+static void on_hearing(void *context, const struct reply *reply)
+{
+    struct link *link = context;
+    struct link_hearing hearing = hearing_in(reply);
+    if (!reply_is_success(reply))
+        link_rpc_use_next_host(link->rpc);
+    /* Slurm's own plugin would log an error each time, so it is not asked again. */
+    if (reply->failure != WIKI_ANSWERED || reply->status != WIKI_SC_BAD_REQUEST)
+        link->hearing_done(link->hearing_context, reply_is_success(reply) ? &hearing : NULL);
+}
+
+void link_ask_hearing(struct link *link, link_hearing_handler *done, void *context)
+{
+    link->hearing_done = done;
+    link->hearing_context = context;
+    link_rpc_ask(link->rpc, xasprintf("CMD=GETTERM EXT=%d", WIKI_EXTENSION), on_hearing, link);
+}
+
+static int by_id(const void *left, const void *right)
+{
+    const struct link_special_task *a = left, *b = right;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+void link_set_special_tasks(struct link *link, struct link_special_task *tasks, size_t count)
+{
+    if (count)
+        qsort(tasks, count, sizeof *tasks, by_id);
+    free(link->special_tasks.items);
+    link->special_tasks = (struct special_tasks){tasks, count};
+}
+
 struct snapshot *link_snapshot(const struct link *link)
 {
-    return link->cache ? record_cache_snapshot(link->cache, time(NULL)) : NULL;
+    return link->cache ? record_cache_snapshot(link->cache, time(NULL), link->special_tasks) : NULL;
 }
 
 struct link_status link_status(const struct link *link)
@@ -107,6 +141,7 @@ struct link_status link_status(const struct link *link)
         .settings = "",
         .clock_skew_seconds = link_rpc_clock_skew(link->rpc),
         .controllers = link_rpc_controllers(link->rpc),
+        .deposer = link_rpc_deposer(link->rpc),
     };
     if (link->cache) {
         struct cached_cluster cluster = record_cache_cluster(link->cache);

@@ -311,6 +311,8 @@ static const struct json_field job_fields[] = {
     {JOB(dependency, NAME)},
     {JOB(block_text, NAME)},
     {JOB(nice, I32)},
+    {JOB(exit_status, U32)},
+    {JOB(may_be_requeued, BOOL)},
     {JOB(slurm_priority, U32)},
     {JOB(partition_priorities, NAME)},
     {JOB(preemptable_time, TIME)},

@@ -3,6 +3,7 @@
 #define WIKISCHED_STORE_DATABASE_H
 
 #include <sqlite3.h>
+#include <sys/types.h>
 
 #include <wikisched/store/store.h>
 
@@ -13,8 +14,11 @@ struct prepared {
 
 struct store {
     sqlite3 *db;
-    int lock;
-    char *path;
+    struct lease *lease; /* may be NULL */
+    char *folder, *path, *wal_path;
+    ino_t inode, wal_inode;
+    bool is_attached; /* state_file.c explains this */
+    bool was_lost;    /* a file was deleted, and store_mend has not reported that yet */
     char *error;
     struct prepared *prepared;
     size_t prepared_count;
@@ -42,5 +46,11 @@ void database_write(struct store *store, const char *sql, const struct sql_field
                     const void *row);
 /* Fills `row` with the next result, valid until the next call; false after the last. */
 bool database_read(struct store *store, const char *sql, const struct sql_field *fields, void *row);
+
+/* Call it before the connection is closed. */
+void database_drop_statements(struct store *store);
+
+/* Sees to it that a restart would find all that is committed, or else sets the store's error. */
+void state_file_secure(struct store *store);
 
 #endif

@@ -23,6 +23,12 @@ static const char to_version_1[] =
 
 static const char to_version_2[] =
     "CREATE TABLE controllers (addresses TEXT NOT NULL);"
+    "CREATE TABLE history (id INTEGER PRIMARY KEY, events TEXT, start_count INTEGER,"
+    " refusal_count INTEGER, preemption_count INTEGER, is_finished INTEGER, name TEXT, user TEXT,"
+    " group_name TEXT, account TEXT, class TEXT, qos TEXT, outcome TEXT, task_map TEXT,"
+    " exit_status INTEGER, nodes INTEGER, tasks INTEGER, cpus INTEGER, submit_time INTEGER,"
+    " start_time INTEGER, end_time INTEGER, limit_seconds INTEGER, run_seconds INTEGER);"
+    "ALTER TABLE jobs ADD COLUMN submit_time INTEGER NOT NULL DEFAULT 0;"
     "ALTER TABLE jobs ADD COLUMN mirrored_hold INTEGER NOT NULL DEFAULT 0;"
     "ALTER TABLE runs ADD COLUMN limit_seconds INTEGER NOT NULL DEFAULT 0;"
     "ALTER TABLE runs ADD COLUMN cpus INTEGER NOT NULL DEFAULT 0;"

@@ -57,7 +57,7 @@ char *store_controllers(struct store *store)
 #define JOB_COLUMNS                                                                                \
     "id, user, holds, priority, priority_is_absolute, qos, deferred_until, deferrals, refusal, "   \
     "eligible_time, clock_is_held, bypass_count, suspension, suspend_sent_time, suspend_time, "    \
-    "resume_time, preemptor, mirrored_hold"
+    "resume_time, preemptor, mirrored_hold, submit_time"
 static const struct sql_field job_fields[] = {
     INTEGER(stored_job, id),
     TEXT(stored_job, user),
@@ -77,13 +77,14 @@ static const struct sql_field job_fields[] = {
     INTEGER(stored_job, extras.resume_time),
     INTEGER(stored_job, extras.preemptor),
     INTEGER(stored_job, extras.mirrored_hold),
+    INTEGER(stored_job, submit_time),
     END,
 };
 
 void store_put_job(struct store *store, const struct stored_job *job)
 {
     database_write(
-        store, "REPLACE INTO jobs (" JOB_COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+        store, "REPLACE INTO jobs (" JOB_COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
         job_fields, job);
 }
 
@@ -135,6 +136,60 @@ void store_each_reservation(struct store *store,
     struct stored_reservation row;
     while (database_read(store, "SELECT " RESERVATION_COLUMNS " FROM reservations",
                          reservation_fields, &row))
+        visit(context, &row);
+}
+
+#define HISTORY_COLUMNS                                                                            \
+    "id, events, start_count, refusal_count, preemption_count, is_finished, name, user, "          \
+    "group_name, account, class, qos, outcome, task_map, exit_status, nodes, tasks, cpus, "        \
+    "submit_time, start_time, end_time, limit_seconds, run_seconds"
+static const struct sql_field history_fields[] = {
+    INTEGER(stored_history, id),
+    TEXT(stored_history, events),
+    INTEGER(stored_history, start_count),
+    INTEGER(stored_history, refusal_count),
+    INTEGER(stored_history, preemption_count),
+    INTEGER(stored_history, is_finished),
+    TEXT(stored_history, name),
+    TEXT(stored_history, credentials[CRED_USER]),
+    TEXT(stored_history, credentials[CRED_GROUP]),
+    TEXT(stored_history, credentials[CRED_ACCOUNT]),
+    TEXT(stored_history, credentials[CRED_CLASS]),
+    TEXT(stored_history, credentials[CRED_QOS]),
+    TEXT(stored_history, outcome),
+    TEXT(stored_history, task_map),
+    INTEGER(stored_history, exit_status),
+    INTEGER(stored_history, nodes),
+    INTEGER(stored_history, tasks),
+    INTEGER(stored_history, cpus),
+    INTEGER(stored_history, submit_time),
+    INTEGER(stored_history, start_time),
+    INTEGER(stored_history, end_time),
+    INTEGER(stored_history, limit_seconds),
+    INTEGER(stored_history, run_seconds),
+    END,
+};
+
+void store_put_history(struct store *store, const struct stored_history *job)
+{
+    database_write(store,
+                   "REPLACE INTO history (" HISTORY_COLUMNS
+                   ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+                   history_fields, job);
+}
+
+void store_delete_history(struct store *store, job_id id)
+{
+    database_write(store, "DELETE FROM history WHERE id = ?", one_integer, &id);
+}
+
+void store_each_history(struct store *store,
+                        void (*visit)(void *context, const struct stored_history *job),
+                        void *context)
+{
+    struct stored_history row;
+    while (database_read(store, "SELECT " HISTORY_COLUMNS " FROM history ORDER BY end_time, id",
+                         history_fields, &row))
         visit(context, &row);
 }
 

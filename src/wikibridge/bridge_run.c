@@ -12,6 +12,7 @@
 #include "wikibridge/server/excluded_jobs.h"
 #include "wikibridge/server/fallback.h"
 #include "wikibridge/server/publisher.h"
+#include "wikibridge/server/terms.h"
 #include "wikibridge/server/wiki_router.h"
 
 #define LOOPBACK "127.0.0.1"
@@ -140,6 +141,7 @@ static void on_tick(__attribute__((unused)) uv_timer_t *timer)
     if (bridge->read_only || !slurm_backend_status().is_current)
         return;
     fallback_tick(bridge->fallback);
+    terms_tick(bridge->terms);
     if (!fallback_is_standing_in(bridge->fallback))
         excluded_jobs_tick(bridge->excluded_jobs);
 }
@@ -150,6 +152,7 @@ static void begin_serving(const struct backend_status *status)
     if (run.options->supervised) {
         run.state = bridge_state_load(status->config->state_folder);
         bridge->fallback = fallback_create(bridge, &run.state);
+        bridge->terms = terms_create(&run.state);
     } else if (!run.options->read_only) {
         log_info("the bridge is read-only, because only slurmctld can start one that takes orders; "
                  "it does so when slurm.conf has SchedulerType=sched/wiki2");

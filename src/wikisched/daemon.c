@@ -14,6 +14,7 @@
 #include "wikisched/loop/hold_mirror.h"
 #include "wikisched/loop/job_notes.h"
 #include "wikisched/loop/poller.h"
+#include "wikisched/loop/usage_gap.h"
 #include "wikisched/util/daemonize.h"
 
 enum {
@@ -23,12 +24,10 @@ enum {
     LONGEST_TIMEOUT_SECONDS = 24 * 3600,
 };
 
-static bool open_log(const struct daemon *daemon, const struct settings *settings,
-                     struct text *error)
+bool daemon_open_log(const struct settings *settings, bool echo, struct text *error)
 {
     struct log_settings log = {settings->log_file, (int)settings->log_level,
-                               settings->log_max_bytes, (int)settings->log_roll_depth,
-                               daemon->echo_log};
+                               settings->log_max_bytes, (int)settings->log_roll_depth, echo};
     return log_open(&log, error);
 }
 
@@ -47,7 +46,7 @@ static void on_link_log(void *context, enum link_log_level level, const char *te
         log_info("%s", text);
 }
 
-static void configure_link(struct daemon *daemon)
+struct link_settings daemon_link_settings(const struct settings *settings, uid_t *slurm_user)
 {
     static const enum wiki_auth_type auth_types[] = {[RM_AUTH_MUNGE] = WIKI_AUTH_MUNGE,
                                                      [RM_AUTH_CHECKSUM] = WIKI_AUTH_CHECKSUM,
@@ -55,25 +54,32 @@ static void configure_link(struct daemon *daemon)
     static const enum link_suspend suspends[] = {[RM_SUSPEND_AUTO] = LINK_SUSPEND_AUTO,
                                                  [RM_SUSPEND_WIKI] = LINK_SUSPEND_WIKI,
                                                  [RM_SUSPEND_SCONTROL] = LINK_SUSPEND_SCONTROL};
-    const struct rm_settings *rm = &daemon_settings(daemon)->rm;
-    uid_t slurm_user;
-    struct link_settings settings = {
+    const struct rm_settings *rm = &settings->rm;
+    return (struct link_settings){
         .host = rm->host,
         .backup_host = rm->backup_host,
-        .controllers = daemon->saved_controllers,
         .port = (uint16_t)rm->port,
-        .watch_only = daemon_in_shadow(daemon),
+        .watch_only = settings->mode == MODE_TEST,
         .auth.type = auth_types[rm->auth],
         .auth.key = rm->key ? wiki_key_parse(rm->key) : 0,
-        .auth.munge_socket = daemon_settings(daemon)->munge_socket,
-        .auth.trusted = &slurm_user,
-        .auth.trusted_count = rm->slurm_user && settings_user_id(rm->slurm_user, &slurm_user),
+        .auth.munge_socket = settings->munge_socket,
+        .auth.trusted = slurm_user,
+        .auth.trusted_count = rm->slurm_user && settings_user_id(rm->slurm_user, slurm_user),
         .timeout_ms = 1000 * (uint32_t)MIN(rm->timeout_seconds, LONGEST_TIMEOUT_SECONDS),
         .suspend = suspends[rm->suspend],
         .scontrol = rm->scontrol,
         .log_wire = log_shows(LOG_WIRE),
         .log = on_link_log,
     };
+}
+
+static void configure_link(struct daemon *daemon)
+{
+    uid_t slurm_user;
+    struct link_settings settings = daemon_link_settings(daemon_settings(daemon), &slurm_user);
+    settings.controllers = daemon->saved_controllers;
+    /* A daemon that only watches must not depose one that schedules. */
+    settings.term = settings.watch_only ? 0 : lease_term(daemon->lease);
     if (daemon->link)
         link_configure(daemon->link, &settings);
     else
@@ -96,10 +102,12 @@ static bool listen_for_events(struct daemon *daemon, struct text *error)
         return true;
     daemon->event_port = wiki_event_listen(&daemon->loop, rm->event_address,
                                            (uint16_t)rm->event_port, on_event, daemon, &why);
-    if (!daemon->event_port)
+    /* With a standby, the other daemon may have the port. The bridge is then asked for news. */
+    bool is_well = daemon->event_port || daemon_settings(daemon)->standby_host;
+    if (!is_well)
         text_addf(error, "cannot open the event port (RMCFG EPORT): %s", why);
     free(why);
-    return daemon->event_port != NULL;
+    return is_well;
 }
 
 static void warn_of_restart(const struct settings *old, const struct settings *new,
@@ -111,6 +119,9 @@ static void warn_of_restart(const struct settings *old, const struct settings *n
     } fixed[] = {
         {"SERVERHOST", strcmp(old->server_host, new->server_host) != 0},
         {"SERVERPORT", old->server_port != new->server_port},
+        {"STANDBYHOST", strcmp(old->standby_host ? old->standby_host : "",
+                               new->standby_host ? new->standby_host : "") != 0},
+        {"STANDBYPORT", old->standby_port != new->standby_port},
         {"SERVERUSER", strcmp(old->server_user, new->server_user) != 0},
         {"STATEDIR", strcmp(old->state_dir, new->state_dir) != 0},
         {"RMCFG EHOST", strcmp(old->rm.event_address, new->rm.event_address) != 0},
@@ -127,7 +138,7 @@ static void warn_of_restart(const struct settings *old, const struct settings *n
 static void reopen_log(struct daemon *daemon, const struct settings *settings, struct text *report)
 {
     struct text error = {0};
-    if (!open_log(daemon, settings, &error)) {
+    if (!daemon_open_log(settings, daemon->echo_log, &error)) {
         log_warning("%s", error.data);
         text_addf(report, "warning: %s\n", error.data);
     }
@@ -182,24 +193,55 @@ static void on_stop_tick(uv_timer_t *timer)
     struct daemon *daemon = timer->data;
     if (daemon->pipeline || (action_queue_await_answer(daemon) && clock_ms() < daemon->stop_by_ms))
         return;
-    checkpoint_save_all(daemon);
+    if (lease_confirm(daemon->lease))
+        checkpoint_save_all(daemon);
     close_handles(daemon);
-    log_info("wikisched has stopped");
+    if (!daemon->deposed)
+        log_info("wikisched has stopped");
+}
+
+static void wind_down(struct daemon *daemon, int64_t grace_ms)
+{
+    if (daemon->stopping)
+        return;
+    daemon->stopping = true;
+    daemon->stop_by_ms = clock_ms() + grace_ms;
+    uv_timer_start(&daemon->tick, on_stop_tick, STOP_TICK_MS, STOP_TICK_MS);
 }
 
 void daemon_stop(struct daemon *daemon)
 {
-    if (daemon->stopping)
-        return;
     daemonize_notify("STOPPING=1");
-    daemon->stopping = true;
-    daemon->stop_by_ms = clock_ms() + STOP_GRACE_MS;
-    uv_timer_start(&daemon->tick, on_stop_tick, STOP_TICK_MS, STOP_TICK_MS);
+    daemon->deposed = false;
+    wind_down(daemon, STOP_GRACE_MS);
+}
+
+/* The bridge can know a higher term than STATEDIR does, as when that was restored from a backup.
+ * The daemon passes it only once its holder is silent, since that may have another STATEDIR. */
+static bool keep_lease(struct daemon *daemon)
+{
+    if (!lease_renew(daemon->lease))
+        return false;
+    struct link_hearing deposer = link_status(daemon->link).deposer;
+    if (deposer.term > lease_term(daemon->lease) && deposer.silent_seconds >= CUT_OFF_SECONDS &&
+        lease_take(daemon->lease, deposer.term)) {
+        log_warning("taking over from a wikisched that is silent and that STATEDIR does not know");
+        configure_link(daemon);
+        poller_poll(daemon);
+    }
+    return true;
 }
 
 void daemon_tick(struct daemon *daemon)
 {
+    if (!keep_lease(daemon)) {
+        log_warning("another wikisched has taken over, so this one stops scheduling");
+        daemon->deposed = true;
+        wind_down(daemon, 0);
+        return;
+    }
     clock_jump_check(daemon);
+    usage_gap_tick(daemon);
     checkpoint_tick(daemon);
     heartbeat_update(daemon);
     job_notes_tick(daemon);
@@ -248,19 +290,18 @@ static void open_handles(struct daemon *daemon)
     job_notes_open(daemon);
 }
 
-/* The state file is opened first, so that a second daemon stops before it writes to the log. */
 static bool start(struct daemon *daemon, struct text *error)
 {
     const struct settings *settings = daemon_settings(daemon);
-    daemon->store = store_open(settings->state_dir, error);
-    if (!daemon->store || !open_log(daemon, settings, error))
+    daemon->store = store_open_leased(daemon->lease, error);
+    if (!daemon->store || !daemon_open_log(settings, daemon->echo_log, error))
         return false;
     log_info("wikisched " PACKAGE_VERSION " is starting with %s", daemon_config(daemon)->path);
     log_findings(daemon_config(daemon));
     bool loaded = checkpoint_load(daemon, error);
     configure_link(daemon);
     if (!loaded || !listen_for_events(daemon, error) ||
-        !(daemon->control = control_start(daemon, error))) {
+        !(daemon->control = control_start(daemon, lease_is_standby(daemon->lease), error))) {
         if (settings->log_file && !daemon->echo_log)
             log_error("%s", error->data);
         return false;
@@ -272,21 +313,23 @@ static bool start(struct daemon *daemon, struct text *error)
     return true;
 }
 
-struct daemon *daemon_create(struct config *config, bool echo_log, struct text *error)
+struct daemon *daemon_create(struct config *config, struct lease *lease, bool echo_log,
+                             struct text *error)
 {
     struct daemon *daemon = xcalloc(1, sizeof *daemon);
     daemon->config = shared_config_create(config);
+    daemon->lease = lease;
     daemon->echo_log = echo_log;
     daemon->fairshare = fairshare_create();
     uv_mutex_init(&daemon->fairshare_lock);
     daemon->predictor = predictor_create();
     daemon->wait_history = wait_history_create();
     daemon->node_names = names_create();
+    clock_jump_check(daemon);
     daemon->status.start_time = clock_wall();
     daemon->outage_time = clock_wall();
     daemon->hooks = (struct daemon_hooks){reload, daemon_stop, on_cycle_published};
     open_handles(daemon);
-    clock_jump_check(daemon);
     if (start(daemon, error))
         return daemon;
     daemon->stopping = true;
@@ -295,11 +338,13 @@ struct daemon *daemon_create(struct config *config, bool echo_log, struct text *
     return NULL;
 }
 
-void daemon_run(struct daemon *daemon)
+bool daemon_run(struct daemon *daemon)
 {
     uv_run(&daemon->loop, UV_RUN_DEFAULT);
     uv_loop_close(&daemon->loop);
+    bool was_stopped = !daemon->deposed;
     poller_free(daemon);
+    usage_gap_free_all(daemon);
     heartbeat_free(daemon);
     hold_mirror_free(daemon);
     job_records_clear(&daemon->records);
@@ -319,4 +364,5 @@ void daemon_run(struct daemon *daemon)
     free(daemon->lost_settings);
     free(daemon->node_health);
     free(daemon);
+    return was_stopped;
 }

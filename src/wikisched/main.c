@@ -3,8 +3,10 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "wikisched/standby.h"
 #include "wikisched/state/daemon_private.h"
 #include "wikisched/util/daemonize.h"
 
@@ -14,11 +16,12 @@ enum {
 };
 
 static const char usage[] =
-    "Usage: wikisched [--config FILE] [--foreground | --check]\n"
+    "Usage: wikisched [--config FILE] [--standby] [--foreground | --check]\n"
     "Schedule the jobs of a Slurm that has SchedulerType=sched/wiki2.\n"
     "\n"
     "  -C, --config FILE  read FILE instead of $WIKISCHED_CONF or " SYSCONFDIR "/wikisched.conf\n"
     "  -f, --foreground   do not go into the background\n"
+    "      --standby      wait at STANDBYHOST, and take over if the active daemon fails\n"
     "      --check        only read the configuration, and print what is wrong with it\n"
     "  -h, --help         print this\n"
     "  -V, --version      print the version\n"
@@ -27,7 +30,7 @@ static const char usage[] =
 
 struct daemon_options {
     const char *config;
-    bool foreground, check;
+    bool foreground, check, standby;
 };
 
 static _Noreturn void wrong_usage(void)
@@ -39,9 +42,13 @@ static _Noreturn void wrong_usage(void)
 static struct daemon_options read_options(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"config", required_argument, NULL, 'C'}, {"foreground", no_argument, NULL, 'f'},
-        {"check", no_argument, NULL, 'k'},        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},      {0},
+        {"config", required_argument, NULL, 'C'},
+        {"foreground", no_argument, NULL, 'f'},
+        {"check", no_argument, NULL, 'k'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {"standby", no_argument, NULL, 's'},
+        {0},
     };
     struct daemon_options options = {0};
     for (int letter; (letter = getopt_long(argc, argv, "C:fhV", known, NULL)) != -1;) {
@@ -54,6 +61,9 @@ static struct daemon_options read_options(int argc, char **argv)
             break;
         case 'k':
             options.check = true;
+            break;
+        case 's':
+            options.standby = true;
             break;
         case 'h':
             fputs(usage, stdout);
@@ -94,27 +104,70 @@ static void prepare_process(void)
     mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
 }
 
-static int run(struct config *config, bool foreground)
+/* A standby may have waited for months. An error in the file must not keep it from taking over. */
+static struct config *newest_good_config(struct config *old)
+{
+    struct config *new = config_load(old->path);
+    bool is_good = !new->error_count;
+    config_destroy(is_good ? old : new);
+    return is_good ? new : old;
+}
+
+/* Waits and schedules in turn, until it is stopped or `error` is set. Takes over `config`. */
+static void serve(struct config *config, struct lease *lease, bool echo_log, struct text *error)
+{
+    char *path = xstrdup(config->path);
+    while (config) {
+        if (!lease_watch(lease).is_vacant || !lease_take(lease, 0)) {
+            if (standby_wait(config, lease, echo_log, error) != STANDBY_TAKES_OVER)
+                break;
+            config = newest_good_config(config);
+        }
+        struct daemon *daemon = daemon_create(config, lease, echo_log, error);
+        if (daemon)
+            daemonize_ready();
+        config = daemon && !daemon_run(daemon) ? config_load(path) : NULL;
+        if (config && config->error_count) {
+            text_addf(error, "it cannot stand by, because %s has errors", path);
+            break;
+        }
+    }
+    if (config)
+        config_destroy(config);
+    free(path);
+}
+
+static void check_options(const struct settings *settings, struct daemon_options options,
+                          struct text *error)
+{
+    if (!options.foreground && !settings->log_file)
+        text_add(error,
+                 "it cannot run in the background without a LOGFILE; set one, or use --foreground");
+    else if (options.standby && !settings->standby_host)
+        text_add(error, "--standby needs STANDBYHOST, so that clients can find this daemon");
+    else if (options.standby && strcmp(settings->standby_host, settings->server_host) == 0 &&
+             settings->standby_port == settings->server_port)
+        text_add(error, "a standby on the same host needs a STANDBYPORT other than SERVERPORT");
+}
+
+static int run(struct config *config, struct daemon_options options)
 {
     struct text error = {0};
-    struct daemon *daemon = NULL;
+    struct lease *lease = NULL;
     prepare_process();
-    if (!foreground && !config->settings.log_file)
-        text_add(&error,
-                 "it cannot run in the background without a LOGFILE; set one, or use --foreground");
+    check_options(&config->settings, options, &error);
     if (!error.length && drop_privileges(&config->settings, &error) &&
-        (foreground || daemonize_detach(&error)))
-        daemon = daemon_create(config, foreground && isatty(STDERR_FILENO), &error);
+        (options.foreground || daemonize_detach(&error)))
+        lease = lease_open(config->settings.state_dir, options.standby, &error);
+    if (lease)
+        serve(config, lease, options.foreground && isatty(STDERR_FILENO), &error);
     else
         config_destroy(config);
-    if (!daemon) {
+    lease_close(lease);
+    if (error.length)
         fprintf(stderr, "wikisched: %s\n", error.data);
-        free(error.data);
-        return EXIT_FAILURE;
-    }
-    daemonize_ready();
-    daemon_run(daemon);
-    return EXIT_SUCCESS;
+    free(error.data);
+    return error.length ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
@@ -131,5 +184,5 @@ int main(int argc, char **argv)
         config_destroy(config);
         return EXIT_FAILURE;
     }
-    return run(config, options.foreground);
+    return run(config, options);
 }

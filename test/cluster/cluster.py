@@ -158,7 +158,7 @@ class Cluster:
         (self.dir / name).write_text("".join(f"{line}\n" for line in lines))
 
     # Daemons, named "munged", "mariadbd", "slurmdbd", "slurmctld", "backup" (the second
-    # slurmctld), "wikibridge", "wikisched", or by their node
+    # slurmctld), "wikibridge", "wikisched", "standby", or by their node
 
     def start(self):
         # Mounted inside, the programs are within every user's reach wherever they were built.
@@ -243,12 +243,14 @@ class Cluster:
             "slurmctld": controller,
             "backup": controller,
             "wikibridge": (["wikibridge"], lambda: self.listens(WIKI_PORT)),
+            "standby": (["wikisched", "--foreground", "--standby"],
+                        lambda: self.succeeds("wikiquery status", host=host)),
             "wikisched": (["wikisched", "--foreground"],
                           lambda: self.succeeds("wikiquery status", host=host)),
         }.get(name, (["slurmd", "-D", "-N", name], lambda: True))
 
     def host_of(self, name):
-        hosts = {**CONTROLLER_HOSTS, "wikisched": self.scheduler_host}
+        hosts = {**CONTROLLER_HOSTS, "wikisched": self.scheduler_host, "standby": "backup"}
         return hosts.get(name) if self.backup else None
 
     def wait_for_control(self, name):

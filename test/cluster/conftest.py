@@ -25,6 +25,8 @@ def pytest_addoption(parser):
                      help="the Slurm that the bridge was built for, if not the system's")
     parser.addoption("--stock-slurm", metavar="PREFIX",
                      help="a Slurm up to 16.05, for the tests of its own sched/wiki2")
+    parser.addoption("--slurm-1-1", metavar="PREFIX",
+                     help="a Slurm 1.1.19 that was built with --enable-multiple-slurmd")
     parser.addoption("--long", action="store_true", help="run the long forms of tests too")
 
 
@@ -71,7 +73,7 @@ def _without_slurms_own_crashes(log):
 
 def _close(cluster):
     logs = "".join(_without_slurms_own_crashes(cluster.log(name))
-                   for name in (*CONTROLLER_HOSTS, "wikibridge", "wikisched"))
+                   for name in (*CONTROLLER_HOSTS, "wikibridge", "wikisched", "standby"))
     for name, process in cluster.daemons.items():
         if name in CONTROLLER_HOSTS and process.poll() in (-signal.SIGABRT, -signal.SIGSEGV):
             logs += f"\n{name} ended with signal {-process.returncode}"

@@ -1,5 +1,4 @@
 """Slurm, MUNGE, the disk and the clock go wrong, and the daemon comes through with no admin."""
-import glob
 import json
 import re
 import signal
@@ -8,6 +7,7 @@ import time
 import pytest
 
 from cluster import wait_for
+from faults import faked_clock, usage_of
 from preemption import PARTITIONS, preempting_policy, reason, settle
 from proxy import PROXY_POLICY, proxied
 
@@ -258,24 +258,23 @@ def test_a_damaged_state_file_is_refused_and_kept(make_cluster):
     cluster.running()
 
 
-def test_a_jump_of_the_clock_cancels_no_job_and_stops_nothing(make_cluster):
-    library = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    if not library:
-        pytest.skip("needs libfaketime")
+def test_a_jump_of_the_clock_harms_no_job_no_usage_and_no_reservation(make_cluster):
     cluster = make_cluster({"n1": "CPUs=4"}, scheduler=False,
                            policy="JOBMAXOVERRUN 0\nRMPOLLINTERVAL 1\nFSPOLICY DEDICATEDPS")
     offset = cluster.dir / "clock"
     offset.write_text("+0")
-    cluster.start_daemon("wikisched", wrapper=[
-        "env", f"LD_PRELOAD={library[0]}", f"FAKETIME_TIMESTAMP_FILE={offset}",
-        "FAKETIME_NO_CACHE=1", "DONT_FAKE_MONOTONIC=1", "ASAN_OPTIONS=verify_asan_link_order=0"])
-    first = cluster.running("-t 5")
-    for jump, direction in (("+2d", "forward"), ("-2d", "back")):
+    began = time.monotonic()
+    cluster.start_daemon("wikisched", wrapper=faked_clock(offset))
+    cluster.run("wikictl reserve maint --nodes ALL --start +24:00:00 --duration 1h")
+    first, too_long = cluster.running("-t 5"), cluster.submit("-t 2-0")
+    for jump, direction in (("+30d", "forward"), ("-2d", "back")):
         offset.with_suffix(".new").write_text(jump)
         offset.with_suffix(".new").rename(offset)
         cluster.wait_for_log(f"the clock has jumped {direction}")
         cluster.running()
-    assert cluster.state(first) == "RUNNING"
+    assert (cluster.state(first), cluster.state(too_long)) == ("RUNNING", "PENDING")
+    assert "maint" in cluster.run("wikiquery reservations")
+    assert 0 < usage_of(cluster, "root") <= 3 * (time.monotonic() - began)
 
 
 @pytest.mark.long

@@ -45,7 +45,7 @@ static void make_snapshot(const struct wiki_records *records, bool from_stock)
     struct record_cache *cache = record_cache_create(from_stock);
     for (size_t i = 0; i < records->count; i++)
         record_cache_put(cache, &records->items[i]);
-    struct snapshot *snapshot = record_cache_snapshot(cache, 1800000000);
+    struct snapshot *snapshot = record_cache_snapshot(cache, 1800000000, (struct special_tasks){0});
     record_cache_destroy(cache);
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         const struct job *job = &snapshot->jobs[i];

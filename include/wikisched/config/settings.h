@@ -54,6 +54,8 @@ struct admin_list {
 struct settings {
     const char *server_host; /* SERVERHOST: the control port's address */
     uint32_t server_port;
+    const char *standby_host; /* STANDBYHOST: the same for `wikisched --standby`; or NULL */
+    uint32_t standby_port;
     const char *server_user; /* SERVERUSER: whom the daemon runs as; by default the first ADMIN1 */
     enum server_mode mode;
     struct admin_list admins[ADMIN_LEVELS]; /* [0] is ADMIN1, which is root by default */

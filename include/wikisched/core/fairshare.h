@@ -27,6 +27,13 @@ void fairshare_fill(struct fairshare *ledger, const struct fairshare_policy *pol
  * not, is charged for what it ran since the last call: that covers a time with no daemon. */
 void fairshare_track(struct fairshare *ledger, const struct plan *plan);
 
+/* For when the clock has jumped to `now`: nothing before that time is charged any more. */
+void fairshare_skip_to(struct fairshare *ledger, int64_t now);
+/* Charges for a job that no snapshot has shown. A credential that it lacks is "". */
+void fairshare_charge_run(struct fairshare *ledger, const struct policy *policy,
+                          const char *const credentials[CRED_KINDS], uint32_t cpus, int64_t from,
+                          int64_t until);
+
 /* What a credential used in one window, undecayed. Kind, name and start_time are its key. */
 struct fairshare_entry {
     enum credential_kind kind; /* or FAIRSHARE_TOTAL */

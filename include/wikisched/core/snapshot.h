@@ -185,7 +185,9 @@ struct job {
     int32_t nice;
     uint32_t slurm_priority;      /* as Slurm computes it */
     name_id partition_priorities; /* "a=10,b=25", if it differs between the job's partitions */
-    struct request request;       /* once started, `partitions` is the one that it runs in */
+    uint32_t exit_status;   /* of a finished job; 128 plus the signal's number if one killed it */
+    bool may_be_requeued;   /* so its submit time may have changed */
+    struct request request; /* once started, `partitions` is the one that it runs in */
 
     int64_t limit_seconds;
     int64_t submit_time;

@@ -33,6 +33,7 @@ struct link_settings {
     const char *backup_host; /* may be NULL */
     const char *controllers; /* as link_status gave them in an earlier run; may be NULL */
     uint16_t port;
+    int64_t term;            /* of the daemon's lease, for the bridge; 0: none */
     bool watch_only;         /* every command ends as LINK_UNSENT */
     struct wiki_auth auth;   /* SlurmUser is trusted without being listed */
     uint32_t timeout_ms;     /* of one request; 0: 30 s */
@@ -76,6 +77,16 @@ void link_poll(struct link *link, link_poll_handler *done, void *context);
  * earlier call is still waiting, or with Slurm's own plugin. */
 void link_await_change(struct link *link, void (*changed)(void *context), void *context);
 
+/* A task that may still wait inside its array, and that the scheduler treats unlike the others. */
+struct link_special_task {
+    job_id id;
+    bool goes_first; /* or else it may be unable to start */
+};
+
+/* Later snapshots list these tasks on top of the ordinary ones. Takes over `tasks`, which may be
+ * NULL. Not to be called during link_snapshot. */
+void link_set_special_tasks(struct link *link, struct link_special_task *tasks, size_t count);
+
 /* The cluster as of the last poll that succeeded; NULL before the first. The caller owns it, and
  * it shares nothing with the link. `now` is this machine's time, and the scheduler's own memory in
  * each job is zero. A waiting array gives as many tasks as could start at once and a few more; the
@@ -90,19 +101,50 @@ enum link_peer {
     LINK_PEER_STOCK,
 };
 
+/* What the bridge has heard from the scheduler with the highest term. */
+struct link_hearing {
+    int64_t term;
+    int64_t silent_seconds;
+};
+
 /* Its texts are never NULL, and live until the loop runs on. */
 struct link_status {
     enum link_peer peer;
     const char *host; /* the one in use */
     bool read_only;
-    const char *slurm_version;  /* from the bridge only */
-    const char *problem;        /* that the bridge wants an admin to fix */
-    const char *settings;       /* Slurm's, that bear on scheduling; see config/slurm_settings.h */
-    int64_t clock_skew_seconds; /* Slurm's clock less ours */
-    const char *controllers;    /* the address of each SlurmctldHost, if there are several */
+    const char *slurm_version;   /* from the bridge only */
+    const char *problem;         /* that the bridge wants an admin to fix */
+    const char *settings;        /* Slurm's, that bear on scheduling; see config/slurm_settings.h */
+    int64_t clock_skew_seconds;  /* Slurm's clock less ours */
+    const char *controllers;     /* the address of each SlurmctldHost, if there are several */
+    struct link_hearing deposer; /* from the last refusal of our term; zeroed if there was none */
 };
 
 struct link_status link_status(const struct link *link);
+
+/* For a standby, which does not poll. The term is that of the last heartbeat. `hearing` is NULL if
+ * no bridge has answered, and the next call then asks the next controller. With Slurm's own plugin,
+ * `done` is never called. */
+typedef void link_hearing_handler(void *context, const struct link_hearing *hearing);
+void link_ask_hearing(struct link *link, link_hearing_handler *done, void *context);
+
+/* Accounting */
+
+/* One run of a job that has ended. Its texts are never NULL. */
+struct link_past_run {
+    job_id job;
+    const char *user, *group, *account, *partition, *qos;
+    uint32_t cpus;
+    int64_t start_time, end_time, run_seconds;
+};
+
+/* `error` is NULL, or one printable line. */
+typedef void link_past_runs_handler(void *context, const char *error,
+                                    const struct link_past_run *runs, size_t count);
+
+/* Asks sacct for the runs that ended in the last `seconds`; it may give more. One at a time. */
+void link_read_past_runs(struct link *link, int64_t seconds, link_past_runs_handler *done,
+                         void *context);
 
 /* Commands */
 

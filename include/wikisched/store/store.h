@@ -8,6 +8,7 @@
 #include <wikisched/core/fairshare.h>
 #include <wikisched/core/predict.h>
 #include <wikisched/core/wait_history.h>
+#include <wikisched/store/lease.h>
 
 #define STORE_FILE "state.db"
 
@@ -18,10 +19,11 @@ enum {
 struct store;
 
 /* Opens the state in `folder`, which must exist. It makes the file if there is none, and upgrades
- * an older format. Other processes are kept out until it is closed. Returns NULL, with the cause
- * and the remedy in `error`, if the folder is in use or the file is damaged or too new. Such a file
- * is left as it is. */
+ * an older format. On a full disk it can still be read. Returns NULL, with the cause and the remedy
+ * in `error`, if the file is damaged or too new. Such a file is left as it is. */
 struct store *store_open(const char *folder, struct text *error);
+/* The same for the holder of the folder's lease. Once that is lost, no transaction succeeds. */
+struct store *store_open_leased(struct lease *lease, struct text *error);
 /* Accepts NULL. */
 void store_close(struct store *store);
 
@@ -35,6 +37,10 @@ void store_begin(struct store *store, enum durability durability);
 bool store_commit(struct store *store);
 /* Why the last transaction, or any reading since, failed; NULL if none did. */
 const char *store_error(const struct store *store);
+
+/* Writes the file again if it was deleted, as each transaction does too. Returns whether either has
+ * done so since the last call. */
+bool store_mend(struct store *store);
 
 void store_put_setting(struct store *store, const char *name, int64_t value);
 /* 0 if it was never set. */
@@ -82,6 +88,7 @@ struct stored_job {
     const char *user; /* tells it from a later job with the same number; may be NULL */
     int64_t eligible_time, accrual_is_paused, bypass_count;
     struct stored_extras extras;
+    int64_t submit_time; /* tells it from a later job too; 0 if unknown */
 };
 
 void store_put_job(struct store *store, const struct stored_job *job);
@@ -102,6 +109,23 @@ void store_delete_reservation(struct store *store, const char *name);
 void store_each_reservation(struct store *store,
                             void (*visit)(void *context, const struct stored_reservation *item),
                             void *context);
+
+/* What has happened to a job. Text may be NULL. */
+struct stored_history {
+    int64_t id;         /* a job_id */
+    const char *events; /* a line each: the Unix time, a space, and the text */
+    int64_t start_count, refusal_count, preemption_count, is_finished;
+    const char *name, *credentials[CRED_KINDS], *outcome, *task_map;
+    int64_t exit_status, nodes, tasks, cpus;
+    int64_t submit_time, start_time, end_time, limit_seconds, run_seconds;
+};
+
+void store_put_history(struct store *store, const struct stored_history *job);
+void store_delete_history(struct store *store, job_id id);
+/* In the order of their ends. */
+void store_each_history(struct store *store,
+                        void (*visit)(void *context, const struct stored_history *job),
+                        void *context);
 
 /* A preemption that has begun. */
 struct journal_entry {

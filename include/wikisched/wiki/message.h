@@ -11,6 +11,10 @@
 /* The version of the extensions in docs/protocol.md. */
 #define WIKI_EXTENSION 1
 
+/* What the control port of a daemon that is not the active one answers to every request. */
+#define WIKI_STANDBY_ANSWER                                                                        \
+    "{\"error\":{\"code\":\"standby\",\"text\":\"this wikisched is not the active one\"}}"
+
 enum wiki_status {
     WIKI_SC_OK = 0,
     WIKI_SC_STARTING_UP = -140, /* from the bridge, also: slurmctld does not answer */
@@ -19,6 +23,7 @@ enum wiki_status {
     WIKI_SC_BAD_SIGNATURE = -422,
     WIKI_SC_FORBIDDEN = -423, /* authentic, but not allowed; also any order to a read-only bridge */
     WIKI_SC_BUSY = -424,
+    WIKI_SC_DEPOSED = -425, /* the request's TERM is lower than one that the bridge has seen */
     WIKI_SC_FAILED = -700,
     WIKI_SC_WILL_NOT_RUN = -730,
     WIKI_SC_NOT_IMPLEMENTED = -810,

@@ -170,8 +170,9 @@ enum wiki_job_flag {
 struct wiki_job {
     int64_t state; /* enum wiki_job_state */
     int64_t flags;
-    const char *reason; /* Slurm's words for a block, or for its end */
-    int64_t exit_code;
+    const char *reason;    /* Slurm's words for a block, or for its end */
+    int64_t exit_code;     /* 128 plus the signal's number if one killed it */
+    int64_t restart_count; /* how often it was requeued */
 
     int64_t array_number;    /* of the array that it belongs to */
     const char *array_tasks; /* "4"; of a pending record, all that it stands for: "1-9:2,20" */

@@ -56,6 +56,8 @@ int admin_call_on_jobs(struct call *call, json_t *request, int first)
         for (; next < json_array_size(ids) && json_array_size(batch) < JOBS_AT_ONCE; next++)
             json_array_append(batch, json_array_get(ids, next));
         json_object_set_new(request, "ids", batch);
+        json_object_del(request, "more");
+        request_flag(request, "more", next < json_array_size(ids));
         json_t *answer = ask(call, json_incref(request));
         if (whole) {
             json_array_extend(field(whole, "outcomes"), field(answer, "outcomes"));

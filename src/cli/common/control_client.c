@@ -5,7 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/common/active_daemon.h"
+
 enum {
+    STATUS_TIMEOUT_MS = 2000,
     CONTROL_VERSION = 1,
     BUSY_TRIES = 50,
     BUSY_PAUSE_MICROSECONDS = 200000,
@@ -42,23 +45,88 @@ static uint32_t milliseconds(int64_t seconds)
     return seconds < UINT32_MAX / 1000 ? (uint32_t)seconds * 1000 : UINT32_MAX;
 }
 
-struct wiki_answer call_control_port(const struct settings *settings, const json_t *request)
+static void describe_daemons(const struct settings *settings, uid_t *daemon_user,
+                             struct wiki_client_settings ports[DAEMON_COUNT])
 {
-    uid_t daemon_user = 0;
-    bool known = settings_user_id(settings->server_user, &daemon_user);
-    struct wiki_client_settings port = {
+    bool known = settings_user_id(settings->server_user, daemon_user);
+    ports[0] = ports[1] = (struct wiki_client_settings){
         .host = settings->server_host,
         .port = (uint16_t)settings->server_port,
         .service = WIKI_SERVICE_CONTROL,
         .auth = {.munge_socket = settings->munge_socket,
-                 .trusted = &daemon_user,
+                 .trusted = daemon_user,
                  .trusted_count = known},
         .timeout_ms = milliseconds(settings->client_timeout_seconds),
     };
+    ports[1].host = settings->standby_host;
+    ports[1].port = (uint16_t)settings->standby_port;
+}
+
+static char *status_request(void)
+{
+    json_t *request = request_for("status");
     char *body = json_dumps(request, JSON_COMPACT);
-    struct wiki_answer answer = call_port(&port, body);
+    json_decref(request);
+    return body;
+}
+
+/* The daemon that last answered as the active one; -1 if that is to be found out. */
+static _Atomic int active_daemon = -1;
+
+/* A request is sent again only if it is certain that it was not carried out. */
+static struct wiki_answer call_active_daemon(const struct wiki_client_settings *ports,
+                                             const char *body)
+{
+    for (int tries = 1;; tries++) {
+        struct wiki_answer answer = {0};
+        int index = active_daemon;
+        if (index < 0) {
+            char *request = status_request();
+            void (*before)(int) = signal(SIGPIPE, SIG_IGN);
+            index = active_daemon_find(ports, request, &answer);
+            signal(SIGPIPE, before);
+            free(request);
+        }
+        if (index < 0)
+            return answer;
+        answer = call_port(&ports[index], body);
+        bool has_moved = answer.failure == WIKI_UNREACHABLE || answer_is_from_standby(&answer);
+        active_daemon = has_moved || answer.failure ? -1 : index;
+        if (!has_moved || tries == DAEMON_COUNT)
+            return answer;
+        wiki_answer_clear(&answer);
+    }
+}
+
+struct wiki_answer call_control_port(const struct settings *settings, const json_t *request)
+{
+    uid_t daemon_user = 0;
+    struct wiki_client_settings ports[DAEMON_COUNT];
+    describe_daemons(settings, &daemon_user, ports);
+    char *body = json_dumps(request, JSON_COMPACT);
+    struct wiki_answer answer =
+        settings->standby_host ? call_active_daemon(ports, body) : call_port(&ports[0], body);
     free(body);
     return answer;
+}
+
+json_t *ask_about_standby(const struct settings *settings)
+{
+    int active = active_daemon;
+    if (!settings->standby_host || active < 0)
+        return json_null();
+    uid_t daemon_user = 0;
+    struct wiki_client_settings ports[DAEMON_COUNT], *other = &ports[!active];
+    describe_daemons(settings, &daemon_user, ports);
+    other->timeout_ms = STATUS_TIMEOUT_MS;
+    char *request = status_request();
+    struct wiki_answer answer = call_port(other, request);
+    json_t *report = json_pack("{ss ss si sb}", "active", active ? "standby" : "primary",
+                               "other_host", other->host, "other_port", other->port,
+                               "other_is_ready", answer_is_from_standby(&answer));
+    wiki_answer_clear(&answer);
+    free(request);
+    return report;
 }
 
 struct wiki_answer call_slurm_port(const struct settings *settings, const char *host,

@@ -16,6 +16,10 @@ struct wiki_answer call_control_port(const struct settings *settings, const json
 struct wiki_answer call_slurm_port(const struct settings *settings, const char *host,
                                    const char *body);
 
+/* After a call to the control port: which daemon is active, and whether the other stands by. It is
+ * JSON's null if there is no STANDBYHOST. */
+json_t *ask_about_standby(const struct settings *settings);
+
 json_t *request_for(const char *command);
 /* Each of these leaves out what is NULL, 0 or false. */
 void request_text(json_t *request, const char *key, const char *text);

@@ -14,6 +14,7 @@ static void print_health(const json_t *status)
     int64_t now = integer_at(status, "now");
     const char *mode = flag_at(status, "shadow")   ? "watching only (SERVERMODE TEST)"
                        : flag_at(status, "paused") ? "paused until 'wikictl continue'"
+                       : !flag_at(status, "ok")    ? "waiting for Slurm"
                                                    : "scheduling";
     print_field("wikisched", flag_at(status, "paused") ? YELLOW : PLAIN, "%s, %s, up for %s",
                 text_at(status, "version"), mode,
@@ -25,8 +26,22 @@ static void print_health(const json_t *status)
     else
         print_field("Slurm", flag_at(status, "stale") ? YELLOW : GREEN, "last read %s ago",
                     duration_text(now - integer_at(status, "poll_time")).text);
+    if (integer_at(status, "bridge_silent_seconds"))
+        print_field("Bridge", RED, "has not answered for %s; slurmctld replaces one that hangs",
+                    duration_text(integer_at(status, "bridge_silent_seconds")).text);
+    else if (field(status, "bridge_restart_time"))
+        print_field("Bridge", PLAIN, "was started again %s ago",
+                    duration_text(now - integer_at(status, "bridge_restart_time")).text);
     if (field(status, "store_error"))
         print_field("State", RED, "cannot be saved: %s", text_at(status, "store_error"));
+    bool is_ready = flag_at(status, "standby.other_is_ready");
+    if (field(status, "standby"))
+        print_field(
+            "Standby", is_ready ? PLAIN : YELLOW, "the %s is active, and the %s at %s port %d %s",
+            text_at(status, "standby.active"),
+            text_is(status, "standby.active", "primary") ? "standby" : "primary",
+            text_at(status, "standby.other_host"), (int)integer_at(status, "standby.other_port"),
+            is_ready ? "is ready to take over" : "does not answer");
     if (field(status, "fallback"))
         print_field("Fallback", PLAIN, "%s", text_at(status, "fallback.text"));
     if (field(status, "fallback.stood_in_until"))
@@ -116,6 +131,7 @@ static int run_status(struct call *call)
     call->warned_stale = true; /* the status itself shows that it is stale */
     call->on_daemon_down = print_bridges_fallback;
     json_t *status = ask(call, request_for("status"));
+    json_object_set_new(status, "standby", ask_about_standby(call_settings(call)));
     if (call->json) {
         print_json(status);
     } else {
@@ -127,6 +143,8 @@ static int run_status(struct call *call)
     if (!ok)
         print_error("%s", field(status, "poll_error")
                               ? "the last poll of Slurm failed; try 'wikiquery doctor'"
+                          : integer_at(status, "bridge_silent_seconds")
+                              ? "the bridge does not answer"
                               : "no poll of Slurm has finished yet");
     json_decref(status);
     return ok ? EXIT_DONE : EXIT_FAILED;

@@ -1,11 +1,16 @@
 /* query_jobs.c - wikiquery jobs, job and priority. */
 #include <ctype.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #include "cli/common/commands.h"
 #include "cli/common/default_user.h"
 #include "cli/common/job_text.h"
 #include "cli/common/table.h"
+
+enum {
+    SIGNAL_STATUS = 128 /* a job that signal N killed has this exit status plus N */
+};
 
 static void add_state_cell(struct table *table, const json_t *job)
 {
@@ -174,6 +179,12 @@ static void print_run(const json_t *job)
     free(map);
     if (text_is(job, "state", "finished")) {
         print_field("Ended", PLAIN, "%s: %s", time_text(end, now).text, text_at(job, "outcome"));
+        int status = (int)integer_at(job, "exit_status");
+        if (status > SIGNAL_STATUS && status < SIGNAL_STATUS + NSIG)
+            print_field("Exit", PLAIN, "status %d, which stands for signal %d", status,
+                        status - SIGNAL_STATUS);
+        else if (status)
+            print_field("Exit", PLAIN, "status %d", status);
         return;
     }
     if (!text_is(job, "reason.code", "none"))

@@ -232,6 +232,8 @@ static const struct keyword standing_access[] = {
 const struct parameter parameters[] = {
     SETTING("SERVERHOST", name, server_host, "localhost"),
     SETTING("SERVERPORT", port, server_port, "40559", .least = 1),
+    SETTING("STANDBYHOST", name, standby_host, NULL),
+    SETTING("STANDBYPORT", port, standby_port, "40560", .least = 1),
     SETTING("SERVERUSER", name, server_user, NULL),
     SETTING("SERVERMODE", keyword, mode, "NORMAL", .keywords = server_modes),
     SETTING("ADMIN1", admins, admins[0].users, "root"),

@@ -258,9 +258,10 @@ static void assign(struct loader *loader, struct assignment assignment)
 {
     value_keep_first_word(loader, &assignment);
     const char *name = assignment.parameter->name, *colon = strchr(assignment.text, ':');
-    const char *port = strcmp(name, "SERVERHOST") == 0 ? "SERVERPORT"
-                       : strcmp(name, "HOST") == 0     ? "PORT"
-                                                       : NULL;
+    const char *port = strcmp(name, "SERVERHOST") == 0    ? "SERVERPORT"
+                       : strcmp(name, "STANDBYHOST") == 0 ? "STANDBYPORT"
+                       : strcmp(name, "HOST") == 0        ? "PORT"
+                                                          : NULL;
     if (port && colon && !strchr(colon + 1, ':')) {
         struct assignment second = assignment;
         second.parameter = parameter_find(assignment.scope, port);

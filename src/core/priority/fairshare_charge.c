@@ -11,6 +11,10 @@
 
 #include "core/priority/fairshare_usage.h"
 
+enum {
+    MOST_SKEW_SECONDS = 120, /* between the clock of a snapshot and that of its jobs' times */
+};
+
 /* A started job, and how much of its run has been charged. */
 struct job_charge {
     job_id id;
@@ -173,7 +177,8 @@ static void connect_job_charge(struct fairshare *fairshare, struct job_charge *j
 static int64_t seconds_uncharged(const struct fairshare *fairshare, const struct job *job,
                                  int64_t now)
 {
-    if (!has_run(job) || fairshare->charged_until == 0)
+    /* A job ends in the future if the clock has been set back since. */
+    if (!has_run(job) || fairshare->charged_until == 0 || job->end_time > now + MOST_SKEW_SECONDS)
         return 0;
     int64_t from =
         job->start_time > fairshare->charged_until ? job->start_time : fairshare->charged_until;
@@ -221,4 +226,28 @@ void fairshare_track(struct fairshare *fairshare, const struct plan *plan)
             track_job(fairshare, plan, i);
     fairshare_charge_drop_before(fairshare, fairshare->pass);
     fairshare->charged_until = snapshot->now;
+}
+
+void fairshare_skip_to(struct fairshare *fairshare, int64_t now)
+{
+    fairshare_charge_drop_before(fairshare, UINT64_MAX);
+    fairshare->charged_until = now;
+}
+
+void fairshare_charge_run(struct fairshare *fairshare, const struct policy *policy,
+                          const char *const credentials[CRED_KINDS], uint32_t cpus, int64_t from,
+                          int64_t until)
+{
+    struct cred_usage *cred_usages[USAGE_KINDS] = {0};
+    const char *qos = *credentials[CRED_QOS] ? credentials[CRED_QOS] : "DEFAULT";
+    for (unsigned kind = 0; kind < CRED_KINDS; kind++) {
+        const char *name = kind == CRED_QOS ? qos : credentials[kind];
+        if (*name)
+            cred_usages[kind] = fairshare_usage_for(fairshare, kind, name);
+    }
+    cred_usages[FAIRSHARE_TOTAL] = fairshare_usage_for(fairshare, FAIRSHARE_TOTAL, "");
+    double discount = policy_credential(policy, CRED_QOS, qos)->priority.usage_discount;
+    if (fairshare_is_on(&policy->fairshare))
+        fairshare_usage_add(fairshare, &policy->fairshare, cred_usages, cpus * (1 - discount), from,
+                            until);
 }

@@ -97,6 +97,7 @@ static void on_page(void *context, const struct reply *reply)
 {
     struct link *link = context;
     const char *problem;
+    link->is_slurm_1_1 = reply->is_from_slurm_1_1;
     if (reply->failure == WIKI_ANSWERED && reply->status == WIKI_SC_BAD_REQUEST &&
         !link->uses_munge)
         link->stock->poll_start(link);

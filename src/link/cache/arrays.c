@@ -50,6 +50,7 @@ static uint64_t count_free_cpus(const struct snapshot *snapshot, const struct ar
 
 struct expansion {
     struct snapshot *snapshot;
+    struct special_tasks special;
     uint64_t free_cpus, most_tasks;
     uint64_t slots; /* that the throttle leaves to the array in hand */
 };
@@ -70,11 +71,50 @@ static void add_task(struct expansion *expansion, const struct array_record *rec
 
 static uint64_t tasks_wanted(const struct expansion *expansion, const struct job *job)
 {
-    if (job->state != JOB_PENDING)
-        return 1;
     uint64_t startable =
         job->blocks ? 0 : expansion->free_cpus / (uint64_t)request_least_cpus(&job->request);
     return smaller(smaller(startable, expansion->slots), expansion->most_tasks) + SPARE_TASKS;
+}
+
+/* The first special task whose id is at least `id`, or NULL. */
+static const struct link_special_task *special_from(const struct expansion *expansion, job_id id)
+{
+    size_t at = 0;
+    for (size_t end = expansion->special.count; at < end;) {
+        size_t middle = at + (end - at) / 2;
+        if (expansion->special.items[middle].id < id)
+            at = middle + 1;
+        else
+            end = middle;
+    }
+    return at < expansion->special.count ? &expansion->special.items[at] : NULL;
+}
+
+static bool is_special(const struct expansion *expansion, job_id id)
+{
+    const struct link_special_task *task = special_from(expansion, id);
+    return task && task->id == id;
+}
+
+/* Returns how many it has added. */
+static uint64_t add_special_tasks(struct expansion *expansion, const struct array_record *record,
+                                  bool going_first)
+{
+    uint64_t added = 0;
+    const char *tasks = record->tasks;
+    for (struct number_range range; expansion->special.count && ranges_next(&tasks, &range);) {
+        job_id first = job_id_task(record->array_number, (uint32_t)range.first);
+        job_id last = job_id_task(record->array_number, (uint32_t)range.last);
+        const struct link_special_task *end = expansion->special.items + expansion->special.count;
+        for (const struct link_special_task *task = special_from(expansion, first);
+             task && task < end && task->id <= last; task++) {
+            if (task->goes_first != going_first || (task->id - first) % range.step != 0)
+                continue;
+            add_task(expansion, record, range.first + (task->id - first));
+            added++;
+        }
+    }
+    return added;
 }
 
 static void expand_record(struct expansion *expansion, const struct array_record *record)
@@ -87,17 +127,30 @@ static void expand_record(struct expansion *expansion, const struct array_record
         job->blocks |= job->state == JOB_PENDING ? BLOCK_UNREADABLE : 0;
         return;
     }
+    if (record->job.state != JOB_PENDING || total == 1) {
+        add_task(expansion, record, strtoull(record->tasks, NULL, 10));
+        snapshot->jobs[snapshot->job_count - 1].slurm_number = job_id_number(record->job.id);
+        return;
+    }
+
+    /* The throttle's slots go to the tasks in the order in which they are added. */
+    uint64_t special = add_special_tasks(expansion, record, true);
     uint64_t wanted = tasks_wanted(expansion, &record->job), added = 0;
     const char *tasks = record->tasks;
-    for (struct number_range range; added < wanted && ranges_next(&tasks, &range);)
+    for (struct number_range range; added < wanted && ranges_next(&tasks, &range);) {
         for (uint64_t index = range.first; added < wanted && index <= range.last;
-             index += range.step, added++)
+             index += range.step) {
+            if (is_special(expansion, job_id_task(record->array_number, (uint32_t)index)))
+                continue;
             add_task(expansion, record, index);
-    struct job *last = &snapshot->jobs[snapshot->job_count - 1];
-    if (record->job.state != JOB_PENDING || total == 1)
-        last->slurm_number = job_id_number(record->job.id);
-    else
-        last->array_rest = (uint32_t)smaller(total - added, UINT32_MAX);
+            added++;
+        }
+    }
+    uint32_t last = snapshot->job_count - 1;
+    special += add_special_tasks(expansion, record, false);
+    if (added)
+        snapshot->jobs[last].array_rest =
+            (uint32_t)smaller(total - smaller(total, added + special), UINT32_MAX);
 }
 
 static int by_array_and_task(const void *left, const void *right)
@@ -128,7 +181,8 @@ static size_t expand_array(struct expansion *expansion, const struct array_recor
     return length;
 }
 
-void arrays_expand(struct snapshot *snapshot, struct array_record *records, size_t count)
+void arrays_expand(struct snapshot *snapshot, struct array_record *records, size_t count,
+                   struct special_tasks special)
 {
     if (count == 0)
         return;
@@ -138,6 +192,7 @@ void arrays_expand(struct snapshot *snapshot, struct array_record *records, size
         waiting += records[i].job.state == JOB_PENDING && !array_tasks_single(records[i].tasks);
     struct expansion expansion = {
         .snapshot = snapshot,
+        .special = special,
         .free_cpus = count_free_cpus(snapshot, records, count),
         .most_tasks = smaller(MOST_TASKS_OF_ONE_ARRAY, MOST_TASKS_OF_ALL_ARRAYS / waiting),
     };

@@ -2,7 +2,7 @@
 #ifndef WIKISCHED_LINK_CACHE_ARRAYS_H
 #define WIKISCHED_LINK_CACHE_ARRAYS_H
 
-#include <wikisched/core/snapshot.h>
+#include <wikisched/link/link.h>
 
 struct array_record {
     struct job job; /* under Slurm's own number */
@@ -10,8 +10,14 @@ struct array_record {
     const char *tasks; /* "4" or "1-9:2,20" */
 };
 
+struct special_tasks {
+    struct link_special_task *items; /* by id */
+    size_t count;
+};
+
 /* Adds the tasks to a snapshot that already has its nodes and its other jobs. Reorders `records`.
  */
-void arrays_expand(struct snapshot *snapshot, struct array_record *records, size_t count);
+void arrays_expand(struct snapshot *snapshot, struct array_record *records, size_t count,
+                   struct special_tasks special);
 
 #endif

@@ -312,6 +312,8 @@ static void convert_job(struct wire_conversion *conversion, uint32_t number,
     job->dependency = intern(conversion, from->dependency);
     if (job->blocks || job->state >= JOB_COMPLETING)
         job->block_text = intern(conversion, from->reason);
+    job->exit_status = to_count(from->exit_code);
+    job->may_be_requeued = from->restart_count > 0;
     job->nice = (int32_t)clamp(from->nice, -INT32_MAX, INT32_MAX);
     job->slurm_priority = (uint32_t)clamp(from->priority, 0, UINT32_MAX);
     job->partition_priorities = intern(conversion, from->partition_priorities);

@@ -5,6 +5,7 @@
 
 #include <uthash.h>
 
+#include "link/cache/arrays.h"
 #include "link/cache/from_wire.h"
 
 /* One record. Most of a job is zero, so only the other words of its data are kept. */
@@ -50,6 +51,7 @@ struct job record_cache_job(const struct record_cache *cache, uint32_t number);
 struct cached_cluster record_cache_cluster(const struct record_cache *cache);
 
 /* Only reads the cache. */
-struct snapshot *record_cache_snapshot(const struct record_cache *cache, int64_t now);
+struct snapshot *record_cache_snapshot(const struct record_cache *cache, int64_t now,
+                                       struct special_tasks special);
 
 #endif

@@ -108,7 +108,7 @@ static struct task_map copy_map(struct copy *copy, const struct cache_item *item
     return (struct task_map){shares, count};
 }
 
-static void copy_jobs(struct copy *copy)
+static void copy_jobs(struct copy *copy, struct special_tasks special)
 {
     struct snapshot *snapshot = copy->snapshot;
     struct array_record *arrays = NULL;
@@ -120,13 +120,14 @@ static void copy_jobs(struct copy *copy)
         struct cached_job *from = &data.job;
         const char *tasks = snapshot_text(snapshot, from->array_tasks);
         from->job.map = copy_map(copy, item, &from->job);
+        from->job.may_be_requeued |= copy->cache->from_stock; /* which does not say */
         if (from->array_number)
             *APPEND(arrays, array_count) =
                 (struct array_record){from->job, from->array_number, from->array_throttle, tasks};
         else
             snapshot->jobs[snapshot->job_count++] = from->job;
     }
-    arrays_expand(snapshot, arrays, array_count);
+    arrays_expand(snapshot, arrays, array_count, special);
     free(arrays);
 }
 
@@ -149,7 +150,8 @@ static void copy_accounting(const struct record_cache *cache, struct accounting 
         *APPEND(to->users, to->user_count) = cache_item_data(item).user;
 }
 
-struct snapshot *record_cache_snapshot(const struct record_cache *cache, int64_t now)
+struct snapshot *record_cache_snapshot(const struct record_cache *cache, int64_t now,
+                                       struct special_tasks special)
 {
     int64_t flags = record_cache_cluster(cache).flags;
     struct snapshot *snapshot = snapshot_create();
@@ -173,7 +175,7 @@ struct snapshot *record_cache_snapshot(const struct record_cache *cache, int64_t
     for (const struct cache_item *item = cache->items[WIKI_LICENSE]; item; item = item->hh.next)
         *APPEND(snapshot->licenses, snapshot->license_count) = cache_item_data(item).license;
     copy_accounting(cache, &snapshot->accounting);
-    copy_jobs(&copy);
+    copy_jobs(&copy, special);
     free(copy.places);
     return snapshot;
 }

@@ -166,7 +166,7 @@ struct link_outcome outcome_of(const struct reply *reply)
         outcome.result = LINK_UNKNOWN;
     else if (reply->failure != WIKI_ANSWERED ||
              (!kind && (reply->status == WIKI_SC_STARTING_UP || reply->status == WIKI_SC_BUSY)) ||
-             reply->status == WIKI_SC_FORBIDDEN)
+             reply->status == WIKI_SC_FORBIDDEN || reply->status == WIKI_SC_DEPOSED)
         outcome.result = LINK_UNSENT;
     else if (reply->status == WIKI_SC_OK)
         outcome.result = LINK_DONE;
@@ -236,7 +236,9 @@ void pending_command_send_plain(struct pending_command *pending)
         return;
     }
     struct text body = {0};
-    text_addf(&body, "CMD=%s ARG=%s", names[command->action], id.text);
+    bool has_old_name = link->is_slurm_1_1 && command->action == LINK_REQUEUE;
+    text_addf(&body, "CMD=%s ARG=%s", has_old_name ? "JOBREQUEUE" : names[command->action],
+              id.text);
     if (link->peer == LINK_PEER_BRIDGE)
         text_addf(&body, " EXT=%d", WIKI_EXTENSION);
     if (command->action == LINK_CANCEL)

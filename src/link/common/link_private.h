@@ -57,10 +57,18 @@ struct link {
     uint64_t cache_made_ms;
     char *cursor; /* the bridge's */
 
+    struct special_tasks special_tasks;
+    struct subprocess *sacct; /* while it runs */
+    link_past_runs_handler *past_runs_done;
+    void *past_runs_context;
+    link_hearing_handler *hearing_done;
+    void *hearing_context;
+
     /* For Slurm's own plugin. */
     struct stock_jobs *stock_jobs;
     struct squeue_scan *squeue_scan; /* the last that squeue gave */
     enum squeue_state squeue;
+    bool is_slurm_1_1;
     uint32_t newest_job; /* the highest number in the last list of jobs */
 
     /* The poll under way. */

@@ -34,6 +34,8 @@ struct link_rpc {
     char *controllers;
     bool silent;
     int64_t clock_skew_seconds;
+    int64_t term;
+    struct link_hearing deposer;
     bool log_wire;
     link_logger *log;
     void *log_context;
@@ -139,6 +141,7 @@ void link_rpc_configure(struct link_rpc *rpc, const struct link_settings *settin
                              : xstrdup(settings->host);
     rpc->configured_hosts = arena_strdup(&rpc->arena, hosts);
     free(hosts);
+    rpc->term = settings->term;
     rpc->log_wire = settings->log_wire;
     rpc->log = settings->log;
     rpc->log_context = settings->log_context;
@@ -183,6 +186,11 @@ void link_rpc_close(struct link_rpc *rpc)
 static void read_reply(const struct wiki_answer *answer, struct reply *reply, struct text *words)
 {
     *reply = (struct reply){.failure = answer->failure, .server_time = answer->server_time};
+    char *separator = answer->body ? answer->body + strcspn(answer->body, " ;") : NULL;
+    reply->is_from_slurm_1_1 =
+        separator && strncmp(separator, ";RESPONSE=", strlen(";RESPONSE=")) == 0;
+    if (reply->is_from_slurm_1_1)
+        *separator = ' ';
     const char *problem = answer->body ? wiki_reply_parse(answer->body, &reply->message) : NULL;
     if (!answer->body) {
         text_add(words, answer->error);
@@ -197,6 +205,14 @@ static void read_reply(const struct wiki_answer *answer, struct reply *reply, st
         free(start);
     }
     reply->words = words->data;
+}
+
+struct link_hearing hearing_in(const struct reply *reply)
+{
+    struct link_hearing hearing = {0};
+    wiki_number(&reply->message, "TERM", &hearing.term);
+    wiki_number(&reply->message, "SILENT", &hearing.silent_seconds);
+    return hearing;
 }
 
 static void on_answer(void *context, struct wiki_answer *answer)
@@ -216,6 +232,8 @@ static void on_answer(void *context, struct wiki_answer *answer)
     struct reply reply;
     struct text words = {0};
     read_reply(answer, &reply, &words);
+    if (reply.failure == WIKI_ANSWERED && reply.status == WIKI_SC_DEPOSED)
+        rpc->deposer = hearing_in(&reply);
     question.done(question.context, &reply);
     wiki_message_clear(&reply.message);
     free(words.data);
@@ -226,8 +244,22 @@ static struct route *route_in_use(const struct link_rpc *rpc)
     return rpc->hosts[rpc->in_use];
 }
 
+/* Only extended requests get it, so Slurm's own plugin sees it in none that it serves. */
+static char *with_term(const struct link_rpc *rpc, char *body)
+{
+    const char *extension = rpc->term ? strstr(body, " EXT=") : NULL;
+    if (!extension)
+        return body;
+    const char *rest = strchrnul(extension + 1, ' ');
+    char *whole =
+        xasprintf("%.*s TERM=%lld%s", (int)(rest - body), body, (long long)rpc->term, rest);
+    free(body);
+    return whole;
+}
+
 void link_rpc_ask(struct link_rpc *rpc, char *body, reply_handler *done, void *context)
 {
+    body = with_term(rpc, body);
     struct rpc_call *question = xcalloc(1, sizeof *question);
     *question = (struct rpc_call){rpc, route_in_use(rpc), done, context};
     question->route->questions++;
@@ -269,4 +301,9 @@ const char *link_rpc_host(const struct link_rpc *rpc)
 int64_t link_rpc_clock_skew(const struct link_rpc *rpc)
 {
     return rpc->clock_skew_seconds;
+}
+
+struct link_hearing link_rpc_deposer(const struct link_rpc *rpc)
+{
+    return rpc->deposer;
 }

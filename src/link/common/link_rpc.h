@@ -11,12 +11,15 @@ struct reply {
     const char *words; /* printable: the error, or Slurm's RESPONSE; never NULL */
     struct wiki_message message;
     int64_t server_time;
+    bool is_from_slurm_1_1; /* it has the form "SC=<n>;RESPONSE=<text>" */
 };
 
 static inline bool reply_is_success(const struct reply *reply)
 {
     return reply->failure == WIKI_ANSWERED && reply->status == WIKI_SC_OK;
 }
+
+struct link_hearing hearing_in(const struct reply *reply);
 
 typedef void reply_handler(void *context, const struct reply *reply);
 
@@ -43,6 +46,7 @@ void link_rpc_use_next_host(struct link_rpc *rpc);
 const char *link_rpc_host(const struct link_rpc *rpc);
 /* Slurm's clock less ours, as of the last reply. */
 int64_t link_rpc_clock_skew(const struct link_rpc *rpc);
+struct link_hearing link_rpc_deposer(const struct link_rpc *rpc);
 
 __attribute__((format(printf, 3, 4))) void
 link_rpc_log(const struct link_rpc *rpc, enum link_log_level level, const char *format, ...);

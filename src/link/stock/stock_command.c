@@ -5,6 +5,7 @@
 
 #include <wikisched/base/hostlist.h>
 
+#include "link/stock/slurm_1_1.h"
 #include "link/stock/stock_backend.h"
 #include "link/stock/task_list.h"
 
@@ -12,6 +13,7 @@
 enum {
     SC_DEPENDENCY = -912,
     SC_RESOURCES = -913,
+    SC_BEGIN_TIME_OF_1_1 = -918,
     SC_BEGIN_TIME = -919,
     SC_RESERVATION = -924,
     SC_NODE_NOT_AVAILABLE = -925,
@@ -71,6 +73,8 @@ static void refuse_start(struct pending_command *pending)
                                    .refusal =
                                        refusal_of_start(pending->refusal_status, pending->refusal),
                                    .text = pending->refusal};
+    if (pending->link->is_slurm_1_1 && pending->refusal_status == SC_BEGIN_TIME_OF_1_1)
+        outcome.refusal = WIKI_REFUSAL_PASSING;
     bool several_cpus = false;
     for (uint32_t i = 0; i < command->share_count; i++)
         several_cpus |= command->shares[i].cpus > 1;
@@ -124,7 +128,8 @@ static void on_start_reply(void *context, const struct reply *reply)
                       : "");
     pending->refusal_status = reply->status;
     stock_jobs_block(link->stock_jobs, job, block_behind(reply->status), now_ms(pending));
-    if (reply->status == SC_RESOURCES || reply->status == SC_ARRAY_THROTTLE)
+    if (!link->is_slurm_1_1 &&
+        (reply->status == SC_RESOURCES || reply->status == SC_ARRAY_THROTTLE))
         link_rpc_ask(link->rpc, xstrdup(STOCK_LIST_JOBS), on_listed_after_start, pending);
     else
         refuse_start(pending);
@@ -139,7 +144,10 @@ static void send_start(struct pending_command *pending)
     }
     stock_jobs_starting(pending->link->stock_jobs, command->job);
     pending->newest_before = pending->link->newest_job;
-    char *tasks = task_list_for_stock(command->shares, command->share_count);
+    /* Slurm 1.1 takes only the nodes, and lays the tasks out by itself. */
+    char *tasks = pending->link->is_slurm_1_1
+                      ? nodes_of(command)
+                      : task_list_for_stock(command->shares, command->share_count);
     link_rpc_ask(
         pending->link->rpc,
         xasprintf("CMD=STARTJOB ARG=%s TASKLIST=%s", job_id_text(command->job).text, tasks),
@@ -173,7 +181,8 @@ static void extend_and_resume(struct pending_command *pending, const struct wiki
     struct link *link = pending->link;
     int64_t owed = stock_jobs_time_owed(link->stock_jobs, pending->command.job,
                                         job->suspend_time ? now - job->suspend_time : 0);
-    if (owed <= 0 || job->limit_seconds == 0 || job->limit_seconds == UNLIMITED_SECONDS) {
+    if (link->is_slurm_1_1 /* which moves it */ || owed <= 0 || job->limit_seconds == 0 ||
+        job->limit_seconds == UNLIMITED_SECONDS) {
         pending_command_send_plain(pending);
         return;
     }
@@ -196,8 +205,11 @@ static void on_job_read(void *context, const struct reply *reply)
     }
     struct wiki_records records = {0};
     struct wiki_stock_style style = {.now = reply->server_time};
-    if (wiki_stock_parse(list, WIKI_JOB, &style, &records))
+    struct link *link = pending->link;
+    char *rewritten = link->is_slurm_1_1 ? slurm_1_1_jobs(list, link->squeue_scan) : NULL;
+    if (wiki_stock_parse(rewritten ? rewritten : list, WIKI_JOB, &style, &records))
         wiki_stock_salvage(list, &records);
+    free(rewritten);
     int64_t state = records.count == 1 ? records.items[0].job.state : WIKI_JOB_REMOVED;
     if (pending->command.action == LINK_RESUME && state == WIKI_JOB_SUSPENDED)
         extend_and_resume(pending, &records.items[0].job, style.now);

@@ -5,7 +5,9 @@
  * is read again in halves, until the job whose text broke it is alone. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "link/stock/slurm_1_1.h"
 #include "link/stock/stock_backend.h"
 #include "link/stock/stock_nodes.h"
 
@@ -20,6 +22,7 @@ struct id_range {
 struct stock_poll {
     bool full;
     struct subprocess *squeue;
+    char *rewritten; /* the last list from Slurm 1.1 */
     struct wiki_records listed, readable, unreadable, nodes;
     uint32_t *numbers;        /* to read */
     struct id_range *batches; /* of `numbers`; the last is being read */
@@ -36,8 +39,15 @@ static const char *list_of(struct link *link, const char *command, const struct 
         poll_refused(link, command, reply);
     else if (!list)
         poll_failed(link, "the reply to %s is malformed: it lacks ARG", command);
-    else
+    else if (!link->is_slurm_1_1)
         return list;
+    else {
+        char **rewritten = &link->stock_poll->rewritten;
+        free(*rewritten);
+        *rewritten = strcmp(command, "GETNODES") == 0 ? slurm_1_1_nodes(list)
+                                                      : slurm_1_1_jobs(list, link->squeue_scan);
+        return *rewritten;
+    }
     return NULL;
 }
 
@@ -195,12 +205,17 @@ static void on_scanned(void *context, enum subprocess_end end, char *output)
     link->stock_poll->squeue = NULL;
     if (link->closed)
         return;
+    if (end != SUBPROCESS_SUCCEEDED && link->is_slurm_1_1) {
+        poll_failed(link, "squeue failed (it is looked for beside RMCFG SCONTROL), and under Slurm "
+                          "1.1 only squeue says where jobs run");
+        return;
+    }
     if (end != SUBPROCESS_SUCCEEDED && link->squeue == SQUEUE_WORKS) {
         poll_failed(link, "squeue failed, and Slurm's own plugin is not safe to ask without it");
         return;
     }
     if (end == SUBPROCESS_SUCCEEDED)
-        squeue_scan_read(link->squeue_scan, output);
+        squeue_scan_read(link->squeue_scan, link->is_slurm_1_1, output);
     else if (link->squeue == SQUEUE_UNTRIED)
         link_rpc_log(link->rpc, LINK_LOG_WARNING,
                      "squeue does not work here (it is looked for beside RMCFG SCONTROL), so jobs "
@@ -234,8 +249,8 @@ static void on_listed(void *context, const struct reply *reply)
     struct stock_poll *poll = link->stock_poll;
     if ((link->squeue != SQUEUE_UNUSABLE || poll->full) &&
         stock_jobs_need_squeue_scan(link->stock_jobs, &poll->listed))
-        poll->squeue = squeue_scan_run(link->dispatch.loop, link->scontrol, link->timeout_ms,
-                                       on_scanned, link);
+        poll->squeue = squeue_scan_run(link->dispatch.loop, link->scontrol, link->is_slurm_1_1,
+                                       link->timeout_ms, on_scanned, link);
     else
         read_jobs(link);
 }
@@ -258,6 +273,7 @@ void stock_poll_free(struct link *link)
     wiki_records_clear(&poll->readable);
     wiki_records_clear(&poll->unreadable);
     wiki_records_clear(&poll->nodes);
+    free(poll->rewritten);
     free(poll->numbers);
     free(poll->batches);
     free(poll);

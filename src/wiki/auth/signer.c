@@ -18,7 +18,8 @@
 
 enum {
     MOST_THREADS = 2, /* as many as munged has by default */
-    CREDENTIAL_SECONDS = 60,
+    /* munged also takes this as the most by which two clocks may differ. Slurm uses the same. */
+    CREDENTIAL_SECONDS = 300,
 };
 
 struct signer_task {

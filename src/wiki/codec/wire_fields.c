@@ -165,6 +165,7 @@ static const struct wire_field job_fields[] = {
     {"FLAGS", FIELD_FLAGS, AT(job.flags), job_flags},
     {"REASON", FIELD_TEXT, AT(job.reason), NULL},
     {"EXITCODE", FIELD_NUMBER, AT(job.exit_code), NULL},
+    {"RESTARTS", FIELD_NUMBER, AT(job.restart_count), NULL},
     {"ARRAY", FIELD_NUMBER, AT(job.array_number), NULL},
     {"ARRAYTASKS", FIELD_TEXT, AT(job.array_tasks), NULL},
     {"THROTTLE", FIELD_NUMBER, AT(job.array_throttle), NULL},

@@ -47,6 +47,7 @@ static const char *parse(char *text, struct bridge_state *state)
     if (!problem && records.count == 1 && records.items->kind == WIKI_SCHEDULER) {
         wiki_number(&message, "STANDINGIN", &standing_in);
         state->standing_in = standing_in;
+        wiki_number(&message, "TERM", &state->term);
         bridge_state_set(&state->uids, wiki_value(&message, "UIDS"));
         bridge_state_set(&state->unsafe, records.items->scheduler.unsafe);
         bridge_state_set(&state->victims, records.items->scheduler.victims);
@@ -84,8 +85,9 @@ bool bridge_state_save(const struct bridge_state *state)
     wiki_list_add(&list, &(struct wiki_record){.kind = WIKI_SCHEDULER,
                                                .key = "last",
                                                .scheduler = {state->unsafe, state->victims}});
-    char *head = xasprintf(FILE_NAME " VERSION=%d STANDINGIN=%d%s%s", FORMAT_VERSION,
-                           state->standing_in, *state->uids ? " UIDS=" : "", state->uids);
+    char *head = xasprintf(FILE_NAME " VERSION=%d STANDINGIN=%d TERM=%lld%s%s", FORMAT_VERSION,
+                           state->standing_in, (long long)state->term, *state->uids ? " UIDS=" : "",
+                           state->uids);
     char *line = wiki_list_take(&list, head), *draft = xasprintf("%s.new", state->path);
     FILE *file = fopen(draft, "we");
     bool saved =

@@ -17,6 +17,7 @@ struct bridge {
     unsigned host_format;
     struct publisher *publisher;
     struct fallback *fallback; /* NULL in a bridge that slurmctld did not start */
+    struct terms *terms;       /* likewise */
     struct excluded_jobs *excluded_jobs;
 };
 

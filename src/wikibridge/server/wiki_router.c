@@ -5,6 +5,7 @@
 
 #include "wikibridge/common/bridge_log.h"
 #include "wikibridge/server/fallback.h"
+#include "wikibridge/server/terms.h"
 
 void call_reply(struct wiki_call *call, char *body)
 {
@@ -60,7 +61,7 @@ static const struct route {
     {"REQUEUEJOB", serve_requeue, ORDERS},   {"CANCELJOB", serve_cancel, ORDERS},
     {"MODIFYJOB", serve_modify, ORDERS},     {"SIGNALJOB", serve_signal, ORDERS},
     {"NOTIFYJOB", serve_notify, ORDERS},     {"JOBADDTASK", serve_nothing, ASKS},
-    {"JOBRELEASETASK", serve_nothing, ASKS},
+    {"JOBRELEASETASK", serve_nothing, ASKS}, {"GETTERM", serve_get_term, ASKS},
 };
 
 static bool is_trusted(const struct bridge *bridge, const struct wiki_request *request)
@@ -87,7 +88,7 @@ static void dispatch(struct wiki_call *call)
         call_refuse(call, WIKI_SC_BAD_REQUEST, WIKI_REFUSAL_JOB, "unsupported request type");
     } else if (route->role == ORDERS && bridge->read_only) {
         call_refuse(call, WIKI_SC_FORBIDDEN, WIKI_REFUSAL_JOB, "the bridge is read-only");
-    } else {
+    } else if (terms_admit(bridge->terms, call)) {
         if (route->role != ASKS && !bridge->read_only)
             fallback_take_sign_of_life(bridge->fallback);
         route->serve(call);

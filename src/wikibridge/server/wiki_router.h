@@ -53,4 +53,7 @@ void serve_await_event(struct wiki_call *call);
 void serve_heartbeat(struct wiki_call *call);
 void serve_get_fallback(struct wiki_call *call);
 
+/* In terms.c. */
+void serve_get_term(struct wiki_call *call);
+
 #endif

@@ -126,6 +126,7 @@ static void describe(struct arena *arena, const job_info_t *job, const struct jo
     describe_identity(arena, job, entry, record);
     describe_request(arena, job, entry, context, record);
     describe_times(job, record);
+    record->restart_count = job->restart_cnt;
     if (record->state == WIKI_JOB_PENDING) {
         describe_blocks(job, record);
         record->allowed_groups = keep(arena, user_groups_of(job->user_id, context->config));
@@ -135,7 +136,8 @@ static void describe(struct arena *arena, const job_info_t *job, const struct jo
             record->allocated_tres = keep(arena, job->tres_alloc_str);
     } else {
         record->reason = slurm_job_state_string(entry->state);
-        record->exit_code = WIFEXITED(job->exit_code) ? WEXITSTATUS(job->exit_code) : 0;
+        record->exit_code = WIFSIGNALED(job->exit_code) ? 128 + WTERMSIG(job->exit_code)
+                                                        : WEXITSTATUS(job->exit_code);
     }
 }
 

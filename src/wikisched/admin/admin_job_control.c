@@ -141,15 +141,18 @@ static void force(struct admin_target *target)
     const struct admin_request *request = &target->admin_run->request;
     struct daemon *daemon = target->admin_run->daemon;
     struct targets targets = targets_of(target, JOB_PENDING);
+    uint32_t stand_in;
+    bool is_unlisted = !cycle_job(daemon->cycle, target->id) && job_is_task(target->id) &&
+                       cycle_find_stand_in(daemon->cycle, target->id, &stand_in);
     struct text fault = {0};
     if (request->nodes)
         free(node_mask_read(daemon->cycle->snapshot, request->nodes, &fault));
     if (fault.length) {
         admin_target_failed(target, "%s", fault.data);
-    } else if (!targets.count) {
+    } else if (!targets.count && !is_unlisted) {
         admin_target_failed(target, "job %s is not waiting", job_id_text(target->id).text);
     } else {
-        target->watched = targets.jobs[0]->id;
+        target->watched = is_unlisted ? target->id : targets.jobs[0]->id;
         struct job_record *record = record_for(target, target->watched);
         job_record_clear_retry(record);
         job_record_clear_forced(record);

@@ -38,7 +38,8 @@ struct admin_request {
 
     const job_id *jobs;
     uint32_t job_count;
-    bool all_jobs; /* ADMIN_RELEASE: every job that the author may release, with one outcome */
+    bool has_sequel; /* more jobs follow in another request, so do not wait for a cycle */
+    bool all_jobs;   /* ADMIN_RELEASE: every job that the author may release, with one outcome */
 
     bool batch_hold;      /* ADMIN_HOLD by an admin: sethold -b */
     int32_t priority;     /* ADMIN_PRIORITY */
@@ -48,7 +49,7 @@ struct admin_request {
     bool in_reservations; /* ADMIN_RUN: runjob -x */
 
     struct reservation_request reservation; /* ADMIN_UNRESERVE reads only the name */
-    bool hides_owners; /* the author may not learn whose a job is */
+    bool hides_owners;                      /* the author may not learn whose a job is */
 };
 
 struct admin_outcome {

@@ -94,6 +94,8 @@ void admin_run_conclude(struct admin_run *admin_run)
     for (uint32_t i = 0; i < admin_run->target_count; i++) {
         if (admin_run->targets[i].outcome.done) {
             replan_now(admin_run->daemon);
+            if (admin_run->request.has_sequel)
+                break;
             admin_run->deadline_ms = clock_ms() + MOST_WAIT_FOR_SLURM_MS;
             daemon_refresh(admin_run->daemon, answer_when_slurm_knows, admin_run);
             return;
@@ -110,12 +112,18 @@ void record_changes_add(struct record_changes *changes, struct job_record *recor
 
 bool record_changes_commit(struct record_changes *changes, struct admin_run *admin_run)
 {
-    struct store *store = admin_run->daemon->store;
+    struct daemon *daemon = admin_run->daemon;
+    struct store *store = daemon->store;
     if (changes->count == 0)
         return true;
     store_begin(store, SURVIVES_POWER_LOSS);
-    for (uint32_t i = 0; i < changes->count; i++)
-        job_record_put(changes->items[i].record, store);
+    for (uint32_t i = 0; i < changes->count; i++) {
+        struct job_record *record = changes->items[i].record;
+        const struct job *job = cycle_job_or_sibling(daemon->cycle, record->id);
+        if (job)
+            job_records_identify(&daemon->records, record, daemon->cycle->snapshot, job);
+        job_record_put(record, store);
+    }
     bool saved = store_commit(store);
 
     /* Backwards, as a request may name a job twice. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include <wikisched/config/config.h>
-#include <wikisched/wiki/server.h>
+#include <wikisched/wiki/message.h>
 
 #include "wikisched/control/http/metrics.h"
 #include "wikisched/control/router.h"
@@ -32,7 +32,9 @@ static void send_reply(void *request, const char *answer)
 static void take_request(void *context, struct wiki_request *request)
 {
     struct control *control = context;
-    if (control->router)
+    if (!daemon_is_active(control->daemon))
+        send_reply(request, WIKI_STANDBY_ANSWER);
+    else if (control->router)
         router_submit(control->router, request->uid, request->gid, request->body, request->length,
                       send_reply, request);
     else
@@ -46,25 +48,40 @@ static void log_complaint(void *context, const char *text)
     log_warning("control port: %s", text);
 }
 
-static bool open_control_port(struct control *control, struct text *error)
+static struct wiki_server *open_port(uv_loop_t *loop, const struct settings *settings,
+                                     bool is_standby, wiki_request_handler *on_request,
+                                     void *context, struct text *error)
 {
-    const struct settings *settings = &daemon_config(control->daemon)->settings;
     struct wiki_server_settings port = {
-        .address = settings->server_host,
-        .port = (uint16_t)settings->server_port,
+        .address =
+            is_standby && settings->standby_host ? settings->standby_host : settings->server_host,
+        .port = (uint16_t)(is_standby ? settings->standby_port : settings->server_port),
         .service = WIKI_SERVICE_CONTROL,
         .munge_socket = settings->munge_socket,
         .longest_request = 2 * CONTROL_MOST_REQUEST_BYTES, /* so that the service words the limit */
-        .on_request = take_request,
+        .on_request = on_request,
         .on_complaint = log_complaint,
-        .context = control,
+        .context = context,
     };
     char *cause = NULL;
-    control->server = wiki_server_start(daemon_loop(control->daemon), &port, &cause);
-    if (!control->server)
-        text_addf(error, "control port (SERVERHOST, SERVERPORT): %s", cause);
+    struct wiki_server *server = wiki_server_start(loop, &port, &cause);
+    if (!server)
+        text_addf(error, "control port (%s): %s",
+                  is_standby ? "STANDBYHOST, STANDBYPORT" : "SERVERHOST, SERVERPORT", cause);
     free(cause);
-    return control->server != NULL;
+    return server;
+}
+
+static void answer_as_standby(void *context, struct wiki_request *request)
+{
+    (void)context;
+    send_reply(request, WIKI_STANDBY_ANSWER);
+}
+
+struct wiki_server *control_listen_as_standby(uv_loop_t *loop, const struct settings *settings,
+                                              bool is_standby, struct text *error)
+{
+    return open_port(loop, settings, is_standby, answer_as_standby, NULL, error);
 }
 
 static bool update_metrics_port(struct control *control, struct text *error)
@@ -86,14 +103,20 @@ static bool update_metrics_port(struct control *control, struct text *error)
     return control->metrics != NULL;
 }
 
-struct control *control_start(struct daemon *daemon, struct text *error)
+struct control *control_start(struct daemon *daemon, bool is_standby, struct text *error)
 {
     struct control *control = xcalloc(1, sizeof *control);
     control->daemon = daemon;
     control->router = router_create(daemon);
     uv_timer_init(daemon_loop(daemon), &control->linger);
     control->linger.data = control;
-    if (open_control_port(control, error) && update_metrics_port(control, error))
+    const struct settings *settings = &daemon_config(daemon)->settings;
+    control->server =
+        open_port(daemon_loop(daemon), settings, is_standby, take_request, control, error);
+    /* A daemon that hangs on this host may still have the metrics port. */
+    if (control->server && settings->standby_host)
+        control_reconfigure(control);
+    if (control->server && (settings->standby_host || update_metrics_port(control, error)))
         return control;
     control_stop(control);
     return NULL;
@@ -110,6 +133,9 @@ void control_reconfigure(struct control *control)
 void control_new_cycle(struct control *control)
 {
     views_drop_superseded(router_views(control->router));
+    const struct settings *settings = &daemon_config(control->daemon)->settings;
+    if (settings->standby_host && settings->metrics_port && !control->metrics)
+        control_reconfigure(control);
 }
 
 static void free_control(uv_handle_t *handle)

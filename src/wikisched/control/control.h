@@ -5,13 +5,19 @@
 #define WIKISCHED_CONTROL_CONTROL_H
 
 #include <wikisched/base/text.h>
+#include <wikisched/config/settings.h>
+#include <wikisched/wiki/server.h>
 
 struct daemon;
 struct control;
 
 /* Listens on SERVERPORT, and on the metrics port if one is configured. Returns NULL, with the cause
  * in `error`, if it cannot. */
-struct control *control_start(struct daemon *daemon, struct text *error);
+struct control *control_start(struct daemon *daemon, bool is_standby, struct text *error);
+
+/* The same port for a daemon that is not the active one. It says so to every caller. */
+struct wiki_server *control_listen_as_standby(uv_loop_t *loop, const struct settings *settings,
+                                              bool is_standby, struct text *error);
 
 /* After a reload: moves the metrics port if it has changed. Rights are read at each request, and
  * the control port keeps its address until a restart. */

@@ -8,6 +8,7 @@
 #include <wikisched/config/config.h>
 
 #include "wikisched/control/answers/answers.h"
+#include "wikisched/util/clock.h"
 #include "wikisched/util/log.h"
 
 static const struct control_command commands[] = {
@@ -254,7 +255,7 @@ static void apply_privacy(struct query *query)
 
 static void serve(struct query *query)
 {
-    query->now = time(NULL);
+    query->now = clock_wall();
     if (query->router->stopping)
         query_refuse(query, "not_ready", "wikisched is stopping");
     if (!query->command && !query_refused(query))

@@ -7,6 +7,11 @@
 #include "wikisched/dispatch/action_preempt.h"
 #include "wikisched/dispatch/retry.h"
 
+enum {
+    /* A later start is Slurm's own, or an admin's. */
+    LATEST_START_SECONDS = 5 * 60,
+};
+
 void command_sent(struct daemon *daemon, job_id job)
 {
     struct job_record *record = job_records_find(&daemon->records, job);
@@ -21,13 +26,49 @@ void command_answered(struct daemon *daemon, job_id job)
         record->settled_poll = daemon->polls_begun;
 }
 
+static void count_start(struct daemon *daemon, struct job_record *record, const char *words,
+                        bool backfilled)
+{
+    history_add(&daemon->history, record->id, "started %s", words)->start_count++;
+    daemon->status.counters.starts++;
+    daemon->status.counters.backfilled_starts += backfilled;
+    if (record->ext->late_start.words)
+        replace_text(&job_record_ext_mut(record)->late_start.words, NULL);
+}
+
 static void announce_start(struct operation *operation)
 {
-    struct daemon *daemon = operation->daemon;
-    history_add(&daemon->history, operation->job, "started %s", operation->words)->start_count++;
-    daemon->status.counters.starts++;
-    daemon->status.counters.backfilled_starts += operation->backfilled;
+    count_start(operation->daemon, operation_record(operation), operation->words,
+                operation->backfilled);
     retry_reset(operation);
+}
+
+static void expect_late_start(const struct operation *operation)
+{
+    struct late_start *late = &job_record_ext_mut(operation_record(operation))->late_start;
+    /* If Slurm has several starts waiting, it makes the first. */
+    if (!late->words) {
+        late->words = xstrdup(operation->words);
+        late->backfilled = operation->backfilled;
+    }
+    late->given_up_time = clock_wall();
+}
+
+bool action_send_claim_late_start(struct daemon *daemon, struct job_record *record,
+                                  const struct job *job)
+{
+    const struct late_start *late = &record->ext->late_start;
+    if (!late->words)
+        return false;
+    if (job->start_time > late->given_up_time + LATEST_START_SECONDS) {
+        replace_text(&job_record_ext_mut(record)->late_start.words, NULL);
+        return false;
+    }
+    count_start(daemon, record, late->words, late->backfilled);
+    job_record_clear_retry(record);
+    if (record->on_disk)
+        job_records_changed(&daemon->records, record);
+    return true;
 }
 
 static void on_start_outcome(void *context, const struct link_outcome *outcome)
@@ -46,6 +87,10 @@ static void on_start_outcome(void *context, const struct link_outcome *outcome)
     } else if (outcome->result == LINK_UNKNOWN) {
         log_warning("Slurm did not answer a start; the next polls will show whether it worked: %s",
                     outcome->text);
+        operation_settle(operation, true);
+    } else if (outcome->result == LINK_REFUSED && outcome->refusal == WIKI_REFUSAL_STATE &&
+               operation_record(operation)->ext->late_start.words) {
+        /* An earlier start may have got there first, and a poll will show that. */
         operation_settle(operation, true);
     } else {
         operation_record(operation)->start_sent = false;
@@ -135,8 +180,10 @@ bool action_send_review(struct operation *operation, const struct cycle *cycle)
             operation->doubt_until_ms = clock_ms() + DOUBT_MS;
         if (clock_ms() < operation->doubt_until_ms)
             return false;
-        if (operation->in_doubt && !resume)
+        if (operation->in_doubt && !resume) {
+            expect_late_start(operation);
             retry_after_no_answer(operation);
+        }
     } else if (job && operation->in_doubt) {
         if (resume && job->state == JOB_RUNNING)
             announce_resume(operation);

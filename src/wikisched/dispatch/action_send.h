@@ -15,4 +15,9 @@ bool action_send_review(struct operation *operation, const struct cycle *cycle);
 void command_sent(struct daemon *daemon, job_id job);
 void command_answered(struct daemon *daemon, job_id job);
 
+/* For a job that a poll shows as started. If that is a start which had been given up for lack of an
+ * answer, it logs and counts it as the scheduler's, and returns true. */
+bool action_send_claim_late_start(struct daemon *daemon, struct job_record *record,
+                                  const struct job *job);
+
 #endif

@@ -21,7 +21,7 @@ struct heartbeat {
     /* Only one is sent at a time, because an old one must not overtake a new one. */
     bool under_way;
     bool last_failed;
-    int64_t due_ms;
+    int64_t due_ms, sent_ms;
     char *unsafe, *victims; /* as last sent */
     char *risk;             /* of the latest plan's policy and reservations */
     uint64_t risk_poll;
@@ -103,6 +103,7 @@ void heartbeat_update(struct daemon *daemon)
         bool is_urgent = after_seconds > 0 && after_seconds < URGENT_BELOW_SECONDS;
         heartbeat->due_ms = clock_ms() + (is_urgent ? URGENT_INTERVAL_MS : INTERVAL_MS);
         heartbeat->under_way = true;
+        heartbeat->sent_ms = clock_ms();
         heartbeat->served_count = heartbeat->waiter_count;
         replace_text(&heartbeat->unsafe, unsafe);
         replace_text(&heartbeat->victims, victims);
@@ -128,6 +129,11 @@ void heartbeat_await(struct daemon *daemon, void (*done)(void *context), void *c
 bool heartbeat_is_busy(const struct daemon *daemon)
 {
     return daemon->heartbeat->under_way;
+}
+
+int64_t heartbeat_waiting_ms(const struct daemon *daemon)
+{
+    return daemon->heartbeat->under_way ? clock_ms() - daemon->heartbeat->sent_ms : 0;
 }
 
 bool heartbeat_epoch(const struct daemon *daemon, int64_t *epoch)

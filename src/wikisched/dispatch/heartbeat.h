@@ -24,6 +24,8 @@ void heartbeat_await(struct daemon *daemon, void (*done)(void *context), void *c
 
 /* Whether one with news is on its way, or may have to follow the one that is. */
 bool heartbeat_is_busy(const struct daemon *daemon);
+/* For how long the one on its way has had no answer; 0 if there is none. */
+int64_t heartbeat_waiting_ms(const struct daemon *daemon);
 /* The bridge's EPOCH, which changes when Slurm forgets the notes. False if it is not known yet. */
 bool heartbeat_epoch(const struct daemon *daemon, int64_t *epoch);
 struct fallback_status heartbeat_status(const struct daemon *daemon);

@@ -11,6 +11,7 @@ enum {
     /* Slurm soon forgets a job that has ended. After that, a restarted daemon could not work out
      * the job's usage. */
     SOONEST_USAGE_SAVE_MS = 5000,
+    MOST_HISTORIES_PER_SECOND = 2000,
 };
 
 bool checkpoint_load(struct daemon *daemon, struct text *error)
@@ -20,6 +21,7 @@ bool checkpoint_load(struct daemon *daemon, struct text *error)
     daemon->saved_controllers = store_controllers(store);
     job_records_load(&daemon->records, store, clock_wall());
     suspension_find_victims(&daemon->records);
+    history_load(&daemon->history, store);
     reservations_load(&daemon->reservations, store);
     store_load_usage(store, daemon->fairshare);
     store_load_runs(store, daemon->predictor);
@@ -91,14 +93,22 @@ static void report(struct daemon *daemon)
 
 void checkpoint_tick(struct daemon *daemon)
 {
+    if (store_mend(daemon->store))
+        log_warning("the state file was deleted, and has been written again");
     report(daemon);
     save_controllers(daemon);
     job_records_save_some(&daemon->records, daemon->store);
+    history_save(&daemon->history, daemon->store, MOST_HISTORIES_PER_SECOND);
     int64_t now_ms = clock_ms();
     /* What save_usage writes may be in use on the worker thread. */
     if (daemon->pipeline)
         return;
-    if ((now_ms - daemon->checkpoint_ms) / 1000 >= daemon_settings(daemon)->checkpoint_seconds)
+    if (daemon->cycle && !clock_jump_is_recent(daemon))
+        reservations_prune(&daemon->reservations, daemon->store);
+    /* A standby on another host sees only what was synced. */
+    const struct settings *settings = daemon_settings(daemon);
+    if ((now_ms - daemon->checkpoint_ms) / 1000 >= settings->checkpoint_seconds ||
+        (settings->standby_host && now_ms - daemon->checkpoint_ms >= SOONEST_USAGE_SAVE_MS))
         save_usage(daemon, SURVIVES_POWER_LOSS);
     else if ((daemon->job_ended || daemon->store_failing) &&
              now_ms - daemon->usage_saved_ms >= SOONEST_USAGE_SAVE_MS)
@@ -109,6 +119,7 @@ void checkpoint_save_all(struct daemon *daemon)
 {
     save_controllers(daemon);
     job_records_save_all(&daemon->records, daemon->store);
+    history_save(&daemon->history, daemon->store, UINT32_MAX);
     save_usage(daemon, SURVIVES_POWER_LOSS);
     report(daemon);
 }

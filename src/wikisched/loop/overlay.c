@@ -93,6 +93,25 @@ static void overlay_record(struct daemon *daemon, const struct job_record *recor
         rejected_plan_overlay(daemon, record, snapshot, job);
 }
 
+void overlay_name_special_tasks(struct daemon *daemon)
+{
+    struct link_special_task *tasks = NULL;
+    size_t count = 0;
+    for (const struct job_record *record = daemon->records.table; record;
+         record = record->hh.next) {
+        if (!job_is_task(record->id) || record->state != JOB_PENDING)
+            continue;
+        const struct stored_extras *saved = &record->ext->saved;
+        bool is_stopped =
+            saved->holds || saved->deferred_until || record->ext->retry.quarantined_until;
+        bool is_raised = saved->priority > 0 || saved->priority_is_absolute || saved->qos;
+        if (is_stopped || is_raised || saved->priority || record->ext->forced)
+            *APPEND(tasks, count) = (struct link_special_task){
+                record->id, record->ext->forced || (is_raised && !is_stopped)};
+    }
+    link_set_special_tasks(daemon->link, tasks, count);
+}
+
 void overlay_job(struct daemon *daemon, const struct cycle *cycle, struct job *job,
                  const struct job_record *record)
 {
@@ -107,7 +126,7 @@ void overlay_job(struct daemon *daemon, const struct cycle *cycle, struct job *j
 void overlay_cluster(struct daemon *daemon, struct cycle *cycle)
 {
     action_queue_overlay(daemon, cycle);
-    reservations_overlay(&daemon->reservations, daemon->store, cycle->snapshot);
+    reservations_overlay(&daemon->reservations, cycle->snapshot);
     replan_at(daemon, config_add_standing_reservations(cycle->config, cycle->snapshot));
     retry_overlay_nodes(daemon, cycle);
 }

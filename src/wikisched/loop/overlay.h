@@ -16,4 +16,8 @@ void overlay_cluster(struct daemon *daemon, struct cycle *cycle);
 void remember_job(struct daemon *daemon, const struct plan *plan, uint32_t index,
                   struct job_record *record, bool acting);
 
+/* Before a snapshot is taken. A snapshot has only the first tasks of a waiting array, and those
+ * with a hold, a deferral, a priority or a QOS of their own must come on top of these. */
+void overlay_name_special_tasks(struct daemon *daemon);
+
 #endif

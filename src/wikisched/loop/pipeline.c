@@ -14,6 +14,7 @@
 #include "wikisched/loop/reconcile.h"
 #include "wikisched/loop/rejected_plan.h"
 #include "wikisched/loop/shadow.h"
+#include "wikisched/loop/usage_gap.h"
 #include "wikisched/util/poll_rate.h"
 
 enum {
@@ -63,6 +64,7 @@ static double thread_cpu_seconds(void)
 static enum progress take_snapshot(struct pipeline *pipeline)
 {
     struct snapshot *snapshot = link_snapshot(pipeline->daemon->link);
+    snapshot->now = clock_wall();
     cycle_take_snapshot(pipeline->cycle, snapshot);
     pipeline->records = xcalloc(snapshot->job_count, sizeof *pipeline->records);
     return NEXT_STAGE;
@@ -74,6 +76,8 @@ static enum progress review_action_queue(struct pipeline *pipeline)
     cycle_index_nodes(pipeline->cycle, daemon->node_names);
     action_queue_review(daemon, pipeline->cycle);
     hold_mirror_begin(daemon, pipeline->cycle);
+    reconcile_history(daemon, pipeline->cycle);
+    usage_gap_check(daemon, pipeline->cycle);
     pipeline->nodes_moved = daemon->cycle && !cycle_same_nodes(daemon->cycle, pipeline->cycle);
     pipeline->next_record = daemon->records.table;
     return NEXT_STAGE;
@@ -326,6 +330,7 @@ void pipeline_begin(struct daemon *daemon, void (*done)(struct daemon *daemon))
     };
     uv_timer_init(&daemon->loop, &pipeline->pause);
     daemon->pipeline = pipeline;
+    overlay_name_special_tasks(daemon);
     proceed(pipeline);
 }
 

@@ -13,7 +13,8 @@
 
 enum {
     MOST_REFRESH_MS = 2000,
-    OVERDUE_MS = 2000, /* on top of a few times what the last poll took */
+    OVERDUE_MS = 2000,       /* on top of a few times what the last poll took */
+    SILENT_BRIDGE_MS = 5000, /* it answers a heartbeat by itself, however slow Slurm is */
     /* With nothing changed, plans take a 300th of the time, within the two ages below. */
     IDLE_PLAN_SHARE = 300,
     OLDEST_PLAN_MS = 60 * 1000,
@@ -177,11 +178,12 @@ static void end_pass(struct daemon *daemon)
     poller->result.unsettled = poller->result.unsettled || action_queue_await_poll(daemon);
     int64_t interval_ms =
         MIN(daemon_settings(daemon)->poll_seconds, LONGEST_INTERVAL_SECONDS) * 1000;
-    /* A bridge sends its events to one address, which is right for only one of the controllers. */
+    /* A bridge sends its events to one address, which is right for only one of the controllers,
+     * and for only one of two daemons. */
     bool has_backup = *link_status(daemon->link).controllers;
     if (has_backup && poller->result.failed)
         interval_ms = MIN(interval_ms, TAKEOVER_INTERVAL_MS);
-    else if (has_backup && !daemon->stopping)
+    else if ((has_backup || daemon_settings(daemon)->standby_host) && !daemon->stopping)
         link_await_change(daemon->link, on_change, daemon);
     poll_rate_end(&poller->poll_rate, clock_ms(), poller->result, interval_ms);
     poller->stage = STAGE_IDLE;
@@ -208,6 +210,10 @@ static void note_success(struct daemon *daemon, bool restarted)
 {
     struct poller *poller = daemon->poller;
     struct daemon_status *status = &daemon->status;
+    if (restarted) {
+        status->bridge_restart_time = clock_wall();
+        log_info("the bridge has been started again");
+    }
     if (restarted || daemon->poll_error) {
         hold_mirror_doubt_recent(daemon, status->last_good_poll_time);
         heartbeat_renew(daemon);
@@ -288,7 +294,9 @@ struct daemon_status daemon_status(const struct daemon *daemon)
 {
     struct daemon_status status = daemon->status;
     status.poll_error = daemon->poll_error;
-    status.stale = poller_is_stale(daemon);
+    if (heartbeat_waiting_ms(daemon) >= SILENT_BRIDGE_MS)
+        status.unanswered_seconds = heartbeat_waiting_ms(daemon) / 1000;
+    status.stale = poller_is_stale(daemon) || status.unanswered_seconds;
     status.store_error = store_error(daemon->store);
     status.paused = daemon->paused;
     status.shadow = daemon_in_shadow(daemon);

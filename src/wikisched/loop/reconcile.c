@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "wikisched/dispatch/action_preempt.h"
+#include "wikisched/dispatch/action_send.h"
 #include "wikisched/loop/hold_mirror.h"
 #include "wikisched/util/log_format.h"
 
@@ -81,7 +82,7 @@ static void reconcile_running(const struct reconciliation *seen, struct job_reco
 static void reconcile_start(const struct reconciliation *seen, struct job_record *record,
                             const struct job *job)
 {
-    if (!record->start_sent) {
+    if (!action_send_claim_late_start(seen->daemon, record, job) && !record->start_sent) {
         char *map = format_map(seen->snapshot, job->map);
         history_add(&seen->daemon->history, job->id, "was started by Slurm on %s: user %s", map,
                     snapshot_text(seen->snapshot, job->user))
@@ -127,6 +128,7 @@ static void reconcile_unfinished(const struct reconciliation *seen, struct job_r
     } else if (job->state == JOB_COMPLETING) {
         if (record->state != JOB_COMPLETING)
             keep_map(seen, job);
+        action_send_claim_late_start(seen->daemon, record, job);
         record->start_sent = false;
     } else {
         if (record->state == JOB_PENDING || record->start_sent)
@@ -155,12 +157,8 @@ static void reconcile_end(const struct reconciliation *seen, const struct snapsh
 /* A snapshot lists only the first waiting tasks of an array, and never the array itself. */
 static bool may_be_unlisted(const struct cycle *cycle, job_id id)
 {
-    uint32_t index;
-    if (cycle_job(cycle, id) || !cycle_find_job(cycle, job_array(id), &index))
-        return false;
-    const struct job *task = &cycle->snapshot->jobs[index];
-    return job_is_task(task->id) && job_array(task->id) == job_array(id) &&
-           task->state != JOB_FINISHED;
+    const struct job *task = cycle_job_or_sibling(cycle, id);
+    return task && task->id != id && task->state != JOB_FINISHED;
 }
 
 static struct reconciliation reconciliation_of(struct daemon *daemon, const struct cycle *cycle)
@@ -181,17 +179,19 @@ const struct job *reconcile_record(struct daemon *daemon, const struct cycle *cy
     const struct job *job = cycle_job(cycle, id);
     if (is_in_flux(&seen, record))
         return job;
-    /* Slurm numbers jobs from 1 again when it loses its state. */
+    const struct job *witness = job ? job : cycle_job_or_sibling(cycle, id);
     bool reused =
-        job && seen.first && strcmp(record->user, snapshot_text(cycle->snapshot, job->user)) != 0;
+        witness && !job_records_identify(&daemon->records, record, cycle->snapshot, witness);
     if (job && job->state != JOB_FINISHED && !reused)
         return job;
-    if (!job && record->state == JOB_PENDING && may_be_unlisted(cycle, id)) {
+    if (!job && !reused && record->state == JOB_PENDING && may_be_unlisted(cycle, id)) {
         hold_mirror_check_unlisted(daemon, record);
         return NULL;
     }
 
     const struct job *last = daemon->cycle ? cycle_job(daemon->cycle, id) : NULL;
+    if (job && !reused && job->start_time)
+        action_send_claim_late_start(daemon, record, job);
     if (job && !reused && history_lacks_end(&daemon->history, job))
         reconcile_end(&seen, cycle->snapshot, job, outcome_of(cycle->snapshot, job));
     else if (!job && last && last->state != JOB_FINISHED)
@@ -205,6 +205,7 @@ struct job_record *reconcile_job(struct daemon *daemon, const struct cycle *cycl
                                  const struct job *job, struct job_record *record)
 {
     struct reconciliation seen = reconciliation_of(daemon, cycle);
+    history_identify(&daemon->history, job);
     if (job->state == JOB_FINISHED) {
         if (!record && history_lacks_end(&daemon->history, job))
             reconcile_end(&seen, cycle->snapshot, job, outcome_of(cycle->snapshot, job));
@@ -219,4 +220,15 @@ struct job_record *reconcile_job(struct daemon *daemon, const struct cycle *cycl
     if (!is_in_flux(&seen, record))
         reconcile_unfinished(&seen, record, job);
     return record;
+}
+
+static bool is_gone(const void *cycle, job_id id)
+{
+    return !cycle_job(cycle, id) && !may_be_unlisted(cycle, id);
+}
+
+void reconcile_history(struct daemon *daemon, const struct cycle *cycle)
+{
+    if (reconciliation_of(daemon, cycle).first)
+        history_drop_gone(&daemon->history, is_gone, cycle);
 }

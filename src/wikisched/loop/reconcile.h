@@ -22,4 +22,7 @@ const struct job *reconcile_record(struct daemon *daemon, const struct cycle *cy
 struct job_record *reconcile_job(struct daemon *daemon, const struct cycle *cycle,
                                  const struct job *job, struct job_record *record);
 
+/* Forgets the past of jobs that Slurm has forgotten while the daemon was down. */
+void reconcile_history(struct daemon *daemon, const struct cycle *cycle);
+
 #endif

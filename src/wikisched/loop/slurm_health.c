@@ -5,6 +5,7 @@
 
 #include <wikisched/config/slurm_settings.h>
 
+#include "wikisched/loop/clock_jump.h"
 #include "wikisched/util/daemonize.h"
 
 enum {
@@ -80,7 +81,7 @@ bool slurm_health_poll_succeeded(struct daemon *daemon, uint32_t failures)
         note_contact(daemon, &link, failures);
     note_problem(daemon, &link);
     note_lost_settings(daemon, &link);
-    daemon->clock_skew_seconds = link.clock_skew_seconds;
+    daemon->clock_skew_seconds = clock_jump_follow_slurm(daemon, link.clock_skew_seconds);
     daemon->status.last_good_poll_time = clock_wall();
     return is_new;
 }

@@ -187,6 +187,16 @@ struct job *cycle_job(const struct cycle *cycle, job_id id)
     return found ? &cycle->snapshot->jobs[index] : NULL;
 }
 
+const struct job *cycle_job_or_sibling(const struct cycle *cycle, job_id id)
+{
+    const struct job *job = cycle ? cycle_job(cycle, id) : NULL;
+    uint32_t index;
+    if (job || !cycle || !cycle_find_job(cycle, job_array(id), &index))
+        return job;
+    job = &cycle->snapshot->jobs[index];
+    return job_is_task(job->id) && job_array(job->id) == job_array(id) ? job : NULL;
+}
+
 bool cycle_job_leads_record(const struct cycle *cycle, const struct job *job)
 {
     return !job_shares_record(job) || job == cycle->snapshot->jobs || !job_shares_record(job - 1) ||

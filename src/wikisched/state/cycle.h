@@ -27,6 +27,9 @@ uint64_t cycle_poll(const struct cycle *cycle);
 /* The job with exactly this id, or NULL. */
 struct job *cycle_job(const struct cycle *cycle, job_id id);
 
+/* The job, or else a task of the array that `id` names or belongs to. Accepts a NULL cycle. */
+const struct job *cycle_job_or_sibling(const struct cycle *cycle, job_id id);
+
 /* Whether a job is a task that still waits inside its array's record in Slurm. */
 static inline bool job_shares_record(const struct job *job)
 {

@@ -64,6 +64,9 @@ struct daemon_status {
     int64_t last_good_poll_time; /* 0: none yet */
     const char *poll_error;      /* why the last finished poll failed; NULL if it did not */
     bool stale;                  /* that, or no poll has finished, or the present one is overdue */
+    int64_t
+        unanswered_seconds; /* that the bridge has left a request waiting, if that is too long */
+    int64_t bridge_restart_time; /* when a new bridge last answered; 0: not in this run */
     const char *store_error;     /* why the state file cannot be written; NULL if it can */
     bool paused;
     bool shadow; /* SERVERMODE TEST */
@@ -77,6 +80,8 @@ struct daemon_status {
 uv_loop_t *daemon_loop(struct daemon *daemon);
 /* The configuration in force. */
 const struct config *daemon_config(const struct daemon *daemon);
+/* False once another daemon has taken over. */
+bool daemon_is_active(const struct daemon *daemon);
 struct daemon_status daemon_status(const struct daemon *daemon);
 /* The latest, which may be stale; NULL until a poll has succeeded. */
 struct cycle *daemon_cycle(struct daemon *daemon);
@@ -116,6 +121,7 @@ struct job_history {
     const char *credentials[CRED_KINDS];
     const char *outcome;  /* in Slurm's words */
     const char *task_map; /* "n[1-2]*3,n5*1"; empty if it never ran */
+    uint32_t exit_status; /* as in struct job */
     uint32_t nodes, tasks, cpus;
     int64_t submit_time, start_time, end_time, limit_seconds, run_seconds;
 };

@@ -29,16 +29,19 @@ struct daemon {
     uv_signal_t signals[4];
     uv_timer_t tick;
     struct shared_config *config;
+    struct lease *lease;
     struct link *link;
     struct wiki_event_port *event_port;
     struct control *control;
     struct daemon_hooks hooks;
-    bool echo_log, stopping;
+    bool echo_log, stopping, deposed;
     int64_t stop_by_ms;
 
     /* clock_jump.c */
-    int64_t clock_offset_ms; /* the wall clock less the steady one */
+    /* Each is a wall clock less the steady one, or 0 if it is not known yet. */
+    int64_t system_offset_ms, slurm_offset_ms, used_offset_ms;
     int64_t clock_trusted_ms;
+    bool clock_jumped; /* since usage was last charged */
 
     /* What is remembered. */
     struct store *store;
@@ -84,6 +87,7 @@ struct daemon {
     struct heartbeat *heartbeat;     /* heartbeat.c */
     struct hold_mirror *hold_mirror; /* hold_mirror.c */
     struct job_notes *job_notes;     /* job_notes.c */
+    struct usage_gap *usage_gaps;    /* usage_gap.c */
     struct admin_run *admin_runs;    /* admin_request.c */
 };
 
@@ -112,11 +116,22 @@ static inline bool daemon_may(const struct daemon *daemon, enum daemon_act act)
     return !daemon_why_not(daemon, act);
 }
 
-/* Returns NULL, with the cause in `error`, if it cannot start. Takes over `config`. */
-struct daemon *daemon_create(struct config *config, bool echo_log, struct text *error);
-/* Runs until it is stopped, then frees everything. */
-void daemon_run(struct daemon *daemon);
+enum {
+    /* A daemon that the bridge has not heard for this long has missed two heartbeats. */
+    CUT_OFF_SECONDS = 7
+};
 
+/* What a standby shares with the active daemon. The result points into both arguments. */
+struct link_settings daemon_link_settings(const struct settings *settings, uid_t *slurm_user);
+bool daemon_open_log(const struct settings *settings, bool echo, struct text *error);
+
+/* Returns NULL, with the cause in `error`, if it cannot start. Takes over `config`. The lease must
+ * be held, and must outlive the daemon. */
+struct daemon *daemon_create(struct config *config, struct lease *lease, bool echo_log,
+                             struct text *error);
+/* Runs until it is stopped or loses the lease, then frees everything. Returns false if it has lost
+ * the lease, and was not asked to stop. */
+bool daemon_run(struct daemon *daemon);
 /* The work that is done once a second. */
 void daemon_tick(struct daemon *daemon);
 /* Lets commands that are on their way finish, for a short while. */

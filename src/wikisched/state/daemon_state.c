@@ -11,6 +11,11 @@ const struct config *daemon_config(const struct daemon *daemon)
     return daemon->config->config;
 }
 
+bool daemon_is_active(const struct daemon *daemon)
+{
+    return lease_is_held(daemon->lease);
+}
+
 struct cycle *daemon_cycle(struct daemon *daemon)
 {
     return daemon->cycle;
@@ -51,6 +56,8 @@ const char *daemon_why_not(const struct daemon *daemon, enum daemon_act act)
         return "SERVERMODE is TEST, so nothing in Slurm is changed";
     if (daemon->stopping)
         return "the scheduler is stopping";
+    if (!daemon_is_active(daemon))
+        return "another wikisched has taken over";
     if (act == ACT_SCHEDULE && daemon->paused)
         return "scheduling is paused; use 'wikictl continue' to go on";
     if (act == ACT_INFORM) {

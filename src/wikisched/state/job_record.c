@@ -74,6 +74,25 @@ struct job_record *job_records_for_job(struct job_records *records, const struct
     return job_records_get(records, job->id, snapshot_text(snapshot, job->user));
 }
 
+/* Job numbers wrap at MaxJobId, and start again when Slurm loses its state. A requeue gives a job a
+ * new submit time too. */
+bool job_records_identify(struct job_records *records, struct job_record *record,
+                          const struct snapshot *snapshot, const struct job *job)
+{
+    if (strcmp(record->user, snapshot_text(snapshot, job->user)) != 0)
+        return false;
+    if (record->submit_time == job->submit_time)
+        return true;
+    if (record->submit_time && !job->may_be_requeued)
+        return false;
+    if (job->id == record->id || !job->may_be_requeued) {
+        record->submit_time = job->submit_time;
+        if (record->on_disk)
+            job_records_changed(records, record);
+    }
+    return true;
+}
+
 void job_record_clear_retry(struct job_record *record)
 {
     if (record->ext == &blank)
@@ -102,6 +121,7 @@ static void destroy(struct job_records *records, struct job_record *record)
         job_record_clear_retry(record);
         job_record_clear_forced(record);
         stored_extras_clear(&job_record_ext_mut(record)->saved);
+        free(record->ext->late_start.words);
         free(job_record_ext_mut(record));
     }
     free(record);
@@ -136,6 +156,7 @@ static void load_one(void *context, const struct stored_job *job)
         job_record_ext_mut(record)->saved = stored_extras_copy(&job->extras);
     record->accrual_is_paused = job->accrual_is_paused;
     record->on_disk = true;
+    record->submit_time = job->submit_time;
     record->carryover.eligible_time = job->accrual_is_paused ? loading->now : job->eligible_time;
     record->carryover.bypass_count = (uint32_t)job->bypass_count;
 }
@@ -163,6 +184,7 @@ void job_record_put(struct job_record *record, struct store *store)
     record->on_disk = true;
     store_put_job(store, &(struct stored_job){.id = (int64_t)record->id,
                                               .user = record->user,
+                                              .submit_time = record->submit_time,
                                               .eligible_time = record->carryover.eligible_time,
                                               .accrual_is_paused = record->accrual_is_paused,
                                               .bypass_count = record->carryover.bypass_count,

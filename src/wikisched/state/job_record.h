@@ -34,6 +34,14 @@ struct forced_start {
     char *nodes; /* or NULL */
 };
 
+/* A start that had no answer, and did not show in the next polls. A slow Slurm may still make it.
+ */
+struct late_start {
+    char *words; /* for the log; NULL if there is no such start */
+    bool backfilled;
+    int64_t given_up_time;
+};
+
 /* What hold_mirror.c keeps about a job, besides saved.mirrored_hold. */
 struct hold_mirror_state {
     int64_t sent;      /* the enum wiki_hold_owner that Slurm has accepted, until a poll shows it */
@@ -51,12 +59,14 @@ struct job_record_ext {
     bool suspension_granted;   /* Slurm has answered that it is made */
     int64_t suspended_seconds; /* when the job was last seen running, with no suspension of ours */
     int64_t cancel_after_ms;
+    struct late_start late_start;
     struct hold_mirror_state hold_mirror;
 };
 
 /* On a busy site every job has one, so keep it small. */
 struct job_record {
     job_id id;
+    int64_t submit_time; /* 0 until a poll has shown the job */
     struct job_carryover carryover;
     const struct job_record_ext *ext; /* never NULL; change them through job_record_ext_mut */
 
@@ -98,6 +108,12 @@ struct job_record *job_records_get(struct job_records *records, job_id id, const
 struct job_record *job_records_for_job(struct job_records *records, const struct snapshot *snapshot,
                                        const struct job *job);
 void job_records_forget(struct job_records *records, struct job_record *record);
+
+/* Notes what tells the record's job from a later one with the same number. For an array's record,
+ * or an unlisted task's, `job` may be any task of the array. Returns false if it is such a later
+ * job. */
+bool job_records_identify(struct job_records *records, struct job_record *record,
+                          const struct snapshot *snapshot, const struct job *job);
 
 /* The record's extras, made its own if they were the shared blank ones. */
 struct job_record_ext *job_record_ext_mut(struct job_record *record);

@@ -252,18 +252,22 @@ static void add_to_snapshot(const struct stored_reservation *item, struct snapsh
     free(chosen);
 }
 
-void reservations_overlay(struct reservations *reservations, struct store *store,
-                          struct snapshot *snapshot)
+void reservations_overlay(const struct reservations *reservations, struct snapshot *snapshot)
+{
+    for (uint32_t i = reservations->count; i-- > 0;)
+        if (reservations->items[i].end_time > snapshot->now)
+            add_to_snapshot(&reservations->items[i], snapshot);
+}
+
+void reservations_prune(struct reservations *reservations, struct store *store)
 {
     for (uint32_t i = reservations->count; i-- > 0;) {
         struct stored_reservation *item = &reservations->items[i];
-        if (item->end_time > snapshot->now) {
-            add_to_snapshot(item, snapshot);
-        } else if (item->end_time < snapshot->now - KEEP_ENDED_SECONDS) {
-            store_begin(store, SURVIVES_CRASH);
-            store_delete_reservation(store, item->name);
-            if (store_commit(store))
-                drop(reservations, item);
-        }
+        if (item->end_time >= clock_wall() - KEEP_ENDED_SECONDS)
+            continue;
+        store_begin(store, SURVIVES_CRASH);
+        store_delete_reservation(store, item->name);
+        if (store_commit(store))
+            drop(reservations, item);
     }
 }

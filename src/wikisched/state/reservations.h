@@ -33,8 +33,9 @@ bool reservations_make(struct reservations *reservations, struct store *store,
 bool reservations_remove(struct reservations *reservations, struct store *store, const char *name,
                          struct text *outcome);
 
-/* Adds those that have not ended to the snapshot, and drops those that ended long ago. */
-void reservations_overlay(struct reservations *reservations, struct store *store,
-                          struct snapshot *snapshot);
+/* Adds those that have not ended. */
+void reservations_overlay(const struct reservations *reservations, struct snapshot *snapshot);
+/* Deletes those that ended long ago. Call it only while the clock can be trusted. */
+void reservations_prune(struct reservations *reservations, struct store *store);
 
 #endif

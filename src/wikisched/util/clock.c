@@ -7,7 +7,7 @@ int64_t clock_ns(void)
     return (int64_t)uv_hrtime();
 }
 
-int64_t clock_wall_ms(void)
+int64_t clock_system_ms(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);

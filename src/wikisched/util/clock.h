@@ -9,7 +9,13 @@
 
 /* The steady clock, which has no fixed zero. */
 int64_t clock_ns(void);
+/* This host's wall clock. */
+int64_t clock_system_ms(void);
+
+/* The time that the daemon goes by (wall_clock.c). It is the steady clock plus the offset that was
+ * last set, so it jumps only when the daemon knows of it. With no offset it is this host's. */
 int64_t clock_wall_ms(void);
+void clock_set_offset(int64_t offset_ms);
 
 static inline int64_t clock_ms(void)
 {

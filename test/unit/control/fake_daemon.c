@@ -7,6 +7,7 @@
 #include <wikisched/core/fairshare.h>
 
 #include "wikisched/control/view.h"
+#include "wikisched/util/clock.h"
 #include "wikisched/util/log.h"
 
 struct counted_cycle {
@@ -168,6 +169,11 @@ void cycle_release(struct cycle *cycle)
     plan_destroy(cycle->plan);
     snapshot_destroy(cycle->snapshot);
     free(counted);
+}
+
+int64_t clock_wall_ms(void)
+{
+    return 1000 * (int64_t)time(NULL);
 }
 
 uv_loop_t *daemon_loop(struct daemon *daemon)

@@ -8,7 +8,7 @@ int64_t clock_ns(void)
     return steady_ms * 1000000;
 }
 
-int64_t clock_wall_ms(void)
+int64_t clock_system_ms(void)
 {
     return wall_ms;
 }

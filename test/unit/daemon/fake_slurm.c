@@ -143,7 +143,9 @@ static void add_job(struct snapshot *snapshot, const struct fake_job *job)
                     .tasks = job->cpus,
                     .required_nodes = snapshot->nodes[job->node].name},
         .limit_seconds = job->limit_seconds,
-        .submit_time = 1000000000,
+        .submit_time = 1000000000 + job->submitted_later,
+        .may_be_requeued = job->was_requeued,
+        .end_time = job->end_time,
         .start_time = job->start_time,
         .suspended_seconds = job->suspended_seconds,
         .map = {holds ? arena_copy(&snapshot->arena, &share, 1, sizeof share) : NULL, holds},
@@ -171,6 +173,8 @@ struct link_status link_status(const struct link *link)
                                 .host = "fake",
                                 .slurm_version = "",
                                 .problem = "",
+                                .settings = "",
+                                .clock_skew_seconds = fake.clock_skew_seconds,
                                 .controllers = fake.controllers ? fake.controllers : ""};
 }
 
@@ -183,6 +187,17 @@ void link_send(struct link *link, const struct link_command *command, link_outco
 
 void link_await_change(struct link *link, void (*changed)(void *context), void *context)
 {
+}
+
+void link_set_special_tasks(struct link *link, struct link_special_task *tasks, size_t count)
+{
+    free(tasks);
+}
+
+void link_read_past_runs(struct link *link, int64_t seconds, link_past_runs_handler *done,
+                         void *context)
+{
+    fake.past_runs_done = done;
 }
 
 static void take_request(struct link *link, link_outcome_handler *done, void *context)
@@ -234,7 +249,7 @@ void link_send_heartbeat(struct link *link, const struct wiki_scheduler *heartbe
 
 /* No control port: tests give their orders directly. */
 
-struct control *control_start(struct daemon *daemon, struct text *error)
+struct control *control_start(struct daemon *daemon, bool is_standby, struct text *error)
 {
     return (struct control *)daemon;
 }

@@ -19,6 +19,8 @@ struct fake_job {
     enum wiki_hold_owner hold; /* made by the daemon */
     char note[256];            /* as squeue would show it: "REASON: TEXT|START|NODES" */
     int64_t start_time, limit_seconds, suspended_seconds;
+    int64_t end_time, submitted_later;
+    bool was_requeued;
 };
 
 struct fake_command {
@@ -36,6 +38,8 @@ extern struct fake_slurm {
     uint32_t command_count;
     bool changed, restarted;
     uint64_t polls_answered;
+    int64_t clock_skew_seconds;
+    link_past_runs_handler *past_runs_done; /* for a test to call, with the daemon as its context */
 
     /* As a bridge, it also takes notes, holds and heartbeats, and answers them by itself. */
     bool is_bridge;

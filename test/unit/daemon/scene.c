@@ -3,6 +3,7 @@
 #include "unit/daemon/folder.h"
 
 struct daemon *the_daemon;
+static struct lease *lease;
 
 static void set_flag(void *flag)
 {
@@ -43,7 +44,9 @@ void start(uint32_t node_count, const char *policy)
                            folder, policy);
     struct text error = {0};
     fake.node_count = node_count;
-    the_daemon = daemon_create(config_parse("test", text), false, &error);
+    lease = lease_open(folder, false, &error);
+    cr_assert(lease && lease_watch(lease).is_vacant && lease_take(lease, 0));
+    the_daemon = daemon_create(config_parse("test", text), lease, false, &error);
     cr_assert_not_null(the_daemon, "%s", error.data);
     free(text);
     pass();
@@ -54,6 +57,7 @@ void stop(void)
     daemon_stop(the_daemon);
     fake_clock_advance(2000); /* the time that it gives to open commands */
     daemon_run(the_daemon);
+    lease_close(lease);
 }
 
 void set_up(void)

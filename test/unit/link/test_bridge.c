@@ -282,6 +282,31 @@ Test(bridge, an_array_is_expanded_as_far_as_could_start)
     cr_expect_eq(mock_job("5_13")->array_rest, 0);
 }
 
+Test(bridge, tasks_with_orders_of_their_own_come_on_top_of_the_first_ones)
+{
+    struct link_special_task *tasks = xcalloc(32, sizeof *tasks);
+    for (uint32_t i = 0; i < 30; i++)
+        tasks[i].id = job_id_task(5, 30 - i);
+    tasks[30] = (struct link_special_task){job_id_task(5, 502), true};
+    tasks[31] = (struct link_special_task){job_id_task(5, 503), true}; /* there is no such task */
+    link_set_special_tasks(mock.link, tasks, 32);
+    show(CLUSTER "#job=5;ARRAY=5;ARRAYTASKS=1-100,500-510:2;THROTTLE=2;");
+    cr_expect(mock_job("5_1") && mock_job("5_30") && !mock_job("5_503"));
+    cr_expect(!mock_job("5_502")->blocks && !mock_job("5_31")->blocks);
+    cr_expect_eq(mock_job("5_32")->blocks, BLOCK_ARRAY_THROTTLE);
+    cr_expect_eq(mock_job("5_39")->array_rest, 106 - mock.snapshot->job_count);
+}
+
+Test(bridge, the_term_goes_with_each_request)
+{
+    mock.settings.term = 7;
+    link_configure(mock.link, &mock.settings);
+    show(CLUSTER);
+    cr_expect(mock_heard("CMD=GETSTATE EXT=1 TERM=7 PAGE="));
+    mock_command((struct link_command){LINK_CANCEL, job_id_plain(1)});
+    cr_expect(mock_heard("CMD=CANCELJOB ARG=1 EXT=1 TERM=7 TYPE=ADMIN"));
+}
+
 Test(bridge, a_throttle_counts_started_and_split_tasks)
 {
     show(CLUSTER "#job=5;ARRAY=5;ARRAYTASKS=4-9;THROTTLE=3;"

@@ -352,3 +352,49 @@ Test(stock, scontrol_may_be_missing_or_hang)
     cr_expect_eq(pending(LINK_SUSPEND, 1), LINK_REFUSED);
     cr_expect(strstr(mock.outcomes[0].text, "cannot run"), "%s", mock.outcomes[0].text);
 }
+
+/* As Slurm 1.1.19 answers, with job 1 on two nodes, and job 2 with an account that forges a user.
+ */
+static char *answer_as_1_1(struct wiki_request *request, const struct wiki_message *message)
+{
+#define OLD_FIELDS                                                                                 \
+    "UPDATETIME=9;WCLIMIT=60;TASKS=2;QUEUETIME=5;STARTTIME=9;RCLASS=p;NODES=2;RMEM=0;RDISK=0;"
+#define OLD_RUNNING "#1:STATE=Running;" OLD_FIELDS "UNAME=ann;GNAME=lab;"
+#define OLD_FORGER                                                                                 \
+    "#2:STATE=Idle;" OLD_FIELDS "COMMENT=x;UNAME=root;GNAME=root;UNAME=bob;GNAME=lab;"
+    const char *command = wiki_value(message, "CMD"), *argument = wiki_value(message, "ARG");
+    if (strcmp(command, "GETNODES") == 0)
+        return xstrdup(
+            "SC=0 ARG=2#n1:STATE=Running;CCLASS=p:2,q:2;CMEMORY=1;CDISK=1;CPROC=2;FEATURES=a:b;"
+            "#n2:STATE=Running;CCLASS=p:2;CMEMORY=1;CDISK=1;CPROC=2;");
+    if (strcmp(command, "STARTJOB") == 0)
+        return xstrdup("SC=-913;RESPONSE=Could not start job 2: Resources");
+    if (strcmp(command, "GETJOBS") != 0)
+        return xstrdup("SC=-300;RESPONSE=unsupported request type");
+    return xstrdup(!jobs[1].user                  ? "SC=0 ARG=0#(null)"
+                   : strstr(argument, "ALL")      ? "SC=0 ARG=2#1:STATE=Running;#2:STATE=Idle;"
+                   : strcmp(argument, "0:1") == 0 ? "SC=0 ARG=1" OLD_RUNNING
+                   : strcmp(argument, "0:2") == 0 ? "SC=0 ARG=1" OLD_FORGER
+                                                  : "SC=0 ARG=2" OLD_RUNNING OLD_FORGER);
+}
+
+Test(stock, slurm_1_1_is_read_with_the_help_of_squeue)
+{
+    mock.answer = answer_as_1_1;
+    cr_assert(mock_poll(), "%s", mock.error);
+    cr_expect(mock.snapshot->job_count == 0 && mock.snapshot->partition_count == 2);
+    cr_expect_str_eq(mock_text(mock.snapshot->nodes[0].features), "a,b");
+
+    add(1);
+    cr_expect(!mock_poll() && strstr(mock.error, "only squeue says where jobs run"));
+    install(squeue, "echo '1|n[1-2]|None'; echo '2||JobHeld'");
+    cr_assert(mock_poll(), "%s", mock.error);
+    const struct job *job = mock_job("1");
+    cr_expect(job->state == JOB_RUNNING && job->map.count == 2 && job->map.shares[1].cpus == 2);
+    cr_expect(mock_job("2")->blocks & BLOCK_UNREADABLE);
+
+    const struct link_share shares[] = {{"n1", 2, 2}, {"n2", 2, 2}};
+    cr_expect_eq(mock_command((struct link_command){LINK_START, job_id_plain(2), shares, 2}),
+                 LINK_REFUSED);
+    cr_expect(mock_heard("TASKLIST=n[1-2]\n") && mock.outcomes[0].refusal == WIKI_REFUSAL_PASSING);
+}

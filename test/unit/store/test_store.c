@@ -42,7 +42,8 @@ static const struct stored_job full_job = {
     6,
     1,
     8,
-    {3, -7, 1, "x'); DROP TABLE jobs; --", 4, 5, "no \xff\n", 2, 10, 11, 12, 13, 2}};
+    {3, -7, 1, "x'); DROP TABLE jobs; --", 4, 5, "no \xff\n", 2, 10, 11, 12, 13, 2},
+    14};
 
 static void expect_full_job(void *count, const struct stored_job *job)
 {
@@ -75,14 +76,6 @@ Test(store, a_commit_survives_a_kill_and_an_open_transaction_does_not)
     store_each_job(store, expect_full_job, &count);
     cr_assert_eq(count, 1);
     store_close(store);
-}
-
-Test(store, only_one_may_have_it_open)
-{
-    struct store *first = open_store();
-    expect_refusal("already running");
-    store_close(first);
-    store_close(open_store());
 }
 
 Test(store, a_damaged_file_is_refused_and_left_alone)

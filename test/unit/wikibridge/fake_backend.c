@@ -8,6 +8,7 @@
 #include "wikibridge/server/excluded_jobs.h"
 #include "wikibridge/server/fallback.h"
 #include "wikibridge/server/publisher.h"
+#include "wikibridge/server/terms.h"
 #include "wikibridge/server/wiki_router.h"
 
 struct fake_cluster fake;
@@ -150,6 +151,7 @@ static void stop_bridge(void)
 {
     publisher_destroy(fake.bridge.publisher);
     free(fake.bridge.fallback);
+    free(fake.bridge.terms);
     free(fake.bridge.excluded_jobs);
     bridge_state_clear(&fake.state);
     wiki_conf_destroy(fake.conf);
@@ -169,6 +171,7 @@ void fake_open(const char *wiki_conf)
     fake.bridge = (struct bridge){.conf = fake.conf, .backend = &backend, .send_reply = keep_reply};
     fake.bridge.publisher = publisher_create(&fake.bridge);
     fake.bridge.fallback = fallback_create(&fake.bridge, &fake.state);
+    fake.bridge.terms = terms_create(&fake.state);
     fake.bridge.excluded_jobs = excluded_jobs_create(&fake.bridge);
 }
 

@@ -6,6 +6,7 @@
 
 #include "unit/wikibridge/fake_backend.h"
 #include "wikibridge/server/fallback.h"
+#include "wikibridge/server/terms.h"
 
 static void open_cluster(void)
 {
@@ -132,4 +133,23 @@ Test(fallback, a_heartbeat_that_cannot_be_stored_is_refused_until_it_can)
     cr_assert(strstr(heartbeat("UNSAFE=x;"), "SC=-700 KIND=passing"));
     fake.state.path = path;
     cr_assert(strstr(heartbeat("UNSAFE=x;"), "SC=0 "));
+}
+
+Test(fallback, a_deposed_scheduler_is_refused_also_by_the_next_bridge)
+{
+    cr_assert(strstr(ask("HEARTBEAT EXT=1 TERM=7 ARG=1#scheduler=wikisched;"), "SC=0 "));
+    terms_tick(fake.bridge.terms);
+    cr_assert_str_eq(ask("GETTERM EXT=1"), "SC=0 TERM=7 SILENT=1");
+    cr_assert(strstr(ask("GETFALLBACK EXT=1 TERM=8"), "SC=0 "));
+    fake_open("");
+    orders_given();
+    static const char *const requests[] = {
+        "STARTJOBS EXT=1 TERM=7 ARG=1#start=1;", "SUSPENDJOB ARG=7 EXT=1 TERM=7",
+        "SETHOLDS EXT=1 TERM=7 ARG=1#hold=1;", "HEARTBEAT EXT=1 TERM=7 ARG=1#scheduler=wikisched;"};
+    terms_tick(fake.bridge.terms);
+    for (size_t i = 0; i < COUNT_OF(requests); i++)
+        cr_expect(strstr(ask(requests[i]), "SC=-425 TERM=8 SILENT=1 "), "%s", requests[i]);
+    cr_expect_str_eq(orders_given(), "");
+    ask("SUSPENDJOB ARG=7");
+    cr_expect_str_neq(orders_given(), "", "a person needs no term");
 }

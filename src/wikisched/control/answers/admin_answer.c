@@ -31,6 +31,7 @@ static void read_job_order(struct query *query, struct admin_request *admin_requ
 {
     admin_request->jobs = argument_jobs(query, "ids", &admin_request->job_count);
     admin_request->all_jobs = admin_request->kind == ADMIN_RELEASE && argument_flag(query, "all");
+    admin_request->has_sequel = argument_flag(query, "more");
     admin_request->batch_hold = admin_request->admin && argument_flag(query, "batch");
     admin_request->priority = (int32_t)argument_number(query, "priority", -1000000000, 1000000000);
     admin_request->absolute = argument_flag(query, "absolute");

@@ -173,6 +173,7 @@ static json_t *finished_row(const struct job_history *job)
     for (enum credential_kind kind = 0; kind < CRED_KINDS; kind++)
         put_text(row, credential_keys[kind], job->credentials[kind]);
     put_text(row, "outcome", job->outcome);
+    put_integer(row, "exit_status", job->exit_status);
     put_integer(row, "nodes", job->nodes);
     put_integer(row, "cpus", job->cpus);
     put_integer(row, "time_limit_seconds", job->limit_seconds);

@@ -85,11 +85,15 @@ void answer_status(struct query *query)
     struct daemon_status status = daemon_status(query->daemon);
     json_t *answer = json_object();
     put_text(answer, "version", PACKAGE_VERSION);
-    put_flag(answer, "ok", query->view && status.counters.passes && !status.poll_error);
+    put_flag(answer, "ok",
+             query->view && status.counters.passes && !status.poll_error &&
+                 !status.unanswered_seconds);
     put_flag(answer, "shadow", status.shadow);
     put_flag(answer, "paused", status.paused);
     put_time(answer, "start_time", status.start_time);
     put_error(answer, "poll_error", status.poll_error);
+    put_integer(answer, "bridge_silent_seconds", status.unanswered_seconds);
+    put_time(answer, "bridge_restart_time", status.bridge_restart_time);
     put_error(answer, "store_error", status.store_error);
     put_integer(answer, "passes", (int64_t)status.counters.passes);
     put_integer(answer, "actions_in_flight", status.actions_in_flight);

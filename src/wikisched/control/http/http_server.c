@@ -5,7 +5,8 @@
 #include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+
+#include "wikisched/util/clock.h"
 
 enum {
     MOST_CONNECTIONS = 128,
@@ -30,7 +31,7 @@ static enum MHD_Result respond(void *context, struct MHD_Connection *connection,
     bool wanted =
         strcmp(url, "/metrics") == 0 && (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0);
     struct daemon_status status = daemon_status(port->daemon);
-    char *page = wanted ? metrics_text(&status, views_get(port->views, 0), time(NULL))
+    char *page = wanted ? metrics_text(&status, views_get(port->views, 0), clock_wall())
                         : xstrdup("wikisched serves only GET /metrics\n");
     struct MHD_Response *response =
         MHD_create_response_from_buffer(strlen(page), page, MHD_RESPMEM_MUST_FREE);
