@@ -194,6 +194,7 @@ static const struct json_field reserved_share_fields[] = {
     {PLAIN(node, NODE)},
     {PLAIN(cpus, U32)},
     {PLAIN(memory_mb, U32)},
+    {PLAIN(gres, NAME)},
 };
 static const struct json_layout reserved_share_layout = LAYOUT("share", reserved_share_fields);
 #undef OWNER
@@ -214,9 +215,16 @@ static const struct json_field reservation_fields[] = {
     {PLAIN(max_job_seconds, TIME)},
     {PLAIN(by_name, BOOL)},
     {PLAIN(flexible, BOOL)},
-    {PLAIN(slurm_users, NAME)},
-    {PLAIN(slurm_groups, NAME)},
-    {PLAIN(slurm_accounts, NAME)},
+    {PLAIN(keeps_time, BOOL)},
+    {PLAIN(magnetic, BOOL)},
+    {PLAIN(maintenance, BOOL)},
+    {PLAIN(rank, ENUM), WORDS("above_all", "below_maintenance", "below_all")},
+    {PLAIN(max_start_delay, TIME)},
+    {KEYED("slurm_users", slurm_access[CRED_USER], NAME)},
+    {KEYED("slurm_groups", slurm_access[CRED_GROUP], NAME)},
+    {KEYED("slurm_accounts", slurm_access[CRED_ACCOUNT], NAME)},
+    {KEYED("slurm_partitions", slurm_access[CRED_CLASS], NAME)},
+    {KEYED("slurm_qos", slurm_access[CRED_QOS], NAME)},
 };
 const struct json_layout reservation_layout = LAYOUT("reservation", reservation_fields);
 #undef OWNER
@@ -319,6 +327,9 @@ static const struct json_field job_fields[] = {
     {JOB(grace_end_time, TIME)},
     {JOB(request, OBJECT), .layout = &request_layout},
     {JOB(limit_seconds, TIME)},
+    {JOB(min_limit_seconds, TIME)},
+    {JOB(deadline_time, TIME)},
+    {JOB(yield_seconds, TIME)},
     {JOB(submit_time, TIME)},
     {JOB(begin_time, TIME)},
     {JOB(start_time, TIME)},

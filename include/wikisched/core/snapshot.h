@@ -190,6 +190,9 @@ struct job {
     struct request request; /* once started, `partitions` is the one that it runs in */
 
     int64_t limit_seconds;
+    int64_t min_limit_seconds; /* --time-min: a pending job may be started with as little */
+    int64_t deadline_time;     /* it must end by then */
+    int64_t yield_seconds;     /* --signal=R: the notice that it needs to leave a reservation */
     int64_t submit_time;
     int64_t begin_time; /* may not start before */
     int64_t start_time;
@@ -229,10 +232,18 @@ enum reservation_origin {
     RESERVATION_ADMIN,    /* wikictl reserve */
 };
 
+/* Which other reservations of whole nodes keep out the jobs of one of Slurm's. */
+enum reservation_rank {
+    RANK_ABOVE_ALL,         /* none: MAINT */
+    RANK_BELOW_MAINTENANCE, /* OVERLAP */
+    RANK_BELOW_ALL,
+};
+
 struct reservation_share {
     uint32_t node;
     uint32_t cpus; /* 0: the whole node */
     uint32_t memory_mb;
+    name_id gres;
 };
 
 struct reservation {
@@ -247,9 +258,16 @@ struct reservation {
     name_id access[CRED_KINDS];
     int64_t max_job_seconds; /* also admits any job this short */
     bool by_name;            /* a job must also be tied to it */
-    bool flexible;           /* Slurm's FLEX or ANY_NODES: its jobs may also run outside it */
-    /* Who may use one of Slurm's. All that are given must admit a job. "-a,-b" is all but these. */
-    name_id slurm_users, slurm_groups, slurm_accounts;
+    bool flexible;           /* Slurm's FLEX or ANY_NODES: its jobs may also run on other nodes */
+
+    /* The rest is only for Slurm's. The periods of a recurring one have the same name. */
+    bool keeps_time;  /* it is flexible, but its jobs start only in its time */
+    bool magnetic;    /* it also takes jobs that may use it and name none */
+    bool maintenance; /* MAINT */
+    enum reservation_rank rank;
+    int64_t max_start_delay; /* it may be borrowed by jobs that yield within so many seconds */
+    /* Who may use it. All that are given must admit a job. "-a,-b" is all but these. */
+    name_id slurm_access[CRED_KINDS];
 };
 
 struct license {

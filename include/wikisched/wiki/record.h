@@ -127,7 +127,20 @@ struct wiki_partition {
 };
 
 enum wiki_reservation_flag {
-    WIKI_RESERVATION_FLEXIBLE = 1 << 0, /* FLEX or ANY_NODES */
+    WIKI_RESERVATION_FLEXIBLE = 1 << 0,   /* FLEX or ANY_NODES */
+    WIKI_RESERVATION_KEEPS_TIME = 1 << 1, /* ANY_NODES without FLEX */
+    WIKI_RESERVATION_MAGNETIC = 1 << 2,
+    WIKI_RESERVATION_MAINTENANCE = 1 << 3,
+    WIKI_RESERVATION_OVERLAP = 1 << 4,
+};
+
+enum wiki_repetition {
+    WIKI_REPEATS_NEVER,
+    WIKI_REPEATS_HOURLY,
+    WIKI_REPEATS_DAILY,
+    WIKI_REPEATS_ON_WEEKDAYS,
+    WIKI_REPEATS_ON_WEEKENDS,
+    WIKI_REPEATS_WEEKLY,
 };
 
 struct wiki_reservation {
@@ -135,7 +148,9 @@ struct wiki_reservation {
     int64_t start_time, end_time;
     const char *licenses;
     struct wiki_shares shares;
-    const char *users, *groups, *accounts;
+    const char *users, *groups, *accounts, *partitions, *qos;
+    int64_t repetition; /* enum wiki_repetition */
+    int64_t max_start_delay;
 };
 
 struct wiki_license {
@@ -196,6 +211,7 @@ struct wiki_job {
 #undef X
 
     int64_t limit_seconds; /* 0: none */
+    int64_t min_limit_seconds, deadline_time, yield_seconds;
     int64_t submit_time;
     int64_t begin_time;
     int64_t start_time, end_time;             /* real ones, never estimates */

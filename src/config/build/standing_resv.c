@@ -196,7 +196,7 @@ static void make_shares(struct layout *layout, struct task_size size,
             continue;
         bool has_memory = size.cpus > 0 && snapshot->nodes[node].memory_mb > 0;
         *shares++ = (struct reservation_share){node, tasks * size.cpus,
-                                               has_memory ? tasks * size.memory_mb : 0};
+                                               has_memory ? tasks * size.memory_mb : 0, NO_NAME};
         layout->reserved_cpus[node] += size.cpus ? tasks * size.cpus : snapshot->nodes[node].cpus;
     }
 }

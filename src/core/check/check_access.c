@@ -35,6 +35,13 @@ static const struct reservation *slurm_reservation(const struct snapshot *snapsh
     return NULL;
 }
 
+name_id check_reservation_of(const struct checker *checker, uint32_t index)
+{
+    const struct job *job = &checker->snapshot->jobs[index];
+    name_id chosen = checker->plan->decisions[index].reservation;
+    return job->state == JOB_PENDING && chosen ? chosen : job->request.reservation;
+}
+
 bool check_admits(const struct checker *checker, const struct reservation *reservation,
                   uint32_t index)
 {
@@ -43,9 +50,11 @@ bool check_admits(const struct checker *checker, const struct reservation *reser
     const struct decision *decision = &checker->plan->decisions[index];
 
     /* Where Slurm's reservations overlap, Slurm decides whose jobs run. */
+    name_id own = check_reservation_of(checker, index);
     if (reservation->origin == RESERVATION_SLURM)
-        return job->request.reservation == reservation->name ||
-               slurm_reservation(snapshot, job->request.reservation);
+        return slurm_reservation(snapshot, own) ||
+               (!own && job->yield_seconds > 0 &&
+                job->yield_seconds <= reservation->max_start_delay);
     if (job->flags & JOB_IGNORES_RESERVATIONS)
         return true;
 
@@ -69,20 +78,31 @@ bool check_named_reservation(struct checker *checker, uint32_t index)
 {
     const struct snapshot *snapshot = checker->snapshot;
     const struct decision *decision = &checker->plan->decisions[index];
+    name_id asked = snapshot->jobs[index].request.reservation;
     const struct reservation *reservation =
-        slurm_reservation(snapshot, snapshot->jobs[index].request.reservation);
-    if (!reservation || reservation->flexible)
+        slurm_reservation(snapshot, check_reservation_of(checker, index));
+    if (!reservation)
+        return true;
+    const char *name = snapshot_text(snapshot, reservation->name);
+    if (asked ? asked != reservation->name && !list_contains(snapshot_text(snapshot, asked), name)
+              : !reservation->magnetic)
+        return check_fault(checker, index, "is put in reservation %s, which it did not name", name);
+    if (reservation->flexible && !reservation->keeps_time)
         return true;
 
-    const char *name = snapshot_text(snapshot, reservation->name);
     int64_t start = decision->kind == DECISION_START ? snapshot->now : decision->time;
-    if (start < reservation->start_time || start >= reservation->end_time)
+    bool in_time = false;
+    for (const struct reservation *period = reservation;
+         period < snapshot->reservations + snapshot->reservation_count; period++)
+        in_time |= period->name == reservation->name && period->origin == RESERVATION_SLURM &&
+                   period->start_time <= start && start < period->end_time;
+    if (!in_time)
         return check_fault(checker, index, "starts outside the time of reservation %s", name);
 
     uint32_t inside = 0;
     for (uint32_t i = 0; i < reservation->share_count; i++)
         inside += check_map_uses(&decision->map, reservation->shares[i].node);
-    if (reservation->share_count && inside < decision->map.count)
+    if (!reservation->flexible && reservation->share_count && inside < decision->map.count)
         return check_fault(checker, index, "is put on nodes outside reservation %s", name);
     return true;
 }

@@ -149,6 +149,20 @@ static bool check_nodes(struct load *load)
     return true;
 }
 
+/* Of "a:2|b", a job takes the one that its decision names. Once started, it names only that one. */
+static int64_t licenses_held(struct load *load, uint32_t job, struct word name)
+{
+    name_id licenses = load->snapshot->jobs[job].request.licenses;
+    const char *item = snapshot_text(load->snapshot, licenses);
+    if (!strchr(item, '|'))
+        return check_amount_in(load->checker, licenses, name, (struct word){0});
+    for (uint32_t i = 1; i < load->checker->plan->decisions[job].license && strchr(item, '|'); i++)
+        item = strchr(item, '|') + 1;
+    if (strncmp(item, name.text, name.length) != 0 || !strchr(":|", item[name.length]))
+        return 0;
+    return item[name.length] == ':' ? strtol(item + name.length + 1, NULL, 10) & INT32_MAX : 1;
+}
+
 /* With `reserved`, reservations stand in for the jobs that name one. */
 static bool check_license(struct load *load, const struct license *license, bool reserved)
 {
@@ -156,10 +170,10 @@ static bool check_license(struct load *load, const struct license *license, bool
     struct word name = word_of(snapshot_text(snapshot, license->name)), any = {0};
 
     for (const struct occupant *each = load->holders.licensees; each; each = each->next) {
-        const struct request *request = &snapshot->jobs[each->holder->job].request;
-        if (!reserved || !(request->reservation || holder_is_victim(each->holder)))
-            add_kept(load, each->holder,
-                     check_amount_in(load->checker, request->licenses, name, any));
+        uint32_t job = each->holder->job;
+        if (!reserved ||
+            !(check_reservation_of(load->checker, job) || holder_is_victim(each->holder)))
+            add_kept(load, each->holder, licenses_held(load, job, name));
     }
     for (uint32_t i = 0; reserved && i < snapshot->reservation_count; i++) {
         const struct reservation *reservation = &snapshot->reservations[i];

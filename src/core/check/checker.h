@@ -93,6 +93,7 @@ bool check_map_uses(const struct task_map *map, uint32_t node);
 bool check_admits(const struct checker *checker, const struct reservation *reservation,
                   uint32_t job);
 /* Whether a job that names one of Slurm's reservations is planned inside it. */
+name_id check_reservation_of(const struct checker *checker, uint32_t index);
 bool check_named_reservation(struct checker *checker, uint32_t job);
 
 /* check_limits.c */

@@ -48,6 +48,8 @@ static void set_aside(struct licenses *licenses, struct cluster *cluster,
         if (!stock)
             continue;
         change(cluster, stock, item->count, reservation->start_time, reservation->end_time, -1);
+        if (find_stock(licenses, item->word, reservation->name)) /* from an earlier period */
+            continue;
         add_stock(licenses, cluster, item->word, reservation->name, item->count);
         change(cluster, find_stock(licenses, item->word, reservation->name), item->count,
                cluster->now, reservation->start_time, -1);
@@ -69,30 +71,54 @@ void licenses_init(struct licenses *licenses, struct cluster *cluster)
             set_aside(licenses, cluster, &snapshot->reservations[i]);
 }
 
+uint32_t licenses_count_choices(const char *list)
+{
+    uint32_t bars = 0;
+    for (; *list; list++)
+        bars += *list == '|';
+    return bars ? bars + 1 : 0;
+}
+
+static void add_need(const struct licenses *licenses, struct license_needs *needs, name_id word,
+                     name_id reservation, int64_t count)
+{
+    struct license_stock *stock = find_stock(licenses, word, reservation);
+    if (!stock)
+        stock = find_stock(licenses, word, NO_NAME);
+    if (stock && count)
+        needs->items[needs->count++] = (struct license_need){stock, count};
+}
+
 const struct license_needs *licenses_needed(struct licenses *licenses, struct cluster *cluster,
-                                            const struct request *request)
+                                            const struct request *request, uint32_t choice)
 {
     static const struct license_needs none;
     if (!request->licenses)
         return &none;
-    const name_id key[] = {request->licenses, request->reservation};
+    const uint32_t key[] = {request->licenses, request->reservation, choice};
     bool is_new;
     struct {
-        name_id key[2];
+        uint32_t key[COUNT_OF(key)];
         struct license_needs needs;
     } *known = cluster_memo_get(cluster, &licenses->needs, key, sizeof key, sizeof *known, &is_new);
     struct license_needs *needs = &known->needs;
     if (!is_new)
         return needs;
-    const struct resources *wanted = cluster_resources(cluster, request->licenses, NO_NAME);
-    needs->items = arena_alloc(&cluster->arena, wanted->count, sizeof *needs->items);
-    for (uint32_t i = 0; i < wanted->count; i++) {
-        const struct resource *item = &wanted->items[i];
-        struct license_stock *stock = find_stock(licenses, item->word, request->reservation);
-        if (!stock)
-            stock = find_stock(licenses, item->word, NO_NAME);
-        if (stock)
-            needs->items[needs->count++] = (struct license_need){stock, item->count};
+    const char *list = cluster_text(cluster, request->licenses);
+    uint32_t choices = licenses_count_choices(list);
+    const struct resources *wanted =
+        cluster_resources(cluster, choices ? NO_NAME : request->licenses, NO_NAME);
+    needs->items = arena_alloc(&cluster->arena, wanted->count + choices, sizeof *needs->items);
+    for (uint32_t i = 0; i < wanted->count; i++)
+        add_need(licenses, needs, wanted->items[i].word, request->reservation,
+                 wanted->items[i].count);
+    for (uint32_t i = 1; i <= choices; i++) {
+        struct text_span item = {list, strcspn(list, "|")};
+        list += item.length + (i < choices);
+        struct counted counted = counted_read(item);
+        if (!choice || choice == i)
+            add_need(licenses, needs, cluster_intern(cluster, counted.name), request->reservation,
+                     counted.count);
     }
     return needs;
 }

@@ -26,9 +26,13 @@ struct licenses {
 
 void licenses_init(struct licenses *licenses, struct cluster *cluster);
 
-/* Never NULL. Licenses that the snapshot does not list are left to Slurm. */
+/* How many alternatives a list such as "a:2|b" has; 0 for a list with no "|". */
+uint32_t licenses_count_choices(const char *list);
+
+/* Never NULL. Licenses that the snapshot does not list are left to Slurm. Of alternatives, `choice`
+ * picks one, from 1. With 0, a job that has only just started is taken to hold them all. */
 const struct license_needs *licenses_needed(struct licenses *licenses, struct cluster *cluster,
-                                            const struct request *request);
+                                            const struct request *request, uint32_t choice);
 
 /* A sign of -1 takes them, and 1 gives them back. */
 void licenses_change(struct cluster *cluster, const struct license_needs *needs, int64_t start,

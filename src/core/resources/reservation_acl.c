@@ -26,14 +26,14 @@ static struct text_span standing_name(const char *name)
 }
 
 static uint32_t rule_of(struct access_rules *rules, struct cluster *cluster, struct memo *known,
-                        const struct reservation *reservation)
+                        const struct reservation *reservation, bool is_window)
 {
     const char *text = cluster_text(cluster, reservation->name);
     struct text_span name = reservation->origin == RESERVATION_STANDING
                                 ? standing_name(text)
                                 : (struct text_span){text, strlen(text)};
     uint32_t key[3 + CRED_KINDS] = {cluster_intern(cluster, name), reservation->origin,
-                                    reservation->by_name};
+                                    reservation->by_name + 2U * is_window};
     memcpy(key + 3, reservation->access, sizeof reservation->access);
     bool is_new;
     struct {
@@ -45,6 +45,7 @@ static uint32_t rule_of(struct access_rules *rules, struct cluster *cluster, str
         rules->rules[sched->rule] =
             (struct access_rule){.first = reservation,
                                  .name = name,
+                                 .is_window = is_window,
                                  .nodes = cluster_new_bitmap(cluster),
                                  .nodes_reserved_now = cluster_new_bitmap(cluster)};
     }
@@ -88,21 +89,46 @@ static bool is_to_come(const struct reservation *reservation, int64_t now)
     return reservation->end_time > max64(now, reservation->start_time);
 }
 
+/* The same period on every node. It is open to all, and the reservation's own jobs must be in it.
+ */
+static const struct reservation *window_of(struct cluster *cluster,
+                                           const struct reservation *reservation)
+{
+    struct reservation *window = arena_copy(&cluster->arena, reservation, 1, sizeof *window);
+    struct reservation_share *shares =
+        arena_alloc(&cluster->arena, cluster->node_count, sizeof *shares);
+    for (uint32_t node = 0; node < cluster->node_count; node++)
+        shares[node].node = node;
+    window->shares = shares;
+    window->share_count = cluster->node_count;
+    return window;
+}
+
 void access_rules_init(struct access_rules *rules, struct cluster *cluster)
 {
     const struct snapshot *snapshot = cluster->snapshot;
+    size_t most = 2 * (size_t)snapshot->reservation_count, count = 0;
     *rules = (struct access_rules){0};
-    rules->rules = arena_alloc(&cluster->arena, snapshot->reservation_count, sizeof *rules->rules);
+    rules->rules = arena_alloc(&cluster->arena, most, sizeof *rules->rules);
     struct memo known = {0};
-    uint32_t *rule_by_reservation =
-        arena_alloc(&cluster->arena, snapshot->reservation_count, sizeof(uint32_t));
-    for (uint32_t i = 0; i < snapshot->reservation_count; i++)
-        if (is_to_come(&snapshot->reservations[i], cluster->now))
-            rule_by_reservation[i] = rule_of(rules, cluster, &known, &snapshot->reservations[i]);
-    for (uint32_t i = 0; i < snapshot->reservation_count; i++)
-        if (is_to_come(&snapshot->reservations[i], cluster->now))
-            add_node_resvs(cluster, &snapshot->reservations[i],
-                           &rules->rules[rule_by_reservation[i]], rule_by_reservation[i]);
+    struct {
+        const struct reservation *reservation;
+        uint32_t rule;
+    } *periods = arena_alloc(&cluster->arena, most, sizeof *periods);
+    for (uint32_t i = 0; i < snapshot->reservation_count; i++) {
+        const struct reservation *reservation = &snapshot->reservations[i];
+        if (!is_to_come(reservation, cluster->now))
+            continue;
+        rules->has_magnetic |= reservation->magnetic;
+        for (int is_window = 0; is_window <= reservation->keeps_time; is_window++, count++) {
+            periods[count].reservation = is_window ? window_of(cluster, reservation) : reservation;
+            periods[count].rule =
+                rule_of(rules, cluster, &known, periods[count].reservation, is_window);
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        add_node_resvs(cluster, periods[i].reservation, &rules->rules[periods[i].rule],
+                       periods[i].rule);
     rules->scratch = arena_alloc(&cluster->arena, 1, key_size(rules));
 }
 
@@ -157,23 +183,38 @@ static enum resv_affinity affinity_to_ours(const struct cluster *cluster,
     return reservation->by_name ? AFFINITY_CLOSED : (enum resv_affinity)affinity;
 }
 
-/* Slurm lets its reservations overlap only where the jobs of one may use the other's nodes. */
-static enum resv_affinity affinity_to_slurms(const struct reservation *reservation, name_id named,
-                                             bool resv_required)
+static bool gives_way(const struct reservation *own, const struct reservation *other)
 {
-    if (reservation->name == named)
-        return resv_required ? AFFINITY_REQUIRED : AFFINITY_PREFERRED;
-    return resv_required ? AFFINITY_NEUTRAL : AFFINITY_CLOSED;
+    bool takes_whole_nodes = other->share_count && !other->shares[0].cpus;
+    return takes_whole_nodes && (own->rank == RANK_BELOW_ALL ||
+                                 (own->rank == RANK_BELOW_MAINTENANCE && other->maintenance));
 }
 
-static bool is_required_by_slurm(const struct access_rules *rules, name_id named)
+/* `own` is the reservation of Slurm's that the job names, or NULL. */
+static enum resv_affinity affinity_to_slurms(const struct access_rule *rule,
+                                             const struct access_request *request,
+                                             const struct reservation *own, bool resv_required)
 {
-    for (uint32_t i = 0; named && i < rules->count; i++) {
-        const struct reservation *reservation = rules->rules[i].first;
-        if (reservation->origin == RESERVATION_SLURM && reservation->name == named)
-            return !reservation->flexible && reservation->share_count > 0;
-    }
-    return named != NO_NAME;
+    const struct reservation *reservation = rule->first;
+    if (reservation->name == request->reservation)
+        return resv_required && (rule->is_window || !reservation->flexible) ? AFFINITY_REQUIRED
+                                                                            : AFFINITY_PREFERRED;
+    if (rule->is_window)
+        return AFFINITY_NEUTRAL;
+    if (!request->reservation && request->yield_seconds &&
+        request->yield_seconds <= reservation->max_start_delay)
+        return AFFINITY_AVOIDED;
+    bool stays_inside = resv_required && !(own && (own->flexible || gives_way(own, reservation)));
+    return stays_inside ? AFFINITY_NEUTRAL : AFFINITY_CLOSED;
+}
+
+static const struct reservation *slurms_called(const struct access_rules *rules, name_id name)
+{
+    for (uint32_t i = 0; name && i < rules->count; i++)
+        if (rules->rules[i].first->origin == RESERVATION_SLURM &&
+            rules->rules[i].first->name == name)
+            return rules->rules[i].first;
+    return NULL;
 }
 
 static const uint64_t *nodes_with_affinity(const struct access_rules *rules,
@@ -200,7 +241,9 @@ const struct resv_access *resv_access_for(struct access_rules *rules, struct clu
     if (rules->count == 0 && !request->reservation && !required_by_us)
         return &rules->none;
 
-    bool required_by_slurm = is_required_by_slurm(rules, request->reservation);
+    const struct reservation *own = slurms_called(rules, request->reservation);
+    bool required_by_slurm = own ? own->keeps_time || (!own->flexible && own->share_count > 0)
+                                 : request->reservation != NO_NAME;
     const char *name = request->reservation ? cluster_text(cluster, request->reservation)
                        : required_by_us     ? request->credentials[CRED_QOS]->policy->reservation
                                             : NULL;
@@ -212,7 +255,7 @@ const struct resv_access *resv_access_for(struct access_rules *rules, struct clu
         const struct access_rule *rule = &rules->rules[i];
         key->affinities[i] =
             (uint8_t)(rule->first->origin == RESERVATION_SLURM
-                          ? affinity_to_slurms(rule->first, request->reservation, required_by_slurm)
+                          ? affinity_to_slurms(rule, request, own, required_by_slurm)
                           : affinity_to_ours(cluster, rule, request));
     }
 

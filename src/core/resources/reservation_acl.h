@@ -30,8 +30,10 @@ struct access_rules {
         uint64_t *nodes, *nodes_reserved_now;
         uint32_t periods;
         int64_t last_start, longest_seconds;
+        bool is_window; /* it only keeps the jobs of a flexible reservation to its time */
     } * rules;
     uint32_t count;
+    bool has_magnetic;
     struct memo accesses;
     struct access_key *scratch;
     struct resv_access none;
@@ -47,6 +49,7 @@ struct access_request {
     uint32_t policy_flags;
     name_id reservation; /* that the job names */
     bool ignores_ours;
+    int64_t yield_seconds;
 };
 
 const struct resv_access *resv_access_for(struct access_rules *rules, struct cluster *cluster,

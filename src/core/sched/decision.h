@@ -20,6 +20,10 @@ static inline void decision_set(struct pass *pass, uint32_t job, enum decision_k
         decision->partition = job_partition_name(place->job_part);
         decision->credentials = place->job_part->creds->credentials;
     }
+    if (place->job_part && place->job_part->shape) {
+        decision->reservation = place->job_part->shape->key.request.reservation;
+        decision->license = place->job_part->shape->key.license;
+    }
 }
 
 /* The job starts now, or resumes now if it is suspended. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/sched/job_choices.h"
 #include "core/sched/job_limits.h"
 #include "core/sched/slurm_order.h"
 
@@ -22,11 +23,11 @@ static struct job_creds *identify(struct pass *pass, const struct job *job, name
 }
 
 static const struct resv_access *access_of(struct pass *pass, const struct job *job,
-                                           struct job_creds *creds)
+                                           struct job_creds *creds, name_id reservation)
 {
-    struct access_request request = {creds->credentials, creds->flags, job->request.reservation,
-                                     job->flags & JOB_IGNORES_RESERVATIONS};
-    if (request.reservation || request.ignores_ours)
+    struct access_request request = {creds->credentials, creds->flags, reservation,
+                                     job->flags & JOB_IGNORES_RESERVATIONS, job->yield_seconds};
+    if (request.reservation || request.ignores_ours || request.yield_seconds)
         return resv_access_for(&pass->access_rules, &pass->cluster, &request);
     if (!creds->access) {
         TRIAL_SAVE(&pass->cluster, creds->access);
@@ -82,14 +83,14 @@ void job_init_started(struct pass *pass, uint32_t index)
     running_job->size = size_of_map(cluster, job, job->map);
     running_job->alloc_owner = (struct alloc_owner){
         .user = creds->credentials[CRED_USER],
-        .access = access_of(pass, job, creds),
+        .access = access_of(pass, job, creds, request->reservation),
         .partition = request->partitions,
         .alone = request->flags & REQUEST_EXCLUSIVE || creds->flags & FLAG_DEDICATED ||
                  cluster->snapshot->whole_nodes,
         .own_user = request->flags & REQUEST_EXCLUSIVE_USER,
     };
     running_job->gres = cluster_resources(cluster, request->gres_per_node, request->gres_per_task);
-    running_job->licenses = licenses_needed(&pass->shapes.licenses, cluster, request);
+    running_job->licenses = licenses_needed(&pass->shapes.licenses, cluster, request, 0);
     /* A job that has overrun, or is completing, may end at any moment. */
     running_job->seconds_left =
         job->state == JOB_COMPLETING
@@ -166,26 +167,29 @@ static struct reason own_block(struct pass *pass, const struct job *job)
 }
 
 static struct job_partition job_partition_in(struct pass *pass, const struct job *job,
-                                             const struct partition *partition)
+                                             const struct partition *partition,
+                                             const struct job_choice *choice)
 {
     struct job_creds *creds = identify(pass, job, partition ? partition->name : NO_NAME);
     const struct tres_limit_set *limits = &creds->tres_limits;
     struct shape_key key = {.partition = partition,
-                            .access = access_of(pass, job, creds),
+                            .access = access_of(pass, job, creds, choice->reservation),
                             .request = job->request,
                             .dedicated = creds->flags & FLAG_DEDICATED,
-                            .site_partitions = creds->site_partitions};
+                            .site_partitions = creds->site_partitions,
+                            .license = choice->license};
     if (limits->qos)
         key.qos_flags =
             limits->qos->flags & (SLURM_QOS_PARTITION_MIN_NODES | SLURM_QOS_PARTITION_MAX_NODES);
     key.request.partitions = NO_NAME;
+    key.request.reservation = choice->reservation;
     struct shape *shape = shape_for(&pass->shapes, &pass->cluster, &key);
     /* A job that needs more nodes keeps its own shape, so that the limit is its reason. */
     if (limits->most_nodes < shape->max_nodes && limits->most_nodes >= shape->size.nodes) {
         key.most_nodes = limits->most_nodes;
         shape = shape_for(&pass->shapes, &pass->cluster, &key);
     }
-    return (struct job_partition){creds, shape, NULL};
+    return (struct job_partition){creds, shape, NULL, choice->attracts};
 }
 
 /* The partitions that a list names, NULL-terminated. */
@@ -219,23 +223,30 @@ static struct reason init_with_one_qos(struct pass *pass, const struct job *job,
 {
     name_id list = job->request.partitions;
     const struct partition *const *partitions = list ? partitions_in(pass, list) : NULL;
-    *first = job_partition_in(pass, job, partitions ? partitions[0] : NULL);
+    struct reason why = {0};
+    struct job_partition *last = NULL;
+    for (size_t i = 0; i == 0 || (partitions && partitions[0] && partitions[i]); i++) {
+        const struct partition *partition = partitions ? partitions[i] : NULL;
+        struct job_choice only;
+        struct job_choices choices = job_choices_in(pass, job, partition, &only);
+        for (uint32_t k = 0; k < choices.count; k++) {
+            struct job_partition job_part =
+                job_partition_in(pass, job, partition, &choices.items[k]);
+            struct reason own = job_limits_reason(pass, job, &job_part);
+            /* A reservation that the job did not name is no reason for it to wait. */
+            if (own.code && choices.items[k].is_magnetic)
+                continue;
+            if (!last || reason_group(own.code) < reason_group(why.code)) {
+                *(last = first) = job_part;
+                why = own;
+            } else if (!own.code) {
+                last = last->next = arena_copy(&pass->cluster.arena, &job_part, 1, sizeof job_part);
+            }
+        }
+    }
     if (partitions && !partitions[0])
         return (struct reason){.code = REASON_BAD_REQUEST,
                                .name = "its partition does not exist, or has no nodes"};
-
-    struct reason why = job_limits_reason(pass, job, first);
-    struct job_partition *last = first;
-    for (size_t i = 1; partitions && partitions[i]; i++) {
-        struct job_partition job_part = job_partition_in(pass, job, partitions[i]);
-        struct reason own = job_limits_reason(pass, job, &job_part);
-        if (reason_group(own.code) < reason_group(why.code)) {
-            *first = job_part;
-            why = own;
-        } else if (!own.code) {
-            last = last->next = arena_copy(&pass->cluster.arena, &job_part, 1, sizeof job_part);
-        }
-    }
     if (first->next && pass->uses_slurm_order)
         slurm_order_sort_partitions(pass, job, first);
     return why;

@@ -11,11 +11,12 @@
 /* For a job that is only being tried. */
 #define NO_JOB UINT32_MAX
 
-/* A job in one of its partitions, which is also its class. */
+/* A job in one of its partitions, which is also its class, with one of its choices there. */
 struct job_partition {
     struct job_creds *creds;
     struct shape *shape; /* NULL for a started job */
     struct job_partition *next;
+    bool attracts; /* see job_choices.h */
 };
 
 /* What the pass knows about a started job. */

@@ -186,22 +186,34 @@ static bool try_shared_nodes(struct pass *pass, const struct start_attempt *atte
     return placed;
 }
 
+static bool try_in(struct pass *pass, const struct start_attempt *attempt,
+                   const struct job_partition *job_part, struct place *place, struct reason *why)
+{
+    if (try_start_within_limits(pass, attempt, job_part, &job_part->shape->size, why) &&
+        find_resources(pass, attempt, job_part, &place->map, why) &&
+        (trim_to_limits(pass, attempt, job_part, &place->map, why) ||
+         (why->tres && strcmp(why->tres, "node") == 0
+ ? try_shared_nodes(pass, attempt, job_part, &place->map, why)
+ : try_smaller_nodes(pass, attempt, job_part, &place->map)))) {
+        place->job_part = job_part;
+        place->time = pass->cluster.now;
+        return true;
+    }
+    return false;
+}
+
 bool try_start(struct pass *pass, const struct start_attempt *attempt, struct place *place,
                struct reason *why)
 {
+    struct reason own;
+    for (const struct job_partition *job_part = attempt->job_parts;
+         pass->access_rules.has_magnetic && job_part; job_part = job_part->next)
+        if (job_part->attracts && try_in(pass, attempt, job_part, place, &own))
+            return true;
     for (const struct job_partition *job_part = attempt->job_parts; job_part;
          job_part = job_part->next) {
-        struct reason own;
-        if (try_start_within_limits(pass, attempt, job_part, &job_part->shape->size, &own) &&
-            find_resources(pass, attempt, job_part, &place->map, &own) &&
-            (trim_to_limits(pass, attempt, job_part, &place->map, &own) ||
-             (own.tres && strcmp(own.tres, "node") == 0
-                  ? try_shared_nodes(pass, attempt, job_part, &place->map, &own)
-                  : try_smaller_nodes(pass, attempt, job_part, &place->map)))) {
-            place->job_part = job_part;
-            place->time = pass->cluster.now;
+        if (try_in(pass, attempt, job_part, place, &own))
             return true;
-        }
         if (job_part == attempt->job_parts || reason_group(own.code) < reason_group(why->code))
             *why = own;
     }

@@ -199,7 +199,7 @@ static void fill_shape(struct shapes *shapes, struct cluster *cluster, struct sh
                                      request->constraint, request->excluded_nodes, request->disk_mb,
                                      shape->key.site_partitions});
     shape->gres = cluster_resources(cluster, request->gres_per_node, request->gres_per_task);
-    shape->licenses = licenses_needed(&shapes->licenses, cluster, request);
+    shape->licenses = licenses_needed(&shapes->licenses, cluster, request, shape->key.license);
     read_required_nodes(cluster, shape);
     if (request->max_nodes && max32(request->min_nodes, shape->required_count) > request->max_nodes)
         refuse(shape, "its tasks need more nodes than its --nodes allows");
@@ -218,9 +218,9 @@ static void fill_shape(struct shapes *shapes, struct cluster *cluster, struct sh
 struct shape *shape_for(struct shapes *shapes, struct cluster *cluster, const struct shape_key *key)
 {
     enum {
-        KEY_SIZE = offsetof(struct shape_key, site_partitions) + sizeof(name_id)
+        KEY_SIZE = offsetof(struct shape_key, license) + sizeof(uint32_t)
     };
-    _Static_assert(KEY_SIZE == 2 * sizeof(void *) + sizeof(struct request) + 16, "no padding");
+    _Static_assert(KEY_SIZE == 2 * sizeof(void *) + sizeof(struct request) + 20, "no padding");
     bool is_new;
     struct shape *shape =
         cluster_memo_get(cluster, &shapes->known, key, KEY_SIZE, sizeof *shape, &is_new);

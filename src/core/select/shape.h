@@ -15,6 +15,7 @@ struct shape_key {
     uint32_t qos_flags;  /* of enum slurm_qos_flag: those that lift the partition's node bounds */
     uint32_t most_nodes; /* that Slurm's limits allow; 0: they do not matter */
     name_id site_partitions;
+    uint32_t license; /* see licenses_needed */
 };
 
 /* A cached failure about jobs of this shape that last at least `seconds`. */

@@ -177,16 +177,25 @@ static void convert_partition(struct wire_conversion *conversion, name_id name,
 static void convert_reservation(struct wire_conversion *conversion, name_id name,
                                 const struct wiki_reservation *from)
 {
-    struct reservation *reservation = &conversion->data.reservation;
+    struct reservation *reservation = &conversion->data.reservation.first;
     reservation->name = name;
     reservation->origin = RESERVATION_SLURM;
     reservation->start_time = to_time(from->start_time);
     reservation->end_time = from->end_time ? to_time(from->end_time) : TIME_NEVER;
     reservation->licenses = intern(conversion, from->licenses);
     reservation->flexible = from->flags & WIKI_RESERVATION_FLEXIBLE;
-    reservation->slurm_users = intern(conversion, from->users);
-    reservation->slurm_groups = intern(conversion, from->groups);
-    reservation->slurm_accounts = intern(conversion, from->accounts);
+    reservation->keeps_time = from->flags & WIKI_RESERVATION_KEEPS_TIME;
+    reservation->magnetic = from->flags & WIKI_RESERVATION_MAGNETIC;
+    reservation->maintenance = from->flags & WIKI_RESERVATION_MAINTENANCE;
+    reservation->rank = reservation->maintenance                 ? RANK_ABOVE_ALL
+                        : from->flags & WIKI_RESERVATION_OVERLAP ? RANK_BELOW_MAINTENANCE
+                                                                 : RANK_BELOW_ALL;
+    reservation->max_start_delay = to_time(from->max_start_delay);
+    const char *const lists[CRED_KINDS] = {from->users, from->groups, from->accounts,
+                                           from->partitions, from->qos};
+    for (enum credential_kind kind = 0; kind < CRED_KINDS; kind++)
+        reservation->slurm_access[kind] = intern(conversion, lists[kind]);
+    conversion->data.reservation.repetition = (enum wiki_repetition)from->repetition;
     convert_shares(conversion, from->shares);
 }
 
@@ -272,6 +281,9 @@ static void convert_request(struct wire_conversion *conversion, const struct wik
 static void convert_times(struct job *job, const struct wiki_job *from)
 {
     job->limit_seconds = from->limit_seconds > 0 ? to_time(from->limit_seconds) : UNLIMITED_SECONDS;
+    job->min_limit_seconds = to_time(from->min_limit_seconds);
+    job->deadline_time = to_time(from->deadline_time);
+    job->yield_seconds = to_time(from->yield_seconds);
     job->submit_time = to_time(from->submit_time);
     /* Otherwise every job would wait for as long as Slurm's clock is ahead of ours. */
     job->begin_time = from->begin_time > from->submit_time ? to_time(from->begin_time) : 0;

@@ -17,6 +17,11 @@ struct cached_node {
     bool unknown; /* its slurmd has not reported since slurmctld started */
 };
 
+struct cached_reservation {
+    struct reservation first; /* the next period, with no shares */
+    enum wiki_repetition repetition;
+};
+
 struct cached_cluster {
     int64_t flags;
     uint32_t block_nodes;
@@ -35,7 +40,7 @@ union cache_item_data {
     struct cached_cluster cluster;
     struct cached_node node;
     struct partition partition;
-    struct reservation reservation;
+    struct cached_reservation reservation;
     struct license license;
     struct accounting_settings accounting;
     struct association association;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "link/cache/arrays.h"
+#include "link/cache/periods.h"
 #include "link/cache/record_cache.h"
 
 struct copy {
@@ -85,15 +86,17 @@ static void copy_partition(struct copy *copy, const struct cache_item *item)
 static void copy_reservation(struct copy *copy, const struct cache_item *item)
 {
     struct snapshot *snapshot = copy->snapshot;
-    struct reservation reservation = cache_item_data(item).reservation;
+    struct reservation reservation = cache_item_data(item).reservation.first;
     const struct node_share *shares = place_shares(copy, item, &reservation.share_count);
     struct reservation_share *reserved =
         arena_alloc(&snapshot->arena, reservation.share_count, sizeof *reserved);
     for (uint32_t i = 0; i < reservation.share_count; i++)
-        reserved[i] = (struct reservation_share){
-            .node = shares[i].node, .cpus = shares[i].cpus, .memory_mb = shares[i].memory_mb};
+        reserved[i] = (struct reservation_share){.node = shares[i].node,
+                                                 .cpus = shares[i].cpus,
+                                                 .memory_mb = shares[i].memory_mb,
+                                                 .gres = shares[i].gres};
     reservation.shares = reserved;
-    *APPEND(snapshot->reservations, snapshot->reservation_count) = reservation;
+    periods_add(snapshot, &reservation, cache_item_data(item).reservation.repetition);
 }
 
 static struct task_map copy_map(struct copy *copy, const struct cache_item *item,

@@ -19,7 +19,10 @@ static const char *const node_states[] = {"idle", "running", "completing", "drai
 static const char *const node_flags[] = {"load", "asleep", "waking", NULL};
 static const char *const partition_flags[] = {"down", "exclusive",     "default", "hidden",
                                               "lln",  "oversubscribe", NULL};
-static const char *const reservation_flags[] = {"flexible", NULL};
+static const char *const reservation_flags[] = {"flexible", "keepstime", "magnetic",
+                                                "maint",    "overlap",   NULL};
+static const char *const repetitions[] = {"never",   "hourly", "daily", "weekday",
+                                          "weekend", "weekly", NULL};
 static const char *const job_states[] = {"pending",   "running", "suspended", "completing",
                                          "completed", "removed", NULL};
 #define FLAG_WORD(name, wire, ...) wire,
@@ -109,6 +112,10 @@ static const struct wire_field reservation_fields[] = {
     {"USERS", FIELD_TEXT, AT(reservation.users), NULL},
     {"GROUPS", FIELD_TEXT, AT(reservation.groups), NULL},
     {"ACCOUNTS", FIELD_TEXT, AT(reservation.accounts), NULL},
+    {"PARTITIONS", FIELD_TEXT, AT(reservation.partitions), NULL},
+    {"QOS", FIELD_TEXT, AT(reservation.qos), NULL},
+    {"REPEAT", FIELD_CHOICE, AT(reservation.repetition), repetitions},
+    {"MAXSTARTDELAY", FIELD_NUMBER, AT(reservation.max_start_delay), NULL},
     {"SHARE", FIELD_SHARES, AT(reservation.shares), NULL},
 };
 
@@ -192,6 +199,9 @@ static const struct wire_field job_fields[] = {
     REQUEST_TEXTS(X)
 #undef X
     {"LIMIT", FIELD_NUMBER, AT(job.limit_seconds), NULL},
+    {"MINLIMIT", FIELD_NUMBER, AT(job.min_limit_seconds), NULL},
+    {"DEADLINE", FIELD_NUMBER, AT(job.deadline_time), NULL},
+    {"YIELD", FIELD_NUMBER, AT(job.yield_seconds), NULL},
     {"SUBMIT", FIELD_NUMBER, AT(job.submit_time), NULL},
     {"BEGIN", FIELD_NUMBER, AT(job.begin_time), NULL},
     {"START", FIELD_NUMBER, AT(job.start_time), NULL},

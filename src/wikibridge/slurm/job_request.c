@@ -137,6 +137,12 @@ void describe_request(struct arena *arena, const job_info_t *job, const struct j
     record->constraint = keep(arena, job->features);
     record->reservation = keep(arena, job->resv_name);
     record->licenses = keep(arena, job->licenses);
+#if SLURM_SINCE(25, 5)
+    /* Of "a|b", a started job holds one. */
+    if (strchr(record->licenses, '|') && job->licenses_allocated &&
+        (job->job_state & JOB_STATE_BASE) != JOB_PENDING)
+        record->licenses = keep(arena, job->licenses_allocated);
+#endif
     describe_placement(arena, job, record);
     describe_memory(job, context->config, record);
     describe_gres(arena, job, context->nodes, record);

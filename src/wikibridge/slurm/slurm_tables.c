@@ -127,17 +127,46 @@ static struct wiki_shares reserved_shares(struct arena *arena, const reserve_inf
     return (struct wiki_shares){items, count};
 }
 
+static int64_t reservation_flags(uint64_t flags)
+{
+    bool any_nodes = flags & RESERVE_FLAG_ANY_NODES, flex = flags & RESERVE_FLAG_FLEX;
+    return (any_nodes || flex ? WIKI_RESERVATION_FLEXIBLE : 0) |
+           (any_nodes && !flex ? WIKI_RESERVATION_KEEPS_TIME : 0) |
+           (flags & RESERVE_FLAG_MAGNETIC ? WIKI_RESERVATION_MAGNETIC : 0) |
+           (flags & RESERVE_FLAG_MAINT ? WIKI_RESERVATION_MAINTENANCE : 0) |
+           (flags & RESERVE_FLAG_OVERLAP ? WIKI_RESERVATION_OVERLAP : 0);
+}
+
+static enum wiki_repetition repetition_of(uint64_t flags)
+{
+    return flags & RESERVE_FLAG_TIME_FLOAT ? WIKI_REPEATS_NEVER
+           : flags & RESERVE_FLAG_HOURLY   ? WIKI_REPEATS_HOURLY
+           : flags & RESERVE_FLAG_DAILY    ? WIKI_REPEATS_DAILY
+           : flags & RESERVE_FLAG_WEEKDAY  ? WIKI_REPEATS_ON_WEEKDAYS
+           : flags & RESERVE_FLAG_WEEKEND  ? WIKI_REPEATS_ON_WEEKENDS
+           : flags & RESERVE_FLAG_WEEKLY   ? WIKI_REPEATS_WEEKLY
+                                           : WIKI_REPEATS_NEVER;
+}
+
 static void add_reservation(struct record_table *table, const reserve_info_t *from,
                             const struct node_table *nodes)
 {
-    add_record(table, WIKI_RESERVATION, from->name)->reservation = (struct wiki_reservation){
-        .flags = from->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES)
-                     ? WIKI_RESERVATION_FLEXIBLE
-                     : 0,
-        .start_time = from->start_time,
-        .end_time = from->end_time,
-        .licenses = keep(&table->arena, from->licenses),
-        .users = keep(&table->arena, from->users),
+    /* A floating one moves with the clock, and Slurm does not count that as a change. It is
+     * widened to whole minutes, so that its record changes only once a minute. */
+    time_t step = from->flags & RESERVE_FLAG_TIME_FLOAT ? 60 : 1;
+    if (step > 1)
+        table->updated = 0;
+    add_record(table, WIKI_RESERVATION, from->name)->reservation = (struct wiki_reservation)
+    {
+        .flags = reservation_flags(from->flags), .repetition = repetition_of(from->flags),
+        .max_start_delay = given32(from->max_start_delay),
+#if SLURM_SINCE(25, 11)
+        .partitions = keep(&table->arena, from->allowed_parts),
+        .qos = keep(&table->arena, from->qos),
+#endif
+        .start_time = from->start_time / step * step,
+        .end_time = howmany(from->end_time, step) * step,
+        .licenses = keep(&table->arena, from->licenses), .users = keep(&table->arena, from->users),
         .groups = keep(&table->arena, from->groups),
         .accounts = keep(&table->arena, from->accounts),
         .shares = reserved_shares(&table->arena, from, nodes),

@@ -220,10 +220,12 @@ bool may_see_reservation(struct viewer *viewer, const struct reservation *reserv
         return lists_any(view_text(view, reservation->access[CRED_USER]), user) ||
                lists_any(view_text(view, reservation->access[CRED_GROUP]), groups) ||
                lists_any(view_text(view, reservation->access[CRED_ACCOUNT]), own_accounts(viewer));
-    return (reservation->slurm_users || reservation->slurm_groups || reservation->slurm_accounts) &&
-           slurm_list_admits(view_text(view, reservation->slurm_users), user) &&
-           slurm_list_admits(view_text(view, reservation->slurm_groups), groups) &&
-           slurm_list_admits(view_text(view, reservation->slurm_accounts), own_accounts(viewer));
+    return (reservation->slurm_access[CRED_USER] || reservation->slurm_access[CRED_GROUP] ||
+            reservation->slurm_access[CRED_ACCOUNT]) &&
+           slurm_list_admits(view_text(view, reservation->slurm_access[CRED_USER]), user) &&
+           slurm_list_admits(view_text(view, reservation->slurm_access[CRED_GROUP]), groups) &&
+           slurm_list_admits(view_text(view, reservation->slurm_access[CRED_ACCOUNT]),
+                             own_accounts(viewer));
 }
 
 /* Lists of users, groups and accounts would show whose jobs there are, so PrivateData=jobs covers

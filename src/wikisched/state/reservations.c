@@ -244,7 +244,7 @@ static void add_to_snapshot(const struct stored_reservation *item, struct snapsh
     for (uint32_t i = 0; i < snapshot->node_count; i++) {
         uint32_t cpus = (uint32_t)MIN(item->cpus_per_node, snapshot->nodes[i].cpus);
         if (chosen[i])
-            shares[reservation.share_count++] = (struct reservation_share){i, cpus, 0};
+            shares[reservation.share_count++] = (struct reservation_share){.node = i, .cpus = cpus};
     }
     for (size_t kind = 0; kind < CRED_KINDS; kind++)
         reservation.access[kind] = snapshot_intern(snapshot, item->access[kind]);

@@ -287,9 +287,9 @@ Test(privacy, a_reservation_is_shown_to_those_who_may_use_it)
         struct snapshot *snapshot = shared_cluster(PRIVATE_RESERVATIONS);
         struct reservation *reservation = snapshot->reservations;
         reservation->origin = RESERVATION_SLURM;
-        reservation->slurm_users = snapshot_intern(snapshot, cases[i].users);
-        reservation->slurm_groups = snapshot_intern(snapshot, cases[i].groups);
-        reservation->slurm_accounts = snapshot_intern(snapshot, cases[i].accounts);
+        reservation->slurm_access[CRED_USER] = snapshot_intern(snapshot, cases[i].users);
+        reservation->slurm_access[CRED_GROUP] = snapshot_intern(snapshot, cases[i].groups);
+        reservation->slurm_access[CRED_ACCOUNT] = snapshot_intern(snapshot, cases[i].accounts);
         fake_daemon_publish(server, snapshot);
         cr_expect_eq(mentions(ask(USER, "reservations", ""), "secretresv"), cases[i].shown,
                      "case %zu", i);
