@@ -287,6 +287,7 @@ static const struct json_field decision_fields[] = {
     {PLAIN(time, TIME)},
     {LIST("map", map.shares, map.count, share_layout)},
     {PLAIN(partition, TEXT)},
+    {PLAIN(limit_seconds, TIME)},
     {PLAIN(reason, OBJECT), .layout = &reason_layout},
 };
 static const struct json_layout decision_layout = LAYOUT("decision", decision_fields);

@@ -28,8 +28,9 @@ struct decision {
     struct task_map map;   /* of a start or a priority reservation */
     const char *partition; /* that `map` lies in; "" if the job names none */
     /* Also of a start or a priority reservation. */
-    name_id reservation; /* that it runs in: one that it names, or a magnetic one of Slurm's */
-    uint32_t license;    /* which of "a|b" it takes, from 1 */
+    name_id reservation;   /* that it runs in: one that it names, or a magnetic one of Slurm's */
+    uint32_t license;      /* which of "a|b" it takes, from 1 */
+    int64_t limit_seconds; /* that a job with --time-min starts with; 0 for any other */
     const struct credential *const *credentials; /* one of each kind; NULL once finished */
     const struct job_size *size;                 /* NULL once finished */
     struct reason reason;                        /* if it waits; plan_explain can say more */

@@ -44,6 +44,7 @@ enum reason_group {
     X(FAIRSHARE_CAP, "fairshare_cap", BLOCKED, "a fairshare cap is reached")                       \
     X(NEGATIVE_PRIORITY, "negative_priority", BLOCKED, "its priority is negative")                 \
     X(DEPENDENCY_NEVER, "dependency_never", NEVER, "its dependency can never be satisfied")        \
+    X(DEADLINE, "deadline", NEVER, "it cannot end before its deadline")                            \
     X(JOB_LIMIT, "job_limit", NEVER, "it is larger than a limit allows")                           \
     X(PARTITION_CLOSED, "partition_closed", NEVER, "its partition does not admit it")              \
     X(NEVER_FITS, "never_fits", NEVER, "the cluster has too few suitable nodes")                   \

@@ -16,6 +16,7 @@
 
 enum {
     USUAL_NICE = 100,
+    USUAL_SIGNAL_SECONDS = 60,
     USUAL_SWITCH_WAIT_SECONDS = 300,
     MOST_NODE_FILE_BYTES = 1 << 20,
     MOST_HOSTS = 1 << 16,
@@ -291,8 +292,11 @@ static void add_times(struct sbatch_reading *reading)
 
     /* [{R|B}:]SIGNAL[@SECONDS] */
     const char *signal = sbatch_value(reading, "signal");
-    set_flag(reading, "yields_to_reservations",
-             signal && strchr(signal, ':') && strcspn(signal, "Rr") < strcspn(signal, ":"));
+    if (signal && strchr(signal, ':') && strcspn(signal, "Rr") < strcspn(signal, ":"))
+        set_number(reading, "yield_seconds",
+                   strchr(signal, '@')
+                       ? MAX(count_in(reading, "signal", strchr(signal, '@') + 1, 0), 1)
+                       : USUAL_SIGNAL_SECONDS);
 }
 
 /* Adds "2" or "a100:2,v100:1" to a list of GRES. */

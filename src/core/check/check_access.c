@@ -35,6 +35,30 @@ static const struct reservation *slurm_reservation(const struct snapshot *snapsh
     return NULL;
 }
 
+int64_t check_seconds_of(const struct checker *checker, uint32_t index)
+{
+    const struct job *job = &checker->snapshot->jobs[index];
+    int64_t granted = checker->plan->decisions[index].limit_seconds;
+    if (job->state != JOB_PENDING || job->min_limit_seconds <= 0 ||
+        job->min_limit_seconds > job->limit_seconds)
+        return job->limit_seconds;
+    return granted ? granted : job->min_limit_seconds;
+}
+
+bool check_time_limit(struct checker *checker, uint32_t index)
+{
+    const struct job *job = &checker->snapshot->jobs[index];
+    const struct decision *decision = &checker->plan->decisions[index];
+    int64_t start = decision->kind == DECISION_START ? checker->snapshot->now : decision->time;
+    if (job->deadline_time && start + check_seconds_of(checker, index) > job->deadline_time)
+        return check_fault(checker, index, "would end after its deadline");
+    if (decision->limit_seconds && decision->limit_seconds != job->limit_seconds &&
+        (job->min_limit_seconds <= 0 || decision->limit_seconds < job->min_limit_seconds ||
+         decision->limit_seconds > job->limit_seconds))
+        return check_fault(checker, index, "is given a time limit that it did not ask for");
+    return true;
+}
+
 name_id check_reservation_of(const struct checker *checker, uint32_t index)
 {
     const struct job *job = &checker->snapshot->jobs[index];
@@ -68,7 +92,7 @@ bool check_admits(const struct checker *checker, const struct reservation *reser
         if (on_access_list(snapshot_text(snapshot, reservation->access[kind]),
                            decision->credentials[kind]->name))
             return true;
-    return job->limit_seconds <= reservation->max_job_seconds ||
+    return check_seconds_of(checker, index) <= reservation->max_job_seconds ||
            (decision->partition &&
             on_access_list(snapshot_text(snapshot, reservation->access[CRED_CLASS]),
                            decision->partition));

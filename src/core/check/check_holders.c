@@ -11,7 +11,8 @@ static struct holder holder_of(const struct checker *checker, uint32_t index)
     const struct job *job = &checker->snapshot->jobs[index];
     const struct decision *decision = &checker->plan->decisions[index];
     enum decision_kind decision_kind = decision->kind;
-    int64_t now = checker->snapshot->now, left = job->limit_seconds - job_run_seconds(job, now);
+    int64_t now = checker->snapshot->now,
+            left = check_seconds_of(checker, index) - job_run_seconds(job, now);
     if (left < 1 || job->state == JOB_COMPLETING)
         left = 1;
     struct check_interval present = {LONG_AGO, now + left},

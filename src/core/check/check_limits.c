@@ -284,7 +284,7 @@ static int64_t minutes_with_start(struct limit_check *check, const struct limit_
 {
     const struct job *job = job_at(check, check->job);
     const struct slurm_qos *qos = accounting_qos(check->accounting, job_slurm_qos(job));
-    int64_t minutes = job->limit_seconds / 60;
+    int64_t minutes = check_seconds_of(check->checker, check->job) / 60;
     if (qos && qos->flags & SLURM_QOS_USAGE_FACTOR_SAFE)
         minutes = at_most_huge((double)minutes * qos->usage_factor);
     int64_t own = at_most_huge((double)minutes * (double)amount_of(check, check->job, item->tres));

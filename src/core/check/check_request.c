@@ -253,7 +253,8 @@ bool check_request(struct checker *checker, uint32_t index)
     };
     if (!check_form(&placement) || !find_partition(&placement) || !check_partition(&placement) ||
         !check_named_nodes(&placement) || !check_counts(&placement) ||
-        !check_node_group(&placement) || !check_named_reservation(checker, index))
+        !check_node_group(&placement) || !check_named_reservation(checker, index) ||
+        !check_time_limit(checker, index))
         return false;
     for (uint32_t i = 0; i < decision->map.count; i++)
         if (!check_share(&placement, &decision->map.shares[i]))

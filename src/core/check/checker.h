@@ -93,8 +93,11 @@ bool check_map_uses(const struct task_map *map, uint32_t node);
 bool check_admits(const struct checker *checker, const struct reservation *reservation,
                   uint32_t job);
 /* Whether a job that names one of Slurm's reservations is planned inside it. */
+/* The time limit that the plan gives a job, and the reservation that it puts it in. */
+int64_t check_seconds_of(const struct checker *checker, uint32_t index);
 name_id check_reservation_of(const struct checker *checker, uint32_t index);
 bool check_named_reservation(struct checker *checker, uint32_t job);
+bool check_time_limit(struct checker *checker, uint32_t index);
 
 /* check_limits.c */
 

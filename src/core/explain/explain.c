@@ -128,6 +128,9 @@ static void describe(const struct pass *pass, const struct subject *subject,
         text_add(&text, "; ");
         node_reasons_describe(explanation, pass->cluster.node_count, &text);
     }
+    if (subject->job->deadline_time && reason_group(explanation->reason.code) != GROUP_NEVER)
+        text_addf(&text, "; to meet its deadline, it must start within %s",
+                  duration_text(job_too_late(subject->job) - 1 - pass->cluster.now).text);
     if (!explanation->promised && reason_group(explanation->reason.code) == GROUP_QUEUED)
         describe_missing_priority_resv(pass, subject, &text);
     finish_text(&text, explanation, arena);

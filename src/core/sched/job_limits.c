@@ -84,6 +84,8 @@ struct reason job_limits_reason(const struct pass *pass, const struct job *job,
         return (struct reason){.code = REASON_PARTITION_CLOSED,
                                .name = job_partition_name(job_part),
                                .parameter = creds->closed_by};
+    if (max64(cluster->now, job->begin_time) >= job_too_late(job))
+        return (struct reason){.code = REASON_DEADLINE};
     if (shape->wait_reason.code && reason_group(shape->wait_reason.code) == GROUP_NEVER)
         return shape->wait_reason;
     struct job_usage job_usage = job_usage_of(NO_JOB, &shape->size, cluster->now, job_seconds(job));

@@ -97,10 +97,20 @@ static inline bool decision_competes(const struct decision *decision)
            reason_group(decision->reason.code) == GROUP_QUEUED;
 }
 
+/* For a job with --time-min, the least; see time_min.h. */
 static inline int64_t job_seconds(const struct job *job)
 {
+    if (job->min_limit_seconds > 0 && job->min_limit_seconds < job->limit_seconds &&
+        job->state == JOB_PENDING)
+        return min64(job->min_limit_seconds, INT64_C(1) << 40);
     /* The cap is above any limit that Slurm can hold, and keeps sums of times from overflowing. */
     return job->limit_seconds > 0 ? min64(job->limit_seconds, INT64_C(1) << 40) : UNLIMITED_SECONDS;
+}
+
+/* The first start that would be too late for the job's deadline. */
+static inline int64_t job_too_late(const struct job *job)
+{
+    return job->deadline_time ? job->deadline_time - job_seconds(job) + 1 : TIME_NEVER;
 }
 
 static inline struct select_request select_request_of(const struct job *job,

@@ -93,8 +93,8 @@ static bool improve(struct pass *pass, const struct select_request *select,
     return time < TIME_NEVER;
 }
 
-void place_earliest(struct pass *pass, const struct job *job, const struct job_partition *job_part,
-                    int64_t from, struct place *best)
+static void find_earliest(struct pass *pass, const struct job *job,
+                          const struct job_partition *job_part, int64_t from, struct place *best)
 {
     struct select_request select = select_request_of(job, job_part);
     const struct eligible_nodes *eligible = select.shape->eligible;
@@ -116,6 +116,15 @@ void place_earliest(struct pass *pass, const struct job *job, const struct job_p
             break;
 }
 
+void place_earliest(struct pass *pass, const struct job *job, const struct job_partition *job_part,
+                    int64_t from, struct place *best)
+{
+    struct place own = {.time = min64(best->time, job_too_late(job))};
+    find_earliest(pass, job, job_part, from, &own);
+    if (own.job_part)
+        *best = own;
+}
+
 static bool lies_in_a_placement_set(const struct eligible_nodes *eligible, struct task_map map)
 {
     for (uint32_t i = 0; i < eligible->placement_set_count; i++) {
@@ -133,7 +142,7 @@ bool place_as_promised(struct pass *pass, const struct job *job,
                        const struct select_request *select, int64_t time, struct task_map *map)
 {
     const struct shape *shape = select->shape;
-    if (!job->promised_time || !job->map.count ||
+    if (!job->promised_time || !job->map.count || time >= job_too_late(job) ||
         !lies_in_a_placement_set(shape->eligible, job->map) ||
         licenses_lacking(shape->licenses, time, select->seconds))
         return false;
@@ -150,6 +159,12 @@ bool place_as_promised(struct pass *pass, const struct job *job,
                          job->map.count, map);
 }
 
+static int64_t allocated_seconds(const struct pass *pass, uint32_t job)
+{
+    int64_t granted = pass_decision(pass, job)->limit_seconds;
+    return granted ? granted : job_seconds(pass_job(pass, job));
+}
+
 void place_allocate(struct pass *pass, uint32_t job, const struct place *place,
                     enum alloc_kind kind)
 {
@@ -160,7 +175,7 @@ void place_allocate(struct pass *pass, uint32_t job, const struct place *place,
                                       shape->key.request.flags & REQUEST_EXCLUSIVE_USER};
     struct node_alloc alloc = {
         .start = place->time,
-        .end = place->time + select.seconds,
+        .end = place->time + allocated_seconds(pass, job),
         .job = job,
         .kind = (uint8_t)kind,
         .parts = ALLOC_ALL,
@@ -179,5 +194,5 @@ void place_deallocate(struct pass *pass, uint32_t job, const struct place *place
 {
     allocation_remove_map(&pass->cluster, place->map, job, kind);
     licenses_change(&pass->cluster, place->job_part->shape->licenses, place->time,
-                    place->time + job_seconds(pass_job(pass, job)), 1);
+                    place->time + allocated_seconds(pass, job), 1);
 }

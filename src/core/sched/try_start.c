@@ -7,6 +7,7 @@
 #include "core/sched/decision.h"
 #include "core/sched/job_init.h"
 #include "core/sched/job_limits.h"
+#include "core/sched/time_min.h"
 #include "core/sched/tres_start.h"
 #include "core/sched/wait_reason.h"
 
@@ -193,11 +194,27 @@ static bool try_in(struct pass *pass, const struct start_attempt *attempt,
         find_resources(pass, attempt, job_part, &place->map, why) &&
         (trim_to_limits(pass, attempt, job_part, &place->map, why) ||
          (why->tres && strcmp(why->tres, "node") == 0
- ? try_shared_nodes(pass, attempt, job_part, &place->map, why)
- : try_smaller_nodes(pass, attempt, job_part, &place->map)))) {
+              ? try_shared_nodes(pass, attempt, job_part, &place->map, why)
+              : try_smaller_nodes(pass, attempt, job_part, &place->map)))) {
         place->job_part = job_part;
         place->time = pass->cluster.now;
         return true;
+    }
+    return false;
+}
+
+/* Nodes on which a job with --time-min gets its whole limit are better than any gap. */
+static bool try_whole_limit(struct pass *pass, struct start_attempt attempt, struct place *place)
+{
+    const struct job *job = attempt.job;
+    struct job longest;
+    struct reason why;
+    attempt.job = &longest;
+    for (const struct job_partition *job_part = attempt.job_parts; job_part;
+         job_part = job_part->next) {
+        longest = time_min_longest(pass, job, job_part);
+        if (try_in(pass, &attempt, job_part, place, &why))
+            return true;
     }
     return false;
 }
@@ -210,6 +227,8 @@ bool try_start(struct pass *pass, const struct start_attempt *attempt, struct pl
          pass->access_rules.has_magnetic && job_part; job_part = job_part->next)
         if (job_part->attracts && try_in(pass, attempt, job_part, place, &own))
             return true;
+    if (attempt->job->min_limit_seconds && try_whole_limit(pass, *attempt, place))
+        return true;
     for (const struct job_partition *job_part = attempt->job_parts; job_part;
          job_part = job_part->next) {
         if (try_in(pass, attempt, job_part, place, &own))
@@ -226,14 +245,16 @@ void try_start_record(struct pass *pass, uint32_t job, const struct place *place
     struct cluster *cluster = &pass->cluster;
     struct plan *plan = pass->plan;
     const struct job_creds *creds = place->job_part->creds;
+    int64_t seconds = pass_job(pass, job)->min_limit_seconds ? time_min_grant(pass, job, place)
+                                                             : job_seconds(pass_job(pass, job));
     struct job_size size = size_of_map(cluster, pass_job(pass, job), place->map);
     struct decision *decision = pass_decision(pass, job);
     decision->size = arena_copy(&cluster->arena, &size, 1, sizeof size);
-    struct job_usage job_usage =
-        job_usage_of(job, decision->size, cluster->now, job_seconds(pass_job(pass, job)));
+    struct job_usage job_usage = job_usage_of(job, decision->size, cluster->now, seconds);
     limit_usage_count_running(&creds->limit_set, &job_usage, &cluster->arena);
     struct tres_job tres_job =
         tres_job_of(pass_job(pass, job), job, place->job_part, decision->size);
+    tres_job.seconds = seconds;
     tres_limits_count_started(&creds->tres_limits, &tres_job, tres_job.seconds);
     creds->limit_set.items[CRED_USER]->started_jobs++;
     creds->limit_set.items[CRED_USER]->started_cpus += size.cpus;

@@ -42,6 +42,13 @@ struct task_map view_job_map(const struct view *view, uint32_t job)
     return is_planned(decision) ? decision->map : (struct task_map){0};
 }
 
+static int64_t planned_seconds(const struct job *job, const struct decision *decision)
+{
+    return decision->limit_seconds  ? decision->limit_seconds
+           : job->min_limit_seconds ? job->min_limit_seconds
+                                    : job->limit_seconds;
+}
+
 struct job_period view_job_period(const struct view *view, uint32_t index)
 {
     const struct job *job = &view->snapshot->jobs[index];
@@ -49,8 +56,9 @@ struct job_period view_job_period(const struct view *view, uint32_t index)
     int64_t now = view->snapshot->now;
     int64_t next = decision->kind == DECISION_RESERVE ? decision->time : now;
     if (job->state == JOB_PENDING)
-        return is_planned(decision) ? (struct job_period){next, next + job->limit_seconds}
-                                    : (struct job_period){0};
+        return is_planned(decision)
+                   ? (struct job_period){next, next + planned_seconds(job, decision)}
+                   : (struct job_period){0};
 
     int64_t left = job->limit_seconds - job_run_seconds(job, now);
     if (job->state != JOB_SUSPENDED)

@@ -68,8 +68,7 @@ Test(sbatch, options_become_a_request)
         {"--exclusive -sO", "{'oversubscribe':true,'overcommit':true}"},
         {"--part=a --mem 0 --nice", "{'partition':'a','all_memory':true,'nice':100}"},
         {"-t 1-0 --time-min 90:01 --signal=RB:USR1@60",
-         "{'time_limit_seconds':86400,'min_time_limit_seconds':5460,'yields_to_reservations':"
-         "true}"},
+         "{'time_limit_seconds':86400,'min_time_limit_seconds':5460,'yield_seconds':60}"},
         {"--signal=B:USR1 --nice=-5", "{'nice':-5}"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)

@@ -262,6 +262,9 @@ static json_t *unfinished_job(struct query *query, uint32_t index)
     put_time(answer, "eligible_time", job->eligible_time ? job->eligible_time : job->submit_time);
     if (priority_uses_predictions(&view->plan->policy->priority))
         put_time(answer, "predicted_seconds", job->predicted_seconds);
+    put_time(answer, "min_time_limit_seconds",
+             job->state == JOB_PENDING ? job->min_limit_seconds : 0);
+    put_time(answer, "deadline_time", job->deadline_time);
     put_integer(answer, "bypass_count", job->bypass_count);
     put_real(answer, "processor_equivalents", decision->size ? decision->size->pe : 0);
     put_integer(answer, "queue_length", view->plan->queue_length);

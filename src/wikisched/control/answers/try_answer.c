@@ -121,6 +121,10 @@ static struct job read_job(struct query *query, struct names *names)
         .qos = intern_argument(query, names, "qos"),
         .nice = (int32_t)argument_number(query, "nice", -INT32_MAX, INT32_MAX),
         .limit_seconds = argument_number(query, "time_limit_seconds", 0, 100 * UNLIMITED_SECONDS),
+        .min_limit_seconds =
+            argument_number(query, "min_time_limit_seconds", 0, 100 * UNLIMITED_SECONDS),
+        .deadline_time = argument_number(query, "deadline_time", 0, TIME_NEVER / 2),
+        .yield_seconds = argument_count(query, "yield_seconds"),
         .begin_time = argument_number(query, "begin_time", 0, TIME_NEVER / 2),
         .submit_time = query->view->snapshot->now,
     };
@@ -145,6 +149,9 @@ static void apply_defaults(struct query *query, const struct names *names, struc
     partition = partition ? partition : default_partition(query->view->snapshot);
     if (partition && !request->partitions)
         request->partitions = partition->name;
+    /* With a deadline and no limit, a job gets the time that is left. */
+    if (job->deadline_time && !job->limit_seconds && !job->min_limit_seconds)
+        job->min_limit_seconds = 60;
     if (partition && !job->limit_seconds)
         job->limit_seconds =
             partition->default_seconds ? partition->default_seconds : partition->max_seconds;
