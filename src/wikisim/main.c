@@ -11,6 +11,7 @@
 
 static const char help[] =
     "Usage: wikisim [--config FILE]... [--procs N | --slurm-conf FILE] [OPTION]... TRACE\n"
+    "       wikisim --site [--days N] [--html FILE] [--config FILE]... [TRACE]\n"
     "       wikisim --replay SNAPSHOT [--config FILE] [--json]\n"
     "Run a workload through wikisched's planner, or repeat a pass that `wikiquery\n"
     "snapshot` saved. TRACE is in Standard Workload Format or is the output of\n"
@@ -27,12 +28,16 @@ static const char help[] =
     "  --check              put every plan to the independent checker\n"
     "  --replay SNAPSHOT    plan the saved pass again; with --config, list what that\n"
     "                       policy would do differently\n"
-    "  --help, --version\n"
-    "\n"
-    "To simulate a site's own history:\n"
-    "  sacct -aXP --noconvert -S now-90days -o JobID,User,Group,Account,Partition,QOS,\\\n"
-    "Submit,Eligible,Start,End,Elapsed,Timelimit,AllocTRES,Constraints >history.txt\n"
-    "  wikisim --slurm-conf /etc/slurm/slurm.conf --config a.conf --config b.conf history.txt\n";
+    "  --site               on a Slurm controller: compare the waits that users had\n"
+    "                       with simulations of Slurm and of the recommended policy\n"
+    "  --days N             how much history --site reads from sacct (default: 90)\n"
+    "  --html FILE          where --site writes its report (default: wikisim.html)\n"
+    "  --help, --version\n";
+
+enum {
+    DEFAULT_DAYS = 90,
+    MOST_DAYS = 3660,
+};
 
 static const struct option long_options[] = {
     {"config", required_argument, NULL, 'c'},
@@ -45,6 +50,9 @@ static const struct option long_options[] = {
     {"poll-interval", required_argument, NULL, 'i'},
     {"check", no_argument, NULL, 'k'},
     {"replay", required_argument, NULL, 'r'},
+    {"site", no_argument, NULL, 'e'},
+    {"days", required_argument, NULL, 'd'},
+    {"html", required_argument, NULL, 'H'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
     {0},
@@ -87,6 +95,17 @@ static const char *take_option(struct sim_options *options, int option)
         return config_parse_duration(optarg, &options->poll_seconds) && options->poll_seconds > 0
                    ? NULL
                    : "--poll-interval takes a duration such as 60 or 0:05:00";
+    case 'd':
+        return slurm_count(optarg, &options->days) && options->days > 0 &&
+                       options->days <= MOST_DAYS
+                   ? NULL
+                   : "--days takes a number from 1 to 3660";
+    case 'e':
+        options->site = true;
+        return NULL;
+    case 'H':
+        options->html_path = optarg;
+        return NULL;
     case 's':
         options->slurm_conf_path = optarg;
         return NULL;
@@ -130,8 +149,22 @@ static const char *check_trace_options(const struct sim_options *options, int op
     return NULL;
 }
 
+static const char *check_site_options(const struct sim_options *options, int operand_count)
+{
+    if (operand_count > 1 || (operand_count && options->days))
+        return "--site takes either one saved history or --days";
+    return options->replay_path || options->procs || options->csv_path || options->svg_path ||
+                   options->poll_seconds || options->all_users
+               ? "--site goes only with --days, --html, --slurm-conf, --config, --json and --check"
+               : NULL;
+}
+
 static const char *check_combination(const struct sim_options *options, int operand_count)
 {
+    if (options->site)
+        return check_site_options(options, operand_count);
+    if (options->days || options->html_path)
+        return "--days and --html go only with --site";
     if (!options->replay_path)
         return check_trace_options(options, operand_count);
     if (operand_count || options->procs || options->slurm_conf_path || options->csv_path ||
@@ -149,9 +182,12 @@ static const char *read_command_line(struct sim_options *options, int argc, char
             return fault;
     }
     options->trace_path = argv[optind];
-    if (!options->replay_path && options->config_count == 0)
+    if (!options->replay_path && !options->site && options->config_count == 0)
         *APPEND(options->config_paths, options->config_count) = config_locate(NULL);
-    return check_combination(options, argc - optind);
+    const char *fault = check_combination(options, argc - optind);
+    options->days = options->days ? options->days : DEFAULT_DAYS;
+    options->html_path = options->html_path ? options->html_path : "wikisim.html";
+    return fault;
 }
 
 static int run(const struct sim_options *options)
@@ -165,7 +201,9 @@ static int run(const struct sim_options *options)
             status = EXIT_FAILURE;
     }
     if (status == EXIT_SUCCESS)
-        status = options->replay_path ? run_replay(options, configs) : run_trace(options, configs);
+        status = options->site          ? run_site(options, configs)
+                 : options->replay_path ? run_replay(options, configs)
+                                        : run_trace(options, configs);
     for (uint32_t i = 0; i < options->config_count; i++)
         config_destroy(configs[i]);
     free(configs);

@@ -1,33 +1,39 @@
 /* run_trace.c - read a trace and a cluster, simulate each configuration, and report. */
+#include "wikisim/run_trace.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "wikisim/options.h"
-#include "wikisim/report/report.h"
 
 enum {
     USERS_LISTED = 10,
     BAR_WIDTH = 30,
 };
 
-struct progress {
-    uint32_t config, config_count, job_count;
-    int percent_shown;
-};
-
-static void show_progress(void *context, uint32_t done)
+void show_progress(void *context, uint32_t done)
 {
     struct progress *progress = context;
     double part = (progress->config + (double)done / progress->job_count) / progress->config_count;
     int percent = (int)(100 * part);
+    bool is_new_tenth = percent / 10 > progress->percent_shown / 10;
     if (percent == progress->percent_shown)
         return;
     progress->percent_shown = percent;
+    if (!isatty(STDERR_FILENO)) {
+        if (is_new_tenth)
+            fprintf(stderr, "Simulating: %d%%\n", percent);
+        return;
+    }
     char bar[BAR_WIDTH + 1] = {0};
     memset(bar, '#', (size_t)(BAR_WIDTH * percent / 100));
     fprintf(stderr, "\rSimulating [%-*s] %3d%%", BAR_WIDTH, bar, percent);
+}
+
+void end_progress(void)
+{
+    if (isatty(STDERR_FILENO))
+        fputs("\r\033[K", stderr);
 }
 
 static bool make_cluster(const struct sim_options *options, const struct workload *workload,
@@ -56,8 +62,8 @@ static bool has_jobs(const struct workload *workload, const char *path, struct t
     return false;
 }
 
-static bool load(const struct sim_options *options, struct workload *workload,
-                 struct sim_cluster *cluster, struct text *error)
+bool load_trace(const struct sim_options *options, struct workload *workload,
+                struct sim_cluster *cluster, struct text *error)
 {
     bool read = workload_read(workload, options->trace_path, cluster->snapshot->names, error);
     if (workload->warnings.length)
@@ -77,8 +83,10 @@ static bool simulate_each(const struct sim_options *options, struct config *cons
                           struct result *results, struct text *error)
 {
     struct progress progress = {0, options->config_count, workload->job_count, -1};
-    struct simulation_options how = {options->poll_seconds, options->check,
-                                     isatty(STDERR_FILENO) ? show_progress : NULL, &progress};
+    struct simulation_options how = {.poll_seconds = options->poll_seconds,
+                                     .check = options->check,
+                                     .progress = isatty(STDERR_FILENO) ? show_progress : NULL,
+                                     .progress_context = &progress};
     bool done = true;
     for (; done && progress.config < options->config_count; progress.config++) {
         struct result *result = &results[progress.config];
@@ -87,8 +95,7 @@ static bool simulate_each(const struct sim_options *options, struct config *cons
             simulate(&result->simulation, cluster, workload, configs[progress.config], &how, error);
         summarize(&result->summary, &result->simulation, workload, cluster);
     }
-    if (how.progress)
-        fputs("\r\033[K", stderr);
+    end_progress();
     return done;
 }
 
@@ -128,7 +135,7 @@ static bool is_same_file(const char *path, const char *other_path)
            S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-static bool spares_inputs(const struct sim_options *options, const char *output, struct text *error)
+bool spares_inputs(const struct sim_options *options, const char *output, struct text *error)
 {
     bool is_input =
         is_same_file(output, options->trace_path) || is_same_file(output, options->slurm_conf_path);
@@ -139,6 +146,16 @@ static bool spares_inputs(const struct sim_options *options, const char *output,
         text_add(error, " is an input, and will not be overwritten");
     }
     return !is_input;
+}
+
+void results_destroy(struct result *results, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        free(results[i].name);
+        simulation_clear(&results[i].simulation);
+        summary_clear(&results[i].summary);
+    }
+    free(results);
 }
 
 int run_trace(const struct sim_options *options, struct config *const *configs)
@@ -155,15 +172,10 @@ int run_trace(const struct sim_options *options, struct config *const *configs)
                             options->all_users ? UINT32_MAX : USERS_LISTED};
     bool done = spares_inputs(options, options->csv_path, &error) &&
                 spares_inputs(options, options->svg_path, &error) &&
-                load(options, &workload, &cluster, &error) &&
+                load_trace(options, &workload, &cluster, &error) &&
                 simulate_each(options, configs, &workload, &cluster, results, &error);
     int status = done ? write_reports(options, &report) : fail_with(&error);
-    for (uint32_t i = 0; i < options->config_count; i++) {
-        free(results[i].name);
-        simulation_clear(&results[i].simulation);
-        summary_clear(&results[i].summary);
-    }
-    free(results);
+    results_destroy(results, options->config_count);
     workload_clear(&workload);
     sim_cluster_clear(&cluster);
     return status;

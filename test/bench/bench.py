@@ -8,6 +8,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cluster"))
 
 import large_slurm  # noqa: E402
 import made_up  # noqa: E402
+import model  # noqa: E402
 import real_slurm  # noqa: E402
 
 PARTS = {
@@ -19,6 +20,7 @@ PARTS = {
     "race": real_slurm.race,
     "burst": large_slurm.burst,
     "large": large_slurm.long_queue,
+    "model": model.model,
 }
 USUAL_PARTS = ["planner", "daemon", "queries", "idle"]
 

@@ -94,6 +94,10 @@ static void submit_next(struct engine *engine)
     engine->sim_jobs[snapshot->job_count] =
         (struct sim_job){.trace_index = next, .end_time = TIME_NEVER};
     snapshot->jobs[snapshot->job_count++] = job_from(&engine->workload->jobs[next], next);
+    const struct slurmctld_model *slurmctld = engine->options->slurmctld;
+    if (slurmctld)
+        slurmctld->receive_job(slurmctld->context, &snapshot->jobs[snapshot->job_count - 1],
+                               snapshot->now);
     engine->waiting++;
     engine->last_activity = snapshot->now;
 }
@@ -231,7 +235,12 @@ static void note_start_times(struct engine *engine, struct plan *plan)
 
 static void carry_out(struct engine *engine, struct plan *plan)
 {
-    note_start_times(engine, plan);
+    const struct slurmctld_model *slurmctld = engine->options->slurmctld;
+    if (slurmctld && slurmctld->restrict_plan)
+        engine->next_pass =
+            earlier(engine->next_pass, slurmctld->restrict_plan(slurmctld->context, plan));
+    else
+        note_start_times(engine, plan);
     for (uint32_t i = 0; i < engine->snapshot->job_count; i++) {
         const struct decision *decision = &plan->decisions[i];
         if (engine->snapshot->jobs[i].state == JOB_PENDING)
@@ -362,7 +371,12 @@ static bool advance_to(struct engine *engine, int64_t now, struct text *error)
     while (engine->arrived < workload->job_count &&
            workload->jobs[engine->arrived].submit_time <= now)
         submit_next(engine);
+    const struct slurmctld_model *slurmctld = engine->options->slurmctld;
+    int64_t new_priorities =
+        slurmctld ? slurmctld->advance(slurmctld->context, snapshot) : TIME_NEVER;
     bool safe = run_pass(engine, error);
+    if (engine->busy_cpus)
+        engine->next_pass = earlier(engine->next_pass, new_priorities);
     schedule_timed_pass(engine);
     record_sample(engine);
     return safe;

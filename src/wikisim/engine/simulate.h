@@ -4,9 +4,19 @@
 #define WIKISIM_ENGINE_SIMULATE_H
 
 #include <wikisched/config/config.h>
-#include <wikisched/core/reason.h>
+#include <wikisched/core/plan.h>
 
 #include "wikisim/input/sim_cluster.h"
+
+/* What a real slurmctld adds. A job's number is its index in the workload plus 1. */
+struct slurmctld_model {
+    void *context;
+    void (*receive_job)(void *context, struct job *job, int64_t now);
+    /* These return when another pass is needed, or TIME_NEVER. The first is called at each event.
+     * The second, which may be NULL, turns some of a plan's starts into waits. */
+    int64_t (*advance)(void *context, struct snapshot *snapshot);
+    int64_t (*restrict_plan)(void *context, struct plan *plan);
+};
 
 struct simulation_options {
     int64_t poll_seconds; /* also plan this often while jobs wait; 0: only on events */
@@ -14,6 +24,7 @@ struct simulation_options {
     /* Called now and then with the number of jobs that are done; may be NULL. */
     void (*progress)(void *context, uint32_t done);
     void *progress_context;
+    struct slurmctld_model *slurmctld; /* may be NULL */
 };
 
 enum end_state {

@@ -250,7 +250,7 @@ static bool read_memory(const struct table *table, struct trace_job *job)
 }
 
 struct totals {
-    uint32_t cpus, nodes, memory_mb, gpus;
+    uint32_t cpus, nodes, memory_mb, gpus, billing;
 };
 
 /* Of "billing=8,cpu=8,gres/gpu=2,gres/gpu:a100=2,mem=16G,node=1". A GPU's type is what the job was
@@ -263,6 +263,7 @@ static bool read_totals(const struct table *table, struct totals *totals)
         uint32_t *count = strcasecmp(key, "cpu") == 0        ? &totals->cpus
                           : strcasecmp(key, "node") == 0     ? &totals->nodes
                           : strcasecmp(key, "gres/gpu") == 0 ? &totals->gpus
+                          : strcasecmp(key, "billing") == 0  ? &totals->billing
                                                              : NULL;
         if (!value || (count && !slurm_count(value, count)) ||
             (strcasecmp(key, "mem") == 0 && !slurm_megabytes(value, &totals->memory_mb)))
@@ -282,6 +283,7 @@ static bool read_resources(const struct table *table, struct trace_job *job)
     job->nodes = totals.nodes;
     spread_memory(job, totals.memory_mb);
     job->gpus = totals.gpus;
+    job->billing = totals.billing;
     return totals.memory_mb > 0 || read_memory(table, job);
 }
 
@@ -313,6 +315,7 @@ static void add_job(const struct table *table, const struct times *times, struct
     job.label = table->cells[COLUMN_ID] ? table->cells[COLUMN_ID] : "";
     /* Time spent held or waiting for a dependency is not the scheduler's doing. */
     job.submit_time = times->eligible > times->submit ? times->eligible : times->submit;
+    job.start_time = times->start;
     job.run_seconds = times->elapsed;
     job.user = names_intern(names, table->cells[COLUMN_USER]);
     job.group = names_intern(names, table->cells[COLUMN_GROUP]);

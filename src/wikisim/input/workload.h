@@ -35,11 +35,13 @@ struct trace_job {
     const char *label; /* its id in the trace */
     uint32_t line;
     int64_t submit_time;
+    int64_t start_time; /* as it really was; 0 if unknown */
     int64_t run_seconds;
     int64_t limit_seconds; /* 0: its partition's */
     uint32_t cpus, nodes;
     uint32_t memory_per_node_mb, memory_per_cpu_mb;
-    uint32_t gpus; /* of the whole job */
+    uint32_t billing; /* as Slurm charged it; 0 if unknown */
+    uint32_t gpus;    /* of the whole job */
     name_id user, group, account, partition, qos, constraint;
     name_id gres_per_node, gres_per_task; /* made from `gpus` when it is fitted to a cluster */
 };

@@ -108,12 +108,12 @@ static void print_sizes(const struct report *report, FILE *out)
 {
     const struct summary *first = &report->results[0].summary;
     print_group_titles(report, "CPUs", out);
-    for (uint32_t size = 0; size < first->size_count; size++) {
-        uint32_t least = size_class_least(first->sizes[size].key);
-        uint32_t most = size_class_most(first->sizes[size].key);
+    for (uint32_t size = 0; size < first->group_counts[BY_SIZE]; size++) {
+        uint32_t least = size_class_least(first->groups[BY_SIZE][size].key);
+        uint32_t most = size_class_most(first->groups[BY_SIZE][size].key);
         char *label = least == most ? xasprintf("%u", most) : xasprintf("%u-%u", least, most);
         for (uint32_t i = 0; i < report->result_count; i++)
-            print_group(report, i, label, &report->results[i].summary.sizes[size], out);
+            print_group(report, i, label, &report->results[i].summary.groups[BY_SIZE][size], out);
         free(label);
     }
 }
@@ -122,17 +122,18 @@ static void print_users(const struct report *report, FILE *out)
 {
     const struct summary *first = &report->results[0].summary;
     print_group_titles(report, "User", out);
-    for (uint32_t user = 0; user < first->user_count && user < report->most_users; user++) {
-        char *name =
-            printable_copy(snapshot_text(report->cluster->snapshot, first->users[user].key));
+    for (uint32_t user = 0; user < first->group_counts[BY_USER] && user < report->most_users;
+         user++) {
+        char *name = printable_copy(
+            snapshot_text(report->cluster->snapshot, first->groups[BY_USER][user].key));
         for (uint32_t i = 0; i < report->result_count; i++)
             print_group(report, i, *name ? name : "(unknown)",
-                        &report->results[i].summary.users[user], out);
+                        &report->results[i].summary.groups[BY_USER][user], out);
         free(name);
     }
-    if (first->user_count > report->most_users)
+    if (first->group_counts[BY_USER] > report->most_users)
         fprintf(out, "and %u more; --all-users lists them\n",
-                first->user_count - report->most_users);
+                first->group_counts[BY_USER] - report->most_users);
 }
 
 void report_table(const struct report *report, FILE *out)

@@ -44,6 +44,16 @@ static uint32_t user_key(const struct trace_job *job)
     return job->user;
 }
 
+static uint32_t partition_key(const struct trace_job *job)
+{
+    return job->partition;
+}
+
+static uint32_t account_key(const struct trace_job *job)
+{
+    return job->account;
+}
+
 static uint32_t same_key(const struct trace_job *job)
 {
     (void)job;
@@ -171,7 +181,7 @@ static struct summary_group *group_by(const struct source *source,
         uint32_t job = source->waits[i].job;
         add_job(&tallies[key_of(&jobs[job])], &jobs[job], &source->outcomes[job]);
     }
-    if (key_of == user_key)
+    if (key_of != size_key)
         qsort(tallies, key_count, sizeof *tallies, compare_demand);
     struct summary_group *groups = xcalloc(key_count, sizeof *groups);
     *group_count = 0;
@@ -219,16 +229,19 @@ void summarize(struct summary *summary, const struct simulation *simulation,
     uint32_t count;
     struct summary_group *all = group_by(&source, same_key, 1, &count);
     summary->all = *all;
-    summary->sizes = group_by(&source, size_key, SIZE_CLASSES, &summary->size_count);
-    summary->users =
-        group_by(&source, user_key, names_count(cluster->snapshot->names), &summary->user_count);
+    uint32_t (*const keys[GROUPINGS])(const struct trace_job *) = {size_key, user_key,
+                                                                   partition_key, account_key};
+    for (unsigned by = 0; by < GROUPINGS; by++)
+        summary->groups[by] = group_by(
+            &source, keys[by], by == BY_SIZE ? SIZE_CLASSES : names_count(cluster->snapshot->names),
+            &summary->group_counts[by]);
     free(all);
     free(source.waits);
 }
 
 void summary_clear(struct summary *summary)
 {
-    free(summary->sizes);
-    free(summary->users);
+    for (unsigned by = 0; by < GROUPINGS; by++)
+        free(summary->groups[by]);
     *summary = (struct summary){0};
 }

@@ -33,16 +33,24 @@ enum figure {
 /* A set of jobs. Its utilisation is its share of all that the cluster could have given between the
  * first submission and the last end. */
 struct summary_group {
-    uint32_t key; /* a size class, or a user's name_id */
+    uint32_t key; /* a size class, or a name_id */
     double figures[FIGURES];
+};
+
+enum grouping {
+    BY_SIZE,
+    BY_USER,
+    BY_PARTITION,
+    BY_ACCOUNT,
+    GROUPINGS
 };
 
 struct summary {
     struct summary_group all;
     /* The same groups in the same order for any simulation of one workload: sizes ascending, and
-     * users by the processor time that they ask for, most first. */
-    struct summary_group *sizes, *users;
-    uint32_t size_count, user_count;
+     * the others by the processor time that they ask for, most first. */
+    struct summary_group *groups[GROUPINGS];
+    uint32_t group_counts[GROUPINGS];
     uint32_t never_started[REASON_CODES];
 };
 

@@ -22,11 +22,11 @@ Test(simulate, backfills_around_a_promise_and_sums_it_up)
     cr_expect(figure(FIGURE_BACKFILLED) == 1 && figure(FIGURE_LATE) == 0);
 
     const struct summary *summary = &result.summary;
-    cr_assert(summary->size_count == 2 && summary->user_count == 2);
-    cr_expect(size_class_least(summary->sizes[1].key) == 3 &&
-              summary->sizes[1].figures[FIGURE_MEAN_WAIT] == 45);
-    cr_expect_str_eq(text_of(summary->users[0].key), "1");
-    cr_expect_eq(summary->users[0].figures[FIGURE_MEAN_WAIT], 40);
+    cr_assert(summary->group_counts[BY_SIZE] == 2 && summary->group_counts[BY_USER] == 2);
+    cr_expect(size_class_least(summary->groups[BY_SIZE][1].key) == 3 &&
+              summary->groups[BY_SIZE][1].figures[FIGURE_MEAN_WAIT] == 45);
+    cr_expect_str_eq(text_of(summary->groups[BY_USER][0].key), "1");
+    cr_expect_eq(summary->groups[BY_USER][0].figures[FIGURE_MEAN_WAIT], 40);
 
     run_policy("BACKFILLPOLICY NONE\n");
     cr_expect_eq(start_of(2), 150);

@@ -1,0 +1,18 @@
+/* slurm_model.h - plays slurmctld's part in a simulation: it gives jobs their association and their
+ * priority and, if asked, restricts each plan to what Slurm's own schedulers would do.
+ *
+ * The planner in Slurm's order and with Slurm's depth comes close to those. They differ in three
+ * ways. Slurm backfills only every bf_interval seconds. It looks only at the first bf_max_job_test
+ * jobs. And it reserves whole nodes, so a small job may not start beside a reserved one. */
+#ifndef WIKISIM_SITE_SLURM_MODEL_H
+#define WIKISIM_SITE_SLURM_MODEL_H
+
+#include "wikisim/engine/simulate.h"
+#include "wikisim/site/site.h"
+
+/* For one simulation. All three must outlive it. */
+struct slurmctld_model *slurm_model_create(const struct site *site, const struct snapshot *snapshot,
+                                           const struct workload *workload, bool schedules);
+void slurm_model_destroy(struct slurmctld_model *model);
+
+#endif
