@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/preempt/slurm_rules.h"
+#include "core/preempt/victims.h"
 #include "core/sched/job_init.h"
 #include "core/sched/slurm_order.h"
 #include "core/util/sort.h"
@@ -79,6 +81,13 @@ struct later_turns queue_form(struct pass *pass)
         for (uint32_t i = 0; i < count; i++)
             order[i].key = standings[order[i].item].keys[by];
         sort_by_key(order, order + count, count);
+    }
+    const struct slurm_rules *rules = pass->preemption->slurm_rules;
+    if (rules && pass->uses_slurm_order) {
+        for (uint32_t i = 0; i < count; i++)
+            order[i].key = standings[order[i].item].job;
+        if (slurm_rules_put_victims_behind(pass, rules, order, count))
+            sort_by_key(order, order + count, count);
     }
 
     struct arena *arena = &pass->cluster.arena;

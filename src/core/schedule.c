@@ -16,15 +16,6 @@
 #include "core/sched/slurm_order.h"
 #include "core/sched/wait_reason.h"
 
-static bool may_preempt(const struct pass *pass, uint32_t job)
-{
-    for (const struct job_partition *job_part = &pass->job_scheds[job].job_part; job_part;
-         job_part = job_part->next)
-        if (job_part->creds->flags & FLAG_PREEMPTOR)
-            return pass->preemptible_count > 0;
-    return false;
-}
-
 static void schedule_by_priority(struct pass *pass, uint32_t job, struct job_list *over_soft)
 {
     struct start_attempt attempt = queued_job_attempt(pass, job);
@@ -33,7 +24,7 @@ static void schedule_by_priority(struct pass *pass, uint32_t job, struct job_lis
     if (queued_job_try_start(pass, &attempt))
         return;
     bool promised = false;
-    if (may_preempt(pass, job) && reason_group(why->code) == GROUP_QUEUED) {
+    if (preempt_is_possible(pass, job) && reason_group(why->code) == GROUP_QUEUED) {
         promised = priority_resv_after_completing(pass, job);
         if (promised)
             *why = (struct reason){.code = REASON_PREEMPTING};
@@ -145,7 +136,7 @@ static void take_first_turn(struct pass *pass, uint32_t job, struct job_list *re
                           close_lower_partitions(pass, job, &sched->job_part);
     if (has_later_turn || !pass->someone_waits || pass->cluster.policy->backfill == BACKFILL_NONE ||
         (pass->resv_depth && resv_depth_is_open(pass)) || priority_resv_is_allowed(pass, job) ||
-        may_preempt(pass, job))
+        preempt_is_possible(pass, job))
         take_turn(pass, job, !has_later_turn, over_soft);
     else
         *APPEND(rest->jobs, rest->count) = job;

@@ -12,7 +12,7 @@ RECOMMENDED = (Path(__file__).parents[2] / "conf/recommended.conf").read_text()
 
 @pytest.fixture(scope="module")
 def shared(make_shared_cluster):
-    return make_shared_cluster(
+    cluster = make_shared_cluster(
         {"n1": "CPUs=1", "n2": "CPUs=1", "n3": "CPUs=1", "n4": "CPUs=1"},
         partitions=["batch Nodes=n1 Default=YES PriorityJobFactor=1",
                     "owners Nodes=n1 PriorityTier=5 PriorityJobFactor=1",
@@ -22,6 +22,10 @@ def shared(make_shared_cluster):
         accounting=["add account big fairshare=100", "add account small fairshare=1",
                     f"add user {OTHER_USER} account=small", f"add user {THIRD_USER} account=big",
                     "add qos high Priority=10", f"modify user {OTHER_USER} set qos+=high"])
+    cluster.run("srun -t 1 sleep 1", user=OTHER_USER)
+    cluster.restart("slurmctld", signal.SIGTERM)  # or fairshare is 0 until PriorityCalcPeriod ends
+    cluster.wait_for_idle_nodes()
+    return cluster
 
 
 @pytest.fixture
@@ -47,6 +51,7 @@ def test_tier_then_slurms_priority_decide_and_the_factors_are_sprios(cluster):
     urgent = cluster.submit("-q high", user=OTHER_USER)
     owner = cluster.submit("-p owners --nice=50", user=OTHER_USER)
     wait_for_order(cluster, owner, urgent, plain, nicer)
+    assert priorities(cluster)[plain]["slurm"]["factors"]["fairshare"] > 0
 
     for job, row in priorities(cluster).items():
         shown = [int(word) for word in cluster.run(f"sprio -h -j {job} -o '%Y %F %Q %P'").split()]
@@ -63,6 +68,16 @@ def test_tier_then_slurms_priority_decide_and_the_factors_are_sprios(cluster):
     cluster.wait_for_state(owner, "RUNNING")
     wait_for(lambda: priorities(cluster)[urgent]["slurm"]["factors"]["qos"] == 100000,
              "the new bridge to know the factors")
+
+
+def test_fairshare_puts_a_later_job_first(cluster):
+    blocker = cluster.running()
+    jobs = [cluster.submit(user=user) for user in (OTHER_USER, THIRD_USER, OTHER_USER)]
+    by_slurm = sorted(jobs, key=lambda job: -int(cluster.field(job, "%Q")))
+    assert by_slurm != jobs
+    wait_for_order(cluster, *by_slurm)
+    cluster.cancel(blocker)
+    cluster.wait_for_state(by_slurm[0], "RUNNING")
 
 
 def test_a_job_in_two_partitions_has_its_rank_in_each(cluster):

@@ -98,7 +98,9 @@ static inline bool slurm_reason_is_planned_limit(const char *word)
     /* Its PreemptMode has WITHIN or GANG. */                                                      \
     X(PREEMPT_WITHIN, "Within")                                                                    \
     X(PREEMPT_GANG, "Gang")                                                                        \
-    X(HAS_EXEMPT_TIME, "HasExemptTime")
+    X(HAS_EXEMPT_TIME, "HasExemptTime")                                                            \
+    /* Its PreemptMode has PRIORITY. */                                                            \
+    X(PREEMPT_PRIORITY, "Priority")
 
 /* X(constant, word) */
 #define ACCOUNTING_FLAGS(X)                                                                        \

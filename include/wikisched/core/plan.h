@@ -12,7 +12,7 @@ enum decision_kind {
                          resume reservation */
     DECISION_START,   /* on `map`, once its victims have made way */
     DECISION_RESUME,
-    DECISION_PREEMPT, /* as the policy says; if by suspending, it should resume at `time` */
+    DECISION_PREEMPT, /* by `method`; if by suspending, it should resume at `time` */
 };
 
 struct decision {
@@ -23,6 +23,7 @@ struct decision {
                             estimate */
     bool bypassed;       /* waits for room while a job behind it starts */
     bool accrual_paused; /* JOBPRIOACCRUALPOLICY: move its eligible_time to now */
+    enum preempt_policy method; /* of a victim */
     double priority;
     int64_t time;
     struct task_map map;   /* of a start or a priority reservation */

@@ -245,6 +245,7 @@ struct policy {
     struct node_sets node_sets;
     enum task_layout layout;
 
+    bool has_preemptor; /* some credential has the flag, so Slurm's PreemptType does not count */
     enum preempt_policy preempt;
     int64_t preempt_min_run_seconds;
 };
@@ -253,6 +254,13 @@ struct policy {
 const struct credential_policy *policy_credential(const struct policy *policy,
                                                   enum credential_kind kind, const char *name);
 const struct node_policy *policy_node(const struct policy *policy, const char *name);
+
+/* Whether slurm.conf and the QOS say who may preempt whom, and how. */
+static inline bool policy_leaves_preemption_to_slurm(const struct policy *policy,
+                                                     const struct snapshot *snapshot)
+{
+    return !policy->has_preemptor && snapshot->slurm.preempt_type != SLURM_PREEMPTS_NOBODY;
+}
 
 bool limits_any(const struct limits *limits);
 

@@ -200,6 +200,19 @@ struct link_outcome {
 
 typedef void link_outcome_handler(void *context, const struct link_outcome *outcome);
 
+struct link_preemption {
+    struct link_command start; /* of the preemptor */
+    const job_id *victims;
+    uint32_t victim_count;
+    bool
+        by_slurm; /* under Slurm's rules, so that it also ends those that are not to be suspended */
+};
+
+/* For the bridge only. LINK_DONE says that nothing but the victims keeps the job from starting. The
+ * job is not started. */
+void link_send_preemption(struct link *link, const struct link_preemption *preemption,
+                          link_outcome_handler *done, void *context);
+
 /* Copies the command. Starts given in one turn of the loop travel together, and those that share a
  * node are carried out in the order given. For any other order, wait for the first outcome. */
 void link_send(struct link *link, const struct link_command *command, link_outcome_handler *done,

@@ -29,6 +29,7 @@ enum wiki_kind {
     WIKI_RESULT,
     WIKI_NOTE,
     WIKI_HOLD,
+    WIKI_PREEMPTION,
     WIKI_SCHEDULER, /* what a HEARTBEAT carries; the key is the scheduler's name */
     WIKI_KINDS
 };
@@ -249,6 +250,17 @@ struct wiki_note {
     const char *nodes;        /* that it is planned to start on */
 };
 
+enum wiki_preemption_flag {
+    WIKI_PREEMPTION_BY_SLURM = 1 << 0, /* see struct link_preemption */
+};
+
+struct wiki_preemption {
+    int64_t flags;
+    const char *partition;
+    struct wiki_shares shares; /* as in a start */
+    const char *victims;       /* "12,13_4" */
+};
+
 enum wiki_hold_owner {
     WIKI_HOLD_NONE, /* releases the job, if it was the scheduler that held it */
     WIKI_HOLD_USER,
@@ -284,6 +296,7 @@ struct wiki_record {
         struct wiki_result result;
         struct wiki_note note;
         struct wiki_hold hold;
+        struct wiki_preemption preemption;
         struct wiki_scheduler scheduler;
     };
 };

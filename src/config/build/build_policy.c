@@ -302,6 +302,13 @@ static void leave_the_rest_to_slurm(const struct loader *loader, struct policy *
                                                            assignment->value.text))
                 ->is_assigned = true;
     }
+    uint32_t flags = policy->system.flags;
+    for (enum credential_kind kind = 0; kind < CRED_KINDS; kind++) {
+        flags |= policy->default_credentials[kind].flags;
+        for (uint32_t i = 0; i < policy->credential_count[kind]; i++)
+            flags |= policy->credentials[kind][i].flags;
+    }
+    policy->has_preemptor = flags & FLAG_PREEMPTOR;
 }
 
 void build_policy(struct loader *loader)

@@ -45,7 +45,7 @@ static bool share_a_node(const struct task_map *a, const struct task_map *b)
     return false;
 }
 
-static bool check_victim(struct checker *checker, uint32_t victim, uint32_t preemptor)
+static bool check_victim_by_flags(struct checker *checker, uint32_t victim, uint32_t preemptor)
 {
     const struct plan *plan = checker->plan;
     const struct job *job = &checker->snapshot->jobs[victim];
@@ -67,7 +67,21 @@ static bool check_victim(struct checker *checker, uint32_t victim, uint32_t pree
     if (job_run_seconds(job, checker->snapshot->now) < plan->policy->preempt_min_run_seconds)
         return check_fault(checker, preemptor, "takes job %s before its minimum run time",
                            job_id_text(job->id).text);
-    if (plan->policy->preempt == PREEMPT_SUSPEND &&
+    if (plan->decisions[victim].method != plan->policy->preempt)
+        return check_fault(checker, preemptor, "takes job %s in another way than PREEMPTPOLICY",
+                           job_id_text(job->id).text);
+    return true;
+}
+
+static bool check_victim(struct checker *checker, uint32_t victim, uint32_t preemptor)
+{
+    const struct plan *plan = checker->plan;
+    const struct job *job = &checker->snapshot->jobs[victim];
+    if (!(policy_leaves_preemption_to_slurm(plan->policy, checker->snapshot)
+              ? check_slurm_victim(checker, victim, preemptor)
+              : check_victim_by_flags(checker, victim, preemptor)))
+        return false;
+    if (plan->decisions[victim].method == PREEMPT_SUSPEND &&
         !share_a_node(&job->map, &plan->decisions[preemptor].map))
         return check_fault(checker, preemptor, "suspends job %s, which is on none of its nodes",
                            job_id_text(job->id).text);

@@ -31,7 +31,7 @@ static struct holder holder_of(const struct checker *checker, uint32_t index)
             return (struct holder){index, decision_kind, later, later, true, true};
         return (struct holder){index, decision_kind, later, until_later, true, false};
     case DECISION_PREEMPT:
-        if (checker->plan->policy->preempt == PREEMPT_SUSPEND)
+        if (checker->plan->decisions[index].method == PREEMPT_SUSPEND)
             return (struct holder){index, decision_kind, later, until_later, true, false};
         present.end = holders_action_instant(checker, index);
         return (struct holder){index, decision_kind, present, present, false, false};

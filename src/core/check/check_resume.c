@@ -37,7 +37,9 @@ static bool check_resume_resv(struct checker *checker, uint32_t node, const stru
         return true;
     bool before_suspension = checker->action_of[victim->job] != NO_ACTION &&
                              checker->action_of[other->job] < checker->action_of[victim->job];
-    if (before_suspension || check_job_flags(checker, other->job) & FLAG_PREEMPTOR)
+    if (before_suspension || check_job_flags(checker, other->job) & FLAG_PREEMPTOR ||
+        (policy_leaves_preemption_to_slurm(checker->plan->policy, checker->snapshot) &&
+         check_slurm_may_suspend(checker, victim->job, other->job)))
         return true;
     return check_fault(checker, other->job, "would keep job %s from resuming on %s",
                        job_id_text(checker->snapshot->jobs[victim->job].id).text,

@@ -114,4 +114,8 @@ bool check_partition_admits(const struct checker *checker, uint32_t job,
 /* check_overcommit.c: whether all that the plan adds has room, on nodes and among licenses. */
 bool check_overcommit(struct checker *checker);
 
+/* For a site that leaves preemption to Slurm's settings. */
+bool check_slurm_victim(struct checker *checker, uint32_t victim, uint32_t preemptor);
+bool check_slurm_may_suspend(const struct checker *checker, uint32_t victim, uint32_t preemptor);
+
 #endif

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 #include "core/preempt/resume_resv.h"
+#include "core/preempt/slurm_rules.h"
 #include "core/preempt/victims.h"
 #include "core/sched/decision.h"
 #include "core/sched/job_init.h"
@@ -20,20 +21,25 @@
 
 /* Each search for victims looks at every running job, so a pass limits this work. When one
  * preemption has succeeded and the limit is reached, the other preemptors wait for the next pass.
- * That pass follows as soon as the actions of this one are done. */
+ * That pass follows as soon as the actions of this one are done. Under Slurm's rules most of
+ * the queue may be preemptors, so there is a second limit for searches that all fail. */
 enum {
-    MOST_PREEMPTION_WORK = 500 * 1000
+    MOST_PREEMPTION_WORK = 500 * 1000,
+    MOST_VAIN_WORK = 2 * MOST_PREEMPTION_WORK,
 };
 
 /* The last search for victims that failed for a job of one shape. */
 struct preempt_cache {
     struct failure_cache failure;
     enum reason_code wait_reason; /* set if the victims' memory or GRES was the obstacle */
+    name_id qos;                  /* under Slurm's rules, these two decide who its victims are */
+    uint32_t slurm_priority;
 };
 
 void preempt_init(struct pass *pass)
 {
     pass->preemption = arena_alloc(&pass->cluster.arena, 1, sizeof *pass->preemption);
+    pass->preemption->slurm_rules = slurm_rules_create(&pass->cluster);
 }
 
 /* A node can seem to have more CPUs allocated than it has, while another preemption is in progress
@@ -48,25 +54,83 @@ static bool is_on_an_overfull_node(const struct pass *pass, const struct job *jo
     return false;
 }
 
-void preempt_consider(struct pass *pass, uint32_t index, bool over_soft_limit)
+static bool is_victim_by_flags(struct pass *pass, uint32_t index, bool over_soft_limit)
 {
     const struct policy *policy = pass->cluster.policy;
     const struct job *job = pass_job(pass, index);
-    uint32_t flags = pass->job_scheds[index].job_part.creds->flags;
+    struct job_sched *sched = &pass->job_scheds[index];
+    uint32_t flags = sched->job_part.creds->flags;
+    sched->running_job->method = policy->preempt;
+    sched->running_job->victim_rank = pass_decision(pass, index)->priority;
     if (!(flags & FLAG_PREEMPTEE || (flags & FLAG_PREEMPT_OVER_SOFT_LIMIT && over_soft_limit)) ||
-        job->state == JOB_COMPLETING || job->flags & JOB_NO_PREEMPT ||
+        job->flags & JOB_NO_PREEMPT ||
         (policy->preempt == PREEMPT_REQUEUE && !(job->flags & JOB_REQUEUEABLE)))
-        return;
-    if (policy->preempt == PREEMPT_SUSPEND && job->state == JOB_RUNNING &&
-        is_on_an_overfull_node(pass, job))
-        return;
+        return false;
     int64_t to_run = policy->preempt_min_run_seconds - job_run_seconds(job, pass->cluster.now);
-    if (job->state == JOB_RUNNING && to_run > 0) {
-        pass_expect_change(pass, pass->cluster.now + to_run);
+    if (job->state != JOB_RUNNING || to_run <= 0)
+        return true;
+    pass_expect_change(pass, pass->cluster.now + to_run);
+    return false;
+}
+
+void preempt_consider(struct pass *pass, uint32_t index, bool over_soft_limit)
+{
+    const struct job *job = pass_job(pass, index);
+    struct running_job *running_job = pass->job_scheds[index].running_job;
+    struct slurm_rules *rules = pass->preemption->slurm_rules;
+    if (job->state == JOB_COMPLETING ||
+        !(rules ? slurm_rules_consider(pass, rules, job, running_job)
+                : is_victim_by_flags(pass, index, over_soft_limit)) ||
+        (running_job->method == PREEMPT_SUSPEND && job->state == JOB_RUNNING &&
+         is_on_an_overfull_node(pass, job)))
         return;
-    }
-    pass->job_scheds[index].running_job->preemptible = true;
+    running_job->preemptible = true;
     pass->preemptible_count++;
+    pass->preemption->may_suspend |= running_job->method == PREEMPT_SUSPEND;
+}
+
+static bool is_preemptor(const struct pass *pass, const struct job *job,
+                         const struct job_partition *job_part)
+{
+    const struct slurm_rules *rules = pass->preemption->slurm_rules;
+    return rules ? slurm_rules_is_preemptor(rules, job, job_part->shape->key.partition)
+                 : job_part->creds->flags & FLAG_PREEMPTOR;
+}
+
+static bool is_out_of_work(const struct preemption *preemption)
+{
+    return preemption->has_preempted ? preemption->work > MOST_PREEMPTION_WORK
+                                     : preemption->slurm_rules && preemption->work > MOST_VAIN_WORK;
+}
+
+bool preempt_is_possible(const struct pass *pass, uint32_t job)
+{
+    const struct job_partition *job_part =
+        pass->preemptible_count ? &pass->job_scheds[job].job_part : NULL;
+    while (job_part && !is_preemptor(pass, pass_job(pass, job), job_part))
+        job_part = job_part->next;
+    return job_part;
+}
+
+/* A preemptor can use only nodes that have a possible victim or an idle CPU. On a busy cluster
+ * those are often few. */
+static void find_useful_nodes(struct pass *pass)
+{
+    struct cluster *cluster = &pass->cluster;
+    for (uint32_t i = 0; i < cluster->snapshot->partition_count; i++)
+        if (cluster->snapshot->partitions[i].jobs_per_cpu)
+            return;
+    uint64_t *useful = pass->preemption->useful_nodes = cluster_new_bitmap(cluster);
+    for (uint32_t node = 0; node < cluster->node_count; node++) {
+        const struct node_state *node_state = &cluster->node_states[node];
+        int64_t kept = 0;
+        for (const struct node_alloc *alloc = node_state->allocs; alloc; alloc = alloc->next)
+            if (alloc->kind == ALLOC_RUNNING &&
+                !pass->job_scheds[alloc->job].running_job->preemptible)
+                kept += alloc->share->cpus;
+        if (kept < node_state->cpus)
+            bitmap_add(useful, node);
+    }
 }
 
 static bool is_running(const struct pass *pass, uint32_t job)
@@ -81,9 +145,9 @@ static void free_licenses(struct pass *pass, uint32_t job)
     licenses_change(&pass->cluster, running_job->licenses, now, now + running_job->seconds_left, 1);
 }
 
-static bool suspends(const struct pass *pass)
+static bool suspends(const struct pass *pass, uint32_t victim)
 {
-    return pass->cluster.policy->preempt == PREEMPT_SUSPEND;
+    return pass->job_scheds[victim].running_job->method == PREEMPT_SUSPEND;
 }
 
 /* Allocates the preemptor, and moves its victims' remaining time to after it. */
@@ -91,8 +155,8 @@ static uint32_t apply(struct pass *pass, uint32_t job, const struct place *place
                       const struct victims *victims)
 {
     place_allocate(pass, job, place, ALLOC_STARTED);
-    for (uint32_t i = 0; suspends(pass) && i < victims->count; i++) {
-        if (is_running(pass, victims->jobs[i])) {
+    for (uint32_t i = 0; i < victims->count; i++) {
+        if (is_running(pass, victims->jobs[i]) && suspends(pass, victims->jobs[i])) {
             victim_give_up(pass, victims->jobs[i], ALLOC_ALL);
             free_licenses(pass, victims->jobs[i]);
             resume_resv_add(pass, victims->jobs[i]);
@@ -113,13 +177,13 @@ static void record(struct pass *pass, uint32_t job, const struct place *place,
         taken[count++] = victim;
         pass->job_scheds[victim].action = pass->plan->action_count + 1;
         /* A victim that is suspended got its decision with its resume reservation. */
-        if (!suspends(pass))
+        if (!suspends(pass, victim))
             decide_preempt(pass, victim, 0);
         struct task_map map = pass_job(pass, victim)->map;
         for (uint32_t s = 0; s < map.count; s++) {
             /* What a killed job leaves is not free until it has finished ending. */
             struct node_state *node_state = &pass->cluster.node_states[map.shares[s].node];
-            if (!suspends(pass))
+            if (!suspends(pass, victim))
                 node_state->closed_until = max64(node_state->closed_until, pass->cluster.now + 1);
             node_order_update(&pass->order, &pass->cluster, map.shares[s].node);
         }
@@ -158,12 +222,12 @@ static enum preempt_result preempt_in(struct pass *pass, const struct start_atte
                                       const struct job_partition *job_part,
                                       const struct select_request *select, const uint64_t *nodes)
 {
-    unsigned parts = suspends(pass) ? ALLOC_CPUS : ALLOC_ALL;
     struct place place = {.job_part = job_part, .time = pass->cluster.now};
     for (enum preempt_result outcome = NO_VICTIMS;; outcome = NOT_ALLOWED) {
         struct victims victims;
         struct trial trial = cluster_begin(&pass->cluster);
-        if (!victims_find(pass, attempt->index, select, nodes, parts, &victims, &place.map)) {
+        if (!victims_find(pass, attempt->index, select, nodes, PARTS_BY_METHOD, &victims,
+                          &place.map)) {
             victims_rollback(pass, &trial, &victims);
             return outcome;
         }
@@ -208,7 +272,7 @@ static enum reason_code kept_by_victims(struct pass *pass, uint32_t job,
 {
     struct victims victims;
     struct task_map map;
-    if (!suspends(pass))
+    if (!pass->preemption->may_suspend)
         return REASON_NONE;
     struct trial trial = cluster_begin(&pass->cluster);
     bool found = victims_find(pass, job, select, nodes, ALLOC_ALL, &victims, &map);
@@ -233,10 +297,17 @@ static bool preempt_with(struct pass *pass, const struct start_attempt *attempt,
     }
     struct preempt_cache *cache = shape->preempt_cache;
     /* Jobs come in order of priority, so a later one has no more victims than an earlier one. */
-    if (failure_cache_applies(cluster, &cache->failure, &select))
+    bool has_no_more_victims =
+        !pass->preemption->slurm_rules || (cache->qos == job_slurm_qos(attempt->job) &&
+                                           cache->slurm_priority >= attempt->job->slurm_priority);
+    if (has_no_more_victims && failure_cache_applies(cluster, &cache->failure, &select))
         return false;
 
     TRIAL_SAVE(cluster, *cache);
+    if (!has_no_more_victims)
+        cache->failure = (struct failure_cache){0};
+    cache->qos = job_slurm_qos(attempt->job);
+    cache->slurm_priority = attempt->job->slurm_priority;
     bool hopeless = !(attempt->job->flags & JOB_FORCED);
     cache->wait_reason = REASON_NONE;
     for (uint32_t i = 0; i < shape->eligible->placement_set_count; i++) {
@@ -257,13 +328,15 @@ static bool preempt_with(struct pass *pass, const struct start_attempt *attempt,
 
 bool preempt_for(struct pass *pass, const struct start_attempt *attempt, struct reason *why)
 {
-    if (pass->preemption->has_preempted && pass->preemption->work > MOST_PREEMPTION_WORK)
+    if (is_out_of_work(pass->preemption))
         return false;
+    if (pass->preemption->slurm_rules && !pass->preemption->useful_nodes)
+        find_useful_nodes(pass);
     for (const struct job_partition *job_part = attempt->job_parts; job_part;
          job_part = job_part->next) {
         const struct shape *shape = job_part->shape;
         struct reason limit;
-        if (!(job_part->creds->flags & FLAG_PREEMPTOR) ||
+        if (!is_preemptor(pass, attempt->job, job_part) ||
             !try_start_within_limits(pass, attempt, job_part, &shape->size, &limit) ||
             licenses_lacking(shape->licenses, pass->cluster.now, job_seconds(attempt->job)))
             continue;

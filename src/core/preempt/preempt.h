@@ -9,6 +9,9 @@ void preempt_init(struct pass *pass);
 /* Decides whether a started job may ever be a victim in this pass. */
 void preempt_consider(struct pass *pass, uint32_t job, bool over_soft_limit);
 
+/* Whether the job is a preemptor in one of its partitions, and there may be victims for it. */
+bool preempt_is_possible(const struct pass *pass, uint32_t job);
+
 /* Starts the job if victims can be found. If not, `why` may be made more exact. */
 bool preempt_for(struct pass *pass, const struct start_attempt *attempt, struct reason *why);
 

@@ -8,10 +8,16 @@
  * Example: the preemptor is `-N1 -n4`, and all victims have priority 1. Node n1 has 8 CPUs, and
  * runs job A on 4 of them and jobs B and C on 2 each. Node n2 runs part of a job with 64 CPUs. n1
  * is cheaper, so A, B and C are taken. A is given back, because the preemptor still fits. B and C
- * are both needed, so they are the victims. */
+ * are both needed, so they are the victims.
+ *
+ * Under Slurm's rules, a victim's tier or QOS priority stands for its priority. And the search is
+ * made again for the fewest victims, with the largest taken first. In the example that gives A
+ * alone. This second choice is used unless it costs over twice the CPUs, or a higher rank. */
 #include "core/preempt/victims.h"
 
 #include <stdlib.h>
+
+#include "core/preempt/slurm_rules.h"
 
 /* What it would take to make room on one node. */
 struct candidate_node {
@@ -26,6 +32,7 @@ struct victim_search {
     uint32_t preemptor;
     const struct select_request *select;
     unsigned parts;
+    bool wants_fewest; /* rather than the cheapest */
     struct candidate_node *candidates;
     uint32_t candidate_count;
     uint32_t *tasks; /* by node, as things stand */
@@ -41,6 +48,9 @@ static void give_up_on_node(struct pass *pass, uint32_t job, uint32_t node, unsi
 {
     enum alloc_kind kind = kind_held_by(pass, job);
     unsigned held = kind == ALLOC_RUNNING ? ALLOC_ALL : ALLOC_CPUS;
+    if (parts == PARTS_BY_METHOD)
+        parts =
+            pass->job_scheds[job].running_job->method == PREEMPT_SUSPEND ? ALLOC_CPUS : ALLOC_ALL;
     allocation_set_parts(&pass->cluster, allocation_find(&pass->cluster, node, job, kind),
                          held & ~parts);
     pass->preemption->work++;
@@ -69,6 +79,9 @@ static bool may_take(const struct victim_search *search, const struct node_alloc
         sched->action || alloc->kind != kind_held_by(pass, alloc->job) ||
         sched->running_job->exempt_from == search->preemptor + 1)
         return false;
+    if (pass->preemption->slurm_rules)
+        return slurm_rules_allow(pass, pass->preemption->slurm_rules, search->preemptor,
+                                 search->select->shape->key.partition, alloc->job);
     double own = pass_decision(pass, alloc->job)->priority;
     double theirs = pass_decision(pass, search->preemptor)->priority;
     /* Two preemptors with equal priority would preempt each other forever. */
@@ -79,29 +92,54 @@ static bool may_take(const struct victim_search *search, const struct node_alloc
            priority_is_slurms(&pass->cluster.policy->priority, &pass->cluster.snapshot->slurm);
 }
 
+static double rank_of(const struct pass *pass, uint32_t job)
+{
+    return pass->job_scheds[job].running_job->victim_rank;
+}
+
+/* Whether the job is suspended already, or is ending for another preemptor. */
+static bool costs_nothing(const struct pass *pass, uint32_t job)
+{
+    return pass_job(pass, job)->state != JOB_RUNNING ||
+           (pass->preemption->slurm_rules && rank_of(pass, job) == 0);
+}
+
+static double cost_of(const struct victim_search *search, uint32_t job)
+{
+    const struct job_size *size = pass_decision(search->pass, job)->size;
+    double rank = rank_of(search->pass, job);
+    if (costs_nothing(search->pass, job))
+        return 0;
+    /* One victim may make room on several of the preemptor's nodes. */
+    if (search->wants_fewest)
+        return 1.0 / max32(min32(size->nodes, search->select->shape->size.nodes), 1);
+    return (rank > 1 ? rank : 1) * size->cpus;
+}
+
 /* Cheapest first: jobs that are already suspended, then lower priority, fewer CPUs and later
  * start. */
 static int compare_victims(const void *left, const void *right, void *context)
 {
-    const struct pass *pass = context;
+    const struct victim_search *search = context;
+    const struct pass *pass = search->pass;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     const struct job *first = pass_job(pass, a), *second = pass_job(pass, b);
     const struct decision *one = pass_decision(pass, a), *other = pass_decision(pass, b);
     if (first->state != second->state)
         return first->state == JOB_SUSPENDED ? -1 : 1;
-    if (one->priority != other->priority)
-        return COMPARE(one->priority, other->priority);
+    if (rank_of(pass, a) != rank_of(pass, b))
+        return COMPARE(rank_of(pass, a), rank_of(pass, b));
     if (one->size->cpus != other->size->cpus)
-        return COMPARE(one->size->cpus, other->size->cpus);
+        return COMPARE(one->size->cpus, other->size->cpus) * (search->wants_fewest ? -1 : 1);
     if (first->start_time != second->start_time)
         return COMPARE(second->start_time, first->start_time);
     return COMPARE(second->id, first->id);
 }
 
-static void sort_victims(struct pass *pass, struct victims *victims)
+static void sort_victims(struct victim_search *search, struct victims *victims)
 {
     if (victims->count > 1)
-        qsort_r(victims->jobs, victims->count, sizeof *victims->jobs, compare_victims, pass);
+        qsort_r(victims->jobs, victims->count, sizeof *victims->jobs, compare_victims, search);
 }
 
 static void list_on_node(struct victim_search *search, uint32_t node)
@@ -111,7 +149,7 @@ static void list_on_node(struct victim_search *search, uint32_t node)
     for (; alloc; alloc = alloc->next)
         if (may_take(search, alloc))
             *APPEND(search->on_node.jobs, search->on_node.count) = alloc->job;
-    sort_victims(search->pass, &search->on_node);
+    sort_victims(search, &search->on_node);
 }
 
 static uint32_t tasks_on(struct victim_search *search, uint32_t node)
@@ -133,13 +171,11 @@ static struct candidate_node collect_candidate(struct victim_search *search, uin
     while (gone < search->on_node.count &&
            best.candidate.tasks < search->select->shape->most_tasks) {
         uint32_t job = search->on_node.jobs[gone++];
-        const struct decision *victim = pass_decision(pass, job);
         give_up_on_node(pass, job, node, search->parts);
-        if (pass_job(pass, job)->state == JOB_RUNNING)
-            cost += (victim->priority > 1 ? victim->priority : 1) * victim->size->cpus;
+        cost += cost_of(search, job);
         uint32_t tasks = tasks_on(search, node);
         if (tasks > best.candidate.tasks)
-            best = (struct candidate_node){{node, tasks}, cost / tasks, victim->priority, gone};
+            best = (struct candidate_node){{node, tasks}, cost / tasks, rank_of(pass, job), gone};
     }
     cluster_rollback(&pass->cluster, &trial);
     pass->preemption->work += gone;
@@ -161,12 +197,16 @@ static int compare_candidates(const void *left, const void *right, void *order)
 static void collect_candidates(struct victim_search *search, const uint64_t *nodes)
 {
     struct cluster *cluster = &search->pass->cluster;
+    const uint64_t *useful = search->pass->preemption->useful_nodes;
     BITMAP_EACH (node, nodes, cluster->bitmap_words) {
+        if (useful && !bitmap_has(useful, node))
+            continue;
+        search->pass->preemption->work += useful != NULL;
         struct candidate_node candidate = collect_candidate(search, node);
         if (candidate.candidate.tasks)
             search->candidates[search->candidate_count++] = candidate;
     }
-    search->pass->preemption->work += cluster->node_count;
+    search->pass->preemption->work += useful ? cluster->bitmap_words : cluster->node_count;
     qsort_r(search->candidates, search->candidate_count, sizeof *search->candidates,
             compare_candidates, &search->pass->order);
 }
@@ -213,7 +253,7 @@ static void clear_nodes(struct victim_search *search, struct task_map map, struc
 static void spare_the_unnecessary(struct victim_search *search, struct victims *victims)
 {
     struct task_map map;
-    sort_victims(search->pass, victims);
+    sort_victims(search, victims);
     for (uint32_t before = victims->count + 1; victims->count < before;) {
         before = victims->count;
         for (uint32_t i = victims->count; i-- > 0;) {
@@ -230,12 +270,10 @@ static void spare_the_unnecessary(struct victim_search *search, struct victims *
     }
 }
 
-bool victims_find(struct pass *pass, uint32_t preemptor, const struct select_request *select,
-                  const uint64_t *nodes, unsigned parts, struct victims *victims,
-                  struct task_map *map)
+static bool search_once(struct victim_search search, const uint64_t *nodes, struct victims *victims,
+                        struct task_map *map)
 {
-    struct victim_search search = {
-        .pass = pass, .preemptor = preemptor, .select = select, .parts = parts};
+    struct pass *pass = search.pass;
     search.candidates = xcalloc(pass->cluster.node_count, sizeof *search.candidates);
     search.tasks = xcalloc(pass->cluster.node_count, sizeof *search.tasks);
     *victims = (struct victims){0};
@@ -250,5 +288,56 @@ bool victims_find(struct pass *pass, uint32_t preemptor, const struct select_req
     free(search.on_node.jobs);
     free(search.tasks);
     free(search.candidates);
+    return found;
+}
+
+/* What a set of victims would lose. */
+struct loss {
+    uint32_t jobs;
+    int64_t cpus;
+    double highest_rank;
+};
+
+static struct loss loss_of(const struct pass *pass, const struct victims *victims)
+{
+    struct loss loss = {0};
+    for (uint32_t i = 0; i < victims->count; i++) {
+        uint32_t job = victims->jobs[i];
+        if (costs_nothing(pass, job))
+            continue;
+        loss.jobs++;
+        loss.cpus += pass_decision(pass, job)->size->cpus;
+        if (rank_of(pass, job) > loss.highest_rank)
+            loss.highest_rank = rank_of(pass, job);
+    }
+    return loss;
+}
+
+bool victims_find(struct pass *pass, uint32_t preemptor, const struct select_request *select,
+                  const uint64_t *nodes, unsigned parts, struct victims *victims,
+                  struct task_map *map)
+{
+    struct victim_search search = {
+        .pass = pass, .preemptor = preemptor, .select = select, .parts = parts};
+    if (!pass->preemption->slurm_rules)
+        return search_once(search, nodes, victims, map);
+
+    struct trial trial = cluster_begin(&pass->cluster);
+    bool found = search_once(search, nodes, victims, map);
+    struct loss cheapest = loss_of(pass, victims);
+    if (found && cheapest.jobs > 1) {
+        victims_rollback(pass, &trial, victims);
+        trial = cluster_begin(&pass->cluster);
+        search.wants_fewest = true;
+        found = search_once(search, nodes, victims, map);
+        struct loss fewest = loss_of(pass, victims);
+        if (!found || fewest.jobs >= cheapest.jobs || fewest.cpus > 2 * cheapest.cpus ||
+            fewest.highest_rank > cheapest.highest_rank) {
+            victims_rollback(pass, &trial, victims);
+            search.wants_fewest = false;
+            return search_once(search, nodes, victims, map);
+        }
+    }
+    cluster_commit(&pass->cluster, &trial);
     return found;
 }

@@ -8,6 +8,14 @@
 struct preemption {
     uint64_t work; /* allocations and nodes looked at; a rollback does not reduce it */
     bool has_preempted;
+    bool may_suspend;                /* some job */
+    struct slurm_rules *slurm_rules; /* NULL under the flags of wikisched.conf */
+    uint64_t *useful_nodes;          /* see preempt.c */
+};
+
+/* In place of parts of an allocation: those that each victim's own method frees. */
+enum {
+    PARTS_BY_METHOD = ALLOC_ALL + 1
 };
 
 /* A victim is a running job, or a suspended job that must now wait longer. The caller frees

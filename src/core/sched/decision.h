@@ -51,6 +51,7 @@ static inline void decide_wait(struct pass *pass, uint32_t job,
 static inline void decide_preempt(struct pass *pass, uint32_t job, int64_t resume_time)
 {
     decision_set(pass, job, DECISION_PREEMPT, &(struct place){.time = resume_time});
+    pass_decision(pass, job)->method = pass->job_scheds[job].running_job->method;
 }
 
 #endif

@@ -110,6 +110,33 @@ void link_send_heartbeat(struct link *link, const struct wiki_scheduler *heartbe
     send_list(link, "HEARTBEAT", &list, done, context);
 }
 
+void link_send_preemption(struct link *link, const struct link_preemption *preemption,
+                          link_outcome_handler *done, void *context)
+{
+    const struct link_command *start = &preemption->start;
+    struct wiki_share *shares = xcalloc(start->share_count, sizeof *shares);
+    for (uint32_t i = 0; i < start->share_count; i++)
+        shares[i] = (struct wiki_share){.hosts = start->shares[i].node,
+                                        .tasks = start->shares[i].tasks,
+                                        .cpus = start->shares[i].cpus};
+    struct text victims = {0};
+    for (uint32_t i = 0; i < preemption->victim_count; i++)
+        text_addf(&victims, "%s%s", i ? "," : "", job_id_text(preemption->victims[i]).text);
+    struct short_text id = job_id_text(start->job);
+    struct wiki_list list = {0};
+    wiki_list_add(&list,
+                  &(struct wiki_record){
+                      .kind = WIKI_PREEMPTION,
+                      .key = id.text,
+                      .preemption = {.flags = preemption->by_slurm ? WIKI_PREEMPTION_BY_SLURM : 0,
+                                     .partition = start->partition,
+                                     .shares = {shares, start->share_count},
+                                     .victims = victims.data}});
+    send_list(link, "PREEMPT", &list, done, context);
+    free(victims.data);
+    free(shares);
+}
+
 void pending_command_take_up(struct pending_command *pending)
 {
     move_to(pending, &pending->link->under_way);

@@ -238,6 +238,14 @@ static const struct wire_field note_fields[] = {
     {"NODES", FIELD_TEXT, AT(note.nodes), NULL},
 };
 
+static const char *const preemption_flags[] = {"byslurm", NULL};
+static const struct wire_field preemption_fields[] = {
+    {"FLAGS", FIELD_FLAGS, AT(preemption.flags), preemption_flags},
+    {"PARTITION", FIELD_TEXT, AT(preemption.partition), NULL},
+    {"SHARE", FIELD_SHARES, AT(preemption.shares), NULL},
+    {"VICTIMS", FIELD_TEXT, AT(preemption.victims), NULL},
+};
+
 static const struct wire_field hold_fields[] = {
     {"OWNER", FIELD_CHOICE, AT(hold.owner), hold_owners},
 };
@@ -262,6 +270,7 @@ const struct wire_layout layouts[WIKI_KINDS] = {
     [WIKI_RESULT] = {"result", result_fields, COUNT_OF(result_fields)},
     [WIKI_NOTE] = {"note", note_fields, COUNT_OF(note_fields)},
     [WIKI_HOLD] = {"hold", hold_fields, COUNT_OF(hold_fields)},
+    [WIKI_PREEMPTION] = {"preemption", preemption_fields, COUNT_OF(preemption_fields)},
     [WIKI_SCHEDULER] = {"scheduler", scheduler_fields, COUNT_OF(scheduler_fields)},
 };
 

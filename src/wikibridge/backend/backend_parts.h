@@ -12,6 +12,7 @@ void backend_start(const struct start_order *order, result_handler *done, void *
 void backend_set_note(struct job_name job, const struct wiki_note *note);
 void backend_set_hold(struct job_name job, enum wiki_hold_owner owner);
 void backend_stand_in(bool on);
+void backend_preempt(const struct preempt_order *order, result_handler *done, void *context);
 void backend_confirm(result_handler *done, void *context);
 
 /* In job_control.c. */

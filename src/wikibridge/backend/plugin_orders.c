@@ -86,6 +86,16 @@ void backend_start(const struct start_order *order, result_handler *done, void *
     await_result(order->job, done, context);
 }
 
+/* The victims go ahead in an order of their own, and apply to the start that follows them. */
+void backend_preempt(const struct preempt_order *order, result_handler *done, void *context)
+{
+    plugin_order(ORDER_VICTIMS);
+    plugin_order_number(order->by_slurm);
+    for (size_t i = 0; i < order->victim_count; i++)
+        plugin_order_job(order->victims[i]);
+    backend_start(&order->start, done, context);
+}
+
 void backend_confirm(result_handler *done, void *context)
 {
     plugin_order(ORDER_CONFIRM);

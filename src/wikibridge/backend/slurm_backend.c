@@ -241,6 +241,7 @@ const struct bridge_backend *slurm_backend_open(const struct backend_options *op
         .set_hold = backend_set_hold,
         .stand_in = backend_stand_in,
         .confirm = backend_confirm,
+        .preempt = backend_preempt,
         .control = backend_control,
         .will_run = backend_will_run,
         .watch_for_leaving = watch_for_leaving,

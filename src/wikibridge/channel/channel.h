@@ -25,6 +25,9 @@ enum channel_kind {
     /* job, admin_comment, whether a request follows; and then least and most nodes, tasks, CPUs,
      * CPUs per node, nice, required nodes, excluded nodes, partitions */
     ORDER_RESTORE,
+    /* Whether Slurm's rules of preemption apply, and then any number of jobs. The ORDER_START that
+     * follows starts nothing: see plugin/preempt.h. */
+    ORDER_VICTIMS,
     ORDER_CONFIRM, /* * does nothing; its result shows that all earlier orders are done */
 
     /* Reports to the bridge. */

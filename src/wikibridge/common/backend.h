@@ -17,6 +17,14 @@ struct start_order {
     bool is_backfill;
 };
 
+/* The preemptor's order, which is not carried out, and the jobs that are to make way for it. */
+struct preempt_order {
+    struct start_order start;
+    const struct job_name *victims;
+    size_t victim_count;
+    bool by_slurm; /* see struct link_preemption */
+};
+
 enum job_action {
     JOB_ACTION_SUSPEND,
     JOB_ACTION_RESUME,
@@ -77,6 +85,7 @@ struct bridge_backend {
     /* Calls `done` when all of those that came before have been carried out. */
     void (*confirm)(result_handler *done, void *context);
 
+    void (*preempt)(const struct preempt_order *order, result_handler *done, void *context);
     void (*control)(const struct job_order *order, result_handler *done, void *context);
     void (*will_run)(const struct will_run_order *order, will_run_handler *done, void *context);
     /* Sees to it that the victims in the state file are resumed if the site leaves sched/wiki2. */

@@ -5,6 +5,7 @@
 #include "wikibridge/plugin/job_locks.h"
 #include "wikibridge/plugin/own_scheduler.h"
 #include "wikibridge/plugin/pending.h"
+#include "wikibridge/plugin/preempt.h"
 #include "wikibridge/plugin/priorities.h"
 
 #include <utlist.h>
@@ -44,8 +45,8 @@ static struct {
 
     struct scan sweep;
     unsigned sweep_number;
-    list_itr_t *next_job; /* Slurm's iterators stay valid while their list changes */
-    time_t first_begin_time;
+    list_itr_t *next_job;    /* Slurm's iterators stay valid while their list changes */
+    time_t first_begin_time; /* or the first end of a GraceTime */
     bool has_burst_buffers;
 
     struct scan quick;
@@ -167,6 +168,9 @@ static void review(job_record_t *job)
             watch.first_begin_time = begin_time;
         watch.has_burst_buffers |= job->burst_buffer != NULL;
     }
+    time_t grace_end = preempt_review(job);
+    if (grace_end && (!watch.first_begin_time || grace_end < watch.first_begin_time))
+        watch.first_begin_time = grace_end;
     job_watch_visit(job);
 }
 

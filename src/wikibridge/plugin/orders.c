@@ -5,6 +5,7 @@
 #include "wikibridge/plugin/job_locks.h"
 #include "wikibridge/plugin/job_watch.h"
 #include "wikibridge/plugin/own_scheduler.h"
+#include "wikibridge/plugin/preempt.h"
 #include "wikibridge/plugin/restore.h"
 #include "wikibridge/plugin/start.h"
 
@@ -42,6 +43,7 @@ static void report_change(job_record_t *job)
 
 static void report_result(struct start_result result)
 {
+    preempt_forget_victims();
     bridge_report(REPORT_RESULT);
     bridge_report_number(result.outcome);
     bridge_report_number(result.reason);
@@ -215,6 +217,8 @@ bool orders_advance(void)
         if (kind == ORDER_STAND_IN) {
             orders.wants_own_scheduler = channel_number(&order);
             goes_on = false; /* the change is made with no lock held */
+        } else if (kind == ORDER_VICTIMS) {
+            preempt_take_victims(&order);
         } else if (kind == ORDER_CONFIRM) {
             report_result(result_of(OUTCOME_DONE, ""));
         } else if (kind != ORDER_ALIVE) {
@@ -239,5 +243,6 @@ bool orders_want_own_scheduler(void)
 
 void orders_reset(void)
 {
+    preempt_forget_victims();
     memset(&orders, 0, sizeof orders);
 }

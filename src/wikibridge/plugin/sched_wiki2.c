@@ -16,6 +16,7 @@
 #include "wikibridge/plugin/node_watch.h"
 #include "wikibridge/plugin/orders.h"
 #include "wikibridge/plugin/own_scheduler.h"
+#include "wikibridge/plugin/preempt.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -85,6 +86,7 @@ static void *run(__attribute__((unused)) void *nothing)
             report_mode(mode);
             job_watch_report_again();
             node_watch_reset();
+            preempt_forget_victims();
         }
         if (atomic_exchange(&reconfigured, false)) {
             own_scheduler_reconfigured();

@@ -75,7 +75,7 @@ static inline int test_selection(job_record_t *job, bitstr_t *nodes, uint16_t mo
 #else
     bitstr_t *reserved = NULL;
 #endif
-    if (mode == SELECT_MODE_RUN_NOW)
+    if (mode != SELECT_MODE_TEST_ONLY)
         job_test_resv(job, &now, false, &unreserved, &reserved, &overlaps, true);
     FREE_NULL_BITMAP(unreserved);
 #if SLURM_SINCE(24, 11)

@@ -2,6 +2,7 @@
 
 #include "wikibridge/plugin/launch.h"
 #include "wikibridge/plugin/pending.h"
+#include "wikibridge/plugin/preempt.h"
 
 struct attempt {
     struct start_request *request;
@@ -23,7 +24,8 @@ static struct start_result blocked(const job_record_t *job)
 }
 
 /* The user may have changed the request since the plan was made. Returns NULL or the conflict. */
-static const char *conflict_with_request(const job_details_t *details, const struct ordered_map *map)
+static const char *conflict_with_request(const job_details_t *details,
+                                         const struct ordered_map *map)
 {
     if (!map->count)
         return NULL;
@@ -51,7 +53,7 @@ static struct start_result check_nodes(const struct ordered_map *map)
             return (struct start_result){OUTCOME_NODE_DOWN, WAIT_NODE_NOT_AVAIL,
                                          "A node is down, drained or not responding", node->name};
     }
-    if (map->count && bit_overlap_any(map->nodes, cg_node_bitmap))
+    if (map->count && !preempt_is_ordered() && bit_overlap_any(map->nodes, cg_node_bitmap))
         return refusal(OUTCOME_COMPLETING, WAIT_RESOURCES,
                        "An earlier job is still completing on one of the nodes");
     return refusal(OUTCOME_DONE, WAIT_NO_REASON, "");
@@ -81,6 +83,8 @@ static int allocate(job_record_t *job, struct attempt *attempt)
         attempt->reason = WAIT_LICENSES;
         return ESLURM_NODES_BUSY;
     }
+    if (preempt_is_ordered())
+        return preempt_rehearse(job, &request->map, &attempt->reason);
     job_details_t *details = job->details, asked = *details;
     uint32_t time_limit = job->time_limit, expected_nodes = job->node_cnt_wag;
     job->time_limit = limit_within_deadline(job);
@@ -212,6 +216,8 @@ struct start_result start_job(struct start_request *request)
     struct attempt attempt = {.request = request};
     if (!pending_each_choice(job, request->partition, try_choice, &attempt))
         return explain_failure(job, &attempt);
+    if (preempt_is_ordered())
+        return preempt_carry_out(job);
 
     sched_info("Allocate %pJ NodeList=%s #CPUs=%u Partition=%s", job, job->nodes, job->total_cpus,
                job->part_ptr->name);

@@ -32,6 +32,7 @@ void serve_will_run(struct wiki_call *call);
 
 /* In wiki_start.c. */
 void serve_start_job(struct wiki_call *call);
+void serve_preempt(struct wiki_call *call);
 void serve_start_jobs(struct wiki_call *call);
 
 /* In wiki_job_control.c. */

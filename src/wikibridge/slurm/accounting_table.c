@@ -277,6 +277,7 @@ static int64_t qos_flags(const slurmdb_qos_rec_t *from)
     };
     uint32_t mode = given16(from->preempt_mode);
     int64_t flags = (mode & PREEMPT_MODE_WITHIN ? SLURM_QOS_PREEMPT_WITHIN : 0) |
+                    (mode & PREEMPT_MODE_PRIORITY ? SLURM_QOS_PREEMPT_PRIORITY : 0) |
                     (mode & PREEMPT_MODE_GANG ? SLURM_QOS_PREEMPT_GANG : 0) |
                     (from->preempt_exempt_time < NO_VAL ? SLURM_QOS_HAS_EXEMPT_TIME : 0);
     for (size_t i = 0; i < COUNT_OF(pairs); i++)

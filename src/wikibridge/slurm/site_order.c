@@ -1,9 +1,5 @@
 #include "wikibridge/slurm/site_order.h"
 
-#ifndef PREEMPT_MODE_PRIORITY
-#define PREEMPT_MODE_PRIORITY 0
-#endif
-
 static int64_t mode_flags(uint16_t mode)
 {
     return (mode & PREEMPT_MODE_SUSPEND ? SLURM_MODE_SUSPEND : 0) |

@@ -27,6 +27,10 @@ const char *slurm_job_reason_string(enum job_state_reason reason);
 #define slurm_job_state_reason_string slurm_job_reason_string
 #endif
 
+#ifndef PREEMPT_MODE_PRIORITY
+#define PREEMPT_MODE_PRIORITY 0
+#endif
+
 #ifdef CR_MEMORY
 #define SELECT_MEMORY CR_MEMORY
 #define SELECT_SOCKET CR_SOCKET

@@ -13,10 +13,27 @@ static void add_nodes(struct operation *operation, const struct cycle *cycle, st
         operation->nodes[operation->node_count++] = cycle_node_id(cycle, map.shares[i].node);
 }
 
+static void add_victims(struct operation *operation, const struct cycle *cycle,
+                        const struct action *action, bool to_suspend)
+{
+    for (uint32_t i = 0; i < action->victim_count; i++) {
+        const struct job *victim = &cycle->snapshot->jobs[action->victims[i]];
+        enum preempt_policy method = cycle->plan->decisions[action->victims[i]].method;
+        if ((method == PREEMPT_SUSPEND) != to_suspend)
+            continue;
+        job_records_for_job(&operation->daemon->records, cycle->snapshot, victim);
+        *APPEND(operation->victims, operation->victim_count) = (struct victim){
+            .job = victim->id,
+            .start_time = victim->start_time,
+            .method = method,
+            .is_leaving = operation->by_slurm && !to_suspend && victim->grace_end_time};
+        add_nodes(operation, cycle, victim->map);
+    }
+}
+
 void action_alloc_of_start(struct operation *operation, const struct cycle *cycle,
                            const struct action *action)
 {
-    const struct job *jobs = cycle->snapshot->jobs;
     const struct decision *decision = &cycle->plan->decisions[action->job];
     add_nodes(operation, cycle, decision->map);
     operation->words = format_start(cycle->plan, action->job);
@@ -30,14 +47,10 @@ void action_alloc_of_start(struct operation *operation, const struct cycle *cycl
     operation->partition = xstrdup(decision->partition ? decision->partition : "");
     operation->backfilled = decision->backfilled;
 
-    operation->method = cycle->config->policy.preempt;
-    for (uint32_t i = 0; i < action->victim_count; i++) {
-        const struct job *victim = &jobs[action->victims[i]];
-        job_records_for_job(&operation->daemon->records, cycle->snapshot, victim);
-        *APPEND(operation->victims, operation->victim_count) =
-            (struct victim){victim->id, victim->start_time};
-        add_nodes(operation, cycle, victim->map);
-    }
+    operation->by_slurm =
+        policy_leaves_preemption_to_slurm(&cycle->config->policy, cycle->snapshot);
+    add_victims(operation, cycle, action, false);
+    add_victims(operation, cycle, action, true);
 }
 
 void action_alloc_of_resume(struct operation *operation, const struct cycle *cycle,
@@ -103,8 +116,14 @@ void action_alloc_overlay(const struct operation *operation, struct cycle *cycle
     struct snapshot *snapshot = cycle->snapshot;
     for (uint32_t i = 0; i < operation->victim_count; i++) {
         struct job *victim = cycle_job(cycle, operation->victims[i].job);
-        if (victim)
-            victim->flags |= JOB_NO_PREEMPT;
+        if (!victim)
+            continue;
+        victim->flags |= JOB_NO_PREEMPT;
+        /* Otherwise the next preemptor on this node would find it overfull, and take too many. */
+        if (operation->by_slurm && operation->victims[i].method != PREEMPT_SUSPEND &&
+            victim->state == JOB_RUNNING && !victim->grace_end_time &&
+            victim->start_time == operation->victims[i].start_time)
+            victim->grace_end_time = snapshot->now;
     }
     struct job *job = cycle_job(cycle, operation->job);
     if (!job)

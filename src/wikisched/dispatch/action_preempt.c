@@ -1,6 +1,7 @@
 #include "wikisched/dispatch/action_preempt.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "wikisched/dispatch/action_send.h"
 #include "wikisched/dispatch/heartbeat.h"
@@ -35,11 +36,11 @@ static void abandon(struct operation *operation, uint32_t first)
 
 static void tell_next_victim(struct operation *operation);
 
-static void announce(struct operation *operation, job_id victim)
+static void announce(struct operation *operation, const struct victim *victim)
 {
     struct daemon *daemon = operation->daemon;
-    history_add(&daemon->history, victim, "%s for job %s",
-                format_preemption(operation->method).past, job_id_text(operation->job).text)
+    history_add(&daemon->history, victim->job, "%s for job %s",
+                format_preemption(victim->method).past, job_id_text(operation->job).text)
         ->preemption_count++;
     daemon->status.counters.preemptions++;
 }
@@ -55,16 +56,16 @@ static void on_victim_outcome(void *context, const struct link_outcome *outcome)
 {
     struct operation *operation = context;
     uint32_t index = operation->victims_told - 1;
-    job_id victim = operation->victims[index].job;
-    command_answered(operation->daemon, victim);
+    const struct victim *victim = &operation->victims[index];
+    command_answered(operation->daemon, victim->job);
 
     if (outcome->result == LINK_DONE) {
         announce(operation, victim);
-        if (operation->method == PREEMPT_SUSPEND)
-            note_granted(operation->daemon, victim);
+        if (victim->method == PREEMPT_SUSPEND)
+            note_granted(operation->daemon, victim->job);
         bool all_told = operation->victims_told == operation->victim_count;
         if (!daemon_may(operation->daemon, ACT_SCHEDULE) ||
-            (all_told && operation->method != PREEMPT_SUSPEND))
+            (all_told && victim->method != PREEMPT_SUSPEND))
             watch(operation);
         else if (all_told)
             action_send_start(operation);
@@ -85,17 +86,82 @@ static void on_victim_outcome(void *context, const struct link_outcome *outcome)
     }
 }
 
+/* How many of the victims, from the first, slurmctld ends by itself. */
+static uint32_t ended_by_slurm(const struct operation *operation)
+{
+    uint32_t count = 0;
+    while (operation->by_slurm && count < operation->victim_count &&
+           operation->victims[count].method != PREEMPT_SUSPEND)
+        count++;
+    return count;
+}
+
+/* The fault may lie with a victim, such as one that Slurm holds exempt, so the next try spares the
+ * first. Nobody was touched. */
+static void handle_denial(struct operation *operation, const struct link_outcome *outcome)
+{
+    if (outcome->result == LINK_REFUSED && outcome->refusal != WIKI_REFUSAL_PASSING) {
+        retry_after_start(operation, outcome);
+    } else {
+        struct link_outcome denial = *outcome;
+        if (denial.result == LINK_UNKNOWN)
+            denial.result = LINK_UNSENT;
+        retry_after_preemption(operation, &operation->victims[0], &denial);
+    }
+    abandon(operation, operation->victims_told);
+}
+
+static void on_confirmation(void *context, const struct link_outcome *outcome)
+{
+    struct operation *operation = context;
+    uint32_t ended = ended_by_slurm(operation);
+    /* After no answer, a later plan takes the victims that are leaving again, at no cost. */
+    if (outcome->result != LINK_DONE) {
+        handle_denial(operation, outcome);
+        return;
+    }
+    operation->is_confirmed = true;
+    for (; operation->victims_told < ended; operation->victims_told++)
+        if (!operation->victims[operation->victims_told].is_leaving)
+            announce(operation, &operation->victims[operation->victims_told]);
+    if (ended || !daemon_may(operation->daemon, ACT_SCHEDULE))
+        watch(operation);
+    else
+        tell_next_victim(operation);
+}
+
+static void ask_for_confirmation(struct operation *operation)
+{
+    struct link_preemption preemption = {.start = action_start_command(operation),
+                                         .by_slurm = operation->by_slurm};
+    job_id *victims = xcalloc(operation->victim_count, sizeof *victims);
+    for (uint32_t i = 0; i < operation->victim_count; i++)
+        if (!operation->victims[i].has_made_way)
+            victims[preemption.victim_count++] = operation->victims[i].job;
+    preemption.victims = victims;
+    operation->phase = PHASE_PREEMPTING;
+    link_send_preemption(operation->daemon->link, &preemption, on_confirmation, operation);
+    free((void *)preemption.start.shares);
+    free(victims);
+}
+
 static void tell_next_victim(struct operation *operation)
 {
+    /* Slurm's own plugin cannot be asked. */
+    if (!operation->is_confirmed && link_status(operation->daemon->link).peer == LINK_PEER_BRIDGE) {
+        ask_for_confirmation(operation);
+        return;
+    }
     static const enum link_action actions[] = {
         [PREEMPT_REQUEUE] = LINK_REQUEUE,
         [PREEMPT_SUSPEND] = LINK_SUSPEND,
         [PREEMPT_CANCEL] = LINK_CANCEL,
     };
     char *comment = xasprintf("preempted for job %s", job_id_text(operation->job).text);
+    const struct victim *victim = &operation->victims[operation->victims_told++];
     struct link_command command = {
-        .action = actions[operation->method],
-        .job = operation->victims[operation->victims_told++].job,
+        .action = actions[victim->method],
+        .job = victim->job,
         .comment = comment,
     };
     operation->phase = PHASE_PREEMPTING;
@@ -132,7 +198,8 @@ void action_preempt_begin(struct operation *operation)
     } else if (!journal_write(operation)) {
         retry_after_no_journal(operation);
         abandon(operation, 0);
-    } else if (operation->method == PREEMPT_SUSPEND && daemon_may(operation->daemon, ACT_INFORM)) {
+    } else if (operation->victims[operation->victim_count - 1].method == PREEMPT_SUSPEND &&
+               daemon_may(operation->daemon, ACT_INFORM)) {
         /* The bridge must know the victims first, in case the daemon dies after suspending them. */
         operation->phase = PHASE_PREEMPTING;
         heartbeat_await(operation->daemon, on_victims_reported, operation);
@@ -143,6 +210,7 @@ void action_preempt_begin(struct operation *operation)
 
 enum progress {
     UNTOUCHED,
+    IN_GRACE,
     ENDING,
     MADE_WAY,
 };
@@ -158,8 +226,9 @@ static enum progress progress_of(const struct operation *operation, const struct
         return ENDING;
     if (job->start_time != victim->start_time)
         return MADE_WAY;
-    return job->state == JOB_SUSPENDED && operation->method == PREEMPT_SUSPEND ? MADE_WAY
-                                                                               : UNTOUCHED;
+    if (operation->by_slurm && job->grace_end_time && victim->method != PREEMPT_SUSPEND)
+        return IN_GRACE;
+    return job->state == JOB_SUSPENDED && victim->method == PREEMPT_SUSPEND ? MADE_WAY : UNTOUCHED;
 }
 
 static enum node_status worst_node_state(const struct operation *operation,
@@ -191,7 +260,7 @@ static bool resolve_doubt(struct operation *operation, const struct cycle *cycle
     if (!operation->doubt_until_ms)
         operation->doubt_until_ms = clock_ms() + DOUBT_MS;
     if (progress_of(operation, cycle, last) != UNTOUCHED)
-        announce(operation, operation->victims[last].job);
+        announce(operation, &operation->victims[last]);
     else if (clock_ms() < operation->doubt_until_ms)
         return false;
     operation->in_doubt = false;
@@ -203,8 +272,23 @@ static void give_up(struct operation *operation, uint32_t victim, const char *wh
 {
     struct link_outcome outcome = {
         .result = LINK_REFUSED, .refusal = WIKI_REFUSAL_PASSING, .text = why, .nodes = ""};
-    retry_after_preemption(operation, operation->victims[victim].job, &outcome);
+    retry_after_preemption(operation, &operation->victims[victim], &outcome);
     abandon(operation, operation->victims_told);
+}
+
+/* Returns when the last GraceTime ends, or 0 if no victim is in one. */
+static int64_t review_victims(struct operation *operation, const struct cycle *cycle)
+{
+    int64_t grace_end = 0;
+    for (uint32_t i = 0; i < operation->victim_count; i++) {
+        struct victim *victim = &operation->victims[i];
+        enum progress progress = progress_of(operation, cycle, i);
+        victim->has_made_way = progress == MADE_WAY;
+        victim->is_leaving |= progress != UNTOUCHED;
+        if (progress == IN_GRACE)
+            grace_end = MAX(grace_end, cycle_job(cycle, victim->job)->grace_end_time);
+    }
+    return grace_end;
 }
 
 void action_preempt_review(struct operation *operation, const struct cycle *cycle)
@@ -219,20 +303,29 @@ void action_preempt_review(struct operation *operation, const struct cycle *cycl
     }
     if (operation->in_doubt && !resolve_doubt(operation, cycle))
         return;
-    if (!operation->give_up_ms)
+    int64_t grace_end = review_victims(operation, cycle);
+    bool was_in_grace = operation->in_grace;
+    operation->in_grace = grace_end > cycle->snapshot->now;
+    if (!operation->give_up_ms || was_in_grace)
         operation->give_up_ms = clock_ms() + MOST_WAIT_MS;
+    if (operation->in_grace) {
+        replan_at(operation->daemon, grace_end);
+        action_queue_dispatch_soon(operation->daemon);
+        return;
+    }
 
     uint32_t untouched = 0, ending = operation->victim_count;
     for (; untouched < operation->victim_count; untouched++) {
         enum progress progress = progress_of(operation, cycle, untouched);
         if (progress == UNTOUCHED)
             break;
-        if (progress == ENDING)
+        if (progress != MADE_WAY)
             ending = untouched;
     }
     if (untouched < operation->victims_told) {
         give_up(operation, untouched, "it is still running");
-    } else if (untouched < operation->victim_count) {
+    } else if (untouched < operation->victim_count &&
+               (ending > untouched || !operation->by_slurm || !operation->is_confirmed)) {
         operation->victims_told = untouched;
         tell_next_victim(operation);
     } else if (ending == untouched && worst_node_state(operation, cycle) == NODE_UP) {

@@ -30,7 +30,7 @@ struct action_queue {
 static void dispatch(uv_idle_t *dispatcher);
 
 /* Waiting for the loop's next turn lets a whole batch of answers arrive first. */
-static void dispatch_soon(struct daemon *daemon)
+void action_queue_dispatch_soon(struct daemon *daemon)
 {
     uv_idle_start(&daemon->action_queue->dispatcher, dispatch);
 }
@@ -73,7 +73,7 @@ static void destroy(struct operation *operation)
 static void spoil_nodes(struct operation *operation)
 {
     busy_nodes_add(&operation->daemon->action_queue->spoiled, operation);
-    dispatch_soon(operation->daemon);
+    action_queue_dispatch_soon(operation->daemon);
 }
 
 void operation_abandon(struct operation *operation)
@@ -95,7 +95,7 @@ void operation_settle(struct operation *operation, bool in_doubt)
     if (in_doubt)
         spoil_nodes(operation);
     journal_erase(operation);
-    dispatch_soon(daemon);
+    action_queue_dispatch_soon(daemon);
     replan_now(daemon);
 }
 
@@ -169,7 +169,7 @@ static void dispatch(uv_idle_t *dispatcher)
             break;
         if (operation->phase == PHASE_QUEUED) {
             under_way += try_to_begin(action_queue, operation);
-        } else {
+        } else if (!operation->in_grace) {
             busy_nodes_add(&action_queue->blocked, operation);
             under_way += operation->phase != PHASE_WATCHING;
         }
@@ -231,7 +231,7 @@ void action_queue_submit(struct daemon *daemon, const struct cycle *cycle,
 void action_queue_end_plan(struct daemon *daemon)
 {
     daemon->action_queue->submitting = false;
-    dispatch_soon(daemon);
+    action_queue_dispatch_soon(daemon);
 }
 
 void action_queue_drop_queued(struct daemon *daemon)
@@ -280,8 +280,12 @@ uint32_t action_queue_count(const struct daemon *daemon)
 static bool any_in_phase(const struct daemon *daemon, enum phase phase)
 {
     const struct operation *operation;
-    DL_SEARCH_SCALAR(daemon->action_queue->queue, operation, phase, phase);
-    return operation != NULL;
+    DL_FOREACH(daemon->action_queue->queue, operation)
+    {
+        if (operation->phase == phase && !operation->in_grace)
+            return true;
+    }
+    return false;
 }
 
 bool action_queue_await_answer(const struct daemon *daemon)

@@ -32,6 +32,9 @@ enum phase {
 struct victim {
     job_id job;
     int64_t start_time; /* tells this run from a later one */
+    enum preempt_policy method;
+    bool is_leaving;   /* Slurm is already ending it for another preemptor */
+    bool has_made_way; /* as of the last poll */
 };
 
 struct operation {
@@ -49,9 +52,13 @@ struct operation {
     char *partition;
     bool backfilled;
 
-    enum preempt_policy method;
+    /* Under Slurm's rules, slurmctld itself ends the victims that are not suspended. They come
+     * first, and need no commands of their own. */
+    bool by_slurm;
     struct victim *victims;
     uint32_t victim_count;
+    bool is_confirmed;     /* by Slurm: only the victims keep the job from starting */
+    bool in_grace;         /* a victim runs on for its GraceTime, which may be long */
     uint32_t victims_told; /* how many, from the first, have had their command */
     bool journalled;
     uint32_t start_tries;
@@ -91,6 +98,9 @@ static inline struct job_record *operation_record(const struct operation *operat
 {
     return job_records_find(&operation->daemon->records, operation->job);
 }
+
+/* For when an operation no longer holds back those that are queued behind it. */
+void action_queue_dispatch_soon(struct daemon *daemon);
 
 /* Appends a zeroed operation to the queue, and ties it to the job's record. */
 struct operation *operation_create(struct daemon *daemon, enum action_kind kind,

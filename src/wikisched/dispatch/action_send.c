@@ -101,7 +101,7 @@ static void on_start_outcome(void *context, const struct link_outcome *outcome)
     }
 }
 
-void action_send_start(struct operation *operation)
+struct link_command action_start_command(const struct operation *operation)
 {
     struct daemon *daemon = operation->daemon;
     struct link_share *shares = xcalloc(operation->share_count, sizeof *shares);
@@ -116,11 +116,18 @@ void action_send_start(struct operation *operation)
         .partition = operation->partition,
         .backfilled = operation->backfilled,
     };
+    return command;
+}
+
+void action_send_start(struct operation *operation)
+{
+    struct daemon *daemon = operation->daemon;
+    struct link_command command = action_start_command(operation);
     operation->phase = PHASE_SENT;
     operation_record(operation)->start_sent = true;
     command_sent(daemon, operation->job);
     link_send(daemon->link, &command, on_start_outcome, operation);
-    free(shares);
+    free((void *)command.shares);
 }
 
 static void announce_resume(struct operation *operation)

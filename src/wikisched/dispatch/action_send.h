@@ -5,6 +5,8 @@
 #include "wikisched/dispatch/action_queue.h"
 
 /* After the answer, the operation settles or is abandoned. */
+/* The caller frees its shares. */
+struct link_command action_start_command(const struct operation *operation);
 void action_send_start(struct operation *operation);
 void action_send_resume(struct operation *operation);
 

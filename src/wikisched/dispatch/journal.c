@@ -25,14 +25,14 @@ static char *encode(const struct operation *operation)
     }
     for (uint32_t i = 0; i < operation->victim_count; i++) {
         const struct victim *victim = &operation->victims[i];
-        json_array_append_new(victims, json_pack("[sI]", job_id_text(victim->job).text,
-                                                 (json_int_t)victim->start_time));
+        json_array_append_new(victims, json_pack("[sIs]", job_id_text(victim->job).text,
+                                                 (json_int_t)victim->start_time,
+                                                 format_preemption(victim->method).verb));
     }
     char *words = printable_copy(operation->words);
-    json_t *steps =
-        json_pack("{ss ss ss ss so so so}", "method", format_preemption(operation->method).verb,
-                  "user", operation_record(operation)->user, "partition", operation->partition,
-                  "words", words, "nodes", nodes, "shares", shares, "victims", victims);
+    json_t *steps = json_pack("{sb ss ss ss so so so}", "by_slurm", operation->by_slurm, "user",
+                              operation_record(operation)->user, "partition", operation->partition,
+                              "words", words, "nodes", nodes, "shares", shares, "victims", victims);
     char *text = json_dumps(steps, JSON_COMPACT);
     json_decref(steps);
     free(words);
@@ -45,7 +45,9 @@ bool journal_write(struct operation *operation)
     struct journal_entry entry = {(int64_t)operation->job, clock_wall(), encode(operation)};
     store_begin(daemon->store, SURVIVES_POWER_LOSS);
     store_put_journal(daemon->store, &entry);
-    for (uint32_t i = 0; operation->method == PREEMPT_SUSPEND && i < operation->victim_count; i++) {
+    for (uint32_t i = 0; i < operation->victim_count; i++) {
+        if (operation->victims[i].method != PREEMPT_SUSPEND)
+            continue;
         struct job_record *record = job_records_find(&daemon->records, operation->victims[i].job);
         suspension_apply(&daemon->records, record, SUSPENSION_SENDING, entry.time);
         job_record_ext_mut(record)->saved.preemptor = entry.job;
@@ -71,8 +73,17 @@ void journal_erase(struct operation *operation)
     operation->journalled = false;
 }
 
+static bool decode_method(const char *verb, enum preempt_policy *method)
+{
+    for (*method = 0; verb && *method <= PREEMPT_CANCEL; (*method)++)
+        if (strcmp(verb, format_preemption(*method).verb) == 0)
+            return true;
+    return false;
+}
+
+/* Release 0.1 wrote one method for all the victims. */
 static bool decode_lists(struct operation *operation, json_t *nodes, json_t *shares,
-                         json_t *victims)
+                         json_t *victims, const char *common_verb)
 {
     size_t i;
     json_t *item;
@@ -93,28 +104,22 @@ static bool decode_lists(struct operation *operation, json_t *nodes, json_t *sha
     {
         const char *id;
         json_int_t start_time;
-        if (json_unpack(item, "[sI]", &id, &start_time) != 0)
+        enum preempt_policy method;
+        const char *verb = common_verb ? common_verb : json_string_value(json_array_get(item, 2));
+        if (json_unpack(item, "[sI]", &id, &start_time) != 0 || !decode_method(verb, &method))
             return false;
         *APPEND(operation->victims, operation->victim_count) =
-            (struct victim){job_id_parse(id), start_time};
+            (struct victim){.job = job_id_parse(id), .start_time = start_time, .method = method};
     }
     return operation->victim_count && operation->share_count &&
            operation->share_count <= operation->node_count;
 }
 
-static bool decode_method(struct operation *operation, const char *verb)
-{
-    for (operation->method = 0; operation->method <= PREEMPT_CANCEL; operation->method++)
-        if (strcmp(verb, format_preemption(operation->method).verb) == 0)
-            return true;
-    return false;
-}
-
 static bool take_up(struct daemon *daemon, job_id job, json_t *steps)
 {
-    const char *method, *user, *partition, *words;
+    const char *method = NULL, *user, *partition, *words;
     json_t *nodes, *shares, *victims;
-    if (json_unpack(steps, "{ss ss ss ss so so so}", "method", &method, "user", &user, "partition",
+    if (json_unpack(steps, "{s?s ss ss ss so so so}", "method", &method, "user", &user, "partition",
                     &partition, "words", &words, "nodes", &nodes, "shares", &shares, "victims",
                     &victims) != 0)
         return false;
@@ -123,8 +128,8 @@ static bool take_up(struct daemon *daemon, job_id job, json_t *steps)
     operation->phase = PHASE_WATCHING;
     operation->partition = xstrdup(partition);
     operation->words = xstrdup(words);
-    operation->journalled =
-        decode_method(operation, method) && decode_lists(operation, nodes, shares, victims);
+    operation->by_slurm = json_is_true(json_object_get(steps, "by_slurm"));
+    operation->journalled = decode_lists(operation, nodes, shares, victims, method);
     if (operation->journalled)
         return true;
     operation_abandon(operation);

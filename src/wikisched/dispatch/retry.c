@@ -230,7 +230,7 @@ void retry_after_resume(struct operation *operation, const struct link_outcome *
 }
 
 /* The victim is protected a little longer than the job waits, so the next try takes other jobs. */
-void retry_after_preemption(struct operation *operation, job_id victim,
+void retry_after_preemption(struct operation *operation, const struct victim *victim,
                             const struct link_outcome *outcome)
 {
     struct daemon *daemon = operation->daemon;
@@ -240,11 +240,11 @@ void retry_after_preemption(struct operation *operation, job_id victim,
     if (no_fault && tries == 1)
         return;
     int64_t seconds = pause_after(operation, no_fault ? 1 : FIRST_PREEMPTION_PAUSE_SECONDS, tries);
-    char *why = xasprintf("could not %s job %s: %s", format_preemption(operation->method).verb,
-                          job_id_text(victim).text, outcome->text);
+    char *why = xasprintf("could not %s job %s: %s", format_preemption(victim->method).verb,
+                          job_id_text(victim->job).text, outcome->text);
     defer(operation, seconds, why);
     ext->retry.suspend_failed = true;
-    struct job_record *spared = job_records_find(&daemon->records, victim);
+    struct job_record *spared = job_records_find(&daemon->records, victim->job);
     if (spared && !no_fault)
         job_record_ext_mut(spared)->retry.no_preempt_until = ext->saved.deferred_until + 1;
     daemon->status.counters.failed_preemptions++;

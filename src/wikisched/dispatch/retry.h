@@ -16,7 +16,7 @@
 /* For commands that were refused or could not be sent. */
 void retry_after_start(struct operation *operation, const struct link_outcome *outcome);
 void retry_after_resume(struct operation *operation, const struct link_outcome *outcome);
-void retry_after_preemption(struct operation *operation, job_id victim,
+void retry_after_preemption(struct operation *operation, const struct victim *victim,
                             const struct link_outcome *outcome);
 
 /* A start had no answer, and did not happen. */

@@ -10,7 +10,7 @@ static void log_start(struct daemon *daemon, const struct plan *plan, const stru
     if (action->victim_count) {
         char *victims = format_victims(plan, action);
         history_add(&daemon->history, id, "would %s %s",
-                    format_preemption(plan->policy->preempt).verb, victims);
+                    format_preemption(plan->decisions[action->victims[0]].method).verb, victims);
         free(victims);
     }
     char *words = format_start(plan, action->job);

@@ -164,11 +164,11 @@ static void finish(struct engine *engine, uint32_t index, enum end_state end_sta
     engine->done++;
 }
 
-static void preempt(struct engine *engine, uint32_t index)
+static void preempt(struct engine *engine, uint32_t index, enum preempt_policy method)
 {
     struct job *job = &engine->snapshot->jobs[index];
     outcome_at(engine, index)->preemptions++;
-    switch (engine->config->policy.preempt) {
+    switch (method) {
     case PREEMPT_SUSPEND:
         release_cpus(engine, index, JOB_SUSPENDED);
         job->suspend_time = engine->snapshot->now;
@@ -250,7 +250,7 @@ static void carry_out(struct engine *engine, struct plan *plan)
         else if (decision->kind == DECISION_RESUME)
             resume(engine, i);
         else if (decision->kind == DECISION_PREEMPT)
-            preempt(engine, i);
+            preempt(engine, i, plan->decisions[i].method);
     }
 }
 

@@ -265,3 +265,9 @@ void control_new_cycle(struct control *control)
 void control_stop(struct control *control)
 {
 }
+
+void link_send_preemption(struct link *link, const struct link_preemption *preemption,
+                          link_outcome_handler *done, void *context)
+{
+    take_request(link, done, context);
+}

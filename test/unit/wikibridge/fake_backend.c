@@ -103,6 +103,15 @@ static void stand_in(bool on)
     text_add(&fake.orders, on ? "stand in; " : "stand down; ");
 }
 
+static void preempt(const struct preempt_order *order, result_handler *done, void *context)
+{
+    text_add(&fake.orders, order->by_slurm ? "end" : "suppose the end of");
+    for (size_t i = 0; i < order->victim_count; i++)
+        text_addf(&fake.orders, " %s", job_name_text(order->victims[i]).text);
+    text_add(&fake.orders, " to ");
+    start(&order->start, done, context);
+}
+
 static void control(const struct job_order *order, result_handler *done, void *context)
 {
     text_addf(&fake.orders, "action %d on %s; ", order->action, job_name_text(order->job).text);
@@ -160,8 +169,8 @@ static void stop_bridge(void)
 void fake_open(const char *wiki_conf)
 {
     static const struct bridge_backend backend = {
-        refresh,  each_record, find_job,     find_node, start,    set_note,
-        set_hold, stand_in,    await_answer, control,   will_run, watch_for_leaving};
+        refresh,  each_record,  find_job, find_node, start,    set_note,         set_hold,
+        stand_in, await_answer, preempt,  control,   will_run, watch_for_leaving};
     if (fake.conf)
         stop_bridge();
     else

@@ -105,6 +105,24 @@ Test(server, a_refusal_has_a_kind_only_for_an_extended_client)
     cr_assert_str_eq(fake.reply, "SC=-700 KIND=state RESPONSE=Job is pending");
 }
 
+Test(server, a_preemption_reaches_slurm_only_if_it_is_well_formed)
+{
+    const char *malformed[] = {
+        "PREEMPT EXT=1 ARG=0",
+        "PREEMPT EXT=1 ARG=1#start=1;SHARE=n1|1|1|||;",
+        "PREEMPT EXT=1 ARG=1#preemption=1;SHARE=n1|1|1|||;",
+        "PREEMPT EXT=1 ARG=1#preemption=1;VICTIMS=3;",
+        "PREEMPT EXT=1 ARG=1#preemption=1;SHARE=n1|0|1|||;VICTIMS=3;",
+        "PREEMPT EXT=1 ARG=1#preemption=1;SHARE=n1|1|1|||;VICTIMS=3,,;",
+        "PREEMPT EXT=1 ARG=1#preemption=x;SHARE=n1|1|1|||;VICTIMS=3;",
+    };
+    for (size_t i = 0; i < COUNT_OF(malformed); i++)
+        cr_expect(strncmp(ask(malformed[i]), "SC=-300 ", 8) == 0, "%s", malformed[i]);
+    cr_assert_eq(fake.orders.length, 0);
+    ask("PREEMPT EXT=1 ARG=1#preemption=1;FLAGS=byslurm;SHARE=n1|2|2|||;VICTIMS=3,5_4;");
+    cr_assert_str_eq(fake.orders.data, "end 3 5_4 to start 1 n1*2; ");
+}
+
 Test(server, malformed_job_orders_are_refused)
 {
     const char *requests[] = {"CANCELJOB ARG=1",

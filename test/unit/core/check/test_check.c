@@ -70,6 +70,7 @@ static void preempt(uint32_t victim, int64_t back_in)
     action->victims = arena_copy(&site.snapshot->arena, &victim, 1, sizeof victim);
     action->victim_count = 1;
     plan.decisions[victim].kind = DECISION_PREEMPT;
+    plan.decisions[victim].method = site.config->policy.preempt;
     plan.decisions[victim].time = SITE_EPOCH + back_in;
 }
 

@@ -142,9 +142,9 @@ void finish(uint32_t index)
 static void preempt(uint32_t index)
 {
     struct job *job = job_at(index);
-    if (site.config->policy.preempt == PREEMPT_SUSPEND) {
+    if (decision_of(index)->method == PREEMPT_SUSPEND) {
         site_suspend(index);
-    } else if (site.config->policy.preempt == PREEMPT_CANCEL) {
+    } else if (decision_of(index)->method == PREEMPT_CANCEL) {
         finish(index);
     } else {
         job->state = JOB_PENDING;
