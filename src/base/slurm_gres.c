@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include <wikisched/base/slurm_ranges.h>
 #include <wikisched/base/text.h>
 
 #define LARGEST_COUNT (UINT64_C(1) << 42)
@@ -73,22 +74,6 @@ struct gres_list gres_parse(struct arena *arena, const char *text)
     return list;
 }
 
-void gres_extend(struct arena *arena, struct gres_list *list, struct gres_list more, uint64_t times,
-                 uint64_t parts)
-{
-    if (!more.count)
-        return;
-    struct gres *items = arena_alloc(arena, list->count + more.count, sizeof *items);
-    for (size_t i = 0; i < list->count; i++)
-        items[i] = list->items[i];
-    for (size_t i = 0; i < more.count; i++) {
-        struct gres *added = &items[list->count++];
-        *added = more.items[i];
-        added->count = (added->count * times + parts - 1) / parts;
-    }
-    list->items = items;
-}
-
 uint64_t gres_total(struct gres_list list, const char *name, const char *type)
 {
     uint64_t total = 0;
@@ -114,77 +99,28 @@ const char *gres_format(struct arena *arena, struct gres_list list)
     return kept;
 }
 
-void gres_node_kinds_add(struct gres_node_kinds *kinds, const char *gres, uint32_t cpus)
+const char *gres_bound_sockets(struct arena *arena, const char *text)
 {
-    if (!gres || !*gres)
-        return;
-    if (!kinds->texts)
-        kinds->texts = names_create();
-    name_id number = names_intern(kinds->texts, gres);
-    if (number > kinds->count)
-        *APPEND(kinds->items, kinds->count) =
-            (struct gres_node_kind){.gres = gres_parse(&kinds->arena, gres)};
-    kinds->items[number - 1].most_cpus = MAX(kinds->items[number - 1].most_cpus, cpus);
-}
-
-void gres_node_kinds_clear(struct gres_node_kinds *kinds)
-{
-    free(kinds->items);
-    names_destroy(kinds->texts);
-    arena_clear(&kinds->arena);
-    *kinds = (struct gres_node_kinds){0};
-}
-
-/* The fewest nodes that could hold both the GRES and the job's tasks. */
-static int64_t nodes_needed(const struct gres *wanted, const struct gres_request *request,
-                            const struct gres_node_kinds *kinds)
-{
-    uint64_t fewest = wanted->count;
-    uint64_t cpus = (uint64_t)(request->tasks * MAX(request->cpus_per_task, 1));
-    for (size_t i = 0; i < kinds->count; i++) {
-        const struct gres_node_kind *kind = &kinds->items[i];
-        uint64_t each = gres_total(kind->gres, wanted->name, wanted->type);
-        if (each && kind->most_cpus)
-            fewest = MIN(fewest, MAX(howmany(wanted->count, each), howmany(cpus, kind->most_cpus)));
+    enum {
+        MOST_SOCKETS = 64
+    };
+    uint64_t sockets = 0;
+    for (const char *item = text; item && *item; item += *item == ',') {
+        const char *note = item + strcspn(item, ",(");
+        const char *list = !strncmp(item, "gpu:", 4) && !strncmp(note, "(S:", 3) ? note + 3 : "";
+        for (struct number_range range; ranges_next(&list, &range);)
+            for (uint64_t at = range.first; at <= range.last && at < MOST_SOCKETS; at++)
+                sockets |= UINT64_C(1) << at;
+        item = *note == '(' ? note + strcspn(note, ")") : note;
+        item += strcspn(item, ",");
     }
-    return (int64_t)MIN(fewest, INT32_MAX);
-}
-
-void gres_spread_job_total(struct arena *arena, struct gres_request *request,
-                           struct gres_list per_job, const struct gres_node_kinds *kinds)
-{
-    struct gres_list to_spread = {0};
-    for (size_t i = 0; i < per_job.count; i++) {
-        struct gres *total = &per_job.items[i];
-        uint64_t each_node = gres_total(request->per_node, total->name, "");
-        uint64_t each_task = gres_total(request->per_task, total->name, "");
-        if (each_node && !request->max_nodes)
-            request->min_nodes = request->max_nodes =
-                (int64_t)MIN(howmany(total->count, each_node), INT32_MAX);
-        if (each_task && !request->tasks)
-            request->tasks = (int64_t)MIN(howmany(total->count, each_task), INT32_MAX);
-        if (!each_node && !each_task)
-            gres_extend(arena, &to_spread, (struct gres_list){total, 1}, 1, 1);
-    }
-    if (!to_spread.count)
-        return;
-
-    int64_t nodes = MAX(request->min_nodes, 1);
-    bool even = request->tasks > 0;
-    for (size_t i = 0; i < to_spread.count; i++) {
-        even = even && to_spread.items[i].count % (uint64_t)request->tasks == 0;
-        nodes = MAX(nodes, nodes_needed(&to_spread.items[i], request, kinds));
-    }
-    if (even) {
-        gres_extend(arena, &request->per_task, to_spread, 1, (uint64_t)request->tasks);
-        return;
-    }
-    if (request->tasks && request->tasks_per_node)
-        nodes = MAX(nodes, howmany(request->tasks, request->tasks_per_node));
-    if (request->max_nodes)
-        nodes = MIN(nodes, request->max_nodes);
-    request->min_nodes = request->max_nodes = nodes;
-    gres_extend(arena, &request->per_node, to_spread, 1, (uint64_t)nodes);
+    struct text list = {0};
+    for (int at = 0; at < MOST_SOCKETS; at++)
+        if (sockets >> at & 1)
+            text_addf(&list, "%sgpu:%d", list.length ? "," : "", at);
+    const char *kept = sockets ? arena_strdup(arena, list.data) : "";
+    free(list.data);
+    return kept;
 }
 
 uint32_t tres_count(const char *list, const char *name)

@@ -106,7 +106,7 @@ static const struct rule rules[] = {
     KEPT("TopologyPlugin", "topology/tree,topology/block"),
     NOT_KEPT("TopologyPlugin", NULL, "wikisched knows only trees and blocks"),
     NOT_KEPT("Topology", NULL, "wikisched plans with the cluster's default topology"),
-    NOT_KEPT("TopologyParam", "Dragonfly,TopoOptional", "every job gets the fewest switches"),
+    NOT_KEPT("TopologyParam", "Dragonfly", "every job gets the fewest switches"),
     KEPT("TopologyParam", "RoutePart,RouteTree,SwitchAsNodeRank,BlockAsNodeRank,TopoMaxSizeUnroll"),
     KEPT("ResumeProgram", NULL),
     KEPT("State", "CLOUD"),

@@ -17,6 +17,8 @@
     X(PARTITION, "partition", IS, "in another partition")                                          \
     X(EXCLUDED, "excluded", IS, "excluded by the job")                                             \
     X(FEATURES, "features", IS, "missing a required feature")                                      \
+    X(NO_SWITCH, "no_switch", IS, "missing from topology.conf")                                    \
+    X(FEW_SOCKETS, "too_few_sockets", HAS, "too few sockets, cores or threads")                    \
     X(FEW_CPUS, "too_few_cpus", HAS, "too few CPUs")                                               \
     X(LITTLE_MEMORY, "too_little_memory", HAS, "too little memory")                                \
     X(LITTLE_DISK, "too_little_disk", HAS, "too little temporary disk space")                      \

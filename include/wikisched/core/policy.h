@@ -165,6 +165,7 @@ enum node_allocation {
     ALLOCATE_PRIORITY,
     ALLOCATE_FASTEST,
     ALLOCATE_CONTIGUOUS,
+    ALLOCATE_AS_SLURM,
 };
 
 enum load_policy {

@@ -61,6 +61,8 @@ enum reason_code {
 #define ABOUT_LICENSES "-L"
 #define ABOUT_REQUIRED_NODES "-w"
 #define ABOUT_CONTIGUOUS_NODES "--contiguous"
+#define ABOUT_SWITCHES "--switches"
+#define ABOUT_NODES_TOGETHER "together" /* `name` says what no set of nodes has */
 #define ABOUT_REQUIRED_RESERVATION "tied"
 
 #define GRES_LIMIT_PARAMETER "MAXGRES"

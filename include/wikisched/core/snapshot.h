@@ -62,7 +62,7 @@ struct node {
     name_id gres;         /* "gpu:a100:2,widget:4": name[:type]:count */
     /* The hardware, as slurm.conf describes it. All are 0 if it is unknown. */
     uint32_t sockets, cores_per_socket, hardware_threads;
-    name_id gres_sockets; /* "gpu:0-1": the sockets that each GRES is bound to, if it is bound */
+    name_id gres_sockets; /* "gpu:0,gpu:1": the sockets that GRES are bound to, if they are */
     uint32_t weight;      /* Slurm uses nodes with a lower one first */
     enum node_power power;
     uint32_t boot_seconds; /* the longest that it may take to wake */
@@ -334,9 +334,6 @@ struct snapshot {
 struct snapshot *snapshot_create(void);
 /* Accepts NULL. */
 void snapshot_destroy(struct snapshot *snapshot);
-
-/* For gres_spread_job_total. The caller clears the result. */
-struct gres_node_kinds snapshot_gres_node_kinds(const struct snapshot *snapshot);
 
 static inline name_id snapshot_intern(struct snapshot *snapshot, const char *text)
 {

@@ -36,9 +36,9 @@ const char *maui_job_state(const json_t *job)
 const char *maui_node_state(const json_t *node)
 {
     static const char *const states[][2] = {
-        {"idle", "Idle"},       {"mixed", "Running"},   {"full", "Running"},
-        {"completing", "Busy"}, {"drained", "Drained"}, {"draining", "Draining"},
-        {"down", "Down"},
+        {"idle", "Idle"},       {"mixed", "Running"},     {"full", "Running"},
+        {"completing", "Busy"}, {"asleep", "Idle"},       {"waking", "Busy"},
+        {"drained", "Drained"}, {"draining", "Draining"}, {"down", "Down"},
     };
     return maui_word(states, COUNT_OF(states), text_at(node, "state"), "Unknown");
 }

@@ -11,7 +11,7 @@ static enum colour node_colour(const json_t *node)
         return RED;
     if (text_is(node, "state", "drained") || text_is(node, "state", "draining"))
         return YELLOW;
-    return text_is(node, "state", "idle") ? PLAIN : GREEN;
+    return text_is(node, "state", "idle") || text_is(node, "state", "asleep") ? PLAIN : GREEN;
 }
 
 static void add_list_cell(struct table *table, const json_t *list)

@@ -77,6 +77,7 @@ static const struct keyword threshold_types[] = {
 };
 
 static const struct keyword allocation_policies[] = {
+    {"SLURM", ALLOCATE_AS_SLURM, NULL},
     {"LASTAVAILABLE", ALLOCATE_LAST_AVAILABLE, NULL},
     {"FIRSTAVAILABLE", ALLOCATE_FIRST_AVAILABLE, NULL},
     {"MINRESOURCE", ALLOCATE_MIN_RESOURCE, NULL},
@@ -343,8 +344,7 @@ const struct parameter parameters[] = {
            .need = NEED_PREEMPTION),
     POLICY("PREEMPTMINRUNTIME", duration, preempt_min_run_seconds, "0", .need = NEED_PREEMPTION),
 
-    POLICY("NODEALLOCATIONPOLICY", keyword, allocation, "LASTAVAILABLE",
-           .keywords = allocation_policies),
+    POLICY("NODEALLOCATIONPOLICY", keyword, allocation, "SLURM", .keywords = allocation_policies),
     POLICY("TASKLAYOUT", keyword, layout, "BALANCED", .keywords = task_layouts),
     POLICY("NODEACCESSPOLICY", keyword, default_node.access, "SHARED", .keywords = access_policies),
     POLICY("NODEMAXLOAD", real, default_node.max_load, "0", .most = 1e6),

@@ -100,9 +100,7 @@ static int64_t gres_of(struct limit_check *check, uint32_t index, struct word na
             total += (double)check_amount_in(checker, checker->snapshot->nodes[share->node].gres,
                                              name, type);
         else
-            total +=
-                (double)check_amount_in(checker, request->gres_per_node, name, type) +
-                (double)check_amount_in(checker, request->gres_per_task, name, type) * share->tasks;
+            total += (double)check_gres_of_share(checker, request, share, name, type);
     }
     return at_most_huge(total);
 }

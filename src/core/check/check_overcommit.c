@@ -28,16 +28,37 @@ static void add_kept(struct load *load, const struct holder *holder, int64_t amo
     check_timeline_add(&load->timeline, holder->job, holder->rest, amount, holder->new_rest);
 }
 
+/* Where n jobs may share a CPU, each counts as holding one nth of it. */
+enum {
+    CPU_PARTS = 1 << 16
+};
+
+static int64_t cpu_parts_held(const struct load *load, uint32_t job)
+{
+    const struct snapshot *snapshot = load->snapshot;
+    const char *name = load->checker->plan->decisions[job].partition;
+    for (uint32_t i = 0; name && i < snapshot->partition_count; i++) {
+        const struct partition *partition = &snapshot->partitions[i];
+        if (partition->jobs_per_cpu > 1 &&
+            (partition->forces_oversubscribe ||
+             snapshot->jobs[job].request.flags & REQUEST_OVERSUBSCRIBE) &&
+            strcmp(name, snapshot_text(snapshot, partition->name)) == 0)
+            return CPU_PARTS / partition->jobs_per_cpu;
+    }
+    return CPU_PARTS;
+}
+
 static bool check_cpus(struct load *load, uint32_t node)
 {
     uint32_t capacity = load->snapshot->nodes[node].cpus;
     for (const struct occupant *each = load->holders.occupants[node]; each; each = each->next) {
         const struct holder *holder = each->holder;
-        uint32_t cpus = each->share->cpus;
+        int64_t cpus = each->share->cpus;
 
         /* A node may have shrunk under a suspended job. */
         if (!holder->new_rest && cpus > capacity)
             cpus = capacity;
+        cpus *= cpus > capacity ? CPU_PARTS : cpu_parts_held(load, holder->job);
         check_timeline_add(&load->timeline, holder->job, holder->cpus, cpus, holder->new_cpus);
         if (holder->new_cpus && holder->kind == DECISION_PREEMPT) {
             struct check_interval until_suspended = {
@@ -45,7 +66,8 @@ static bool check_cpus(struct load *load, uint32_t node)
             check_timeline_add(&load->timeline, holder->job, until_suspended, cpus, false);
         }
     }
-    return settle(load, node, capacity, word_of("the CPUs"));
+    load->timeline.parts = CPU_PARTS;
+    return settle(load, node, (int64_t)capacity * CPU_PARTS, word_of("the CPUs"));
 }
 
 static bool check_memory(struct load *load, uint32_t node)
@@ -65,10 +87,7 @@ static int64_t gres_held(struct load *load, const struct occupant *occupant, str
     const struct request *request = &load->snapshot->jobs[occupant->holder->job].request;
     if (share->gres && !occupant->holder->new_rest)
         return check_amount_in(load->checker, share->gres, name, type);
-    int64_t per_node = check_amount_in(load->checker, request->gres_per_node, name, type);
-    int64_t for_tasks =
-        check_amount_in(load->checker, request->gres_per_task, name, type) * share->tasks;
-    return per_node > for_tasks ? per_node : for_tasks;
+    return check_gres_of_share(load->checker, request, share, name, type);
 }
 
 static bool check_gres_kind(struct load *load, uint32_t node, struct word name, struct word type)

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct checked_map {
     struct checker *checker;
@@ -144,6 +145,12 @@ static bool check_counts(const struct checked_map *placement)
             return FAULT(placement, "gets more tasks on %s than it allows on a node",
                          check_node_name(placement->checker, map->shares[i].node));
     }
+    /* With these options the number of tasks follows from something else, or means no CPUs. */
+    if (request->tasks_per_gpu || request->flags & (REQUEST_OVERCOMMIT | REQUEST_ARBITRARY) ||
+        (request->gres_per_job && request->gres_per_task && !request->tasks))
+        return true;
+    if (strchr(snapshot_text(placement->checker->snapshot, request->constraint), '*'))
+        least_nodes = map->count;
     uint64_t wanted = request->tasks ? larger(request->tasks, least_nodes)
                                      : map->count * larger(request->tasks_per_node, 1);
     if (tasks != wanted)
@@ -156,8 +163,10 @@ static bool check_node_group(const struct checked_map *placement)
     const struct task_map *map = placement->map;
     const char *constraint =
         snapshot_text(placement->checker->snapshot, placement->request->constraint);
+    const char *prefer = snapshot_text(placement->checker->snapshot, placement->request->prefer);
 
-    if (*constraint && !check_constraint_met(placement->checker, constraint, map))
+    if (*constraint && !check_constraint_met(placement->checker, constraint, map) &&
+        !(*prefer && check_constraint_met(placement->checker, prefer, map)))
         return FAULT(placement, "is put on nodes that do not satisfy '%s'", constraint);
     if (placement->request->flags & REQUEST_CONTIGUOUS &&
         map->shares[map->count - 1].node - map->shares[0].node >= map->count)
@@ -165,11 +174,23 @@ static bool check_node_group(const struct checked_map *placement)
     return true;
 }
 
+/* With CR_Socket, a node's threads_per_core are those of a whole socket. */
+static uint32_t threads_in_core(const struct node *node)
+{
+    uint64_t cores = (uint64_t)node->sockets * node->cores_per_socket;
+    uint64_t threads = larger(node->threads_per_core, 1);
+    if (cores && node->cpus <= cores && threads == node->cores_per_socket)
+        return 1;
+    if (cores && threads > node->hardware_threads && threads % node->cores_per_socket == 0)
+        threads /= node->cores_per_socket;
+    return (uint32_t)threads;
+}
+
 static uint64_t cpus_needed(const struct checked_map *placement, const struct node *node,
                             uint32_t tasks)
 {
     const struct request *request = placement->request;
-    uint64_t threads = larger(node->threads_per_core, 1), used_threads = threads;
+    uint64_t threads = threads_in_core(node), used_threads = threads;
     if (request->threads_per_core && request->threads_per_core < threads)
         used_threads = request->threads_per_core;
 
@@ -184,13 +205,20 @@ static uint64_t cpus_needed(const struct checked_map *placement, const struct no
     uint64_t cpus = cores * threads;
     if (cores == divide_up(node->cpus, threads) && tasks <= node->cpus)
         cpus = node->cpus;
-    return larger(cpus, placement->exclusive ? node->cpus - node->cpus % threads : 0);
+    return larger(cpus, placement->exclusive
+                            ? node->cpus - node->cpus % larger(node->threads_per_core, 1)
+                            : 0);
 }
 
 static uint64_t memory_needed_mb(const struct checked_map *placement, const struct node *node,
                                  uint32_t cpus)
 {
     const struct request *request = placement->request;
+    /* The memory for each GPU replaces any other. */
+    if (request->memory_per_gpu_mb ||
+        (request->flags & REQUEST_DEFAULT_MEMORY && placement->partition &&
+         placement->partition->default_memory_per_gpu_mb))
+        return 0;
     if (node->memory_mb == 0 || request->flags & REQUEST_ALL_MEMORY)
         return node->memory_mb;
     if (request->memory_per_node_mb)
@@ -198,9 +226,8 @@ static uint64_t memory_needed_mb(const struct checked_map *placement, const stru
     /* select/linear does not charge for every CPU of a node, nor any plugin for idle threads. */
     if (placement->checker->snapshot->whole_nodes)
         cpus = 1;
-    else if (node->threads_per_core > 1 && request->threads_per_core &&
-             request->threads_per_core < node->threads_per_core)
-        cpus = cpus / node->threads_per_core * request->threads_per_core;
+    else if (request->threads_per_core && request->threads_per_core < threads_in_core(node))
+        cpus = cpus / threads_in_core(node) * request->threads_per_core;
     return (uint64_t)request->memory_per_cpu_mb * cpus;
 }
 
@@ -259,5 +286,5 @@ bool check_request(struct checker *checker, uint32_t index)
     for (uint32_t i = 0; i < decision->map.count; i++)
         if (!check_share(&placement, &decision->map.shares[i]))
             return false;
-    return true;
+    return check_placement(checker, index, placement.partition);
 }

@@ -57,6 +57,8 @@ bool check_timeline_settle(struct check_timeline *timeline, int64_t limit, struc
     size_t count = timeline->sum > limit ? timeline->count : 0;
     timeline->count = 0;
     timeline->sum = 0;
+    int64_t parts = timeline->parts ? timeline->parts : 1;
+    timeline->parts = 0;
     if (count)
         qsort(timeline->steps, count, sizeof *timeline->steps, compare_steps);
 
@@ -70,7 +72,8 @@ bool check_timeline_settle(struct check_timeline *timeline, int64_t limit, struc
             return check_fault(timeline->checker, culprit(timeline, i),
                                "overcommits %.*s of %s in %" PRId64 " s: %" PRId64 " of %" PRId64,
                                (int)what.length, what.text, where,
-                               step->time > now ? step->time - now : 0, used, limit);
+                               step->time > now ? step->time - now : 0, (used + parts - 1) / parts,
+                               limit / parts);
     }
     return true;
 }

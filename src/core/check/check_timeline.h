@@ -16,6 +16,7 @@ struct check_timeline {
     struct checker *checker;
     struct check_timeline_step *steps;
     size_t count, capacity;
+    int64_t parts; /* if set, amounts are in such parts of a unit until the next settling */
     int64_t sum;
 };
 

@@ -82,6 +82,14 @@ bool check_cores_overlap(const char *a, const char *b);
 bool check_constraint_met(const struct checker *checker, const char *constraint,
                           const struct task_map *map);
 
+/* check_placement.c */
+
+/* The part of check_request for GPUs, sockets and switches. `partition` may be NULL. */
+bool check_placement(struct checker *checker, uint32_t job, const struct partition *partition);
+/* What a planned share holds of a GRES: of one type, or of all if `type` is empty. */
+int64_t check_gres_of_share(struct checker *checker, const struct request *request,
+                            const struct node_share *share, struct word name, struct word type);
+
 /* check_request.c */
 
 /* Whether a start's or a priority reservation's map gives the job what it asked for. */

@@ -33,6 +33,7 @@ static struct job changed(const struct job *job, enum advice_kind kind, int64_t 
         request->tasks = (uint32_t)value;
         break;
     case ADVICE_MEMORY:
+        request->flags &= ~(uint32_t)REQUEST_DEFAULT_MEMORY;
         *(request->memory_per_cpu_mb ? &request->memory_per_cpu_mb : &request->memory_per_node_mb) =
             (uint32_t)value;
         break;
@@ -97,7 +98,9 @@ static void advise_partitions(struct adviser *adviser)
 static bool uses_only_known_features(const struct job *job)
 {
     const uint32_t request_flags = REQUEST_EXCLUSIVE | REQUEST_EXCLUSIVE_USER | REQUEST_ALL_MEMORY |
-                                   REQUEST_CONTIGUOUS | REQUEST_SPREAD;
+                                   REQUEST_CONTIGUOUS | REQUEST_SPREAD | REQUEST_OVERSUBSCRIBE |
+                                   REQUEST_USE_MIN_NODES | REQUEST_ENFORCE_BINDING |
+                                   REQUEST_DEFAULT_MEMORY;
     const uint32_t job_flags = JOB_INTERACTIVE | JOB_REQUEUEABLE | JOB_PREEMPTED | JOB_NO_PREEMPT |
                                JOB_SYSTEM_PRIORITY | JOB_FORCED | JOB_IGNORES_RESERVATIONS |
                                JOB_SUSPEND_FAILED | JOB_PREEMPTING | JOB_QOS_GRANTED;
@@ -114,6 +117,18 @@ static bool uses_only_known_features(const struct job *job)
         .memory_per_node_mb = request->memory_per_node_mb,
         .memory_per_cpu_mb = request->memory_per_cpu_mb,
         .disk_mb = request->disk_mb,
+        .tasks_per_socket = request->tasks_per_socket,
+        .sockets_per_node = request->sockets_per_node,
+        .cores_per_socket = request->cores_per_socket,
+        .core_spec = request->core_spec,
+        .thread_spec = request->thread_spec,
+        .cpus_per_gpu = request->cpus_per_gpu,
+        .memory_per_gpu_mb = request->memory_per_gpu_mb,
+        .switches = request->switches,
+        .switch_wait_seconds = request->switch_wait_seconds,
+        .gres_per_job = request->gres_per_job,
+        .gres_per_socket = request->gres_per_socket,
+        .prefer = request->prefer,
         .partitions = request->partitions,
         .constraint = request->constraint,
         .required_nodes = request->required_nodes,
@@ -140,9 +155,11 @@ void advice_find(struct pass *pass, const struct job *job, uint32_t index,
         advise_less(&adviser, ADVICE_NODES, request->min_nodes, 1);
     else
         advise_less(&adviser, ADVICE_TASKS, request->tasks, 1);
-    advise_less(
-        &adviser, ADVICE_MEMORY,
-        request->memory_per_cpu_mb ? request->memory_per_cpu_mb : request->memory_per_node_mb, 1);
+    if (!request->memory_per_gpu_mb)
+        advise_less(&adviser, ADVICE_MEMORY,
+                    request->memory_per_cpu_mb ? request->memory_per_cpu_mb
+                                               : request->memory_per_node_mb,
+                    1);
     advise_partitions(&adviser);
     explanation->advice = arena_copy(arena, adviser.found, adviser.count, sizeof *adviser.found);
     explanation->advice_count = adviser.count;

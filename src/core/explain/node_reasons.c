@@ -53,8 +53,9 @@ static const enum node_reason *reasons_by_node_type(struct cluster *cluster,
     enum node_reason *reasons = arena_alloc(arena, cluster->node_type_count, sizeof *reasons);
     for (uint32_t type = 0; type < cluster->node_type_count; type++) {
         const struct node_state *node_state = &cluster->node_states[cluster->node_types[type]];
-        reasons[type] = fit_when_idle(cluster, shape, node_state)
-                            ? NODE_IS_USABLE
+        reasons[type] = fit_when_idle(cluster, shape, node_state) ? NODE_IS_USABLE
+                        : !fit_hardware(shape, node_state)
+                            ? NODE_IS_FEW_SOCKETS
                             : first_lacking(cluster, shape, node_state, too_little);
     }
     return reasons;
@@ -72,6 +73,8 @@ static enum node_reason permanent_reason(const struct cluster *cluster, const st
         return NODE_IS_EXCLUDED;
     if (!bitmap_has(eligible->featured, node))
         return NODE_IS_FEATURES;
+    if (eligible->key.obeys_topology && !node_state->node->switches)
+        return NODE_IS_NO_SWITCH;
     if (by_type[node_state->node_type] != NODE_IS_USABLE)
         return by_type[node_state->node_type];
     if (cluster->snapshot->nodes[node].disk_mb < shape->key.request.disk_mb)
@@ -97,6 +100,8 @@ static enum node_reason transient_reason(struct pass *pass, const struct select_
     if (wait_reason.code == REASON_RESERVATION && wait_reason.time <= cluster->now &&
         !node_avail_tasks(cluster, select, node, cluster->now).tasks)
         return NODE_IS_RESERVED;
+    if (select->shape->jobs_per_cpu && node_avail_tasks(cluster, select, node, cluster->now).tasks)
+        return NODE_IS_USABLE;
     if (node_state->closed_until > cluster->now || node_state->allocated_cpus >= node_state->cpus)
         return NODE_IS_CPUS_BUSY;
 

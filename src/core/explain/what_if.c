@@ -107,10 +107,13 @@ static bool affects_earlier_jobs(const struct request_change *change)
 static void allow_for_node(const struct cluster *cluster, const struct shape *shape, uint32_t node,
                            struct job_size *size)
 {
-    uint32_t tasks = shape_tasks(shape);
-    struct node_share one = fit_share(cluster, shape, node, 1);
-    struct node_share all =
-        fit_share(cluster, shape, node, min32(tasks, cluster->node_states[node].cpus));
+    uint32_t tasks =
+        max32(shape_tasks(shape),
+              shape->split_gres ? clamp32(product(size->nodes, shape->most_tasks)) : 0);
+    uint32_t total = shape->total ? clamp32(shape->total->count_per_job) : 0;
+    struct node_share one = fit_share_with_gres(cluster, shape, node, 1, total);
+    struct node_share all = fit_share_with_gres(
+        cluster, shape, node, min32(tasks, cluster->node_states[node].cpus), total);
     size->cpus =
         max32(size->cpus, clamp32(min64(product(tasks, one.cpus), product(size->nodes, all.cpus))));
     size->memory_mb = max64(
@@ -121,8 +124,9 @@ static void allow_for_node(const struct cluster *cluster, const struct shape *sh
 static struct job_size largest_size(const struct cluster *cluster, const struct shape *shape)
 {
     const struct eligible_nodes *eligible = shape->eligible;
-    struct job_size size = {.nodes = shape->tasks ? min32(shape->tasks, shape->max_nodes)
-                                                  : shape->min_nodes};
+    struct job_size size = {.nodes = shape->tasks        ? min32(shape->tasks, shape->max_nodes)
+                                     : shape->split_gres ? shape->max_nodes
+                                                         : shape->min_nodes};
     for (const struct placement_set *placement_set = eligible->placement_sets;
          placement_set < eligible->placement_sets + eligible->placement_set_count; placement_set++)
         for (uint32_t i = 0; i < placement_set->node_type_count; i++)

@@ -9,12 +9,11 @@ enum {
     MOST_POOLS = 48
 };
 
-static int64_t gres_on(const struct resources *list, name_id word, uint32_t nodes, uint32_t tasks)
+static int64_t gres_on(const struct resources *list, name_id word, const struct node_share *share)
 {
     for (uint32_t i = 0; i < list->count; i++)
         if (list->items[i].word == word)
-            return product(list->items[i].count, nodes) +
-                   product(list->items[i].count_per_task, tasks);
+            return resource_amount(&list->items[i], share->tasks, share->job_gres);
     return 0;
 }
 
@@ -97,7 +96,7 @@ static struct node_pool *pool_for(struct node_pools *pools, const struct shape *
         pool->node_count++;
         pool->cpus += node_state->cpus;
         pool->memory_mb += node_state->memory_mb;
-        pool->gres_count += gres_on(node_state->gres, gres, 1, 0);
+        pool->gres_count += resources_total(node_state->gres, gres, 1, 0);
     }
     pools->first = pool;
     pools->count++;
@@ -128,7 +127,7 @@ static double in_cpus(const struct node_pool *pool, int64_t cpus, int64_t memory
 
 static int64_t share_in(const struct node_pool *pool, const struct shape *shape, double part)
 {
-    int64_t gres = gres_on(shape->gres, pool->gres, shape->size.nodes, shape_tasks(shape));
+    int64_t gres = resources_total(shape->gres, pool->gres, shape->size.nodes, shape_tasks(shape));
     return (int64_t)(part * in_cpus(pool, shape->size.cpus, shape->size.memory_mb, gres) + 0.5);
 }
 
@@ -176,7 +175,7 @@ static bool add_held(struct node_pools *pools, const struct node_pool *pool, uin
         held->memory_mb += sign * (int64_t)share->memory_mb;
         if (pool->gres)
             held->gres += sign * gres_on(running ? running->gres : sched->job_part.shape->gres,
-                                         pool->gres, 1, share->tasks);
+                                         pool->gres, share);
     }
     return holds;
 }

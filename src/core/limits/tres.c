@@ -120,11 +120,12 @@ const struct billing_weights *tres_billing_weights(struct tres_table *table, nam
     return weights;
 }
 
-static int64_t count_in(const struct resources *list, name_id word, uint32_t nodes, uint32_t tasks)
+/* `share` is NULL for what a node has, or what a started job is known to hold. */
+static int64_t count_in(const struct resources *list, name_id word, const struct node_share *share)
 {
     for (const struct resource *item = list->items; item != list->items + list->count; item++)
         if (item->word == word)
-            return product(item->count, nodes) + product(item->count_per_task, tasks);
+            return share ? resource_amount(item, share->tasks, share->job_gres) : item->count;
     return 0;
 }
 
@@ -132,16 +133,16 @@ static int64_t gres_on_node(struct cluster *cluster, const struct tres *tres,
                             const struct tres_job *job, const struct node_share *share,
                             bool allocated)
 {
-    int64_t on_node = count_in(cluster->node_states[share->node].gres, tres->word, 1, 0);
+    int64_t on_node = count_in(cluster->node_states[share->node].gres, tres->word, NULL);
     if (job->whole_nodes && !(allocated && share->gres && job->job->state != JOB_PENDING))
         return on_node;
     if (allocated && share->gres)
-        return count_in(cluster_resources(cluster, share->gres, NO_NAME), tres->word, 1, 0);
-    int64_t asked = count_in(job->gres, tres->word, 1, share->tasks);
+        return count_in(cluster_resources(cluster, share->gres, NO_NAME), tres->word, NULL);
+    int64_t asked = count_in(job->gres, tres->word, share);
     if (asked || !(allocated || tres->takes_untyped))
         return asked;
     /* Slurm chooses the type, so allow for this one. */
-    int64_t untyped = count_in(job->gres, tres->untyped_word, 1, share->tasks);
+    int64_t untyped = count_in(job->gres, tres->untyped_word, share);
     return allocated ? min64(untyped, on_node) : untyped;
 }
 
@@ -150,7 +151,7 @@ static int64_t gres_amount(struct cluster *cluster, const struct tres *tres,
 {
     const struct task_map map = job->size->map;
     if (!map.count)
-        return count_in(job->gres, tres->word, job->size->nodes, job->least_tasks);
+        return resources_total(job->gres, tres->word, job->size->nodes, job->least_tasks);
     int64_t total = 0;
     for (uint32_t i = 0; i < map.count; i++)
         total += gres_on_node(cluster, tres, job, &map.shares[i], allocated);

@@ -137,6 +137,11 @@ static void describe_shortfall(const struct reason *reason, struct text *out)
     bool for_now = reason->code == REASON_NODES_UNAVAILABLE;
     text_add(out,
              reason->code == REASON_NEVER_FITS ? "it can never run" : reason_summary(reason->code));
+    if (is_about(reason, ABOUT_NODES_TOGETHER)) {
+        text_addf(out, ": no set of %s has %s", for_now ? "nodes that are up" : "suitable nodes",
+                  reason->name);
+        return;
+    }
     if (is_about(reason, ABOUT_CONTIGUOUS_NODES))
         text_addf(out, ": too few contiguous nodes are %s", for_now ? "up" : "suitable");
     else if (reason->limit_kind == LIMIT_SECONDS)
@@ -176,6 +181,13 @@ static void describe_queued(const struct reason *reason, int64_t now, struct tex
     struct short_text wait = duration_text(reason->time - now);
     switch (reason->code) {
     case REASON_RESOURCES:
+        if (is_about(reason, ABOUT_SWITCHES)) {
+            text_addf(out,
+                      "the free nodes are under more switches than --switches=%" PRId64
+                      " allows, and it waits up to %s more for others",
+                      reason->allowed, wait.text);
+            break;
+        }
         text_addf(out, "it needs %s, and not enough resources are free on suitable nodes",
                   amount(LIMIT_CPUS, reason->wanted).text);
         if (reason->used)

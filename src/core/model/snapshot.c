@@ -52,12 +52,3 @@ void snapshot_destroy(struct snapshot *snapshot)
     free(snapshot->accounting.users);
     free(snapshot);
 }
-
-struct gres_node_kinds snapshot_gres_node_kinds(const struct snapshot *snapshot)
-{
-    struct gres_node_kinds kinds = {0};
-    for (uint32_t i = 0; i < snapshot->node_count; i++)
-        gres_node_kinds_add(&kinds, snapshot_text(snapshot, snapshot->nodes[i].gres),
-                            snapshot->nodes[i].cpus);
-    return kinds;
-}

@@ -260,7 +260,7 @@ static bool lacks_gres(const struct cluster *cluster, const struct shape *shape,
     for (uint32_t i = 0; i < shape->gres->count; i++) {
         const struct resource *gres = &shape->gres->items[i];
         if (node_state->profile.cells[node_gres_column(node_state, gres->word)] <
-            gres->count + product(gres->count_per_task, share->tasks))
+            resource_amount(gres, share->tasks, share->job_gres))
             return true;
     }
     return false;
@@ -347,7 +347,9 @@ bool preempt_for(struct pass *pass, const struct start_attempt *attempt, struct 
             if (why->code == REASON_PREEMPT_MEMORY)
                 why->wanted = shape->size.memory_mb;
             else
-                why->name = cluster_text(&pass->cluster, attempt->job->request.gres_per_node);
+                why->name = cluster_text(&pass->cluster, attempt->job->request.gres_per_job
+                                                             ? attempt->job->request.gres_per_job
+                                                             : attempt->job->request.gres_per_node);
         }
     }
     return false;

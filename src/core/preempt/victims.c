@@ -35,7 +35,7 @@ struct victim_search {
     bool wants_fewest; /* rather than the cheapest */
     struct candidate_node *candidates;
     uint32_t candidate_count;
-    uint32_t *tasks; /* by node, as things stand */
+    struct node_candidate *room; /* by node, as things stand */
     struct victims on_node;
 };
 
@@ -152,10 +152,10 @@ static void list_on_node(struct victim_search *search, uint32_t node)
     sort_victims(search, &search->on_node);
 }
 
-static uint32_t tasks_on(struct victim_search *search, uint32_t node)
+static struct node_candidate room_on(struct victim_search *search, uint32_t node)
 {
-    return node_avail_tasks(&search->pass->cluster, search->select, node, search->pass->cluster.now)
-        .tasks;
+    return node_avail_candidate(&search->pass->cluster, search->select, node,
+                                search->pass->cluster.now);
 }
 
 /* Removes the node's victims one by one to see what that gains, and then restores them all. */
@@ -164,18 +164,19 @@ static struct candidate_node collect_candidate(struct victim_search *search, uin
     struct pass *pass = search->pass;
     struct trial trial = cluster_begin(&pass->cluster);
     uint32_t gone = 0;
-    search->tasks[node] = tasks_on(search, node);
-    struct candidate_node best = {.candidate = {node, search->tasks[node]}};
+    search->room[node] = room_on(search, node);
+    struct candidate_node best = {.candidate = search->room[node]};
     double cost = 0;
     list_on_node(search, node);
     while (gone < search->on_node.count &&
-           best.candidate.tasks < search->select->shape->most_tasks) {
+           (best.candidate.tasks < search->select->shape->most_tasks ||
+            best.candidate.gres < search->select->shape->split_gres)) {
         uint32_t job = search->on_node.jobs[gone++];
         give_up_on_node(pass, job, node, search->parts);
         cost += cost_of(search, job);
-        uint32_t tasks = tasks_on(search, node);
-        if (tasks > best.candidate.tasks)
-            best = (struct candidate_node){{node, tasks}, cost / tasks, rank_of(pass, job), gone};
+        struct node_candidate room = room_on(search, node);
+        if (room.tasks > best.candidate.tasks || room.gres > best.candidate.gres)
+            best = (struct candidate_node){room, cost / room.tasks, rank_of(pass, job), gone};
     }
     cluster_rollback(&pass->cluster, &trial);
     pass->preemption->work += gone;
@@ -220,7 +221,7 @@ static bool fits(struct victim_search *search, bool hoped, struct task_map *map)
     for (uint32_t i = 0; i < search->candidate_count; i++) {
         struct node_candidate candidate = search->candidates[i].candidate;
         if (!hoped)
-            candidate.tasks = search->tasks[candidate.node];
+            candidate = search->room[candidate.node];
         if (candidate.tasks)
             pass->scratch_candidates[count++] = candidate;
     }
@@ -233,7 +234,7 @@ static void set_given_up(struct victim_search *search, uint32_t job, unsigned pa
     victim_give_up(search->pass, job, parts);
     struct task_map map = pass_job(search->pass, job)->map;
     for (uint32_t i = 0; i < map.count; i++)
-        search->tasks[map.shares[i].node] = tasks_on(search, map.shares[i].node);
+        search->room[map.shares[i].node] = room_on(search, map.shares[i].node);
 }
 
 static void clear_nodes(struct victim_search *search, struct task_map map, struct victims *victims)
@@ -275,7 +276,7 @@ static bool search_once(struct victim_search search, const uint64_t *nodes, stru
 {
     struct pass *pass = search.pass;
     search.candidates = xcalloc(pass->cluster.node_count, sizeof *search.candidates);
-    search.tasks = xcalloc(pass->cluster.node_count, sizeof *search.tasks);
+    search.room = xcalloc(pass->cluster.node_count, sizeof *search.room);
     *victims = (struct victims){0};
 
     collect_candidates(&search, nodes);
@@ -286,7 +287,7 @@ static bool search_once(struct victim_search search, const uint64_t *nodes, stru
         found = fits(&search, false, map);
     }
     free(search.on_node.jobs);
-    free(search.tasks);
+    free(search.room);
     free(search.candidates);
     return found;
 }

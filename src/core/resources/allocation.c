@@ -22,8 +22,11 @@ static const int64_t *amounts_of(struct cluster *cluster, const struct node_allo
         const struct resource *gres = &alloc->gres->items[i];
         uint32_t column = node_gres_column(node_state, gres->word);
         if (column)
-            row[column] = gres->count + product(gres->count_per_task, share->tasks);
+            row[column] = resource_amount(gres, share->tasks, share->job_gres);
     }
+    if (node_state->part_column)
+        row[node_state->part_column] +=
+            product(row[node_state->gpu_column], node_state->parts_per_gpu);
     return row;
 }
 

@@ -24,9 +24,18 @@ struct alloc_owner {
     const struct credential *user;
     const struct resv_access *access;
     name_id partition;
-    bool alone;    /* with no other job */
-    bool own_user; /* only with its user's jobs */
+    bool alone;          /* with no other job */
+    bool own_user;       /* only with its user's jobs */
+    bool oversubscribes; /* shares CPUs with other such jobs of its partition */
 };
+
+/* `partition` may be NULL. */
+static inline bool request_oversubscribes(const struct request *request,
+                                          const struct partition *partition)
+{
+    return partition && partition->jobs_per_cpu > 1 &&
+           (partition->forces_oversubscribe || request->flags & REQUEST_OVERSUBSCRIBE);
+}
 
 struct node_alloc {
     struct node_alloc *next; /* on the same node */

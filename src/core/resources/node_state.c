@@ -20,26 +20,37 @@ name_id cluster_intern(struct cluster *cluster, struct text_span text)
     return word;
 }
 
-static void add_resource(struct resources *list, name_id word, int64_t count, bool per_task)
+static void add_resource(struct resources *list, name_id word, struct resource amounts)
 {
     uint32_t i = 0;
     while (i < list->count && list->items[i].word != word)
         i++;
     list->count = max32(list->count, i + 1);
     list->items[i].word = word;
-    *(per_task ? &list->items[i].count_per_task : &list->items[i].count) += count;
+    list->items[i].count += amounts.count;
+    list->items[i].count_per_task += amounts.count_per_task;
+    list->items[i].count_per_job += amounts.count_per_job;
 }
 
-static void read_resources(struct cluster *cluster, const char *text, bool per_task,
-                           struct resources *list)
+static void add_counted(struct cluster *cluster, struct resources *list, struct counted counted,
+                        struct resource amounts)
+{
+    if (counted.count == 0)
+        return;
+    add_resource(list, cluster_intern(cluster, counted.name), amounts);
+    if (counted.typed.length > counted.name.length)
+        add_resource(list, cluster_intern(cluster, counted.typed), amounts);
+}
+
+/* Adds each count of `text` so many times for the node, and so many times for each task. */
+static void read_resources(struct cluster *cluster, const char *text, int64_t per_node,
+                           int64_t per_task, struct resources *list)
 {
     for (struct text_span item; list_next(&text, &item);) {
         struct counted counted = counted_read(item);
-        if (counted.count == 0)
-            continue;
-        add_resource(list, cluster_intern(cluster, counted.name), counted.count, per_task);
-        if (counted.typed.length > counted.name.length)
-            add_resource(list, cluster_intern(cluster, counted.typed), counted.count, per_task);
+        add_counted(cluster, list, counted,
+                    (struct resource){.count = product(counted.count, per_node),
+                                      .count_per_task = product(counted.count, per_task)});
     }
 }
 
@@ -70,9 +81,100 @@ const struct resources *cluster_resources(struct cluster *cluster, name_id per_n
         known->list.items =
             arena_alloc(&cluster->arena, 2 * (count_items(node_text) + count_items(task_text)),
                         sizeof *known->list.items);
-        read_resources(cluster, node_text, false, &known->list);
-        read_resources(cluster, task_text, true, &known->list);
+        read_resources(cluster, node_text, 1, 0, &known->list);
+        read_resources(cluster, task_text, 0, 1, &known->list);
     }
+    return &known->list;
+}
+
+static bool lists_word(const struct resource *items, uint32_t count, name_id word)
+{
+    while (count > 0 && items[count - 1].word != word)
+        count--;
+    return count > 0;
+}
+
+const struct resource *resources_find(const struct cluster *cluster, const struct resources *list,
+                                      const char *name)
+{
+    name_id word = list->count ? names_find(cluster->names, name) : NO_NAME;
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->items[i].word == word)
+            return &list->items[i];
+    return NULL;
+}
+
+struct request_gres_key {
+    name_id per_node, per_task, per_socket, per_job;
+    uint32_t sockets, min_nodes;
+    uint32_t implied_gpus; /* by --ntasks-per-gpu, if nothing else asks for GPUs */
+    uint32_t one_node;
+};
+
+/* A total of a GRES that is also asked for each node or task only sets their number. */
+static void read_totals(struct cluster *cluster, const struct request_gres_key *key,
+                        const char *text, struct resources *list)
+{
+    uint32_t others = list->count;
+    bool has_total = false;
+    for (struct text_span item; list_next(&text, &item);) {
+        struct counted counted = counted_read(item);
+        if (!counted.count ||
+            lists_word(list->items, others, cluster_intern(cluster, counted.name)))
+            continue;
+        struct resource amounts = {.count = divide_up(counted.count, key->min_nodes)};
+        if (!has_total)
+            amounts = (struct resource){.count = key->one_node ? counted.count : 1,
+                                        .count_per_job = counted.count};
+        add_counted(cluster, list, counted, amounts);
+        has_total = true;
+    }
+}
+
+static void read_request_gres(struct cluster *cluster, const struct request_gres_key *key,
+                              struct resources *list)
+{
+    const char *per_node = cluster_text(cluster, key->per_node);
+    const char *per_task = cluster_text(cluster, key->per_task);
+    const char *per_socket = cluster_text(cluster, key->per_socket);
+    char *per_job = xasprintf("gpu:%u", key->implied_gpus);
+    const char *totals = key->per_job ? cluster_text(cluster, key->per_job) : per_job;
+    size_t items = count_items(per_node) + count_items(per_task) + count_items(per_socket) +
+                   count_items(totals);
+    list->items = arena_alloc(&cluster->arena, 2 * items, sizeof *list->items);
+    read_resources(cluster, per_node, 1, 0, list);
+    if (!resources_find(cluster, list, "gpu"))
+        read_resources(cluster, per_socket, key->sockets, 0, list);
+    read_resources(cluster, per_task, 0, 1, list);
+    read_totals(cluster, key, totals, list);
+    free(per_job);
+}
+
+const struct resources *cluster_request_gres(struct cluster *cluster, const struct request *request)
+{
+    if (!request->gres_per_job && !request->gres_per_socket && !request->tasks_per_gpu)
+        return cluster_resources(cluster, request->gres_per_node, request->gres_per_task);
+    struct request_gres_key key = {
+        .per_node = request->gres_per_node,
+        .per_task = request->gres_per_task,
+        .per_socket = request->gres_per_socket,
+        .per_job = request->gres_per_job,
+        .sockets = max32(request->sockets_per_node, 1),
+        .min_nodes = max32(request->min_nodes, 1),
+        .one_node = request->max_nodes == 1 || request->tasks == 1,
+    };
+    if (request->tasks_per_gpu)
+        key.implied_gpus = request->tasks
+                               ? (uint32_t)divide_up(request->tasks, request->tasks_per_gpu)
+                               : key.min_nodes;
+    bool is_new;
+    struct {
+        struct request_gres_key key;
+        struct resources list;
+    } *known =
+        cluster_memo_get(cluster, &cluster->request_gres, &key, sizeof key, sizeof *known, &is_new);
+    if (is_new)
+        read_request_gres(cluster, &key, &known->list);
     return &known->list;
 }
 
@@ -113,24 +215,27 @@ struct named_node {
 struct host_reading {
     struct cluster *cluster;
     uint64_t *nodes;
+    uint32_t *times; /* filled instead of `nodes`, unless it is NULL */
     bool all_known;
 };
 
 static void add_host(void *context, const char *node_state, uint32_t count)
 {
-    (void)count;
     struct host_reading *reading = context;
     name_id name = names_find(reading->cluster->snapshot->names, node_state);
     const struct named_node *found =
         memo_find(&reading->cluster->nodes_by_name, &name, sizeof name);
-    if (found)
+    if (found && reading->times)
+        reading->times[found->node] += count;
+    else if (found)
         bitmap_add(reading->nodes, found->node);
     else
         reading->all_known = false;
 }
 
-bool cluster_read_hosts(struct cluster *cluster, name_id list, uint64_t *nodes)
+static bool read_hosts(struct host_reading reading, name_id list)
 {
+    struct cluster *cluster = reading.cluster;
     if (cluster->nodes_by_name.count == 0) {
         for (uint32_t node = 0; node < cluster->node_count; node++) {
             bool is_new;
@@ -140,8 +245,17 @@ bool cluster_read_hosts(struct cluster *cluster, name_id list, uint64_t *nodes)
             named->node = node;
         }
     }
-    struct host_reading reading = {cluster, nodes, true};
     return !hostlist_each(cluster_text(cluster, list), add_host, &reading) && reading.all_known;
+}
+
+bool cluster_read_hosts(struct cluster *cluster, name_id list, uint64_t *nodes)
+{
+    return read_hosts((struct host_reading){cluster, nodes, NULL, true}, list);
+}
+
+void cluster_count_hosts(struct cluster *cluster, name_id list, uint32_t *times)
+{
+    (void)read_hosts((struct host_reading){cluster, NULL, times, true}, list);
 }
 
 void cluster_compute_pe(const struct cluster *cluster, struct job_size *size)
@@ -157,6 +271,34 @@ void cluster_compute_pe(const struct cluster *cluster, struct job_size *size)
     size->pe = largest > size->cpus ? largest : size->cpus;
 }
 
+/* With CR_Socket, CPUs are given out by the socket. */
+static uint32_t threads_of_a_core(const struct node *node)
+{
+    uint32_t unit = max32(node->threads_per_core, 1), cores = node->cores_per_socket;
+    return cores && unit > node->hardware_threads && unit % cores == 0 ? unit / cores
+           : cores == unit && node->cpus <= node->sockets * cores      ? 1
+                                                                       : unit;
+}
+
+static void describe_gpus(const struct cluster *cluster, struct node_state *node_state)
+{
+    const struct resources *gres = node_state->gres;
+    const struct resource *gpus = resources_find(cluster, gres, "gpu");
+    if (!gpus)
+        return;
+    node_state->gpu_column = node_gres_column(node_state, gpus->word);
+    const struct resource *parts = resources_find(cluster, gres, "shard");
+    if (!parts)
+        parts = resources_find(cluster, gres, "mps");
+    if (parts && parts->count >= gpus->count) {
+        node_state->part_column = node_gres_column(node_state, parts->word);
+        node_state->parts_per_gpu = clamp32(parts->count / gpus->count);
+    }
+    const char *bound = cluster_text(cluster, node_state->node->gres_sockets);
+    for (struct text_span item; list_next(&bound, &item);)
+        node_state->gpu_sockets += item.length > 4 && memcmp(item.text, "gpu:", 4) == 0;
+}
+
 static void describe_host(struct cluster *cluster, uint32_t index)
 {
     const struct node *node = &cluster->snapshot->nodes[index];
@@ -166,8 +308,12 @@ static void describe_host(struct cluster *cluster, uint32_t index)
     node_state->policy = policy;
     node_state->cpus = node->cpus;
     node_state->threads = max32(node->threads_per_core, 1);
+    node_state->core_threads = threads_of_a_core(node);
+    node_state->node = node;
+    node_state->boot_seconds = node->power == POWER_ON ? 0 : node->boot_seconds;
     node_state->memory_mb = node->memory_mb;
     node_state->gres = cluster_resources(cluster, node->gres, NO_NAME);
+    describe_gpus(cluster, node_state);
     node_state->load_spare_cpus = UINT32_MAX;
     node_state->single_task = policy->access == ACCESS_SINGLE_TASK;
     if (node_state->single_task || policy->access == ACCESS_SINGLE_JOB)
@@ -196,8 +342,15 @@ static void sort_into_node_types(struct cluster *cluster)
         arena_alloc(&cluster->arena, cluster->node_count, sizeof *cluster->node_types);
     for (uint32_t node = 0; node < cluster->node_count; node++) {
         struct node_state *node_state = &cluster->node_states[node];
-        const uint32_t key[] = {node_state->cpus, node_state->threads, node_state->memory_mb,
-                                node_state->single_task, cluster->snapshot->nodes[node].gres};
+        const uint32_t key[] = {node_state->cpus,
+                                node_state->threads,
+                                node_state->memory_mb,
+                                node_state->single_task,
+                                node_state->node->gres,
+                                node_state->gpu_sockets,
+                                node_state->node->sockets,
+                                node_state->node->cores_per_socket,
+                                node_state->node->hardware_threads};
         bool is_new;
         struct {
             uint32_t key[COUNT_OF(key)];
@@ -261,6 +414,7 @@ void cluster_init(struct cluster *cluster, const struct snapshot *snapshot,
         describe_host(cluster, node);
     sort_into_node_types(cluster);
     start_profiles(cluster);
+    topology_init(&cluster->topology, snapshot, &cluster->arena);
 }
 
 void cluster_free(struct cluster *cluster)

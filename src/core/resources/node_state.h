@@ -6,6 +6,7 @@
 #include <wikisched/core/priority.h>
 
 #include "core/resources/profile.h"
+#include "core/resources/topology.h"
 #include "core/util/bitmap.h"
 #include "core/util/lists.h"
 #include "core/util/memo.h"
@@ -32,9 +33,29 @@ struct resources {
     struct resource {
         name_id word; /* in the cluster's names */
         int64_t count, count_per_task;
+        int64_t count_per_job; /* then `count` is the least on each node */
     } * items;
     uint32_t count;
 };
+
+/* What a job holds of it on a node. `job_gres` is as in struct node_share. */
+static inline int64_t resource_amount(const struct resource *resource, uint32_t tasks,
+                                      uint32_t job_gres)
+{
+    return max64(max64(resource->count, product(resource->count_per_task, tasks)),
+                 resource->count_per_job ? job_gres : 0);
+}
+
+/* What a job holds of one GRES in all, on that many nodes and with that many tasks. */
+static inline int64_t resources_total(const struct resources *list, name_id word, uint32_t nodes,
+                                      uint32_t tasks)
+{
+    for (const struct resource *item = list->items; item != list->items + list->count; item++)
+        if (item->word == word)
+            return max64(max64(product(item->count, nodes), product(item->count_per_task, tasks)),
+                         item->count_per_job);
+    return 0;
+}
 
 /* A reservation's part of one node. */
 struct node_resv {
@@ -48,8 +69,16 @@ struct node_resv {
 
 struct node_state {
     struct profile profile;
-    uint32_t cpus, threads, memory_mb;
+    uint32_t cpus, memory_mb;
+    uint32_t threads;      /* CPUs are given out in multiples of this: a core, or a socket */
+    uint32_t core_threads; /* the CPUs of one core */
     uint32_t slots;
+    uint32_t boot_seconds; /* before a job that starts here begins to run */
+    uint32_t gpu_column;   /* in the profile, or 0 */
+    uint32_t gpu_sockets;  /* that its GPUs are bound to; 0 if they are not bound */
+    /* Shards or MPS divide its GPUs, so a job that takes a whole GPU takes its parts too. */
+    uint32_t part_column, parts_per_gpu;
+    const struct node *node;
     int64_t closed_until; /* no job starts before this */
     int64_t load_until;   /* before this, load allows only load_spare_cpus more CPUs to start */
     uint32_t load_spare_cpus;
@@ -86,6 +115,7 @@ struct cluster {
     struct node_state *node_states;
     uint32_t node_count, bitmap_words; /* `bitmap_words` is the length of a bitmap of nodes */
     uint64_t *all_nodes;
+    struct topology topology;
     uint32_t *node_types; /* a node of each type; those of a type hold the same jobs when idle */
     uint32_t node_type_count;
     int64_t total_cpus, total_memory_mb, total_disk_mb;
@@ -102,7 +132,7 @@ struct cluster {
     int64_t *row; /* scratch, as wide as any profile */
 
     struct names *names; /* features, GRES and licenses; made on first use */
-    struct memo nodes_by_name, features, resource_lists;
+    struct memo nodes_by_name, features, resource_lists, request_gres;
 };
 
 /* Leaves the profiles unsettled, for the running jobs to be allocated. */
@@ -140,6 +170,9 @@ name_id cluster_intern(struct cluster *cluster, struct text_span text);
 /* Adds the nodes of a host list to `nodes`. False if it is malformed or names an unknown node. */
 bool cluster_read_hosts(struct cluster *cluster, name_id list, uint64_t *nodes);
 
+/* Adds to `times`, by node, how often a host list names it. */
+void cluster_count_hosts(struct cluster *cluster, name_id list, uint32_t *times);
+
 struct feature {
     name_id word;
     uint32_t count;
@@ -155,6 +188,15 @@ const struct partition *cluster_partition(const struct cluster *cluster, struct 
 /* Both lists in one. Never NULL. */
 const struct resources *cluster_resources(struct cluster *cluster, name_id per_node,
                                           name_id per_task);
+
+/* All the GRES that a request asks for, in whichever way. Only one kind can be a total that is
+ * split over the nodes; any further total is asked evenly of each node. Never NULL. */
+const struct resources *cluster_request_gres(struct cluster *cluster,
+                                             const struct request *request);
+
+/* NULL if the list has none of this name. */
+const struct resource *resources_find(const struct cluster *cluster, const struct resources *list,
+                                      const char *name);
 
 /* The column of a GRES in the node's profile; 0 if the node has none of it. */
 static inline uint32_t node_gres_column(const struct node_state *node_state, name_id word)

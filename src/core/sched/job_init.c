@@ -66,11 +66,40 @@ static void allocate_running(struct pass *pass, uint32_t index,
     for (uint32_t i = 0; i < job->map.count; i++) {
         alloc.share = &job->map.shares[i];
         alloc.gres = running_job_gres(cluster, running_job, alloc.share);
-        allocation_add(cluster, &alloc);
+        struct node_alloc on_node = alloc;
+        if (job->state == JOB_RUNNING)
+            on_node.end += cluster->node_states[alloc.share->node].boot_seconds;
+        allocation_add(cluster, &on_node);
         if (recent)
             cluster->node_states[alloc.share->node].recent_cpus += alloc.share->cpus;
     }
     licenses_change(cluster, running_job->licenses, alloc.start, alloc.end, -1);
+}
+
+/* The partitions that a list names, NULL-terminated. */
+static const struct partition *const *partitions_in(struct pass *pass, name_id list)
+{
+    struct cluster *cluster = &pass->cluster;
+    bool is_new;
+    struct {
+        name_id list;
+        const struct partition **items;
+    } *known = cluster_memo_get(cluster, &pass->partition_lists, &list, sizeof list, sizeof *known,
+                                &is_new);
+    if (is_new) {
+        const char *text = cluster_text(cluster, list);
+        known->items = arena_alloc(&cluster->arena, strlen(text) / 2 + 2, sizeof *known->items);
+        size_t count = 0;
+        for (struct text_span name; list_next(&text, &name);) {
+            const struct partition *partition = cluster_partition(cluster, name);
+            size_t earlier = 0;
+            while (earlier < count && known->items[earlier] != partition)
+                earlier++;
+            if (partition && earlier == count)
+                known->items[count++] = partition;
+        }
+    }
+    return known->items;
 }
 
 void job_init_started(struct pass *pass, uint32_t index)
@@ -89,7 +118,10 @@ void job_init_started(struct pass *pass, uint32_t index)
                  cluster->snapshot->whole_nodes,
         .own_user = request->flags & REQUEST_EXCLUSIVE_USER,
     };
-    running_job->gres = cluster_resources(cluster, request->gres_per_node, request->gres_per_task);
+    running_job->alloc_owner.oversubscribes =
+        !running_job->alloc_owner.alone && pass->shapes.any_oversubscribe &&
+        request_oversubscribes(request, partitions_in(pass, request->partitions)[0]);
+    running_job->gres = cluster_request_gres(cluster, request);
     running_job->licenses = licenses_needed(&pass->shapes.licenses, cluster, request, 0);
     /* A job that has overrun, or is completing, may end at any moment. */
     running_job->seconds_left =
@@ -183,6 +215,10 @@ static struct job_partition job_partition_in(struct pass *pass, const struct job
             limits->qos->flags & (SLURM_QOS_PARTITION_MIN_NODES | SLURM_QOS_PARTITION_MAX_NODES);
     key.request.partitions = NO_NAME;
     key.request.reservation = choice->reservation;
+    if (key.request.switches && job_switch_wait_end(job) <= pass->cluster.now)
+        key.request.switches = 0;
+    else if (key.request.switches)
+        pass_expect_change(pass, job_switch_wait_end(job));
     struct shape *shape = shape_for(&pass->shapes, &pass->cluster, &key);
     /* A job that needs more nodes keeps its own shape, so that the limit is its reason. */
     if (limits->most_nodes < shape->max_nodes && limits->most_nodes >= shape->size.nodes) {
@@ -190,32 +226,6 @@ static struct job_partition job_partition_in(struct pass *pass, const struct job
         shape = shape_for(&pass->shapes, &pass->cluster, &key);
     }
     return (struct job_partition){creds, shape, NULL, choice->attracts};
-}
-
-/* The partitions that a list names, NULL-terminated. */
-static const struct partition *const *partitions_in(struct pass *pass, name_id list)
-{
-    struct cluster *cluster = &pass->cluster;
-    bool is_new;
-    struct {
-        name_id list;
-        const struct partition **items;
-    } *known = cluster_memo_get(cluster, &pass->partition_lists, &list, sizeof list, sizeof *known,
-                                &is_new);
-    if (is_new) {
-        const char *text = cluster_text(cluster, list);
-        known->items = arena_alloc(&cluster->arena, strlen(text) / 2 + 2, sizeof *known->items);
-        size_t count = 0;
-        for (struct text_span name; list_next(&text, &name);) {
-            const struct partition *partition = cluster_partition(cluster, name);
-            size_t earlier = 0;
-            while (earlier < count && known->items[earlier] != partition)
-                earlier++;
-            if (partition && earlier == count)
-                known->items[count++] = partition;
-        }
-    }
-    return known->items;
 }
 
 static struct reason init_with_one_qos(struct pass *pass, const struct job *job,

@@ -116,6 +116,13 @@ static inline int64_t job_too_late(const struct job *job)
     return job->deadline_time ? job->deadline_time - job_seconds(job) + 1 : TIME_NEVER;
 }
 
+/* Until then, a job with --switches waits for nodes that lie so close together. */
+static inline int64_t job_switch_wait_end(const struct job *job)
+{
+    return max64(max64(job->submit_time, job->begin_time), job->eligible_time) +
+           job->request.switch_wait_seconds;
+}
+
 static inline struct select_request select_request_of(const struct job *job,
                                                       const struct job_partition *job_part)
 {

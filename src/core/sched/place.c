@@ -2,11 +2,19 @@
 
 #include <stdlib.h>
 
+/* More nodes matter more to a job with a range of nodes than better ones. */
+static bool is_too_narrow(const struct shape *shape, const struct placement_set *placement_set)
+{
+    return placement_set->is_tier && shape->widest;
+}
+
 /* `wanted` and `excluded` may be NULL. */
 static bool search_placement_set(struct pass *pass, const struct select_request *select,
                                  const struct placement_set *placement_set, const uint64_t *wanted,
                                  const uint64_t *excluded, struct task_map *map)
 {
+    if (is_too_narrow(select->shape, placement_set))
+        return false;
     const uint64_t *nodes = placement_set->nodes;
     uint32_t words = pass->cluster.bitmap_words;
     if (wanted || excluded) {
@@ -26,7 +34,7 @@ static bool search_placement_sets(struct pass *pass, const struct select_request
     const struct eligible_nodes *eligible = select->shape->eligible;
     /* If the job does not fit on all its nodes together, there is no need to try each of hundreds
      * of node sets. */
-    if (eligible->placement_set_count > 2 &&
+    if (eligible->placement_set_count - eligible->tier_count > 2 &&
         !search_placement_set(pass, select, &(struct placement_set){.nodes = eligible->nodes},
                               wanted, excluded, map))
         return false;
@@ -66,6 +74,11 @@ bool place_now(struct pass *pass, const struct job *job, const struct select_req
     enum search_kind search_kind = select->ignores_reservations ? SEARCH_INSTANT : SEARCH_NOW;
     if (search_known_to_fail(pass->search, select, search_kind))
         return false;
+    /* As in Slurm, a job shares CPUs only if there are no idle ones. */
+    struct select_request unshared = *select;
+    unshared.shape = select->shape->unshared;
+    if (unshared.shape && place_now(pass, job, &unshared, excluded, map))
+        return true;
     if (search_kind == SEARCH_NOW && place_on_preferred(pass, job, select, excluded, map))
         return true;
     bool placed = search_placement_sets(pass, select, NULL, excluded, map);
@@ -93,10 +106,9 @@ static bool improve(struct pass *pass, const struct select_request *select,
     return time < TIME_NEVER;
 }
 
-static void find_earliest(struct pass *pass, const struct job *job,
-                          const struct job_partition *job_part, int64_t from, struct place *best)
+static void improve_in_sets(struct pass *pass, struct select_request select,
+                            const struct job_partition *job_part, int64_t from, struct place *best)
 {
-    struct select_request select = select_request_of(job, job_part);
     const struct eligible_nodes *eligible = select.shape->eligible;
     if (from >= best->time || search_known_to_fail(pass->search, &select, SEARCH_LATER))
         return;
@@ -112,6 +124,7 @@ static void find_earliest(struct pass *pass, const struct job *job,
     best->job_part = job_part;
     for (uint32_t i = 0; i < eligible->placement_set_count; i++)
         if (eligible->placement_sets[i].preferred_only &&
+            !is_too_narrow(select.shape, &eligible->placement_sets[i]) &&
             improve(pass, &select, &eligible->placement_sets[i], best->time, best->time + 1, best))
             break;
 }
@@ -120,7 +133,11 @@ void place_earliest(struct pass *pass, const struct job *job, const struct job_p
                     int64_t from, struct place *best)
 {
     struct place own = {.time = min64(best->time, job_too_late(job))};
-    find_earliest(pass, job, job_part, from, &own);
+    struct select_request select = select_request_of(job, job_part);
+    improve_in_sets(pass, select, job_part, from, &own);
+    select.shape = select.shape->unswitched;
+    if (select.shape)
+        improve_in_sets(pass, select, job_part, max64(from, job_switch_wait_end(job)), &own);
     if (own.job_part)
         *best = own;
 }
@@ -142,6 +159,8 @@ bool place_as_promised(struct pass *pass, const struct job *job,
                        const struct select_request *select, int64_t time, struct task_map *map)
 {
     const struct shape *shape = select->shape;
+    if (shape->unswitched && time >= job_switch_wait_end(job))
+        shape = shape->unswitched;
     if (!job->promised_time || !job->map.count || time >= job_too_late(job) ||
         !lies_in_a_placement_set(shape->eligible, job->map) ||
         licenses_lacking(shape->licenses, time, select->seconds))
@@ -149,13 +168,16 @@ bool place_as_promised(struct pass *pass, const struct job *job,
     /* The request may have changed since, so the map is built again within the old one. */
     for (uint32_t i = 0; i < job->map.count; i++) {
         const struct node_share *share = &job->map.shares[i];
-        uint32_t tasks =
-            min32(node_avail_tasks(&pass->cluster, select, share->node, time).tasks, share->tasks);
-        if (tasks < shape->least_tasks)
+        struct node_candidate candidate =
+            node_avail_candidate(&pass->cluster, select, share->node, time);
+        candidate.tasks = min32(candidate.tasks, share->tasks);
+        if (share->job_gres)
+            candidate.gres = min32(candidate.gres, share->job_gres);
+        if (candidate.tasks < shape->least_tasks)
             return false;
-        pass->scratch_candidates[i] = (struct node_candidate){share->node, tasks};
+        pass->scratch_candidates[i] = candidate;
     }
-    return taskmap_build(&pass->space, &pass->cluster, select->shape, pass->scratch_candidates,
+    return taskmap_build(&pass->space, &pass->cluster, shape, pass->scratch_candidates,
                          job->map.count, map);
 }
 
@@ -165,14 +187,30 @@ static int64_t allocated_seconds(const struct pass *pass, uint32_t job)
     return granted ? granted : job_seconds(pass_job(pass, job));
 }
 
+bool place_on_fewer(struct pass *pass, const struct select_request *select, struct task_map *map)
+{
+    struct shape fewer = *select->shape;
+    if (map->count <= fewer.min_nodes)
+        return false;
+    fewer.max_nodes = map->count - 1;
+    for (uint32_t i = 0; i < map->count; i++)
+        pass->scratch_candidates[i] =
+            node_avail_candidate(&pass->cluster, select, map->shares[i].node, pass->cluster.now);
+    return taskmap_build(&pass->space, &pass->cluster, &fewer, pass->scratch_candidates, map->count,
+                         map);
+}
+
 void place_allocate(struct pass *pass, uint32_t job, const struct place *place,
                     enum alloc_kind kind)
 {
     struct select_request select = select_request_of(pass_job(pass, job), place->job_part);
     const struct shape *shape = select.shape;
-    struct alloc_owner alloc_owner = {select.user, shape->key.access,
-                                      place->job_part->creds->key.names[CRED_CLASS], shape->alone,
-                                      shape->key.request.flags & REQUEST_EXCLUSIVE_USER};
+    struct alloc_owner alloc_owner = {select.user,
+                                      shape->key.access,
+                                      place->job_part->creds->key.names[CRED_CLASS],
+                                      shape->alone,
+                                      shape->key.request.flags & REQUEST_EXCLUSIVE_USER,
+                                      shape->jobs_per_cpu > 0};
     struct node_alloc alloc = {
         .start = place->time,
         .end = place->time + allocated_seconds(pass, job),
@@ -183,8 +221,10 @@ void place_allocate(struct pass *pass, uint32_t job, const struct place *place,
         .alloc_owner = arena_copy(&pass->cluster.arena, &alloc_owner, 1, sizeof alloc_owner),
     };
     for (uint32_t i = 0; i < place->map.count; i++) {
-        alloc.share = &place->map.shares[i];
-        allocation_add(&pass->cluster, &alloc);
+        struct node_alloc on_node = alloc;
+        on_node.share = &place->map.shares[i];
+        on_node.end += pass->cluster.node_states[on_node.share->node].boot_seconds;
+        allocation_add(&pass->cluster, &on_node);
     }
     licenses_change(&pass->cluster, shape->licenses, alloc.start, alloc.end, -1);
 }

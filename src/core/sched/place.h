@@ -25,6 +25,9 @@ void place_earliest(struct pass *pass, const struct job *job, const struct job_p
 bool place_as_promised(struct pass *pass, const struct job *job,
                        const struct select_request *select, int64_t time, struct task_map *map);
 
+/* Replaces a map for a start now by one on fewer of its nodes. False if there is none. */
+bool place_on_fewer(struct pass *pass, const struct select_request *select, struct task_map *map);
+
 struct task_map place_keep(struct pass *pass, struct task_map map);
 
 /* Allocates the job's nodes and licenses. The map must come from place_keep. */

@@ -112,6 +112,12 @@ static bool trim_to_limits(struct pass *pass, const struct start_attempt *attemp
             why->code = REASON_LIMIT;
         if (shape->tasks || map->count == shape->min_nodes)
             return false;
+        if (shape_has_map_rules(shape) || shape->compact) {
+            struct select_request select = select_request_of(attempt->job, job_part);
+            if (!place_on_fewer(pass, &select, map))
+                return false;
+            continue;
+        }
         uint32_t dropped = map->count - 1;
         while (dropped > 0 && shape_requires(shape, shares[dropped].node))
             dropped = contiguous ? 0 : dropped - 1;

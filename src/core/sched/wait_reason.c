@@ -122,6 +122,14 @@ struct reason wait_reason_find(struct pass *pass, const struct job *job,
                                      .parameter = ABOUT_REQUIRED_RESERVATION,
                                      .name = shape->key.access->required_resv_name};
     }
+    struct select_request unswitched = *select;
+    unswitched.shape = shape->unswitched;
+    struct task_map elsewhere;
+    if (!map && unswitched.shape && place_now(pass, job, &unswitched, NULL, &elsewhere))
+        reason = (struct reason){.code = REASON_RESOURCES,
+                                 .parameter = ABOUT_SWITCHES,
+                                 .allowed = shape->key.request.switches,
+                                 .time = job_switch_wait_end(job)};
     if (!reason.code)
         reason.code = REASON_RESOURCES;
     reason.limit_kind = LIMIT_CPUS;

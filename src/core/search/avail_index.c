@@ -176,18 +176,19 @@ struct avail_index_set avail_index_set_for(struct avail_indexes *avail_indexes,
         .column = STEP_CPUS,
     };
     /* Jobs of every length share this one, so a node that has filled up is read only once. */
-    if (now && select->seconds > 1)
+    if (now && select->seconds > 1 && !shape->jobs_per_cpu)
         set.items[set.count++] =
             instant_avail_index(avail_indexes, cluster, STEP_CPUS, NO_NAME, whole_run.amount);
-    set.items[set.count++] = avail_index_for(avail_indexes, cluster, whole_run);
+    /* A job that oversubscribes needs no free CPUs. */
+    if (!shape->jobs_per_cpu)
+        set.items[set.count++] = avail_index_for(avail_indexes, cluster, whole_run);
     if (memory_needed(cluster, &shape->key.request, cpus, &memory_mb))
         set.items[set.count++] =
             instant_avail_index(avail_indexes, cluster, STEP_MEMORY, NO_NAME, memory_mb);
     for (uint32_t i = 0; i < shape->gres->count && set.count < COUNT_OF(set.items); i++) {
         const struct resource *gres = &shape->gres->items[i];
-        set.items[set.count++] =
-            instant_avail_index(avail_indexes, cluster, STEP_GRES, gres->word,
-                                gres->count + product(gres->count_per_task, tasks));
+        set.items[set.count++] = instant_avail_index(avail_indexes, cluster, STEP_GRES, gres->word,
+                                                     resource_amount(gres, tasks, 0));
     }
     return set;
 }

@@ -25,11 +25,14 @@ enum {
     /* If more than this fraction (1/8) of the nodes becomes free at the same time, an early choice
      * is tried before all of them are looked at. */
     CROWD_RATIO = 8,
+    /* The placement sets of a shape for which the largest candidate is remembered. */
+    CACHED_SETS = 4,
 };
 
 struct search_cache {
     struct failure_cache failures[SEARCH_KINDS];
-    struct failure_cache largest_candidate; /* no node can take more than its most_tasks */
+    /* By placement set: no node of it can take more than most_tasks. */
+    struct failure_cache largest_candidates[CACHED_SETS];
 };
 
 struct search {
@@ -105,18 +108,22 @@ struct early_choice {
     uint32_t most_tasks;
     uint32_t nodes, accepted; /* `nodes` is 0 if no early choice is to be made */
     int64_t slack;
+    bool under_one_leaf; /* its nodes must all have the same leaf switch */
 };
 
 static struct early_choice hope_for(const struct cluster *cluster, const struct shape *shape,
                                     uint32_t most_tasks)
 {
     struct early_choice choice = {.most_tasks = most_tasks};
-    if (most_tasks == 0 || taskmap_is_particular(cluster, shape))
+    if (most_tasks == 0 || node_choice_is_particular(cluster, shape))
         return choice;
     choice.nodes = shape->widest
                        ? shape->max_nodes
                        : max32(shape->min_nodes, clamp32(divide_up(shape->tasks, most_tasks)));
     choice.slack = product(choice.nodes, most_tasks) - shape->tasks;
+    choice.under_one_leaf = shape->compact && choice.nodes > 1;
+    if (choice.under_one_leaf && choice.nodes > cluster->topology.largest_leaf)
+        choice.nodes = 0;
     return choice;
 }
 
@@ -127,11 +134,18 @@ static uint32_t least_in(const struct early_choice *choice, const struct shape *
                  shape->least_tasks);
 }
 
-static bool completes(struct search *search, struct early_choice *choice,
+/* If so, search->accepted has the candidates to build the map from. */
+static bool completes(struct search *search, const struct shape *shape, struct early_choice *choice,
                       struct node_candidate candidate)
 {
-    if (choice->accepted == choice->nodes || choice->most_tasks - candidate.tasks > choice->slack)
+    if (choice->accepted >= choice->nodes || choice->most_tasks - candidate.tasks > choice->slack)
         return false;
+    if (choice->under_one_leaf) {
+        struct leaf_tally *tally = &search->space->tally;
+        choice->accepted = leaf_tally_add(tally, search->cluster, shape, candidate, choice->nodes);
+        memcpy(search->accepted, tally->subset, choice->accepted * sizeof *search->accepted);
+        return choice->accepted > 0;
+    }
     choice->slack -= choice->most_tasks - candidate.tasks;
     search->accepted[choice->accepted++] = candidate;
     return choice->accepted == choice->nodes;
@@ -160,10 +174,13 @@ static const uint64_t *of_use(struct search *search, const struct shape *shape,
 
 /* Returns a list, best first, that contains all the possible nodes. It may contain other nodes
  * too. */
-static const uint32_t *in_order(struct search *search, int64_t time, uint32_t possible)
+static const uint32_t *in_order(struct search *search, const struct shape *shape, int64_t time,
+                                uint32_t possible)
 {
     if (time > search->cluster->now)
         return node_order_busiest_first(search->order, search->cluster);
+    if (shape->least_loaded)
+        return search->order->least_loaded_first;
     if (possible > search->cluster->node_count / SORTING_RATIO)
         return search->order->best_first;
     uint32_t count = 0;
@@ -212,14 +229,16 @@ static enum walk_end take_walk(struct search *search, struct walk walk, struct t
         product(min32(unseen, shape->max_nodes), walk.choice.most_tasks) < shape_tasks(shape))
         return WALK_HOPELESS;
 
+    leaf_tally_clear(&search->space->tally);
     const uint64_t *possible = search->possible;
-    for (const uint32_t *node = in_order(search, walk.time, unseen); unseen > 0; unseen--, node++) {
+    for (const uint32_t *node = in_order(search, shape, walk.time, unseen); unseen > 0;
+         unseen--, node++) {
         while (!bitmap_has(possible, *node))
             node++;
         if (is_plainly_useless(cluster, &walk, *node))
             continue;
-        struct node_candidate candidate = {
-            *node, node_avail_tasks(cluster, walk.select, *node, walk.time).tasks};
+        struct node_candidate candidate =
+            node_avail_candidate(cluster, walk.select, *node, walk.time);
         if (candidate.tasks < least_tasks)
             (void)avail_index_refresh(&avail_indexes, cluster, *node, wait);
         if (candidate.tasks == 0) {
@@ -228,7 +247,7 @@ static enum walk_end take_walk(struct search *search, struct walk walk, struct t
             continue;
         }
         search->candidates[search->candidate_count++] = candidate;
-        if (completes(search, &walk.choice, candidate) &&
+        if (completes(search, shape, &walk.choice, candidate) &&
             taskmap_build(search->space, cluster, shape, search->accepted, walk.choice.accepted,
                           map))
             return WALK_PLACED;
@@ -236,6 +255,15 @@ static enum walk_end take_walk(struct search *search, struct walk walk, struct t
             break;
     }
     return WALK_COMPLETE;
+}
+
+/* The placement set that is `nodes`, or CACHED_SETS if none of the cached ones is. */
+static uint32_t cached_set(const struct shape *shape, const uint64_t *nodes)
+{
+    for (uint32_t i = 0; i < min32(shape->eligible->placement_set_count, CACHED_SETS); i++)
+        if (shape->eligible->placement_sets[i].nodes == nodes)
+            return i;
+    return CACHED_SETS;
 }
 
 static struct walk walk_for_now(struct search *search, const struct select_request *select,
@@ -247,8 +275,10 @@ static struct walk walk_for_now(struct search *search, const struct select_reque
     struct walk walk = {.select = select, .nodes = nodes, .time = cluster->now};
     uint32_t most_tasks = shape->most_tasks;
     if (!select->ignores_reservations) {
-        if (cache && failure_cache_applies(cluster, &cache->largest_candidate, select))
-            most_tasks = cache->largest_candidate.most_tasks;
+        uint32_t set = shape->eligible->placement_set_count == 1 ? 0 : cached_set(shape, nodes);
+        if (cache && set < CACHED_SETS &&
+            failure_cache_applies(cluster, &cache->largest_candidates[set], select))
+            most_tasks = cache->largest_candidates[set].most_tasks;
         if (shape != search->last_shape ||
             !failure_cache_applies(cluster, &search->last_select, select))
             memset(search->found_full, 0, cluster->bitmap_words * sizeof *search->found_full);
@@ -267,13 +297,13 @@ static void note_largest_candidate(const struct search *search, const struct sel
                                    const uint64_t *nodes)
 {
     struct shape *shape = select->shape;
-    if (select->ignores_reservations || shape->eligible->placement_set_count != 1 ||
-        nodes != shape->eligible->placement_sets[0].nodes)
+    uint32_t set = cached_set(shape, nodes);
+    if (select->ignores_reservations || set == CACHED_SETS)
         return;
     struct failure_cache failure = failure_cache_for(search->cluster, select);
     for (uint32_t i = 0; i < search->candidate_count; i++)
         failure.most_tasks = max32(failure.most_tasks, search->candidates[i].tasks);
-    cache_to_change(search->cluster, shape)->largest_candidate = failure;
+    cache_to_change(search->cluster, shape)->largest_candidates[set] = failure;
 }
 
 bool search_now(struct search *search, const struct select_request *select, const uint64_t *nodes,
@@ -317,7 +347,8 @@ static bool fits_on_swept_nodes(struct search *search, const struct select_reque
         keyed[count++] = (struct keyed){node_order_later_key(search->order, node), node};
     sort_by_key(keyed, keyed + count, count);
     for (uint32_t i = 0; i < count; i++)
-        search->candidates[i] = (struct node_candidate){keyed[i].item, sweep->tasks[keyed[i].item]};
+        search->candidates[i] = (struct node_candidate){keyed[i].item, sweep->tasks[keyed[i].item],
+                                                        sweep->gres[keyed[i].item]};
     return taskmap_build(search->space, search->cluster, select->shape, search->candidates, count,
                          map);
 }

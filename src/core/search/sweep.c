@@ -9,6 +9,7 @@ void sweep_init(struct sweep *sweep, struct cluster *cluster)
     sweep->joining = cluster_new_bitmap(cluster);
     sweep->events = arena_alloc(&cluster->arena, cluster->node_count, sizeof *sweep->events);
     sweep->tasks = arena_alloc(&cluster->arena, cluster->node_count, sizeof *sweep->tasks);
+    sweep->gres = arena_alloc(&cluster->arena, cluster->node_count, sizeof *sweep->gres);
     /* The counts are needed only if there is a choice of nodes. A cluster of one node may have a
      * huge number of CPUs, as in wikisim --procs, so it gets no counts. */
     for (uint32_t kind = 0; cluster->node_count > 1 && kind < cluster->node_type_count; kind++)
@@ -23,19 +24,21 @@ static void count_node(struct sweep *sweep, uint32_t node, int sign)
     const uint64_t *required = sweep->select->shape->required;
     sweep->usable_count += (uint32_t)sign;
     sweep->total_tasks += sign * (int64_t)sweep->tasks[node];
+    sweep->total_gres += sign * (int64_t)sweep->gres[node];
     sweep->nodes_by_tasks[min32(sweep->tasks[node], sweep->largest_counted)] += (uint32_t)sign;
     if (required && bitmap_has(required, node))
         sweep->required_count += (uint32_t)sign;
 }
 
-static void set_tasks(struct sweep *sweep, uint32_t node, uint32_t tasks)
+static void set_tasks(struct sweep *sweep, uint32_t node, struct node_avail avail)
 {
     if (bitmap_has(sweep->usable, node)) {
         count_node(sweep, node, -1);
         bitmap_remove(sweep->usable, node);
     }
-    if (tasks) {
-        sweep->tasks[node] = tasks;
+    if (avail.tasks) {
+        sweep->tasks[node] = avail.tasks;
+        sweep->gres[node] = avail.gres;
         count_node(sweep, node, 1);
         bitmap_add(sweep->usable, node);
     }
@@ -50,7 +53,7 @@ void sweep_begin(struct sweep *sweep, const struct select_request *select, const
     sweep->last_wait = sweep->wait;
     bitmap_copy(sweep->distant, nodes, sweep->cluster->bitmap_words);
     sweep->event_count = sweep->usable_count = sweep->required_count = 0;
-    sweep->total_tasks = 0;
+    sweep->total_tasks = sweep->total_gres = 0;
     memset(sweep->usable, 0, sweep->cluster->bitmap_words * sizeof *sweep->usable);
     memset(sweep->nodes_by_tasks, 0, ((size_t)sweep->largest_counted + 1) * sizeof(uint32_t));
 }
@@ -108,7 +111,7 @@ bool sweep_advance(struct sweep *sweep, int64_t time, uint32_t most_nodes)
             return false;
         struct node_avail avail =
             node_avail_tasks(sweep->cluster, sweep->select, first->node, time);
-        set_tasks(sweep, first->node, avail.tasks);
+        set_tasks(sweep, first->node, avail);
         first->time = avail.until;
         sift_down(sweep, 0);
     }
@@ -127,7 +130,7 @@ bool sweep_may_hold_job(const struct sweep *sweep)
 {
     const struct shape *shape = sweep->select->shape;
     if (sweep->usable_count < shape->min_nodes || sweep->total_tasks < shape->tasks ||
-        sweep->required_count < shape->required_count)
+        sweep->total_gres < shape->split_gres || sweep->required_count < shape->required_count)
         return false;
     if (sweep->usable_count <= shape->max_nodes)
         return true;

@@ -31,10 +31,10 @@ struct sweep {
     } * events; /* a heap */
     uint32_t event_count;
 
-    uint64_t *usable; /* the nodes with room at the time reached */
-    uint32_t *tasks;  /* that each of them holds */
+    uint64_t *usable;       /* the nodes with room at the time reached */
+    uint32_t *tasks, *gres; /* that each of them holds, as in struct node_candidate */
     uint32_t usable_count, required_count;
-    int64_t total_tasks;
+    int64_t total_tasks, total_gres;
     uint32_t *nodes_by_tasks; /* a count for each number of tasks */
     uint32_t largest_counted;
 };

@@ -14,6 +14,9 @@ struct reader {
     const char *fault;
     uint32_t choice, choices, features;
     bool seen_brackets;
+    bool has_alternatives; /* a | outside parentheses */
+    uint32_t open_parentheses;
+    struct counted_features *counted;
 };
 
 static void read_expression(struct reader *reader, int depth, bool bracketed, uint64_t *nodes);
@@ -30,14 +33,35 @@ static void read_group(struct reader *reader, int depth, uint64_t *nodes)
     if (bracketed && reader->seen_brackets)
         fail(reader, "its constraint has more than one pair of square brackets");
     reader->seen_brackets |= bracketed;
+    reader->open_parentheses += !bracketed;
     if (depth == DEEPEST_NESTING)
         fail(reader, "its constraint is nested more than 16 levels deep");
     else
         read_expression(reader, depth + 1, bracketed, nodes);
+    reader->open_parentheses -= !bracketed;
     if (*reader->at == (bracketed ? ']' : ')'))
         reader->at++;
     else
         fail(reader, "its constraint has an unclosed bracket");
+}
+
+static void read_count(struct reader *reader, uint64_t *nodes)
+{
+    struct cluster *cluster = reader->cluster;
+    struct counted_features *counted = reader->counted;
+    uint32_t least = 0;
+    for (reader->at++; *reader->at >= '0' && *reader->at <= '9'; reader->at++)
+        least = (uint32_t)min64(least * INT64_C(10) + (*reader->at - '0'), INT32_MAX);
+    if (!counted || !least)
+        return;
+    if (reader->has_alternatives || reader->open_parentheses) {
+        counted->least_nodes = max32(counted->least_nodes, least);
+        return;
+    }
+    *APPEND(counted->items, counted->count) =
+        (struct counted_feature){cluster_copy_bitmap(cluster, nodes), least};
+    counted->least_nodes = (uint32_t)min64((int64_t)counted->least_nodes + least, INT32_MAX);
+    bitmap_copy(nodes, cluster->all_nodes, cluster->bitmap_words);
 }
 
 static void read_term(struct reader *reader, int depth, uint64_t *nodes)
@@ -57,7 +81,7 @@ static void read_term(struct reader *reader, int depth, uint64_t *nodes)
             fail(reader, "a feature name is missing in its constraint");
     }
     if (*reader->at == '*')
-        reader->at += 1 + strspn(reader->at + 1, "0123456789");
+        read_count(reader, nodes);
 }
 
 static void read_expression(struct reader *reader, int depth, bool bracketed, uint64_t *nodes)
@@ -67,8 +91,8 @@ static void read_expression(struct reader *reader, int depth, bool bracketed, ui
     read_term(reader, depth, nodes);
     while (!reader->fault && *reader->at && strchr("&,|", *reader->at)) {
         bool either = *reader->at++ == '|';
-        if (bracketed && !either)
-            fail(reader, "counts of several features, as in [a*1&b*2], are not supported");
+        if (bracketed && !either && reader->has_alternatives)
+            fail(reader, "its constraint mixes | with & in square brackets");
         read_term(reader, depth, term);
         if (!either)
             bitmap_and(nodes, term, words);
@@ -80,10 +104,25 @@ static void read_expression(struct reader *reader, int depth, bool bracketed, ui
     free(term);
 }
 
-const char *constraint_nodes(struct cluster *cluster, const char *expression, uint32_t choice,
-                             uint32_t *choices, uint64_t *nodes)
+static bool has_alternatives(const char *expression)
 {
-    struct reader reader = {.cluster = cluster, .at = expression, .choice = choice, .choices = 1};
+    for (int open = 0; *expression; expression++) {
+        open += (*expression == '(') - (*expression == ')');
+        if (*expression == '|' && open == 0)
+            return true;
+    }
+    return false;
+}
+
+const char *constraint_nodes(struct cluster *cluster, const char *expression, uint32_t choice,
+                             uint32_t *choices, uint64_t *nodes, struct counted_features *counted)
+{
+    struct reader reader = {.cluster = cluster,
+                            .at = expression,
+                            .choice = choice,
+                            .choices = 1,
+                            .has_alternatives = has_alternatives(expression),
+                            .counted = counted};
     if (*expression)
         read_expression(&reader, 0, false, nodes);
     else

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/select/constraint.h"
-
 void eligible_nodes_init(struct eligible_nodes_table *eligible_table, struct cluster *cluster)
 {
     *eligible_table = (struct eligible_nodes_table){
         .site_partitions = site_partitions(cluster),
         .node_sets = node_sets(cluster),
+        .tiers = node_tiers(cluster),
+        .fabrics = node_fabrics(cluster),
     };
 }
 
@@ -38,37 +38,71 @@ static uint64_t *intersection(struct cluster *cluster, const uint64_t *a, const 
 }
 
 static void add_placement_set(struct cluster *cluster, struct eligible_nodes *eligible,
-                              const uint64_t *nodes, bool preferred_only)
+                              struct placement_set placement_set)
 {
-    if (bitmap_is_empty(nodes, cluster->bitmap_words))
+    if (bitmap_is_empty(placement_set.nodes, cluster->bitmap_words))
         return;
-    struct placement_set placement_set = {.nodes = nodes, .preferred_only = preferred_only};
-    if (!preferred_only)
+    if (!placement_set.preferred_only)
         count_node_types(cluster, &placement_set);
-    bitmap_or(eligible->nodes, nodes, cluster->bitmap_words);
+    bitmap_or(eligible->nodes, placement_set.nodes, cluster->bitmap_words);
+    eligible->tier_count += placement_set.is_tier;
     *APPEND(eligible->placement_sets, eligible->placement_set_count) = placement_set;
+}
+
+static void split_by_fabrics(const struct eligible_nodes_table *eligible_table,
+                             struct cluster *cluster, struct eligible_nodes *eligible,
+                             struct placement_set whole)
+{
+    const struct node_groups *fabrics = &eligible_table->fabrics;
+    if (!eligible->key.obeys_topology)
+        add_placement_set(cluster, eligible, whole);
+    for (uint32_t i = 0; eligible->key.obeys_topology && i < fabrics->count; i++) {
+        struct placement_set part = whole;
+        part.nodes = intersection(cluster, whole.nodes, fabrics->items[i].nodes);
+        add_placement_set(cluster, eligible, part);
+    }
+}
+
+static void split_by_tiers(const struct eligible_nodes_table *eligible_table,
+                           struct cluster *cluster, struct eligible_nodes *eligible,
+                           const uint64_t *nodes, bool preferred_only)
+{
+    const struct node_groups *tiers = &eligible_table->tiers;
+    uint32_t all = bitmap_count(nodes, cluster->bitmap_words);
+    for (uint32_t i = 0, before = 0; i < tiers->count && before < all; i++) {
+        const uint64_t *tier = intersection(cluster, nodes, tiers->items[i].nodes);
+        uint32_t count = bitmap_count(tier, cluster->bitmap_words);
+        if (count > before && count < all)
+            split_by_fabrics(
+                eligible_table, cluster, eligible,
+                (struct placement_set){.nodes = tier, .preferred_only = true, .is_tier = true});
+        before = count;
+    }
+    split_by_fabrics(eligible_table, cluster, eligible,
+                     (struct placement_set){.nodes = nodes, .preferred_only = preferred_only});
 }
 
 static void split_by_node_sets(const struct eligible_nodes_table *eligible_table,
                                struct cluster *cluster, struct eligible_nodes *eligible,
-                               const uint64_t *nodes)
+                               const uint64_t *nodes, bool preferred_only)
 {
     const struct node_groups *sets = &eligible_table->node_sets;
     bool required = sets->count && cluster->policy->node_sets.required;
     for (uint32_t i = 0; i < sets->count; i++)
-        add_placement_set(cluster, eligible, intersection(cluster, nodes, sets->items[i].nodes),
-                          !required);
+        split_by_tiers(eligible_table, cluster, eligible,
+                       intersection(cluster, nodes, sets->items[i].nodes),
+                       preferred_only || !required);
     if (!required)
-        add_placement_set(cluster, eligible, nodes, false);
+        split_by_tiers(eligible_table, cluster, eligible, nodes, preferred_only);
 }
 
 static void split_by_site_partitions(const struct eligible_nodes_table *eligible_table,
                                      struct cluster *cluster, struct eligible_nodes *eligible,
-                                     const uint64_t *nodes)
+                                     const uint64_t *nodes, bool preferred_only)
 {
     const struct node_groups *groups = &eligible_table->site_partitions;
     if (groups->count == 0) {
-        split_by_node_sets(eligible_table, cluster, eligible, nodes);
+        split_by_node_sets(eligible_table, cluster, eligible, nodes, preferred_only);
         return;
     }
     const char *marks = names_text(cluster->names, eligible->key.site_partitions);
@@ -76,7 +110,8 @@ static void split_by_site_partitions(const struct eligible_nodes_table *eligible
         for (uint32_t i = 0; i < groups->count; i++)
             if (marks[i] == *mark)
                 split_by_node_sets(eligible_table, cluster, eligible,
-                                   intersection(cluster, nodes, groups->items[i].nodes));
+                                   intersection(cluster, nodes, groups->items[i].nodes),
+                                   preferred_only);
 }
 
 static uint64_t *nodes_in_partition(const struct eligible_nodes_table *eligible_table,
@@ -107,6 +142,22 @@ static uint64_t *permitted_nodes(struct cluster *cluster, const struct eligible_
     return nodes;
 }
 
+static void add_featured(const struct eligible_nodes_table *eligible_table, struct cluster *cluster,
+                         struct eligible_nodes *eligible, const uint64_t *permitted,
+                         const char *expression, bool preferred_only)
+{
+    for (uint32_t choice = 0, choices = 1; choice < choices && !eligible->fault; choice++) {
+        uint64_t *nodes = cluster_new_bitmap(cluster);
+        eligible->fault = constraint_nodes(cluster, expression, choice, &choices, nodes,
+                                           preferred_only ? NULL : &eligible->counted);
+        if (eligible->fault)
+            break;
+        bitmap_or(eligible->featured, nodes, cluster->bitmap_words);
+        bitmap_and(nodes, permitted, cluster->bitmap_words);
+        split_by_site_partitions(eligible_table, cluster, eligible, nodes, preferred_only);
+    }
+}
+
 static void fill_eligible_nodes(const struct eligible_nodes_table *eligible_table,
                                 struct cluster *cluster, struct eligible_nodes *eligible)
 {
@@ -120,15 +171,18 @@ static void fill_eligible_nodes(const struct eligible_nodes_table *eligible_tabl
 
     const uint64_t *permitted = permitted_nodes(cluster, eligible);
     const char *constraint = cluster_text(cluster, eligible->key.constraint);
-    for (uint32_t choice = 0, choices = 1; choice < choices; choice++) {
-        uint64_t *nodes = cluster_new_bitmap(cluster);
-        eligible->fault = constraint_nodes(cluster, constraint, choice, &choices, nodes);
-        if (eligible->fault)
-            break;
-        bitmap_or(eligible->featured, nodes, cluster->bitmap_words);
-        bitmap_and(nodes, permitted, cluster->bitmap_words);
-        split_by_site_partitions(eligible_table, cluster, eligible, nodes);
-    }
+    const char *prefer = cluster_text(cluster, eligible->key.prefer);
+    /* As in Slurm, nodes with the preferred features need not meet the constraint. */
+    if (*prefer && !strchr(constraint, '*') && !strchr(prefer, '*'))
+        add_featured(eligible_table, cluster, eligible, permitted, prefer, !*constraint);
+    else if (*prefer && !*constraint)
+        add_featured(eligible_table, cluster, eligible, permitted, prefer, true);
+    add_featured(eligible_table, cluster, eligible, permitted, constraint, false);
+
+    struct counted_features *counted = &eligible->counted;
+    struct counted_feature *items = counted->items;
+    counted->items = arena_copy(&cluster->arena, items, counted->count, sizeof *items);
+    free(items);
     struct placement_set *placement_sets = eligible->placement_sets;
     eligible->placement_sets = arena_copy(&cluster->arena, placement_sets,
                                           eligible->placement_set_count, sizeof *placement_sets);

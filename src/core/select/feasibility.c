@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "core/select/contiguous.h"
 #include "core/select/fit.h"
+#include "core/select/switch_choice.h"
 
 struct idle_candidate {
     uint32_t tasks, nodes;
@@ -55,20 +55,38 @@ static void feasibility_largest(const struct shape *shape, const struct idle_can
     feasibility->enough = taken >= shape->min_nodes && feasibility->tasks >= wanted;
 }
 
-static bool has_contiguous_run(struct cluster *cluster, const struct shape *shape,
-                               const struct placement_set *placement_set, bool up_only)
+/* Where counting nodes and tasks does not settle it. Returns 0 if there is no map. */
+static uint32_t nodes_of_idle_map(struct cluster *cluster, const struct shape *shape,
+                                  const struct placement_set *placement_set, bool up_only,
+                                  bool in_blocks)
 {
-    struct node_candidate *candidates = xcalloc(cluster->node_count, sizeof *candidates);
-    uint32_t count = 0;
+    struct node_candidate *candidates =
+        xcalloc(2 * (size_t)cluster->node_count, sizeof *candidates);
+    struct node_candidate *chosen = candidates + cluster->node_count, idle = {0};
+    uint32_t count = 0, last_type = UINT32_MAX;
     BITMAP_EACH (node, placement_set->nodes, cluster->bitmap_words) {
         const struct node_state *node_state = &cluster->node_states[node];
-        uint32_t tasks = fit_when_idle(cluster, shape, node_state);
-        if (tasks && (!up_only || node_state->closed_until < TIME_NEVER))
-            candidates[count++] = (struct node_candidate){node, tasks};
+        if (node_state->node_type != last_type) {
+            idle.tasks = fit_when_idle(cluster, shape, node_state);
+            idle.gres = fit_split_gres(cluster, shape, node_state, cluster->row, idle.tasks);
+        }
+        last_type = node_state->node_type;
+        idle.node = node;
+        if (idle.tasks && (!up_only || node_state->closed_until < TIME_NEVER))
+            candidates[count++] = idle;
     }
-    bool found = contiguous_run(shape, candidates, count) > 0;
+    struct shape narrowest = *shape;
+    narrowest.widest = false;
+    struct arena scratch = {0};
+    struct leaf_tally tally;
+    if (in_blocks)
+        leaf_tally_init(&tally, cluster, &scratch);
+    uint32_t nodes =
+        in_blocks ? switch_choice_make(&tally, cluster, &narrowest, candidates, count, chosen)
+                  : node_choice_make(cluster, &narrowest, candidates, count, chosen);
+    arena_clear(&scratch);
     free(candidates);
-    return found;
+    return nodes;
 }
 
 static struct feasibility feasibility_in(struct cluster *cluster, const struct shape *shape,
@@ -97,8 +115,13 @@ static struct feasibility feasibility_in(struct cluster *cluster, const struct s
         feasibility_largest(shape, candidates, placement_set->node_type_count, &feasibility);
     }
     free(candidates);
-    if (feasibility.enough && shape->key.request.flags & REQUEST_CONTIGUOUS)
-        feasibility.enough = has_contiguous_run(cluster, shape, placement_set, up_only);
+    bool in_blocks = shape->compact && cluster->snapshot->block_nodes;
+    if (feasibility.enough && (shape->key.request.flags & REQUEST_CONTIGUOUS ||
+                               shape_has_map_rules(shape) || in_blocks)) {
+        uint32_t nodes = nodes_of_idle_map(cluster, shape, placement_set, up_only, in_blocks);
+        feasibility.enough = nodes > 0;
+        feasibility.nodes_needed = max32(feasibility.nodes_needed, nodes);
+    }
     return feasibility;
 }
 

@@ -3,7 +3,7 @@
 uint32_t fit_threads(const struct shape *shape, const struct node_state *node_state)
 {
     uint32_t asked = shape->key.request.threads_per_core;
-    return asked ? min32(asked, node_state->threads) : node_state->threads;
+    return asked ? min32(asked, node_state->core_threads) : node_state->core_threads;
 }
 
 static uint32_t cores_per_task(const struct shape *shape, const struct node_state *node_state)
@@ -11,18 +11,61 @@ static uint32_t cores_per_task(const struct shape *shape, const struct node_stat
     return (uint32_t)divide_up(shape->cpus_per_task, fit_threads(shape, node_state));
 }
 
+bool fit_hardware(const struct shape *shape, const struct node_state *node_state)
+{
+    const struct request *request = &shape->key.request;
+    const struct node *node = node_state->node;
+    return !node->sockets ||
+           (request->sockets_per_node <= node->sockets &&
+            request->cores_per_socket <= node->cores_per_socket &&
+            request->threads_per_core <= node->hardware_threads &&
+            request->tasks_per_socket <= product(node->cores_per_socket, node_state->core_threads));
+}
+
+/* The most CPUs of the node that the job's tasks could ever use. */
+static uint32_t cpus_for_tasks(const struct shape *shape, const struct node_state *node_state)
+{
+    const struct request *request = &shape->key.request;
+    const struct node *node = node_state->node;
+    int64_t socket_cpus = product(node->cores_per_socket, node_state->core_threads);
+    /* --core-spec replaces what the node itself keeps back. */
+    int64_t cpus = max64(product(node->sockets, socket_cpus), node_state->cpus) -
+                   product(request->core_spec, node_state->core_threads) - request->thread_spec;
+    if (request->flags & REQUEST_ENFORCE_BINDING && shape->gpus && node_state->gpu_sockets) {
+        int64_t sockets = node_state->gpu_sockets;
+        if (!shape->gpus->count_per_task && !shape->split_gres)
+            sockets = min64(sockets, shape->gpus->count);
+        cpus = min64(cpus, product(sockets, socket_cpus));
+    }
+    return clamp32(cpus);
+}
+
+static uint32_t whole_cores(const struct shape *shape, const struct node_state *node_state,
+                            uint32_t cpus)
+{
+    if (node_state->threads > 1)
+        cpus -= cpus % node_state->threads;
+    if (shape->minds_sockets)
+        cpus = fit_hardware(shape, node_state) ? min32(cpus, cpus_for_tasks(shape, node_state)) : 0;
+    return node_state->core_threads == 1 ? cpus : cpus / node_state->core_threads;
+}
+
 uint32_t fit_in_cpus(const struct shape *shape, const struct node_state *node_state, uint32_t cpus)
 {
-    uint32_t cores = node_state->threads == 1 ? cpus : cpus / node_state->threads;
-    if (cores * node_state->threads < shape->least_cpus)
+    const struct request *request = &shape->key.request;
+    uint32_t cores = whole_cores(shape, node_state, cpus);
+    if (cores * node_state->core_threads < shape->least_cpus)
         return 0;
     uint32_t tasks = cores * fit_threads(shape, node_state);
     if (shape->cpus_per_task > 1)
         tasks /= shape->cpus_per_task;
-    if (shape->key.request.tasks_per_core == 1)
+    if (request->tasks_per_core == 1)
         tasks = cores / cores_per_task(shape, node_state);
-    else if (shape->key.request.tasks_per_core)
-        tasks = min32(tasks, clamp32(product(cores, shape->key.request.tasks_per_core)));
+    else if (request->tasks_per_core)
+        tasks = min32(tasks, clamp32(product(cores, request->tasks_per_core)));
+    if (request->tasks_per_socket && node_state->node->sockets)
+        tasks =
+            min32(tasks, clamp32(product(node_state->node->sockets, request->tasks_per_socket)));
     return min32(tasks, node_state->single_task ? 1 : shape->most_tasks);
 }
 
@@ -34,7 +77,7 @@ static int64_t memory_for(const struct cluster *cluster, const struct shape *sha
         return node_state->memory_mb;
     /* Threads that --threads-per-core leaves unused need no memory. */
     if (request->threads_per_core)
-        cpus = cpus / node_state->threads * fit_threads(shape, node_state);
+        cpus = cpus / node_state->core_threads * fit_threads(shape, node_state);
     int64_t by_cpu = product(cpus, request->memory_per_cpu_mb);
     /* select/linear hands out a node even if its memory does not cover every CPU. */
     if (cluster->snapshot->whole_nodes && node_state->memory_mb >= request->memory_per_cpu_mb)
@@ -52,21 +95,63 @@ static uint32_t cpus_with_memory(const struct cluster *cluster, const struct sha
     if (shape->exclusive || memory_for(cluster, shape, node_state, node_state->threads) > free_mb)
         return 0;
     uint32_t served = clamp32(free_mb) / shape->key.request.memory_per_cpu_mb;
-    return min32(cpus, served / fit_threads(shape, node_state) * node_state->threads);
+    return min32(cpus, served / fit_threads(shape, node_state) * node_state->core_threads);
 }
 
-static uint32_t tasks_with_gres(const struct shape *shape, const struct node_state *node_state,
-                                uint32_t tasks, const int64_t *free)
+/* How much of one GRES the job could have. A GPU is of no use without its CPUs and memory. */
+static int64_t usable_gres(const struct cluster *cluster, const struct shape *shape,
+                           const struct node_state *node_state, const int64_t *free, name_id word)
 {
-    for (uint32_t i = 0; i < shape->gres->count; i++) {
+    const struct request *request = &shape->key.request;
+    uint32_t column = node_gres_column(node_state, word);
+    if (!column)
+        return 0;
+    int64_t usable = free[column];
+    /* A job's shards all come from one GPU. */
+    if (column == node_state->part_column)
+        return min64(usable, node_state->parts_per_gpu);
+    if (column != node_state->gpu_column)
+        return usable;
+    if (node_state->part_column)
+        usable = min64(usable, free[node_state->part_column] / node_state->parts_per_gpu);
+    if (request->memory_per_gpu_mb && node_state->memory_mb)
+        usable = min64(usable, free[STEP_MEMORY] / request->memory_per_gpu_mb);
+    if (request->cpus_per_gpu) {
+        uint32_t cpus =
+            cpus_with_memory(cluster, shape, node_state,
+                             min32(clamp32(free[STEP_CPUS]), shape->most_cpus), free[STEP_MEMORY]);
+        usable = min64(usable, whole_cores(shape, node_state, cpus) *
+                                   fit_threads(shape, node_state) / request->cpus_per_gpu);
+    }
+    return usable;
+}
+
+static uint32_t tasks_with_gres(const struct cluster *cluster, const struct shape *shape,
+                                const struct node_state *node_state, uint32_t tasks,
+                                const int64_t *free)
+{
+    for (uint32_t i = 0; tasks && i < shape->gres->count; i++) {
         const struct resource *gres = &shape->gres->items[i];
-        uint32_t column = node_gres_column(node_state, gres->word);
-        if (!column || free[column] < gres->count)
+        int64_t usable = usable_gres(cluster, shape, node_state, free, gres->word);
+        if (usable < gres->count)
             return 0;
         if (gres->count_per_task)
-            tasks = min32(tasks, clamp32((free[column] - gres->count) / gres->count_per_task));
+            tasks = min32(tasks, clamp32(usable / gres->count_per_task));
     }
     return tasks;
+}
+
+uint32_t fit_split_gres(const struct cluster *cluster, const struct shape *shape,
+                        const struct node_state *node_state, const int64_t *free, uint32_t tasks)
+{
+    int64_t most = tasks ? shape->split_gres : 0;
+    for (uint32_t i = 0; most > 0 && i < shape->gres->count; i++)
+        if (shape->gres->items[i].count_per_job)
+            most = min64(most,
+                         usable_gres(cluster, shape, node_state, free, shape->gres->items[i].word));
+    if (shape->key.request.tasks_per_gpu)
+        most = min64(most, tasks / shape->key.request.tasks_per_gpu);
+    return clamp32(most);
 }
 
 uint32_t fit_without_gres(const struct cluster *cluster, const struct shape *shape,
@@ -86,7 +171,7 @@ uint32_t fit_without_gres(const struct cluster *cluster, const struct shape *sha
 uint32_t fit_in(const struct cluster *cluster, const struct shape *shape,
                 const struct node_state *node_state, const int64_t *free)
 {
-    uint32_t tasks = tasks_with_gres(shape, node_state,
+    uint32_t tasks = tasks_with_gres(cluster, shape, node_state,
                                      fit_without_gres(cluster, shape, node_state, free), free);
     return tasks >= shape->least_tasks ? tasks : 0;
 }
@@ -106,20 +191,32 @@ uint32_t fit_when_idle(struct cluster *cluster, const struct shape *shape,
 struct node_share fit_share(const struct cluster *cluster, const struct shape *shape, uint32_t node,
                             uint32_t tasks)
 {
+    return fit_share_with_gres(cluster, shape, node, tasks,
+                               shape->total ? clamp32(shape->total->count) : 0);
+}
+
+struct node_share fit_share_with_gres(const struct cluster *cluster, const struct shape *shape,
+                                      uint32_t node, uint32_t tasks, uint32_t job_gres)
+{
     const struct request *request = &shape->key.request;
     const struct node_state *node_state = &cluster->node_states[node];
-    struct node_share share = {.node = node, .tasks = tasks, .cpus = node_state->cpus};
+    struct node_share share = {
+        .node = node, .tasks = tasks, .cpus = node_state->cpus, .job_gres = job_gres};
+    int64_t gpus = shape->gpus ? resource_amount(shape->gpus, tasks, job_gres) : 0;
     if (!shape->exclusive) {
-        int64_t cores =
-            divide_up(product(tasks, shape->cpus_per_task), fit_threads(shape, node_state));
+        int64_t cores = divide_up(
+            max64(product(tasks, shape->cpus_per_task), product(gpus, request->cpus_per_gpu)),
+            fit_threads(shape, node_state));
         if (request->tasks_per_core == 1)
-            cores = product(tasks, cores_per_task(shape, node_state));
+            cores = max64(cores, product(tasks, cores_per_task(shape, node_state)));
         else if (request->tasks_per_core)
             cores = max64(cores, divide_up(tasks, request->tasks_per_core));
         if (shape->least_cpus)
-            cores = max64(cores, divide_up(shape->least_cpus, node_state->threads));
-        share.cpus = clamp32(cores * node_state->threads);
+            cores = max64(cores, divide_up(shape->least_cpus, node_state->core_threads));
+        share.cpus = clamp32(divide_up(cores * node_state->core_threads, node_state->threads) *
+                             node_state->threads);
     }
-    share.memory_mb = clamp32(memory_for(cluster, shape, node_state, share.cpus));
+    share.memory_mb = clamp32(max64(memory_for(cluster, shape, node_state, share.cpus),
+                                    product(gpus, request->memory_per_gpu_mb)));
     return share;
 }

@@ -20,7 +20,7 @@ static void note_boundary(struct window *window, int64_t time)
     if (time >= TIME_NEVER || time <= window->start)
         return;
     if (time >= window->end)
-        time -= window->select->seconds - 1;
+        time -= window->end - window->start - 1;
     window->until = min64(window->until, time);
 }
 
@@ -103,6 +103,31 @@ static void lower_by_partial_resvs(const struct window *window, const int64_t *s
     least[STEP_MEMORY] = min64(least[STEP_MEMORY], memory_mb);
 }
 
+/* With OverSubscribe, a job may also have the CPUs that its partition's jobs share already. It may
+ * not where CPUs are kept for a job that does not share, because Slurm would hand out those first.
+ */
+static int64_t shared_cpus(const struct window *window, const int64_t *step)
+{
+    const struct shape *shape = window->select->shape;
+    int64_t time = max64(step[STEP_TIME], window->start), shared = 0;
+    for (const struct node_alloc *alloc = window->node_state->allocs; alloc; alloc = alloc->next) {
+        if (!(alloc->parts & ALLOC_CPUS) || !allocation_overlaps(alloc, time, time + 1))
+            continue;
+        const struct alloc_owner *owner = alloc->alloc_owner;
+        if (owner->oversubscribes && owner->partition == shape->key.partition->name)
+            shared += alloc->share->cpus;
+        else if (alloc->kind > ALLOC_STARTED)
+            return step[STEP_CPUS];
+    }
+    int64_t open = max64(step[STEP_CPUS] + shared, 0);
+    return min64(open, product(open, shape->jobs_per_cpu) - shared);
+}
+
+static int64_t free_cpus(const struct window *window, const int64_t *step)
+{
+    return window->select->shape->jobs_per_cpu ? shared_cpus(window, step) : step[STEP_CPUS];
+}
+
 static bool find_least(struct window *window, int64_t *least)
 {
     const struct profile *profile = &window->node_state->profile;
@@ -116,16 +141,18 @@ static bool find_least(struct window *window, int64_t *least)
             note_boundary(window, step[STEP_TIME]);
             break;
         }
-        if (step[STEP_CPUS] < cpus_needed) {
+        int64_t cpus = free_cpus(window, step);
+        if (cpus < cpus_needed) {
             while (index + 1 < profile->steps &&
-                   profile_step(profile, index + 1)[STEP_CPUS] < cpus_needed)
+                   free_cpus(window, profile_step(profile, index + 1)) < cpus_needed)
                 index++;
             return closed_until(window, profile_step_end(profile, index));
         }
         /* Slurm could give the job the very cores that a suspended job is coming back to. */
         if (step[STEP_RESUMES] && index > first)
             return closed_until(window, step[STEP_TIME]);
-        for (uint32_t column = STEP_CPUS; column < profile->width; column++)
+        least[STEP_CPUS] = index == first ? cpus : min64(least[STEP_CPUS], cpus);
+        for (uint32_t column = STEP_CPUS + 1; column < profile->width; column++)
             least[column] = index == first ? step[column] : min64(least[column], step[column]);
         if (window->partly_reserved || window->tie)
             lower_by_partial_resvs(window, step, least);
@@ -188,10 +215,12 @@ static bool judge(struct window *window, int64_t *least)
 static struct window open_window(const struct cluster *cluster, const struct select_request *select,
                                  uint32_t node, int64_t start)
 {
+    /* Slurm counts a job's time from when its nodes have booted. */
+    int64_t boot = select->ignores_reservations ? 0 : cluster->node_states[node].boot_seconds;
     return (struct window){.select = select,
                            .node_state = &cluster->node_states[node],
                            .start = start,
-                           .end = start + select->seconds,
+                           .end = start + boot + select->seconds,
                            .until = TIME_NEVER};
 }
 
@@ -211,15 +240,20 @@ struct node_avail node_avail_tasks(struct cluster *cluster, const struct select_
     const int64_t *free = node_avail_resources(cluster, select, node, start, &avail.until);
     if (free)
         avail.tasks = fit_in(cluster, select->shape, &cluster->node_states[node], free);
+    if (avail.tasks && select->shape->split_gres)
+        avail.gres =
+            fit_split_gres(cluster, select->shape, &cluster->node_states[node], free, avail.tasks);
     return avail;
 }
 
 bool node_avail_fits_map(struct cluster *cluster, const struct select_request *select,
                          struct task_map map, int64_t start)
 {
-    for (uint32_t i = 0; i < map.count; i++)
-        if (node_avail_tasks(cluster, select, map.shares[i].node, start).tasks <
-            map.shares[i].tasks)
+    for (uint32_t i = 0; i < map.count; i++) {
+        struct node_avail avail = node_avail_tasks(cluster, select, map.shares[i].node, start);
+        if (avail.tasks < map.shares[i].tasks ||
+            (select->shape->split_gres && avail.gres < map.shares[i].job_gres))
             return false;
+    }
     return true;
 }

@@ -42,11 +42,21 @@ static inline struct failure_cache failure_cache_for(const struct cluster *clust
 
 struct node_avail {
     uint32_t tasks;
+    uint32_t gres; /* as in struct node_candidate */
     int64_t until; /* for starts before this time, the answer is the same */
 };
 
 struct node_avail node_avail_tasks(struct cluster *cluster, const struct select_request *select,
                                    uint32_t node, int64_t start);
+
+/* Its tasks are 0 if the node is of no use. */
+static inline struct node_candidate node_avail_candidate(struct cluster *cluster,
+                                                         const struct select_request *select,
+                                                         uint32_t node, int64_t start)
+{
+    struct node_avail avail = node_avail_tasks(cluster, select, node, start);
+    return (struct node_candidate){node, avail.tasks, avail.gres};
+}
 
 /* Returns the least amount of each resource that is free during a run from `start`, in the
  * cluster's scratch row. Returns NULL if the job may not use the node then. `*until` is as in

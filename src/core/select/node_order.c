@@ -86,6 +86,18 @@ static double formula_score(struct cluster *cluster, uint32_t node)
     return score;
 }
 
+/* Nodes whose GPUs are partly in use come before the others, and then those with the fewest free.
+ * That keeps whole nodes for large GPU jobs, and other jobs away from the CPUs beside free GPUs. */
+static double gpu_score(const struct node_state *node_state)
+{
+    uint32_t column = node_state->gpu_column;
+    if (!column)
+        return 0;
+    int64_t free = node_state->profile.cells[column];
+    bool untouched = free == node_state->gres->items[column - STEP_GRES].count;
+    return -(double)(free + (untouched ? INT32_MAX : 0));
+}
+
 static void rank_node(struct cluster *cluster, uint32_t node, struct node_rank *rank)
 {
     const struct node_state *node_state = &cluster->node_states[node];
@@ -100,6 +112,10 @@ static void rank_node(struct cluster *cluster, uint32_t node, struct node_rank *
         rank->allocated_cpus = node_state->allocated_cpus;
     } else if (cluster->policy->allocation == ALLOCATE_PRIORITY) {
         rank->score = formula_score(cluster, node);
+    } else if (cluster->policy->allocation == ALLOCATE_AS_SLURM) {
+        rank->preference = node_preference(node_state);
+        rank->busy_part = (double)node_state->allocated_cpus / max32(node_state->cpus, 1);
+        rank->score = gpu_score(node_state);
     }
     if (node_state->allocated_cpus >= node_state->cpus || node_state->closed_until > cluster->now)
         rank->tier = TIER_FULL;
@@ -110,11 +126,27 @@ int node_order_compare(const struct node_order *order, uint32_t a, uint32_t b)
     const struct node_rank *left = &order->ranks[a], *right = &order->ranks[b];
     if (left->tier != right->tier)
         return COMPARE(left->tier, right->tier);
+    if (left->preference != right->preference)
+        return COMPARE(left->preference, right->preference);
     if (left->score != right->score)
         return COMPARE(right->score, left->score);
     if (left->allocated_cpus != right->allocated_cpus)
         return COMPARE(left->allocated_cpus, right->allocated_cpus);
     return COMPARE(left->fixed, right->fixed);
+}
+
+int node_order_compare_loads(const struct node_order *order, uint32_t a, uint32_t b)
+{
+    const struct node_rank *left = &order->ranks[a], *right = &order->ranks[b];
+    if (left->tier == right->tier && left->preference == right->preference &&
+        left->busy_part != right->busy_part)
+        return COMPARE(left->busy_part, right->busy_part);
+    return node_order_compare(order, a, b);
+}
+
+static int compare_loads(const void *left, const void *right, void *order)
+{
+    return node_order_compare_loads(order, *(const uint32_t *)left, *(const uint32_t *)right);
 }
 
 static int compare_for_now(const void *left, const void *right, void *order)
@@ -205,6 +237,15 @@ void node_order_init(struct node_order *order, struct cluster *cluster)
         rank_node(cluster, node, &order->ranks[node]);
     }
     node_order_sort(order, order->best_first, cluster->node_count);
+    for (uint32_t i = 0; i < cluster->snapshot->partition_count && !order->least_loaded_first;
+         i++) {
+        if (!cluster->snapshot->partitions[i].least_loaded)
+            continue;
+        order->least_loaded_first =
+            arena_copy(&cluster->arena, order->best_first, cluster->node_count, sizeof(uint32_t));
+        qsort_r(order->least_loaded_first, cluster->node_count, sizeof(uint32_t), compare_loads,
+                order);
+    }
 }
 
 void node_order_sort(struct node_order *order, uint32_t *nodes, uint32_t count)
@@ -223,7 +264,7 @@ const uint32_t *node_order_busiest_first(struct node_order *order, struct cluste
     return order->busiest_first;
 }
 
-/* One of the two orders. */
+/* One of the orders. */
 struct ranking {
     struct node_order *order;
     uint32_t *nodes, count;
@@ -266,12 +307,14 @@ void node_order_update(struct node_order *order, struct cluster *cluster, uint32
             min32(node_state->load_spare_cpus, load_spare_cpus(cluster, node));
 
     uint32_t count = cluster->node_count;
-    struct ranking now = {order, order->best_first, count, compare_for_now};
-    struct ranking later = {order, order->busiest_first, count, compare_for_later};
-    uint32_t place_now = find_place(now, 0, count, node);
-    uint32_t place_later = later.nodes ? find_place(later, 0, count, node) : 0;
+    const struct ranking rankings[] = {{order, order->best_first, count, compare_for_now},
+                                       {order, order->busiest_first, count, compare_for_later},
+                                       {order, order->least_loaded_first, count, compare_loads}};
+    uint32_t places[COUNT_OF(rankings)];
+    for (size_t i = 0; i < COUNT_OF(rankings); i++)
+        places[i] = rankings[i].nodes ? find_place(rankings[i], 0, count, node) : 0;
     rank_node(cluster, node, &order->ranks[node]);
-    move_to_place(now, place_now);
-    if (later.nodes)
-        move_to_place(later, place_later);
+    for (size_t i = 0; i < COUNT_OF(rankings); i++)
+        if (rankings[i].nodes)
+            move_to_place(rankings[i], places[i]);
 }

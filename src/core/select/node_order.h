@@ -5,10 +5,13 @@
 #include "core/resources/node_state.h"
 
 struct node_order {
-    uint32_t *best_first;    /* for a start now; nodes with no free CPU come last */
-    uint32_t *busiest_first; /* for a later start; NULL until it is asked for */
+    uint32_t *best_first;         /* for a start now; nodes with no free CPU come last */
+    uint32_t *busiest_first;      /* for a later start; NULL until it is asked for */
+    uint32_t *least_loaded_first; /* for a start now in an LLN partition; NULL if none is */
     struct node_rank {
         uint32_t tier;
+        uint64_t preference;
+        double busy_part; /* of its CPUs */
         uint32_t allocated_cpus;
         double score;
         uint32_t fixed; /* its place by what does not change within a pass */
@@ -25,6 +28,8 @@ void node_order_update(struct node_order *order, struct cluster *cluster, uint32
 
 /* Negative if `a` is the better node for a start now. */
 int node_order_compare(const struct node_order *order, uint32_t a, uint32_t b);
+/* The same for a job that takes the least loaded nodes first. */
+int node_order_compare_loads(const struct node_order *order, uint32_t a, uint32_t b);
 void node_order_sort(struct node_order *order, uint32_t *nodes, uint32_t count);
 
 /* Lower is better for a later start: the busiest nodes first, to leave idle ones for backfill. */

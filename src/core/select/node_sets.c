@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/util/sort.h"
+
 static uint64_t *add_group(struct cluster *cluster, struct node_groups *groups, const char *name)
 {
     struct node_group group = {name, cluster_new_bitmap(cluster)};
@@ -160,4 +162,61 @@ struct node_groups node_sets(struct cluster *cluster)
     while (policy->policy == NODE_SET_ANY_OF && sets.count > 1)
         bitmap_or(sets.items[0].nodes, sets.items[--sets.count].nodes, cluster->bitmap_words);
     return moved_to_arena(cluster, sets);
+}
+
+struct node_groups node_tiers(struct cluster *cluster)
+{
+    /* Each tier costs a search. Within one, nodes are still taken in the order of preference. */
+    enum {
+        MOST_TIERS = 16
+    };
+    struct node_groups tiers = {0};
+    uint32_t count = cluster->node_count, steps = 0;
+    if (cluster->policy->allocation != ALLOCATE_AS_SLURM || count < 2)
+        return tiers;
+    struct keyed *keyed = xcalloc(2 * (size_t)count, sizeof *keyed);
+    for (uint32_t node = 0; node < count; node++)
+        keyed[node] = (struct keyed){node_preference(&cluster->node_states[node]), node};
+    sort_by_key(keyed, keyed + count, count);
+    for (uint32_t i = 1; i < count; i++)
+        steps += keyed[i].key != keyed[i - 1].key;
+    uint32_t stride = steps / MOST_TIERS + 1;
+    tiers.items = arena_alloc(&cluster->arena, steps, sizeof *tiers.items);
+    uint64_t *so_far = cluster_new_bitmap(cluster);
+    for (uint32_t i = 0, step = 0; i + 1 < count; i++) {
+        bitmap_add(so_far, keyed[i].item);
+        const struct node *node = &cluster->snapshot->nodes[keyed[i].item];
+        if (keyed[i].key != keyed[i + 1].key &&
+            (++step % stride == 0 ||
+             node->power != cluster->snapshot->nodes[keyed[i + 1].item].power))
+            tiers.items[tiers.count++] =
+                (struct node_group){"", cluster_copy_bitmap(cluster, so_far)};
+    }
+    free(keyed);
+    return tiers;
+}
+
+struct node_groups node_fabrics(struct cluster *cluster)
+{
+    const struct topology *topology = &cluster->topology;
+    struct node_groups fabrics = {0};
+    if (!topology->depth)
+        return fabrics;
+    /* A job that is larger than the largest block may span them all. */
+    const struct switch_level *tops =
+        &topology->levels[topology->depth - !cluster->snapshot->block_nodes];
+    fabrics.items = arena_alloc(&cluster->arena, tops->count, sizeof *fabrics.items);
+    uint64_t **by_top = xcalloc(tops->count, sizeof *by_top);
+    for (uint32_t node = 0; node < cluster->node_count; node++) {
+        uint64_t **nodes = &by_top[tops->of_node[node]];
+        if (!cluster->snapshot->nodes[node].switches)
+            continue;
+        if (!*nodes) {
+            *nodes = cluster_new_bitmap(cluster);
+            fabrics.items[fabrics.count++] = (struct node_group){"", *nodes};
+        }
+        bitmap_add(*nodes, node);
+    }
+    free(by_top);
+    return fabrics;
 }

@@ -1,12 +1,19 @@
 #include "core/select/shape.h"
 
+#include <stdlib.h>
+
+#include <wikisched/base/slurm_ranges.h>
+
 #include "core/select/feasibility.h"
+#include "core/select/implied.h"
 
 void shapes_init(struct shapes *shapes, struct cluster *cluster)
 {
     shapes->known = (struct memo){0};
     eligible_nodes_init(&shapes->eligible_table, cluster);
     licenses_init(&shapes->licenses, cluster);
+    for (uint32_t i = 0; i < cluster->snapshot->partition_count; i++)
+        shapes->any_oversubscribe |= cluster->snapshot->partitions[i].jobs_per_cpu > 1;
 }
 
 static void refuse(struct shape *shape, const char *fault)
@@ -23,6 +30,63 @@ static void read_required_nodes(struct cluster *cluster, struct shape *shape)
         refuse(shape, "it asks for a node that Slurm does not list");
     shape->required_count = bitmap_count(nodes, cluster->bitmap_words);
     shape->required = nodes;
+    if (!(shape->key.request.flags & REQUEST_ARBITRARY))
+        return;
+    uint32_t *times = xcalloc(cluster->node_count, sizeof *times), count = 0;
+    uint32_t *tasks = arena_alloc(&cluster->arena, shape->required_count, sizeof *tasks);
+    cluster_count_hosts(cluster, shape->key.request.required_nodes, times);
+    BITMAP_EACH (node, nodes, cluster->bitmap_words)
+        tasks[count++] = times[node];
+    free(times);
+    shape->listed_tasks = count ? tasks : NULL;
+}
+
+/* Adds the counts of "2,4-6" or "2-8:2" that are multiples of `unit`, up to `most`. */
+static bool read_counts(const char *text, uint32_t unit, uint32_t most, uint64_t *counts)
+{
+    for (struct number_range range; ranges_next(&text, &range);)
+        for (uint64_t count = range.first; count <= range.last && count <= most;
+             count += range.step)
+            if (count % unit == 0)
+                bitmap_add(counts, (uint32_t)count);
+    return !*text;
+}
+
+static void read_node_counts(struct cluster *cluster, struct shape *shape)
+{
+    const struct request *request = &shape->key.request;
+    if (!request->node_counts && request->segment_nodes < 2)
+        return;
+    uint64_t *counts =
+        arena_alloc(&cluster->arena, bitmap_words(cluster->node_count + 1), sizeof *counts);
+    if (!read_counts(request->node_counts ? cluster_text(cluster, request->node_counts)
+                                          : "1-2147483647",
+                     max32(request->segment_nodes, 1), cluster->node_count, counts))
+        refuse(shape, "its list of node counts is malformed");
+    shape->node_counts = counts;
+}
+
+static void read_gres(struct cluster *cluster, struct shape *shape)
+{
+    shape->gres = cluster_request_gres(cluster, &shape->key.request);
+    shape->gpus = resources_find(cluster, shape->gres, "gpu");
+    /* A typed total comes after the one for its name. */
+    for (uint32_t i = 0; i < shape->gres->count; i++)
+        if (shape->gres->items[i].count_per_job)
+            shape->total = &shape->gres->items[i];
+    if (shape->total && shape->total->count_per_job > shape->total->count)
+        shape->split_gres = clamp32(shape->total->count_per_job);
+}
+
+static void count_listed_tasks(struct shape *shape)
+{
+    shape->min_nodes = shape->max_nodes = shape->required_count;
+    shape->tasks = shape->most_tasks = 0;
+    shape->least_tasks = 1;
+    for (uint32_t i = 0; i < shape->required_count; i++) {
+        shape->tasks += shape->listed_tasks[i];
+        shape->most_tasks = max32(shape->most_tasks, shape->listed_tasks[i]);
+    }
 }
 
 /* Returns 0 if there is no such bound. */
@@ -43,27 +107,35 @@ static void count_nodes_and_tasks(const struct cluster *cluster, struct shape *s
 {
     const struct request *request = &shape->key.request;
     uint32_t least = max32(max32(request->min_nodes, 1), shape->required_count);
+    least = max32(least, shape->eligible->counted.least_nodes);
     least = max32(least, partition_min_nodes(&shape->key));
     shape->min_nodes = least;
-    shape->max_nodes = request->max_nodes ? max32(request->max_nodes, least)
-                       : request->tasks   ? UINT32_MAX
-                                          : least;
+    shape->max_nodes = request->max_nodes                    ? max32(request->max_nodes, least)
+                       : request->tasks || shape->split_gres ? UINT32_MAX
+                                                             : least;
+    /* Each node gets at least one of a total. */
+    if (shape->total)
+        shape->max_nodes =
+            max32(min32(shape->max_nodes, clamp32(shape->total->count_per_job)), least);
     if (partition_max_nodes(&shape->key))
         shape->max_nodes = max32(min32(shape->max_nodes, partition_max_nodes(&shape->key)), least);
     if (shape->key.most_nodes)
         shape->max_nodes = max32(min32(shape->max_nodes, shape->key.most_nodes), least);
 
-    if (request->tasks) {
+    if (shape->listed_tasks) {
+        count_listed_tasks(shape);
+    } else if (request->tasks) {
         shape->tasks = max32(request->tasks, least);
         shape->max_nodes = min32(shape->max_nodes, shape->tasks);
-        shape->least_tasks = 1;
+        shape->least_tasks = max32(request->tasks_per_gpu, 1);
         shape->most_tasks = shape->tasks - (least - 1);
         if (request->tasks_per_node)
             shape->most_tasks = min32(shape->most_tasks, request->tasks_per_node);
         shape->widest = request->flags & REQUEST_SPREAD;
     } else {
         shape->least_tasks = shape->most_tasks = max32(request->tasks_per_node, 1);
-        shape->widest = shape->max_nodes > least;
+        shape->widest = request->max_nodes && shape->max_nodes > least &&
+                        !(request->flags & REQUEST_USE_MIN_NODES);
     }
     bool names_nodes = request->max_nodes || request->min_nodes > 1 || shape->widest;
     shape->balanced = names_nodes && cluster->policy->layout == LAYOUT_BALANCED;
@@ -85,6 +157,40 @@ static void normalise(const struct cluster *cluster, struct shape *shape)
     shape->exclusive = request->flags & REQUEST_EXCLUSIVE || cluster->snapshot->whole_nodes ||
                        (partition && partition->exclusive);
     shape->alone = shape->exclusive || shape->key.dedicated;
+    if (request->flags & REQUEST_OVERSUBSCRIBE && partition && !shape->alone)
+        shape->jobs_per_cpu = partition->jobs_per_cpu;
+    shape->minds_sockets = request->sockets_per_node || request->cores_per_socket ||
+                           request->threads_per_core > 1 || request->tasks_per_socket ||
+                           request->core_spec || request->thread_spec ||
+                           request->flags & REQUEST_ENFORCE_BINDING;
+    bool slurms_choice = cluster->policy->allocation == ALLOCATE_AS_SLURM;
+    shape->least_loaded = slurms_choice && partition && partition->least_loaded;
+    shape->compact = shape->eligible->key.obeys_topology && shape->max_nodes > 1 &&
+                     (slurms_choice || request->switches || cluster->snapshot->block_nodes);
+}
+
+/* Slurm ignores a tree for the jobs that choose their nodes in another way. */
+static bool obeys_topology(const struct cluster *cluster, const struct shape_key *key)
+{
+    if (!cluster->topology.depth || cluster->snapshot->block_nodes)
+        return cluster->topology.depth;
+    return !(key->request.flags & (REQUEST_CONTIGUOUS | REQUEST_SPREAD)) &&
+           !(key->partition && key->partition->least_loaded) &&
+           (!cluster->snapshot->topology_optional || key->request.switches);
+}
+
+/* What is wrong if there are enough nodes and CPUs, but no map. */
+static const char *unmet_rule(const struct cluster *cluster, const struct shape *shape)
+{
+    if (shape->split_gres)
+        return "the GRES that it needs in total, with the CPUs and memory for them";
+    if (shape->listed_tasks)
+        return "room for the tasks as its --nodelist lists them";
+    if (shape->eligible->counted.count)
+        return "as many of each feature as its constraint counts";
+    if (cluster->snapshot->block_nodes)
+        return "the layout in blocks that topology.conf and --segment require";
+    return "a size that its --nodes allows";
 }
 
 static void set_size(const struct cluster *cluster, struct shape *shape,
@@ -103,12 +209,18 @@ static void set_size(const struct cluster *cluster, struct shape *shape,
               product(request->threads_per_core ? product(shape_tasks(shape), shape->cpus_per_task)
                                                 : size->cpus,
                       request->memory_per_cpu_mb));
+    if (shape->gpus) {
+        int64_t gpus =
+            resources_total(shape->gres, shape->gpus->word, size->nodes, shape_tasks(shape));
+        size->cpus = max32(size->cpus, clamp32(product(gpus, request->cpus_per_gpu)));
+        size->memory_mb = max64(size->memory_mb, product(gpus, request->memory_per_gpu_mb));
+    }
     size->disk_mb = product(size->nodes, request->disk_mb);
     cluster_compute_pe(cluster, size);
 }
 
-static struct reason shortfall(enum reason_code code, const struct shape *shape,
-                               const struct feasibility *feasibility)
+static struct reason shortfall(const struct cluster *cluster, enum reason_code code,
+                               const struct shape *shape, const struct feasibility *feasibility)
 {
     struct reason reason = {.code = code, .name = shape->key.access->required_resv_name};
     if (feasibility->nodes_usable < shape->min_nodes) {
@@ -120,6 +232,10 @@ static struct reason shortfall(enum reason_code code, const struct shape *shape,
     } else if (feasibility->tasks >= shape_tasks(shape) &&
                shape->key.request.flags & REQUEST_CONTIGUOUS) {
         reason.parameter = ABOUT_CONTIGUOUS_NODES;
+    } else if (feasibility->tasks >= shape_tasks(shape) &&
+               (shape_has_map_rules(shape) || cluster->snapshot->block_nodes)) {
+        reason.parameter = ABOUT_NODES_TOGETHER;
+        reason.name = unmet_rule(cluster, shape);
     } else {
         reason.limit_kind = LIMIT_CPUS;
         reason.wanted = product(shape_tasks(shape), shape->cpus_per_task);
@@ -174,10 +290,10 @@ static struct reason find_wait_reason(struct cluster *cluster, const struct shap
         return (struct reason){0};
     struct feasibility ever = job_feasibility(cluster, shape, false);
     if (ever.enough)
-        return shortfall(REASON_NODES_UNAVAILABLE, shape, feasibility);
-    return shortfall(shape->key.access->resv_required ? REASON_NEEDS_RESERVATION
-                                                      : REASON_NEVER_FITS,
-                     shape, &ever);
+        return shortfall(cluster, REASON_NODES_UNAVAILABLE, shape, feasibility);
+    return shortfall(
+        cluster, shape->key.access->resv_required ? REASON_NEEDS_RESERVATION : REASON_NEVER_FITS,
+        shape, &ever);
 }
 
 /* Both bounds let a search pass over nodes that no map could use. */
@@ -187,7 +303,7 @@ static void tighten_tasks_per_node(struct shape *shape, const struct feasibility
         return;
     shape->most_tasks = feasibility->most_tasks;
     int64_t on_the_others = (int64_t)min32(shape->max_nodes - 1, INT32_MAX) * shape->most_tasks;
-    shape->least_tasks = clamp32(max64(shape->tasks - on_the_others, 1));
+    shape->least_tasks = clamp32(max64(shape->tasks - on_the_others, shape->least_tasks));
 }
 
 static void fill_shape(struct shapes *shapes, struct cluster *cluster, struct shape *shape)
@@ -197,15 +313,21 @@ static void fill_shape(struct shapes *shapes, struct cluster *cluster, struct sh
         &shapes->eligible_table, cluster,
         &(struct eligible_nodes_key){shape->key.partition, shape->key.access->required_resv_nodes,
                                      request->constraint, request->excluded_nodes, request->disk_mb,
-                                     shape->key.site_partitions});
-    shape->gres = cluster_resources(cluster, request->gres_per_node, request->gres_per_task);
+                                     shape->key.site_partitions, request->prefer,
+                                     obeys_topology(cluster, &shape->key)});
+    read_gres(cluster, shape);
+    read_node_counts(cluster, shape);
     shape->licenses = licenses_needed(&shapes->licenses, cluster, request, shape->key.license);
     read_required_nodes(cluster, shape);
     if (request->max_nodes && max32(request->min_nodes, shape->required_count) > request->max_nodes)
         refuse(shape, "its tasks need more nodes than its --nodes allows");
+    if (request->max_nodes && shape->eligible->counted.least_nodes > request->max_nodes)
+        refuse(shape, "its constraint counts more nodes than its --nodes allows");
     if (shape->eligible->fault)
         refuse(shape, shape->eligible->fault);
     normalise(cluster, shape);
+    if (shape->total && shape->min_nodes > shape->total->count_per_job)
+        refuse(shape, "it asks for more nodes than its total of GRES can be split over");
 
     struct feasibility feasibility = job_feasibility(cluster, shape, true);
     set_size(cluster, shape, &feasibility);
@@ -215,7 +337,8 @@ static void fill_shape(struct shapes *shapes, struct cluster *cluster, struct sh
         tighten_tasks_per_node(shape, &feasibility);
 }
 
-struct shape *shape_for(struct shapes *shapes, struct cluster *cluster, const struct shape_key *key)
+static struct shape *shape_of(struct shapes *shapes, struct cluster *cluster,
+                              const struct shape_key *key)
 {
     enum {
         KEY_SIZE = offsetof(struct shape_key, license) + sizeof(uint32_t)
@@ -224,7 +347,25 @@ struct shape *shape_for(struct shapes *shapes, struct cluster *cluster, const st
     bool is_new;
     struct shape *shape =
         cluster_memo_get(cluster, &shapes->known, key, KEY_SIZE, sizeof *shape, &is_new);
-    if (is_new)
-        fill_shape(shapes, cluster, shape);
+    if (!is_new)
+        return shape;
+    fill_shape(shapes, cluster, shape);
+    if (shape->jobs_per_cpu) {
+        struct shape_key unshared = *key;
+        unshared.request.flags &= ~(uint32_t)REQUEST_OVERSUBSCRIBE;
+        shape->unshared = shape_of(shapes, cluster, &unshared);
+    }
+    if (key->request.switches) {
+        struct shape_key unswitched = *key;
+        unswitched.request.switches = 0;
+        shape->unswitched = shape_of(shapes, cluster, &unswitched);
+    }
     return shape;
+}
+
+struct shape *shape_for(struct shapes *shapes, struct cluster *cluster, const struct shape_key *key)
+{
+    struct shape_key complete = *key;
+    request_add_implied(cluster, key->partition, &complete.request);
+    return shape_of(shapes, cluster, &complete);
 }

@@ -35,16 +35,28 @@ struct shape {
     uint32_t least_tasks; /* a node that holds fewer is of no use */
     uint32_t most_tasks;  /* on one node */
     uint32_t cpus_per_task;
-    uint32_t least_cpus; /* that it is given on each node */
-    uint32_t most_cpus;  /* that its partition's jobs may have on one node, together */
-    bool exclusive;      /* Slurm gives it all of a node's CPUs */
-    bool alone;          /* shares its nodes with no other job */
-    bool balanced;       /* spread evenly rather than filling nodes in turn */
-    bool widest;         /* takes as many nodes as it can, not as few */
+    uint32_t least_cpus;   /* that it is given on each node */
+    uint32_t most_cpus;    /* that its partition's jobs may have on one node, together */
+    bool exclusive;        /* Slurm gives it all of a node's CPUs */
+    bool alone;            /* shares its nodes with no other job */
+    bool balanced;         /* spread evenly rather than filling nodes in turn */
+    bool widest;           /* takes as many nodes as it can, not as few */
+    bool minds_sockets;    /* the sockets and cores of a node may limit it */
+    bool least_loaded;     /* takes the least loaded nodes first */
+    bool compact;          /* takes nodes under as few switches as it can */
+    uint32_t jobs_per_cpu; /* that may share a CPU with it, itself included; 0 if none may */
     const struct resources *gres;
+    const struct resource *gpus;  /* one of `gres`, or NULL */
+    const struct resource *total; /* likewise: the one that is asked for the whole job */
+    uint32_t split_gres;          /* that total, if it may be split over several nodes */
+    const uint64_t *node_counts;  /* a bit for each number of nodes that will do; NULL: any */
+    const uint32_t *listed_tasks; /* -m arbitrary: for each required node in turn; or NULL */
     const struct license_needs *licenses;
     const uint64_t *required; /* NULL if none */
     uint32_t required_count;
+
+    /* The same request without OverSubscribe, and without --switches. NULL if it is this one. */
+    struct shape *unshared, *unswitched;
 
     struct job_size size;
     struct reason wait_reason; /* why it could not run even on an idle cluster, if so */
@@ -60,12 +72,14 @@ struct shape {
 struct node_candidate {
     uint32_t node;
     uint32_t tasks; /* what it can hold for the whole run; at least 1 */
+    uint32_t gres;  /* how much of the shape's split_gres it can give */
 };
 
 struct shapes {
     struct memo known;
     struct eligible_nodes_table eligible_table;
     struct licenses licenses;
+    bool any_oversubscribe; /* in some partition */
 };
 
 void shapes_init(struct shapes *shapes, struct cluster *cluster);
@@ -75,6 +89,13 @@ struct shape *shape_for(struct shapes *shapes, struct cluster *cluster,
 static inline bool shape_requires(const struct shape *shape, uint32_t node)
 {
     return shape->required && bitmap_has(shape->required, node);
+}
+
+/* Whether a map must meet more than a number of nodes and tasks, --nodelist and --contiguous. */
+static inline bool shape_has_map_rules(const struct shape *shape)
+{
+    return shape->split_gres || shape->node_counts || shape->listed_tasks ||
+           shape->eligible->counted.count;
 }
 
 /* The fewest tasks that the job can run with. */

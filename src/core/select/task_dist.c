@@ -34,11 +34,22 @@ static void fill_in_turn(const struct shape *shape, const struct node_candidate 
     }
 }
 
+/* As Slurm does, each node gives all that it can of a total, but leaves one for each later node. */
+static void split_total(const struct shape *shape, struct node_candidate *chosen, uint32_t count)
+{
+    uint32_t left = shape->total ? clamp32(shape->total->count_per_job) : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        chosen[i].gres = shape->split_gres ? min32(chosen[i].gres, left - (count - 1 - i)) : left;
+        left -= chosen[i].gres;
+    }
+}
+
 static void make_shares(struct taskmap_space *space, const struct cluster *cluster,
                         const struct shape *shape, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++)
-        space->shares[i] = fit_share(cluster, shape, space->chosen[i].node, space->tasks[i]);
+        space->shares[i] = fit_share_with_gres(cluster, shape, space->chosen[i].node,
+                                               space->tasks[i], space->chosen[i].gres);
 }
 
 /* The tasks as srun deals them may need fewer cores, so this repeats until nothing changes. */
@@ -62,8 +73,16 @@ static void deal_as_srun_will(struct taskmap_space *space, const struct cluster 
 void task_dist_make_shares(struct taskmap_space *space, const struct cluster *cluster,
                            const struct shape *shape, uint32_t count)
 {
+    uint32_t tasks_per_gpu = shape->split_gres ? shape->key.request.tasks_per_gpu : 0;
+    split_total(shape, space->chosen, count);
     for (uint32_t i = 0; i < count; i++)
-        space->tasks[i] = space->chosen[i].tasks;
+        space->tasks[i] = shape->listed_tasks ? shape->listed_tasks[i]
+                          : tasks_per_gpu     ? tasks_per_gpu * space->chosen[i].gres
+                                              : space->chosen[i].tasks;
+    if (shape->listed_tasks || tasks_per_gpu) {
+        make_shares(space, cluster, shape, count);
+        return;
+    }
     if (shape->tasks && shape->balanced && count > 1)
         slurm_deal_tasks(space->tasks, count, shape->tasks);
     else if (shape->tasks)

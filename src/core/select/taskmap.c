@@ -1,21 +1,5 @@
-/* The candidates are the nodes that have room for some of a job's tasks, in the order that
- * NODEALLOCATIONPOLICY prefers. Simply taking the first few can fail, because they may be too small
- * to hold the job within its node count. Taking the largest would ignore the policy. So this file
- * first works out the fewest nodes that would do, by counting the largest candidates. It then goes
- * through the candidates in order, and takes each one unless the job could no longer be completed
- * on that number of nodes.
- *
- * Example: `-n10`, and the candidates have room for 1, 4, 3 and 8 tasks. The two largest hold 12,
- * so two nodes are enough and there is room for 2 tasks to spare (the "slack"). The first candidate
- * is passed over: in place of the node with 4 it would lose 3, which is more than the slack. The
- * second is taken. The third is passed over, because it would have to replace the node with 8. The
- * job gets the second and the fourth. */
 #include "core/select/taskmap.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "core/select/contiguous.h"
 #include "core/select/task_dist.h"
 
 void taskmap_space_init(struct taskmap_space *space, struct cluster *cluster)
@@ -25,104 +9,7 @@ void taskmap_space_init(struct taskmap_space *space, struct cluster *cluster)
     space->tasks = arena_alloc(arena, cluster->node_count, sizeof *space->tasks);
     space->spare_tasks = arena_alloc(arena, cluster->node_count, sizeof *space->spare_tasks);
     space->shares = arena_alloc(arena, cluster->node_count, sizeof *space->shares);
-}
-
-static int compare_by_node(const void *left, const void *right)
-{
-    const struct node_candidate *a = left, *b = right;
-    return COMPARE(a->node, b->node);
-}
-
-/* The largest candidates that would complete the job. `counts` says how many there are of each
- * size, and a size is a number of tasks. */
-struct completion {
-    uint32_t *counts;
-    uint32_t nodes;
-    uint32_t smallest;
-    int64_t slack; /* tasks that they hold beyond those needed; negative if they fall short */
-};
-
-/* `counts` starts as all the candidates that --nodelist does not require. This cuts it down to the
- * largest ones that the job needs. */
-static void complete(const struct shape *shape, uint32_t taken, struct completion *rest)
-{
-    for (uint32_t size = shape->most_tasks; size > 0; size--) {
-        int64_t wanted = shape->max_nodes;
-        if (!shape->widest)
-            wanted = max64((int64_t)shape->min_nodes - taken - rest->nodes,
-                           rest->slack < 0 ? divide_up(-rest->slack, size) : 0);
-        uint32_t nodes = min32(min32(rest->counts[size], clamp32(wanted)),
-                               shape->max_nodes - taken - rest->nodes);
-        rest->counts[size] = nodes;
-        rest->nodes += nodes;
-        rest->slack += (int64_t)nodes * size;
-        if (nodes)
-            rest->smallest = size;
-    }
-}
-
-/* Takes a candidate if the job can still be completed afterwards. That is so if it is one of the
- * largest, or if there is enough slack for it to replace the smallest of them. */
-static bool accept(struct completion *rest, uint32_t tasks)
-{
-    while (rest->counts[rest->smallest] == 0)
-        rest->smallest++;
-    if (tasks < rest->smallest) {
-        if (rest->smallest - tasks > rest->slack)
-            return false;
-        rest->slack -= rest->smallest - tasks;
-    }
-    rest->counts[max32(tasks, rest->smallest)]--;
-    rest->nodes--;
-    return true;
-}
-
-/* Returns the number of nodes chosen, or 0 if no choice has room for the job. */
-static uint32_t choose_in_order(const struct shape *shape, const struct node_candidate *candidates,
-                                uint32_t count, struct node_candidate *chosen)
-{
-    if (count == 1 && !shape->required) {
-        chosen[0] = candidates[0];
-        return shape->min_nodes == 1 && candidates[0].tasks >= shape->tasks;
-    }
-    struct completion rest = {.slack = -(int64_t)shape->tasks};
-    rest.counts = xcalloc((size_t)shape->most_tasks + 1, sizeof *rest.counts);
-    uint32_t taken = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        if (shape_requires(shape, candidates[i].node)) {
-            chosen[taken++] = candidates[i];
-            rest.slack += candidates[i].tasks;
-        } else {
-            rest.counts[candidates[i].tasks]++;
-        }
-    }
-    complete(shape, taken, &rest);
-    if (taken < shape->required_count || rest.slack < 0 || taken + rest.nodes < shape->min_nodes)
-        taken = rest.nodes = 0;
-    for (uint32_t i = 0; rest.nodes > 0; i++)
-        if (!shape_requires(shape, candidates[i].node) && accept(&rest, candidates[i].tasks))
-            chosen[taken++] = candidates[i];
-    free(rest.counts);
-    return taken;
-}
-
-static uint32_t choose(const struct cluster *cluster, const struct shape *shape,
-                       const struct node_candidate *candidates, uint32_t count,
-                       struct node_candidate *chosen)
-{
-    bool must_adjoin = shape->key.request.flags & REQUEST_CONTIGUOUS;
-    uint32_t taken = 0;
-    if (taskmap_wants_contiguous(cluster, shape)) {
-        memcpy(chosen, candidates, count * sizeof *candidates);
-        qsort(chosen, count, sizeof *chosen, compare_by_node);
-        taken = contiguous_run(shape, chosen, count);
-    }
-    if (!taken && !must_adjoin) {
-        taken = choose_in_order(shape, candidates, count, chosen);
-        if (taken > 1)
-            qsort(chosen, taken, sizeof *chosen, compare_by_node);
-    }
-    return taken;
+    leaf_tally_init(&space->tally, cluster, arena);
 }
 
 bool taskmap_build(struct taskmap_space *space, const struct cluster *cluster,
@@ -130,7 +17,9 @@ bool taskmap_build(struct taskmap_space *space, const struct cluster *cluster,
                    uint32_t count, struct task_map *map)
 {
     uint32_t taken =
-        count < shape->min_nodes ? 0 : choose(cluster, shape, candidates, count, space->chosen);
+        shape->compact
+            ? switch_choice_make(&space->tally, cluster, shape, candidates, count, space->chosen)
+            : node_choice_make(cluster, shape, candidates, count, space->chosen);
     if (!taken)
         return false;
     task_dist_make_shares(space, cluster, shape, taken);

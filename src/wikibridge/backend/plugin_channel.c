@@ -9,6 +9,7 @@
 #include <wikisched/base/alloc.h>
 
 #include "wikibridge/common/worker.h"
+#include "wikibridge/slurm/job_segments.h"
 #include "wikibridge/slurm/load_rate.h"
 
 enum {
@@ -133,6 +134,10 @@ static void take_report(enum channel_kind kind, struct channel_reader *report)
         channel.listener.on_node_state(name, (uint32_t)channel_number(report));
     } else if (kind == REPORT_NODES || kind == REPORT_TABLES) {
         channel.listener.on_changed(kind == REPORT_NODES ? LOAD_NODES : LOAD_TABLES);
+    } else if (kind == REPORT_SEGMENT) {
+        uint32_t job = (uint32_t)channel_number(report);
+        if (job_segments_note(job, (uint32_t)channel_number(report)))
+            channel.listener.on_job_changed(job);
     } else if (kind == REPORT_RESULT) {
         take_result(report);
     } else if (kind == REPORT_PRIORITY) {

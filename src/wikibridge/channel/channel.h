@@ -36,6 +36,7 @@ enum channel_kind {
     REPORT_NODE_STATE,   /* its name, and Slurm's state with its flags */
     REPORT_NODES,        /* no values: something else about the nodes has changed */
     REPORT_TABLES,       /* no values: partitions or reservations may have changed */
+    REPORT_SEGMENT,      /* a waiting job's number and its --segment; repeated, for a new bridge */
     REPORT_JOBS,         /* the numbers of changed jobs; comes before the results that cause it */
     /* A waiting job's number and its priority, which is 0 when it no longer waits or is held. Any
      * other priority is followed by SLURM_FACTORS, by "a=10,b=25" or "" for its partitions, and by

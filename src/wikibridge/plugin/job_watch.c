@@ -147,6 +147,13 @@ void job_watch_visit(job_record_t *job)
     /* Clients are sent nothing new until last_job_update moves. */
     if (entry->has_note && job_note_show(&entry->note, job))
         last_job_update = time(NULL);
+#if SLURM_SINCE(24, 5) && !SLURM_SINCE(25, 5)
+    if (IS_JOB_PENDING(job) && job->details && job->details->segment_size) {
+        bridge_report(REPORT_SEGMENT);
+        bridge_report_number(job->job_id);
+        bridge_report_number(job->details->segment_size);
+    }
+#endif
     entry->state = job->job_state;
     set_active(entry, IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job) || IS_JOB_COMPLETING(job));
     priority_report_change(job, &entry->reported_priority);

@@ -72,7 +72,7 @@ static void deal_tasks(struct holding *holding, const struct wiki_job *record)
         record->tasks ? record->tasks : (int64_t)holding->count * MAX(record->tasks_per_node, 1);
     uint32_t *tasks = xcalloc(holding->count, sizeof *tasks);
     for (size_t i = 0; i < holding->count; i++)
-        tasks[i] = (uint32_t)MAX(holding->shares[i].cpus / record->cpus_per_task, 1);
+        tasks[i] = (uint32_t)MAX(holding->shares[i].cpus / MAX(record->cpus_per_task, 1), 1);
     slurm_deal_tasks(tasks, (uint32_t)holding->count, (uint32_t)total);
     for (size_t i = 0; i < holding->count; i++)
         holding->shares[i].tasks = tasks[i];
@@ -106,8 +106,13 @@ struct wiki_shares describe_shares(struct arena *arena, const job_info_t *job,
             share->cpus = (int64_t)howmany(job->num_cpus, holding.count);
         complete_share(share, record, node_table_find(context->nodes, share->hosts),
                        holding.counts_used_threads);
-        if (job->gres_detail_cnt == holding.count)
-            share->gres = gres_format(arena, gres_parse(arena, job->gres_detail_str[i]));
+        if (job->gres_detail_cnt != holding.count)
+            continue;
+        struct gres_list held = gres_parse(arena, job->gres_detail_str[i]);
+        share->gres = gres_format(arena, held);
+        int64_t for_gpus = record->memory_per_gpu_mb * (int64_t)gres_total(held, "gpu", "");
+        if (for_gpus)
+            share->memory_mb = for_gpus;
     }
     deal_tasks(&holding, record);
     return (struct wiki_shares){holding.shares, holding.count};

@@ -1,8 +1,10 @@
 /* A job's request as the planner understands it, from the many ways in which Slurm can hold it. */
 #include <sys/param.h>
 
+#include <wikisched/base/hostlist.h>
 #include <wikisched/base/slurm_gres.h>
 
+#include "wikibridge/slurm/job_segments.h"
 #include "wikibridge/slurm/job_table.h"
 
 /* Slurm allocates by the number of CPUs, which --overcommit and `scontrol update` can set apart
@@ -23,12 +25,16 @@ static int64_t planned_tasks(const job_info_t *job, const struct job_shape *aske
 static int64_t sharing_flags(const job_info_t *job)
 {
 #if SLURM_SINCE(26, 5)
+    if (job->oversubscribe != JOB_OVERSUBSCRIBE_NO && job->exclusive != JOB_EXCLUSIVE_NODE &&
+        job->exclusive != JOB_EXCLUSIVE_USER)
+        return WIKI_JOB_OVERSUBSCRIBE;
     return job->exclusive == JOB_EXCLUSIVE_NODE   ? WIKI_JOB_EXCLUSIVE
            : job->exclusive == JOB_EXCLUSIVE_USER ? WIKI_JOB_EXCLUSIVE_USER
                                                   : 0;
 #else
     return job->shared == JOB_SHARED_NONE   ? WIKI_JOB_EXCLUSIVE
            : job->shared == JOB_SHARED_USER ? WIKI_JOB_EXCLUSIVE_USER
+           : job->shared == JOB_SHARED_OK   ? WIKI_JOB_OVERSUBSCRIBE
                                             : 0;
 #endif
 }
@@ -46,46 +52,60 @@ static void describe_memory(const job_info_t *job, const struct slurm_config *co
         record->memory_per_node_mb = mb;
 }
 
-/* The sum, over `rates` such as --cpus-per-gpu, of each rate times the units in `held`. */
-static int64_t at_rates(struct gres_list rates, struct gres_list held)
+static const char *gres_text(struct arena *arena, const char *text)
 {
-    uint64_t total = 0;
-    for (size_t i = 0; i < rates.count; i++)
-        total += rates.items[i].count * gres_total(held, rates.items[i].name, "");
-    return (int64_t)total;
+    return gres_format(arena, gres_parse(arena, text));
 }
 
-static void describe_gres(struct arena *arena, const job_info_t *job,
-                          const struct node_table *nodes, struct wiki_job *record)
+static void describe_gres(struct arena *arena, const job_info_t *job, struct wiki_job *record)
 {
-    struct gres_request request = {.min_nodes = record->min_nodes,
-                                   .max_nodes = record->max_nodes,
-                                   .tasks = record->tasks,
-                                   .cpus_per_task = record->cpus_per_task,
-                                   .tasks_per_node = record->tasks_per_node,
-                                   .per_node = gres_parse(arena, job->tres_per_node),
-                                   .per_task = gres_parse(arena, job->tres_per_task)};
-    gres_extend(arena, &request.per_node, gres_parse(arena, job->tres_per_socket),
-                MAX(given16(job->sockets_per_node), 1), 1);
-    gres_spread_job_total(arena, &request, gres_parse(arena, job->tres_per_job), &nodes->kinds);
-    record->min_nodes = request.min_nodes;
-    record->max_nodes = request.max_nodes;
-    record->tasks = request.tasks;
-    struct gres_list per_node = request.per_node, per_task = request.per_task;
-    record->gres_per_node = gres_format(arena, per_node);
-    record->gres_per_task = gres_format(arena, per_task);
+    record->gres_per_node = gres_text(arena, job->tres_per_node);
+    record->gres_per_task = gres_text(arena, job->tres_per_task);
+    record->gres_per_socket = gres_text(arena, job->tres_per_socket);
+    record->gres_per_job = gres_text(arena, job->tres_per_job);
+    record->tasks_per_gpu = given16(job->ntasks_per_tres);
+    record->cpus_per_gpu = (int64_t)gres_total(gres_parse(arena, job->cpus_per_tres), "gpu", "");
+    record->memory_per_gpu_mb =
+        (int64_t)gres_total(gres_parse(arena, job->mem_per_tres), "gpu", "");
+    if (!*record->gres_per_node && !*record->gres_per_task && !*record->gres_per_socket &&
+        !*record->gres_per_job && !record->tasks_per_gpu)
+        return;
+    /* A partition's defaults for each GPU apply only to what the user did not give. */
+    if (!(job->bitflags & JOB_CPUS_SET) && record->cpus_per_task == 1)
+        record->cpus_per_task = 0;
+    if (!(job->bitflags & JOB_MEM_SET))
+        record->flags |= WIKI_JOB_DEFAULT_MEMORY;
+}
 
-    struct gres_list cpus = gres_parse(arena, job->cpus_per_tres);
-    record->min_cpus_per_node = MAX(record->min_cpus_per_node, at_rates(cpus, per_node));
-    record->cpus_per_task = MAX(record->cpus_per_task, at_rates(cpus, per_task));
+static void note_repeat(void *context, const char *host, __attribute__((unused)) uint32_t count)
+{
+    names_intern(context, host);
+}
 
-    struct gres_list memory = gres_parse(arena, job->mem_per_tres);
-    int64_t node_mb = at_rates(memory, per_node), task_mb = at_rates(memory, per_task);
-    if (node_mb || task_mb) {
-        record->flags &= ~WIKI_JOB_ALL_MEMORY;
-        record->memory_per_node_mb = node_mb;
-        record->memory_per_cpu_mb = node_mb ? 0 : howmany(task_mb, record->cpus_per_task);
+/* Slurm does not show -m or --overcommit. But it keeps a node twice in the list only for
+ * -m arbitrary (from 23.11), and counts fewer CPUs than tasks only for --overcommit. */
+static void describe_hidden_options(const job_info_t *job, const struct job_entry *entry,
+                                    struct wiki_job *record)
+{
+    const struct job_shape *asked = &entry->shape;
+    uint64_t listed = *asked->nodes ? hostlist_count(asked->nodes) : 0;
+    if (listed > 1) {
+        struct names *distinct = names_create();
+        hostlist_each(asked->nodes, note_repeat, distinct);
+        record->flags |= names_count(distinct) <= listed ? WIKI_JOB_ARBITRARY : 0;
+        names_destroy(distinct);
     }
+    if (entry->state == JOB_PENDING && record->tasks_per_node > 1 &&
+        asked->cpus < record->tasks_per_node * record->cpus_per_task &&
+        asked->cpus < asked->tasks * record->cpus_per_task) {
+        record->flags |= WIKI_JOB_OVERCOMMIT;
+        record->tasks = asked->tasks;
+    }
+#if SLURM_SINCE(25, 5)
+    record->segment_nodes = given16(job->segment_size);
+#else
+    record->segment_nodes = job_segments_find(job->job_id, entry->state == JOB_PENDING);
+#endif
 }
 
 static void describe_placement(struct arena *arena, const job_info_t *job, struct wiki_job *record)
@@ -145,5 +165,6 @@ void describe_request(struct arena *arena, const job_info_t *job, const struct j
 #endif
     describe_placement(arena, job, record);
     describe_memory(job, context->config, record);
-    describe_gres(arena, job, context->nodes, record);
+    describe_hidden_options(job, entry, record);
+    describe_gres(arena, job, record);
 }

@@ -8,7 +8,10 @@
 static enum wiki_node_state node_state(uint32_t state)
 {
     uint32_t base = state & NODE_STATE_BASE;
-    if (base == NODE_STATE_DOWN || base == NODE_STATE_FUTURE || state & NODE_STATE_NO_RESPOND)
+    /* A node that sleeps or boots is not expected to respond. */
+    bool is_off = state & (NODE_STATE_POWERED_DOWN | NODE_STATE_POWERING_UP);
+    if (base == NODE_STATE_DOWN || base == NODE_STATE_FUTURE ||
+        (state & NODE_STATE_NO_RESPOND && !is_off))
         return WIKI_NODE_DOWN;
     if (state & (NODE_STATE_DRAIN | NODE_STATE_FAIL | NODE_STATE_INVALID_REG |
                  NODE_STATE_POWERING_DOWN | NODE_STATE_REBOOT_ISSUED))
@@ -23,7 +26,13 @@ static enum wiki_node_state node_state(uint32_t state)
 /* All that follows from Slurm's state belongs here, because the plugin reports it by itself. */
 static void describe_state(struct node_entry *entry, uint32_t state)
 {
-    entry->record.node.state = node_state(state);
+    struct wiki_node *node = &entry->record.node;
+    node->state = node_state(state);
+    node->flags &= ~(WIKI_NODE_WAKING | WIKI_NODE_ASLEEP);
+    if (state & NODE_STATE_POWERING_UP)
+        node->flags |= WIKI_NODE_WAKING;
+    else if (state & NODE_STATE_POWERED_DOWN)
+        node->flags |= WIKI_NODE_ASLEEP;
 }
 
 static void read_allocation(const node_info_t *node, struct node_entry *entry)
@@ -66,6 +75,9 @@ static void describe(struct arena *arena, const node_info_t *node,
             .cores_per_socket = cores / sockets,
             .hardware_threads = MAX(node->threads, 1),
             .weight = node->weight,
+            .boot_seconds = config->saves_power ? config->resume_seconds : 0,
+            .switches = keep(arena, slurm_topology_path(&config->topology, node->name)),
+            .gres_sockets = gres_bound_sockets(arena, node->gres),
             .reason = keep(arena, node->reason),
             .features = keep(arena, node->features),
             .gres = gres_format(arena, gres_parse(arena, node->gres)),
@@ -75,6 +87,33 @@ static void describe(struct arena *arena, const node_info_t *node,
     describe_state(entry, node->node_state);
 }
 
+static void list_entry(struct node_table *table, size_t index)
+{
+    struct node_entry *entry = &table->entries[index];
+    entry->record.node.index = (int64_t)index;
+    HASH_ADD_KEYPTR(hh, table->by_name, entry->record.key, strlen(entry->record.key), entry);
+}
+
+void node_table_set(struct node_table *table, size_t index, const node_info_t *node,
+                    const struct slurm_config *config)
+{
+    describe(&table->arena, node, config, &table->entries[index]);
+    list_entry(table, index);
+}
+
+void node_table_copy(struct node_table *table, size_t index, const struct node_entry *from)
+{
+    struct wiki_record *record = &table->entries[index].record;
+    table->entries[index] = *from;
+    struct wiki_node *node = &record->node;
+    const char **texts[] = {&record->key, &node->reason, &node->features,     &node->gres,
+                            &node->arch,  &node->os,     &node->gres_sockets, &node->switches};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = keep(&table->arena, *texts[i]);
+    node->partitions = NULL;
+    list_entry(table, index);
+}
+
 struct node_table *node_table_create(const node_info_msg_t *nodes,
                                      const struct slurm_config *config)
 {
@@ -82,16 +121,9 @@ struct node_table *node_table_create(const node_info_msg_t *nodes,
     table->updated = nodes->last_update;
     table->count = nodes->record_count;
     table->entries = arena_alloc(&table->arena, table->count, sizeof *table->entries);
-    for (size_t i = 0; i < table->count; i++) {
-        struct node_entry *entry = &table->entries[i];
-        if (!nodes->node_array[i].name)
-            continue;
-        describe(&table->arena, &nodes->node_array[i], config, entry);
-        entry->record.node.index = (int64_t)i;
-        HASH_ADD_KEYPTR(hh, table->by_name, entry->record.key, strlen(entry->record.key), entry);
-        gres_node_kinds_add(&table->kinds, entry->record.node.gres,
-                            (uint32_t)entry->record.node.cpus);
-    }
+    for (size_t i = 0; i < table->count; i++)
+        if (nodes->node_array[i].name)
+            node_table_set(table, i, &nodes->node_array[i], config);
     return table;
 }
 
@@ -100,7 +132,6 @@ void node_table_destroy(struct node_table *table)
     if (!table)
         return;
     HASH_CLEAR(hh, table->by_name);
-    gres_node_kinds_clear(&table->kinds);
     arena_clear(&table->arena);
     free(table);
 }

@@ -22,13 +22,17 @@ struct node_table {
     struct node_entry *entries; /* by Slurm's index */
     size_t count;
     struct node_entry *by_name;
-    struct gres_node_kinds kinds;
     const char *settings; /* see used_settings.h */
+    size_t next_asked;    /* private to cloud_nodes.c */
     struct arena arena;
 };
 
 struct node_table *node_table_create(const node_info_msg_t *nodes,
                                      const struct slurm_config *config);
+/* These fill a gap in the table. */
+void node_table_set(struct node_table *table, size_t index, const node_info_t *node,
+                    const struct slurm_config *config);
+void node_table_copy(struct node_table *table, size_t index, const struct node_entry *from);
 /* Accepts NULL. */
 void node_table_destroy(struct node_table *table);
 

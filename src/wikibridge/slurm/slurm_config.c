@@ -79,6 +79,9 @@ struct slurm_config *slurm_config_create(const slurm_conf_t *conf)
     config->one_task_per_core = conf->select_type_param & SELECT_ONE_TASK_PER_CORE;
     config->least_loaded = conf->select_type_param & SELECT_LLN;
     config->topology_optional = strcasestr(or_empty(conf->topology_param), "TopoOptional");
+    config->has_topology = strstr(or_empty(conf->topology_plugin), "tree") ||
+                           strstr(or_empty(conf->topology_plugin), "block");
+    config->saves_power = conf->resume_program;
     config->resume_seconds = given16(conf->resume_timeout);
     config->gpu_defaults = gpu_defaults_read(conf->job_defaults_list, (struct gpu_defaults){0});
     config->default_memory = conf->def_mem_per_cpu;
@@ -88,7 +91,9 @@ struct slurm_config *slurm_config_create(const slurm_conf_t *conf)
 
 void slurm_config_destroy(struct slurm_config *config)
 {
-    if (config)
-        arena_clear(&config->arena);
+    if (!config)
+        return;
+    slurm_topology_clear(&config->topology);
+    arena_clear(&config->arena);
     free(config);
 }

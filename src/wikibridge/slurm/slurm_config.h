@@ -8,6 +8,8 @@
 #include <wikisched/base/alloc.h>
 #include <wikisched/base/slurm_policy.h>
 
+#include <wikisched/base/slurm_topology.h>
+
 #include "wikibridge/slurm/slurm_api.h"
 
 /* No text is NULL. */
@@ -31,7 +33,9 @@ struct slurm_config {
     uint32_t accounting_flags; /* enum accounting_flag */
     bool whole_nodes, whole_sockets, counts_memory, one_task_per_core;
     bool least_loaded, topology_optional;
+    bool has_topology, saves_power;
     uint32_t resume_seconds;
+    struct slurm_topology topology; /* empty until topology_load has filled it */
     struct gpu_defaults gpu_defaults;
     uint64_t default_memory; /* MB, perhaps with MEM_PER_CPU */
     struct slurm_policy policy;

@@ -3,7 +3,9 @@
 #include <sys/param.h>
 #include <uv.h>
 
+#include "wikibridge/slurm/cloud_nodes.h"
 #include "wikibridge/slurm/slurm_rpc.h"
+#include "wikibridge/slurm/topology_load.h"
 #include "wikibridge/slurm/used_settings.h"
 #include "wikibridge/slurm/user_groups.h"
 
@@ -40,6 +42,8 @@ static void load_config(struct slurm_load *load)
         load->fresh.config->settings = settings_of_cluster(&load->fresh.config->arena, conf);
         load->scope |= LOAD_AFRESH | LOAD_ACCOUNTING;
         slurm_free_conf(conf);
+        if (load->fresh.config->has_topology)
+            loaded(load, topology_load(&load->fresh.config->topology));
     }
     license_info_msg_t *licenses = NULL;
     if (!load->error && loaded(load, slurm_load_licenses(0, &licenses, SHOW_ALL))) {
@@ -80,6 +84,9 @@ static void load_jobs_and_nodes(struct slurm_load *load)
         load->fresh.nodes = node_table_create(nodes, LATEST(load, config));
         load->fresh.nodes->settings = settings_of_nodes(&load->fresh.nodes->arena, nodes);
         slurm_free_node_info_msg(nodes);
+        loaded(load,
+               cloud_nodes_add(load->fresh.nodes, load->fresh.config ? NULL : load->known->nodes,
+                               LATEST(load, config)));
     }
     if (count && !load->error)
         load->fresh.jobs = job_table_create();

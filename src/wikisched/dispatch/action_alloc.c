@@ -41,8 +41,10 @@ void action_alloc_of_start(struct operation *operation, const struct cycle *cycl
     operation->shares = xcalloc(decision->map.count, sizeof *operation->shares);
     for (uint32_t i = 0; i < decision->map.count; i++) {
         const struct node_share *share = &decision->map.shares[i];
-        operation->shares[i] = (struct node_share){
-            .tasks = share->tasks, .cpus = share->cpus, .memory_mb = share->memory_mb};
+        operation->shares[i] = (struct node_share){.tasks = share->tasks,
+                                                   .cpus = share->cpus,
+                                                   .memory_mb = share->memory_mb,
+                                                   .job_gres = share->job_gres};
     }
     operation->partition = xstrdup(decision->partition ? decision->partition : "");
     operation->backfilled = decision->backfilled;

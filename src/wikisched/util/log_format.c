@@ -55,6 +55,7 @@ static void add_request(struct text *text, const struct snapshot *snapshot, cons
     add_number(text, "--mem=", request->memory_per_node_mb, "M");
     add_number(text, "--mem-per-cpu=", request->memory_per_cpu_mb, "M");
     add_name(text, "--gres=", snapshot, request->gres_per_node);
+    add_name(text, "in all ", snapshot, request->gres_per_job);
     add_name(text, "-C ", snapshot, request->constraint);
     add_name(text, "-w ", snapshot, request->required_nodes);
     add_name(text, "-L ", snapshot, request->licenses);

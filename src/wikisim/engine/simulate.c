@@ -77,8 +77,7 @@ static struct job job_from(const struct trace_job *source, uint32_t trace_index)
                     .memory_per_cpu_mb = source->memory_per_cpu_mb,
                     .partitions = source->partition,
                     .constraint = source->constraint,
-                    .gres_per_node = source->gres_per_node,
-                    .gres_per_task = source->gres_per_task},
+                    .gres_per_job = source->gres_per_job},
     };
 }
 

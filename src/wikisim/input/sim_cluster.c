@@ -46,21 +46,6 @@ static enum skip_cause fit_job(const struct sim_cluster *cluster, bool is_swf,
     return job->cpus > cluster->cpus ? SKIP_TOO_LARGE : SKIP_CAUSES;
 }
 
-/* A trace does not tell a job's tasks. So they count only if it does not tell the nodes either. */
-static void spread_gpus(struct snapshot *snapshot, const struct gres_node_kinds *kinds,
-                        struct trace_job *job)
-{
-    struct arena arena = {0};
-    struct gres total = {.name = "gpu", .type = "", .count = job->gpus};
-    struct gres_request request = {
-        .min_nodes = job->nodes, .max_nodes = job->nodes, .tasks = job->nodes ? 0 : job->cpus};
-    gres_spread_job_total(&arena, &request, (struct gres_list){&total, 1}, kinds);
-    job->nodes = (uint32_t)request.max_nodes;
-    job->gres_per_node = snapshot_intern(snapshot, gres_format(&arena, request.per_node));
-    job->gres_per_task = snapshot_intern(snapshot, gres_format(&arena, request.per_task));
-    arena_clear(&arena);
-}
-
 void sim_cluster_fit_workload(const struct sim_cluster *cluster, struct workload *workload)
 {
     const struct snapshot *snapshot = cluster->snapshot;
@@ -78,11 +63,13 @@ void sim_cluster_fit_workload(const struct sim_cluster *cluster, struct workload
     workload->job_count = kept;
     free(by_name);
 
-    struct gres_node_kinds kinds = snapshot_gres_node_kinds(snapshot);
-    for (uint32_t i = 0; i < workload->job_count; i++)
-        if (workload->jobs[i].gpus)
-            spread_gpus(cluster->snapshot, &kinds, &workload->jobs[i]);
-    gres_node_kinds_clear(&kinds);
+    for (struct trace_job *job = workload->jobs; job < workload->jobs + kept; job++) {
+        if (!job->gpus)
+            continue;
+        char *total = xasprintf("gpu:%u", job->gpus);
+        job->gres_per_job = snapshot_intern(cluster->snapshot, total);
+        free(total);
+    }
 }
 
 void sim_cluster_clear(struct sim_cluster *cluster)

@@ -1,9 +1,12 @@
 /* slurm_cluster.c - the nodes and partitions that a slurm.conf describes. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include <wikisched/base/hostlist.h>
 #include <wikisched/base/slurm_conf.h>
+#include <wikisched/base/slurm_ranges.h>
+#include <wikisched/base/slurm_topology.h>
 #include <wikisched/base/slurm_values.h>
 #include <wikisched/base/text_file.h>
 
@@ -25,7 +28,9 @@ struct entry {
 struct builder {
     struct sim_cluster *cluster;
     struct slurm_conf conf;
-    bool ignores_memory;
+    bool ignores_memory, whole_sockets, least_loaded;
+    struct slurm_topology topology;
+    uint32_t smallest_block;
 
     const struct slurm_line *line; /* the one in hand, which a failure names */
     struct text *error;
@@ -138,16 +143,38 @@ static void read_cpus(struct builder *builder, const struct entry *entry, struct
     /* A site may set CPUs to the number of cores, to give out no single threads. */
     node->threads_per_core =
         threads && cpus != all_cores && node->cpus % threads == 0 ? threads : 1;
+    if (builder->failed)
+        return;
+    /* Slurm takes each CPU for a socket if it is told nothing else. */
+    bool says_sockets = value_of(entry, "Sockets", "SocketsPerBoard");
+    node->cores_per_socket = cores ? cores : 1;
+    node->hardware_threads = threads ? threads : 1;
+    node->sockets = says_sockets ? (uint32_t)MIN(all_cores / node->cores_per_socket, node->cpus)
+                                 : node->cpus / node->cores_per_socket / node->threads_per_core;
+    node->sockets = MAX(node->sockets, 1);
+
+    uint32_t kept_cores = 0;
+    const char *kept_list = value_of(entry, "CpuSpecList", NULL);
+    read_count(builder, entry, "CoreSpecCount", NULL, &kept_cores);
+    int64_t kept =
+        kept_list ? ranges_count(kept_list) : (int64_t)kept_cores * node->threads_per_core;
+    if (builder->whole_sockets)
+        node->threads_per_core = node->cpus / node->sockets;
+    if (kept >= node->cpus)
+        refuse(builder, "%s leaves no CPU for jobs", kept_list ? "CpuSpecList" : "CoreSpecCount");
+    else
+        node->cpus -= (uint32_t)kept;
 }
 
 static struct node read_node(struct builder *builder, const struct entry *entry)
 {
-    struct node node = {.load_percent = LOAD_UNKNOWN};
+    struct node node = {.load_percent = LOAD_UNKNOWN, .weight = 1};
     uint32_t memory_mb = 0, system_mb = 0;
     read_cpus(builder, entry, &node);
     read_count(builder, entry, "RealMemory", NULL, &memory_mb);
     read_count(builder, entry, "MemSpecLimit", NULL, &system_mb);
     read_count(builder, entry, "TmpDisk", NULL, &node.disk_mb);
+    read_count(builder, entry, "Weight", NULL, &node.weight);
     if (!builder->ignores_memory && memory_mb > system_mb)
         node.memory_mb = memory_mb - system_mb;
     node.features =
@@ -255,6 +282,30 @@ static void read_members(struct builder *builder, const char *list, struct parti
         refuse(builder, "the partitions list more than %d nodes in all", MOST_MEMBERSHIPS);
 }
 
+/* "YES", "FORCE" or "FORCE:2". Without a number, four jobs share a CPU. */
+static void read_oversubscribe(struct builder *builder, const struct entry *entry,
+                               struct partition *partition)
+{
+    const char *value = value_of(entry, "OverSubscribe", "Shared");
+    if (!value || (strncasecmp(value, "FORCE", 5) != 0 && strncasecmp(value, "YES", 3) != 0))
+        return;
+    const char *colon = strchr(value, ':');
+    uint32_t jobs = 4;
+    if (colon && !slurm_count(colon + 1, &jobs))
+        refuse(builder, "OverSubscribe=%.40s does not end in a count", value);
+    partition->forces_oversubscribe = strncasecmp(value, "FORCE", 5) == 0;
+    partition->jobs_per_cpu = jobs > 1 ? jobs : 0;
+}
+
+static void read_gpu_default(struct builder *builder, const struct entry *entry, const char *key,
+                             uint32_t *value)
+{
+    const char *for_all = slurm_conf_setting(&builder->conf, key);
+    if (*for_all && !slurm_count(for_all, value))
+        refuse(builder, "%s=%.40s is not a count", key, for_all);
+    read_count(builder, entry, key, NULL, value);
+}
+
 static void add_partition(struct builder *builder, const struct entry *entry)
 {
     struct sim_cluster *cluster = builder->cluster;
@@ -272,6 +323,11 @@ static void add_partition(struct builder *builder, const struct entry *entry)
     read_count(builder, entry, "MinNodes", NULL, &partition.min_nodes);
     read_count(builder, entry, "MaxNodes", NULL, &partition.max_nodes);
     read_count(builder, entry, "MaxCPUsPerNode", NULL, &partition.max_cpus_per_node);
+    partition.least_loaded =
+        builder->least_loaded || begins(entry, "LLN", "YES") || begins(entry, "LLN", "TRUE");
+    read_oversubscribe(builder, entry, &partition);
+    read_gpu_default(builder, entry, "DefCpuPerGPU", &partition.default_cpus_per_gpu);
+    read_gpu_default(builder, entry, "DefMemPerGPU", &partition.default_memory_per_gpu_mb);
     read_members(builder, value_of(entry, "Nodes", NULL), &partition);
     if (begins(entry, "Default", "YES") || begins(entry, "Default", "TRUE"))
         cluster->default_partition = partition.name;
@@ -284,6 +340,69 @@ static void read_selection(struct builder *builder)
     const char *resources = slurm_conf_setting(&builder->conf, "SelectTypeParameters");
     builder->cluster->snapshot->whole_nodes = strcasestr(type, "linear") != NULL;
     builder->ignores_memory = *resources && !strcasestr(resources, "Memory");
+    builder->whole_sockets = strcasestr(resources, "CR_Socket") != NULL;
+    builder->least_loaded = strcasestr(resources, "CR_LLN") != NULL;
+}
+
+static void add_switch(struct builder *builder, const struct entry *entry)
+{
+    const char *nodes = value_of(entry, "Nodes", NULL);
+    const char *fault = slurm_topology_add(&builder->topology, entry->name, nodes,
+                                           value_of(entry, "Switches", NULL));
+    if (fault)
+        refuse(builder, "%.40s: %s", entry->name, fault);
+    uint32_t size = nodes ? (uint32_t)hostlist_count(nodes) : 0;
+    if (size && (!builder->smallest_block || size < builder->smallest_block))
+        builder->smallest_block = size;
+}
+
+/* Without BlockSizes, Slurm takes the smallest block and each power of two times that. */
+static void add_block_sizes(struct builder *builder)
+{
+    struct slurm_topology *topology = &builder->topology;
+    const char *sizes = slurm_conf_setting(&builder->conf, "BlockSizes");
+    for (uint64_t size = builder->smallest_block;
+         !*sizes && size && size / 2 < builder->cluster->snapshot->node_count; size *= 2)
+        slurm_topology_add_block_size(topology, (uint32_t)size);
+    for (struct number_range range; ranges_next(&sizes, &range);)
+        slurm_topology_add_block_size(topology, (uint32_t)range.first);
+    if (*sizes)
+        refuse(builder, "BlockSizes is not a list of counts");
+}
+
+/* topology.conf lies beside slurm.conf, and takes its place in the builder. */
+static void read_topology(struct builder *builder, const char *slurm_conf_path)
+{
+    struct snapshot *snapshot = builder->cluster->snapshot;
+    const char *plugin = slurm_conf_setting(&builder->conf, "TopologyPlugin");
+    bool has_blocks = strcasestr(plugin, "block") != NULL;
+    if (builder->failed || (!has_blocks && !strcasestr(plugin, "tree")))
+        return;
+    snapshot->topology_optional =
+        strcasestr(slurm_conf_setting(&builder->conf, "TopologyParam"), "TopoOptional") != NULL;
+    const char *slash = strrchr(slurm_conf_path, '/');
+    char *path = xasprintf("%.*stopology.conf", slash ? (int)(slash + 1 - slurm_conf_path) : 0,
+                           slurm_conf_path);
+    slurm_conf_clear(&builder->conf);
+    builder->failed = !slurm_conf_read(&builder->conf, path, builder->error);
+    each_entry(builder, has_blocks ? "BlockName" : "SwitchName", add_switch);
+    const struct slurm_line whole_file = {.file = path};
+    builder->line = &whole_file;
+    if (has_blocks)
+        add_block_sizes(builder);
+    const char *fault = slurm_topology_finish(&builder->topology);
+    if (fault || !builder->smallest_block)
+        refuse(builder, "%s",
+               fault        ? fault
+               : has_blocks ? "no BlockName line has nodes"
+                            : "no SwitchName line has nodes");
+    snapshot->block_nodes = builder->topology.block_nodes;
+    for (struct node *node = snapshot->nodes; node < snapshot->nodes + snapshot->node_count; node++)
+        node->switches = snapshot_intern(
+            snapshot, slurm_topology_path(&builder->topology, snapshot_text(snapshot, node->name)));
+    builder->line = NULL;
+    slurm_topology_clear(&builder->topology);
+    free(path);
 }
 
 bool sim_cluster_read_slurm_conf(struct sim_cluster *cluster, const char *path, struct text *error)
@@ -296,6 +415,7 @@ bool sim_cluster_read_slurm_conf(struct sim_cluster *cluster, const char *path, 
     builder.line = &whole_file;
     index_nodes(&builder);
     each_entry(&builder, "PartitionName", add_partition);
+    read_topology(&builder, path);
     slurm_conf_clear(&builder.conf);
     return !builder.failed;
 }

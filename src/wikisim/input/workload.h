@@ -43,7 +43,7 @@ struct trace_job {
     uint32_t billing; /* as Slurm charged it; 0 if unknown */
     uint32_t gpus;    /* of the whole job */
     name_id user, group, account, partition, qos, constraint;
-    name_id gres_per_node, gres_per_task; /* made from `gpus` when it is fitted to a cluster */
+    name_id gres_per_job; /* made from `gpus` when it is fitted to a cluster */
 };
 
 struct workload {

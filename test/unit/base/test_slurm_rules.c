@@ -5,6 +5,7 @@
 #include <wikisched/base/slurm_gres.h>
 #include <wikisched/base/slurm_ranges.h>
 #include <wikisched/base/slurm_tasks.h>
+#include <wikisched/base/slurm_topology.h>
 
 static struct arena arena;
 
@@ -32,43 +33,51 @@ Test(slurm_rules, every_spelling_of_a_generic_resource)
     cr_expect_eq(tres_count(NULL, "node"), 0);
 }
 
-Test(slurm_rules, gpus_of_a_whole_job_go_to_its_tasks_or_its_nodes)
+Test(slurm_rules, the_sockets_that_gpus_are_bound_to)
 {
-    static const struct {
-        const char *per_job, *per_node, *per_task;
-        int64_t nodes, tasks;
-        const char *expected; /* nodes, tasks, [for each node], [for each task] */
-    } cases[] = {
-        {"gpu:8", .tasks = 8, .expected = "0 8 [] [gpu:1]"},
-        {"gpu:8", .expected = "2 0 [gpu:4] []"},
-        {"gpu:6", .expected = "2 0 [gpu:3] []"},
-        {"gpu:4", .nodes = 3, .expected = "3 0 [gpu:2] []"},
-        {"gpu:2", .tasks = 24, .expected = "2 24 [gpu:1] []"},
-        {"gpu:v100:3", .expected = "3 0 [gpu:v100:1] []"},
-        {"gpu:2", .per_node = "widget", .expected = "1 0 [widget:1,gpu:2] []"},
-        {"gpu:6", .per_node = "gpu:2", .expected = "3 0 [gpu:2] []"},
-        {"gpu:6", .per_task = "gpu:2", .expected = "0 3 [] [gpu:2]"},
-        {"", .tasks = 2, .expected = "0 2 [] []"},
-    };
-    struct gres_node_kinds kinds = {0};
-    gres_node_kinds_add(&kinds, "gpu:a100:4", 8);
-    gres_node_kinds_add(&kinds, "", 64);
-    gres_node_kinds_add(&kinds, "gpu:v100:1", 8);
-    gres_node_kinds_add(&kinds, "gpu:a100:4", 16);
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct gres_request request = {.min_nodes = cases[i].nodes,
-                                       .max_nodes = cases[i].nodes,
-                                       .tasks = cases[i].tasks,
-                                       .per_node = gres_parse(&arena, cases[i].per_node),
-                                       .per_task = gres_parse(&arena, cases[i].per_task)};
-        gres_spread_job_total(&arena, &request, gres_parse(&arena, cases[i].per_job), &kinds);
-        char found[80];
-        snprintf(found, sizeof found, "%d %d [%s] [%s]", (int)request.max_nodes, (int)request.tasks,
-                 gres_format(&arena, request.per_node), gres_format(&arena, request.per_task));
-        cr_expect_str_eq(found, cases[i].expected, "case %zu gave %s", i, found);
-        cr_expect_eq(request.min_nodes, request.max_nodes);
-    }
-    gres_node_kinds_clear(&kinds);
+    cr_expect_str_eq(gres_bound_sockets(&arena, "nic:1(S:5),gpu:a:2(S:0,2-3),x:1,gpu:b:1(S:0)"),
+                     "gpu:0,gpu:2,gpu:3");
+    cr_expect_str_eq(gres_bound_sockets(&arena, "gpu:2,gpu:1(S"), "");
+    cr_expect_str_eq(gres_bound_sockets(&arena, NULL), "");
+}
+
+Test(slurm_rules, a_node_gets_its_path_through_the_widest_switches)
+{
+    struct slurm_topology tree = {0};
+    cr_expect_null(slurm_topology_add(&tree, "top", NULL, "mid,c"));
+    cr_expect_null(slurm_topology_add(&tree, "side", NULL, "a"));
+    cr_expect_null(slurm_topology_add(&tree, "mid", "ignored", "a,b"));
+    cr_expect_null(slurm_topology_add(&tree, "a", "n[1-2]", NULL));
+    cr_expect_null(slurm_topology_add(&tree, "b", "n3", NULL));
+    cr_expect_null(slurm_topology_add(&tree, "c", "n4", NULL));
+    cr_expect_not_null(slurm_topology_add(&tree, "c", "n5", NULL));
+    cr_expect_not_null(slurm_topology_add(&tree, "d", "n[5", NULL));
+    cr_expect_null(slurm_topology_finish(&tree));
+    cr_expect_str_eq(slurm_topology_path(&tree, "n2"), "top,mid,a");
+    cr_expect_str_eq(slurm_topology_path(&tree, "n4"), "top,c");
+    cr_expect_str_eq(slurm_topology_path(&tree, "n5"), "");
+    slurm_topology_clear(&tree);
+
+    cr_expect_null(slurm_topology_add(&tree, "a", NULL, "b,nowhere"));
+    cr_expect_null(slurm_topology_add(&tree, "b", NULL, "a"));
+    cr_expect_not_null(slurm_topology_finish(&tree));
+    slurm_topology_clear(&tree);
+}
+
+Test(slurm_rules, neighbouring_blocks_make_up_larger_ones)
+{
+    struct slurm_topology blocks = {0};
+    cr_expect_null(slurm_topology_add(&blocks, "x", "n[1-2]", NULL));
+    cr_expect_null(slurm_topology_add(&blocks, "y", "n[3-4]", NULL));
+    cr_expect_null(slurm_topology_add(&blocks, "z", "n[5-6]", NULL));
+    slurm_topology_add_block_size(&blocks, 2);
+    slurm_topology_add_block_size(&blocks, 4);
+    slurm_topology_add_block_size(&blocks, 2);
+    cr_expect_null(slurm_topology_finish(&blocks));
+    cr_expect_eq(blocks.block_nodes, 2);
+    cr_expect_str_eq(slurm_topology_path(&blocks, "n4"), "x+4,y");
+    cr_expect_str_eq(slurm_topology_path(&blocks, "n5"), "z+4,z");
+    slurm_topology_clear(&blocks);
 }
 
 Test(slurm_rules, ranges)

@@ -21,7 +21,7 @@ Test(policy, an_empty_file_has_mauis_defaults)
     cr_expect(policy->fairshare.metric == FAIRSHARE_OFF && policy->fairshare.depth == 8 &&
               policy->fairshare.interval_seconds == 43200 && policy->fairshare.decay == 1);
     cr_expect(policy->backfill == BACKFILL_FIRSTFIT && policy->preempt == PREEMPT_REQUEUE &&
-              policy->allocation == ALLOCATE_LAST_AVAILABLE && !policy->load_occupies_cpus);
+              policy->allocation == ALLOCATE_AS_SLURM && !policy->load_occupies_cpus);
     cr_expect(policy->bucket_count == 1 && policy->buckets[0].depth == 1 &&
               !policy->buckets[0].qos_list);
 

@@ -186,19 +186,17 @@ Test(control, try_gets_slurms_defaults_and_advice)
                      at_once ? "--time=1:00:00" : "--time=0:59:00");
 }
 
-Test(control, try_spreads_the_gpus_of_a_whole_job_as_the_bridge_does)
+Test(control, try_splits_the_gpus_of_a_whole_job_over_nodes)
 {
     struct snapshot *snapshot = fake_snapshot(2, 0);
     snapshot->nodes[2].gres = snapshot->nodes[3].gres = snapshot_intern(snapshot, "gpu:4");
     start("", snapshot);
     json_t *trial = ask("try", "'tasks':8,'gres_per_job':'gpu:8'");
     cr_expect(flag_at(trial, "starts_now"));
-    cr_expect_str_eq(text_at(trial, "request.gres_per_task"), "gpu:1");
+    cr_expect_str_eq(text_at(trial, "request.gres_per_job"), "gpu:8");
 
-    trial = ask("try", "'gres_per_job':'gpu:6'");
-    cr_expect(flag_at(trial, "starts_now"));
-    cr_expect_str_eq(text_at(trial, "request.gres_per_node"), "gpu:3");
-    cr_expect_eq(integer_at(trial, "request.min_nodes"), 2);
+    cr_expect(flag_at(ask("try", "'gres_per_job':'gpu:7'"), "starts_now"));
+    cr_expect_str_eq(text_at(ask("try", "'gres_per_job':'gpu:99'"), "reason.code"), "never_fits");
 }
 
 Test(control, free_reports_the_window_before_a_promised_start)

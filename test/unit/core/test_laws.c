@@ -45,6 +45,15 @@ Test(laws, nothing_is_overcommitted_and_the_naive_planner_agrees)
     PLAY(WITH_EVERYTHING, .seeds = 400, .on_plan = note_contention, .least_premises = 650);
 }
 
+Test(laws, the_same_holds_with_gpu_totals_switches_and_shared_cpus)
+{
+    const uint32_t traits = (WITH_EVERYTHING & ~WITH_PREEMPTION) | WITH_PLACEMENT;
+    PLAY(traits, .seeds = 150, .on_plan = note_contention, .least_premises = 100);
+    PLAY(traits | WITH_PREEMPTION, .seeds = 50, .on_plan = note_contention, .least_premises = 30);
+    PLAY(WITH_SRUN_DEALING | WITH_PLACEMENT, .seeds = 12, .nodes = 24, .on_plan = note_contention,
+         .least_premises = 10);
+}
+
 Test(laws, the_naive_planner_agrees_on_hundreds_of_nodes)
 {
     PLAY(WITH_EVERYTHING, .seeds = 3, .nodes = 200, .on_plan = note_contention,
@@ -406,6 +415,8 @@ static void advice_works(void)
 Test(laws, advice_starts_the_job)
 {
     PLAY(WITH_EVERYTHING, .seeds = 100, .on_plan = advice_works, .least_premises = 650);
+    PLAY(WITH_EVERYTHING | WITH_PLACEMENT, .seeds = 40, .on_plan = advice_works,
+         .least_premises = 150);
 }
 
 /* Sites that are too rare for the seeds above, by what would mislead a try on the finished plan. */

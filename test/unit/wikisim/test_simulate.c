@@ -99,15 +99,26 @@ Test(simulate, a_preemption_that_is_given_up_moves_no_resume_time)
 Test(simulate, gpus_are_spread_as_for_a_real_job)
 {
     read_trace("JobID|Submit|Elapsed|Timelimit|AllocTRES\n"
-               "1|1700000000|1:00|5:00|cpu=8,gres/gpu=8\n"
-               "2|1700000000|1:00|5:00|cpu=6,gres/gpu=4,node=2\n");
-    cr_assert(use_slurm_conf("NodeName=g[1-2] CPUs=8 Gres=gpu:4\n"
+               "1|1700000000|1:00|5:00|cpu=8,gres/gpu=6\n"
+               "2|1700000000|1:00|5:00|cpu=6,gres/gpu=5,node=2\n");
+    cr_assert(use_slurm_conf("NodeName=g1 CPUs=8 Gres=gpu:4\nNodeName=g2 CPUs=8 Gres=gpu:2\n"
                              "PartitionName=all Nodes=ALL Default=YES\n"));
-    cr_expect_str_eq(text_of(workload.jobs[0].gres_per_task), "gpu:1");
-    cr_expect_str_eq(text_of(workload.jobs[1].gres_per_node), "gpu:2");
+    cr_expect_str_eq(text_of(workload.jobs[0].gres_per_job), "gpu:6");
     run_policy("");
     for (uint32_t i = 0; i < 2; i++)
         cr_expect_eq(result.simulation.outcomes[i].end_state, END_COMPLETED);
+}
+
+Test(simulate, kept_cores_and_shared_cpus_are_as_in_slurm_conf)
+{
+    read_trace(SWF(1, 0, 100, 4, 100, 1) SWF(2, 0, 100, 4, 100, 1) SWF(3, 0, 100, 1, 100, 1));
+    cr_assert(use_slurm_conf("NodeName=n1 Sockets=1 CoresPerSocket=3 ThreadsPerCore=2 "
+                             "CoreSpecCount=1 Weight=7\n"
+                             "PartitionName=all Nodes=ALL Default=YES OverSubscribe=force:2\n"));
+    cr_expect_eq(cluster.snapshot->nodes[0].weight, 7);
+    run_policy("");
+    cr_expect_eq(start_of(1), 0);
+    cr_expect_eq(start_of(2), 100);
 }
 
 Test(simulate, fairshare_counts_a_job_that_is_still_running_or_just_ended)

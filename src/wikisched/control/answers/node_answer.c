@@ -18,6 +18,8 @@ const struct partition *find_partition(struct query *query, const char *name)
 
 static const char *node_state_name(const struct node *node, const struct node_use *use)
 {
+    if (node->state == NODE_UP && node->power != POWER_ON)
+        return node->power == POWER_ASLEEP ? "asleep" : "waking";
     switch (node->state) {
     case NODE_DOWN:
         return "down";

@@ -37,32 +37,6 @@ static void check_alternatives(struct query *query)
             MOST_ALTERNATIVES);
 }
 
-/* "gres_per_job" is sbatch's --gpus. The bridge treats a real job's in the same way. */
-static void spread_job_gres(struct query *query, struct names *names, struct request *request)
-{
-    struct arena *arena = &query->arena;
-    struct gres_list per_job = gres_parse(arena, argument_text(query, "gres_per_job"));
-    if (!per_job.count)
-        return;
-    struct gres_request spread = {
-        .min_nodes = request->min_nodes,
-        .max_nodes = request->max_nodes,
-        .tasks = request->tasks,
-        .cpus_per_task = request->cpus_per_task,
-        .tasks_per_node = request->tasks_per_node,
-        .per_node = gres_parse(arena, names_text(names, request->gres_per_node)),
-        .per_task = gres_parse(arena, names_text(names, request->gres_per_task)),
-    };
-    struct gres_node_kinds kinds = snapshot_gres_node_kinds(query->view->snapshot);
-    gres_spread_job_total(arena, &spread, per_job, &kinds);
-    gres_node_kinds_clear(&kinds);
-    request->min_nodes = (uint32_t)spread.min_nodes;
-    request->max_nodes = (uint32_t)spread.max_nodes;
-    request->tasks = (uint32_t)spread.tasks;
-    request->gres_per_node = names_intern(names, gres_format(arena, spread.per_node));
-    request->gres_per_task = names_intern(names, gres_format(arena, spread.per_task));
-}
-
 static void read_request(struct query *query, struct names *names, struct request *request)
 {
     check_alternatives(query);
@@ -77,7 +51,6 @@ static void read_request(struct query *query, struct names *names, struct reques
 #define X(name, wire, key, option) request->flags |= argument_flag(query, key) ? REQUEST_##name : 0;
     REQUEST_FLAGS(X)
 #undef X
-    spread_job_gres(query, names, request);
 }
 
 /* The first that the job names, having checked them all; NULL if it names none. */
@@ -161,6 +134,8 @@ static void apply_defaults(struct query *query, const struct names *names, struc
         !(request->flags & REQUEST_ALL_MEMORY)) {
         request->memory_per_cpu_mb = partition->default_memory_per_cpu_mb;
         request->memory_per_node_mb = partition->default_memory_per_node_mb;
+        if (partition->default_memory_per_gpu_mb)
+            request->flags |= REQUEST_DEFAULT_MEMORY;
     }
 }
 

@@ -21,7 +21,7 @@ Test(constraints, a_malformed_or_oversized_one_stops_only_its_own_job)
         "(a",
         "a)",
         "[a|b]&[a|b]",
-        "[a*1&b*1]",
+        "[a*1&b*1|c]",
         repeated("[", "a|", 256, "b]"),
         repeated(repeated("", "(", 17, "a"), ")", 17, ""),
     };

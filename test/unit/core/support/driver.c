@@ -73,6 +73,17 @@ static name_id core_list(uint64_t mask)
     return list;
 }
 
+/* Only the checker tests that such jobs fit. */
+static bool may_share_cores(const struct job *job)
+{
+    for (uint32_t i = 0; i < site.snapshot->partition_count; i++) {
+        const struct partition *partition = &site.snapshot->partitions[i];
+        if (partition->name == job->request.partitions && partition->jobs_per_cpu)
+            return partition->forces_oversubscribe || job->request.flags & REQUEST_OVERSUBSCRIBE;
+    }
+    return false;
+}
+
 /* The lowest that are free, a suspended job's included. Returns whether there were enough. */
 static bool take_cores(uint32_t index)
 {
@@ -84,7 +95,7 @@ static bool take_cores(uint32_t index)
 
     for (uint32_t i = 0; i < job->map.count; i++) {
         uint32_t cpus = site.snapshot->nodes[shares[i].node].cpus, wanted = shares[i].cpus;
-        if (cpus > CORE_MASK_BITS)
+        if (cpus > CORE_MASK_BITS || may_share_cores(job))
             continue;
         uint64_t used = cores_in_use(shares[i].node, index);
         for (uint32_t core = 0; core < cpus && wanted; core++)

@@ -49,6 +49,12 @@ static int better_now(const void *a, const void *b)
                               ((const struct node_candidate *)b)->node);
 }
 
+static int less_loaded(const void *a, const void *b)
+{
+    return node_order_compare_loads(naive.order, ((const struct node_candidate *)a)->node,
+                                    ((const struct node_candidate *)b)->node);
+}
+
 static int better_later(const void *a, const void *b)
 {
     uint64_t left = node_order_later_key(naive.order, ((const struct node_candidate *)a)->node);
@@ -61,13 +67,15 @@ static bool place_at(const struct select_request *select, const uint64_t *nodes,
 {
     uint32_t count = 0;
     for (uint32_t node = 0; node < naive.cluster->node_count; node++) {
-        uint32_t tasks =
-            bitmap_has(nodes, node) ? node_avail_tasks(naive.cluster, select, node, time).tasks : 0;
-        if (tasks)
-            naive.candidates[count++] = (struct node_candidate){node, tasks};
+        if (!bitmap_has(nodes, node))
+            continue;
+        naive.candidates[count] = node_avail_candidate(naive.cluster, select, node, time);
+        count += naive.candidates[count].tasks > 0;
     }
     qsort(naive.candidates, count, sizeof *naive.candidates,
-          time == naive.cluster->now ? better_now : better_later);
+          time != naive.cluster->now    ? better_later
+          : select->shape->least_loaded ? less_loaded
+                                        : better_now);
     return taskmap_build(naive.space, naive.cluster, select->shape, naive.candidates, count, map);
 }
 

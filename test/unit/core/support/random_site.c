@@ -125,6 +125,33 @@ static void add_reservation(const char *name, enum reservation_origin origin, bo
     site_reserve(name, some_nodes(1 + site.snapshot->node_count / 2), spec);
 }
 
+static void describe_hardware(void)
+{
+    struct snapshot *snapshot = site.snapshot;
+    uint32_t leaf_nodes = between(2, 4), leaves_in_group = between(1, 2) * 2;
+    bool has_topology = chance(75), has_blocks = has_topology && chance(35);
+    snapshot->block_nodes = has_blocks ? leaf_nodes : 0;
+    const char *top = has_blocks || chance(20) ? "" : "top,";
+    for (uint32_t i = 0; i < snapshot->node_count; i++) {
+        struct node *node = &snapshot->nodes[i];
+        uint32_t cores = node->cpus / node->threads_per_core;
+        node->sockets = cores % 2 ? 1 : 2;
+        node->cores_per_socket = cores / node->sockets;
+        node->hardware_threads = node->threads_per_core;
+        node->weight = chance(25) ? 10 : 1;
+        node->power = chance(10) ? POWER_ASLEEP : POWER_ON;
+        char path[64];
+        snprintf(path, sizeof path, "%sg%u,s%u", top, i / leaf_nodes / leaves_in_group,
+                 i / leaf_nodes);
+        node->switches = has_topology ? named(path) : NO_NAME;
+    }
+    snapshot->partitions[1].least_loaded = chance(30);
+    snapshot->partitions[0].default_cpus_per_gpu = chance(20) ? 2 : 0;
+    /* The driver gives each job cores of its own, where it shows them. */
+    snapshot->partitions[1].jobs_per_cpu = traits & WITH_PREEMPTION || chance(50) ? 0 : 2;
+    snapshot->partitions[1].forces_oversubscribe = chance(50);
+}
+
 static void open_random_site(uint32_t nodes)
 {
     open_with_policy();
@@ -134,6 +161,8 @@ static void open_random_site(uint32_t nodes)
     snprintf(all, sizeof all, "n[1-%u]", site.snapshot->node_count);
     PARTITION("all", all);
     PARTITION("some", some_nodes(site.snapshot->node_count));
+    if (traits & WITH_PLACEMENT)
+        describe_hardware();
     site_add_license("x", 3);
     site.snapshot->srun_deals_tasks = sometimes(WITH_SRUN_DEALING, 70);
     if (sometimes(WITH_RESERVATIONS, 60))
@@ -187,12 +216,37 @@ static void choose_needs(struct job_spec *spec)
         spec->reservation = "theirs";
 }
 
+static void choose_placement(struct job_spec *spec)
+{
+    struct request *more = &spec->more;
+    if (!spec->gres && !spec->gres_per_task && chance(25)) {
+        more->gres_per_job = named(ONE_OF("gpu:1", "gpu:3", "gpu:4", "gpu:5", "gpu:x:3"));
+        more->tasks_per_gpu = !spec->tasks && !spec->tasks_per_node && chance(20) ? 2 : 0;
+    }
+    more->cpus_per_gpu = chance(20) ? 2 : 0;
+    more->memory_per_gpu_mb = (spec->gres || more->gres_per_job) && chance(20) ? 600 : 0;
+    more->tasks_per_socket = chance(8) ? between(1, 2) : 0;
+    more->sockets_per_node = chance(5) ? 2 : 0;
+    more->core_spec = chance(3);
+    more->switches = chance(20) ? between(1, 2) : 0;
+    more->switch_wait_seconds = more->switches ? TICK * between(1, 20) : 0;
+    more->segment_nodes = spec->nodes > 1 && chance(20) ? 2 : 0;
+    more->prefer = chance(10) ? named(ONE_OF("a", "b", "a&b")) : NO_NAME;
+    more->node_counts = spec->max_nodes > spec->nodes && chance(40) ? named("1,2-20:2") : NO_NAME;
+    if (chance(8))
+        spec->constraint = ONE_OF("a*1", "b*2", "[a*1&b*1]");
+    spec->request_flags |= chance(30) ? REQUEST_OVERSUBSCRIBE : 0;
+    spec->request_flags |= chance(10) ? REQUEST_USE_MIN_NODES : 0;
+}
+
 /* Often several with one request, which is what the planner's caches feed on. */
 static void submit_random_jobs(void)
 {
     struct job_spec spec = {0};
     choose_size(&spec);
     choose_needs(&spec);
+    if (traits & WITH_PLACEMENT)
+        choose_placement(&spec);
     if (traits & WITH_PREEMPTION)
         spec.qos = ONE_OF("hi", "lo", "lo", NULL);
     do {

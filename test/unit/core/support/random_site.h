@@ -18,6 +18,9 @@ enum trait {
     WITH_ANY_BACKFILL = 1 << 9,
     WITH_SRUN_DEALING = 1 << 10,
     WITH_EVERYTHING = (1 << 11) - 1,
+    /* GPU totals, sockets, switches or blocks, weights, sleeping nodes and shared CPUs. It is apart
+     * from the rest, because some laws work out maps by simpler rules. */
+    WITH_PLACEMENT = 1 << 15,
 };
 
 struct game {

@@ -152,7 +152,7 @@ void site_add_usage(const char *user, double amount)
 
 struct job site_job(struct job_spec spec)
 {
-    return (struct job){
+    struct job job = {
         .id = job_id_plain(site.snapshot->job_count + 1),
         .flags = spec.flags | JOB_REQUEUEABLE,
         .blocks = spec.blocks,
@@ -187,6 +187,11 @@ struct job site_job(struct job_spec spec)
         .submit_time = site.snapshot->now - spec.age,
         .begin_time = spec.begin ? SITE_EPOCH + spec.begin : 0,
     };
+#define X(member, ...) job.request.member |= spec.more.member;
+    REQUEST_NUMBERS(X)
+    REQUEST_TEXTS(X)
+#undef X
+    return job;
 }
 
 uint32_t site_submit(struct job_spec spec)

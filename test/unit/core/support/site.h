@@ -64,6 +64,7 @@ struct job_spec {
     int64_t age;                              /* since it was submitted, or started */
     int64_t begin;
     uint32_t flags, blocks;
+    struct request more; /* the fields of a request that are not above */
 };
 
 /* Replaces the site with an empty one. The policy is configuration text, and must draw no error. */
