@@ -28,7 +28,7 @@ FastSchedule=1
 KillWait=2
 SchedulerType=sched/wiki2
 SchedulerPort={slurmconf.WIKI_PORT}
-""" + "".join(f"NodeName={node} NodeHostname=localhost NodeAddr=127.0.0.1 Procs=1"
+""" + "".join(f"NodeName={node} NodeHostname=localhost NodeAddr=127.0.0.1 Procs=1 RealMemory=100"
               f" Port={slurmconf.FIRST_SLURMD_PORT + index}\n" for index, node in enumerate(NODES)
               ) + """PartitionName=batch Nodes=n[1-3] Default=YES State=UP
 PartitionName=urgent Nodes=n[1-3] State=UP

@@ -19,8 +19,7 @@ POLICY = "RMPOLLINTERVAL 1\n"
 
 @pytest.fixture(scope="module")
 def shared(make_shared_cluster):
-    with proxied(make_shared_cluster, {"n1": "CPUs=4"}, POLICY,
-                 settings={"MaxArraySize": 50000}) as cluster:
+    with proxied(make_shared_cluster, {"n1": "CPUs=4"}, POLICY) as cluster:
         yield cluster
 
 
@@ -63,16 +62,17 @@ def test_a_task_far_down_its_array_can_be_run(cluster):
 
 
 @pytest.mark.parametrize("count", [3000, pytest.param(40000, marks=pytest.mark.long)])
-def test_a_hold_of_many_jobs_waits_for_slurm_only_once(cluster, count):
+def test_thousands_of_jobs_are_held_with_one_command(cluster, count):
     cluster.run("wikictl pause")
-    array = cluster.submit(f"--array=1-{count}")
+    arrays = [cluster.submit("--array=1-500") for _ in range(count // 500)]
     began = time.monotonic()
-    output = cluster.run(["wikictl", "hold", *tasks(array, range(1, count + 1))])
+    output = cluster.run(["wikictl", "hold",
+                          *(task for array in arrays for task in tasks(array, range(1, 501)))])
     print(f"{count} holds took {time.monotonic() - began:.1f} s")
     assert output.count(": held") == count
     wait_for(lambda: cluster.run("squeue -h -r -o %r").count("JobHeldAdmin") == count,
              "Slurm to have every hold")
-    cluster.run(f"scancel {array}")
+    cluster.run(["scancel", *arrays])
 
 
 def test_starts_that_slurm_makes_long_after_their_time_out_are_ours(cluster):
