@@ -35,6 +35,7 @@ struct lease {
     int64_t confirmed_ms;
 
     int64_t patience_ms;
+    int64_t highest_seen_term;
     int64_t seen_term, first_seen_ms, touch_seen_ms;
     struct statx_timestamp seen_touch;
     char seen_holder[LONGEST_HOLDER];
@@ -150,13 +151,15 @@ struct lease_sighting lease_watch(struct lease *lease)
         link.stx_mtime.tv_nsec != lease->seen_touch.tv_nsec)
         lease->touch_seen_ms = now_ms;
     lease->seen_term = term;
+    lease->highest_seen_term = MAX(lease->highest_seen_term, term);
     lease->seen_touch = link.stx_mtime;
     read_holder(lease, term, lease->seen_holder);
 
     /* The lock shows that an earlier holder of our own name has ended. A standby does not hurry to
-     * take a lease that was given up, so the primary can be restarted and keep it. */
+     * take a lease that was given up, so the primary can be restarted and keep it. A link that has
+     * vanished was deleted by someone, and its holder is about to make it again. */
     bool is_ours = strcmp(lease->seen_holder, lease->name) == 0;
-    bool is_given_up = !term || (exists && link.stx_mtime.tv_sec == 0);
+    bool is_given_up = !lease->highest_seen_term || (exists && link.stx_mtime.tv_sec == 0);
     return (struct lease_sighting){
         .term = term,
         .holder = lease->seen_holder,
@@ -180,13 +183,15 @@ static bool find_rival(const struct lease *lease)
 /* The first term is the time, so that a new STATEDIR is ahead of the term that the bridge knows. */
 bool lease_take(struct lease *lease, int64_t least)
 {
-    int64_t last = MAX(lease->seen_term, lease->term);
+    int64_t last = MAX(lease->highest_seen_term, lease->term);
     int64_t term = MAX(last > 0 ? last : time(NULL), least) + 1;
     if (symlink(lease->name, path_of(lease, term).text) != 0) {
         /* A full disk must not stop a daemon that takes the lease from nobody else. */
-        bool is_alone = lease->seen_term <= 0 || strcmp(lease->seen_holder, lease->name) == 0;
-        if ((errno != ENOSPC && errno != EDQUOT) || !is_alone)
+        bool is_ours = strcmp(lease->seen_holder, lease->name) == 0;
+        if ((errno != ENOSPC && errno != EDQUOT) || least || (last && !is_ours))
             return false;
+        if (is_ours)
+            term = last;
     }
     lease->term = term;
     lease->is_held = true;

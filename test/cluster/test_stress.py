@@ -1,4 +1,4 @@
-"""Large orders, lost files, reused numbers, slow answers and other things that stress brings out."""
+"""Large orders, lost files, reused job numbers, slow answers and wrong clocks."""
 import contextlib
 import json
 import re
@@ -216,7 +216,8 @@ def test_a_new_job_with_an_old_number_inherits_nothing_and_a_requeued_job_keeps_
 
 
 def test_usage_of_jobs_that_slurm_has_forgotten_comes_from_its_accounting(make_cluster):
-    cluster = make_cluster({"n1": "CPUs=4"}, policy="FSPOLICY DEDICATEDPS", settings={"MinJobAge": 2},
+    cluster = make_cluster({"n1": "CPUs=4"}, policy="FSPOLICY DEDICATEDPS",
+                           settings={"MinJobAge": 2},
                            accounting=["add account lab", f"add user {OTHER_USER} account=lab"])
     job = cluster.running("-n4", user=OTHER_USER)
     cluster.stop("wikisched")

@@ -5,6 +5,7 @@
 
 #include "link/cache/record_cache.h"
 #include "link/stock/dependency.h"
+#include "link/stock/slurm_1_1.h"
 
 static char *write_all(const struct wiki_records *records)
 {
@@ -74,6 +75,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     wiki_stock_parse(text, WIKI_NODE, &(struct wiki_stock_style){.brief = true}, &records);
     wiki_stock_parse(text, WIKI_JOB, &(struct wiki_stock_style){.brief = size % 2}, &records);
     wiki_stock_salvage(text, &records);
+    struct squeue_scan scan = {&(struct scanned_job){.number = 1, .nodes = "n[1-2]"}, 1};
+    char *old_jobs = slurm_1_1_jobs(text, &scan), *old_nodes = slurm_1_1_nodes(text);
+    if (strcmp(old_nodes, text) != 0)
+        wiki_stock_parse(old_nodes, WIKI_NODE, &(struct wiki_stock_style){0}, &records);
+    if (strcmp(old_jobs, text) != 0)
+        wiki_stock_parse(old_jobs, WIKI_JOB, &(struct wiki_stock_style){0}, &records);
+    free(old_jobs);
+    free(old_nodes);
     bool from_stock = records.count > 0;
     wiki_list_parse(text, &records);
     write_and_read_back(&records);

@@ -6,11 +6,12 @@
 #include <wikisched/base/text.h>
 
 /* Each in the only order that they come in. */
-#define JOB_FIELDS(X)                                                                              \
-    X(STATE)                                                                                       \
-    X(EXITCODE) X(HOSTLIST) X(UPDATETIME) X(WCLIMIT) X(TASKS) X(QUEUETIME) X(STARTTIME) X(RCLASS)  \
-        X(NODES) X(RMEM) X(RDISK) X(COMMENT) X(COMPLETETIME) X(SUSPENDTIME) X(UNAME) X(GNAME)
+/* clang-format off */
+#define JOB_FIELDS(X) \
+    X(STATE) X(EXITCODE) X(HOSTLIST) X(UPDATETIME) X(WCLIMIT) X(TASKS) X(QUEUETIME) X(STARTTIME) \
+    X(RCLASS) X(NODES) X(RMEM) X(RDISK) X(COMMENT) X(COMPLETETIME) X(SUSPENDTIME) X(UNAME) X(GNAME)
 #define NODE_FIELDS(X) X(STATE) X(CCLASS) X(CMEMORY) X(CDISK) X(CPROC) X(FEATURES)
+/* clang-format on */
 
 #define JOB_INDEX(name) JOB_##name,
 #define NODE_INDEX(name) NODE_##name,

@@ -37,8 +37,8 @@ struct daemon {
     bool echo_log, stopping, deposed;
     int64_t stop_by_ms;
 
-    /* clock_jump.c */
-    /* Each is a wall clock less the steady one, or 0 if it is not known yet. */
+    /* clock_jump.c. Each offset is a wall clock less the steady one, or 0 if it is not known yet.
+     */
     int64_t system_offset_ms, slurm_offset_ms, used_offset_ms;
     int64_t clock_trusted_ms;
     bool clock_jumped; /* since usage was last charged */
@@ -56,9 +56,9 @@ struct daemon {
     struct replan replan;
 
     /* checkpoint.c */
-    bool paused;
     char *saved_controllers;
     int64_t checkpoint_ms, usage_saved_ms;
+    bool paused;
     bool job_ended; /* since usage was saved */
     bool store_failing;
 

@@ -250,10 +250,11 @@ void history_each_finished(const struct history *history,
 }
 
 /* The numbers that a job_history and a stored_history both have. */
-#define SAVED_NUMBERS(X)                                                                           \
-    X(id)                                                                                          \
-    X(start_count) X(refusal_count) X(preemption_count) X(exit_status) X(nodes) X(tasks) X(cpus)   \
-        X(submit_time) X(start_time) X(end_time) X(limit_seconds) X(run_seconds)
+/* clang-format off */
+#define SAVED_NUMBERS(X) \
+    X(id) X(start_count) X(refusal_count) X(preemption_count) X(exit_status) X(nodes) X(tasks) \
+    X(cpus) X(submit_time) X(start_time) X(end_time) X(limit_seconds) X(run_seconds)
+/* clang-format on */
 
 static void put(const struct job_history *job, struct store *store)
 {

@@ -82,6 +82,21 @@ Test(lease, only_one_gets_the_next_term_and_the_old_holder_loses)
     lease_close(primary);
 }
 
+Test(lease, a_deleted_link_is_made_again_and_is_no_reason_to_take_over)
+{
+    struct lease *primary = open_lease(false), *standby = open_lease(true);
+    lease_watch(standby);
+    cr_assert(lease_take(standby, 0));
+    cr_assert_not(lease_watch(primary).is_vacant);
+    char *name = xasprintf("lease.%lld", (long long)lease_term(standby));
+    delete_file(name);
+    cr_expect_not(lease_watch(primary).is_vacant);
+    cr_expect(lease_renew(standby) && lease_watch(primary).term == lease_term(standby));
+    lease_close(primary);
+    lease_close(standby);
+    free(name);
+}
+
 Test(lease, a_deposed_daemon_cannot_touch_the_state_even_from_inside_a_transaction)
 {
     struct lease *primary = open_lease(false), *standby = open_lease(true);
