@@ -85,6 +85,7 @@ def test_a_frozen_daemon_on_the_same_host_is_deposed_and_then_stands_by(make_clu
     assert cluster.query("status")["paused"]
     cluster.run("wikictl continue")
     cluster.wait_for_state(job, "RUNNING")
+    assert cluster.stop("wikisched") == 0
 
 
 def test_the_primarys_whole_host_dies(two_hosts):
@@ -136,8 +137,11 @@ def cut_the_link(cluster):
 
 
 def kill_the_primarys_host(cluster):
-    """After SIGKILL slurmctld itself forgets its last few seconds, and would rerun jobs."""
+    """Slurm reruns jobs under any scheduler in two cases, which this avoids. After SIGKILL,
+    slurmctld forgets its last few seconds. And a node gives up reporting a job's end if the backup
+    takes longer than 1.5 times SlurmctldTimeout to take over."""
     with faults.primary_host_down(cluster, signal.SIGTERM):
+        cluster.run("scontrol takeover")
         wait_until_active(cluster, "standby")
         cluster.wait_for_control("backup")
         wait_for(lambda: cluster.succeeds("wikiquery status"), "the standby to find Slurm")
@@ -152,7 +156,7 @@ FAULTS = [kill_the_primarys_host, cut_the_link, freeze_the_active_daemon, freeze
 def test_soak(make_cluster, job_count, fault_count):
     cluster = make_cluster(mixed.NODES, partitions=PARTITIONS, backup=True,
                            policy=f"{mixed.POLICY}\n{faults.ON_TWO_HOSTS}",
-                           settings={"MinJobAge": 120})
+                           settings={"MinJobAge": 120, "SlurmctldTimeout": 14})
     cluster.start_daemon("standby")
     for name in ("began", "ended"):
         (cluster.out / name).touch()
