@@ -15,7 +15,7 @@ SECRETS = re.compile(rf"secret|\b{OWNER}\b|\b7770\d\d\b")
 COMMANDS = {
     "wikiquery status": [("", False)],
     "wikiquery jobs": [("", True), ("--why", True), ("--finished", True)],
-    "wikiquery job": [("-v {own}", True), ("{own_long}", True), ("{own_limited}", False),
+    "wikiquery job": [("-v {own}", True), ("{own_long}", True), ("{own_limited}", True),
                       ("{running}", True), ("{finished}", True)],
     "wikiquery try": [("-v -w n2 -t 600", True), ("-v -w n3 -t 600", True)],
     "wikiquery free": [("", True), ("--per-node", True)],
@@ -31,6 +31,7 @@ COMMANDS = {
     "wikiquery snapshot": [("-", True)],
     "wikiquery raw": [("'CMD=GETJOBS ARG=0:ALL'", True)],
     "wikiquery doctor": [("", True)],
+    "wikiquery web": [("--html -", True)],
     "showq": [("", True), ("-r", True), ("-i", True)],
     "checkjob": [("-v {own}", True), ("{running}", True)],
     "checknode": [("n1", True)],
@@ -102,7 +103,7 @@ def test_every_command_is_in_the_tables(site):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_user_learns_nothing_private(site, command):
     for words, has_secrets in COMMANDS[command]:
-        for style in [""] if "--svg" in words or "snapshot" in command else ["", "--json"]:
+        for style in [""] if words.endswith(" -") or "snapshot" in command else ["", "--json"]:
             assert not secrets_in(site, f"{command} {style} {words}", OTHER_USER), (words, style)
         if has_secrets:
             assert (secrets_in(site, f"{command} {words}", None)

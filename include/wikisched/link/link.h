@@ -165,6 +165,8 @@ struct link_command {
     enum link_action action;
     job_id job;
     /* To start: */
+    int64_t limit_seconds; /* for a job with --time-min; otherwise 0 */
+    const char *license;   /* one item of the job's "a:2|b"; may be NULL */
     const struct link_share *shares;
     uint32_t share_count;
     const char *partition; /* may be NULL or empty */

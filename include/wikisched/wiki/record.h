@@ -232,6 +232,8 @@ enum wiki_start_flag {
 struct wiki_start {
     int64_t flags;
     const char *partition;
+    int64_t limit_seconds;     /* a shorter time limit, for a job with --time-min */
+    const char *license;       /* which item of "a:2|b" to take */
     struct wiki_shares shares; /* one host each, with its tasks and CPUs */
 };
 

@@ -10,6 +10,18 @@ static const struct partition *partition_called(const struct snapshot *snapshot,
     return NULL;
 }
 
+/* Whether the victim has --signal=R:, and the preemptor's reservation has MaxStartDelay. */
+static bool has_borrowed(const struct snapshot *snapshot, const struct job *victim,
+                         const struct job *preemptor)
+{
+    for (uint32_t i = 0; victim->yield_seconds && i < snapshot->reservation_count; i++)
+        if (snapshot->reservations[i].max_start_delay &&
+            list_contains(snapshot_text(snapshot, preemptor->request.reservation),
+                          snapshot_text(snapshot, snapshot->reservations[i].name)))
+            return true;
+    return false;
+}
+
 /* Each returns the victim's PreemptMode, or 0 if it may not be taken. */
 
 static int64_t mode_by_tier(const struct checker *checker, uint32_t victim, uint32_t preemptor)
@@ -18,6 +30,8 @@ static int64_t mode_by_tier(const struct checker *checker, uint32_t victim, uint
     const struct decision *decisions = checker->plan->decisions;
     const struct partition *low = partition_called(snapshot, decisions[victim].partition);
     const struct partition *high = partition_called(snapshot, decisions[preemptor].partition);
+    if (low && has_borrowed(snapshot, &snapshot->jobs[victim], &snapshot->jobs[preemptor]))
+        return low->preempt_mode;
     if (!low || !high || low->tier >= high->tier)
         return 0;
     if (high->preempt_mode & SLURM_MODE_PRIORITY &&
@@ -39,7 +53,8 @@ static int64_t mode_by_qos(const struct snapshot *snapshot, const struct job *vi
                                               snapshot_text(snapshot, low->name));
     bool by_priority =
         low == high || site & SLURM_MODE_PRIORITY || high->flags & SLURM_QOS_PREEMPT_PRIORITY;
-    if (!listed || (by_priority && preemptor->slurm_priority <= victim->slurm_priority))
+    if (!has_borrowed(snapshot, victim, preemptor) &&
+        (!listed || (by_priority && preemptor->slurm_priority <= victim->slurm_priority)))
         return 0;
     return low->preempt_mode == QOS_PREEMPT_CLUSTER   ? site
            : low->preempt_mode == QOS_PREEMPT_SUSPEND ? SLURM_MODE_SUSPEND

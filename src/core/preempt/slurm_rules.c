@@ -13,6 +13,7 @@ struct qos_rules {
 struct slurm_rules {
     const struct snapshot *snapshot;
     bool by_qos;
+    bool has_borrower;    /* a job that can be preempted has --signal=R: */
     uint32_t lowest_tier; /* of a job that can be preempted */
     struct qos_rules *items;
     struct qos_rules **by_name; /* by the id of a name, up to name_limit */
@@ -108,6 +109,7 @@ bool slurm_rules_consider(struct pass *pass, struct slurm_rules *rules, const st
             return false;
         running_job->victim_rank = 1.0 + (qos ? qos->qos->priority : partition->tier);
     }
+    rules->has_borrower |= job->yield_seconds > 0;
     running_job->tier = partition->tier;
     rules->lowest_tier = min32(rules->lowest_tier, partition->tier);
     if (qos)
@@ -121,9 +123,34 @@ static bool preempts_within(const struct slurm_rules *rules, const struct qos_ru
            rules->snapshot->slurm.preempt_mode & SLURM_MODE_WITHIN;
 }
 
+/* A job in a reservation with MaxStartDelay may preempt those that have borrowed its nodes. With
+ * `borrower` NULL, whether the job is in such a reservation. */
+static bool reclaims_from(const struct slurm_rules *rules, const struct job *job,
+                          const struct job *borrower)
+{
+    const struct snapshot *snapshot = rules->snapshot;
+    if (!rules->has_borrower || !job->request.reservation ||
+        (borrower && (!borrower->yield_seconds || borrower->request.reservation)))
+        return false;
+    for (uint32_t i = 0; i < snapshot->reservation_count; i++) {
+        const struct reservation *reservation = &snapshot->reservations[i];
+        if (!reservation->max_start_delay ||
+            !list_contains(snapshot_text(snapshot, job->request.reservation),
+                           snapshot_text(snapshot, reservation->name)))
+            continue;
+        for (uint32_t k = 0; k < reservation->share_count; k++)
+            for (uint32_t n = 0; !borrower || n < borrower->map.count; n++)
+                if (!borrower || borrower->map.shares[n].node == reservation->shares[k].node)
+                    return true;
+    }
+    return false;
+}
+
 bool slurm_rules_is_preemptor(const struct slurm_rules *rules, const struct job *job,
                               const struct partition *partition)
 {
+    if (reclaims_from(rules, job, NULL))
+        return true;
     if (!rules->by_qos)
         return partition && partition->tier > rules->lowest_tier;
     const struct qos_rules *qos = rules_of(rules, job_slurm_qos(job));
@@ -138,7 +165,7 @@ bool slurm_rules_allow(const struct pass *pass, const struct slurm_rules *rules,
 {
     const struct job *job = pass_job(pass, preemptor), *other = pass_job(pass, victim);
     const struct running_job *running_job = pass->job_scheds[victim].running_job;
-    if (running_job->victim_rank == 0)
+    if (running_job->victim_rank == 0 || reclaims_from(rules, job, other))
         return true;
     if (!rules->by_qos)
         return partition->tier > running_job->tier &&

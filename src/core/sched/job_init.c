@@ -25,8 +25,10 @@ static struct job_creds *identify(struct pass *pass, const struct job *job, name
 static const struct resv_access *access_of(struct pass *pass, const struct job *job,
                                            struct job_creds *creds, name_id reservation)
 {
+    /* Only under Slurm's rules of preemption can a reservation get its nodes back. */
+    int64_t yield_seconds = pass->cluster.policy->has_preemptor ? 0 : job->yield_seconds;
     struct access_request request = {creds->credentials, creds->flags, reservation,
-                                     job->flags & JOB_IGNORES_RESERVATIONS, job->yield_seconds};
+                                     job->flags & JOB_IGNORES_RESERVATIONS, yield_seconds};
     if (request.reservation || request.ignores_ours || request.yield_seconds)
         return resv_access_for(&pass->access_rules, &pass->cluster, &request);
     if (!creds->access) {

@@ -44,6 +44,35 @@ static bool search_placement_sets(struct pass *pass, const struct select_request
     return false;
 }
 
+/* For a job that is too large for its flexible reservation: takes the reservation's nodes, and as
+ * few others as will do. */
+static bool place_around_reservation(struct pass *pass, const struct select_request *select,
+                                     const uint64_t *excluded, struct task_map *map)
+{
+    if (!search_placement_sets(pass, select, NULL, excluded, map))
+        return false;
+    const uint64_t *own = select->shape->key.access->preferred_nodes;
+    uint32_t words = pass->cluster.bitmap_words, count = 0;
+    uint32_t *others = xcalloc(map->count, sizeof *others);
+    uint64_t *wanted = xcalloc(words, sizeof *wanted);
+    for (uint32_t i = 0; i < map->count; i++)
+        if (!bitmap_has(own, map->shares[i].node))
+            others[count++] = map->shares[i].node;
+    bool placed = false;
+    for (uint32_t too_few = 0, enough = count, tried = UINT32_MAX;
+         too_few + 1 < enough || tried != enough;) {
+        tried = (too_few + enough + 1) / 2;
+        bitmap_copy(wanted, own, words);
+        for (uint32_t i = 0; i < tried; i++)
+            bitmap_add(wanted, others[i]);
+        placed = search_placement_sets(pass, select, wanted, excluded, map);
+        *(placed ? &enough : &too_few) = tried;
+    }
+    free(others);
+    free(wanted);
+    return placed;
+}
+
 static bool place_on_preferred(struct pass *pass, const struct job *job,
                                const struct select_request *select, const uint64_t *excluded,
                                struct task_map *map)
@@ -63,6 +92,8 @@ static bool place_on_preferred(struct pass *pass, const struct job *job,
     bool placed =
         (access->preferred_nodes && search_placement_sets(pass, select, access->preferred_nodes,
                                                           avoided ? avoided : excluded, map)) ||
+        (access->preferred_nodes && select->shape->key.request.reservation &&
+         place_around_reservation(pass, select, avoided ? avoided : excluded, map)) ||
         (avoided && search_placement_sets(pass, select, NULL, avoided, map));
     free(avoided);
     return placed;

@@ -71,6 +71,8 @@ static void add_start(struct wiki_list *list, const struct link_command *command
     struct short_text id = job_id_text(command->job);
     struct wiki_start start = {.flags = command->backfilled ? WIKI_START_BACKFILL : 0,
                                .partition = command->partition,
+                               .limit_seconds = command->limit_seconds,
+                               .license = command->license,
                                .shares = {shares, command->share_count}};
     wiki_list_add(list, &(struct wiki_record){.kind = WIKI_START, .key = id.text, .start = start});
     free(shares);

@@ -221,6 +221,8 @@ static const struct wire_field job_fields[] = {
 static const struct wire_field start_fields[] = {
     {"FLAGS", FIELD_FLAGS, AT(start.flags), start_flags},
     {"PARTITION", FIELD_TEXT, AT(start.partition), NULL},
+    {"LIMIT", FIELD_NUMBER, AT(start.limit_seconds), NULL},
+    {"LICENSE", FIELD_TEXT, AT(start.license), NULL},
     {"SHARE", FIELD_SHARES, AT(start.shares), NULL},
 };
 

@@ -8,6 +8,7 @@
 
 #include <wikisched/base/alloc.h>
 
+#include "wikibridge/backend/job_yields.h"
 #include "wikibridge/common/worker.h"
 #include "wikibridge/slurm/job_segments.h"
 #include "wikibridge/slurm/load_rate.h"
@@ -140,6 +141,11 @@ static void take_report(enum channel_kind kind, struct channel_reader *report)
             channel.listener.on_job_changed(job);
     } else if (kind == REPORT_RESULT) {
         take_result(report);
+    } else if (kind == REPORT_YIELD) {
+        uint32_t job = (uint32_t)channel_number(report), seconds = (uint32_t)channel_number(report);
+        job_yields_note(job, seconds);
+        if (seconds)
+            channel.listener.on_job_changed(job);
     } else if (kind == REPORT_PRIORITY) {
         channel.listener.on_priority(report);
     } else {

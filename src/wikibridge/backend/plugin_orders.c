@@ -75,6 +75,8 @@ void backend_start(const struct start_order *order, result_handler *done, void *
     plugin_order_number(channel_clock_ms() + PLUGIN_ORDER_LIFETIME_MS);
     plugin_order_number(order->is_backfill ? CHANNEL_START_BACKFILL : 0);
     plugin_order_text(order->partition);
+    plugin_order_number((uint64_t)MIN(MAX(order->limit_seconds, 0) / 60, INT32_MAX));
+    plugin_order_text(or_empty(order->license));
     /* The plugin refuses a list that is longer than the cluster, so the rest need not be sent. */
     size_t most = slurm_cache_state(backend_cache())->nodes->count + 1;
     size_t count = MIN(order->shares.count, most);

@@ -2,6 +2,7 @@
 
 #include "wikibridge/backend/backend_parts.h"
 #include "wikibridge/backend/job_priorities.h"
+#include "wikibridge/backend/job_yields.h"
 #include "wikibridge/backend/leaving.h"
 #include "wikibridge/backend/migration.h"
 #include "wikibridge/backend/plugin_channel.h"
@@ -113,6 +114,7 @@ static void put_record(void *changed, const struct wiki_record *record)
 static void put_job(const struct job_entry *job, bool *changed)
 {
     struct wiki_record record = job->record;
+    record.job.yield_seconds = job_yield_seconds(job->number);
     job_priorities_apply(job->number, &record.job);
     put_record(changed, &record);
 }

@@ -17,8 +17,9 @@ enum channel_kind {
      * each. A job is its number and its array task, or CHANNEL_NO_TASK. */
     ORDER_ALIVE,    /* sent every second */
     ORDER_STAND_IN, /* 1 or 0: whether Slurm's own scheduler is to run */
-    /* * job, deadline on channel_clock_ms, flags, partition or "", number of nodes, and for each
-     * node its name and its tasks. With no nodes, Slurm chooses them. */
+    /* * job, deadline on channel_clock_ms, flags, partition or "", minutes or 0, license or "",
+     * number of nodes, and for each node its name and its tasks. With no nodes, Slurm chooses them.
+     */
     ORDER_START,
     ORDER_NOTE, /* job, start time, Slurm's reason number, text, nodes */
     ORDER_HOLD, /* job, enum channel_hold */
@@ -42,6 +43,7 @@ enum channel_kind {
      * other priority is followed by SLURM_FACTORS, by "a=10,b=25" or "" for its partitions, and by
      * its enum limit_exemption. */
     REPORT_PRIORITY,
+    REPORT_YIELD,  /* the number of a job with --signal=R:, and its seconds; 0 when it is gone */
     REPORT_RESULT, /* enum order_outcome, Slurm's reason number, text, the node at fault */
 };
 

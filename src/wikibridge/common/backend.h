@@ -12,6 +12,8 @@
 
 struct start_order {
     struct job_name job;
+    int64_t limit_seconds;     /* 0: its own */
+    const char *license;       /* of its alternatives; NULL or "": the first that is free */
     const char *partition;     /* "": the first of the job's that will do */
     struct wiki_shares shares; /* each of one host; with none, Slurm chooses the nodes */
     bool is_backfill;

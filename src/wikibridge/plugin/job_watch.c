@@ -26,7 +26,7 @@ struct watched_job {
     uint32_t number, state;
     uint64_t checksum, reported_priority;
     unsigned sweep; /* the last that saw it */
-    bool has_note;
+    bool has_note, has_reported_yield;
     struct job_note note;
     struct watched_job *prev, *next; /* in `active`, while it holds nodes */
     UT_hash_handle hh;
@@ -137,6 +137,14 @@ struct job_note *job_watch_note(const job_record_t *job)
     return &entry->note;
 }
 
+static void report_yield(struct watched_job *entry, uint32_t seconds)
+{
+    entry->has_reported_yield = seconds > 0;
+    bridge_report(REPORT_YIELD);
+    bridge_report_number(entry->number);
+    bridge_report_number(seconds);
+}
+
 void job_watch_visit(job_record_t *job)
 {
     struct watched_job *entry = entry_for(job->job_id);
@@ -157,6 +165,8 @@ void job_watch_visit(job_record_t *job)
     entry->state = job->job_state;
     set_active(entry, IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job) || IS_JOB_COMPLETING(job));
     priority_report_change(job, &entry->reported_priority);
+    if (job->warn_flags & KILL_JOB_RESV && !entry->has_reported_yield)
+        report_yield(entry, MAX(job->warn_time, 1));
     uint64_t checksum = job_checksum(job);
     if (checksum == entry->checksum)
         return;
@@ -192,6 +202,8 @@ static void forget_purged_jobs(void)
         if (entry->prev || (entry->state & JOB_STATE_BASE) == JOB_PENDING)
             bridge_report_job(entry->number);
         priority_report_gone(entry->number, entry->reported_priority);
+        if (entry->has_reported_yield)
+            report_yield(entry, 0);
         forget(entry);
     }
 }
@@ -293,8 +305,10 @@ bool job_watch_advance(void)
 
 void job_watch_report_again(void)
 {
-    for (struct watched_job *entry = watch.jobs; entry; entry = entry->hh.next)
+    for (struct watched_job *entry = watch.jobs; entry; entry = entry->hh.next) {
         entry->reported_priority = 0;
+        entry->has_reported_yield = false;
+    }
     watch.sweep.began = 0;
 }
 

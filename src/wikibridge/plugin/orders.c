@@ -93,6 +93,8 @@ static struct start_result try_start(struct channel_reader *order)
     uint64_t deadline_ms = channel_number(order);
     request.is_backfill = channel_number(order) & CHANNEL_START_BACKFILL;
     const char *partition = channel_text(order);
+    request.minutes = (uint32_t)channel_number(order);
+    request.license = channel_text(order);
     if (order->failed || channel_clock_ms() > deadline_ms)
         return result_of(OUTCOME_NOT_TRIED, "slurmctld was too busy to try the start in time");
     if (!request.job)

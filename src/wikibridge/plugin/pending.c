@@ -68,7 +68,7 @@ static bool qos_is_allowed(job_record_t *job)
 
 static bool keeps_limits(job_record_t *job)
 {
-    uint32_t reason = (uint32_t)job_limits_check(&job, false);
+    uint32_t reason = (uint32_t)job_limits_check(&job, true);
     if (reason != WAIT_NO_REASON) {
         set_reason(job, reason);
         return false;

@@ -74,20 +74,50 @@ static uint32_t limit_within_deadline(const job_record_t *job)
     return minutes_left;
 }
 
+#if SLURM_SINCE(25, 5)
+static int is_license(void *entry, void *item)
+{
+    const licenses_t *license = entry;
+    size_t length = strcspn(item, ":");
+    return license->op_or && !strncmp(license->name, item, length) && !license->name[length];
+}
+#endif
+
+/* Slurm takes the first alternative that is free. The request's text keeps the user's order, and
+ * Slurm makes the list from it again at a requeue. */
+static void put_license_first(__attribute__((unused)) job_record_t *job,
+                              __attribute__((unused)) const char *item)
+{
+#if SLURM_SINCE(25, 5)
+    void *license = job->license_list && item && *item
+                        ? list_remove_first(job->license_list, is_license, (void *)item)
+                        : NULL;
+    if (license)
+        list_push(job->license_list, license);
+#endif
+}
+
 static int allocate(job_record_t *job, struct attempt *attempt)
 {
     struct start_request *request = attempt->request;
     uint32_t scheduler = request->is_backfill ? SLURMDB_JOB_FLAG_BACKFILL : SLURMDB_JOB_FLAG_SCHED;
-    /* Before 23.11, select_nodes does not test licenses. */
-    if (license_job_test(job, time(NULL), true) != SLURM_SUCCESS) {
-        attempt->reason = WAIT_LICENSES;
-        return ESLURM_NODES_BUSY;
-    }
-    if (preempt_is_ordered())
-        return preempt_rehearse(job, &request->map, &attempt->reason);
+    put_license_first(job, request->license);
     job_details_t *details = job->details, asked = *details;
     uint32_t time_limit = job->time_limit, expected_nodes = job->node_cnt_wag;
     job->time_limit = limit_within_deadline(job);
+    if (job->time_min && job->time_min != NO_VAL && request->minutes >= job->time_min)
+        job->time_limit = MIN(job->time_limit, request->minutes);
+    /* Before 23.11, select_nodes does not test licenses. */
+    if (license_job_test(job, time(NULL), true) != SLURM_SUCCESS) {
+        attempt->reason = WAIT_LICENSES;
+        job->time_limit = time_limit;
+        return ESLURM_NODES_BUSY;
+    }
+    if (preempt_is_ordered()) {
+        int verdict = preempt_rehearse(job, &request->map, &attempt->reason);
+        job->time_limit = time_limit;
+        return verdict;
+    }
     attempt->exact = true;
     int error = request->map.count
                     ? task_map_allocate(job, &request->map, scheduler, &attempt->exact)

@@ -9,6 +9,8 @@ struct start_request {
     job_record_t *job;
     uint32_t task;                  /* of an array's record; CHANNEL_NO_TASK: its first */
     const part_record_t *partition; /* NULL: the first of the job's that will do */
+    uint32_t minutes;               /* for a job with --time-min; 0: its own limit */
+    const char *license;            /* to take, of the job's "a:2|b"; "": the first that is free */
     struct ordered_map map;            /* with no nodes, Slurm chooses them */
     bool is_backfill;
 };

@@ -125,6 +125,8 @@ static void submit(const struct bridge *bridge, const struct wiki_record *record
                    struct start_slot *slot)
 {
     struct start_order order = {.partition = record->start.partition,
+                                .limit_seconds = record->start.limit_seconds,
+                                .license = record->start.license,
                                 .is_backfill = record->start.flags & WIKI_START_BACKFILL};
     if (!job_name_parse(record->key, &order.job)) {
         refuse(slot, WIKI_SC_BAD_REQUEST, WIKI_REFUSAL_JOB, "Invalid job id");

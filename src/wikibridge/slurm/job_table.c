@@ -66,6 +66,13 @@ static void describe_blocks(const job_info_t *job, struct wiki_job *record)
 static void describe_times(const job_info_t *job, struct wiki_job *record)
 {
     record->limit_seconds = given32(job->time_limit) * INT64_C(60);
+    if (record->state == WIKI_JOB_PENDING) {
+        record->deadline_time = job->deadline == NO_VAL ? 0 : job->deadline;
+        record->min_limit_seconds = given32(job->time_min) * INT64_C(60);
+        /* With a deadline and no limit, a job gets the time that is left. */
+        if (record->deadline_time && !record->limit_seconds && !record->min_limit_seconds)
+            record->min_limit_seconds = 60;
+    }
     record->submit_time = job->submit_time;
     record->begin_time = job->eligible_time > job->submit_time ? job->eligible_time : 0;
     if (record->state == WIKI_JOB_PENDING)

@@ -114,15 +114,27 @@ static void load_partitions(struct slurm_load *load)
     }
 }
 
-static void load_reservations(struct slurm_load *load)
+/* Likewise before the jobs. NULL if nothing has changed. */
+static reserve_info_msg_t *fetch_reservations(struct slurm_load *load)
 {
     reserve_info_msg_t *reservations = NULL;
-    if (loaded(load, slurm_load_reservations(SINCE(load, reservations), &reservations))) {
-        load->fresh.reservations = reservation_table_create(reservations, LATEST(load, nodes));
-        for (uint32_t i = 0; i < reservations->record_count; i++) /* libslurm 22.05 forgets it */
-            slurm_xfree((void **)&reservations->reservation_array[i].groups);
-        slurm_free_reservation_info_msg(reservations);
+    if (!loaded(load, slurm_load_reservations(SINCE(load, reservations), &reservations)))
+        return NULL;
+    if (user_groups_follow_reservations(reservations)) {
+        load->has_new_groups = true;
+        load->scope |= LOAD_ALL_JOBS;
     }
+    return reservations;
+}
+
+/* After the nodes, to which they refer. */
+static void take_reservations(struct slurm_load *load, reserve_info_msg_t *reservations)
+{
+    if (!load->error)
+        load->fresh.reservations = reservation_table_create(reservations, LATEST(load, nodes));
+    for (uint32_t i = 0; i < reservations->record_count; i++) /* libslurm 22.05 forgets it */
+        slurm_xfree((void **)&reservations->reservation_array[i].groups);
+    slurm_free_reservation_info_msg(reservations);
 }
 
 static int64_t latest_start(const struct job_table *jobs)
@@ -161,10 +173,12 @@ void slurm_load_run(struct slurm_load *load)
         load_config(load);
     if (!load->error && load->scope & LOAD_TABLES)
         load_partitions(load);
+    reserve_info_msg_t *reservations =
+        !load->error && load->scope & LOAD_TABLES ? fetch_reservations(load) : NULL;
     if (!load->error)
         load_jobs_and_nodes(load);
-    if (!load->error && load->scope & LOAD_TABLES)
-        load_reservations(load);
+    if (reservations)
+        take_reservations(load, reservations);
     if (!load->error && load->scope & LOAD_ACCOUNTING)
         load_accounting(load);
     if (!load->error)

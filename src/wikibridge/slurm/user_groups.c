@@ -20,10 +20,39 @@ struct known_user {
 };
 
 static struct {
-    char *named; /* NULL if no partition has AllowGroups */
+    char *of_partitions, *of_reservations;
+    char *named; /* both together; NULL if there are none */
     struct known_user *users;
     struct user_names names;
 } known = {.names.lifetime_seconds = LIFETIME_SECONDS};
+
+/* Takes over `groups`. */
+static bool follow(char **part, char *groups)
+{
+    bool changed = strcmp(or_empty(groups), or_empty(*part)) != 0;
+    free(*part);
+    *part = groups;
+    free(known.named);
+    known.named = known.of_partitions || known.of_reservations
+                      ? xasprintf("%s%s%s", or_empty(known.of_partitions),
+                                  known.of_partitions && known.of_reservations ? "," : "",
+                                  or_empty(known.of_reservations))
+                      : NULL;
+    for (struct known_user *user = known.users; changed && user; user = user->hh.next)
+        user->looked_up = 0;
+    return changed;
+}
+
+bool user_groups_follow_reservations(const reserve_info_msg_t *reservations)
+{
+    struct text named = {0};
+    for (size_t i = 0; i < reservations->record_count; i++) {
+        const reserve_info_t *reservation = &reservations->reservation_array[i];
+        if (reservation->flags & RESERVE_FLAG_MAGNETIC && *or_empty(reservation->groups))
+            text_addf(&named, "%s%s", named.length ? "," : "", reservation->groups);
+    }
+    return follow(&known.of_reservations, named.data);
+}
 
 bool user_groups_follow(const struct record_table *partitions)
 {
@@ -33,12 +62,7 @@ bool user_groups_follow(const struct record_table *partitions)
         if (*or_empty(groups))
             text_addf(&named, "%s%s", named.length ? "," : "", groups);
     }
-    bool changed = strcmp(or_empty(named.data), or_empty(known.named)) != 0;
-    free(known.named);
-    known.named = named.data;
-    for (struct known_user *user = known.users; changed && user; user = user->hh.next)
-        user->looked_up = 0;
-    return changed;
+    return follow(&known.of_partitions, named.data);
 }
 
 /* Returns NULL if the user is not found, as happens while a directory server is down. */

@@ -1,6 +1,7 @@
 #include "wikisched/dispatch/action_alloc.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "wikisched/util/log_format.h"
@@ -31,6 +32,20 @@ static void add_victims(struct operation *operation, const struct cycle *cycle,
     }
 }
 
+static void add_choices(struct operation *operation, const struct snapshot *snapshot,
+                        const struct job *job, const struct decision *decision)
+{
+    operation->limit_seconds =
+        decision->limit_seconds < UNLIMITED_SECONDS ? decision->limit_seconds : 0;
+    if (decision->reservation)
+        operation->reservation = xstrdup(snapshot_text(snapshot, decision->reservation));
+    const char *license = snapshot_text(snapshot, job->request.licenses);
+    for (uint32_t i = 1; i < decision->license; i++)
+        license = strchr(license, '|') + 1;
+    if (decision->license)
+        operation->license = xstrndup(license, strcspn(license, "|"));
+}
+
 void action_alloc_of_start(struct operation *operation, const struct cycle *cycle,
                            const struct action *action)
 {
@@ -47,6 +62,7 @@ void action_alloc_of_start(struct operation *operation, const struct cycle *cycl
                                                    .job_gres = share->job_gres};
     }
     operation->partition = xstrdup(decision->partition ? decision->partition : "");
+    add_choices(operation, cycle->snapshot, &cycle->snapshot->jobs[action->job], decision);
     operation->backfilled = decision->backfilled;
 
     operation->by_slurm =
@@ -145,6 +161,12 @@ void action_alloc_overlay(const struct operation *operation, struct cycle *cycle
         job->suspended_seconds = job->promised_time = 0;
         job->map = map_in(cycle, operation);
         job->request.partitions = snapshot_intern(snapshot, operation->partition);
+        if (operation->reservation)
+            job->request.reservation = snapshot_intern(snapshot, operation->reservation);
+        if (operation->license)
+            job->request.licenses = snapshot_intern(snapshot, operation->license);
+        if (operation->limit_seconds)
+            job->limit_seconds = operation->limit_seconds;
         if (operation->victim_count && operation->phase < PHASE_SENT)
             job->flags |= JOB_PREEMPTING;
     } else if (operation->kind == ACTION_START && job->state == JOB_RUNNING &&

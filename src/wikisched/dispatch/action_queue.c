@@ -66,6 +66,8 @@ static void destroy(struct operation *operation)
     free(operation->nodes);
     free(operation->shares);
     free(operation->partition);
+    free(operation->reservation);
+    free(operation->license);
     free(operation->victims);
     free(operation);
 }

@@ -50,6 +50,8 @@ struct operation {
     struct node_share *shares; /* each on the node at the same place in `nodes` */
     uint32_t share_count;
     char *partition;
+    char *reservation, *license; /* that the plan chose; either may be NULL */
+    int64_t limit_seconds;       /* for a job with --time-min; otherwise 0 */
     bool backfilled;
 
     /* Under Slurm's rules, slurmctld itself ends the victims that are not suspended. They come

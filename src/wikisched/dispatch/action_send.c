@@ -111,6 +111,8 @@ struct link_command action_start_command(const struct operation *operation)
     struct link_command command = {
         .action = LINK_START,
         .job = operation->job,
+        .limit_seconds = operation->limit_seconds,
+        .license = operation->license,
         .shares = shares,
         .share_count = operation->share_count,
         .partition = operation->partition,

@@ -79,6 +79,8 @@ char *format_start(const struct plan *plan, uint32_t index)
         text_addf(&text, " in %s", decision->partition);
     text_addf(&text, ": user %s,", snapshot_text(snapshot, job->user));
     add_request(&text, snapshot, job);
+    if (decision->limit_seconds && decision->limit_seconds < job->limit_seconds)
+        text_addf(&text, " cut to %s", duration_text(decision->limit_seconds).text);
     text_addf(&text, ", waited %s%s", duration_text(waited > 0 ? waited : 0).text,
               decision->backfilled ? ", backfilled" : "");
     free(map);

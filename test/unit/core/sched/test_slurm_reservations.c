@@ -138,6 +138,36 @@ Test(slurm_reservations, a_job_that_yields_in_time_may_borrow_one)
     EXPECT_KIND(slow, RESERVE);
 }
 
+Test(slurm_reservations, their_jobs_preempt_only_borrowers)
+{
+    site_open("");
+    NODES("n[1-2]", .cpus = 1);
+    PARTITION("all", "n[1-2]", .tier = 1, .preempt_mode = SLURM_MODE_CANCEL);
+    site.snapshot->slurm.preempt_type = SLURM_PREEMPTS_BY_TIER;
+    SLURM_RESERVE("lent", "n[1-2]", .end = DAY);
+    last_reservation()->max_start_delay = MINUTE;
+    uint32_t stayer = RUNNING("n1", .partition = "all"),
+             borrower = RUNNING("n2", .partition = "all");
+    job_at(borrower)->yield_seconds = MINUTE;
+    uint32_t owner = SUBMIT(.reservation = "lent", .partition = "all");
+    SUBMIT(.reservation = "lent", .partition = "all");
+    plan_now();
+    EXPECT_START(owner, "n2*1");
+    EXPECT_KIND(borrower, PREEMPT);
+    EXPECT_KIND(stayer, NONE);
+}
+
+Test(slurm_reservations, a_job_too_large_for_a_flexible_one_still_uses_all_of_it)
+{
+    site_open("");
+    NODES("n[1-9]", .cpus = 1);
+    SLURM_RESERVE("flex", "n1,n5,n9", .flexible = true);
+    uint32_t job = SUBMIT(.reservation = "flex", .nodes = 5), rest = SUBMIT(.nodes = 4);
+    plan_now();
+    EXPECT_KIND(job, START);
+    EXPECT_KIND(rest, START);
+}
+
 Test(license_choices, a_job_takes_the_first_that_is_free_for_its_whole_run)
 {
     site_open("RESERVATIONDEPTH 9");
