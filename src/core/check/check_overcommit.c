@@ -148,10 +148,36 @@ static bool check_reserved(struct load *load, const struct reserved_part *part, 
                   word_of("the unreserved CPUs"));
 }
 
+static bool check_reserved_gres(struct load *load, const struct reserved_part *part)
+{
+    const struct amounts *kept = check_amounts(load->checker, part->share->gres);
+    uint32_t node = part->share->node;
+    struct check_interval period = period_of(load, part->reservation);
+    for (const struct amount *item = kept->items; item < kept->items + kept->count; item++) {
+        for (const struct occupant *each = load->holders.occupants[node]; each; each = each->next) {
+            struct check_interval span = each->holder->rest;
+            span.start = span.start > period.start ? span.start : period.start;
+            span.end = span.end < period.end ? span.end : period.end;
+            if (span.start < span.end && !holder_is_victim(each->holder) &&
+                !check_admits(load->checker, part->reservation, each->holder->job))
+                check_timeline_add(&load->timeline, each->holder->job, span,
+                                   gres_held(load, each, item->name, item->type),
+                                   each->holder->new_rest);
+        }
+        int64_t rest = check_amount_in(load->checker, load->snapshot->nodes[node].gres, item->name,
+                                       item->type) -
+                       check_amount_in(load->checker, part->share->gres, item->name, item->type);
+        if (!settle(load, node, rest > 0 ? rest : 0, word_of("the unreserved GRES")))
+            return false;
+    }
+    return true;
+}
+
 static bool check_reservations(struct load *load, uint32_t node)
 {
     for (const struct reserved_part *part = load->holders.reserved[node]; part; part = part->next)
-        if (!check_reserved(load, part, false) || !check_reserved(load, part, true))
+        if (!check_reserved(load, part, false) || !check_reserved(load, part, true) ||
+            (part->share->gres && !check_reserved_gres(load, part)))
             return false;
     return true;
 }

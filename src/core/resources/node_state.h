@@ -64,6 +64,7 @@ struct node_resv {
     uint32_t rule;        /* who may enter; see reservation_acl.h */
     bool whole;
     uint32_t cpus, memory_mb;
+    const struct resources *gres;
     const struct node_resv *next;
 };
 

@@ -71,6 +71,7 @@ static void add_node_resvs(struct cluster *cluster, const struct reservation *re
             .whole = share->cpus == 0 || share->cpus >= node_state->cpus,
             .cpus = share->cpus,
             .memory_mb = share->memory_mb,
+            .gres = cluster_resources(cluster, share->gres, NO_NAME),
             .next = node_state->resvs,
         };
         /* More periods will follow the last one listed, so nothing is promised beyond it. */

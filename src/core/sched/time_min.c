@@ -46,7 +46,8 @@ static bool may_last(struct pass *pass, struct start_attempt attempt, const stru
          share < place->map.shares + place->map.count; share++) {
         struct node_avail had = node_avail_tasks(&pass->cluster, &least, share->node, place->time);
         struct node_avail has = node_avail_tasks(&pass->cluster, &longer, share->node, place->time);
-        if (!has.tasks || has.tasks < min32(had.tasks, share->tasks))
+        if (!has.tasks || has.tasks < min32(had.tasks, share->tasks) ||
+            has.gres < min32(had.gres, share->job_gres))
             return false;
     }
     struct job copy = lasting(attempt.job, seconds);

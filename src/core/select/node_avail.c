@@ -80,6 +80,47 @@ static struct node_share unused_part(const struct node_state *node_state,
     return (struct node_share){.cpus = clamp32(cpus), .memory_mb = clamp32(memory_mb)};
 }
 
+static int64_t unused_gres(const struct node_state *node_state, const struct node_resv *resv,
+                           name_id word, int64_t time)
+{
+    int64_t count = 0;
+    for (uint32_t i = 0; i < resv->gres->count; i++)
+        count += resv->gres->items[i].word == word ? resv->gres->items[i].count : 0;
+    for (const struct node_alloc *alloc = node_state->allocs; alloc; alloc = alloc->next) {
+        if (!(alloc->parts & ALLOC_MEM_GRES) || !allocation_overlaps(alloc, time, time + 1) ||
+            alloc->alloc_owner->access->affinities[resv->rule] == AFFINITY_CLOSED)
+            continue;
+        for (const struct resource *held = alloc->gres->items;
+             held < alloc->gres->items + alloc->gres->count; held++)
+            if (held->word == word)
+                count -= resource_amount(held, alloc->share->tasks, alloc->share->job_gres);
+    }
+    return max64(count, 0);
+}
+
+/* A job in a reservation that has GRES gets only those. Other jobs get only the rest. */
+static void lower_by_reserved_gres(const struct window *window, const struct node_resv *resv,
+                                   const int64_t *step, int64_t *least)
+{
+    const struct node_state *node_state = window->node_state;
+    int64_t time = max64(step[STEP_TIME], window->start);
+    for (uint32_t i = 0; i < resv->gres->count; i++) {
+        name_id word = resv->gres->items[i].word;
+        uint32_t column = node_gres_column(node_state, word);
+        if (!column)
+            continue;
+        int64_t left =
+            resv == window->tie ? unused_gres(node_state, resv, word, time) : step[column];
+        for (const struct node_resv *other = node_state->resvs; resv != window->tie && other;
+             other = other->next)
+            if (node_resv_overlaps(other, time, time + 1) &&
+                !resv_access_admits(window->select->shape->key.access, other,
+                                    window->select->seconds))
+                left -= unused_gres(node_state, other, word, time);
+        least[column] = min64(least[column], max64(left, 0));
+    }
+}
+
 static void lower_by_partial_resvs(const struct window *window, const int64_t *step, int64_t *least)
 {
     const struct select_request *select = window->select;
@@ -91,6 +132,7 @@ static void lower_by_partial_resvs(const struct window *window, const int64_t *s
         bool resv_required = resv == window->tie;
         if (!resv_required && resv_access_admits(select->shape->key.access, resv, select->seconds))
             continue;
+        lower_by_reserved_gres(window, resv, step, least);
         struct node_share unused = unused_part(window->node_state, resv, time);
         if (resv_required) {
             least[STEP_CPUS] = min64(least[STEP_CPUS], unused.cpus);

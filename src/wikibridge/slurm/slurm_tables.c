@@ -127,6 +127,31 @@ static struct wiki_shares reserved_shares(struct arena *arena, const reserve_inf
     return (struct wiki_shares){items, count};
 }
 
+/* Slurm shows only the total of a reservation's GRES, so they too are taken to be spread evenly. */
+static struct wiki_shares with_gres(struct arena *arena, struct wiki_shares shares,
+                                    const char *tres)
+{
+    struct text listed = {0};
+    char *rest = arena_strdup(arena, or_empty(tres));
+    for (const char *item; (item = strsep(&rest, ","));)
+        if (!strncmp(item, "gres/", strlen("gres/")))
+            text_addf(&listed, "%s%s", listed.length ? "," : "", item);
+    struct gres_list all = gres_parse(arena, listed.data);
+    free(listed.data);
+    if (!all.count || !shares.count)
+        return shares;
+    /* "gres/gpu=3,gres/gpu:a100=2" counts the typed ones twice. */
+    for (struct gres *item = all.items; item < all.items + all.count; item++)
+        if (!*item->type)
+            item->count -= MIN(item->count, gres_total(all, item->name, "") - item->count);
+    for (struct gres *item = all.items; item < all.items + all.count; item++)
+        item->count = howmany(item->count, shares.count);
+    struct wiki_share *items = arena_copy(arena, shares.items, shares.count, sizeof *items);
+    for (size_t i = 0; i < shares.count; i++)
+        items[i].gres = items[i].cpus ? gres_format(arena, all) : NULL;
+    return (struct wiki_shares){items, shares.count};
+}
+
 static int64_t reservation_flags(uint64_t flags)
 {
     bool any_nodes = flags & RESERVE_FLAG_ANY_NODES, flex = flags & RESERVE_FLAG_FLEX;
@@ -169,7 +194,8 @@ static void add_reservation(struct record_table *table, const reserve_info_t *fr
         .licenses = keep(&table->arena, from->licenses), .users = keep(&table->arena, from->users),
         .groups = keep(&table->arena, from->groups),
         .accounts = keep(&table->arena, from->accounts),
-        .shares = reserved_shares(&table->arena, from, nodes),
+        .shares =
+            with_gres(&table->arena, reserved_shares(&table->arena, from, nodes), from->tres_str),
     };
 }
 

@@ -168,6 +168,22 @@ Test(slurm_reservations, a_job_too_large_for_a_flexible_one_still_uses_all_of_it
     EXPECT_KIND(rest, START);
 }
 
+Test(slurm_reservations, keep_their_gres_for_their_jobs_and_give_them_no_more)
+{
+    site_open("");
+    NODES("n1", .cpus = 8, .gres = "gpu:a100:4");
+    SLURM_RESERVE("kept", "n1", .end = DAY, .cpus = 4);
+    ((struct reservation_share *)last_reservation()->shares)->gres = named("gpu:2");
+    uint32_t greedy = SUBMIT(.gres = "gpu:3"), outsider = SUBMIT(.gres = "gpu:1");
+    uint32_t owner = SUBMIT(.gres = "gpu:2", .reservation = "kept");
+    uint32_t second = SUBMIT(.gres = "gpu:1", .reservation = "kept");
+    plan_now();
+    EXPECT_PROMISE(greedy, DAY);
+    EXPECT_KIND(outsider, START);
+    EXPECT_KIND(owner, START);
+    EXPECT_KIND(second, WAIT);
+}
+
 Test(license_choices, a_job_takes_the_first_that_is_free_for_its_whole_run)
 {
     site_open("RESERVATIONDEPTH 9");
