@@ -13,6 +13,7 @@ import real_slurm  # noqa: E402
 
 PARTS = {
     "planner": made_up.planner,
+    "limits": made_up.limits,
     "naive": made_up.naive,
     "daemon": made_up.daemon,
     "queries": made_up.queries,
@@ -22,7 +23,7 @@ PARTS = {
     "large": large_slurm.long_queue,
     "model": model.model,
 }
-USUAL_PARTS = ["planner", "daemon", "queries", "idle"]
+USUAL_PARTS = ["planner", "limits", "daemon", "queries", "idle"]
 
 
 def main():
@@ -39,7 +40,7 @@ def main():
     sys.stdout.reconfigure(line_buffering=True)
     for name in setup.parts:
         print(f"\n{PARTS[name].__doc__}\n")
-        if name not in ("planner", "naive") and os.geteuid() != 0:
+        if name not in ("planner", "limits", "naive") and os.geteuid() != 0:
             print("Skipped: a throwaway cluster needs root.")
         else:
             PARTS[name](setup)

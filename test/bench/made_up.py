@@ -45,6 +45,28 @@ def planner(setup):
             *(duration(figures[f"{stage}_seconds"]) for stage in ("plan", "check", "explain")))
 
 
+def limits(setup):
+    """The planner and the checker with 10,000 associations, in CPU time"""
+    heading("Users with jobs", "Cluster", "Limits", "Waiting at a limit", "Starts", "Without",
+            "With", "Ratio")
+    for users in (2000, 9000):
+        for state, more in STATES.items():
+            site = {**LARGE, **more, "users": users}
+            kinds = {"none": site, "loose": {**site, "associations": 10000},
+                     "tight": {**site, "associations": 10000, "tight-limits": 1}}
+            # Taking turns spreads any load on the machine over all three.
+            runs = [{name: plan(setup.programs / "planner", workload, 2)
+                     for name, workload in kinds.items()} for _ in range(3)]
+            seconds = {name: min(run[name]["plan_seconds"] + run[name]["check_seconds"]
+                                 for run in runs) for name in kinds}
+            for name in ("loose", "tight"):
+                figures = runs[0][name]
+                row(users, state, name,
+                    sum(figures["reasons"].get(code, 0) for code in ("limit", "job_limit")),
+                    figures["starts"], duration(seconds["none"]), duration(seconds[name]),
+                    f"{seconds[name] / seconds['none']:.2f}")
+
+
 def naive(setup):
     """The planner beside one with no index and no cache, in CPU time"""
     heading("Nodes", "Waiting", "Reservations", "Cluster", "Plan", "Naive plan", "The plans")

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "accounts.h"
+
 enum {
     MINUTE = 60,
     HOUR = 3600,
@@ -196,8 +198,10 @@ static void fill_cluster(struct maker *maker)
             if (snapshot->nodes[node + count].state != NODE_UP ||
                 type_of(maker, node + count) != type)
                 break;
-        struct node_share whole = {node,    type->cpus, type->cpus, type->memory_mb / 2,
-                                   NO_NAME, NO_NAME};
+        struct node_share whole = {.node = node,
+                                   .tasks = type->cpus,
+                                   .cpus = type->cpus,
+                                   .memory_mb = type->memory_mb / 2};
         if (count)
             add_running(maker, whole, count, NO_NAME);
         else if (snapshot->nodes[node].state == NODE_UP)
@@ -340,6 +344,8 @@ struct snapshot *workload_snapshot(const struct workload *workload, int64_t now)
         add_giant(&maker);
     add_maintenance(&maker);
     add_usage(&maker);
+    if (workload->associations)
+        accounts_add(maker.snapshot, workload->associations, workload->tight_limits);
     return maker.snapshot;
 }
 
@@ -370,13 +376,16 @@ int workload_read_options(struct workload *workload, int argc, char **argv)
         {"seed", required_argument, NULL, 0},
         {"giant-nodes", required_argument, NULL, 0},
         {"giant-tasks", required_argument, NULL, 0},
+        {"associations", required_argument, NULL, 0},
+        {"tight-limits", required_argument, NULL, 0},
         {"empty", no_argument, NULL, 'e'},
         {0},
     };
     *workload = (struct workload){.nodes = 1000, .jobs = 3000, .reservations = 100, .seed = 1};
-    uint32_t *numbers[] = {&workload->nodes,      &workload->jobs, &workload->reservations,
-                           &workload->users,      &workload->seed, &workload->giant_nodes,
-                           &workload->giant_tasks};
+    uint32_t *numbers[] = {
+        &workload->nodes,       &workload->jobs,         &workload->reservations,
+        &workload->users,       &workload->seed,         &workload->giant_nodes,
+        &workload->giant_tasks, &workload->associations, &workload->tight_limits};
     for (int letter, index; (letter = getopt_long(argc, argv, "", options, &index)) != -1;) {
         if (letter == '?')
             exit(2);

@@ -8,12 +8,15 @@
 struct workload {
     uint32_t nodes, jobs, reservations, users;
     uint32_t seed;
+    uint32_t associations; /* see accounts.h; 0: the site has no slurmdbd */
+    uint32_t tight_limits;
     bool empty;                        /* nothing runs yet */
     uint32_t giant_nodes, giant_tasks; /* of one more job, at the head of the queue */
 };
 
-/* Reads --nodes, --jobs, --reservations, --users, --seed, --empty, --giant-nodes and --giant-tasks,
- * and exits on any other option. Returns the index of the first operand. */
+/* Reads --nodes, --jobs, --reservations, --users, --seed, --empty, --giant-nodes, --giant-tasks,
+ * --associations and --tight-limits=1, and exits on any other option. Returns the index of the
+ * first operand. */
 int workload_read_options(struct workload *workload, int argc, char **argv);
 
 /* Text for wikisched.conf, which the caller frees. */

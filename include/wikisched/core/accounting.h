@@ -83,7 +83,7 @@ struct accounting {
     uint32_t association_count, qos_count, user_count;
 };
 
-/* Each returns NULL if there is none. The first is a binary search, and the others are linear. */
+/* Each returns NULL if there is none. The first is fast, and the others are linear. */
 const struct association *accounting_association(const struct accounting *accounting, uint32_t id);
 const struct slurm_qos *accounting_qos(const struct accounting *accounting, name_id name);
 const struct slurm_user *accounting_user(const struct accounting *accounting, name_id name);

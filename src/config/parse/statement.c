@@ -74,8 +74,8 @@ static bool separates_attributes(enum scope scope, const struct parameter *curre
     if (current && current->type == &type_access_names && strchr(BLANKS ",:", equals[1]) &&
         name == text + 1)
         return false;
-    if (name > text + 1 ||
-        (current && current->type != &type_task_size && current->type != &type_path))
+    if (name > text + 1 || (current && current->type != &type_task_size &&
+                            current->type != &type_path && current->type != &type_gres_limits))
         return true;
     char *word = xstrndup(name, length);
     bool known = alias_resolve(&scope, word) != NULL;

@@ -219,14 +219,14 @@ static void read_gres_limits(struct loader *loader, struct assignment *assignmen
         if (!last || last == name || type == name || last[-1] == ':' ||
             (type && type < last && memchr(type + 1, ':', (size_t)(last - type - 1))) ||
             !gres_read_count(last + 1, strlen(last + 1), &count)) {
-            reject(loader, assignment, "'%.80s' is not like gpu:4 or gpu:a100:2", item);
+            fail_about(loader, assignment, "'%.80s' is not like gpu:4 or gpu:a100:2", item);
             return;
         }
         *last = ':';
         end = stpcpy(stpcpy(end, end > list ? "," : ""), name);
     }
     if (!*list)
-        reject(loader, assignment, "the list is empty");
+        fail_about(loader, assignment, "the list is empty");
     assignment->value.text = list;
 }
 

@@ -20,7 +20,7 @@ static bool is_overridden(const struct tres_limit_set *set, const struct tres_co
 {
     for (const struct tres_limit *item = set->items;
          item < set->items + set->count && item->counter->owner->kind == CRED_QOS; item++) {
-        if (item->limit == counter->limit && item->counter->tres == counter->tres)
+        if (item->limit == counter->limit && item->tres == counter->tres)
             return true;
         if (counter->limit == SLURM_LIMIT_MAX_JOBS &&
             (item->limit == SLURM_LIMIT_MAX_JOBS_PER_USER ||
@@ -47,6 +47,7 @@ static void add_limit(struct tres_limit_set *set, struct tres_counter *counter, 
     if (!binds && info->counts == SLURM_COUNTS_JOB)
         return;
     set->items[set->count++] = (struct tres_limit){counter,
+                                                   counter->tres,
                                                    allowed,
                                                    (uint8_t)counter->limit,
                                                    (uint8_t)info->measure,
@@ -183,10 +184,11 @@ static int64_t tested_minutes(const struct tres_limit_set *set, const struct tre
 static int64_t wanted_of(const struct tres_limit_set *set, const struct tres_limit *item,
                          const struct tres_job *job)
 {
-    int64_t amount = item->kind == TRES_NONE ? 1
-                     : item->kind == TRES_CPU
-                         ? job->size->cpus
-                         : tres_requested(set->cluster, item->counter->tres, set->weights, job);
+    int64_t amount = item->kind == TRES_NONE  ? 1
+                     : item->kind == TRES_CPU ? job->size->cpus
+                     : item->kind == TRES_NODE
+                         ? job->size->nodes
+                         : tres_requested(set->cluster, item->tres, set->weights, job);
     if (item->measure != SLURM_MEASURES_JOBS && item->measure != SLURM_MEASURES_TRES)
         return product(amount, tested_minutes(set, job));
     if (item->limit == SLURM_LIMIT_MAX_TRES_PER_NODE)
@@ -403,7 +405,7 @@ static int64_t charge_of(const struct tres_limit_set *set, const struct tres_lim
 {
     if (counts_distinct_nodes(item))
         return new_nodes(item->counter, job);
-    int64_t amount = tres_allocated(set->cluster, item->counter->tres, set->weights, job);
+    int64_t amount = tres_allocated(set->cluster, item->tres, set->weights, job);
     if (is_held(item))
         return amount;
     return item->limit == SLURM_LIMIT_GRP_WALL

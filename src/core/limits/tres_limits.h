@@ -13,6 +13,7 @@
 /* The hot fields of a counter are copied here, so that a job's tests touch little memory. */
 struct tres_limit {
     struct tres_counter *counter;
+    const struct tres *tres;
     int64_t allowed; /* with the QOS's LimitFactor */
     uint8_t limit;   /* enum slurm_limit */
     uint8_t measure; /* enum slurm_measure */
@@ -43,6 +44,14 @@ struct tres_limit_key {
 /* `ours` are the job's limits in wikisched.conf, which may have MAXGRES. */
 void tres_limits_bind(struct tres_limit_set *set, struct tres_counters *all,
                       const struct tres_limit_key *key, const struct job_limit_set *ours);
+
+/* Fetches what the tests will read into the processor's cache: first the set, later its counters.
+ */
+static inline void tres_limits_prefetch(const struct tres_limit_set *set, bool counters)
+{
+    for (uint32_t i = 0; i < set->count; i += counters ? 1 : 2)
+        __builtin_prefetch(counters ? (const void *)set->items[i].counter : &set->items[i]);
+}
 
 /* Each of these is true if the job passes, and otherwise fills in `why`. */
 /* Whether it would pass if no other job ran. */

@@ -4,16 +4,24 @@
 
 const struct association *accounting_association(const struct accounting *accounting, uint32_t id)
 {
-    uint32_t low = 0, high = accounting->association_count;
+    const struct association *all = accounting->associations;
+    uint32_t count = accounting->association_count;
+    if (count == 0 || id > all[count - 1].id || id == 0)
+        return NULL;
+    /* Ids are spread about evenly, so a search from the proportional place touches few records. */
+    uint32_t low = (uint32_t)((uint64_t)(id - 1) * count / all[count - 1].id), high = low;
+    for (uint64_t step = 1; low > 0 && all[low].id > id; step *= 2)
+        low = step < low ? low - (uint32_t)step : 0;
+    for (uint64_t step = 1; all[high].id < id; step *= 2)
+        high = step < count - high ? high + (uint32_t)step : count - 1;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (accounting->associations[middle].id < id)
+        if (all[middle].id < id)
             low = middle + 1;
         else
             high = middle;
     }
-    bool found = low < accounting->association_count && accounting->associations[low].id == id;
-    return found ? &accounting->associations[low] : NULL;
+    return all[low].id == id ? &all[low] : NULL;
 }
 
 const struct slurm_qos *accounting_qos(const struct accounting *accounting, name_id name)

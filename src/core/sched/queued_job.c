@@ -28,6 +28,9 @@ uint32_t queued_job_at(const struct pass *pass, const uint32_t *jobs, uint32_t c
     const struct job_limit_set *near =
         &pass->job_scheds[jobs[at + STAGE_JOBS]].job_part.creds->limit_set;
     __builtin_prefetch(near->active_limits);
+    tres_limits_prefetch(&pass->job_scheds[jobs[at + STAGE_JOBS]].job_part.creds->tres_limits,
+                         false);
+    tres_limits_prefetch(&pass->job_scheds[jobs[at + 1]].job_part.creds->tres_limits, true);
     __builtin_prefetch(near->items[CRED_USER]->credential.running);
     return jobs[at];
 }

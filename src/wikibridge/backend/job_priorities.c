@@ -12,11 +12,13 @@ struct reported_priority {
 
 static struct reported_priority *reported;
 
-uint32_t job_priorities_take(struct channel_reader *report)
+uint32_t job_priorities_take(struct channel_reader *report, bool *has_new_exemptions)
 {
     uint32_t number = (uint32_t)channel_number(report), priority = (uint32_t)channel_number(report);
     struct reported_priority *item;
     HASH_FIND(hh, reported, &number, sizeof number, item);
+    bool was_known = item;
+    uint32_t old_exemptions = item ? item->exemptions : 0;
     if (item) {
         HASH_DEL(reported, item);
         free(item);
@@ -32,6 +34,7 @@ uint32_t job_priorities_take(struct channel_reader *report)
     item->number = number;
     item->priority = priority;
     item->exemptions = (uint32_t)channel_number(report);
+    *has_new_exemptions = was_known && item->exemptions != old_exemptions;
     memcpy(item->factors, factors, sizeof factors);
     memcpy(item->by_partition, by_partition, size);
     HASH_ADD(hh, reported, number, sizeof number, item);

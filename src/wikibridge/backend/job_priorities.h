@@ -7,8 +7,10 @@
 
 #include "wikibridge/channel/channel.h"
 
-/* Takes a REPORT_PRIORITY. Returns the job's number if it has a new priority, or else 0. */
-uint32_t job_priorities_take(struct channel_reader *report);
+/* Takes a REPORT_PRIORITY. Returns the job's number if it has a new priority, or else 0.
+ * `has_new_exemptions` is set if an operator has changed its request, which must be loaded first.
+ */
+uint32_t job_priorities_take(struct channel_reader *report, bool *has_new_exemptions);
 
 /* Puts what was reported into a waiting job's record. Its text is valid until the next report. */
 void job_priorities_apply(uint32_t number, struct wiki_job *job);

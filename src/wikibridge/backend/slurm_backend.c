@@ -196,7 +196,12 @@ static void on_changed(unsigned scope)
 
 static void on_priority(struct channel_reader *report)
 {
-    uint32_t number = job_priorities_take(report);
+    bool has_new_exemptions = false;
+    uint32_t number = job_priorities_take(report, &has_new_exemptions);
+    if (has_new_exemptions) {
+        on_job_changed(number);
+        return;
+    }
     const struct job_entry *job =
         number && state()->jobs ? job_table_find(state()->jobs, (struct job_name){number, NO_TASK})
                                 : NULL;

@@ -193,10 +193,10 @@ static bool try_choice(job_record_t *job, void *context)
     return started;
 }
 
-static struct start_result explain_failure(const job_record_t *job, const struct attempt *attempt)
+static struct start_result explain_failure(job_record_t *job, const struct attempt *attempt)
 {
     if (!attempt->tried)
-        return reason_is_schedulers(job->state_reason)
+        return reason_is_schedulers(job->state_reason) && !is_accounting_reason(job)
                    ? refusal(OUTCOME_UNSUITABLE, FAIL_BAD_CONSTRAINTS,
                              "None of the job's partitions has all of these nodes")
                    : blocked(job);

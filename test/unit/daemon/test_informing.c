@@ -232,6 +232,23 @@ Test(holds, a_batch_hold_is_an_admins_hold_in_slurm)
     expect_open("start 1");
 }
 
+Test(holds, a_refusal_for_a_limit_causes_no_deferral_and_no_hold)
+{
+    struct fake_job *job = fake_submit(JOB(1), 4, 0);
+    start(1, "DEFERSTARTCOUNT 1\nDEFERCOUNT 0\nDEFERTIME 1:00:00");
+    for (int round = 0; round < 30; round++) {
+        expect_open("start 1");
+        answer_oldest(LINK_REFUSED, WIKI_REFUSAL_LIMIT);
+        elapse(17);
+        cr_assert_eq(job->hold, WIKI_HOLD_NONE);
+    }
+    /* During the pause, its node is open to other jobs. */
+    answer_oldest(LINK_REFUSED, WIKI_REFUSAL_LIMIT);
+    fake_submit(JOB(2), 4, 0);
+    pass();
+    expect_open("start 2");
+}
+
 Test(holds, an_array_is_released_by_scontrol_only_as_a_whole)
 {
     running_victim(JOB(1), 4, 0);

@@ -139,15 +139,29 @@ static void apply_defaults(struct query *query, const struct names *names, struc
     }
 }
 
+/* Root may use every partition. Another user's groups are not known here, so they bar nothing. */
+static name_id groups_of(const struct query *query, struct names *names, const struct job *job)
+{
+    const struct caller *caller = &query->caller;
+    if (caller->uid != 0 && caller->name && strcmp(caller->name, names_text(names, job->user)) == 0)
+        return names_intern(names, caller->groups);
+    const struct snapshot *snapshot = query->view->snapshot;
+    struct text all = {0};
+    for (uint32_t i = 0; i < snapshot->partition_count; i++)
+        if (snapshot->partitions[i].allow_groups)
+            text_addf(&all, "%s,", snapshot_text(snapshot, snapshot->partitions[i].allow_groups));
+    name_id groups = names_intern(names, all.data);
+    free(all.data);
+    return groups;
+}
+
 /* Slurm also chooses the association, and with it the default account and QOS. */
 static void apply_association(struct query *query, struct names *names, struct job *job)
 {
     const struct snapshot *snapshot = query->view->snapshot;
     const struct association *association = accounting_association_for(
         &snapshot->accounting, job->user, job->account, job->request.partitions);
-    const char *user = names_text(names, job->user);
-    if (query->caller.name && strcmp(query->caller.name, user) == 0)
-        job->allowed_groups = names_intern(names, query->caller.groups);
+    job->allowed_groups = groups_of(query, names, job);
     if (!association)
         return;
     job->association = association->id;

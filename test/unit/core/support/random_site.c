@@ -264,6 +264,8 @@ static void submit_random_jobs(void)
 
 static void play_pass(const struct game *game)
 {
+    if (game->before_plan)
+        game->before_plan();
     plan_now();
     if (game->on_plan)
         game->on_plan();

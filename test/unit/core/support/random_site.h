@@ -25,10 +25,11 @@ enum trait {
 
 struct game {
     uint32_t traits;
-    uint32_t seeds;        /* from 1; SEEDS=first-last in the environment replaces them */
-    uint32_t nodes;        /* 0: two to six */
-    void (*on_plan)(void); /* before each plan is carried out; may be NULL */
-    void (*on_end)(void);  /* once nothing more will happen; may be NULL, to stop sooner */
+    uint32_t seeds;            /* from 1; SEEDS=first-last in the environment replaces them */
+    uint32_t nodes;            /* 0: two to six */
+    void (*before_plan)(void); /* may change the site; may be NULL */
+    void (*on_plan)(void);     /* before each plan is carried out; may be NULL */
+    void (*on_end)(void);      /* once nothing more will happen; may be NULL, to stop sooner */
     /* The law fails unless note_premise is called at least this often. Choose about half of what
      * the seeds give, which the test prints under --verbose. */
     uint32_t least_premises;
