@@ -19,20 +19,20 @@ enum {
 };
 
 /* One of Slurm's commands. Its output can be opened as a file. */
-struct command {
+struct slurm_command {
     FILE *pipe;
     char *line, *output_path;
 };
 
 /* Takes over `line`, which is made of this file's own words and numbers. */
-static struct command command_start(char *line)
+static struct slurm_command command_start(char *line)
 {
     FILE *pipe = popen(line, "re"); /* NOLINT(cert-env33-c) */
-    return (struct command){pipe, line, xasprintf("/dev/fd/%d", pipe ? fileno(pipe) : -1)};
+    return (struct slurm_command){pipe, line, xasprintf("/dev/fd/%d", pipe ? fileno(pipe) : -1)};
 }
 
 /* If it failed, that replaces the text in `error`. */
-static bool command_finish(struct command *command, struct text *error)
+static bool command_finish(struct slurm_command *command, struct text *error)
 {
     int status = command->pipe ? pclose(command->pipe) : -1;
     bool failed = status == -1 || (WIFEXITED(status) && WEXITSTATUS(status));
@@ -51,7 +51,7 @@ static bool command_finish(struct command *command, struct text *error)
 /* NULL if the command failed. The caller frees the result. */
 static char *output_of(char *line, struct text *error)
 {
-    struct command command = command_start(line);
+    struct slurm_command command = command_start(line);
     char *output = text_file_read(command.output_path, MOST_ANSWER_BYTES);
     if (!output)
         text_addf(error, "cannot read the output of %s", command.line);
@@ -83,7 +83,7 @@ static bool read_history(struct sim_options *options, struct workload *workload,
         return load_trace(options, workload, cluster, error);
     fprintf(stderr, "Reading the last %u days from sacct\n", options->days);
     setenv("SLURM_TIME_FORMAT", "%s", true);
-    struct command sacct = command_start(
+    struct slurm_command sacct = command_start(
         xasprintf("sacct -aXP --noconvert -S now-%udays -E now -o JobID,User,Group,Account,"
                   "Partition,QOS,Submit,Eligible,Start,End,Suspended,Elapsed,Timelimit,AllocTRES,"
                   "Constraints",
@@ -155,7 +155,7 @@ static bool simulate_all(const struct sim_options *options, struct config *const
         text_add(error, "the history must have sacct's Start column");
     struct config *slurms = config_parse("Slurm's policy", "");
     struct config *recommended = config_parse("recommended.conf", recommended_policy);
-    struct progress progress = {0, count - RESULT_SLURM, workload->job_count, -1};
+    struct sim_progress progress = {0, count - RESULT_SLURM, workload->job_count, -1};
     for (uint32_t i = RESULT_SLURM; done && i < count; i++, progress.config++) {
         bool is_slurm = i == RESULT_SLURM, is_named = !is_slurm && options->config_count;
         results[i].name = printable_copy(is_slurm   ? "Slurm, simulated"
@@ -218,6 +218,8 @@ int run_site(const struct sim_options *given, struct config *const *configs)
         else
             printf("The report is in %s\n", options.html_path);
     }
+    if (out && !done && lseek(file, 0, SEEK_END) == 0 && ftruncate(file, 0) == 0)
+        unlink(options.html_path); /* an empty file, and not a device */
     if (out)
         fclose(out);
     results_destroy(results, count);

@@ -13,7 +13,7 @@ enum {
 
 void show_progress(void *context, uint32_t done)
 {
-    struct progress *progress = context;
+    struct sim_progress *progress = context;
     double part = (progress->config + (double)done / progress->job_count) / progress->config_count;
     int percent = (int)(100 * part);
     bool is_new_tenth = percent / 10 > progress->percent_shown / 10;
@@ -82,7 +82,7 @@ static bool simulate_each(const struct sim_options *options, struct config *cons
                           const struct workload *workload, struct sim_cluster *cluster,
                           struct result *results, struct text *error)
 {
-    struct progress progress = {0, options->config_count, workload->job_count, -1};
+    struct sim_progress progress = {0, options->config_count, workload->job_count, -1};
     struct simulation_options how = {.poll_seconds = options->poll_seconds,
                                      .check = options->check,
                                      .progress = isatty(STDERR_FILENO) ? show_progress : NULL,

@@ -12,7 +12,7 @@ bool load_trace(const struct sim_options *options, struct workload *workload,
 /* Fails if `output`, which may be NULL, is one of the files that are read. */
 bool spares_inputs(const struct sim_options *options, const char *output, struct text *error);
 
-struct progress {
+struct sim_progress {
     uint32_t config, config_count, job_count;
     int percent_shown;
 };
