@@ -157,6 +157,23 @@ def test_a_closed_partition_is_not_tried(site, closing, opening):
     assert refusals(site) == before
 
 
+def test_running_minutes_for_each_user_and_a_list_of_qos(site):
+    if site.slurm_version() < (24, 11):
+        pytest.skip("this Slurm has no limits on each user's running minutes, and no lists of QOS")
+    add_account(site, "lists", "add qos first Priority=9 MaxTRESRunMinsPerUser=cpu=15",
+                "add qos second MaxJobsPerUser=1", "modify account lists set qos+=first,second")
+    before = refusals(site)
+    jobs = [site.running("-A lists -q first,second -w n1", user="nobody") for _ in range(2)]
+    assert [site.field(job, "%q") for job in jobs] == ["first", "second"]
+    third = site.submit("-A lists -q first,second -w n1", user="nobody")
+    settle(site)
+    assert "MaxTRESRunMinsPerUser for user nobody in QOS first allows 15 CPU-minutes, and 10 " in (
+        waits_for(site, third, "limit")["reason"]["text"])
+    site.cancel(jobs[0])
+    site.wait_for_state(third, "RUNNING")
+    assert refusals(site) == before
+
+
 def random_tres(dice, scale=1):
     most = {"cpu": 14, "mem": 3000, "node": 3, "billing": 24, "gres/gpu": 4, "gres/gpu:a100": 3,
             "license/matlab": 5}
