@@ -13,6 +13,7 @@ enum override {
     BY_DEPTH,
     BY_NODE_ORDER,
     BY_OVERRUN,
+    BY_PREEMPTOR,
 };
 
 struct rule {
@@ -74,11 +75,11 @@ static const struct rule rules[] = {
     NOT_KEPT("PreemptMode", "GANG",
              "jobs do not take turns on the same CPUs; a suspended victim resumes when its CPUs "
              "are free"),
-    KEPT("PreemptMode", NULL),
-    KEPT("PreemptType", "preempt/qos,preempt/partition_prio"),
-    KEPT("PreemptExemptTime", NULL),
-    KEPT("GraceTime", NULL),
-    KEPT("PreemptParameters", "min_exempt_priority,send_user_signal"),
+    UNLESS("PreemptMode", NULL, BY_PREEMPTOR),
+    UNLESS("PreemptType", "preempt/qos,preempt/partition_prio", BY_PREEMPTOR),
+    UNLESS("PreemptExemptTime", NULL, BY_PREEMPTOR),
+    UNLESS("GraceTime", NULL, BY_PREEMPTOR),
+    UNLESS("PreemptParameters", "min_exempt_priority,send_user_signal", BY_PREEMPTOR),
     NOT_KEPT("PreemptParameters", "reorder_count,strict_order,youngest_first",
              "wikisched chooses the fewest victims"),
     NOT_KEPT(OPTIONS, "preempt_reorder_count,preempt_strict_order,preempt_youngest_first",
@@ -96,6 +97,7 @@ static const struct rule rules[] = {
     NOT_KEPT("SelectTypeParameters", "own", BY_SLURM),
     KEPT("SelectTypeParameters", NULL),
     NOT_KEPT(OPTIONS, "pack_serial_at_end,bf_busy_nodes", "NODEALLOCATIONPOLICY chooses the nodes"),
+    KEPT_BUT("OverSubscribe", "YES,FORCE", "jobs that get whole nodes do not share them"),
     KEPT("OverSubscribe", NULL),
     KEPT("ExclusiveUser", NULL),
     KEPT("MaxCPUsPerNode", NULL),
@@ -103,11 +105,13 @@ static const struct rule rules[] = {
     KEPT("MemSpecLimit", NULL),
     KEPT("GresTypes", NULL),
     KEPT("JobDefaults", NULL),
-    KEPT("TopologyPlugin", "topology/tree,topology/block"),
+    UNLESS("TopologyPlugin", "topology/tree", BY_NODE_ORDER),
+    KEPT("TopologyPlugin", "topology/block"),
     NOT_KEPT("TopologyPlugin", NULL, "wikisched knows only trees and blocks"),
     NOT_KEPT("Topology", NULL, "wikisched plans with the cluster's default topology"),
     NOT_KEPT("TopologyParam", "Dragonfly", "every job gets the fewest switches"),
-    KEPT("TopologyParam", "RoutePart,RouteTree,SwitchAsNodeRank,BlockAsNodeRank,TopoMaxSizeUnroll"),
+    KEPT("TopologyParam",
+         "TopoOptional,RoutePart,RouteTree,SwitchAsNodeRank,BlockAsNodeRank,TopoMaxSizeUnroll"),
     KEPT("ResumeProgram", NULL),
     KEPT("State", "CLOUD"),
     NOT_KEPT("MaxCPUsPerSocket", NULL, BY_SLURM),
@@ -166,14 +170,6 @@ static const struct rule *rule_for(const char *setting)
     return NULL;
 }
 
-static bool is_set(const struct config *config, const char *name)
-{
-    for (uint32_t i = 0; i < config->value_count; i++)
-        if (strcmp(config->values[i].name, name) == 0)
-            return config->values[i].file != NULL;
-    return false;
-}
-
 /* NULL if the file leaves it to Slurm. */
 static const char *overriding_text(const struct config *config, enum override override)
 {
@@ -185,8 +181,10 @@ static const char *overriding_text(const struct config *config, enum override ov
                "Slurm's priority to them";
     if (override == BY_DEPTH && (has_own_order || !policy->depth_follows_slurm))
         return "RESERVATIONDEPTH says how many waiting jobs are protected";
-    if (override == BY_NODE_ORDER && is_set(config, "NODEALLOCATIONPOLICY"))
+    if (override == BY_NODE_ORDER && policy->allocation != ALLOCATE_AS_SLURM)
         return "NODEALLOCATIONPOLICY in wikisched.conf chooses the nodes";
+    if (override == BY_PREEMPTOR && policy->has_preemptor)
+        return "the PREEMPTOR flags in wikisched.conf say who may preempt whom, and how";
     if (override == BY_OVERRUN && config->settings.max_overrun_seconds >= 0)
         return "JOBMAXOVERRUN in wikisched.conf also ends jobs that run too long";
     return NULL;

@@ -26,13 +26,13 @@ HEADERS = [
     ["-n2 --hint=nomultithread --mem-per-cpu=2048K"],
     ["-w a,b --exclusive", '-C "fast|slow"'],
     ["--part=batch --time 1-2 -x b --contiguous", "-L sw:2"],
-    ["-n4 -sO --ntasks-per-socket=2", "--switches=1@2:00"],
+    ["-n4 -s --ntasks-per-socket=2", "--switches=1@2:00"],
     ["#PBS -l nodes=2:ppn=2,walltime=1:30:00", "#PBS -l mem=1gb -q batch"],
     ["#BSUB -n 3 -W 45 -q batch"],
 ]
 # slurmctld fills these in where the user gave none.
 DERIVED = {"tasks", "min_nodes", "max_nodes", "cpus_per_task", "min_cpus_per_node",
-           "tasks_per_core", "gres_per_job"}
+           "tasks_per_core", "gres_per_job", "default_memory"}
 
 
 @pytest.fixture(scope="module")
@@ -67,20 +67,19 @@ def test_every_option_of_sbatch_in_each_spelling(cluster):
     options = documented_options(cluster)
     assert len(options) > 80
     (cluster.out / "nodes").write_text("a\n")
-    cases, commands = [], []
-    for name, (letter, takes) in options.items():
-        for form in spellings(name, letter, takes):
-            script = cluster.out / f"{len(cases)}.sh"
-            script.write_text(f"#!/bin/sh\n#SBATCH {form}\n#SBATCH -J last\ntrue\n")
-            cases += [(name, form), (name, f"#SBATCH {form}")]
-            commands += [f"{form} -J last", script.name]
-    output = cluster.run(["sh", "-e"], input="".join(
-        f"wikiquery try --json {words}; echo @@\n" for words in commands))
     first = {}
-    for (name, form), text in zip(cases, output.split("@@")[:-1], strict=True):
-        answer = json.loads(text)
-        asked = answer["request"], answer["time_limit_seconds"]
-        assert first.setdefault(name, asked) == asked, form
+    for name, (letter, takes) in options.items():
+        commands = []
+        for number, form in enumerate(spellings(name, letter, takes)):
+            script = cluster.out / f"{number}.sh"
+            script.write_text(f"#!/bin/sh\n#SBATCH {form}\n#SBATCH -J last\ntrue\n")
+            commands += [f"{form} -J last", script.name]
+        output = cluster.run(["sh", "-e"], input="".join(
+            f"wikiquery try --json {words}; echo @@\n" for words in commands))
+        for words, text in zip(commands, output.split("@@")[:-1], strict=True):
+            answer = json.loads(text)
+            asked = answer["request"], answer["time_limit_seconds"]
+            assert first.setdefault(name, asked) == asked, (name, words)
     plain = first["job-name"]
     weighed = {name for name, asked in first.items() if asked != plain}
     assert weighed >= {"gpus", "gpus-per-task", "ntasks-per-gpu", "gres-flags", "prefer", "hint",

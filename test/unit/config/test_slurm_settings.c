@@ -47,6 +47,7 @@ Test(slurm_settings, the_sites_own_policy_takes_the_place_of_slurms)
         {"RESERVATIONDEPTH 2", "SchedulerParameters=bf_max_job_user=3"},
         {"NODEALLOCATIONPOLICY FASTEST", "Weight=10 (node a, and 3 more)"},
         {"JOBMAXOVERRUN 0:10:00", "OverTimeLimit=UNLIMITED"},
+        {"QOSCFG[high] QFLAGS=PREEMPTOR", "PreemptType=preempt/qos"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         cr_expect_eq(fate_of("", cases[i][1]), SETTING_KEPT, "%s", cases[i][1]);
