@@ -44,6 +44,10 @@ class Browser:
         self.driver.get(f"{url}#/{view}")
         wait_for(lambda: self.run("return document.querySelector('main[data-place]')"), "a view")
 
+    def go(self, view: str) -> None:
+        """Within the page that is open."""
+        self.run("location.hash = arguments[0]", f"#/{view}")
+
     def find(self, selector: str) -> object:
         return wait_for(lambda: self.driver.find_elements("css selector", selector), selector)[0]
 

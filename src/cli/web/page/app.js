@@ -16,7 +16,7 @@ const views = new Map([
     ["job", {title: "Job", show: showJob}],
 ]);
 
-const REFRESH_MS = 5000, SLOWEST_REFRESH_MS = 60000, TYPING_MS = 150;
+const REFRESH_MS = 5000, SLOWEST_REFRESH_MS = 30000, TYPING_MS = 150;
 /** A view that is slow to get is refreshed less often, so that readers cannot load the daemon. */
 const REST_PER_LOAD = 30;
 

@@ -35,7 +35,7 @@ const idleCauses = new Map([
     ["kept", "kept free for a planned job"],
     ["reserved", "in a reservation"],
     ["before", "too close to a reservation"],
-    ["unsuited", "of no use to the queued jobs"],
+    ["unsuited", "not enough for a queued job"],
     ["blocked", "wanted only by blocked jobs"],
     ["private", "free, or kept for private jobs"],
     ["unwanted", "not asked for"],
@@ -148,7 +148,7 @@ function idleCauseOf(node, demand, plan) {
     if (node.state === "asleep")
         return ["asleep", "Asleep, and woken when a job needs it", end];
     if (next && next.kind !== "reservation")
-        return ["kept", `Kept free for job ${next.id}. Jobs under ${lengthText(end - now)} fit`, end];
+        return ["kept", `Kept free for job ${next.id}`, end];
     if (next && demand.some(jobs => jobs.behind_reservation))
         return ["before", `Idle: waiting jobs would not end before reservation ${next.id}`, end];
     if (plan.partly_private)

@@ -210,19 +210,37 @@ class Painter {
             context.setLineDash([]);
         }
 
-        const x = Math.max(left, scene.gutter) + 6, room = Math.min(left + width, scene.width) - x - 4;
-        const shownTop = Math.max(top, 0), shownBottom = Math.min(top + height, scene.height);
-        if (shownBottom - shownTop < LABEL_HEIGHT - 1 || room < 24)
+        this.paintLabel(booking, look, Math.max(left, scene.gutter), Math.max(top, 0),
+            Math.min(left + width, scene.width), Math.min(top + height, scene.height));
+    }
+
+    /**
+     * In a narrow box the words run upwards, and in a small one a job has only its id.
+     * @param {Booking} booking
+     * @param {string} look
+     * @param {[number, number, number, number]} edges of the box's visible part
+     */
+    paintLabel(booking, look, ...[left, top, right, bottom]) {
+        const {context} = this, upright = right - left < 80 && bottom - top > 2.5 * (right - left);
+        const length = (upright ? bottom - top : right - left) - 10, breadth = upright ? right - left : bottom - top;
+        if (breadth < LABEL_HEIGHT - 1 || length < 12)
             return;
-        const lines = this.wrapped(bookingLabel(booking), room, Math.floor((shownBottom - shownTop) / 15));
+        const lines = length >= 44 ? this.wrapped(bookingLabel(booking), length, Math.floor(breadth / 15)) :
+            [booking.id].filter(id => id && context.measureText(id).width <= length);
         const ink = look === "mine" ? "on-accent" : ["idle", "faded"].includes(look) ? "muted" : "text";
+        context.save();
+        context.translate(upright ? (left + right) / 2 : left + 6, (top + bottom) / 2);
+        context.rotate(upright ? -Math.PI / 2 : 0);
         for (const [i, line] of lines.entries()) {
-            const y = (shownTop + shownBottom) / 2 + (i - (lines.length - 1) / 2) * 15 + 0.5;
-            if (look !== "idle")
-                this.rectangle(`${look}-fill`, x - 3, y - 6, context.measureText(line).width + 6, 12);
+            const {width} = context.measureText(line);
+            const x = upright ? -width / 2 : 0, y = (i - (lines.length - 1) / 2) * 15 + 0.5;
+            // A pattern would make the words hard to read.
+            if (!booking.user && look !== "idle")
+                this.rectangle(`${look}-fill`, x - 3, y - 7, width + 6, 14);
             context.fillStyle = this.colour(ink);
             context.fillText(line, x, y);
         }
+        context.restore();
     }
 
     /**

@@ -91,8 +91,9 @@ async function showPlan(route) {
                 h("a", {href: addressOf("plan")}, "Show the whole plan")),
             nodes.length > 0 && h("section.card.flush", null, h("div.chart", {"data-keep": true}),
                 h("div.chart-foot", null, legend(), h("p.note", {id: "chart-help"},
-                    "Drag to move, and pinch or use Ctrl and the wheel to zoom. Keys: arrows move, + and − zoom, " +
-                    "F and M show fewer or more nodes, N and P pick a job, and Enter opens it."))),
+                    "Drag to move, and pinch to zoom. ", h("span.with-keys", null, "Ctrl and the wheel zoom too. " +
+                        "Keys: arrows move, + and − zoom, F and M show fewer or more nodes, N and P pick a job, " +
+                        "and Enter opens it.")))),
             comingTable(bookings, model.now),
         ],
         shown() {
