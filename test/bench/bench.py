@@ -10,6 +10,7 @@ import large_slurm  # noqa: E402
 import made_up  # noqa: E402
 import model  # noqa: E402
 import real_slurm  # noqa: E402
+import web_page  # noqa: E402
 
 PARTS = {
     "planner": made_up.planner,
@@ -17,13 +18,14 @@ PARTS = {
     "naive": made_up.naive,
     "daemon": made_up.daemon,
     "queries": made_up.queries,
+    "web": web_page.views,
     "idle": real_slurm.idle,
     "race": real_slurm.race,
     "burst": large_slurm.burst,
     "large": large_slurm.long_queue,
     "model": model.model,
 }
-USUAL_PARTS = ["planner", "limits", "daemon", "queries", "idle"]
+USUAL_PARTS = ["planner", "limits", "daemon", "queries", "web", "idle"]
 
 
 def main():

@@ -4,7 +4,9 @@
  *
  * It prints the workload's policy and closes its output once it listens. Each poll finds a few jobs
  * ended and as many submitted, and it starts what it is told to. After SIGHUP it has forgotten its
- * clients, as a restarted bridge has, so that the next poll reads everything. */
+ * clients, as a restarted bridge has, so that the next poll reads everything. If $START_DELAYS
+ * names a file, it adds a line there for each poll that led to starts: the seconds until the first.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +29,7 @@ struct bridge {
     struct wiki_feed *feed;
     struct wiki_shares *shares; /* by job */
     uint32_t first_jobs, picked;
+    uint64_t poll_time; /* in nanoseconds; 0 once a start has followed */
 };
 
 static const char *text_of(const struct bridge *bridge, name_id name)
@@ -244,11 +247,26 @@ static char *answer_starts(struct bridge *bridge, const struct wiki_message *mes
     return wiki_list_take(&results, "SC=0 EXT=1");
 }
 
+static void time_starts(struct bridge *bridge, const char *command)
+{
+    const char *path = getenv("START_DELAYS");
+    if (strcmp(command, "GETSTATE") == 0)
+        bridge->poll_time = uv_hrtime();
+    FILE *file =
+        path && bridge->poll_time && strcmp(command, "STARTJOBS") == 0 ? fopen(path, "a") : NULL;
+    if (!file)
+        return;
+    fprintf(file, "%.4f\n", (double)(uv_hrtime() - bridge->poll_time) / 1e9);
+    fclose(file);
+    bridge->poll_time = 0;
+}
+
 static void answer(void *context, struct wiki_request *request)
 {
     struct wiki_message message = {0};
     const char *command =
         wiki_request_parse(request->body, &message) ? "" : wiki_value(&message, "CMD");
+    time_starts(context, command);
     if (strcmp(command, "GETSTATE") == 0)
         wiki_reply(request, answer_poll(context, &message));
     else if (strcmp(command, "STARTJOBS") == 0)

@@ -85,7 +85,8 @@ def daemon_on_mock(setup, workload):
     """On an empty cluster it runs in shadow mode, or the cluster would not stay empty."""
     with running_cluster(setup, {"n1": "CPUs=1"}, wiki2=False, scheduler=False) as cluster:
         bridge = cluster.spawn([setup.programs / "bridge", *options(workload), WIKI_PORT,
-                                cluster.dir / "munge.sock"], stdout=subprocess.PIPE, text=True)
+                                cluster.dir / "munge.sock"], stdout=subprocess.PIPE, text=True,
+                               env={"START_DELAYS": str(cluster.dir / "start-delays")})
         mode = "TEST" if "empty" in workload else "NORMAL"
         cluster.write_policy(bridge.stdout.read() + f"SERVERMODE {mode}\nRMPOLLINTERVAL 1\n")
         cluster.start_daemon("wikisched", wait=False)

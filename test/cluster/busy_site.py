@@ -61,10 +61,10 @@ PASSING_JOBS = [
 MOST_JOBS = 26
 
 
-def add_users(cluster: Cluster) -> None:
+def add_users(cluster: Cluster, users: list[str]) -> None:
     """They exist only in the cluster's own view of /etc."""
     for name, form in (("passwd", "{0}:x:{1}:{1}::/:/bin/sh\n"), ("group", "{0}:x:{1}:\n")):
-        lines = (form.format(user, FIRST_UID + i) for i, user in enumerate(ACCOUNT_OF))
+        lines = (form.format(user, FIRST_UID + i) for i, user in enumerate(users))
         (cluster.dir / name).write_text(Path("/etc", name).read_text() + "".join(lines))
         cluster.run(["mount", "--bind", cluster.dir / name, f"/etc/{name}"])
 
@@ -75,7 +75,7 @@ def submit(cluster: Cluster, user: str, options: str, seconds: int = 86400) -> s
 
 
 def start(cluster: Cluster) -> None:
-    add_users(cluster)
+    add_users(cluster, list(ACCOUNT_OF))
     cluster.start()
     cluster.run("scontrol update nodename=cpu12 state=drain reason='a fan is being replaced'")
     cluster.run("scontrol update nodename=mem2 state=power_down")

@@ -240,6 +240,7 @@ def test_health_has_doctors_findings_only_for_root(cluster, server, page, jobs):
     assert "Estimates that held" in page.texts(".tiles")[0]
     roots = WebServer(cluster)
     page.open(roots.url, "health")
+    page.find("summary").click()
     page.wait_for_text("munged can encode")
     roots.stop()
     page.run("refresh()")

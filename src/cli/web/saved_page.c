@@ -85,7 +85,10 @@ json_t *collect_answers(struct call *call, const struct asker *asker)
     save(answers, asker, "finished",
          json_pack("{ss ss}", "command", "finished", "user", text_at(asker->identity, "user")));
     save(answers, asker, "limits", json_pack("{ss sb}", "command", "limits", "slurm", true));
-    save(answers, asker, "free", json_pack("{ss}", "command", "free"));
-    save(answers, asker, "free table", json_pack("{ss sb}", "command", "free", "table", true));
+    const json_t *waits =
+        save(answers, asker, "free table", json_pack("{ss sb}", "command", "free", "table", true));
+    save(answers, asker, "free",
+         json_pack("{ss sO*}", "command", "free", "partition",
+                   field(json_array_get(waits, 0), "partition")));
     return answers;
 }

@@ -73,7 +73,8 @@ Test(web_queries, any_window_of_the_queue_is_part_of_a_whole_sort)
     cr_assert_eq(total, 301);
     for (size_t round = 0; round < 100; round++) {
         const char *column = columns[round % COUNT_OF(columns)];
-        int offset = rand_r(&seed) % 320, count = rand_r(&seed) % 40, descending = rand_r(&seed) % 2;
+        int offset = rand_r(&seed) % 320, count = rand_r(&seed) % 40,
+            descending = rand_r(&seed) % 2;
         json_t *window = ask("queue", json_pack("{ss si si sb}", "sort", column, "offset", offset,
                                                 "count", count, "descending", descending));
         const json_t *sorted = sorted_by(all, column), *job;
@@ -100,8 +101,8 @@ Test(web_queries, a_search_ignores_case_and_counts_every_standing)
         queued += matches && text_is(job, "standing", "queued");
         blocked += matches && text_is(job, "standing", "blocked");
     }
-    json_t *found = ask("queue", json_pack("{ss ss ss}", "search", "RELAX", "user", "bob",
-                                           "standing", "blocked"));
+    json_t *found = ask(
+        "queue", json_pack("{ss ss ss}", "search", "RELAX", "user", "bob", "standing", "blocked"));
     cr_assert(queued && blocked);
     cr_expect_eq(integer_at(found, "counts.queued"), queued);
     cr_expect_eq(integer_at(found, "total"), blocked);

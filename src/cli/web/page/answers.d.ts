@@ -89,6 +89,7 @@ interface Wait {
     starts_now: boolean;
     likely_wait_seconds: number | null;
     wait_bound_seconds: number | null;
+    reason: Reason;
 }
 
 interface Limit {
@@ -148,6 +149,7 @@ interface Answers {
     fairshare: Fresh & {credentials: Share[]};
     partitions: Fresh & {partitions: {name: string}[]};
     free: Fresh & {
+        partition?: string | null;
         table?: Wait[];
         windows?: {seconds: number | null; cpus: number; nodes: number}[];
         cpus_allowed: number | null;

@@ -74,10 +74,11 @@ function shellWord(word) {
 }
 
 /**
- * One change in words, and as the settings of `scontrol update`.
+ * One change in words, as the settings of `scontrol update`, and as sbatch's options if those
+ * differ from the daemon's.
  * @param {Advice} advice
  * @param {Outlook} job
- * @returns {[string, string]}
+ * @returns {[string, string, string?]}
  */
 function adviceParts(advice, job) {
     const cpusPerTask = Number(job.request?.cpus_per_task ?? 1);
@@ -88,8 +89,8 @@ function adviceParts(advice, job) {
         const minutes = Math.floor(advice.time_limit_seconds / MINUTE);
         // The gap gets shorter while the reader copies the line.
         const safe = minutes > 5 ? minutes - 2 : minutes;
-        return [`With a time limit of ${lengthText(safe * MINUTE)}`,
-            `TimeLimit=${Math.floor(safe / 60)}:${String(safe % 60).padStart(2, "0")}:00`];
+        const limit = `${Math.floor(safe / 60)}:${String(safe % 60).padStart(2, "0")}:00`;
+        return [`With a time limit of ${lengthText(safe * MINUTE)}`, `TimeLimit=${limit}`, `--time=${limit}`];
     }
     if (advice.nodes) {
         return [`On ${counted(advice.nodes, "node")}${advice.tasks ? `, with ${counted(tasks, "task")}` : ""}`,
@@ -116,13 +117,13 @@ function adviceParts(advice, job) {
  */
 function adviceList(job, id) {
     const changes = (job.would_start_now_if ?? []).map(advice => {
-        const [words, settings] = adviceParts(advice, job);
+        const [words, settings, options = advice.options] = adviceParts(advice, job);
         const command = id ? settings && `scontrol update JobId=${id} ${settings}` :
-            `#SBATCH ${advice.options}`;
+            `#SBATCH ${options}`;
         return h("li", null, h("span", null, words), command && commandLine(command));
     });
     if (changes.length)
-        return h("div.advice", null, h("h3", null, "It would start now"), h("ul", null, changes));
+        return h("div.advice", null, h("h3", null, "What would start it now"), h("ul", null, changes));
     if (id && job.reason.code === "user_hold") {
         return h("div.advice", null, h("h3", null, "To let it run"), h("ul", null, h("li", null,
             h("span", null, "Release it"), commandLine(`scontrol release ${id}`))));

@@ -56,22 +56,36 @@ function passCard({counters, last_pass: pass, nodes, ...status}) {
     ]));
 }
 
-/** @param {Answers["doctor"] | null} doctor */
-function doctorCard(doctor) {
+/** @param {Answers["doctor"]["checks"]} checks */
+function checkTable(checks) {
     /** @type {Record<string, Parameters<typeof badge>>} */
     const results = {ok: ["good", "OK"], skipped: ["plain", "Skipped"], warning: ["warn", "Warning"],
         failed: ["bad", "Failed"]};
-    const absent = pageData.answers ? "A saved page leaves these out, as they describe the site's setup." :
-        "These are shown only to root and to the user that wikisched runs as.";
-    return card("Checks of the installation", doctor ? table([
+    return table([
         {title: "Check", kind: "tight", cell: check => check.check},
         {title: "Result", kind: "tight", cell: check => badge(...results[check.result] ?? ["plain", check.result])},
         {title: "Finding", kind: "wide", cell: check =>
-            [sentence(check.text), check.fix && h("div.note", null, `To fix it: ${check.fix}.`)]},
-    ], doctor.checks, check => check.check) : h("p.note", null, absent));
+            [check.text, check.fix && h("div.note", null, `To fix it: ${check.fix}.`)]},
+    ], checks, check => check.check);
 }
 
-/** Doctor calls every port, so it is run once a minute, and not waited for after the first time. */
+/** @param {Answers["doctor"] | null | undefined} doctor undefined until it has answered */
+function doctorFindings(doctor) {
+    if (doctor === undefined)
+        return [h("p.note", null, "Checking…")];
+    if (!doctor) {
+        return [h("p.note", null, pageData.answers ? "A saved page leaves these out, as they describe the setup." :
+            "These are shown only to root and to the user that wikisched runs as.")];
+    }
+    const problems = doctor.checks.filter(check => ["warning", "failed"].includes(check.result));
+    return [
+        problems.length ? checkTable(problems) : h("p", null, badge("good", "No problem was found")),
+        h("details", null, h("summary", null, `All ${counted(doctor.checks.length, "check")}`),
+            checkTable(doctor.checks)),
+    ];
+}
+
+/** Doctor calls every port, so it is run once a minute, and the view does not wait for it. */
 const lastDoctor = {time: 0, answer: /** @type {Answers["doctor"] | null | undefined} */ (undefined)};
 
 /** @type {View} */
@@ -87,9 +101,8 @@ async function showHealth() {
     const status = await ask("status").catch(() => null);
     return {content: [
         pageHead("Health", status ? verdictOn(status) : badge("bad", "No answer")),
-        status && h("section.card", null, healthTiles(status)),
+        status && h("section.card.spread", null, healthTiles(status)),
         status && h("div.columns.even", null, reasonsCard(status), passCard(status)),
-        lastDoctor.answer === undefined ? card("Checks of the installation", h("p.note", null, "Checking…")) :
-            doctorCard(lastDoctor.answer),
+        card("Checks of the installation", doctorFindings(lastDoctor.answer)),
     ]};
 }

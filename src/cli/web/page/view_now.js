@@ -15,12 +15,14 @@ function waitCell(wait) {
     if (wait?.starts_now)
         return h("td.wait.now", null, h("b", null, "Now"));
     if (!wait || likely === null)
-        return h("td.wait.none", null, "No start");
+        return h("td.wait.none", null, wait?.reason.never ? "Never" : "Not known");
     const level = [30 * MINUTE, 3 * HOUR, DAY].filter(step => likely >= step).length;
-    const rough = (/** @type {number} */ seconds) => lengthText(seconds < 90 * MINUTE ?
-        Math.max(seconds, MINUTE) : Math.round(seconds / HOUR) * HOUR);
+    const rough = (/** @type {number} */ seconds, round = Math.round) => {
+        const unit = seconds < 90 * MINUTE ? MINUTE : HOUR;
+        return lengthText(Math.max(round(seconds / unit), 1) * unit);
+    };
     return h(`td.wait.level-${level}`, null, h("b", null, rough(likely)),
-        wait.wait_bound_seconds ? h("span", null, `≤ ${rough(wait.wait_bound_seconds)}`) : null);
+        wait.wait_bound_seconds ? h("span", null, `≤ ${rough(wait.wait_bound_seconds, Math.ceil)}`) : null);
 }
 
 /** @param {Wait[]} waits */
@@ -28,7 +30,8 @@ function waitTable(waits) {
     const limits = [...new Set(waits.map(wait => wait.time_limit_seconds))];
     const sizeOf = (/** @type {Wait} */ wait) => `${wait.cpus} ${wait.nodes}`;
     const sizes = [...new Map(waits.map(wait => [sizeOf(wait), wait])).values()];
-    return h("div.waits", {"tabindex": 0, "role": "group", "aria-label": "Waits"}, h("table", null,
+    const unknown = waits.find(wait => !wait.starts_now && wait.likely_wait_seconds === null);
+    const grid = h("div.waits", {"tabindex": 0, "role": "group", "aria-label": "Waits"}, h("table", null,
         h("thead", null, h("tr", null, h("th", {scope: "col"}, "Size"),
             limits.map(limit => h("th", {scope: "col"}, limitText(limit))))),
         h("tbody", null, sizes.map(size => h("tr", null,
@@ -36,6 +39,9 @@ function waitTable(waits) {
                 size.nodes > 0 && h("span.note", null, counted(size.nodes, "node"))),
             limits.map(limit => waitCell(waits.find(wait =>
                 sizeOf(wait) === sizeOf(size) && wait.time_limit_seconds === limit))))))));
+    return [grid, h("p.note", null, "The first figure is the likely wait. In 19 of 20 cases it is at most the second."),
+        unknown && h("p.note", null, `A job of ${counted(unknown.cpus, "CPU")} for ` +
+            `${limitText(unknown.time_limit_seconds)} gets no start time: ${unknown.reason.text}.`)];
 }
 
 /** @param {Answers["free"]} free */
@@ -81,21 +87,20 @@ async function trialCard() {
 /** @type {View} */
 async function showWhatCanStart(route) {
     const {partition, account} = pageData.answers ? /** @type {Route["settings"]} */ ({}) : route.settings;
-    const [waits, free, partitions, trial] = await Promise.all([
-        askIfAllowed("free", {partition, account, table: true}), askIfAllowed("free", {partition, account}),
-        askIfAllowed("partitions"), trialCard(),
-    ]);
+    const [waits, partitions, trial] = await Promise.all([
+        askIfAllowed("free", {partition, account, table: true}), askIfAllowed("partitions"), trialCard()]);
+    const free = await askIfAllowed("free", {partition: waits?.partition, account});
     const names = partitions?.partitions.map(each => each.name) ?? [];
     return {content: [
-        pageHead("What can start now", `For a new job of ${pageData.user}, with all limits and reservations counted.`),
+        pageHead("What can start now", `For a new job of ${pageData.user}` +
+            `${waits?.partition ? ` in the partition ${waits.partition}` : ""}, with limits and reservations counted.`),
         h("div.columns", null,
             h("div.stack", null,
                 card("Wait by size and time limit",
                     !pageData.answers && h("div.filters", null,
                         choiceField("Partition", "partition", names, "Default"),
                         textField("Account", "account", "Default")),
-                    waits?.table?.length ? [waitTable(waits.table), h("p.note", null,
-                        "The first figure is the likely wait. In 19 of 20 cases the wait is at most the second.")] :
+                    waits?.table?.length ? waitTable(waits.table) :
                         h("p", null, "There are no nodes here that you may see and use.")),
                 free && freeCard(free)),
             h("div.stack", null, trial)),

@@ -1,0 +1,120 @@
+"""The web page in a headless Chromium, on the large workload of workload.c."""
+import argparse
+import os
+import statistics
+import threading
+import time
+from pathlib import Path
+
+import browser as chromium
+from busy_site import add_users
+from cluster import Cluster
+from made_up import LARGE, after_pass, daemon_on_mock
+from measure import cpu_seconds, duration, heading, row, seconds_taken
+from web_server import WebServer
+
+READER = "user0"  # who has the most jobs
+LOADS, READERS, ROUNDS, ROUND_SECONDS = 5, 10, 3, 30
+# Each ends once a frame has been painted after the work.
+UNTIL_SHOWN = """const done = arguments[0];
+    (function check() {
+        if (document.querySelector("main[data-place]"))
+            setTimeout(() => done([performance.now(), document.querySelector(".message")]));
+        else
+            requestAnimationFrame(check);
+    })();"""
+FRAMES = """const [rows, done] = arguments, times = [];
+    planChart.showNodes(0, rows || Infinity);
+    (function step() {
+        times.push(performance.now());
+        planChart.scroller.scrollTop += 40;
+        planChart.showTime(planChart.from + planChart.span / 400, planChart.span);
+        if (times.length <= 120)
+            requestAnimationFrame(step);
+        else
+            done(times.slice(1).map((time, i) => (time - times[i]) / 1000));
+    })();"""
+
+
+def browser_cpu(cluster: Cluster) -> float:
+    return sum(map(cpu_seconds, cluster.sandbox.pids("chromium")))
+
+
+def loop_cpu(cluster: Cluster) -> float:
+    """Of the daemon's first thread, which answers queries. It also polls and dispatches."""
+    pid = cluster.pid("wikisched")
+    return int(Path(f"/proc/{pid}/task/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
+def time_views(cluster: Cluster, server: WebServer, page: chromium.Browser) -> None:
+    job = server.ask("queue", standing="queued", offset=100, count=1)[0]["jobs"][0]["id"]
+    heading("View", "Shown after", "Longest", "CPU: browser", "wikiquery", "daemon's loop")
+    for view in ("mine", "plan", f"job/{job}", "queue", "queue?sort=name&search=1&page=100", "now",
+                 "shares", "health"):
+        samples = []
+        for _ in range(LOADS):
+            page.driver.get("about:blank")
+            meters = (lambda: browser_cpu(cluster), lambda: cpu_seconds(server.process.pid),
+                      lambda: loop_cpu(cluster))
+            before = [meter() for meter in meters]
+            page.driver.get(f"{server.url}#/{view}")
+            milliseconds, message = page.driver.execute_async_script(UNTIL_SHOWN)
+            samples.append([milliseconds / 1000,
+                            *(meter() - start for meter, start in zip(meters, before))])
+            assert not message and not page.errors(), page.texts("main")
+        shown, *costs = zip(*samples)
+        row(f"`#/{view}`", duration(statistics.median(shown)), duration(max(shown)),
+            *(duration(statistics.median(cost)) for cost in costs))
+
+
+def time_frames(server: WebServer, page: chromium.Browser) -> None:
+    heading("Nodes in the chart", "Median frame", "95th percentile")
+    page.open(server.url, "plan")
+    for rows in (25, 80, 1000, LARGE["nodes"]):
+        frames = sorted(page.driver.execute_async_script(FRAMES, rows))
+        row(rows, duration(statistics.median(frames)), duration(frames[len(frames) * 95 // 100]))
+    page.driver.get("about:blank")
+
+
+def read(server: WebServer, number: int, stop: threading.Event) -> None:
+    """Asks for the plan or the queue as often as the page does."""
+    question = '{"command": "plan"}' if number % 2 else '{"command": "queue", "sort": "name"}'
+    pause = 5 * number / READERS
+    while not stop.wait(pause):
+        taken = seconds_taken(lambda: server.request(f"/api?token={server.token}", question))
+        pause = min(max(5, 30 * taken), 30)
+
+
+def time_starts(cluster: Cluster, server: WebServer) -> None:
+    log, delays = cluster.dir / "start-delays", {0: [], READERS: []}
+    for readers in [*delays] * ROUNDS:
+        stop = threading.Event()
+        threads = [threading.Thread(target=read, args=(server, i, stop)) for i in range(readers)]
+        os.truncate(log, 0)
+        for thread in threads:
+            thread.start()
+        time.sleep(ROUND_SECONDS)
+        delays[readers] += map(float, log.read_text().split())
+        stop.set()
+        for thread in threads:
+            thread.join()
+    heading("Readers", "Passes with starts", "From poll to first start: median", "90th percentile")
+    for readers, times in delays.items():
+        row(readers, len(times), duration(statistics.median(times)),
+            duration(sorted(times)[len(times) * 9 // 10]))
+
+
+def views(setup: argparse.Namespace) -> None:
+    """The web page, with 10,000 nodes, 100,000 waiting jobs and a pass every second"""
+    if chromium.MISSING:
+        return print(f"Skipped: it {chromium.MISSING}.")
+    with daemon_on_mock(setup, LARGE) as (cluster, _):
+        after_pass(cluster, 3)
+        add_users(cluster, [READER])
+        server = WebServer(cluster, user=READER)
+        with chromium.running_browser(cluster) as page:
+            time_views(cluster, server, page)
+            print()
+            time_frames(server, page)
+        print()
+        time_starts(cluster, server)
