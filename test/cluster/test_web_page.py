@@ -191,7 +191,8 @@ def test_a_waiting_jobs_page(server, page, jobs):
     cards = dict(card.split("\n", 1) for card in page.texts(".card"))
     assert re.search(r"Tasks\s+16\s+Memory per node\s+3.9 GB", cards["Request"])
     assert re.findall(r"(n\d)\s+4 tasks", cards["Where its tasks would go"]) == list(NODES)[:4]
-    assert re.search(r"Too few free CPUs\s+2 nodes\s+n\[1-2\]", cards["Which nodes could run it now"])
+    assert re.search(r"Too few free CPUs\s+2 nodes\s+n\[1-2\]",
+                     cards["Which nodes could run it now"])
     assert re.search(rf"long {jobs['long']}.*{jobs['markup']}", cards["In its way"], re.DOTALL)
     assert re.search(r"Job size\s+\+\d+", cards["Priority"]) and "Submitted" in cards["History"]
 

@@ -296,7 +296,8 @@ class PlanChart {
             booking.user && h("span", null, [booking.user, booking.account,
                 `${counted(booking.cpus, "CPU")} on ${counted(booking.nodes, "node")}`].filter(Boolean).join(" · ")),
             booking.id && h("span", null, `${booking.user ? plainWords(booking.kind) : "Reserved"}, ${period}`),
-            booking.kind === "kept" && h("span", null, `A job that ends by ${momentText(booking.end, now)} may use it.`),
+            booking.kind === "kept" &&
+                h("span", null, `A job that ends by ${momentText(booking.end, now)} may use it.`),
             h("span.note", null, place),
         ];
     }
