@@ -26,7 +26,7 @@ _wikisched() {
         help+=(${command:+"$command"})
     fi
 
-    if [[ $previous == --config || $previous == --svg ]]; then
+    if [[ $previous == --config || $previous == --svg || $previous == --html ]]; then
         return # file names, by default
     elif [[ $previous == --partition || $previous == -p && $command != diagnose ]]; then
         words=$(_wikisched_list partitions)

@@ -2,6 +2,7 @@
 # usage: make dist && rpmbuild -ta --define 'slurm_source DIR' wikisched-*.tar.gz
 # DIR is the folder that the installed Slurm was configured in. Without it there is no plugin, and
 # the bridge serves only shadow mode. "make dist" fills in the version.
+# For "wikiquery web", add --define 'd3 FOLDER'. That is D3 5, with its LICENSE and dist/d3.min.js.
 
 # Slurm's own records can change with any build of it, so the release counts too.
 %global slurm_version %(rpm -q --qf '%%{EVR}' slurm-devel | grep -x '[0-9][^ ]*' || echo 0)
@@ -16,6 +17,7 @@ BuildRequires: gcc make systemd-rpm-macros slurm-devel uthash-devel
 BuildRequires: pkgconfig(libuv) pkgconfig(munge) pkgconfig(libcrypto) pkgconfig(sqlite3)
 BuildRequires: pkgconfig(jansson) pkgconfig(libmicrohttpd) pkgconfig(zlib)
 Requires: munge
+%{?d3:Provides: bundled(js-d3) = 5}
 Requires(pre): systemd
 
 %description
@@ -36,11 +38,13 @@ back; no other host needs it.
 
 %build
 %configure --with-slurm %{?slurm_source:--with-slurm-source=%{slurm_source}} \
+    --with-d3=%{?d3:%{d3}/dist/d3.min.js}%{!?d3:no} \
     --with-slurm-plugin-dir=%{_libdir}/slurm --docdir=%{_defaultdocdir}/%{name}
 %make_build
 
 %install
 %make_install
+%{?d3:install -m 644 %{d3}/LICENSE %{buildroot}%{_defaultdocdir}/%{name}/LICENSE.d3}
 # A slurm.conf from release 0.1 names this folder in PluginDir, and Slurm refuses a missing one.
 mkdir -p %{buildroot}%{_libdir}/wikisched
 

@@ -1,9 +1,11 @@
 """The cluster of contrib/demo, on the prefix under test."""
+import json
 import os
 import re
 import signal
 import subprocess
 import sys
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -25,6 +27,24 @@ def test_the_tour(demo):
     assert "2 on n1 + 4 on n2" in output and "3 on n3 + 3 on n4" in output
     assert re.findall(r"^  (\w+)=", output, re.MULTILINE) == ["SchedulerType", "PluginDir"]
     assert not folder_of(output).exists()
+
+
+@pytest.mark.long
+def test_the_web_page_of_a_busy_site(demo):
+    with subprocess.Popen([*demo, "--web"], stdout=subprocess.PIPE, text=True,
+                          start_new_session=True) as process:
+        try:
+            folder = folder_of(process.stdout.readline())
+            address = next(line.strip() for line in process.stdout if "?token=" in line)
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            with direct.open(address.replace("?", "api?"), b'{"command": "plan"}') as answer:
+                rows = json.load(answer)[0]["rows"]
+            assert {row[0] for row in rows} == {"node", "running", "planned", "reservation"}
+            assert len({row[3] for row in rows if row[0] == "running"}) > 3
+        finally:
+            os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(60) == 128 + signal.SIGINT
+    assert not folder.exists()
 
 
 def test_the_shell_and_ctrl_c(demo):

@@ -23,6 +23,7 @@ COMMANDS = {
     "wikiquery node": [("n1", True), ("n3", True)],
     "wikiquery partitions": [("", True)],
     "wikiquery timeline": [("", True), ("--svg -", True)],
+    "wikiquery web": [("--html -", True)],
     "wikiquery priority": [("", True), ("{promised}", True)],
     "wikiquery fairshare": [("", True)],
     "wikiquery limits": [("", True)],

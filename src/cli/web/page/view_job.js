@@ -39,7 +39,7 @@ function requestFacts(job) {
             value === true ? "yes" : key.endsWith("_mb") ? memoryText(Number(value)) :
             key.endsWith("_seconds") ? lengthText(Number(value)) : String(value)]);
     const range = most ? (most === least ? `${most}` : `${least ?? 1} to ${most}`) :
-        least && `at least ${least}`;
+        Number(least) > 1 && `at least ${least}`;
     return [["Nodes", range], ...pairs, ["Time limit", limitText(job.time_limit_seconds)]];
 }
 

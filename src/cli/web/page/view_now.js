@@ -1,7 +1,7 @@
 /* view_now.js - what can start now: waits by size and time limit, and a trial of a batch script. */
 /* exported showWhatCanStart, tryScript */
 
-/** The script that was last tried. It is kept out of the address, as it may hold secrets. */
+/** The script that was last tried. It is kept out of the address, as it may hold a password. */
 let triedScript = "";
 
 /** @param {string} script */
