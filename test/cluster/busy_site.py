@@ -21,6 +21,7 @@ SITE = {
     "settings": {"AccountingStorageTRES": "gres/gpu", "PriorityType": "priority/multifactor",
                  "PriorityWeightAge": 1000, "PriorityWeightFairshare": 10000,
                  "PriorityWeightJobSize": 2000, "PriorityMaxAge": "1-0", "SuspendTimeout": 2,
+                 "PriorityCalcPeriod": 1,
                  "SuspendProgram": "/bin/true", "ResumeProgram": "/bin/true"},
     "accounting": [
         "add account science fairshare=70",
@@ -30,6 +31,7 @@ SITE = {
         "add account learning fairshare=30 GrpTRES=gres/gpu=8",
         *(f"add user {user} account={account}" for user, account in ACCOUNT_OF.items()),
         "modify user bio1 set MaxJobs=4",
+        "modify qos normal set MaxSubmitJobsPerUser=20",
     ],
     "wiki_conf": None,
 }
@@ -77,6 +79,7 @@ def submit(cluster: Cluster, user: str, options: str, seconds: int = 86400) -> s
 def start(cluster: Cluster) -> None:
     add_users(cluster, list(ACCOUNT_OF))
     cluster.start()
+    cluster.run("sacctmgr -i modify qos marker set GrpJobs=-1")
     cluster.run("scontrol update nodename=cpu12 state=drain reason='a fan is being replaced'")
     cluster.run("scontrol update nodename=mem2 state=power_down")
     cluster.run("scontrol create reservation reservationname=maintenance users=root nodes=ALL "

@@ -230,7 +230,7 @@ def test_what_can_start_now(server, page, jobs):
 def test_the_account_tree_shows_usage_against_limits(server, page, jobs):
     page.open(server.url, f"shares?search={OTHER_USER}")
     assert page.texts(".branch") == ["root", "science", "lab", f"★ {OTHER_USER}"]
-    assert re.match(r"CPUs\s+8 of 40\s+GrpTRES", page.texts(".limits li")[0])
+    assert re.match(r"CPUs GrpTRES\s+8 of 40", page.texts(".limits li")[0])
 
 
 def test_health_has_doctors_findings_only_for_root(cluster, server, page, jobs):

@@ -54,15 +54,16 @@ function startTile(label, time, now, note) {
  * @param {number} now
  */
 function startTiles(job, now) {
-    const promised = job.promised_start_time;
+    const promised = job.promised_start_time, reserved = "nodes are reserved for it";
     if (job.reason.never)
         return tiles(tile("Likely start", "Never", "unless the job, the cluster or the policy changes"));
     if (!likelyStart(job))
         return tiles(tile("Likely start", "Not known", "while it waits for this reason"));
     return tiles(
         startTile("Likely start", likelyStart(job), now),
-        startTile("Almost surely by", job.start_by_time, now, "true in 19 of 20 cases"),
-        promised ? startTile("Nodes reserved for", promised, now) : null);
+        startTile("Almost surely by", job.start_by_time, now,
+            promised === job.start_by_time ? reserved : "true in 19 of 20 cases"),
+        promised && promised !== job.start_by_time ? startTile("Promised", promised, now, reserved) : null);
 }
 
 /**

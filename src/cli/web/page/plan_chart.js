@@ -39,7 +39,9 @@ class PlanChart {
         this.span = DAY;
         this.rows = 1;
         this.dragY = 0;
+        /** The address that the chart shows, and whether the reader has moved it. */
         this.settings = "";
+        this.saved = false;
 
         this.zoom = d3.zoom().scaleExtent([DAY / LONGEST_SPAN, DAY / SHORTEST_SPAN])
             .filter(() => d3.event.type === "wheel" ? d3.event.ctrlKey || d3.event.metaKey : !d3.event.button)
@@ -98,9 +100,12 @@ class PlanChart {
         const {span: spanText, from, first, rows} = currentRoute().settings;
         const span = Number(spanText) || usualSpan;
         this.settings = location.hash;
-        this.showTime(from ? Number(from) || 0 : -PAST_SHARE * span, span);
+        // An address with no times leaves those that the reader chose.
+        if (spanText || !this.saved)
+            this.showTime(from ? Number(from) || 0 : -PAST_SHARE * span, span);
         this.showNodes(Number(first) || 0, Number(rows) || Infinity);
-        clearTimeout(this.saveTimer);
+        if (!this.saved)
+            clearTimeout(this.saveTimer);
         this.draw();
     }
 
@@ -123,15 +128,12 @@ class PlanChart {
 
     layOut() {
         const {first, scroller} = this, resized = this.width !== scroller.clientWidth;
-        const height = this.rowHeight * this.nodes.length;
         this.width = scroller.clientWidth;
         this.height = scroller.clientHeight;
         this.canvas.style.height = `${this.height}px`;
-        if (height !== this.rowHeight * this.nodes.length || !this.spacer.style.height ||
-            Math.abs(this.spacer.offsetHeight - height) > 1) {
-            this.spacer.style.height = `${this.rowHeight * this.nodes.length}px`;
-            scroller.scrollTop = first * this.rowHeight;
-        }
+        // Setting the position needlessly would stop a scroll that is under way.
+        if (Math.abs(this.spacer.offsetHeight - this.rowHeight * this.nodes.length) > 1)
+            this.placeNodes(first);
         if (resized)
             this.placeTime(this.from, this.span);
         this.drawSoon();
@@ -164,9 +166,14 @@ class PlanChart {
      */
     showNodes(first, rows) {
         this.rows = rows >= this.nodes.length ? Infinity : Math.max(Math.round(rows), 1);
+        this.placeNodes(first);
+        this.moved();
+    }
+
+    /** @param {number} first */
+    placeNodes(first) {
         this.spacer.style.height = `${this.rowHeight * this.nodes.length}px`;
         this.scroller.scrollTop = first * this.rowHeight;
-        this.moved();
     }
 
     /** @param {number} factor */
@@ -233,6 +240,7 @@ class PlanChart {
         replaceSettings({span: Math.round(this.span), from: String(Math.round(this.from)),
             first: Math.round(this.first), rows: this.rows < Infinity ? this.rows : null});
         this.settings = location.hash;
+        this.saved = true;
     }
 
     drawSoon() {

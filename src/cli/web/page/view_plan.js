@@ -34,7 +34,8 @@ function idleSummary(nodes, chosen) {
     const causes = [["busy", "running jobs"], ...idleCauses].filter(([cause]) => counts[cause] || cause === chosen);
     return h("ul.causes", {"aria-label": "What the nodes are doing now"}, causes.map(([cause, text]) =>
         h("li", {"data-key": cause}, h("a", {
-            "href": addressWith({cause: cause === chosen ? null : cause, first: null, rows: null}),
+            "href": addressWith({cause: cause === chosen ? null : cause,
+                first: null, rows: null, span: null, from: null}),
             "aria-current": cause === chosen && "true",
         }, h("b", null, counted(counts[cause] ?? 0, "node")), " ", h("span", null, text)))));
 }

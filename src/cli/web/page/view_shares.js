@@ -35,11 +35,11 @@ function limitGauge(limit) {
         /^MAXI?(PS|WC)$/.test(parameter) ? lengthText(value) : amount(value);
     const reached = used !== null && used >= hard;
     return h("li", null,
-        h("span", null, h("span", null, plainWords(limitNoun(limit)), limit.member && ` of ${limit.member}`),
+        h("span", null, h("span", null, plainWords(limitNoun(limit)), limit.member && ` of ${limit.member}`, " ",
+            h("span.id", null, parameter, soft !== hard && `, soft ${text(soft)}`)),
             h(reached ? "b.reached" : "b", null,
                 used === null ? `at most ${text(hard)}` : `${text(used)} of ${text(hard)}`, reached && ", full")),
-        used !== null && meter(hard ? used / hard : 1, reached ? "full" : ""),
-        h("span.id", null, parameter, soft !== hard && `, soft limit ${text(soft)}`));
+        used !== null && meter(hard ? used / hard : 1, reached ? "full" : ""));
 }
 
 /** @type {Column<LimitHolder>} */
@@ -74,9 +74,9 @@ function accountTree(rows) {
         {title: "Account or user", kind: "wide", cell: row => h("span.branch", {style: `--depth: ${row.depth}`},
             row.user ? `${row.user === pageData.user ? "★ " : ""}${row.user}` : h("b", null, row.name),
             row.partition && h("span.id", null, ` in ${row.partition}`))},
-        {title: "Share", kind: "tight", cell: row => gauge(row.normalized_shares, "soft")},
-        {title: "Recent use", kind: "tight", cell: row => gauge(row.effective_usage)},
-        {title: "Fairshare", kind: "number", cell: row => row.user && row.fairshare?.toFixed(2)},
+        {title: "Share", kind: "tight", cell: row => Boolean(row.depth) && gauge(row.normalized_shares, "soft")},
+        {title: "Recent use", kind: "tight", cell: row => Boolean(row.depth) && gauge(row.effective_usage)},
+        {title: "Fairshare", kind: "tight", cell: row => row.user && row.fairshare?.toFixed(2)},
         limitsColumn,
     ], rows, row => String(row.id)),
     h("p.note", null, "Share and use are as sshare shows them. Fairshare runs from 0 to 1, and a higher one " +
