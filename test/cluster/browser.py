@@ -48,6 +48,14 @@ class Browser:
         """Within the page that is open."""
         self.run("location.hash = arguments[0]", f"#/{view}")
 
+    def visit(self, url: str, view: str = "mine") -> None:
+        """As open, but it spares the load if that page is open already."""
+        if self.driver.current_url.partition("#")[0] != url:
+            return self.open(url, view)
+        for step, place in (("absent", "absent/"), (view, view.partition("?")[0])):
+            self.go(step)
+            wait_for(lambda: self.run("return frame.place").startswith(place), place)
+
     def find(self, selector: str) -> object:
         return wait_for(lambda: self.driver.find_elements("css selector", selector), selector)[0]
 

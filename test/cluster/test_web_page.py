@@ -63,7 +63,7 @@ def jobs(cluster):
 
 
 def keys(page, *presses):
-    page.driver.switch_to.active_element.send_keys(*presses)
+    chromium.webdriver.ActionChains(page.driver).send_keys(*presses).perform()
 
 
 def chart(page, expression):
@@ -117,23 +117,27 @@ def test_my_jobs_give_the_reason_and_the_times_in_the_readers_zone(cluster, serv
 @pytest.mark.parametrize("options, setting", [
     ("-t 200 -n2", "TimeLimit"), ("-t 30 -N3 -n6", "NumNodes"), ("-t 30 -N3", "NumNodes"),
     ("-t 30 -n5 -c2", "NumTasks"), ("-t 200 -n2", "Partition"),
+    ("-t 30 --mem=2000", "MinMemoryNode"), ("-t 30 --mem-per-cpu=2000", "MinMemoryCPU"),
+    ("-t 30 --hold", "release"),
 ])
 def test_the_copied_line_starts_the_job(cluster, server, page, jobs, options, setting):
+    others = [cluster.running("-t 30 -N2 --mem=3000", user=THIRD_USER)] if "Mem" in setting else []
     job = cluster.submit(f"{options} --nice=5000", user=OTHER_USER)
-    page.open(server.url, f"job/{job}")
+    page.visit(server.url, f"job/{job}")
     page.devtools("Browser.grantPermissions",
                   permissions=["clipboardReadWrite", "clipboardSanitizedWrite"])
-    page.find(f"button[aria-label*='{job} {setting}=']").click()
-    page.wait_for_text("Copied")
-    cluster.run(page.run("return navigator.clipboard.readText()"), user=OTHER_USER)
+    page.find(f"button[aria-label*='{job} {setting}='], [aria-label$='{setting} {job}']").click()
+    copied = wait_for(lambda: re.fullmatch(rf"scontrol \w+ (JobId=)?{job}\b.*", page.run(
+        "return navigator.clipboard.readText()")), "the line to be copied")
+    cluster.run(copied[0], user=OTHER_USER)
     cluster.wait_for_state(job, "RUNNING")
-    cluster.cancel(job)
+    cluster.cancel(job, *others)
 
 
 def test_the_plan_says_why_nodes_are_idle(cluster, server, page, jobs):
     wait_for(lambda: cluster.query("status")["jobs"]["completing"] == 0 and
              cluster.query("status")["nodes"]["busy"] == 2, "other tests' jobs to end")
-    page.open(server.url, "plan?span=86400")
+    page.visit(server.url, "plan?span=86400")
     assert drawn(page).items() >= {
         ("running", jobs["long"]): ["n1", "n1"], ("planned", jobs["wide"]): ["n1", "n4"],
         ("kept", f"Kept free for job {jobs['wide']}"): ["n3", "n4"],
@@ -174,8 +178,9 @@ def test_the_keyboard_alone_reaches_a_job_in_the_plan(server, page, jobs):
     page.open(server.url)
     keys(page, TAB * 4, ENTER)
     page.find(".chart canvas")
-    wait_for(lambda: keys(page, TAB) or chart(page, "scroller === document.activeElement"),
-             "Tab to reach the chart")
+    # Four filters, four counts of nodes and nine buttons come first.
+    keys(page, TAB * 18)
+    assert chart(page, "scroller === document.activeElement")
     span = chart(page, "span")
     keys(page, "+-fff")
     wait_for(lambda: "1 to 1 of 6 nodes" in page.texts(".node-zoom")[0], "one node")
@@ -187,7 +192,7 @@ def test_the_keyboard_alone_reaches_a_job_in_the_plan(server, page, jobs):
 
 
 def test_a_waiting_jobs_page(server, page, jobs):
-    page.open(server.url, f"job/{jobs['wide']}")
+    page.visit(server.url, f"job/{jobs['wide']}")
     cards = dict(card.split("\n", 1) for card in page.texts(".card"))
     assert re.search(r"Tasks\s+16\s+Memory per node\s+3.9 GB", cards["Request"])
     assert re.findall(r"(n\d)\s+4 tasks", cards["Where its tasks would go"]) == list(NODES)[:4]
@@ -199,7 +204,7 @@ def test_a_waiting_jobs_page(server, page, jobs):
 
 def test_the_queue_is_live_and_keeps_the_readers_place(cluster, server, page, jobs):
     page.set_screen((1280, 300))
-    page.open(server.url, "queue")
+    page.visit(server.url, "queue")
     page.find("th a[href*='sort=name']").click()
     wait_for(lambda: page.texts("td.name") == [MARKUP, "long", "patient", "wide"], "a sort")
     page.find("[data-setting=search]").send_keys("PAT", LEFT)
@@ -216,31 +221,31 @@ def test_the_queue_is_live_and_keeps_the_readers_place(cluster, server, page, jo
 
 
 def test_what_can_start_now(server, page, jobs):
-    page.open(server.url, "now")
+    page.visit(server.url, "now")
     assert "Now" in page.texts("td.wait") and page.texts("td.wait[class*=level]")
     for script, text in (("#SBATCH -n2 -t 10", "It would start now"),
                          ("#SBATCH -N3 -t 10", "#SBATCH --nodes=2"),
                          ("#SBATCH -N3 -t soon", "'soon'")):
-        page.find("#script").clear()
-        page.find("#script").send_keys(f"#!/bin/sh\n{script}")
+        page.run("document.querySelector('#script').select()")
+        page.devtools("Input.insertText", text=f"#!/bin/sh\n{script}")
         page.find("[data-try]").click()
         page.wait_for_text(text, ".trial")
 
 
 def test_the_account_tree_shows_usage_against_limits(server, page, jobs):
-    page.open(server.url, f"shares?search={OTHER_USER}")
+    page.visit(server.url, f"shares?search={OTHER_USER}")
     assert page.texts(".branch") == ["root", "science", "lab", f"★ {OTHER_USER}"]
     assert re.match(r"CPUs GrpTRES\s+8 of 40", page.texts(".limits li")[0])
 
 
 def test_health_has_doctors_findings_only_for_root(cluster, server, page, jobs):
-    page.open(server.url, "health")
+    page.visit(server.url, "health")
     page.wait_for_text("shown only to root")
     starts = cluster.query("status")["counters"]["starts"]
     assert f"Jobs started\n{starts}\n" in page.texts(".tiles")[0]
     assert "Estimates that held" in page.texts(".tiles")[0]
     roots = WebServer(cluster)
-    page.open(roots.url, "health")
+    page.visit(roots.url, "health")
     page.find("summary").click()
     page.wait_for_text("munged can encode")
     roots.stop()
@@ -258,7 +263,7 @@ def test_every_view_fits_a_phone_and_shows_markup_as_text(cluster, server, page,
              "shares": "8 of 40", "health": "Working"}
     for url, scheme in ((server.url, "dark"), (f"file://{cluster.out}/saved.html", "light")):
         page.set_screen(chromium.PHONE, scheme)
-        page.open(url)
+        page.visit(url)
         for view, text in views.items():
             page.go(view)
             page.wait_for_text(text, "main")
@@ -274,7 +279,7 @@ def test_a_stale_answer_and_a_daemon_that_is_down(cluster, server, page, jobs):
     def refresh_until(text, selector=".notices"):
         wait_for(lambda: page.run("refresh()") or text in page.texts(selector)[0], text)
 
-    page.open(server.url)
+    page.visit(server.url)
     cluster.write_policy(f"{cluster.policy}RMCFG[slurm] TIMEOUT=1\n")
     cluster.kill("wikisched", signal.SIGTERM)
     refresh_until("The scheduler does not answer")

@@ -5,6 +5,8 @@ interface Fresh {
     poll_time: number | null;
     stale: boolean;
     stale_reason?: string;
+    /** Its pages come from different passes. */
+    shifted: boolean;
 }
 
 interface Reason { code: string; text: string; never?: boolean; other_job?: string }

@@ -71,7 +71,7 @@ function joinPages(pages) {
     const refused = pages.find(page => page.error);
     if (refused)
         throw new Refusal(refused.error.code, refused.error.text);
-    const answer = {...pages[0]};
+    const answer = {...pages[0], shifted: pages.some(page => page.shifted)};
     for (const list of ["rows", "jobs", "partitions", "credentials"]) {
         if (Array.isArray(answer[list]))
             answer[list] = pages.flatMap(page => page[list] ?? []);

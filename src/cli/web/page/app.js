@@ -144,7 +144,7 @@ function drawOutcome(status, rendering, place, title) {
     // What the reader was looking at stays, under a notice.
     if (failure && (frame.time || rendering.status === "fulfilled")) {
         const [heading, text] = explainFailure(failure.reason);
-        notices.unshift(notice(heading, (frame.time ? `You see the answer of ${clockText(frame.time)}. ` : "") + text));
+        notices.unshift(notice(heading, text + (frame.time ? ` This view is from ${clockText(frame.time)}.` : "")));
     }
     frame.main.setAttribute("aria-busy", "false");
     morph(frame.notices, h("div", null, notices));

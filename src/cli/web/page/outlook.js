@@ -126,8 +126,9 @@ function adviceList(job, id) {
     if (changes.length)
         return h("div.advice", null, h("h3", null, "What would start it now"), h("ul", null, changes));
     if (id && job.reason.code === "user_hold") {
+        const program = job.reason.text.includes("wikictl") ? "wikictl" : "scontrol";
         return h("div.advice", null, h("h3", null, "To let it run"), h("ul", null, h("li", null,
-            h("span", null, "Release it"), commandLine(`scontrol release ${id}`))));
+            h("span", null, "Release it"), commandLine(`${program} release ${id}`))));
     }
     return null;
 }

@@ -74,8 +74,11 @@ async function trialCard() {
     if (pageData.answers)
         return card("Try a batch script", h("p", null, "A saved page cannot ask the scheduler. On the cluster, run:"),
             commandLine("wikiquery try job.sh"));
-    const trial = triedScript && await ask("try", {script: triedScript}).catch(error =>
-        /** @type {Refusal} */ (error));
+    const trial = triedScript && await ask("try", {script: triedScript}).catch(error => {
+        if (["bad_request", "not_found", "failed"].includes(error.code))
+            return /** @type {Refusal} */ (error);
+        throw error;
+    });
     return card("Try a batch script",
         h("label.field", null, h("span", null, "Paste a script. Nothing is submitted."),
             h("textarea", {"id": "script", "rows": 8, "spellcheck": "false", "data-keep": true,

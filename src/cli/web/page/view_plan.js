@@ -66,7 +66,7 @@ function comingTable(bookings, now) {
 async function showPlan(route) {
     const {partition, job, cause} = route.settings;
     const user = route.settings.user?.trim(), account = route.settings.account?.trim();
-    const model = planModel(await ask("plan"));
+    const plan = await ask("plan"), model = planModel(plan);
     const head = pageHead("The plan", "Jobs are drawn to their time limits, so planned ones often start earlier.");
     if (!model.nodes.length)
         return {content: [head, message("There are no nodes to show", "Slurm reports none that you may see.")]};
@@ -95,6 +95,7 @@ async function showPlan(route) {
                     "Drag to move, and pinch to zoom. ", h("span.with-keys", null, "Ctrl and the wheel zoom too. " +
                         "Keys: arrows move, + and − zoom, F and M show fewer or more nodes, N and P pick a job, " +
                         "and Enter opens it.")))),
+            plan.shifted && h("p.note", null, "The cluster changed while this was read, so a few jobs may be missing."),
             comingTable(bookings, model.now),
         ],
         shown() {
