@@ -1,6 +1,7 @@
 """The web page in a headless Chromium, on the large workload of workload.c."""
 import argparse
 import os
+import re
 import statistics
 import threading
 import time
@@ -8,72 +9,84 @@ from pathlib import Path
 
 import browser as chromium
 from busy_site import add_users
-from cluster import Cluster
+from cluster import Cluster, wait_for
 from made_up import LARGE, after_pass, daemon_on_mock
 from measure import cpu_seconds, duration, heading, row, seconds_taken
 from web_server import WebServer
 
 READER = "user0"  # who has the most jobs
-LOADS, READERS, ROUNDS, ROUND_SECONDS = 5, 10, 3, 30
-# Each ends once a frame has been painted after the work.
-UNTIL_SHOWN = """const done = arguments[0];
-    (function check() {
-        if (document.querySelector("main[data-place]"))
-            setTimeout(() => done([performance.now(), document.querySelector(".message")]));
-        else
-            requestAnimationFrame(check);
-    })();"""
+LOADS, READERS, ROUNDS, ROUND_SECONDS = 3, 10, 3, 30
+# From the click until a frame with the view has been painted.
+SHOW = """const [view, done] = arguments, began = performance.now();
+    new MutationObserver(() => requestAnimationFrame(() => setTimeout(() =>
+        done([(performance.now() - began) / 1000, document.querySelector(".message")]))
+    )).observe(frame.main, {attributeFilter: ["data-place"]});
+    location.hash = `#/${view}`;"""
 FRAMES = """const [rows, done] = arguments, times = [];
     planChart.showNodes(0, rows || Infinity);
     (function step() {
         times.push(performance.now());
         planChart.scroller.scrollTop += 40;
         planChart.showTime(planChart.from + planChart.span / 400, planChart.span);
-        if (times.length <= 120)
+        if (times.length <= 60)
             requestAnimationFrame(step);
         else
             done(times.slice(1).map((time, i) => (time - times[i]) / 1000));
     })();"""
 
 
-def browser_cpu(cluster: Cluster) -> float:
-    return sum(map(cpu_seconds, cluster.sandbox.pids("chromium")))
+def page_cpu(page: chromium.Browser) -> float:
+    """Of the thread that runs the page's scripts, lays it out and paints it."""
+    metrics = page.devtools("Performance.getMetrics")["value"]["metrics"]
+    return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
+
+def set_poll_interval(cluster: Cluster, seconds: int) -> None:
+    """Returns after a new pass, for which the daemon has no answer cached."""
+    passes = cluster.query("status")["passes"]
+    cluster.write_policy(re.sub(r"RMPOLLINTERVAL \d+\n$", f"RMPOLLINTERVAL {seconds}\n",
+                                cluster.policy))
+    cluster.run("wikictl reload")
+    after_pass(cluster, passes + 1)
 
 
 def loop_cpu(cluster: Cluster) -> float:
-    """Of the daemon's first thread, which answers queries. It also polls and dispatches."""
+    """Of the daemon's first thread, which answers queries. No pass runs meanwhile."""
     pid = cluster.pid("wikisched")
     return int(Path(f"/proc/{pid}/task/{pid}/schedstat").read_text().split()[0]) / 1e9
 
 
 def time_views(cluster: Cluster, server: WebServer, page: chromium.Browser) -> None:
     job = server.ask("queue", standing="queued", offset=100, count=1)[0]["jobs"][0]["id"]
-    heading("View", "Shown after", "Longest", "CPU: browser", "wikiquery", "daemon's loop")
-    for view in ("mine", "plan", f"job/{job}", "queue", "queue?sort=name&search=1&page=100", "now",
-                 "shares", "health"):
+    meters = (lambda: page_cpu(page), lambda: cpu_seconds(server.process.pid),
+              lambda: loop_cpu(cluster))
+    heading("View", "Shown after", "CPU: page", "wikiquery", "daemon")
+    for view in ("mine", "plan", f"job/{job}", "queue?sort=name&search=1&page=100", "now", "shares",
+                 "health"):
         samples = []
         for _ in range(LOADS):
-            page.driver.get("about:blank")
-            meters = (lambda: browser_cpu(cluster), lambda: cpu_seconds(server.process.pid),
-                      lambda: loop_cpu(cluster))
+            page.open(server.url, "absent")
+            page.run("clearTimeout(frame.refreshTimer)")
+            page.devtools("Performance.enable")
+            set_poll_interval(cluster, 3600)
+            wait_for(lambda: not cluster.query("status")["actions_in_flight"], "the starts to end")
             before = [meter() for meter in meters]
-            page.driver.get(f"{server.url}#/{view}")
-            milliseconds, message = page.driver.execute_async_script(UNTIL_SHOWN)
-            samples.append([milliseconds / 1000,
-                            *(meter() - start for meter, start in zip(meters, before))])
+            seconds, message = page.driver.execute_async_script(SHOW, view)
+            samples.append([seconds, *(meter() - start for meter, start in zip(meters, before))])
             assert not message and not page.errors(), page.texts("main")
-        shown, *costs = zip(*samples)
-        row(f"`#/{view}`", duration(statistics.median(shown)), duration(max(shown)),
-            *(duration(statistics.median(cost)) for cost in costs))
+        row(f"`#/{view}`", *(duration(statistics.median(each)) for each in zip(*samples)))
 
 
 def time_frames(server: WebServer, page: chromium.Browser) -> None:
-    heading("Nodes in the chart", "Median frame", "95th percentile")
+    heading("Nodes in the chart", "Median frame", "95th percentile", "CPU: page")
     page.open(server.url, "plan")
+    page.run("clearTimeout(frame.refreshTimer)")
+    page.devtools("Performance.enable")
     for rows in (25, 80, 1000, LARGE["nodes"]):
+        before = page_cpu(page)
         frames = sorted(page.driver.execute_async_script(FRAMES, rows))
-        row(rows, duration(statistics.median(frames)), duration(frames[len(frames) * 95 // 100]))
-    page.driver.get("about:blank")
+        row(rows, duration(statistics.median(frames)), duration(frames[len(frames) * 95 // 100]),
+            duration((page_cpu(page) - before) / len(frames)))
 
 
 def read(server: WebServer, number: int, stop: threading.Event) -> None:
@@ -105,7 +118,7 @@ def time_starts(cluster: Cluster, server: WebServer) -> None:
 
 
 def views(setup: argparse.Namespace) -> None:
-    """The web page, with 10,000 nodes, 100,000 waiting jobs and a pass every second"""
+    """The web page, with 10,000 nodes and 100,000 waiting jobs"""
     if chromium.MISSING:
         return print(f"Skipped: it {chromium.MISSING}.")
     with daemon_on_mock(setup, LARGE) as (cluster, _):
@@ -117,4 +130,5 @@ def views(setup: argparse.Namespace) -> None:
             print()
             time_frames(server, page)
         print()
+        set_poll_interval(cluster, 1)
         time_starts(cluster, server)

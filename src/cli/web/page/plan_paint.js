@@ -41,9 +41,11 @@ class Painter {
     /** @param {HTMLCanvasElement} canvas */
     constructor(canvas) {
         this.canvas = canvas;
-        this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+        this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d", {alpha: false}));
         /** @type {Map<string, string | CanvasPattern>} emptied when the colours change */
         this.paints = new Map();
+        /** @type {Pick<Scene, "nodes" | "matches"> & {numbers: Float64Array, offsets: Uint32Array} | null} */
+        this.flat = null;
     }
 
     /** @param {string} name of a property in the style sheet */
@@ -92,7 +94,7 @@ class Painter {
             this.rectangle("grid", Math.round(xOf(tick)), 0, 1, height);
 
         const inBands = scene.rowHeight < LEAST_ROW_HEIGHT;
-        const boxes = inBands ? this.paintBands(scene, xOf) : this.paintRows(scene, xOf);
+        const boxes = inBands ? this.paintBands(scene) : this.paintRows(scene, xOf);
         this.rectangle("text", Math.round(xOf(scene.now)) - 1, 0, 1.5, height);
         this.paintNames(scene);
         return boxes;
@@ -261,52 +263,72 @@ class Painter {
     }
 
     /**
+     * A frame reads every booking of every node, so they are kept in flat arrays: four numbers for
+     * each (look, start, end and share of the node), and where each node's begin.
      * @param {Scene} scene
-     * @param {(time: number) => number} xOf
+     */
+    flatBookings(scene) {
+        const {nodes, matches} = scene;
+        if (this.flat?.nodes === nodes && this.flat.matches === matches)
+            return this.flat;
+        const numbers = new Float64Array(4 * d3.sum(nodes, node => node.shares.length + 1));
+        const offsets = new Uint32Array(nodes.length + 1);
+        let at = 0;
+        const add = (/** @type {Booking} */ booking, /** @type {number} */ share) => {
+            numbers[at++] = BAND_LOOKS.indexOf(this.lookOf(booking, scene));
+            numbers[at++] = booking.start;
+            numbers[at++] = booking.end;
+            numbers[at++] = share;
+        };
+        nodes.forEach((node, index) => {
+            for (const {booking, cpus} of node.shares)
+                add(booking, cpus / node.cpus);
+            if (node.note && node.note.kind !== "idle")
+                add(node.note, 1);
+            offsets[index + 1] = at;
+        });
+        this.flat = {nodes, matches, numbers, offsets};
+        return this.flat;
+    }
+
+    /**
+     * @param {Scene} scene
      * @returns {Box[]}
      */
-    paintBands(scene, xOf) {
-        const columns = Math.ceil((scene.width - scene.gutter) / BAND_STEP) + 3;
+    paintBands(scene) {
+        const {numbers, offsets} = this.flatBookings(scene), {start, gutter, width} = scene;
+        const columns = Math.ceil((width - gutter) / BAND_STEP) + 2;
+        const perSecond = (width - gutter) / BAND_STEP / scene.span;
         const columnOf = (/** @type {number} */ time) =>
-            Math.max(0, Math.round((xOf(time) - scene.gutter) / BAND_STEP));
+            Math.min(Math.max((time - start) * perSecond + 0.5, 0), columns - 1) | 0;
         return [...this.groups(scene)].map(([first, count, top, height]) => {
-            // For each look, by how much its share of the band changes at each column.
-            const changes = new Map(BAND_LOOKS.map(look => [look, new Float32Array(columns)]));
-            const add = (/** @type {Booking} */ booking, /** @type {number} */ share) => {
-                const steps = changes.get(this.lookOf(booking, scene));
-                if (steps) {
-                    steps[columnOf(booking.start)] += share / count;
-                    steps[columnOf(booking.end)] -= share / count;
-                }
-            };
-            for (const node of scene.nodes.slice(first, first + count)) {
-                for (const {booking, cpus} of node.shares)
-                    add(booking, cpus / node.cpus);
-                if (node.note)
-                    add(node.note, 1);
+            const changes = BAND_LOOKS.map(() => new Float32Array(columns));
+            for (let at = offsets[first]; at < offsets[first + count]; at += 4) {
+                const steps = changes[numbers[at]];
+                steps[columnOf(numbers[at + 1])] += numbers[at + 3] / count;
+                steps[columnOf(numbers[at + 2])] -= numbers[at + 3] / count;
             }
-            this.paintBand(changes, scene.gutter, Math.round(top + height) - 1, height - 2);
-            this.rectangle("line", scene.gutter, Math.round(top + height) - 1, scene.width, 1);
-            return {booking: null, left: 0, right: scene.width, top, bottom: top + height,
+            this.paintBand(changes, gutter, Math.round(top + height) - 1, height - 2);
+            this.rectangle("line", gutter, Math.round(top + height) - 1, width, 1);
+            return {booking: null, left: 0, right: width, top, bottom: top + height,
                 firstNode: first, lastNode: first + count - 1};
         });
     }
 
     /**
      * Stacks the looks from the bottom up, with one rectangle for each stretch of equal height.
-     * @param {Map<string, Float32Array>} changes
+     * @param {Float32Array[]} changes for each look, by how much its share changes at each column
      * @param {number} left
      * @param {number} bottom
      * @param {number} height
      */
     paintBand(changes, left, bottom, height) {
-        /** @type {number[]} */
-        const below = [];
-        for (const [look, steps] of changes) {
-            this.context.fillStyle = this.fill(look);
+        const below = new Float32Array(changes[0].length);
+        for (const [look, steps] of changes.entries()) {
+            this.context.fillStyle = this.fill(BAND_LOOKS[look]);
             let share = 0, from = 0, low = 0, high = 0;
             for (let column = 0; column < steps.length; column++) {
-                const base = below[column] ?? 0;
+                const base = below[column];
                 share += steps[column];
                 below[column] = Math.min(base + share, 1);
                 const nextLow = Math.round(base * height), nextHigh = Math.round(below[column] * height);
