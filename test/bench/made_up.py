@@ -17,6 +17,8 @@ EXTREMES = {
     "a job of 10,000 nodes": {"giant-nodes": 10000},
     "a job of 1,000,000 tasks": {"giant-tasks": 1000000},
     "50,000 users": {"users": 50000},
+    "Slurm's order and depth": {"by-slurm": None},
+    "Slurm's preemption of 5% of the jobs": {"preemptable-percent": 5},
 }
 CLIENTS, CLIENT_SECONDS = 200, 8
 PATIENCE_SECONDS = 300

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "accounts.h"
 
@@ -327,6 +328,33 @@ static void add_usage(struct maker *maker)
     }
 }
 
+/* Multifactor priorities that differ between a job's partitions, and Slurm's default depth. */
+static void add_slurm_policy(struct maker *maker)
+{
+    struct snapshot *snapshot = maker->snapshot;
+    slurm_policy_read_backfill(&snapshot->slurm, "");
+    snapshot->slurm.weight_sum = 20000;
+    if (maker->workload->preemptable_percent)
+        snapshot->slurm.preempt_type = SLURM_PREEMPTS_BY_TIER;
+    for (uint32_t i = 0; i < snapshot->partition_count; i++)
+        snapshot->partitions[i].tier = 2;
+    struct partition spare = {.name = name(maker, "spare"),
+                              .tier = 1,
+                              .preempt_mode = SLURM_MODE_REQUEUE,
+                              .nodes = maker->node_numbers,
+                              .node_count = snapshot->node_count};
+    *APPEND(snapshot->partitions, snapshot->partition_count) = spare;
+    for (struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count; job++) {
+        job->slurm_priority =
+            1 + job->user * 7919 % 10000 + (uint32_t)(snapshot->now - job->submit_time) / MINUTE;
+        if (job->state != JOB_PENDING && chance(maker, maker->workload->preemptable_percent))
+            job->request.partitions = spare.name;
+        if (strchr(snapshot_text(snapshot, job->request.partitions), ','))
+            job->partition_priorities =
+                name(maker, "batch=%u,bigmem=%u", job->slurm_priority + 500, job->slurm_priority);
+    }
+}
+
 struct snapshot *workload_snapshot(const struct workload *workload, int64_t now)
 {
     struct maker maker = {
@@ -346,11 +374,15 @@ struct snapshot *workload_snapshot(const struct workload *workload, int64_t now)
     add_usage(&maker);
     if (workload->associations)
         accounts_add(maker.snapshot, workload->associations, workload->tight_limits);
+    if (workload->by_slurm)
+        add_slurm_policy(&maker);
     return maker.snapshot;
 }
 
 char *workload_policy(const struct workload *workload)
 {
+    if (workload->by_slurm)
+        return xstrdup("");
     double share = 100.0 / workload->users;
     uint32_t cpus = 110 * workload->nodes;
     return xasprintf("RESERVATIONDEPTH %u\n"
@@ -378,6 +410,8 @@ int workload_read_options(struct workload *workload, int argc, char **argv)
         {"giant-tasks", required_argument, NULL, 0},
         {"associations", required_argument, NULL, 0},
         {"tight-limits", required_argument, NULL, 0},
+        {"preemptable-percent", required_argument, NULL, 'p'},
+        {"by-slurm", no_argument, NULL, 's'},
         {"empty", no_argument, NULL, 'e'},
         {0},
     };
@@ -391,8 +425,11 @@ int workload_read_options(struct workload *workload, int argc, char **argv)
             exit(2);
         if (letter == 'e')
             workload->empty = true;
-        else
+        else if (letter == 'p')
+            workload->preemptable_percent = (uint32_t)strtoul(optarg, NULL, 10);
+        else if (letter != 's')
             *numbers[index] = (uint32_t)strtoul(optarg, NULL, 10);
+        workload->by_slurm |= letter == 's' || letter == 'p';
     }
     if (!workload->users)
         workload->users = 1 + workload->nodes / 5;

@@ -12,11 +12,14 @@ struct workload {
     uint32_t tight_limits;
     bool empty;                        /* nothing runs yet */
     uint32_t giant_nodes, giant_tasks; /* of one more job, at the head of the queue */
+    /* With either, the policy is Slurm's. So many running jobs are then in a lower tier. */
+    bool by_slurm;
+    uint32_t preemptable_percent;
 };
 
 /* Reads --nodes, --jobs, --reservations, --users, --seed, --empty, --giant-nodes, --giant-tasks,
- * --associations and --tight-limits=1, and exits on any other option. Returns the index of the
- * first operand. */
+ * --associations, --tight-limits=1, --by-slurm and --preemptable-percent, and exits on any other
+ * option. Returns the index of the first operand. */
 int workload_read_options(struct workload *workload, int argc, char **argv);
 
 /* Text for wikisched.conf, which the caller frees. */
