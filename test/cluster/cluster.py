@@ -190,7 +190,7 @@ class Cluster:
 
     def _start_accounting(self):
         self.run(["mariadb-install-db", "--no-defaults", f"--datadir={self.dir}/database",
-                  "--skip-test-db", *MARIADB_OPTIONS])
+                  "--skip-test-db", f"--tmpdir={self.dir}/run", *MARIADB_OPTIONS])
         self.start_daemon("mariadbd")
         (self.dir / "slurmdbd.conf").touch(0o600)
         self._write("slurmdbd.conf", slurmconf.slurmdbd_lines(self.dir))
@@ -237,7 +237,8 @@ class Cluster:
                        lambda: self.succeeds(f"munge --no-input --socket={socket}")),
             "mariadbd": (["mariadbd", "--no-defaults", f"--datadir={database}", *MARIADB_OPTIONS,
                           f"--socket={database}/socket", "--bind-address=127.0.0.1",
-                          "--skip-grant-tables"],
+                          # A server that starts deletes the temporary tables of all others there.
+                          f"--tmpdir={self.dir}/run", "--skip-grant-tables"],
                          lambda: self.succeeds(f"mariadb --no-defaults -S {database}/socket")),
             "slurmdbd": (["slurmdbd", "-D"], lambda: self.listens(slurmconf.SLURMDBD_PORT)),
             "slurmctld": controller,

@@ -78,12 +78,46 @@ void allocation_set_parts(struct cluster *cluster, struct node_alloc *alloc, uns
     change(cluster, alloc, parts & ~before, -1);
 }
 
+struct user_nodes {
+    const struct credential *user;
+    struct user_node {
+        const struct user_node *next;
+        uint32_t node;
+    } * first;
+};
+
+static void note_user_node(struct cluster *cluster, const struct credential *user, uint32_t node)
+{
+    for (const struct node_alloc *alloc = cluster->node_states[node].allocs; alloc;
+         alloc = alloc->next)
+        if (alloc->alloc_owner->user == user)
+            return;
+    bool is_new;
+    struct user_nodes *nodes =
+        cluster_memo_get(cluster, &cluster->single_user_nodes, (const void *)&user, sizeof(void *),
+                         sizeof *nodes, &is_new);
+    TRIAL_SAVE(cluster, *nodes);
+    nodes->first = arena_copy(&cluster->arena, &(struct user_node){nodes->first, node}, 1,
+                              sizeof *nodes->first);
+}
+
+void allocation_add_nodes_of(const struct cluster *cluster, const struct credential *user,
+                             uint64_t *nodes)
+{
+    const struct user_nodes *known =
+        memo_find(&cluster->single_user_nodes, (const void *)&user, sizeof(void *));
+    for (const struct user_node *item = known ? known->first : NULL; item; item = item->next)
+        bitmap_add(nodes, item->node);
+}
+
 void allocation_add(struct cluster *cluster, const struct node_alloc *alloc)
 {
     struct node_state *node_state = &cluster->node_states[alloc->share->node];
     struct node_alloc *copy = arena_copy(&cluster->arena, alloc, 1, sizeof *alloc);
     if (alloc->kind != ALLOC_RUNNING)
         trial_save_node(cluster, alloc->share->node);
+    if (node_state->policy->access == ACCESS_SINGLE_USER)
+        note_user_node(cluster, alloc->alloc_owner->user, alloc->share->node);
     copy->next = node_state->allocs;
     node_state->allocs = copy;
     if (alloc->alloc_owner->own_user) {

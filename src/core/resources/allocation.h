@@ -52,6 +52,10 @@ struct node_alloc {
 void allocation_add(struct cluster *cluster, const struct node_alloc *alloc);
 void allocation_settle_all(struct cluster *cluster);
 
+/* Adds each SINGLEUSER node on which the user has an allocation, and some on which it had one. */
+void allocation_add_nodes_of(const struct cluster *cluster, const struct credential *user,
+                             uint64_t *nodes);
+
 /* Gives up or takes back parts of an allocation, which stays listed. */
 void allocation_set_parts(struct cluster *cluster, struct node_alloc *alloc, unsigned parts);
 

@@ -390,6 +390,12 @@ static void start_profiles(struct cluster *cluster)
             row[STEP_GRES + i] = node_state->gres->items[i].count;
         profile_init(&node_state->profile, &cluster->arena, row,
                      STEP_GRES + node_state->gres->count, jobs[node] + SPARE_STEPS);
+        if (node_state->policy->access == ACCESS_SINGLE_USER && !cluster->shared_nodes) {
+            cluster->shared_nodes = cluster_new_bitmap(cluster);
+            for (uint32_t other = 0; other < cluster->node_count; other++)
+                if (cluster->node_states[other].policy->access != ACCESS_SINGLE_USER)
+                    bitmap_add(cluster->shared_nodes, other);
+        }
     }
 }
 

@@ -130,7 +130,9 @@ struct cluster {
     } * versions;
     const struct credential **owners; /* by node: if known, the only user who may start a job now */
     bool has_user_rules, has_reservations;
-    int64_t *row; /* scratch, as wide as any profile */
+    uint64_t *shared_nodes;        /* those that are not SINGLEUSER; NULL if none is */
+    struct memo single_user_nodes; /* see allocation_add_nodes_of */
+    int64_t *row;                  /* scratch, as wide as any profile */
 
     struct names *names; /* features, GRES and licenses; made on first use */
     struct memo nodes_by_name, features, resource_lists, request_gres;

@@ -27,6 +27,23 @@ static bool search_placement_set(struct pass *pass, const struct select_request 
     return search_now(pass->search, select, nodes, map);
 }
 
+static bool has_many_sets(const struct eligible_nodes *eligible)
+{
+    return eligible->placement_set_count - eligible->tier_count > 2;
+}
+
+/* Whether the set has enough of the hopeful nodes to be worth a search. `hopeful` may be NULL. */
+static bool is_hopeful(const struct pass *pass, const struct shape *shape,
+                       const struct placement_set *placement_set, const uint64_t *hopeful)
+{
+    uint32_t count = 0;
+    for (uint32_t word = 0; hopeful && word < pass->cluster.bitmap_words; word++)
+        if (placement_set->nodes[word])
+            count += (uint32_t)__builtin_popcountll(placement_set->nodes[word] & hopeful[word]);
+    return !hopeful ||
+           (count >= shape->min_nodes && product(count, shape->most_tasks) >= shape->tasks);
+}
+
 static bool search_placement_sets(struct pass *pass, const struct select_request *select,
                                   const uint64_t *wanted, const uint64_t *excluded,
                                   struct task_map *map)
@@ -34,12 +51,16 @@ static bool search_placement_sets(struct pass *pass, const struct select_request
     const struct eligible_nodes *eligible = select->shape->eligible;
     /* If the job does not fit on all its nodes together, there is no need to try each of hundreds
      * of node sets. */
-    if (eligible->placement_set_count - eligible->tier_count > 2 &&
+    if (has_many_sets(eligible) &&
         !search_placement_set(pass, select, &(struct placement_set){.nodes = eligible->nodes},
                               wanted, excluded, map))
         return false;
+    const uint64_t *hopeful =
+        has_many_sets(eligible) ? search_hopeful_nodes(pass->search, select, pass->cluster.now + 1)
+                                : NULL;
     for (uint32_t i = 0; i < eligible->placement_set_count; i++)
-        if (search_placement_set(pass, select, &eligible->placement_sets[i], wanted, excluded, map))
+        if (is_hopeful(pass, select->shape, &eligible->placement_sets[i], hopeful) &&
+            search_placement_set(pass, select, &eligible->placement_sets[i], wanted, excluded, map))
             return true;
     return false;
 }
@@ -144,10 +165,17 @@ static void improve_in_sets(struct pass *pass, struct select_request select,
     if (from >= best->time || search_known_to_fail(pass->search, &select, SEARCH_LATER))
         return;
     bool improved = false;
-    for (uint32_t i = 0; i < eligible->placement_set_count; i++)
-        if (!eligible->placement_sets[i].preferred_only)
-            improved |=
-                improve(pass, &select, &eligible->placement_sets[i], from, best->time, best);
+    const uint64_t *hopeful = NULL;
+    for (uint32_t i = 0; i < eligible->placement_set_count && from < best->time; i++) {
+        const struct placement_set *placement_set = &eligible->placement_sets[i];
+        if (placement_set->preferred_only ||
+            !is_hopeful(pass, select.shape, placement_set, hopeful) ||
+            !improve(pass, &select, placement_set, from, best->time, best))
+            continue;
+        improved = true;
+        if (has_many_sets(eligible))
+            hopeful = search_hopeful_nodes(pass->search, &select, best->time);
+    }
     if (best->time == TIME_NEVER && from == pass->cluster.now + 1)
         search_note_failure(pass->search, &select, SEARCH_LATER);
     if (!improved)

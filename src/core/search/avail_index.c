@@ -3,6 +3,8 @@
 #include <endian.h>
 #include <string.h>
 
+#include "core/resources/allocation.h"
+
 /* This limits memory. Beyond this many stored waits, jobs with different access to reservations
  * share indexes that ignore reservations. */
 enum {
@@ -27,6 +29,7 @@ void avail_index_clear(struct avail_indexes *avail_indexes)
 {
     arena_clear(&avail_indexes->arena);
     avail_indexes->known = (struct memo){0};
+    avail_indexes->own_nodes = NULL;
 }
 
 /* Rounds down to a power of two. Finer steps would exclude more nodes, but the extra indexes cost
@@ -182,6 +185,15 @@ struct avail_index_set avail_index_set_for(struct avail_indexes *avail_indexes,
     /* A job that oversubscribes needs no free CPUs. */
     if (!shape->jobs_per_cpu)
         set.items[set.count++] = avail_index_for(avail_indexes, cluster, whole_run);
+    if (cluster->shared_nodes && !shape->alone) {
+        uint32_t words = cluster->bitmap_words;
+        if (!avail_indexes->own_nodes)
+            avail_indexes->own_nodes = arena_alloc(&avail_indexes->arena, words, sizeof(uint64_t));
+        set.own_nodes = bitmap_copy(avail_indexes->own_nodes, cluster->shared_nodes, words);
+        allocation_add_nodes_of(cluster, select->user, avail_indexes->own_nodes);
+        whole_run.amount = 0;
+        set.whole_nodes = avail_index_for(avail_indexes, cluster, whole_run);
+    }
     if (memory_needed(cluster, &shape->key.request, cpus, &memory_mb))
         set.items[set.count++] =
             instant_avail_index(avail_indexes, cluster, STEP_MEMORY, NO_NAME, memory_mb);
@@ -215,6 +227,12 @@ uint32_t avail_index_narrow(const struct avail_index_set *set, const struct clus
     uint32_t count = 0;
     for (size_t word = 0, words = cluster->bitmap_words; word < words; word++) {
         uint64_t bits = nodes[word];
+        if (bits && set->whole_nodes) {
+            uint64_t sure = set->own_nodes[word] | set->whole_nodes->open[word];
+            if (bits & ~sure)
+                bits &= sure |
+                        (seconds ? waits_within(set->whole_nodes->waits + 64 * word, seconds) : 0);
+        }
         for (uint32_t i = 0; bits && i < set->count; i++) {
             const struct avail_index *avail_index = set->items[i];
             if (seconds == 0)
@@ -233,8 +251,9 @@ int32_t avail_index_refresh(const struct avail_index_set *set, const struct clus
                             uint32_t node, int32_t seconds)
 {
     int32_t longest = 0;
-    for (uint32_t i = 0; i < set->count && longest <= seconds; i++) {
-        struct avail_index *avail_index = set->items[i];
+    uint32_t count = set->count + (set->whole_nodes && !bitmap_has(set->own_nodes, node));
+    for (uint32_t i = 0; i < count && longest <= seconds; i++) {
+        struct avail_index *avail_index = i < set->count ? set->items[i] : set->whole_nodes;
         if (avail_index->read_at[node] != version_mark(cluster, node))
             read_node(avail_index, cluster, node);
         if (avail_index->waits[node] > longest)

@@ -21,6 +21,7 @@
 /* Only a cache, so it may be cleared between searches. A zeroed one is empty. */
 struct avail_indexes {
     struct memo known;
+    uint64_t *own_nodes; /* see struct avail_index_set */
     struct arena arena;
 };
 
@@ -31,6 +32,11 @@ void avail_index_clear(struct avail_indexes *avail_indexes);
 struct avail_index_set {
     struct avail_index *items[6];
     uint32_t count;
+    /* A SINGLEUSER node that has none of the user's jobs must be wholly free. So this index, unless
+     * it is NULL, also applies outside `own_nodes`. That bitmap lasts until a set is made for
+     * another user. */
+    struct avail_index *whole_nodes;
+    const uint64_t *own_nodes;
 };
 
 /* Returns the indexes for a node that must hold `tasks` of the job's tasks. `now` says whether the

@@ -48,7 +48,7 @@ struct search {
     struct failure_cache last_select;
     uint64_t *found_full;
 
-    uint64_t *possible;
+    uint64_t *possible, *hopeful;
     uint32_t *sorted;
     struct keyed *keyed;
     struct node_candidate *candidates, *accepted;
@@ -65,6 +65,7 @@ struct search *search_create(struct cluster *cluster, struct node_order *order,
     search->space = space;
     search->found_full = cluster_new_bitmap(cluster);
     search->possible = cluster_new_bitmap(cluster);
+    search->hopeful = cluster_new_bitmap(cluster);
     search->sorted = arena_alloc(arena, cluster->node_count, sizeof *search->sorted);
     search->keyed = arena_alloc(arena, cluster->node_count, 2 * sizeof *search->keyed);
     search->candidates = arena_alloc(arena, cluster->node_count, sizeof *search->candidates);
@@ -373,4 +374,16 @@ int64_t search_earliest(struct search *search, const struct select_request *sele
         if (fits_on_swept_nodes(search, select, map))
             return time;
     }
+}
+
+const uint64_t *search_hopeful_nodes(struct search *search, const struct select_request *select,
+                                     int64_t before)
+{
+    struct cluster *cluster = search->cluster;
+    int32_t wait = avail_index_wait_until(cluster, before - 1);
+    struct avail_index_set avail_indexes = avail_index_set_for(
+        &search->avail_indexes, cluster, select, select->shape->least_tasks, wait == 0);
+    (void)avail_index_narrow(&avail_indexes, cluster, wait, select->shape->eligible->nodes,
+                             search->hopeful);
+    return search->hopeful;
 }

@@ -34,6 +34,11 @@ bool search_now(struct search *search, const struct select_request *select, cons
 int64_t search_earliest(struct search *search, const struct select_request *select,
                         const uint64_t *nodes, int64_t from, int64_t before, struct task_map *map);
 
+/* For a job with many node sets. Returns its eligible nodes, less some on which it certainly cannot
+ * start before `before`. The result lasts until the next call. */
+const uint64_t *search_hopeful_nodes(struct search *search, const struct select_request *select,
+                                     int64_t before);
+
 /* Call search_note_failure when a search over all the shape's nodes found too few free resources.
  * The same search then also fails for a job of that shape with a longer time limit, until resources
  * are freed. It is always safe for search_known_to_fail to return false. */

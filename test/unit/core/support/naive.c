@@ -18,6 +18,7 @@ __typeof__(search_create) __real_search_create, __wrap_search_create;
 __typeof__(search_now) __real_search_now, __wrap_search_now;
 __typeof__(search_earliest) __real_search_earliest, __wrap_search_earliest;
 __typeof__(search_known_to_fail) __real_search_known_to_fail, __wrap_search_known_to_fail;
+__typeof__(search_hopeful_nodes) __real_search_hopeful_nodes, __wrap_search_hopeful_nodes;
 
 struct plan *plan_naively(const struct snapshot *snapshot, const struct policy *policy)
 {
@@ -35,6 +36,13 @@ struct search *__wrap_search_create(struct cluster *cluster, struct node_order *
             true, cluster, order, space,
             arena_alloc(&cluster->arena, cluster->node_count, sizeof *naive.candidates)};
     return __real_search_create(cluster, order, space);
+}
+
+const uint64_t *__wrap_search_hopeful_nodes(struct search *search,
+                                            const struct select_request *select, int64_t before)
+{
+    return naive.active ? select->shape->eligible->nodes
+                        : __real_search_hopeful_nodes(search, select, before);
 }
 
 bool __wrap_search_known_to_fail(const struct search *search, const struct select_request *select,
