@@ -73,6 +73,8 @@ static void compute_priorities(struct pass *pass)
         }
         if (job->state == JOB_PENDING)
             take_in_pending(pass, index);
+        else if (pass->plan->snapshot->ranks_only_pending)
+            continue;
         struct priority_input input = job_init_priority_input(
             pass, job, pass->job_scheds[index].job_part.creds, decision->size);
         decision->priority = priority_of(&policy->priority, &policy->fairshare, &input, NULL);

@@ -11,6 +11,7 @@
 
 #include "core/backfill.h"
 #include "core/preempt/preempt.h"
+#include "core/sched/by_prediction.h"
 #include "core/sched/priority_resv.h"
 #include "core/sched/resv_depth.h"
 #include "core/sched/slurm_order.h"
@@ -156,6 +157,7 @@ void schedule_jobs(struct pass *pass, struct later_turns later)
             take_later_turn(pass, &later.items[next], &over_soft);
     }
     backfill_jobs(pass, &rest, &over_soft);
+    by_prediction_move_resvs(pass);
     review(pass);
     free(rest.jobs);
     free(over_soft.jobs);

@@ -341,6 +341,7 @@ static const struct json_field job_fields[] = {
     {JOB(eligible_time, TIME)},
     {JOB(deferred_until, TIME)},
     {JOB(promised_time, TIME)},
+    {JOB(promise_is_firm, BOOL)},
     {JOB(predicted_seconds, TIME)},
     {JOB(predicted_short_seconds, TIME)},
     {JOB(admin_priority, I32)},

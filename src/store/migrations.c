@@ -33,7 +33,7 @@ static const char to_version_2[] =
     "ALTER TABLE runs ADD COLUMN limit_seconds INTEGER NOT NULL DEFAULT 0;"
     "ALTER TABLE runs ADD COLUMN cpus INTEGER NOT NULL DEFAULT 0;"
     "CREATE TABLE bounds (job INTEGER PRIMARY KEY, submit_time INTEGER, bound INTEGER,"
-    " from_time INTEGER, unit_seconds INTEGER, class INTEGER, was_queued INTEGER);"
+    " from_time INTEGER, unit_seconds INTEGER, class INTEGER);"
     "CREATE TABLE bound_errors (class INTEGER, step INTEGER, weight REAL,"
     " PRIMARY KEY (class, step)) WITHOUT ROWID;"
     "CREATE TABLE wait_totals (scored INTEGER, held INTEGER, recent_scored REAL, recent_held REAL,"

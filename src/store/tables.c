@@ -293,12 +293,15 @@ void store_load_runs(struct store *store, struct predictor *predictor)
         predictor_restore(predictor, row.user, &row.run);
 }
 
-#define BOUND_COLUMNS "job, submit_time, bound, from_time, unit_seconds, class, was_queued"
+#define BOUND_COLUMNS "job, submit_time, bound, from_time, unit_seconds, class"
 static const struct sql_field bound_fields[] = {
-    INTEGER(given_bound, id),           INTEGER(given_bound, submit_time),
-    INTEGER(given_bound, bound),        INTEGER(given_bound, from),
-    INTEGER(given_bound, unit_seconds), INTEGER(given_bound, bound_class),
-    INTEGER(given_bound, was_queued),   END,
+    INTEGER(given_bound, id),
+    INTEGER(given_bound, submit_time),
+    INTEGER(given_bound, bound),
+    INTEGER(given_bound, from),
+    INTEGER(given_bound, unit_seconds),
+    INTEGER(given_bound, bound_class),
+    END,
 };
 
 #define ERROR_COLUMNS "class, step, weight"
@@ -319,7 +322,7 @@ static const struct sql_field totals_fields[] = {
 static void put_bound(void *store, const struct given_bound *bound)
 {
     if (bound->submit_time)
-        database_write(store, "REPLACE INTO bounds (" BOUND_COLUMNS ") VALUES (?,?,?,?,?,?,?)",
+        database_write(store, "REPLACE INTO bounds (" BOUND_COLUMNS ") VALUES (?,?,?,?,?,?)",
                        bound_fields, bound);
     else
         database_write(store, "DELETE FROM bounds WHERE job = ?", one_integer, &bound->id);

@@ -2,9 +2,11 @@
 import signal
 import time
 from datetime import datetime
+from pathlib import Path
 
 from cluster import OTHER_USER, wait_for
 
+RECOMMENDED = Path(__file__).resolve().parents[2] / "conf/recommended.conf"
 HOUR = 3600
 KEYS = ("likely_start_time", "start_by_time", "promised_start_time")
 
@@ -72,3 +74,30 @@ def test_bounds_are_scored_and_outlive_a_restart(make_cluster):
     cluster.restart("wikisched", signal.SIGTERM)
     wait_for(is_scored, "the score to be read from the state file")
     assert "100.0% of recent jobs started by their 95% bound" in cluster.run("wikiquery status")
+
+
+def test_jobs_behind_one_of_slurms_limits_take_turns(make_cluster):
+    cluster = make_cluster({"n1": "CPUs=8"}, accounting=[
+        "add account lab GrpTRES=cpu=2", f"add user {OTHER_USER} Account=lab"])
+    running = cluster.running("-n2 -t 60", user=OTHER_USER)
+    end = wait_for(lambda: cluster.query(f"job {running}")["end_time"], "the job's end time")
+    second = cluster.submit("-n2 -t 120", user=OTHER_USER)
+    third = cluster.submit("-n1 -t 60", user=OTHER_USER)
+    assert told(cluster, third)["reason"]["code"] == "limit"
+    assert abs(told(cluster, second)["likely_start_time"] - end) <= 2
+    assert abs(told(cluster, third)["likely_start_time"] - (end + 2 * HOUR)) <= 2
+
+
+def test_a_job_that_is_predicted_to_be_short_passes_a_start_that_is_not_promised(make_cluster):
+    cluster = make_cluster({"n1": "CPUs=2"}, policy=RECOMMENDED.read_text())
+    cluster.wait_for_state(cluster.submit("-t 200", script="sleep 2", user=OTHER_USER), "COMPLETED")
+    cluster.running("-t 60")
+    # The admin's priority puts it first, so the other jobs can only be backfilled.
+    wide = cluster.submit("-n2 -t 60")
+    told(cluster, wide)
+    cluster.run(f"wikictl priority {wide} --add 100000")
+    wait_for(lambda: cluster.query(f"job {wide}")["priority"] > 100000, "the new priority")
+    unknown = cluster.submit("-t 200")
+    assert told(cluster, unknown)["reason"]["code"] == "priority"
+    cluster.running("-t 200", user=OTHER_USER)
+    assert cluster.state(wide) == cluster.state(unknown) == "PENDING"

@@ -12,6 +12,7 @@ struct job_carryover {
         *promised_shares; /* owned; they hold no names, so any snapshot can use them */
     uint32_t promised_count;
     uint32_t bypass_count;
+    bool promise_is_firm;
 };
 
 /* Takes note of a decision made at `now`. Keeps no pointer to it. */

@@ -227,6 +227,8 @@ struct policy {
 
     enum backfill_policy backfill;
     uint32_t backfill_depth;
+    double backfill_prediction; /* times the predicted run time; 0: only time limits count */
+    double firm_factor;         /* as starvation_factor, for when a reservation becomes firm */
     enum reservation_policy reservation;
     int64_t
         firm_after_seconds; /* of waiting; until then a job's priority reservation is provisional */
@@ -270,5 +272,11 @@ bool limits_any(const struct limits *limits);
  * and makes no lasting priority reservation, so the simulator skips it. A new setting that can do
  * any of these things must be added to this function. */
 bool policy_lets_full_passes_be_skipped(const struct policy *policy);
+
+/* Whether the older of two equal waiting jobs always goes first, and a job that gets neither a
+ * start nor a reservation changes nothing for the jobs behind it, and nothing is preempted. The
+ * simulator then leaves most equal jobs out of a pass. A new setting that breaks this must be added
+ * to this function. */
+bool policy_lets_equal_jobs_be_hidden(const struct policy *policy);
 
 #endif

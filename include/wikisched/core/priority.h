@@ -30,6 +30,7 @@ struct priority_input {
     int64_t waited_seconds;                      /* eligible waiting; up to its start, if started */
     bool over_soft_limit;
     uint32_t cluster_cpus;
+    int64_t longest_recent_wait;
     const struct slurm_policy *slurm; /* NULL if Slurm gives no priorities */
     uint32_t slurm_priority;          /* in this partition */
 };
@@ -62,6 +63,12 @@ static inline bool priority_uses_slurms(const struct priority_policy *policy,
                                       (policy->parts[PART_SLURM_PRIORITY].weight != 0 ||
                                        policy->parts[PART_SLURM_PERCENT].weight != 0)));
 }
+
+/* Whether the job has waited `factor` times as long as the longest recent wait at the site, or as
+ * starvation_min_seconds if that is longer. A wide job's wait counts up to twice, because it also
+ * takes longer to free its nodes. */
+bool priority_is_starving(const struct priority_policy *policy, const struct priority_input *input,
+                          double factor);
 
 /* Under BESTFIT, higher is tried first; ties keep queue order. */
 double backfill_rank(const struct priority_policy *policy, const struct priority_input *input);

@@ -32,6 +32,7 @@ enum priority_part {
     PART_QUEUE_TIME,
     PART_XFACTOR,
     PART_WIDTH_TIME,
+    PART_STARVATION,
     PART_BYPASS,
     PART_SOFT_LIMIT_VIOLATION,
 
@@ -48,6 +49,7 @@ enum priority_part {
     PART_USER_CPUS,
     PART_USER_JOBS,
     PART_SMALLNESS,
+    PART_SHORTNESS,
 
     PART_SLURM_PRIORITY,
     PART_SLURM_PERCENT,
@@ -78,6 +80,8 @@ struct priority_policy {
     struct weight components[PRIORITY_COMPONENTS];
     struct weight parts[PRIORITY_PARTS];
     int64_t xfactor_min_seconds;
+    double starvation_factor; /* see priority_is_starving */
+    int64_t starvation_min_seconds;
     bool allow_negative, reject_negative;
     enum accrual_policy accrual;
     enum backfill_metric backfill_metric;

@@ -22,6 +22,8 @@ struct scheduler {
      * part, and does not touch the fairshare usage or the predictor. `before_plan` may remove
      * finished jobs from the snapshot, and returns false if no plan is needed. */
     bool (*before_plan)(void *context);
+    /* May add waiting jobs to the snapshot, and then returns true to have it planned again. */
+    bool (*needs_more_jobs)(void *context, const struct plan *plan);
     void (*after_plan)(void *context);
     void *context;
 };

@@ -208,6 +208,7 @@ struct job {
     int64_t eligible_time;           /* when its waiting clock started; 0: submit or begin time */
     int64_t deferred_until;          /* after a refusal, which is in block_text */
     int64_t promised_time;           /* in the last pass */
+    bool promise_is_firm;            /* likewise */
     int64_t predicted_seconds;       /* see predict.h */
     int64_t predicted_short_seconds; /* the harmonic mean: low if it often ends at once */
     int32_t admin_priority;
@@ -315,6 +316,8 @@ struct snapshot {
     bool topology_optional; /* TopoOptional: only jobs with --switches are kept together */
     uint32_t block_nodes;   /* topology/block: the size of the smallest blocks; otherwise 0 */
     struct slurm_policy slurm;
+    /* For the simulator, if nothing can be preempted: started jobs then need no priority. */
+    bool ranks_only_pending;
     struct names *names;
     struct accounting accounting;
     struct arena arena; /* for shares and the other lists that the items below point to */

@@ -33,7 +33,6 @@ struct given_bound {
     job_id id;
     int64_t submit_time;                            /* 0: the job is no longer followed */
     int64_t bound, from, unit_seconds, bound_class; /* as in struct start_times */
-    int64_t was_queued;                             /* it waited only for resources */
 };
 
 /* How often real waits were 2^(step/16) times the unit, or a little less. */

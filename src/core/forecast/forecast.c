@@ -40,22 +40,23 @@ static int64_t run_seconds(const struct job *job, enum basis basis)
 }
 
 static bool is_foreseeable(const struct job *job, const struct job_partition *job_parts,
-                           enum reason_code code)
+                           const struct reason *reason)
 {
     if (job->blocks & ~(uint32_t)(BLOCK_DEPENDENCY | BLOCK_ARRAY_THROTTLE) ||
         job_parts->shape->wait_reason.code)
         return false;
-    switch (code) {
+    switch (reason->code) {
     case REASON_DEFERRED:
     case REASON_SUSPEND_FAILED:
     case REASON_DEPENDENCY:
     case REASON_BEGIN_TIME:
     case REASON_ARRAY_THROTTLE:
-    case REASON_LIMIT:
     case REASON_WAITING_LIMIT:
         return true;
+    case REASON_LIMIT:
+        return !limit_rooms_is_budget(reason);
     default:
-        return reason_group(code) == GROUP_QUEUED;
+        return reason_group(reason->code) == GROUP_QUEUED;
     }
 }
 
@@ -103,7 +104,8 @@ static int64_t first_gap(const struct forecast *forecast, struct pool_demand *de
         before = time = gap_in_pool(demand, candidate, basis, time);
         for (const struct limit_claim *claim = limits->claims;
              claim < limits->claims + limits->claim_count; claim++)
-            time = capacity_earliest(&claim->room[basis], claim->amount, time, seconds);
+            if (claim->binds)
+                time = capacity_earliest(&claim->room[basis], claim->amount, time, seconds);
     }
     return time;
 }
@@ -117,7 +119,7 @@ static struct pool_demand *find_turn(struct forecast *forecast, const struct can
     for (const struct job_partition *part = candidate->job_parts; part; part = part->next) {
         struct pool_demand *demand = node_pools_demand(&forecast->pools, part->shape);
         node_pools_share_out(&forecast->pools, demand);
-        limit_rooms_claim(&forecast->limits, candidate->job, part->creds, &part->shape->size);
+        limit_rooms_claim(&forecast->limits, candidate->job, part);
         struct turn own;
         own.wait[BY_LIMITS] = first_gap(forecast, demand, candidate, BY_LIMITS);
         own.wait[BY_PREDICTIONS] =
@@ -131,7 +133,7 @@ static struct pool_demand *find_turn(struct forecast *forecast, const struct can
         }
     }
     if (best && best->next)
-        limit_rooms_claim(&forecast->limits, candidate->job, best->creds, &best->shape->size);
+        limit_rooms_claim(&forecast->limits, candidate->job, best);
     return best_demand;
 }
 
@@ -207,7 +209,7 @@ static bool has_turn(const struct pass *pass, uint32_t index)
            (decision->kind == DECISION_RESERVE ||
             (decision->kind == DECISION_WAIT &&
              is_foreseeable(pass_job(pass, index), &pass->job_scheds[index].job_part,
-                            decision->reason.code)));
+                            &decision->reason)));
 }
 
 static void make_pools(struct forecast *forecast, const struct job_partition *job_parts)
@@ -247,8 +249,7 @@ static void take_started_jobs(struct forecast *forecast)
         const struct forecast_run *run = &forecast->runs[job];
         if (!find_started_run(pass, job, &forecast->runs[job]))
             continue;
-        limit_rooms_claim(&forecast->limits, pass_job(pass, job),
-                          pass->job_scheds[job].job_part.creds, pass_decision(pass, job)->size);
+        limit_rooms_claim_started(&forecast->limits, job);
         for (enum basis basis = 0; basis < BASES; basis++) {
             started.by_end[basis][started.count] =
                 (struct keyed){(uint64_t)run->end.wait[basis], job};
@@ -360,7 +361,7 @@ void forecast_probes(struct pass *pass, struct forecast_probe *probes, uint32_t 
     struct keyed *order = arena_alloc(&forecast.arena, count, 2 * sizeof *order);
     uint32_t foreseeable = 0, placed = 0;
     for (uint32_t i = 0; i < count; i++) {
-        if (!is_foreseeable(probes[i].job, probes[i].job_parts, probes[i].reason.code))
+        if (!is_foreseeable(probes[i].job, probes[i].job_parts, &probes[i].reason))
             continue;
         make_pools(&forecast, probes[i].job_parts);
         order[foreseeable++] = (struct keyed){probes[i].position, i};

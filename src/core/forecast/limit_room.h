@@ -9,6 +9,7 @@
 struct limit_claim {
     struct capacity *room; /* one for each basis */
     int64_t amount, allowed;
+    bool binds; /* false: the job only counts towards it */
 };
 
 /* Zero it, then set `pass` and `arena`. */
@@ -24,8 +25,12 @@ struct limit_rooms {
  * Call this for every job before any claim is made. */
 void limit_rooms_count_task(struct limit_rooms *rooms, const struct job *job);
 
-/* Fills in `claims` for the job, with its credentials and size in one partition. */
+/* Both fill in `claims`: for a waiting job in one partition, and for a job that has started. */
 void limit_rooms_claim(struct limit_rooms *rooms, const struct job *job,
-                       const struct job_creds *creds, const struct job_size *size);
+                       const struct job_partition *job_part);
+void limit_rooms_claim_started(struct limit_rooms *rooms, uint32_t job);
+
+/* Whether this is a limit on all usage so far. The end of a job makes no room under it. */
+bool limit_rooms_is_budget(const struct reason *reason);
 
 #endif

@@ -233,9 +233,17 @@ static void remember(const struct job_limit_set *limit_set, const struct job_usa
 void limit_usage_count_running(const struct job_limit_set *limit_set,
                                const struct job_usage *job_usage, struct arena *arena)
 {
-    for (size_t i = 0; i < COUNT_OF(limit_set->items) && limit_set->items[i]; i++)
-        add(limit_set->items[i]->credential.running, job_usage);
-    remember(limit_set, job_usage, arena);
+    /* Every pass does this for every running job, so the amounts are worked out only once. */
+    int64_t amounts[LIMIT_KINDS] = {0};
+    uint32_t limited = 0;
+    add(amounts, job_usage);
+    for (size_t i = 0; i < COUNT_OF(limit_set->items) && limit_set->items[i]; i++) {
+        for (enum limit_kind limit_kind = 0; limit_kind < LIMIT_KINDS; limit_kind++)
+            limit_set->items[i]->credential.running[limit_kind] += amounts[limit_kind];
+        limited |= limit_set->items[i]->limited_running;
+    }
+    if (limited)
+        remember(limit_set, job_usage, arena);
 }
 
 void limit_usage_count_priority_resv(const struct job_limit_set *limit_set,

@@ -14,6 +14,7 @@ static void keep_priority_resv(struct job_carryover *carryover, const struct dec
     }
     carryover->promised_count = map->count;
     carryover->promised_time = decision->time;
+    carryover->promise_is_firm = !decision->provisional;
 }
 
 void job_carryover_note(struct job_carryover *carryover, const struct decision *decision,
@@ -34,6 +35,7 @@ void job_carryover_recall(const struct job_carryover *carryover, struct job *job
     job->eligible_time = carryover->eligible_time;
     job->bypass_count = carryover->bypass_count;
     job->promised_time = carryover->promised_time;
+    job->promise_is_firm = carryover->promise_is_firm;
     if (job->state != JOB_PENDING)
         return;
     job->map = (struct task_map){carryover->promised_shares, carryover->promised_count};
@@ -54,4 +56,5 @@ void job_carryover_drop_priority_resv(struct job_carryover *carryover)
     carryover->promised_shares = NULL;
     carryover->promised_count = 0;
     carryover->promised_time = 0;
+    carryover->promise_is_firm = false;
 }

@@ -46,15 +46,38 @@ static bool is_plain(const struct credential_policy *credential)
            credential->priority.target_kind != TARGET_CAP_ABSOLUTE;
 }
 
-bool policy_lets_full_passes_be_skipped(const struct policy *policy)
+static bool all_credentials(const struct policy *policy,
+                            bool (*test)(const struct credential_policy *))
 {
     for (unsigned kind = 0; kind < CRED_KINDS; kind++) {
-        if (!is_plain(&policy->default_credentials[kind]))
+        if (!test(&policy->default_credentials[kind]))
             return false;
         for (uint32_t i = 0; i < policy->credential_count[kind]; i++)
-            if (!is_plain(&policy->credentials[kind][i]))
+            if (!test(&policy->credentials[kind][i]))
                 return false;
     }
-    return is_plain(&policy->system) && policy->reservation != RESERVE_HIGHEST &&
+    return test(&policy->system);
+}
+
+bool policy_lets_full_passes_be_skipped(const struct policy *policy)
+{
+    return all_credentials(policy, is_plain) && policy->reservation != RESERVE_HIGHEST &&
            !policy->priority.reject_negative;
+}
+
+static bool is_plain_and_ages(const struct credential_policy *credential)
+{
+    return is_plain(credential) && credential->priority.queue_time_weight >= 0 &&
+           credential->priority.xfactor_weight >= 0;
+}
+
+bool policy_lets_equal_jobs_be_hidden(const struct policy *policy)
+{
+    const struct priority_policy *priority = &policy->priority;
+    bool ages = priority->components[COMPONENT_SERVICE].weight >= 0 &&
+                priority->components[COMPONENT_TARGET].weight >= 0;
+    for (enum priority_part part = PART_QUEUE_TIME; part <= PART_TARGET_XFACTOR; part++)
+        ages &= priority->parts[part].weight >= 0;
+    return ages && all_credentials(policy, is_plain_and_ages) && !policy->backfill_depth &&
+           priority->parts[PART_BYPASS].weight == 0 && policy->threshold != THRESHOLD_BYPASS;
 }

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <uthash.h>
 
+#include "core/util/memo.h"
+
 enum {
     RUNS_KEPT = 32,
     SHORTEST_RUN_SECONDS = 10,
@@ -21,8 +23,11 @@ enum {
  * one. */
 #define LIMIT_WEIGHT 0.03
 
+/* All the running jobs of one shape together count at most as much as a full history. */
+#define MOST_RUNNING_WEIGHT (1 / (1 - OLDER_RUN_WEIGHT))
+
 struct prediction {
-    int64_t mean_seconds, harmonic_seconds;
+    double weight, seconds, rate; /* weighted sums of 1, the run times, and their inverses */
 };
 
 struct known_prediction {
@@ -37,12 +42,25 @@ struct run_history {
     /* A user's jobs come in few shapes, and every pass asks for each job again. */
     struct known_prediction known[SHAPES_REMEMBERED];
     uint32_t next_known;
+    uint64_t overdue_update; /* the last update in which one of its jobs was overdue */
     bool unsaved;
     struct run_history *next_unsaved;
     UT_hash_handle hh;
 };
 
+/* The running jobs of one user and shape that have outlasted their prediction. */
+struct overdue_jobs {
+    struct shape_of_user {
+        const struct run_history *history;
+        int64_t limit_seconds, cpus;
+    } key;
+    struct prediction runs;
+};
+
 struct predictor {
+    uint64_t updates;
+    struct memo overdue; /* as of the last update */
+    struct arena overdue_arena;
     struct arena arena;
     struct run_history *histories;
     struct run_history *unsaved;
@@ -59,6 +77,7 @@ void predictor_destroy(struct predictor *predictor)
         return;
     HASH_CLEAR(hh, predictor->histories);
     arena_clear(&predictor->arena);
+    arena_clear(&predictor->overdue_arena);
     free(predictor);
 }
 
@@ -80,12 +99,16 @@ static struct run_history *history_of(struct predictor *predictor, const char *u
     return history;
 }
 
+static int64_t start_of(const struct past_run *run)
+{
+    return run->end_time - run->run_seconds;
+}
+
 /* By their starts. Of jobs that start together the long ones end last, so by their ends the newest
  * runs would be the longest, and a user's short jobs would be taken for long ones. */
 static bool is_newer(const struct past_run *a, const struct past_run *b)
 {
-    int64_t a_start = a->end_time - a->run_seconds, b_start = b->end_time - b->run_seconds;
-    return a_start != b_start ? a_start > b_start : a->id > b->id;
+    return start_of(a) != start_of(b) ? start_of(a) > start_of(b) : a->id > b->id;
 }
 
 /* False if the run is already there, or is older than all that are kept. */
@@ -125,70 +148,133 @@ static void learn(struct predictor *predictor, const char *user, const struct jo
     }
 }
 
-static struct prediction predict(const struct run_history *history, int64_t limit_seconds,
-                                 int64_t cpus)
+static void add_to(struct prediction *prediction, double weight, double seconds)
 {
-    double limit = (double)limit_seconds, by_age = 1;
-    double weights = LIMIT_WEIGHT, total = LIMIT_WEIGHT * limit, rates = LIMIT_WEIGHT / limit;
-    for (uint32_t i = 0; history && i < history->count; i++) {
-        const struct past_run *run = &history->runs[i];
+    prediction->weight += weight;
+    prediction->seconds += weight * seconds;
+    prediction->rate += weight / seconds;
+}
+
+static struct prediction from_ended_runs(const struct shape_of_user *shape)
+{
+    double limit = (double)shape->limit_seconds, by_age = 1;
+    struct prediction prediction = {0};
+    add_to(&prediction, LIMIT_WEIGHT, limit);
+    for (uint32_t i = 0; shape->history && i < shape->history->count; i++) {
+        const struct past_run *run = &shape->history->runs[i];
         double weight = by_age;
-        if (run->limit_seconds && run->limit_seconds != limit_seconds)
+        if (run->limit_seconds && run->limit_seconds != shape->limit_seconds)
             weight *= OTHER_LIMIT_WEIGHT;
-        if (run->cpus && run->cpus != cpus)
+        if (run->cpus && run->cpus != shape->cpus)
             weight *= OTHER_SIZE_WEIGHT;
-        double seconds = fmin(fmax((double)run->run_seconds, SHORTEST_RUN_SECONDS), limit);
-        total += weight * seconds;
-        rates += weight / seconds;
-        weights += weight;
+        add_to(&prediction, weight,
+               fmin(fmax((double)run->run_seconds, SHORTEST_RUN_SECONDS), limit));
         by_age *= OLDER_RUN_WEIGHT;
     }
-    return (struct prediction){(int64_t)(total / weights + 0.5), (int64_t)(weights / rates + 0.5)};
+    return prediction;
 }
 
-static struct prediction recall_or_predict(struct run_history *history, const struct job *job)
+static const struct prediction *recall(struct run_history *history,
+                                       const struct shape_of_user *shape)
 {
-    int64_t limit = limit_of(job), cpus = request_least_cpus(&job->request);
-    if (!history)
-        return (struct prediction){limit, limit};
     for (const struct known_prediction *known = history->known;
          known < history->known + SHAPES_REMEMBERED; known++)
-        if (known->limit_seconds == limit && known->cpus == cpus)
-            return known->prediction;
+        if (known->limit_seconds == shape->limit_seconds && known->cpus == shape->cpus)
+            return &known->prediction;
     struct known_prediction *known = &history->known[history->next_known++ % SHAPES_REMEMBERED];
-    *known = (struct known_prediction){limit, cpus, predict(history, limit, cpus)};
-    return known->prediction;
+    *known = (struct known_prediction){shape->limit_seconds, shape->cpus, from_ended_runs(shape)};
+    return &known->prediction;
 }
 
-static void set_prediction(struct job *job, struct prediction prediction)
+static void set_prediction(struct job *job, const struct prediction *prediction)
 {
-    job->predicted_seconds = prediction.mean_seconds;
-    job->predicted_short_seconds = prediction.harmonic_seconds;
+    job->predicted_seconds = (int64_t)(prediction->seconds / prediction->weight + 0.5);
+    job->predicted_short_seconds = (int64_t)(prediction->weight / prediction->rate + 0.5);
+}
+
+/* Short runs end first. So if a few jobs of a large batch fail at once, the others are predicted to
+ * be short, and nothing corrects that until they end. A job that has outlasted its prediction
+ * therefore counts as a run of twice its time so far, in its place among the ended runs. */
+static void note_overdue(struct predictor *predictor, struct run_history *history,
+                         const struct shape_of_user *shape, const struct job *job, int64_t seconds)
+{
+    double weight = 1;
+    uint32_t newer = 0;
+    if (history->count == RUNS_KEPT && start_of(&history->runs[RUNS_KEPT - 1]) > job->start_time)
+        return;
+    for (; newer < history->count && start_of(&history->runs[newer]) > job->start_time; newer++)
+        weight *= OLDER_RUN_WEIGHT;
+    bool is_new;
+    struct overdue_jobs *overdue = memo_get(&predictor->overdue, &predictor->overdue_arena, shape,
+                                            sizeof *shape, sizeof *overdue, &is_new);
+    add_to(&overdue->runs, weight, fmin(2 * (double)seconds, (double)shape->limit_seconds));
+    history->overdue_update = predictor->updates;
+}
+
+static void add_overdue(const struct predictor *predictor, const struct shape_of_user *shape,
+                        struct prediction prediction, struct job *job)
+{
+    const struct overdue_jobs *overdue = memo_find(&predictor->overdue, shape, sizeof *shape);
+    if (overdue) {
+        double part = fmin(MOST_RUNNING_WEIGHT / overdue->runs.weight, 1);
+        prediction.weight += part * overdue->runs.weight;
+        prediction.seconds += part * overdue->runs.seconds;
+        prediction.rate += part * overdue->runs.rate;
+    }
+    set_prediction(job, &prediction);
+}
+
+static struct shape_of_user shape_of(const struct run_history *history, const struct job *job)
+{
+    return (struct shape_of_user){history, limit_of(job), request_least_cpus(&job->request)};
 }
 
 void predictor_predict(const struct predictor *predictor, const char *user, struct job *job)
 {
-    set_prediction(job, predict(find_history(predictor, user), limit_of(job),
-                                request_least_cpus(&job->request)));
+    struct shape_of_user shape = shape_of(find_history(predictor, user), job);
+    add_overdue(predictor, &shape, from_ended_runs(&shape), job);
+}
+
+static void predict_from_ended_runs(struct predictor *predictor, struct run_history *history,
+                                    struct job *job, int64_t now)
+{
+    if (!history) {
+        job->predicted_seconds = job->predicted_short_seconds = limit_of(job);
+        return;
+    }
+    struct shape_of_user shape = shape_of(history, job);
+    set_prediction(job, recall(history, &shape));
+    int64_t seconds = job->state == JOB_RUNNING ? job_run_seconds(job, now) : 0;
+    if (seconds > job->predicted_seconds)
+        note_overdue(predictor, history, &shape, job, seconds);
 }
 
 void predictor_update(struct predictor *predictor, struct snapshot *snapshot)
 {
-    for (uint32_t i = 0; i < snapshot->job_count; i++) {
-        const struct job *job = &snapshot->jobs[i];
+    struct job *const first = snapshot->jobs, *const past = first + snapshot->job_count;
+    for (const struct job *job = first; job < past; job++)
         if (job->state == JOB_FINISHED)
             learn(predictor, snapshot_text(snapshot, job->user), job);
-    }
+    predictor->updates++;
+    predictor->overdue = (struct memo){0};
+    arena_clear(&predictor->overdue_arena);
+
     struct run_history **by_user = xcalloc(names_count(snapshot->names), sizeof *by_user);
     bool *looked_up = xcalloc(names_count(snapshot->names), sizeof *looked_up);
-    for (uint32_t i = 0; i < snapshot->job_count; i++) {
-        struct job *job = &snapshot->jobs[i];
+    for (struct job *job = first; job < past; job++) {
         if (job->state == JOB_FINISHED)
             continue;
         if (!looked_up[job->user])
             by_user[job->user] = find_history(predictor, snapshot_text(snapshot, job->user));
         looked_up[job->user] = true;
-        set_prediction(job, recall_or_predict(by_user[job->user], job));
+        predict_from_ended_runs(predictor, by_user[job->user], job, snapshot->now);
+    }
+    for (struct job *job = first; predictor->overdue.count && job < past; job++) {
+        struct run_history *history = job->state == JOB_PENDING ? by_user[job->user] : NULL;
+        if (!history || history->overdue_update != predictor->updates)
+            continue;
+        struct shape_of_user shape = shape_of(history, job);
+        add_overdue(predictor, &shape, *recall(history, &shape), job);
     }
     free(looked_up);
     free(by_user);

@@ -114,6 +114,22 @@ INLINE bool is_wanted(struct sum sum, enum priority_part part)
     return sum.detail || sum.policy->parts[part].weight != 0;
 }
 
+bool priority_is_starving(const struct priority_policy *policy, const struct priority_input *input,
+                          double factor)
+{
+    double waited =
+        (double)input->waited_seconds * (1 + share_of_cluster((struct sum){policy, input, NULL}));
+    return waited > factor * at_least((double)input->longest_recent_wait,
+                                      (double)policy->starvation_min_seconds);
+}
+
+INLINE double starvation(struct sum sum)
+{
+    return priority_is_starving(sum.policy, sum.input, sum.policy->starvation_factor)
+               ? waited_minutes(sum)
+               : 0;
+}
+
 INLINE double service_parts(struct sum sum)
 {
     const struct credential_priority *qos = &sum.input->credentials[CRED_QOS]->policy->priority;
@@ -122,6 +138,7 @@ INLINE double service_parts(struct sum sum)
            (is_wanted(sum, PART_WIDTH_TIME)
                 ? points(sum, PART_WIDTH_TIME, waited_minutes(sum) * share_of_cluster(sum))
                 : 0) +
+           (is_wanted(sum, PART_STARVATION) ? points(sum, PART_STARVATION, starvation(sum)) : 0) +
            points(sum, PART_BYPASS, sum.input->job->bypass_count) +
            points(sum, PART_SOFT_LIMIT_VIOLATION, sum.input->over_soft_limit);
 }
@@ -145,16 +162,27 @@ INLINE double target_parts(struct sum sum)
     return total;
 }
 
-/* A logarithm, so that the order depends on how jobs compare and not on the size of the site. */
-INLINE double smallness(struct sum sum)
+INLINE double within_limit(const struct job *job, int64_t predicted_seconds)
 {
-    const struct job *job = sum.input->job;
     int64_t seconds = UNLIMITED_SECONDS;
     if (job->limit_seconds > 0 && job->limit_seconds < seconds)
         seconds = job->limit_seconds;
-    if (job->predicted_seconds > 0 && job->predicted_seconds < seconds)
-        seconds = job->predicted_seconds;
-    return log2((double)UNLIMITED_SECONDS / (share_of_cluster(sum) * (double)seconds));
+    return (double)(predicted_seconds > 0 && predicted_seconds < seconds ? predicted_seconds
+                                                                         : seconds);
+}
+
+/* Logarithms, so that the order depends on how jobs compare and not on the size of the site. */
+INLINE double smallness(struct sum sum)
+{
+    const struct job *job = sum.input->job;
+    return log2((double)UNLIMITED_SECONDS /
+                (share_of_cluster(sum) * within_limit(job, job->predicted_seconds)));
+}
+
+INLINE double shortness(struct sum sum)
+{
+    const struct job *job = sum.input->job;
+    return log2((double)UNLIMITED_SECONDS / within_limit(job, job->predicted_short_seconds));
 }
 
 INLINE double resource_parts(struct sum sum)
@@ -168,7 +196,8 @@ INLINE double resource_parts(struct sum sum)
            points(sum, PART_CPU_SECONDS, size->cpus * limit) + points(sum, PART_PE, size->pe) +
            points(sum, PART_USER_CPUS, (double)running[LIMIT_CPUS]) +
            points(sum, PART_USER_JOBS, (double)running[LIMIT_JOBS]) +
-           (is_wanted(sum, PART_SMALLNESS) ? points(sum, PART_SMALLNESS, smallness(sum)) : 0);
+           (is_wanted(sum, PART_SMALLNESS) ? points(sum, PART_SMALLNESS, smallness(sum)) : 0) +
+           (is_wanted(sum, PART_SHORTNESS) ? points(sum, PART_SHORTNESS, shortness(sum)) : 0);
 }
 
 /* Without weights, Slurm's priority is only a count of submissions, which says nothing new. */
@@ -242,7 +271,7 @@ double priority_of(const struct priority_policy *policy, const struct fairshare_
 
 bool priority_uses_predictions(const struct priority_policy *policy)
 {
-    return policy->parts[PART_SMALLNESS].weight != 0;
+    return policy->parts[PART_SMALLNESS].weight != 0 || policy->parts[PART_SHORTNESS].weight != 0;
 }
 
 double backfill_rank(const struct priority_policy *policy, const struct priority_input *input)

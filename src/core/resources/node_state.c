@@ -178,17 +178,38 @@ const struct resources *cluster_request_gres(struct cluster *cluster, const stru
     return &known->list;
 }
 
-static void add_features(struct cluster *cluster, uint32_t node, const char *list)
+static struct feature **features_in(struct cluster *cluster, const char *list)
 {
-    for (struct text_span item; list_next(&list, &item);) {
+    struct feature **features =
+        arena_alloc(&cluster->arena, count_items(list) + 1, sizeof *features);
+    struct feature **next = features;
+    for (struct text_span item; list_next(&list, &item); next++) {
         name_id word = cluster_intern(cluster, item);
         bool is_new;
-        struct feature *feature = cluster_memo_get(cluster, &cluster->features, &word, sizeof word,
-                                                   sizeof *feature, &is_new);
+        *next = cluster_memo_get(cluster, &cluster->features, &word, sizeof word, sizeof **next,
+                                 &is_new);
         if (is_new)
-            feature->nodes = cluster_new_bitmap(cluster);
-        feature->count += !bitmap_has(feature->nodes, node);
-        bitmap_add(feature->nodes, node);
+            (*next)->nodes = cluster_new_bitmap(cluster);
+    }
+    return features;
+}
+
+/* Most nodes share their list with others, so each list is read once. */
+static void add_features(struct cluster *cluster, uint32_t node, const char *list)
+{
+    if (!list || !*list)
+        return;
+    bool is_new;
+    struct {
+        const char *list;
+        struct feature **features;
+    } *known = cluster_memo_get(cluster, &cluster->feature_lists, &list, sizeof list, sizeof *known,
+                                &is_new);
+    if (is_new)
+        known->features = features_in(cluster, list);
+    for (struct feature **feature = known->features; *feature; feature++) {
+        (*feature)->count += !bitmap_has((*feature)->nodes, node);
+        bitmap_add((*feature)->nodes, node);
     }
 }
 

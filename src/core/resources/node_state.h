@@ -136,6 +136,7 @@ struct cluster {
 
     struct names *names; /* features, GRES and licenses; made on first use */
     struct memo nodes_by_name, features, resource_lists, request_gres;
+    struct memo feature_lists;
 };
 
 /* Leaves the profiles unsettled, for the running jobs to be allocated. */

@@ -66,6 +66,8 @@ struct pass {
     bool backfill_is_spent; /* BACKFILLDEPTH jobs have been tried */
     bool has_completing;    /* a job or a node is completing */
     uint32_t preemptible_count;
+    bool placed_by_prediction;  /* a provisional reservation may have to move */
+    uint32_t predicted_misfits; /* places that fitted by a prediction, but not around promises */
     /* The queue position of the last job for which resources were freed. It is 0 if there was none,
      * and UINT32_MAX if they were freed after every job had been tried. */
     uint32_t last_release;

@@ -42,18 +42,43 @@ uint32_t priority_resv_last_taker(const struct pass *pass, uint32_t bucket)
     return pass->priority_resvs[bucket].left ? NO_JOB : pass->priority_resvs[bucket].last_job;
 }
 
-static int64_t waited_seconds(const struct pass *pass, uint32_t job)
+static struct priority_input priority_input_of(const struct pass *pass, uint32_t job)
 {
     const struct job_partition *job_part = &pass->job_scheds[job].job_part;
     return job_init_priority_input(pass, pass_job(pass, job), job_part->creds,
-                                   &job_part->shape->size)
-        .waited_seconds;
+                                   &job_part->shape->size);
+}
+
+static int64_t waited_seconds(const struct pass *pass, uint32_t job)
+{
+    return priority_input_of(pass, job).waited_seconds;
 }
 
 bool priority_resv_is_firm(const struct pass *pass, uint32_t job)
 {
-    int64_t firm_after = pass->cluster.policy->firm_after_seconds;
-    return firm_after == 0 || waited_seconds(pass, job) >= firm_after;
+    const struct policy *policy = pass->cluster.policy;
+    if (policy->firm_factor > 0 && pass_job(pass, job)->promise_is_firm)
+        return true;
+    return policy->firm_after_seconds ? waited_seconds(pass, job) >= policy->firm_after_seconds
+                                      : policy->firm_factor == 0;
+}
+
+/* A starving job's reservation becomes firm only if it is the first on its nodes. A chain of
+ * promises, each by time limits, would stop backfill by prediction for days. */
+static bool becomes_firm(const struct pass *pass, uint32_t job, struct task_map map)
+{
+    const struct policy *policy = pass->cluster.policy;
+    if (policy->firm_factor == 0)
+        return false;
+    struct priority_input input = priority_input_of(pass, job);
+    if (!priority_is_starving(&policy->priority, &input, policy->firm_factor))
+        return false;
+    for (uint32_t i = 0; i < map.count; i++)
+        for (const struct node_alloc *alloc = pass->cluster.node_states[map.shares[i].node].allocs;
+             alloc; alloc = alloc->next)
+            if (alloc->kind == ALLOC_RESERVED && alloc->job != job)
+                return false;
+    return true;
 }
 
 static bool past_threshold(const struct pass *pass, uint32_t index)
@@ -260,7 +285,8 @@ static void record(struct pass *pass, uint32_t job, const struct place *place)
 {
     place_allocate(pass, job, place, ALLOC_RESERVED);
     decide_reserve(pass, job, place);
-    pass_decision(pass, job)->provisional = !priority_resv_is_firm(pass, job);
+    pass_decision(pass, job)->provisional =
+        !priority_resv_is_firm(pass, job) && !becomes_firm(pass, job, place->map);
     struct job_size size = size_at(pass, job, place);
     struct arena *arena = &pass->cluster.arena;
     struct job_usage job_usage = job_usage_of(job, arena_copy(arena, &size, 1, sizeof size),

@@ -14,7 +14,7 @@ void priority_resv_restore_all(struct pass *pass);
  * depth. */
 void priority_resv_keep(struct pass *pass, uint32_t job, const struct place *place);
 
-/* Whether the job has waited for RESERVATIONFIRMAFTER. */
+/* Whether the job has waited for RESERVATIONFIRMAFTER, or its reservation became firm earlier. */
 bool priority_resv_is_firm(const struct pass *pass, uint32_t job);
 
 /* Frees the job's restored priority reservation just before the job is tried. The job can then get

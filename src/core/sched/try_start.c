@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/sched/blocked_nodes.h"
+#include "core/sched/by_prediction.h"
 #include "core/sched/decision.h"
 #include "core/sched/job_init.h"
 #include "core/sched/job_limits.h"
@@ -82,7 +83,9 @@ static bool find_resources(struct pass *pass, const struct start_attempt *attemp
     if (!(due && place_as_promised(pass, job, &select, pass->cluster.now, map)) &&
         !place_now(pass, job, &select, NULL, map)) {
         *why = wait_reason_find(pass, job, &select);
-        return false;
+        return (why->code == REASON_PRIORITY || why->code == REASON_RESERVATION) &&
+               try_start_may_backfill(pass, job_part) &&
+               by_prediction_place(pass, job, &select, map);
     }
     return try_start_may_backfill(pass, job_part) ||
            keeps_off_blocked_nodes(pass, attempt, &select, map, why);

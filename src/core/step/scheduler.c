@@ -15,6 +15,11 @@ struct step_result scheduler_step(const struct scheduler *scheduler, struct snap
         return result;
 
     result.plan = plan_create(snapshot, policy);
+    while (scheduler->needs_more_jobs &&
+           scheduler->needs_more_jobs(scheduler->context, result.plan)) {
+        plan_destroy(result.plan);
+        result.plan = plan_create(snapshot, policy);
+    }
     result.rejected =
         !scheduler->skip_check && !plan_check(result.plan, &result.complaint, &result.culprit);
     if (scheduler->wait_history && !result.rejected)

@@ -19,7 +19,7 @@ enum {
     /* This limits the work that a flood of jobs adds to one pass. */
     MOST_NOTED_PER_PASS = 100,
     SWEEP_SECONDS = 86400,
-    RECORD_HALF_LIFE_SECONDS = 90 * 86400,
+    RECORD_HALF_LIFE_SECONDS = 180 * 86400,
 };
 
 #define MISSES_ALLOWED 0.05
@@ -123,11 +123,25 @@ static void score(struct wait_history *history, const struct given_bound *given,
     totals->held += held;
     totals->recent_scored = totals->recent_scored * kept + 1;
     totals->recent_held = totals->recent_held * kept + held;
-    if (given->was_queued &&
-        start_time - given->submit_time > longest_recent_wait(totals, start_time)) {
-        totals->longest_seconds = start_time - given->submit_time;
-        totals->longest_time = start_time;
+}
+
+/* The wait is counted as for a job's priority, so holds and dependencies are left out. */
+static void note_wait(struct wait_totals *totals, const struct job *job)
+{
+    int64_t seconds =
+        job->start_time - max64(job->submit_time, max64(job->begin_time, job->eligible_time));
+    if (seconds > 0 && job->start_time >= totals->longest_time &&
+        seconds > longest_recent_wait(totals, job->start_time)) {
+        totals->longest_seconds = seconds;
+        totals->longest_time = job->start_time;
     }
+}
+
+/* Slurm gives a job that was cancelled while it waited a start equal to its end. */
+static bool has_started(const struct job *job)
+{
+    return job->state != JOB_PENDING && job->start_time > 0 &&
+           (job->state != JOB_FINISHED || job->end_time > job->start_time);
 }
 
 static double factor_of(struct error_spread *spread)
@@ -152,9 +166,7 @@ static void observe(struct wait_history *history, struct followed_job *followed,
         followed->listed = true;
         return;
     }
-    /* Slurm gives a job that was cancelled while it waited a start equal to its end. */
-    if (same && job->state != JOB_PENDING && job->start_time > 0 &&
-        (job->state != JOB_FINISHED || job->end_time > job->start_time))
+    if (same && has_started(job))
         score(history, &followed->given, job->start_time);
     forget(history, followed);
 }
@@ -175,18 +187,23 @@ static void sweep(struct wait_history *history)
 void wait_history_update(struct wait_history *history, struct snapshot *snapshot)
 {
     int64_t now = snapshot->now;
+    bool has_unlisted = false; /* wikisim lets a job stand for equal ones, as for an array */
     bool sweeps = now >= history->next_sweep || now < history->last_update;
-    for (const struct job *job = snapshot->jobs;
-         history->jobs && job < snapshot->jobs + snapshot->job_count; job++) {
+    for (const struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count;
+         job++) {
         bool is_news = job->state == JOB_PENDING
                            ? job->blocks != 0
                            : job->start_time >= history->last_update - NEWS_SECONDS;
+        has_unlisted |= job->array_rest && !job_is_task(job->id);
+        if (is_news && has_started(job))
+            note_wait(&history->totals, job);
         struct followed_job *followed = is_news || sweeps ? find(history, job->id) : NULL;
         if (followed)
             observe(history, followed, job);
     }
     if (sweeps) {
-        sweep(history);
+        if (!has_unlisted)
+            sweep(history);
         history->next_sweep = now + SWEEP_SECONDS;
     }
     history->last_update = now;
@@ -208,9 +225,8 @@ void wait_history_note_plan(struct wait_history *history, struct plan *plan)
         if (!times.bound)
             continue;
         noted++;
-        bool queued = reason_group(plan->decisions[index].reason.code) == GROUP_QUEUED;
         follow(history, &(struct given_bound){job->id, job->submit_time, times.bound, times.from,
-                                              times.unit_seconds, times.bound_class, queued})
+                                              times.unit_seconds, times.bound_class})
             ->unsaved = true;
         *APPEND(history->unsaved, history->unsaved_count) = job->id;
     }

@@ -6,6 +6,8 @@
 #include <wikisched/core/job_carryover.h>
 #include <wikisched/core/scheduler.h>
 
+#include "wikisim/engine/equal_jobs.h"
+
 enum {
     /* With nothing running, only the clock can help a waiting job: usage decays, a threshold is
      * passed. It is given this long, in steps that double, once no job is left to arrive. */
@@ -13,6 +15,7 @@ enum {
     FIRST_IDLE_STEP_SECONDS = 60,
     LONGEST_IDLE_STEP_SECONDS = 86400,
     EVENTS_PER_PROGRESS = 256,
+    EQUAL_JOBS_SHOWN = 6,
 };
 
 /* What goes with the snapshot's job at the same index. */
@@ -31,9 +34,11 @@ struct engine {
     const struct simulation_options *options;
     struct scheduler scheduler;
     bool may_skip_when_full;
+    struct equal_job_sets equal_jobs; /* zeroed if none may be hidden */
 
     struct sim_job *sim_jobs;
     uint32_t capacity;
+    uint32_t first_job_count; /* in this pass, before any hidden job was shown */
     uint32_t arrived, done;
     uint32_t waiting; /* pending or suspended */
     uint64_t cpus, busy_cpus;
@@ -81,7 +86,7 @@ static struct job job_from(const struct trace_job *source, uint32_t trace_index)
     };
 }
 
-static void submit_next(struct engine *engine)
+static struct job *add_waiting_job(struct engine *engine, uint32_t trace_index)
 {
     struct snapshot *snapshot = engine->snapshot;
     if (snapshot->job_count == engine->capacity) {
@@ -89,16 +94,21 @@ static void submit_next(struct engine *engine)
         snapshot->jobs = xrealloc(snapshot->jobs, engine->capacity, sizeof *snapshot->jobs);
         engine->sim_jobs = xrealloc(engine->sim_jobs, engine->capacity, sizeof(struct sim_job));
     }
-    uint32_t next = engine->arrived++;
     engine->sim_jobs[snapshot->job_count] =
-        (struct sim_job){.trace_index = next, .end_time = TIME_NEVER};
-    snapshot->jobs[snapshot->job_count++] = job_from(&engine->workload->jobs[next], next);
+        (struct sim_job){.trace_index = trace_index, .end_time = TIME_NEVER};
+    snapshot->jobs[snapshot->job_count] =
+        job_from(&engine->workload->jobs[trace_index], trace_index);
+    return &snapshot->jobs[snapshot->job_count++];
+}
+
+static void submit_next(struct engine *engine)
+{
+    struct job *job = add_waiting_job(engine, engine->arrived++);
     const struct slurmctld_model *slurmctld = engine->options->slurmctld;
     if (slurmctld)
-        slurmctld->receive_job(slurmctld->context, &snapshot->jobs[snapshot->job_count - 1],
-                               snapshot->now);
+        slurmctld->receive_job(slurmctld->context, job, engine->snapshot->now);
     engine->waiting++;
-    engine->last_activity = snapshot->now;
+    engine->last_activity = engine->snapshot->now;
 }
 
 static void take_cpus(struct engine *engine, uint32_t index)
@@ -138,6 +148,7 @@ static void start(struct engine *engine, uint32_t index, const struct decision *
     if (!outcome->preemptions)
         outcome->first_start_time = engine->snapshot->now;
     job->map = (struct task_map){sim_job->shares, decision->map.count};
+    job->request.partitions = names_find(engine->snapshot->names, decision->partition);
     job->start_time = engine->snapshot->now;
     job->suspended_seconds = 0;
     take_cpus(engine, index);
@@ -176,6 +187,7 @@ static void preempt(struct engine *engine, uint32_t index, enum preempt_policy m
     case PREEMPT_REQUEUE:
         release_cpus(engine, index, JOB_PENDING);
         job->start_time = 0;
+        job->request.partitions = trace_job_at(engine, index)->partition;
         job->submit_time = engine->snapshot->now; /* as Slurm does */
         job_carryover_requeue(&engine->sim_jobs[index].carryover);
         job_carryover_recall(&engine->sim_jobs[index].carryover, job, NULL);
@@ -205,6 +217,74 @@ static void remove_finished(struct engine *engine)
     snapshot->job_count = kept;
 }
 
+/* Equal jobs. See equal_jobs.h. */
+
+static struct equal_jobs *equal_jobs_at(const struct engine *engine, uint32_t index)
+{
+    const struct equal_job_sets *sets = &engine->equal_jobs;
+    return &sets->sets[sets->set_of_job[engine->sim_jobs[index].trace_index]];
+}
+
+/* A new job is shown to one pass, which tells it its start times. If it then waits behind enough
+ * equal jobs, it is marked as finished, so that the next pass removes it. */
+static void hide_new_jobs(struct engine *engine, const struct plan *plan)
+{
+    struct snapshot *snapshot = engine->snapshot;
+    for (uint32_t i = 0; i < snapshot->job_count; i++)
+        if (snapshot->jobs[i].state == JOB_PENDING)
+            equal_jobs_at(engine, i)->shown = 0;
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
+        if (snapshot->jobs[i].state != JOB_PENDING ||
+            snapshot->jobs[i].submit_time == snapshot->now)
+            continue;
+        equal_jobs_at(engine, i)->shown++;
+        equal_jobs_at(engine, i)->last_shown = i;
+    }
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
+        struct job *job = &snapshot->jobs[i];
+        if (job->state != JOB_PENDING || job->submit_time != snapshot->now)
+            continue;
+        struct equal_jobs *set = equal_jobs_at(engine, i);
+        if (!equal_jobs_hidden(set) && (set->shown < EQUAL_JOBS_SHOWN ||
+                                        plan->decisions[set->last_shown].kind != DECISION_WAIT ||
+                                        plan->decisions[i].kind != DECISION_WAIT)) {
+            set->shown++;
+            set->last_shown = i;
+            continue;
+        }
+        *APPEND(set->hidden, set->hidden_end) = engine->sim_jobs[i].trace_index;
+        snapshot->jobs[set->last_shown].array_rest++;
+        job->state = JOB_FINISHED;
+    }
+}
+
+/* The last shown job of a set must go on waiting, and must not be given up as hopeless. */
+static bool show_more_equal_jobs(void *context, const struct plan *plan)
+{
+    struct engine *engine = context;
+    struct snapshot *snapshot = engine->snapshot;
+    uint32_t planned = snapshot->job_count;
+    for (uint32_t i = 0; i < planned; i++) {
+        const struct decision *decision = &plan->decisions[i];
+        if (!snapshot->jobs[i].array_rest ||
+            (decision->kind == DECISION_WAIT && reason_group(decision->reason.code) != GROUP_NEVER))
+            continue;
+        snapshot->jobs[i].array_rest = 0;
+        struct equal_jobs *set = equal_jobs_at(engine, i);
+        struct job *job = NULL;
+        /* The number doubles, so that a pass that starts thousands is made only a few times. */
+        uint32_t more = EQUAL_JOBS_SHOWN + (planned - engine->first_job_count);
+        for (; more > 0 && equal_jobs_hidden(set); more--) {
+            job = add_waiting_job(engine, set->hidden[set->first_hidden++]);
+            job->predicted_seconds = snapshot->jobs[i].predicted_seconds;
+            job->predicted_short_seconds = snapshot->jobs[i].predicted_short_seconds;
+        }
+        if (job)
+            job->array_rest = equal_jobs_hidden(set);
+    }
+    return snapshot->job_count > planned;
+}
+
 /* A pass */
 
 static void note_waiting_job(struct engine *engine, uint32_t index, const struct decision *decision)
@@ -220,11 +300,11 @@ static void note_waiting_job(struct engine *engine, uint32_t index, const struct
         finish(engine, index, END_NEVER_STARTED);
 }
 
-/* The new jobs are the last in the snapshot. */
+/* The new jobs are the last that the pass began with. */
 static void note_start_times(struct engine *engine, struct plan *plan)
 {
     const struct snapshot *snapshot = engine->snapshot;
-    for (uint32_t i = snapshot->job_count;
+    for (uint32_t i = engine->first_job_count;
          i-- > 0 && trace_job_at(engine, i)->submit_time == snapshot->now;) {
         struct start_times times = plan_start_times(plan, i);
         outcome_at(engine, i)->likely_start = times.likely;
@@ -295,6 +375,7 @@ static bool prepare_plan(void *context)
     if (!is_pass_needed(engine))
         return false;
     lay_out_reservations(engine);
+    engine->first_job_count = engine->snapshot->job_count;
     return true;
 }
 
@@ -310,6 +391,8 @@ static bool run_pass(struct engine *engine, struct text *error)
     if (step.plan->next_change > engine->snapshot->now)
         engine->next_pass = step.plan->next_change;
     carry_out(engine, step.plan);
+    if (engine->equal_jobs.sets)
+        hide_new_jobs(engine, step.plan);
     plan_destroy(step.plan);
     free(step.complaint.data);
     return !step.rejected;
@@ -389,8 +472,10 @@ static void clear_engine(struct engine *engine)
     remove_finished(engine);
     free(snapshot->jobs);
     snapshot->jobs = NULL;
+    snapshot->ranks_only_pending = false;
     snapshot->reservation_count = snapshot->usage_count = 0;
     free(engine->sim_jobs);
+    equal_job_sets_clear(&engine->equal_jobs);
     fairshare_destroy(engine->scheduler.fairshare);
     predictor_destroy(engine->scheduler.predictor);
     wait_history_destroy(engine->scheduler.wait_history);
@@ -419,6 +504,13 @@ bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
         .cpus = cluster->cpus,
         .next_pass = TIME_NEVER,
     };
+    /* A model of slurmctld gives each job a priority of its own. */
+    if (!options->check && !options->slurmctld &&
+        policy_lets_equal_jobs_be_hidden(&config->policy)) {
+        equal_job_sets_init(&engine.equal_jobs, workload, job_from);
+        engine.snapshot->ranks_only_pending = true;
+        engine.scheduler.needs_more_jobs = show_more_equal_jobs;
+    }
     engine.snapshot->job_count = 0;
     bool safe = true;
     int64_t now;

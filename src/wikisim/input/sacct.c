@@ -6,6 +6,7 @@
 #include <wikisched/base/slurm_values.h>
 
 #include "wikisim/input/formats.h"
+#include "wikisim/input/sacct_split.h"
 
 #define ADVICE "use sacct --parsable2 --format=JobID,User,Submit,Start,End,Timelimit,NCPUS"
 
@@ -41,7 +42,9 @@ enum column {
 
 enum {
     MOST_SPELLINGS = 3,
-    ABSENT = -1
+    ABSENT = -1,
+    MOST_COLUMNS = 1000,
+    MOST_LINES_IN_A_RECORD = 500,
 };
 
 static const char *const spellings[COLUMNS][MOST_SPELLINGS] = {
@@ -50,33 +53,25 @@ static const char *const spellings[COLUMNS][MOST_SPELLINGS] = {
 #undef X
 };
 
-/* sacct does not escape a | within these. */
-#define FREE_TEXT_COLUMNS                                                                          \
-    "jobname,constraints,comment,workdir,submitline,admincomment,systemcomment"
-
 struct table {
     struct trace_reader *reader;
     char *heading; /* as read, to know it when several outputs were joined */
-    int width;
+    struct sacct_layout layout;
     int places[COLUMNS];
-    int first_free_text, last_free_text;
-    char *cells[COLUMNS]; /* of the current line; NULL if absent or empty */
-};
+    struct cell_text *spans; /* by place */
+    char *cells[COLUMNS];    /* of the current record; NULL if absent or empty */
 
-static int count_cells(const char *line)
-{
-    int count = 1;
-    for (; *line; line++)
-        count += *line == '|';
-    return count;
-}
+    /* The lines of a record that may go on, and their numbers. */
+    struct text open_record;
+    uint32_t *open_lines, open_count;
+};
 
 static bool has(const struct table *table, enum column column)
 {
     return table->places[column] != ABSENT;
 }
 
-static void place_column(struct table *table, char *title, int place, int ranks[COLUMNS])
+static void place_column(struct table *table, const char *title, int place, int ranks[COLUMNS])
 {
     for (unsigned column = 0; column < COLUMNS; column++) {
         for (int rank = 0; rank < ranks[column] && spellings[column][rank]; rank++) {
@@ -85,13 +80,6 @@ static void place_column(struct table *table, char *title, int place, int ranks[
                 ranks[column] = rank;
             }
         }
-    }
-    for (char *letter = title; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    if (list_contains(FREE_TEXT_COLUMNS, title)) {
-        table->last_free_text = place;
-        if (table->first_free_text == ABSENT)
-            table->first_free_text = place;
     }
 }
 
@@ -116,45 +104,28 @@ static bool read_heading(struct table *table, char *line)
         table->places[column] = ABSENT;
         ranks[column] = MOST_SPELLINGS;
     }
-    table->first_free_text = table->last_free_text = ABSENT;
+    struct sacct_layout *layout = &table->layout;
     table->heading = xstrdup(line);
-    while (line)
-        place_column(table, trimmed(strsep(&line, "|")), table->width++, ranks);
+    layout->is_quoted = strpbrk(line, "\"'");
+    while (line && layout->width < MOST_COLUMNS) {
+        const char *cell = strsep(&line, "|");
+        struct cell_text bare =
+            sacct_bare_cell((struct cell_text){cell, strlen(cell)}, layout->is_quoted);
+        char *title = xstrndup(bare.text, bare.length);
+        place_column(table, title, (int)layout->width, ranks);
+        *APPEND(layout->columns, layout->width) =
+            (struct sacct_column){.kind = sacct_cell_kind(title)};
+        free(title);
+    }
+    for (unsigned column = 0; column < COLUMNS; column++)
+        if (has(table, column))
+            layout->columns[table->places[column]].is_used = true;
+    table->spans = xcalloc(layout->width, sizeof *table->spans);
+    if (line)
+        return lines_fail(&table->reader->lines, "more than %d columns", MOST_COLUMNS);
     const char *missing = missing_column(table);
     return !missing ||
            lines_fail(&table->reader->lines, "the first line names no %s column: " ADVICE, missing);
-}
-
-/* Extra bars are taken to lie in the free text, which is safe if no column that we use lies
- * between two that could hold them. */
-static bool may_hold_extra_bars(const struct table *table)
-{
-    if (table->first_free_text == table->last_free_text)
-        return table->first_free_text != ABSENT;
-    for (unsigned column = 0; column < COLUMNS; column++)
-        if (table->places[column] >= table->first_free_text &&
-            table->places[column] <= table->last_free_text)
-            return false;
-    return true;
-}
-
-static bool split(struct table *table, char *line)
-{
-    int extra = count_cells(line) - table->width;
-    if (extra < 0 || (extra > 0 && !may_hold_extra_bars(table)))
-        return trace_unreadable(table->reader, "%d columns, and the first line has %d",
-                                table->width + extra, table->width);
-    for (int place = 0; line; place++) {
-        char *cell = line;
-        for (; place == table->first_free_text && extra > 0; extra--)
-            line = strchr(line, '|') + 1;
-        strsep(&line, "|");
-        cell = trimmed(cell);
-        for (unsigned column = 0; column < COLUMNS; column++)
-            if (table->places[column] == place)
-                table->cells[column] = *cell ? cell : NULL;
-    }
-    return true;
 }
 
 static bool bad_cell(const struct table *table, enum column column, const char *expected)
@@ -326,12 +297,17 @@ static void add_job(const struct table *table, const struct times *times, struct
     trace_add(table->reader, job);
 }
 
-static void read_record(struct table *table, char *line)
+/* `record` is the text that `spans` point into. */
+static void read_record(struct table *table, char *record)
 {
     uint32_t *skipped = table->reader->workload->skipped;
-    bool is_blank = line[strspn(line, "| \t")] == '\0';
-    if (is_blank || strcasecmp(line, table->heading) == 0 || *line == '#' || !split(table, line))
-        return;
+    for (unsigned column = 0; column < COLUMNS; column++) {
+        const struct cell_text *span =
+            has(table, column) ? &table->spans[table->places[column]] : NULL;
+        table->cells[column] = span && span->length ? record + (span->text - record) : NULL;
+        if (table->cells[column])
+            table->cells[column][span->length] = '\0';
+    }
     if (table->cells[COLUMN_ID] && strchr(table->cells[COLUMN_ID], '.')) {
         skipped[SKIP_PART_OF_JOB]++;
         return;
@@ -348,12 +324,68 @@ static void read_record(struct table *table, char *line)
         skipped[cause]++;
 }
 
+/* Reads a record that will get no more lines, or says what is wrong with it. */
+static void settle(struct table *table, char *record, uint32_t line_number)
+{
+    struct lines *lines = &table->reader->lines;
+    uint32_t last_read = lines->number, count = 1;
+    lines->number = line_number;
+    enum split_result result = sacct_split(&table->layout, record, true, table->spans);
+    for (const char *letter = record; *letter; letter++)
+        count += *letter == '|';
+    if (result == SPLIT_DONE)
+        read_record(table, record);
+    else if (result == SPLIT_AMBIGUOUS)
+        trace_unreadable(table->reader, "a | in its text could belong to more than one column");
+    /* A line without a bar may be the rest of the last column of the record before it. */
+    else if (count > 1 || table->layout.columns[table->layout.width - 1].kind != CELL_FREE_TEXT)
+        trace_unreadable(table->reader, "%u columns, and the first line has %u", count,
+                         table->layout.width);
+    lines->number = last_read;
+}
+
+/* With `as_one` false, the open lines turned out not to be one record. */
+static void close_record(struct table *table, bool as_one)
+{
+    char *rest = table->open_record.data;
+    for (uint32_t i = 0; i < table->open_count && rest; i++)
+        settle(table, strsep(&rest, as_one ? "" : "\n"), table->open_lines[i]);
+    table->open_record.length = table->open_count = 0;
+}
+
+static void read_line(struct table *table, char *line)
+{
+    if (strcasecmp(line, table->heading) == 0 ||
+        (!table->open_count && (*line == '#' || line[strspn(line, "| \t\"")] == '\0')))
+        return;
+    enum split_result result = sacct_split(&table->layout, line, false, table->spans);
+    if (result == SPLIT_DONE && !table->open_count) {
+        read_record(table, line);
+        return;
+    }
+    /* A line that was cut short must not swallow the good record after it. */
+    if (result == SPLIT_DONE || table->open_count == MOST_LINES_IN_A_RECORD ||
+        table->open_record.length > LONGEST_LINE_BYTES)
+        close_record(table, false);
+    text_addf(&table->open_record, "%s%s", table->open_count ? "\n" : "", line);
+    *APPEND(table->open_lines, table->open_count) = table->reader->lines.number;
+    if (table->open_count > 1)
+        result = sacct_split(&table->layout, table->open_record.data, false, table->spans);
+    if (result != SPLIT_OPEN)
+        close_record(table, result != SPLIT_FAILED);
+}
+
 void sacct_read(struct trace_reader *reader, char *first_line)
 {
     struct table table = {.reader = reader};
     char *line;
     if (read_heading(&table, first_line))
         while ((line = lines_next(&reader->lines)))
-            read_record(&table, line);
+            read_line(&table, line);
+    close_record(&table, false);
     free(table.heading);
+    free(table.layout.columns);
+    free(table.spans);
+    free(table.open_record.data);
+    free(table.open_lines);
 }

@@ -71,12 +71,13 @@ struct source {
     struct wait *waits; /* of the jobs that ran, shortest first */
     uint32_t wait_count;
     double capacity; /* CPU-seconds */
+    uint64_t cpus;
 };
 
 struct tally {
     struct summary_group group;
     double cpu_seconds_asked;
-    uint32_t jobs_run, jobs_added;
+    uint32_t jobs_run, jobs_added, wide_jobs;
     double *bound_ratios;
     uint32_t estimate_count;
 };
@@ -111,7 +112,7 @@ static void add_estimate(struct tally *tally, const struct trace_job *job,
 
 /* Jobs must come shortest wait first. */
 static void add_job(struct tally *tally, const struct trace_job *job,
-                    const struct sim_outcome *outcome)
+                    const struct sim_outcome *outcome, uint64_t cluster_cpus)
 {
     double *figures = tally->group.figures, wait = (double)wait_seconds(job, outcome);
     tally->jobs_added++;
@@ -124,6 +125,10 @@ static void add_job(struct tally *tally, const struct trace_job *job,
     figures[FIGURE_MEAN_WAIT] += wait;
     figures[FIGURE_SLOWDOWN] += bounded_slowdown(job, outcome);
     figures[FIGURE_UTILIZATION] += (double)outcome->cpus * (double)outcome->run_seconds;
+    if (4 * (uint64_t)job->cpus > cluster_cpus) {
+        figures[FIGURE_WIDE_WAIT] += wait;
+        tally->wide_jobs++;
+    }
     figures[FIGURE_BACKFILLED] += outcome->backfilled;
     figures[FIGURE_PROMISES] += outcome->first_promise != 0;
     figures[FIGURE_LATE] += outcome->first_promise && outcome->start_time > outcome->first_promise;
@@ -152,6 +157,7 @@ static struct summary_group averaged(struct tally *tally, double capacity)
     free(tally->bound_ratios);
     double jobs = fmax(1, group.figures[FIGURE_JOBS]);
     group.figures[FIGURE_MEAN_WAIT] /= jobs;
+    group.figures[FIGURE_WIDE_WAIT] /= fmax(1, tally->wide_jobs);
     group.figures[FIGURE_SLOWDOWN] /= jobs;
     group.figures[FIGURE_UTILIZATION] /= fmax(1, capacity);
     return group;
@@ -179,7 +185,7 @@ static struct summary_group *group_by(const struct source *source,
     }
     for (uint32_t i = 0; i < source->wait_count; i++) {
         uint32_t job = source->waits[i].job;
-        add_job(&tallies[key_of(&jobs[job])], &jobs[job], &source->outcomes[job]);
+        add_job(&tallies[key_of(&jobs[job])], &jobs[job], &source->outcomes[job], source->cpus);
     }
     if (key_of != size_key)
         qsort(tallies, key_count, sizeof *tallies, compare_demand);
@@ -207,8 +213,9 @@ void summarize(struct summary *summary, const struct simulation *simulation,
         SIZE_CLASSES = 32
     };
     *summary = (struct summary){0};
-    struct source source = {workload, simulation->outcomes,
-                            xcalloc(workload->job_count, sizeof(struct wait)), 0, 0};
+    struct source source = {
+        workload, simulation->outcomes, xcalloc(workload->job_count, sizeof(struct wait)), 0,
+        0,        cluster->cpus};
     int64_t first_submission = TIME_NEVER, last_end = 0;
     for (uint32_t i = 0; i < workload->job_count; i++) {
         const struct sim_outcome *outcome = &simulation->outcomes[i];

@@ -13,6 +13,7 @@
     X(MAX_WAIT, "max_wait_seconds", "Longest wait (s)", 0)                                         \
     X(SLOWDOWN, "mean_bounded_slowdown", "Mean bounded slowdown", 2)                               \
     X(UTILIZATION, "utilization", "Utilisation", 4)                                                \
+    X(WIDE_WAIT, "wide_mean_wait_seconds", "Mean wait of wide jobs (s)", 1)                        \
     X(BACKFILLED, "backfilled", "Backfilled", 0)                                                   \
     X(PROMISES, "promises", "Promised a start", 0)                                                 \
     X(LATE, "late_starts", "Started later than promised", 0)                                       \

@@ -189,8 +189,8 @@ static struct recent_waits after_start_of(struct wait_history *history, uint32_t
 Test(store, errors_of_start_times_come_back)
 {
     struct wait_history *before = wait_history_create(), *after = wait_history_create();
-    wait_history_restore_bound(before, &(struct given_bound){job_id_plain(1), 99000, 99200, 99000,
-                                                             100, BOUND_HOURS, true});
+    wait_history_restore_bound(
+        before, &(struct given_bound){job_id_plain(1), 99000, 99200, 99000, 100, BOUND_HOURS});
     struct recent_waits learnt = after_start_of(before, 1);
     cr_assert_geq(learnt.bound_factors[BOUND_HOURS], 10);
 

@@ -135,6 +135,86 @@ Test(sacct, a_bar_that_could_shift_a_column_is_not_guessed_at)
     cr_expect_eq(workload.skipped[SKIP_UNREADABLE], 1);
 }
 
+#define WIDE_HEADING                                                                               \
+    "AdminComment|AllocCPUS|Comment|Constraints|Container|Elapsed|JobID|JobName|State|Submit|"     \
+    "SubmitLine|Suspended|SystemComment|Timelimit|TimelimitRaw|User|WorkDir\n"
+#define WIDE_RECORD(id, comment, constraint, name, submit_line, folder)                            \
+    "|4|" comment "|" constraint "||00:10:00|" #id "|" name                                        \
+    "|COMPLETED|2024-01-01T00:00:00|" submit_line "|00:00:00||01:00:00|60|ann|" folder "\n"
+
+Test(sacct, bars_and_line_breaks_in_free_text_lose_no_job)
+{
+    static const char *const records[][2] = {
+        {WIDE_RECORD(1, "", "a|b", "x", "sbatch -C a|b x.sh", "/home"), "a|b"},
+        {WIDE_RECORD(2, "", "[a|b|c]&d", "x|7|y", "sbatch --wrap=a || b | c", "/a|b"), "[a|b|c]&d"},
+        {WIDE_RECORD(3, "", "a", "x", "sbatch --wrap=a\n\n# b | c\n|\nd", "/home"), "a"},
+        {WIDE_RECORD(4, "", "a|b", "x", "sbatch --wrap=a|b|c|d|e|f\ng", "/home"), "a|b"},
+        {WIDE_RECORD(5, "one\ntwo|three", "", "x", "sbatch", "/home"), ""},
+        {WIDE_RECORD(6, "a note", "a", "|x|", "sbatch", "/home/two\nlines"), "a"},
+    };
+    struct text all = {0};
+    text_add(&all, WIDE_HEADING);
+    for (size_t i = 0; i < COUNT_OF(records); i++)
+        text_add(&all, records[i][0]);
+    cr_assert(read_trace(all.data));
+    cr_assert_eq(workload.job_count, COUNT_OF(records), "%s", workload.warnings.data);
+    cr_expect_eq(workload.skipped[SKIP_UNREADABLE], 0, "%s", workload.warnings.data);
+    for (size_t i = 0; i < COUNT_OF(records); i++) {
+        const struct trace_job *job = &workload.jobs[i];
+        cr_expect(job->label[0] == (char)('1' + i) && job->cpus == 4 && job->run_seconds == 600 &&
+                  job->limit_seconds == 3600 && !strcmp(text_of(job->user), "ann"));
+        cr_expect_str_eq(text_of(job->constraint), records[i][1]);
+    }
+    free(all.data);
+}
+
+Test(sacct, a_record_that_is_cut_short_or_ambiguous_costs_no_other)
+{
+    cr_assert(read_trace(
+        WIDE_HEADING "|4||||00:10:00|1|x|COMPLETED|2024-01-01T00:00:00|sbat\n" WIDE_RECORD(
+            2, "", "", "x", "sbatch", "/home") WIDE_RECORD(3, "note", "a|b", "x", "sbatch", "/home")
+            WIDE_RECORD(4, "", "", "x", "sbatch\nx", "/home")));
+    cr_assert_eq(workload.job_count, 2);
+    cr_expect(*workload.jobs[0].label == '2' && *workload.jobs[1].label == '4');
+    EXPECT_MENTION(workload.warnings.data, ":2: 11 columns");
+    EXPECT_MENTION(workload.warnings.data, ":4: a | in its text could belong to more than one");
+}
+
+Test(sacct, quotes_around_cells_or_lines_are_not_part_of_them)
+{
+    static const char *const files[] = {
+        "\"JobID\"|\"Submit\"|\"Elapsed\"|\"Timelimit\"|\"NCPUS\"|\"Constraints\"\r\n"
+        "\"1\"|1700000000|\"10:00\"|\"20:00\"|2|\"a|b\"\r\n",
+        "\"Submit|JobID|Elapsed|Timelimit|NCPUS|Constraints\"\n1700000000|1|10:00|20:00|2|a|b\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        cr_assert(read_trace(files[i]), "%s", error.data);
+        cr_assert(workload.job_count == 1 && workload.jobs[0].cpus == 2);
+        cr_expect_str_eq(text_of(workload.jobs[0].constraint), "a|b");
+    }
+}
+
+Test(sacct, a_job_with_several_partitions_runs_in_any_of_them)
+{
+    static const char history[] = "JobID|Partition|Submit|Elapsed|Timelimit|NCPUS\n"
+                                  "1|batch|1700000000|10:00|20:00|1\n"
+                                  "2|batch,gpu|1700000000|10:00|20:00|1\n"
+                                  "3|gone,gpu|1700000000|10:00|Partition_Limit|1\n"
+                                  "4|gone,lost|1700000000|10:00|20:00|1\n";
+    cr_assert(read_trace(history));
+    cr_assert(use_slurm_conf("NodeName=n[1-2] CPUs=1\nPartitionName=batch Nodes=n1\n"
+                             "PartitionName=gpu Nodes=n2 MaxTime=30\n"));
+    cr_assert(workload.job_count == 3 && workload.skipped[SKIP_UNKNOWN_PARTITION] == 1);
+    cr_expect_eq(workload.jobs[2].limit_seconds, 1800);
+    run_policy("");
+    cr_expect(start_of(1) == start_of(0) && start_of(2) == start_of(0) + 600);
+
+    cr_assert(read_trace(history));
+    use_pool(4);
+    run_policy("");
+    cr_expect_eq(figure(FIGURE_JOBS), 4);
+}
+
 Test(slurm_conf, gives_nodes_and_partitions)
 {
     const char nodes[] = "NodeName=g1 Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 "

@@ -217,6 +217,39 @@ Test(simulate, skipped_passes_change_no_start)
     }
 }
 
+Test(simulate, hiding_equal_jobs_changes_no_start)
+{
+    static const char *const policies[] = {
+        "",
+        "RESERVATIONDEPTH 20\n",
+        "FSPOLICY DEDICATEDPS\nFSUSERWEIGHT 100\nUSERCFG[DEFAULT] FSTARGET=20\n",
+        "SMALLNESSWEIGHT 300\nBACKFILLPREDICTION 1\nRESERVATIONDEPTH 3\nSTARVATIONWEIGHT 1000\n"
+        "RESERVATIONPOLICY HIGHEST\nRESERVATIONFIRMFACTOR 1\n",
+    };
+    unsigned seed = 1;
+    struct text trace = {0};
+    for (int job = 1, time = 0; job <= 300; job++, time += rand_r(&seed) % 3 * 20) {
+        int user = job / 25 % 4;
+        text_addf(&trace, "%d %d -1 %d %d -1 -1 -1 9000 -1 1 %d 1 -1 1 -1 -1 -1\n", job, time,
+                  1 + rand_r(&seed) % (100 << 2 * user), 1 << (5 - user * 5 / 3), user);
+    }
+    read_trace(trace.data);
+    free(trace.data);
+    use_pool(40);
+    for (unsigned i = 0; i < COUNT_OF(policies); i++) {
+        run_policy(policies[i]);
+        struct simulation thorough = result.simulation;
+        result.simulation = (struct simulation){0};
+        struct config *config = config_parse("policy", policies[i]);
+        cr_assert(policy_lets_equal_jobs_be_hidden(&config->policy));
+        run_config(config, (struct simulation_options){0});
+        for (uint32_t job = 0; job < workload.job_count; job++)
+            cr_assert_eq(result.simulation.outcomes[job].start_time,
+                         thorough.outcomes[job].start_time, "job %u under: %s", job, policies[i]);
+        simulation_clear(&thorough);
+    }
+}
+
 Test(simulate, the_recommended_policy_shortens_waits_and_keeps_its_promises)
 {
     for (unsigned seed = 0; seed < 3; seed++) {

@@ -73,6 +73,7 @@ Test(wait_history, held_cancelled_and_requeued_jobs_teach_nothing)
     job->blocks = BLOCK_SLURM_USER_HOLD;
     wait_history_update(history, site.snapshot);
     job->blocks = 0;
+    job->begin_time = site.snapshot->now + 30 * DAY;
     start_after(job, 30 * DAY);
 
     job = submit_and_tell();
@@ -81,7 +82,7 @@ Test(wait_history, held_cancelled_and_requeued_jobs_teach_nothing)
     wait_history_update(history, site.snapshot);
 
     job = submit_and_tell();
-    job->submit_time += HOUR;
+    job->submit_time += DAY;
     start_after(job, DAY);
     cr_expect_eq(wait_history_totals(history).scored, 0);
     cr_expect_eq(site.snapshot->waits.longest_seconds, 0);

@@ -72,6 +72,21 @@ Test(predict, old_jobs_that_end_last_are_not_the_latest_runs)
     cr_expect_lt(prediction("ann", DAY), HOUR);
 }
 
+Test(predict, running_jobs_correct_what_a_few_failures_taught)
+{
+    for (int i = 0; i < 10; i++)
+        has_run("ann", 10);
+    for (int i = 0; i < 4; i++)
+        RUNNING("n1", .limit = DAY);
+    cr_expect_lt(prediction("ann", DAY), HOUR / 4);
+    site.snapshot->now += 5 * HOUR;
+    int64_t seconds = prediction("ann", DAY);
+    cr_expect(seconds > 4 * HOUR && seconds < 10 * HOUR);
+    struct job tried = site_job((struct job_spec){.limit = DAY});
+    predictor_predict(predictor, "ann", &tried);
+    cr_expect_eq(tried.predicted_seconds, seconds);
+}
+
 Test(predict, trivial_jobs_buy_only_so_much)
 {
     for (int i = 0; i < 20; i++)

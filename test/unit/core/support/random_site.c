@@ -94,6 +94,9 @@ static void open_with_policy(void)
         text_add(&policy,
                  ONE_OF("BACKFILLPOLICY NONE\n", "BACKFILLPOLICY BESTFIT\n", "BACKFILLDEPTH 3\n",
                         "RESERVATIONPOLICY HIGHEST\n", "RESERVATIONPOLICY NEVER\n"));
+    if (traits & WITH_PREDICTIONS)
+        text_add(&policy, "BACKFILLPREDICTION 1\nRESERVATIONPOLICY HIGHEST\n"
+                          "RESERVATIONFIRMFACTOR 1\nSTARVATIONMINWAIT 100\nSTARVATIONFACTOR 3\n");
     add_node_rules(&policy);
     site_open(policy.data);
     free(policy.data);
@@ -258,7 +261,9 @@ static void submit_random_jobs(void)
             spec.takes += between(1, 3);
         spec.blocks = sometimes(WITH_BLOCKS, 4) ? BLOCK_SLURM_USER_HOLD : 0;
         spec.begin = sometimes(WITH_BLOCKS, 8) ? TICK * between(1, 50) : 0;
-        site_submit(spec);
+        uint32_t job = site_submit(spec);
+        if (traits & WITH_PREDICTIONS)
+            job_at(job)->predicted_seconds = between(1, (uint32_t)spec.limit / 2);
     } while (chance(35));
 }
 

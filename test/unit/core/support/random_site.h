@@ -21,6 +21,7 @@ enum trait {
     /* GPU totals, sockets, switches or blocks, weights, sleeping nodes and shared CPUs. It is apart
      * from the rest, because some laws work out maps by simpler rules. */
     WITH_PLACEMENT = 1 << 15,
+    WITH_PREDICTIONS = 1 << 20, /* random ones, and backfill by them */
 };
 
 struct game {
