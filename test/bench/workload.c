@@ -14,6 +14,7 @@ enum {
     HOUR = 3600,
     DAY = 86400,
     GB = 1024,
+    LEAVES_PER_GROUP = 16,
     NODES_PER_RACK = 40,
     USERS_PER_ACCOUNT = 10,
 };
@@ -90,7 +91,7 @@ static void add_to_partition(struct maker *maker, name_id partition, uint32_t no
 static void add_nodes(struct maker *maker)
 {
     struct snapshot *snapshot = maker->snapshot;
-    uint32_t count = maker->workload->nodes;
+    uint32_t count = maker->workload->nodes, leaf = maker->workload->leaf_nodes;
     maker->node_numbers = arena_alloc(&snapshot->arena, count, sizeof *maker->node_numbers);
     for (uint32_t i = 0; i < count; i++) {
         const struct node_type *type = type_of(maker, i);
@@ -104,6 +105,9 @@ static void add_nodes(struct maker *maker)
             .memory_mb = type->memory_mb,
             .features = name(maker, "%s,rack%u", type->feature, i / NODES_PER_RACK),
             .gres = type->gpu ? name(maker, "gpu:%s:%u", type->gpu, type->gpus) : NO_NAME,
+            .switches =
+                leaf ? name(maker, "core,group%u,leaf%u", i / leaf / LEAVES_PER_GROUP, i / leaf)
+                     : NO_NAME,
         };
         add_to_partition(maker, name(maker, "%s", type->partition), i);
     }
@@ -410,6 +414,7 @@ int workload_read_options(struct workload *workload, int argc, char **argv)
         {"giant-tasks", required_argument, NULL, 0},
         {"associations", required_argument, NULL, 0},
         {"tight-limits", required_argument, NULL, 0},
+        {"leaf-nodes", required_argument, NULL, 0},
         {"preemptable-percent", required_argument, NULL, 'p'},
         {"by-slurm", no_argument, NULL, 's'},
         {"empty", no_argument, NULL, 'e'},
@@ -419,7 +424,7 @@ int workload_read_options(struct workload *workload, int argc, char **argv)
     uint32_t *numbers[] = {
         &workload->nodes,       &workload->jobs,         &workload->reservations,
         &workload->users,       &workload->seed,         &workload->giant_nodes,
-        &workload->giant_tasks, &workload->associations, &workload->tight_limits};
+        &workload->giant_tasks, &workload->associations, &workload->tight_limits, &workload->leaf_nodes};
     for (int letter, index; (letter = getopt_long(argc, argv, "", options, &index)) != -1;) {
         if (letter == '?')
             exit(2);

@@ -52,7 +52,7 @@ def as_planned(cluster, options):
     ("--gpus=5", {"g1": (2, 200, 2), "g2": (1, 100, 3)}),
     ("--gpus=5 -n7", {"g1": (6, 600, 2), "g2": (1, 100, 3)}),
     ("--gpus=5 --cpus-per-gpu=2 --mem-per-gpu=300", {"g1": (4, 600, 2), "g2": (6, 900, 3)}),
-    ("--gpus=5 --ntasks-per-gpu=2", {"g1": (4, 400, 2), "g2": (6, 600, 3)}),
+    ("--gres=gpu:2 -N2 --ntasks-per-gpu=2", {"g1": (4, 400, 2), "g2": (4, 400, 2)}),
     ("-n6 --ntasks-per-gpu=2", {"g2": (6, 600, 3)}),
     ("--gpus=4 --gpus-per-node=2", {"g1": (2, 200, 2), "g2": (1, 100, 2)}),
     ("-p defaults --gres=gpu:3", {"g2": (6, 2100, 3)}),

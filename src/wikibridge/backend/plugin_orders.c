@@ -84,6 +84,7 @@ void backend_start(const struct start_order *order, result_handler *done, void *
     for (size_t i = 0; i < count; i++) {
         plugin_order_text(order->shares.items[i].hosts);
         plugin_order_number((uint64_t)order->shares.items[i].tasks);
+        plugin_order_number((uint64_t)order->shares.items[i].cpus);
     }
     await_result(order->job, done, context);
 }

@@ -18,8 +18,8 @@ enum channel_kind {
     ORDER_ALIVE,    /* sent every second */
     ORDER_STAND_IN, /* 1 or 0: whether Slurm's own scheduler is to run */
     /* * job, deadline on channel_clock_ms, flags, partition or "", minutes or 0, license or "",
-     * number of nodes, and for each node its name and its tasks. With no nodes, Slurm chooses them.
-     */
+     * number of nodes, and for each node its name, tasks and CPUs. With no nodes, Slurm chooses
+     * them. */
     ORDER_START,
     ORDER_NOTE, /* job, start time, Slurm's reason number, text, nodes */
     ORDER_HOLD, /* job, enum channel_hold */

@@ -72,7 +72,7 @@ static struct start_result read_map(struct channel_reader *order, struct ordered
     map->items = xcalloc(count + 1, sizeof *map->items);
     for (; map->count < count; map->count++) {
         const char *name = channel_text(order);
-        uint64_t tasks = channel_number(order);
+        uint64_t tasks = channel_number(order), cpus = channel_number(order);
         node_record_t *node = order->failed ? NULL : find_node_record2((char *)name);
         if (!node)
             return (struct start_result){OUTCOME_NODE_DOWN, WAIT_NODE_NOT_AVAIL,
@@ -80,7 +80,8 @@ static struct start_result read_map(struct channel_reader *order, struct ordered
         if (bit_test(map->nodes, node->index) || !tasks || tasks >= NO_VAL16)
             return result_of(OUTCOME_UNSUITABLE, "The list repeats a node, or has too many tasks");
         bit_set(map->nodes, node->index);
-        map->items[map->count] = (struct mapped_node){.node = node, .tasks = (uint16_t)tasks};
+        map->items[map->count] = (struct mapped_node){
+            .node = node, .tasks = (uint16_t)tasks, .cpus = cpus < NO_VAL16 ? (uint16_t)cpus : 0};
     }
     qsort(map->items, map->count, sizeof *map->items, compare_nodes);
     return result_of(OUTCOME_DONE, "");

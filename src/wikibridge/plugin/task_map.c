@@ -1,5 +1,14 @@
 #include "wikibridge/plugin/task_map.h"
 
+static bool has_segments(__attribute__((unused)) const job_record_t *job)
+{
+#if SLURM_SINCE(24, 5)
+    return job->details->segment_size;
+#else
+    return false;
+#endif
+}
+
 /* Leaves Slurm's choice in job_resrcs, and the rest of the job as it was. */
 static bool rehearse(job_record_t *job, bitstr_t *nodes, uint16_t mode)
 {
@@ -11,6 +20,8 @@ static bool rehearse(job_record_t *job, bitstr_t *nodes, uint16_t mode)
         job->details->share_res = 0;
     }
     free_job_resources(&job->job_resrcs);
+    if (has_segments(job))
+        job->details->req_node_bitmap = NULL;
     bool fits = test_selection(job, chosen, mode) == SLURM_SUCCESS;
     FREE_NULL_BITMAP(chosen);
     *job->details = before;
@@ -52,6 +63,9 @@ static bool rehearse_equal_shares(job_record_t *job, bitstr_t *nodes, uint16_t t
     if (job->gres_list_req)
         list_for_each(job->gres_list_req, drop_gres_total, NULL);
 
+#if SLURM_SINCE(24, 5)
+    details->segment_size = 0;
+#endif
     bool fits = rehearse(job, nodes, mode);
 
     FREE_NULL_LIST(job->gres_list_req);
@@ -67,24 +81,47 @@ enum picking {
     NEVER_FITS,
 };
 
-/* Nodes with the same number of tasks go together, so that a wide job takes few rehearsals. */
+/* With --gpus and CPUs for each GPU, a node's CPUs do not follow from its tasks. Returns 0 if they
+ * do. */
+static uint32_t cpus_for_gpus(const job_record_t *job, const struct mapped_node *item)
+{
+    const job_details_t *details = job->details;
+    uint32_t for_tasks = item->tasks * MAX(details->cpus_per_task, 1U);
+    bool uses_all_threads = details->mc_ptr->threads_per_core == NO_VAL16 &&
+                            details->mc_ptr->ntasks_per_core >= NO_VAL16;
+    return job->tres_per_job && uses_all_threads && item->cpus >= for_tasks + item->node->tpc
+               ? item->cpus
+               : 0;
+}
+
+/* Nodes with equal shares go together, so that a wide job takes few rehearsals. In blocks they go
+ * alone, since Slurm's rules for blocks hold for the whole map but not for its parts. */
+static bool go_together(const job_record_t *job, const struct mapped_node *a,
+                        const struct mapped_node *b)
+{
+    return a == b || (a->tasks == b->tasks && cpus_for_gpus(job, a) == cpus_for_gpus(job, b) &&
+                      !xstrstr(slurm_conf.topology_plugin, "block"));
+}
+
 static enum picking pick_cores(job_record_t *job, struct ordered_map *map, uint32_t *total_cpus)
 {
     enum picking result = PICKED;
+    uint32_t least_cpus = job->details->pn_min_cpus;
     for (uint32_t first = 0; first < map->count && result == PICKED; first++) {
         if (map->items[first].cores)
             continue;
         uint16_t tasks = map->items[first].tasks;
         bitstr_t *group = bit_alloc(node_record_count);
         for (uint32_t i = first; i < map->count; i++) {
-            if (map->items[i].tasks == tasks)
+            if (go_together(job, &map->items[first], &map->items[i]))
                 bit_set(group, map->items[i].node->index);
         }
+        job->details->pn_min_cpus = MAX(least_cpus, cpus_for_gpus(job, &map->items[first]));
         if (!rehearse_equal_shares(job, group, tasks, SELECT_MODE_RUN_NOW))
             result = rehearse_equal_shares(job, group, tasks, SELECT_MODE_TEST_ONLY) ? CORES_BUSY
                                                                                      : NEVER_FITS;
         for (uint32_t i = first, offset = 0; i < map->count && result == PICKED; i++) {
-            if (map->items[i].tasks != tasks)
+            if (!bit_test(group, map->items[i].node->index))
                 continue;
             *total_cpus += job->job_resrcs->cpus[offset];
             map->items[i].cores = copy_job_resources_node(job->job_resrcs, offset++);
@@ -93,6 +130,7 @@ static enum picking pick_cores(job_record_t *job, struct ordered_map *map, uint3
         }
         FREE_NULL_BITMAP(group);
     }
+    job->details->pn_min_cpus = least_cpus;
     return result;
 }
 
@@ -119,10 +157,24 @@ static bool takes_all_usable_cores(job_record_t *job, const struct ordered_map *
     return takes_all;
 }
 
+/* Slurm would look for the counted features apart from the required nodes, and it takes no required
+ * nodes with several segments. With all other nodes excluded, it takes the same ones without. */
+static int allocate_without_required_nodes(job_record_t *job, uint32_t scheduler)
+{
+    bitstr_t *required = job->details->req_node_bitmap;
+    job->details->req_node_bitmap = NULL;
+    int error = allocate_job(job, scheduler);
+    FREE_NULL_BITMAP(job->details->req_node_bitmap);
+    job->details->req_node_bitmap = required;
+    return error;
+}
+
 static int allocate(job_record_t *job, uint32_t scheduler)
 {
     free_job_resources(&job->job_resrcs);
-    return allocate_job(job, scheduler);
+    return has_segments(job) || xstrchr(job->details->features_use, '*')
+               ? allocate_without_required_nodes(job, scheduler)
+               : allocate_job(job, scheduler);
 }
 
 /* Returns false if Slurm would not follow the map, and otherwise the outcome in *error. */
@@ -254,6 +306,9 @@ int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t sched
     details->exc_node_bitmap = bit_copy(map->nodes);
     bit_not(details->exc_node_bitmap);
     details->min_nodes = details->max_nodes = map->count;
+    /* The plan has allowed for --switches, and Slurm's wait for them may have begun later. */
+    uint32_t switches = job->req_switch;
+    job->req_switch = 0;
 
     int error = allocate_on_required_nodes(job, map, scheduler, exact);
 
@@ -263,6 +318,7 @@ int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t sched
     details->exc_node_bitmap = asked.exc_node_bitmap;
     details->min_nodes = asked.min_nodes;
     details->max_nodes = asked.max_nodes;
+    job->req_switch = switches;
     if (error)
         free_job_resources(&job->job_resrcs);
     for (uint32_t i = 0; i < map->count; i++)

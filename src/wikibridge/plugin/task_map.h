@@ -13,6 +13,7 @@
 struct mapped_node {
     node_record_t *node;
     uint16_t tasks;
+    uint16_t cpus;   /* as planned; 0 if the order does not say */
     bitstr_t *cores; /* private to task_map.c */
 };
 

@@ -64,7 +64,7 @@ static void refuse(struct start_slot *slot, int status, enum wiki_refusal refusa
 
 struct host_gathering {
     struct arena arena;
-    int64_t tasks;
+    int64_t tasks, cpus;
     struct wiki_share *shares;
     size_t count;
 };
@@ -73,8 +73,10 @@ static void gather_host(void *context, const char *host, uint32_t count)
 {
     struct host_gathering *gathering = context;
     if (gathering->count <= HOSTLIST_MOST_HOSTS)
-        *APPEND(gathering->shares, gathering->count) = (struct wiki_share){
-            .hosts = arena_strdup(&gathering->arena, host), .tasks = gathering->tasks * count};
+        *APPEND(gathering->shares, gathering->count) =
+            (struct wiki_share){.hosts = arena_strdup(&gathering->arena, host),
+                                .tasks = gathering->tasks * count,
+                                .cpus = gathering->cpus};
 }
 
 static int compare_hosts(const void *a, const void *b)
@@ -91,6 +93,7 @@ static const char *gather_shares(const struct wiki_shares *listed, struct host_g
         if (share->tasks < 1 || share->tasks > UINT16_MAX)
             return "a node's tasks must be from 1 to 65535";
         gathering->tasks = share->tasks;
+        gathering->cpus = share->cpus;
         const char *problem = hostlist_each(share->hosts, gather_host, gathering);
         if (problem || gathering->count > HOSTLIST_MOST_HOSTS)
             return problem ? problem : "too many hosts";
@@ -112,6 +115,10 @@ static const char *gather_shares(const struct wiki_shares *listed, struct host_g
 
 static bool has_tasks_of(const struct wiki_shares *shares, const struct wiki_job *job)
 {
+    /* With these, the number of tasks follows from something else, or stands for no CPUs. */
+    if (job->flags & (WIKI_JOB_OVERCOMMIT | WIKI_JOB_ARBITRARY) || job->tasks_per_gpu ||
+        (job->gres_per_job && *job->gres_per_job && !job->tasks))
+        return true;
     int64_t tasks = 0, most = 0;
     for (size_t i = 0; i < shares->count; i++) {
         tasks += shares->items[i].tasks;
