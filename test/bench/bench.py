@@ -9,6 +9,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cluster"))
 import large_slurm  # noqa: E402
 import made_up  # noqa: E402
 import model  # noqa: E402
+import placement  # noqa: E402
 import real_slurm  # noqa: E402
 import web_page  # noqa: E402
 
@@ -16,6 +17,8 @@ PARTS = {
     "planner": made_up.planner,
     "limits": made_up.limits,
     "naive": made_up.naive,
+    "switches": placement.switches,
+    "placement": placement.placement,
     "daemon": made_up.daemon,
     "queries": made_up.queries,
     "web": web_page.views,
@@ -25,7 +28,8 @@ PARTS = {
     "large": large_slurm.long_queue,
     "model": model.model,
 }
-USUAL_PARTS = ["planner", "limits", "daemon", "queries", "web", "idle"]
+USUAL_PARTS = ["planner", "limits", "switches", "daemon", "queries", "web", "idle"]
+PARTS_WITH_NO_CLUSTER = ["planner", "limits", "naive", "switches", "placement"]
 
 
 def main():
@@ -42,7 +46,7 @@ def main():
     sys.stdout.reconfigure(line_buffering=True)
     for name in setup.parts:
         print(f"\n{PARTS[name].__doc__}\n")
-        if name not in ("planner", "limits", "naive") and os.geteuid() != 0:
+        if name not in PARTS_WITH_NO_CLUSTER and os.geteuid() != 0:
             print("Skipped: a throwaway cluster needs root.")
         else:
             PARTS[name](setup)

@@ -7,6 +7,7 @@
 #include <wikisched/core/scheduler.h>
 
 #include "wikisim/engine/equal_jobs.h"
+#include "wikisim/engine/placement_meter.h"
 
 enum {
     /* With nothing running, only the clock can help a waiting job: usage decays, a threshold is
@@ -42,6 +43,7 @@ struct engine {
     uint32_t arrived, done;
     uint32_t waiting; /* pending or suspended */
     uint64_t cpus, busy_cpus;
+    struct placement_meter meter;
     int64_t next_pass;           /* whether or not a job arrives or ends before */
     int64_t last_activity;       /* the last arrival or end */
     int64_t reservations_expire; /* when the standing ones must be laid out anew */
@@ -118,16 +120,19 @@ static void take_cpus(struct engine *engine, uint32_t index)
     engine->sim_jobs[index].end_time =
         job->start_time + job->suspended_seconds + trace_job_at(engine, index)->run_seconds;
     engine->busy_cpus += outcome_at(engine, index)->cpus;
+    placement_meter_count(&engine->meter, engine->snapshot, job->map, 1);
     engine->waiting--;
 }
 
 static void release_cpus(struct engine *engine, uint32_t index, enum job_state state)
 {
     struct job *job = &engine->snapshot->jobs[index];
-    if (job->state == JOB_RUNNING)
+    if (job->state == JOB_RUNNING) {
         engine->busy_cpus -= outcome_at(engine, index)->cpus;
-    else
+        placement_meter_count(&engine->meter, engine->snapshot, job->map, -1);
+    } else {
         engine->waiting--;
+    }
     job->state = state;
     engine->sim_jobs[index].end_time = TIME_NEVER;
     engine->waiting += state != JOB_FINISHED;
@@ -145,6 +150,7 @@ static void start(struct engine *engine, uint32_t index, const struct decision *
         outcome->cpus += decision->map.shares[i].cpus;
     }
     outcome->backfilled = decision->backfilled;
+    outcome->switches = placement_switches(engine->snapshot, decision->map);
     if (!outcome->preemptions)
         outcome->first_start_time = engine->snapshot->now;
     job->map = (struct task_map){sim_job->shares, decision->map.count};
@@ -512,6 +518,7 @@ bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
         engine.scheduler.needs_more_jobs = show_more_equal_jobs;
     }
     engine.snapshot->job_count = 0;
+    placement_meter_init(&engine.meter, engine.snapshot);
     bool safe = true;
     int64_t now;
     for (uint64_t events = 0; safe && (now = next_event(&engine)) < TIME_NEVER; events++) {
@@ -519,6 +526,8 @@ bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
         if (options->progress && events % EVENTS_PER_PROGRESS == 0)
             options->progress(options->progress_context, engine.done);
     }
+    simulation->stranded_gpu_seconds = engine.meter.stranded_gpu_seconds;
+    placement_meter_clear(&engine.meter);
     clear_engine(&engine);
     return safe;
 }

@@ -42,6 +42,7 @@ struct sim_outcome {
     int64_t first_promise;             /* the first start time that it was promised, or 0 */
     int64_t likely_start, start_bound; /* as it was told at submission, or 0 */
     uint32_t cpus;                     /* as allocated */
+    uint32_t switches;                 /* as placement_switches counts them */
     uint32_t preemptions;
     bool backfilled;
 };
@@ -58,6 +59,7 @@ struct simulation {
     struct sample *samples;
     uint32_t sample_count;
     uint64_t passes;
+    double stranded_gpu_seconds; /* see placement_meter.h */
 };
 
 /* The workload must have been fitted to the cluster, which is left as it was found. Fails only if

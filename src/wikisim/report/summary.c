@@ -133,6 +133,8 @@ static void add_job(struct tally *tally, const struct trace_job *job,
     figures[FIGURE_PROMISES] += outcome->first_promise != 0;
     figures[FIGURE_LATE] += outcome->first_promise && outcome->start_time > outcome->first_promise;
     figures[FIGURE_PREEMPTIONS] += outcome->preemptions;
+    figures[FIGURE_SPANNING] += outcome->switches > 0;
+    figures[FIGURE_SWITCHES] += outcome->switches;
     figures[FIGURE_CANCELLED] += outcome->end_state == END_CANCELLED;
     if (outcome->first_start_time > job->submit_time)
         add_estimate(tally, job, outcome);
@@ -159,6 +161,7 @@ static struct summary_group averaged(struct tally *tally, double capacity)
     group.figures[FIGURE_MEAN_WAIT] /= jobs;
     group.figures[FIGURE_WIDE_WAIT] /= fmax(1, tally->wide_jobs);
     group.figures[FIGURE_SLOWDOWN] /= jobs;
+    group.figures[FIGURE_SWITCHES] /= fmax(1, group.figures[FIGURE_SPANNING]);
     group.figures[FIGURE_UTILIZATION] /= fmax(1, capacity);
     return group;
 }
@@ -244,6 +247,7 @@ void summarize(struct summary *summary, const struct simulation *simulation,
             &summary->group_counts[by]);
     free(all);
     free(source.waits);
+    summary->all.figures[FIGURE_STRANDED] = simulation->stranded_gpu_seconds / 3600;
 }
 
 void summary_clear(struct summary *summary)

@@ -22,7 +22,11 @@
     X(BOUND_RATIO, "estimate_bound_ratio", "  Median bound / wait", 2)                             \
     X(LIKELY_RATE, "estimate_likely_rate", "  Likely wait within 2x", 3)                           \
     X(PREEMPTIONS, "preemptions", "Preemptions", 0)                                                \
-    X(CANCELLED, "cancelled", "Cancelled by preemption", 0)
+    X(CANCELLED, "cancelled", "Cancelled by preemption", 0)                                        \
+    X(SPANNING, "jobs_under_switches", "Jobs of several nodes", 0)                                 \
+    X(SWITCHES, "mean_switches", "  Mean leaf switches", 2)                                        \
+    /* Of the whole cluster, so it is 0 for any smaller set of jobs. */                            \
+    X(STRANDED, "stranded_gpu_hours", "Stranded GPU-hours", 0)
 
 enum figure {
 #define X(constant, name, title, decimals) FIGURE_##constant,

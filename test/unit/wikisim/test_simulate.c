@@ -109,6 +109,15 @@ Test(simulate, gpus_are_spread_as_for_a_real_job)
         cr_expect_eq(result.simulation.outcomes[i].end_state, END_COMPLETED);
 }
 
+Test(simulate, gpus_without_their_cpus_count_as_stranded)
+{
+    read_trace("JobID|Submit|Elapsed|Timelimit|AllocTRES\n"
+               "1|1700000000|2:00:00|2:00:00|cpu=6,gres/gpu=1\n");
+    cr_assert(use_slurm_conf("NodeName=g1 CPUs=8 Gres=gpu:4\n"));
+    run_policy("");
+    cr_expect_float_eq(figure(FIGURE_STRANDED), 4, 1e-9);
+}
+
 Test(simulate, kept_cores_and_shared_cpus_are_as_in_slurm_conf)
 {
     read_trace(SWF(1, 0, 100, 4, 100, 1) SWF(2, 0, 100, 4, 100, 1) SWF(3, 0, 100, 1, 100, 1));
