@@ -104,7 +104,8 @@ def test_oversubscribing_jobs_share_cpus_once_none_is_idle(mixed):
     nodes = [mixed.field(as_planned(mixed, "-p shared -s -c2"), "%N") for _ in range(4)]
     assert sorted(nodes[:2]) == sorted(nodes[2:]) == ["n3", "n4"]
     last = mixed.submit("-p shared -s")
-    wait_for(lambda: mixed.field(last, "%r") == "Resources", "the fifth job to get a reason")
+    wait_for(lambda: mixed.field(last, "%r") != "None", "the fifth job to get a reason")
+    assert mixed.query(f"job {last}")["reason"]["code"] == "resources"
 
 
 def start_with_topology(make_cluster, plugin, lines):
@@ -126,7 +127,7 @@ def test_jobs_keep_to_few_switches_and_to_one_fabric(make_cluster):
 
     cluster.running("-w n1,n2")
     patient = cluster.submit("-N2 --switches=1@4:00")
-    wait_for(lambda: "--switches=1" in cluster.run(f"wikiquery why {patient}"), "its reason")
+    wait_for(lambda: "--switches=1" in cluster.run(f"wikiquery job {patient}"), "its reason")
     cluster.cancel(patient)
     assert cluster.field(as_planned(cluster, "-N2 --switches=1@0:02"), "%N") == "n[3-4]"
 

@@ -81,42 +81,25 @@ enum picking {
     NEVER_FITS,
 };
 
-/* With --gpus and CPUs for each GPU, a node's CPUs do not follow from its tasks. Returns 0 if they
- * do. */
-static uint32_t cpus_for_gpus(const job_record_t *job, const struct mapped_node *item)
-{
-    const job_details_t *details = job->details;
-    uint32_t for_tasks = item->tasks * MAX(details->cpus_per_task, 1U);
-    bool uses_all_threads = details->mc_ptr->threads_per_core == NO_VAL16 &&
-                            details->mc_ptr->ntasks_per_core >= NO_VAL16;
-    return job->tres_per_job && uses_all_threads && item->cpus >= for_tasks + item->node->tpc
-               ? item->cpus
-               : 0;
-}
-
 /* Nodes with equal shares go together, so that a wide job takes few rehearsals. In blocks they go
  * alone, since Slurm's rules for blocks hold for the whole map but not for its parts. */
-static bool go_together(const job_record_t *job, const struct mapped_node *a,
-                        const struct mapped_node *b)
+static bool go_together(const struct mapped_node *a, const struct mapped_node *b)
 {
-    return a == b || (a->tasks == b->tasks && cpus_for_gpus(job, a) == cpus_for_gpus(job, b) &&
-                      !xstrstr(slurm_conf.topology_plugin, "block"));
+    return a == b || (a->tasks == b->tasks && !xstrstr(slurm_conf.topology_plugin, "block"));
 }
 
 static enum picking pick_cores(job_record_t *job, struct ordered_map *map, uint32_t *total_cpus)
 {
     enum picking result = PICKED;
-    uint32_t least_cpus = job->details->pn_min_cpus;
     for (uint32_t first = 0; first < map->count && result == PICKED; first++) {
         if (map->items[first].cores)
             continue;
         uint16_t tasks = map->items[first].tasks;
         bitstr_t *group = bit_alloc(node_record_count);
         for (uint32_t i = first; i < map->count; i++) {
-            if (go_together(job, &map->items[first], &map->items[i]))
+            if (go_together(&map->items[first], &map->items[i]))
                 bit_set(group, map->items[i].node->index);
         }
-        job->details->pn_min_cpus = MAX(least_cpus, cpus_for_gpus(job, &map->items[first]));
         if (!rehearse_equal_shares(job, group, tasks, SELECT_MODE_RUN_NOW))
             result = rehearse_equal_shares(job, group, tasks, SELECT_MODE_TEST_ONLY) ? CORES_BUSY
                                                                                      : NEVER_FITS;
@@ -130,7 +113,6 @@ static enum picking pick_cores(job_record_t *job, struct ordered_map *map, uint3
         }
         FREE_NULL_BITMAP(group);
     }
-    job->details->pn_min_cpus = least_cpus;
     return result;
 }
 
@@ -231,21 +213,36 @@ static uint16_t times(uint16_t limit, uint16_t factor)
     return limit && limit < NO_VAL16 ? (uint16_t)MIN(limit * factor, NO_VAL16 - 1) : limit;
 }
 
+/* With --gpus and CPUs for each GPU, a node's CPUs do not follow from its tasks. Returns 0 if they
+ * do. */
+static uint32_t cpus_for_gpus(const job_record_t *job, const struct mapped_node *item)
+{
+    const job_details_t *details = job->details;
+    uint32_t for_tasks = item->tasks * MAX(details->cpus_per_task, 1U);
+    bool uses_all_threads = details->mc_ptr->threads_per_core == NO_VAL16 &&
+                            details->mc_ptr->ntasks_per_core >= NO_VAL16;
+    return job->tres_per_job && uses_all_threads && item->cpus >= for_tasks + item->node->tpc
+               ? item->cpus
+               : 0;
+}
+
 /* The selector deals CPUs as if each were a task's, so it gives some nodes less than --mincpus and
- * others more. A job with a one-CPU task for each CPU that it is to get has no such leeway. */
-static void restate_as_single_cpus(job_record_t *job, struct ordered_map *map)
+ * others more. A job with a one-CPU task for each CPU that it is to get has no such leeway. Returns
+ * whether it has made the job such a one. */
+static bool restate_as_single_cpus(job_record_t *job, struct ordered_map *map)
 {
     job_details_t *details = job->details;
     uint16_t task_cpus = MAX(details->cpus_per_task, 1);
     bool has_spare_cpus = false;
     for (uint32_t i = 0; i < map->count; i++)
-        has_spare_cpus |= details->pn_min_cpus > (uint32_t)map->items[i].tasks * task_cpus;
+        has_spare_cpus |= cpus_for_gpus(job, &map->items[i]) ||
+                          details->pn_min_cpus > (uint32_t)map->items[i].tasks * task_cpus;
     if (!has_spare_cpus || xstrstr(job->tres_per_task, "gres") || details->overcommit)
-        return;
+        return false;
     details->num_tasks = 0;
     for (uint32_t i = 0; i < map->count; i++) {
-        map->items[i].tasks =
-            (uint16_t)MAX(times(map->items[i].tasks, task_cpus), details->pn_min_cpus);
+        uint32_t least = MAX(details->pn_min_cpus, cpus_for_gpus(job, &map->items[i]));
+        map->items[i].tasks = (uint16_t)MAX(times(map->items[i].tasks, task_cpus), least);
         details->num_tasks += map->items[i].tasks;
     }
     details->min_cpus = details->num_tasks;
@@ -254,6 +251,7 @@ static void restate_as_single_cpus(job_record_t *job, struct ordered_map *map)
     details->ntasks_per_node = 0;
     details->mc_ptr->ntasks_per_core = times(details->mc_ptr->ntasks_per_core, task_cpus);
     details->mc_ptr->ntasks_per_socket = times(details->mc_ptr->ntasks_per_socket, task_cpus);
+    return true;
 }
 
 /* Returns false if Slurm would not follow the map, and otherwise the outcome in *error. */
@@ -262,8 +260,7 @@ static bool allocate_exactly(job_record_t *job, struct ordered_map *map, uint32_
 {
     job_details_t *details = job->details, asked = *details;
     multi_core_data_t layout = *details->mc_ptr;
-    restate_as_single_cpus(job, map);
-    bool restated = details->pn_min_cpus != asked.pn_min_cpus;
+    bool restated = restate_as_single_cpus(job, map);
 
     uint32_t total_cpus = 0;
     enum picking picking = pick_cores(job, map, &total_cpus);
