@@ -1,6 +1,7 @@
 #include "core/backfill.h"
 
 #include "core/queue.h"
+#include "core/sched/het_job.h"
 #include "core/sched/priority_resv.h"
 
 /* Limits such as MAXIJOB must count jobs in priority order, although BESTFIT tries them in another
@@ -60,6 +61,10 @@ bool backfill_in_place_of_resv(struct pass *pass, const struct start_attempt *at
 
 static void try_under_hard_limits(struct pass *pass, uint32_t job)
 {
+    if (pass_job(pass, job)->het_leader) {
+        het_job_try_under_hard_limits(pass, job);
+        return;
+    }
     struct decision *decision = pass_decision(pass, job);
     struct reason before = decision->reason;
     struct start_attempt attempt = queued_job_attempt(pass, job);

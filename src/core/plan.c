@@ -56,6 +56,8 @@ static void take_in_pending(struct pass *pass, uint32_t job)
 {
     struct job_partition *job_part = &pass->job_scheds[job].job_part;
     struct decision *decision = pass_decision(pass, job);
+    pass->job_in_hand = job;
+    pass->has_het_jobs |= pass_job(pass, job)->het_leader != 0;
     decision->reason = job_init_pending(pass, pass_job(pass, job), job_part);
     decision->size = &job_part->shape->size;
     decide_wait(pass, job, job_part);

@@ -12,10 +12,20 @@
 #include "core/backfill.h"
 #include "core/preempt/preempt.h"
 #include "core/sched/by_prediction.h"
+#include "core/sched/het_job.h"
 #include "core/sched/priority_resv.h"
 #include "core/sched/resv_depth.h"
+#include "core/sched/slurm_choice.h"
 #include "core/sched/slurm_order.h"
 #include "core/sched/wait_reason.h"
+
+/* Victims are chosen for the planner's own map, which Slurm would not take. */
+static bool has_chooser(const struct job_partition *job_part)
+{
+    while (job_part && !job_part->shape->chooser)
+        job_part = job_part->next;
+    return job_part;
+}
 
 static void schedule_by_priority(struct pass *pass, uint32_t job, struct job_list *over_soft)
 {
@@ -25,7 +35,8 @@ static void schedule_by_priority(struct pass *pass, uint32_t job, struct job_lis
     if (queued_job_try_start(pass, &attempt))
         return;
     bool promised = false;
-    if (preempt_is_possible(pass, job) && reason_group(why->code) == GROUP_QUEUED) {
+    if (preempt_is_possible(pass, job) && reason_group(why->code) == GROUP_QUEUED &&
+        !has_chooser(attempt.job_parts)) {
         promised = priority_resv_after_completing(pass, job);
         if (promised)
             *why = (struct reason){.code = REASON_PREEMPTING};
@@ -129,6 +140,10 @@ static void take_first_turn(struct pass *pass, uint32_t job, struct job_list *re
                             struct job_list *over_soft)
 {
     struct job_sched *sched = &pass->job_scheds[job];
+    if (pass_job(pass, job)->het_leader) {
+        het_job_take_turn(pass, job, over_soft);
+        return;
+    }
     if (pass_decision(pass, job)->reason.code || pass_decision(pass, job)->kind == DECISION_START)
         return;
     /* A restored reservation may be in any of the job's partitions. */
@@ -148,6 +163,7 @@ void schedule_jobs(struct pass *pass, struct later_turns later)
     struct job_list rest = {0}, over_soft = {0};
     const struct plan *plan = pass->plan;
     priority_resv_init(pass);
+    het_jobs_gather(pass);
     priority_resv_restore_all(pass);
     start_kept_priority_resvs(pass);
     for (uint32_t i = 0, next = 0; i < plan->queue_length; i++) {
@@ -159,6 +175,8 @@ void schedule_jobs(struct pass *pass, struct later_turns later)
     backfill_jobs(pass, &rest, &over_soft);
     by_prediction_move_resvs(pass);
     review(pass);
+    het_jobs_review(pass);
+    slurm_choice_ask_the_rest(pass);
     free(rest.jobs);
     free(over_soft.jobs);
 }

@@ -175,6 +175,7 @@ char *replay_encode(const struct plan *plan, const char *config_text)
     write_records(&encoder, &reservation_layout, snapshot->reservations,
                   snapshot->reservation_count);
     write_records(&encoder, &usage_layout, snapshot->usages, snapshot->usage_count);
+    write_records(&encoder, &answer_layout, snapshot->answers, snapshot->answer_count);
     const struct accounting *accounting = &snapshot->accounting;
     write_records(&encoder, &accounting_layout, &accounting->settings,
                   accounting->settings.flags || accounting->settings.tres);

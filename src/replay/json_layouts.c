@@ -257,6 +257,26 @@ static const struct json_field share_fields[] = {
 static const struct json_layout share_layout = LAYOUT("share", share_fields);
 #undef OWNER
 
+#define OWNER struct slurm_choice
+static const struct json_field choice_fields[] = {
+    {PLAIN(for_now, BOOL)},
+    {LIST("map", map.shares, map.count, share_layout)},
+};
+static const struct json_layout choice_layout = LAYOUT("choice", choice_fields);
+#undef OWNER
+
+#define OWNER struct slurm_answer
+static const struct json_field answer_fields[] = {
+    {PLAIN(request_key, I64)},
+    {PLAIN(partition, NAME)},
+    {PLAIN(flags, FLAGS), WORDS("map_refused", "given", "never", "resting")},
+    {PLAIN(excluded_nodes, NAME)},
+    {PLAIN(refusal, NAME)},
+    {LIST("choices", choices, choice_count, choice_layout)},
+};
+const struct json_layout answer_layout = LAYOUT("answer", answer_fields);
+#undef OWNER
+
 #define OWNER struct reason
 static const struct json_field reason_fields[] = {
     {PLAIN(code, ENUM), .words = reason_words},
@@ -300,6 +320,9 @@ static const struct json_field job_fields[] = {
     {JOB(id, JOB)},
     {JOB(slurm_number, U32)},
     {JOB(array_rest, U32)},
+    {JOB(het_leader, U32)},
+    {JOB(het_offset, U32)},
+    {JOB(het_size, U32)},
     {JOB(state, ENUM), WORDS("pending", "running", "suspended", "completing", "finished")},
     {JOB(flags, FLAGS),
      WORDS("interactive", "requeueable", "preempted", "spared", "system_priority", "forced",
@@ -327,6 +350,7 @@ static const struct json_field job_fields[] = {
     {JOB(preemptable_time, TIME)},
     {JOB(grace_end_time, TIME)},
     {JOB(request, OBJECT), .layout = &request_layout},
+    {JOB(request_key, I64)},
     {JOB(limit_seconds, TIME)},
     {JOB(min_limit_seconds, TIME)},
     {JOB(deadline_time, TIME)},

@@ -66,7 +66,7 @@ struct saved_ending {
 };
 
 extern const struct json_layout heading_layout, node_layout, partition_layout, license_layout,
-    reservation_layout, usage_layout, job_layout, ending_layout;
+    reservation_layout, usage_layout, answer_layout, job_layout, ending_layout;
 extern const struct json_layout accounting_layout, association_layout, qos_layout, user_layout;
 
 #endif

@@ -117,6 +117,19 @@ static bool read_job(struct reader *reader, json_t *json)
     return true;
 }
 
+static bool read_answer(struct reader *reader, json_t *json)
+{
+    struct snapshot *snapshot = reader->replay->snapshot;
+    struct slurm_answer *answer = APPEND(snapshot->answers, snapshot->answer_count);
+    if (!decode(reader, &answer_layout, json, answer))
+        return false;
+    for (uint32_t i = 0; i < answer->choice_count; i++)
+        if (!answer->choices[i].map.count || !is_ascending(&answer->choices[i].map))
+            return refuse(reader, "\"map\" must list its nodes in ascending order, each once");
+    return answer == snapshot->answers || answer[-1].request_key <= answer->request_key ||
+           refuse(reader, "answers must be in ascending order of \"request_key\"");
+}
+
 static bool read_association(struct reader *reader, json_t *json)
 {
     struct accounting *accounting = &reader->replay->snapshot->accounting;
@@ -177,6 +190,8 @@ static bool read_record(struct reader *reader, json_t *json)
     if (take_kind(json, &user_layout))
         return decode(reader, &user_layout, json,
                       APPEND(accounting->users, accounting->user_count));
+    if (take_kind(json, &answer_layout))
+        return read_answer(reader, json);
     if (take_kind(json, &ending_layout))
         return read_ending(reader, json);
     return refuse(reader, "\"record\" names no kind that this version knows");

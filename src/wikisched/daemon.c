@@ -9,6 +9,7 @@
 #include "wikisched/control/control.h"
 #include "wikisched/dispatch/action_queue.h"
 #include "wikisched/dispatch/heartbeat.h"
+#include "wikisched/dispatch/selector_memory.h"
 #include "wikisched/loop/checkpoint.h"
 #include "wikisched/loop/clock_jump.h"
 #include "wikisched/loop/hold_mirror.h"
@@ -287,6 +288,7 @@ static void open_handles(struct daemon *daemon)
     action_queue_open(daemon);
     heartbeat_open(daemon);
     hold_mirror_open(daemon);
+    selector_memory_open(daemon);
     job_notes_open(daemon);
 }
 
@@ -347,6 +349,7 @@ bool daemon_run(struct daemon *daemon)
     usage_gap_free_all(daemon);
     heartbeat_free(daemon);
     hold_mirror_free(daemon);
+    selector_memory_free(daemon);
     job_records_clear(&daemon->records);
     history_clear(&daemon->history);
     reservations_clear(&daemon->reservations);

@@ -71,6 +71,8 @@ class Cluster:
         self.scheduler_host = scheduler_host if backup else None
         self._accounting_changes = 0
         self.prefix = Path(prefix).resolve()
+        self.files = {}  # {name: lines}, to add beside slurm.conf or to replace gres.conf
+        self.may_shift_maps = stock  # whether Slurm may allocate otherwise than was planned
         self.daemons = {}
         self.sandbox = Sandbox()
         self.dir = Path(tempfile.mkdtemp(prefix="wikisched-"))
@@ -99,6 +101,8 @@ class Cluster:
         """Writes every configuration file from the attributes, which may be changed first."""
         self._write("slurm.conf", self.slurm_conf_lines(self.wiki2))
         self._write("gres.conf", slurmconf.gres_lines(self.nodes, self.dir / "devices"))
+        for name, lines in self.files.items():
+            self._write(name, lines)
         if self.slurm_version() >= (24, 5):
             self._write("cgroup.conf", ["CgroupPlugin=disabled"])
         if self.wiki_conf is not None:

@@ -79,8 +79,7 @@ def _close(cluster):
             logs += f"\n{name} ended with signal {-process.returncode}"
     finding = re.search(r"ERROR: \w+Sanitizer.*|\S+: runtime error: .*"
                         r"|(wikibridge|slurmctld|backup) ended with signal (6|11)\b", logs)
-    # Only Slurm's own wiki2 plugin may shift a map.
-    if not finding and not cluster.stock:
+    if not finding and not cluster.may_shift_maps:
         finding = re.search(r"job \S+ .*(differs from the plan|its tasks in another way)", logs)
     _live_clusters.remove(cluster)
     cluster.close(keep_folder=bool(finding) or cluster in _failed_clusters)

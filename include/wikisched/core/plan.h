@@ -24,6 +24,7 @@ struct decision {
     bool bypassed;       /* waits for room while a job behind it starts */
     bool accrual_paused; /* JOBPRIOACCRUALPOLICY: move its eligible_time to now */
     enum preempt_policy method; /* of a victim */
+    bool slurm_chose;    /* `map` is one of the snapshot's answers, and its tasks mean nothing */
     double priority;
     int64_t time;
     struct task_map map;   /* of a start or a priority reservation */
@@ -50,15 +51,41 @@ struct action {
     uint32_t victim_count;
 };
 
+/* Nodes from which a job may take all that it needs. They are indexes into the snapshot's. */
+struct node_offer {
+    const uint32_t *free_nodes; /* what is free on these now stays free for the job's whole run */
+    const uint32_t *up_nodes;   /* all that are up, in the order in which they will be idle */
+    const uint32_t *down_nodes;
+    uint32_t free_count, up_count, down_count;
+};
+
+enum {
+    MOST_QUESTIONS = 16 /* in one pass, since each costs a look at every node */
+};
+
+/* What the planner would like to ask Slurm's selector about a job. The answer serves all the jobs
+ * with its request_key, in a later snapshot. */
+struct slurm_question {
+    uint32_t job;
+    name_id partition;
+    uint32_t jobs; /* that could use a choice */
+    const struct node_offer *offers;
+    uint32_t offer_count;
+    uint64_t checksum; /* of what is free; while it stays the same, so should the answer */
+};
+
 struct plan {
     const struct snapshot *snapshot;
     const struct policy *policy;
     struct decision *decisions; /* one for each of the snapshot's jobs */
-    /* In the order to carry them out. Only actions that share a node depend on each other. */
+    /* In the order to carry them out. Only actions that share a node depend on each other. The
+     * starts of a heterogeneous job's components follow each other, in Slurm's order. */
     struct action *actions;
     uint32_t action_count;
     uint32_t *queue; /* pending jobs, best first */
     uint32_t queue_length;
+    struct slurm_question *questions;
+    uint32_t question_count;
     /* When the passing of time alone may next change the plan; TIME_NEVER if it will not. Waiting
      * also shifts priorities and overruns, which this leaves to the regular poll. */
     int64_t next_change;

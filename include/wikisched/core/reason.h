@@ -21,6 +21,7 @@ enum reason_group {
     X(LICENSES, "licenses", QUEUED, "the licenses that it needs are in use")                       \
     X(NO_BACKFILL, "no_backfill", QUEUED, "it may not be backfilled before an earlier job")        \
     X(BACKFILL_DEPTH, "backfill_depth", QUEUED, "its place in the queue is beyond BACKFILLDEPTH")  \
+    X(SLURM_NO_ROOM, "slurm_no_room", QUEUED, "Slurm cannot place it on what is free now")         \
     X(PREEMPT_MEMORY, "preempt_memory", QUEUED, "suspending other jobs would not free memory")     \
     X(PREEMPT_GRES, "preempt_gres", QUEUED, "suspending other jobs would not free GRES")           \
     X(PREEMPTING, "preempting", QUEUED, "the jobs that it preempted are still ending")             \
@@ -35,6 +36,10 @@ enum reason_group {
     X(BEGIN_TIME, "begin_time", BLOCKED, "its begin time has not come")                            \
     X(ARRAY_THROTTLE, "array_throttle", BLOCKED, "its array has reached its limit on tasks")       \
     X(SLURM, "slurm", BLOCKED, "Slurm keeps it waiting")                                           \
+    X(ASKING_SLURM, "asking_slurm", BLOCKED, "wikisched is asking Slurm where it could run")       \
+    X(SLURM_DECLINES, "slurm_declines", BLOCKED,                                                   \
+      "its nodes are idle, but Slurm will not start it")                                           \
+    X(COMPONENTS, "components", BLOCKED, "the other components of the job are not ready")          \
     X(UNREADABLE, "unreadable", BLOCKED, "its record from Slurm cannot be trusted")                \
     X(PARTITION_DOWN, "partition_down", BLOCKED, "its partition is down")                          \
     X(NODES_UNAVAILABLE, "nodes_unavailable", BLOCKED, "nodes that it needs are down or drained")  \
@@ -64,6 +69,7 @@ enum reason_code {
 #define ABOUT_SWITCHES "--switches"
 #define ABOUT_NODES_TOGETHER "together" /* `name` says what no set of nodes has */
 #define ABOUT_REQUIRED_RESERVATION "tied"
+#define ABOUT_SLURMS_ANSWER "selector"
 
 #define GRES_LIMIT_PARAMETER "MAXGRES"
 /* The `tres` of a limit on jobs or on wall time. */

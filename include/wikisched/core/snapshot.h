@@ -169,6 +169,9 @@ struct job {
     job_id id;
     uint32_t slurm_number; /* an array task's own job number, once Slurm has given it one */
     uint32_t array_rest;   /* later waiting tasks of this array that the snapshot leaves out */
+    /* A heterogeneous job is one job for each component. All start together or none does. */
+    uint32_t het_leader; /* the job number of the first */
+    uint32_t het_offset, het_size;
     enum job_state state;
     uint32_t flags;  /* enum job_flag */
     uint32_t blocks; /* enum job_block */
@@ -189,6 +192,8 @@ struct job {
     bool may_be_requeued;   /* so its submit time may have changed */
     struct request request; /* once started, `partitions` is the one that it runs in */
 
+    /* Equal for waiting jobs that Slurm's selector cannot tell apart; 0 if it cannot be asked. */
+    int64_t request_key;
     int64_t limit_seconds;
     int64_t min_limit_seconds; /* --time-min: a pending job may be started with as little */
     int64_t deadline_time;     /* it must end by then */
@@ -305,6 +310,30 @@ struct recent_waits {
     int64_t longest_seconds;
 };
 
+/* Nodes that Slurm's own selector would give a job. */
+struct slurm_choice {
+    bool for_now; /* otherwise it is for when they are idle, and the shares are whole nodes */
+    struct task_map map;
+};
+
+enum slurm_answer_flag {
+    ANSWER_MAP_REFUSED = 1 << 0, /* the planner's own maps are not to be tried */
+    ANSWER_GIVEN = 1 << 1,       /* Slurm has been asked */
+    ANSWER_NEVER = 1 << 2,       /* the job could not run even if all nodes were idle and up */
+    ANSWER_RESTING = 1 << 3,     /* no question is wanted in this pass */
+};
+
+/* What Slurm has said about one request in one partition. */
+struct slurm_answer {
+    int64_t request_key;
+    name_id partition;
+    uint32_t flags;         /* enum slurm_answer_flag */
+    name_id excluded_nodes; /* those that the request excludes, and those that cannot serve it */
+    name_id refusal;        /* Slurm's words, if it has refused a choice of its own */
+    const struct slurm_choice *choices;
+    uint32_t choice_count;
+};
+
 struct snapshot {
     int64_t now;
     /* Slurm is given each node's cores, and srun deals the tasks over them. This is false with the
@@ -330,6 +359,8 @@ struct snapshot {
     struct license *licenses;
     struct usage *usages;
     uint32_t node_count, partition_count, job_count, reservation_count, license_count, usage_count;
+    struct slurm_answer *answers; /* in ascending order of request_key */
+    uint32_t answer_count;
     double total_usage; /* of all jobs, on the scale of `usages` */
     struct recent_waits waits;
 };

@@ -171,6 +171,8 @@ struct link_command {
     uint32_t share_count;
     const char *partition; /* may be NULL or empty */
     bool backfilled;
+    bool slurm_spreads;     /* the nodes are an answer of link_ask_selector */
+    const char *components; /* of a heterogeneous job, as in struct wiki_start; may be NULL */
     /* To cancel; may be NULL: */
     const char *comment;
 };
@@ -197,6 +199,8 @@ struct link_outcome {
     enum wiki_refusal refusal; /* if refused; never WIKI_REFUSAL_UNSURE */
     const char *text;          /* printable: Slurm's words or the cause; never NULL */
     const char *nodes;         /* host list of those at fault; empty if not known */
+    bool no_room;              /* Slurm's selector found too little free on the nodes */
+    const char *list;          /* the records of the reply, for wiki_list_parse; may be NULL */
     struct link_fallback fallback;
 };
 
@@ -243,6 +247,11 @@ struct link_hold {
 /* Holds and releases jobs in Slurm, in this order. Jobs that it holds have JOB_HOLD_MIRRORED. */
 void link_send_holds(struct link *link, const struct link_hold *holds, size_t count,
                      link_outcome_handler *done, void *context);
+
+/* `questions` has records of WIKI_QUESTION, and is left empty. The outcome's list has the answers.
+ */
+void link_ask_selector(struct link *link, struct wiki_list *questions, link_outcome_handler *done,
+                       void *context);
 
 /* The outcome's text says what Slurm will do if the heartbeats stop. */
 void link_send_heartbeat(struct link *link, const struct wiki_scheduler *heartbeat,

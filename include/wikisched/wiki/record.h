@@ -31,6 +31,8 @@ enum wiki_kind {
     WIKI_HOLD,
     WIKI_PREEMPTION,
     WIKI_SCHEDULER, /* what a HEARTBEAT carries; the key is the scheduler's name */
+    WIKI_QUESTION,  /* for ASKSELECTOR; the key is a job */
+    WIKI_ANSWER,    /* the key is the place of its question in the list, from 0 */
     WIKI_KINDS
 };
 
@@ -193,6 +195,9 @@ struct wiki_job {
     int64_t array_number;    /* of the array that it belongs to */
     const char *array_tasks; /* "4"; of a pending record, all that it stands for: "1-9:2,20" */
     int64_t array_throttle;
+    int64_t het_leader, het_size; /* a heterogeneous job's first component, and their number */
+    int64_t het_offset;
+    int64_t request_key; /* equal for waiting jobs that Slurm's selector cannot tell apart */
 
     const char *name, *user, *group, *account, *qos;
     int64_t association;
@@ -226,7 +231,8 @@ struct wiki_job {
 };
 
 enum wiki_start_flag {
-    WIKI_START_BACKFILL = 1 << 0, /* accounting is to record that the job was backfilled */
+    WIKI_START_BACKFILL = 1 << 0,      /* accounting is to record that the job was backfilled */
+    WIKI_START_SLURM_SPREADS = 1 << 1, /* the nodes are an answer of ASKSELECTOR */
 };
 
 struct wiki_start {
@@ -235,6 +241,38 @@ struct wiki_start {
     int64_t limit_seconds;     /* a shorter time limit, for a job with --time-min */
     const char *license;       /* which item of "a:2|b" to take */
     struct wiki_shares shares; /* one host each, with its tasks and CPUs */
+    /* For a heterogeneous job, "job:shares:spreads:partition" for each component, such as
+     * "12:2:0:batch,13:1:0:gpu". Each takes that many of `shares` in turn, and `spreads` is 1 in
+     * place of WIKI_START_SLURM_SPREADS. */
+    const char *components;
+};
+
+enum wiki_question_flag {
+    WIKI_QUESTION_UNFIT = 1 << 0, /* also find the nodes that could never serve the job */
+};
+
+/* Where Slurm's selector would put a waiting job. All three lists are host lists. */
+struct wiki_question {
+    int64_t flags;
+    const char *partition;
+    int64_t choices;        /* the most for now */
+    const char *free_nodes; /* what is free on these may be used now */
+    const char *up_nodes;   /* all that may be used, in the order in which they will be idle */
+    const char *down_nodes;
+};
+
+enum wiki_answer_kind {
+    WIKI_ANSWER_FAILED,    /* Slurm could not be asked */
+    WIKI_ANSWER_NOW,       /* what the job would get now */
+    WIKI_ANSWER_WHEN_IDLE, /* the earliest nodes that would hold it */
+    WIKI_ANSWER_UNFIT,     /* nodes that could never hold any part of it */
+    WIKI_ANSWER_NEVER,     /* not even all the nodes would do, if they were idle and up */
+};
+
+/* A question may have any number of these. */
+struct wiki_selection {
+    int64_t kind;              /* enum wiki_answer_kind */
+    struct wiki_shares shares; /* one host each, in Slurm's order */
 };
 
 struct wiki_result {
@@ -242,6 +280,7 @@ struct wiki_result {
     int64_t refusal; /* enum wiki_refusal */
     const char *text;
     const char *nodes; /* those at fault */
+    int64_t no_room;   /* 1 if Slurm's selector found too little free on the nodes */
 };
 
 /* An empty one clears the job's note. */
@@ -300,6 +339,8 @@ struct wiki_record {
         struct wiki_hold hold;
         struct wiki_preemption preemption;
         struct wiki_scheduler scheduler;
+        struct wiki_question question;
+        struct wiki_selection answer;
     };
 };
 

@@ -189,7 +189,7 @@ bool plan_check(const struct plan *plan, struct text *complaint, uint32_t *job)
     memset(checker.action_of, 0xff, snapshot->job_count * sizeof *checker.action_of);
     checker.members = arena_alloc(arena, snapshot->partition_count, sizeof *checker.members);
 
-    bool safe = check_actions(&checker) && check_decisions(&checker) &&
+    bool safe = check_actions(&checker) && check_decisions(&checker) && check_het_jobs(&checker) &&
                 check_overcommit(&checker) && check_limits(&checker);
     HASH_CLEAR(hh, checker.amounts);
     HASH_CLEAR(hh, checker.hosts);

@@ -85,7 +85,8 @@ static int64_t gres_held(struct load *load, const struct occupant *occupant, str
 {
     const struct node_share *share = occupant->share;
     const struct request *request = &load->snapshot->jobs[occupant->holder->job].request;
-    if (share->gres && !occupant->holder->new_rest)
+    if ((share->gres && !occupant->holder->new_rest) ||
+        load->checker->plan->decisions[occupant->holder->job].slurm_chose)
         return check_amount_in(load->checker, share->gres, name, type);
     return check_gres_of_share(load->checker, request, share, name, type);
 }

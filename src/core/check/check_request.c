@@ -266,6 +266,37 @@ static bool check_share(const struct checked_map *placement, const struct node_s
     return !lack || FAULT(placement, "gets %s on %s", lack, check_node_name(checker, share->node));
 }
 
+static bool is_same_map(const struct task_map *a, const struct task_map *b)
+{
+    return a->count == b->count && memcmp(a->shares, b->shares, a->count * sizeof *a->shares) == 0;
+}
+
+/* Whether the nodes suit the request is for Slurm to say, so the map must be just what it said. */
+static bool check_slurms_choice(const struct checked_map *placement)
+{
+    const struct snapshot *snapshot = placement->checker->snapshot;
+    bool starts = placement->decision->kind == DECISION_START, is_answer = false;
+    for (uint32_t i = 0; i < snapshot->answer_count && placement->partition; i++) {
+        const struct slurm_answer *answer = &snapshot->answers[i];
+        if (answer->request_key != snapshot->jobs[placement->index].request_key ||
+            answer->partition != placement->partition->name)
+            continue;
+        for (uint32_t choice = 0; choice < answer->choice_count; choice++)
+            is_answer |= answer->choices[choice].for_now == starts &&
+                         is_same_map(&answer->choices[choice].map, placement->map);
+    }
+    if (!is_answer)
+        return FAULT(placement, "is put on nodes that Slurm did not choose");
+    for (uint32_t i = 0; i < placement->map->count; i++) {
+        uint32_t node = placement->map->shares[i].node;
+        enum node_status state = snapshot->nodes[node].state;
+        if (state != NODE_UP && (starts || state != NODE_COMPLETING))
+            return FAULT(placement, "is put on %s, which takes no new jobs",
+                         check_node_name(placement->checker, node));
+    }
+    return true;
+}
+
 bool check_request(struct checker *checker, uint32_t index)
 {
     const struct job *job = &checker->snapshot->jobs[index];
@@ -278,6 +309,9 @@ bool check_request(struct checker *checker, uint32_t index)
         .map = &decision->map,
         .exclusive = checker->snapshot->whole_nodes || job->request.flags & REQUEST_EXCLUSIVE,
     };
+    if (decision->slurm_chose)
+        return check_form(&placement) && find_partition(&placement) &&
+               check_slurms_choice(&placement);
     if (!check_form(&placement) || !find_partition(&placement) || !check_partition(&placement) ||
         !check_named_nodes(&placement) || !check_counts(&placement) ||
         !check_node_group(&placement) || !check_named_reservation(checker, index) ||

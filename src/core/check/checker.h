@@ -96,6 +96,10 @@ int64_t check_gres_of_share(struct checker *checker, const struct request *reque
 bool check_request(struct checker *checker, uint32_t job);
 bool check_map_uses(const struct task_map *map, uint32_t node);
 
+/* check_het.c */
+
+bool check_het_jobs(struct checker *checker);
+
 /* check_access.c */
 
 bool check_admits(const struct checker *checker, const struct reservation *reservation,

@@ -25,7 +25,7 @@ struct subject {
 
 static bool is_about_resources(enum reason_code code)
 {
-    if (code == REASON_LICENSES || code == REASON_BACKFILL_DEPTH)
+    if (code == REASON_LICENSES || code == REASON_BACKFILL_DEPTH || code == REASON_SLURM_NO_ROOM)
         return false;
     return reason_group(code) == GROUP_QUEUED || code == REASON_NEVER_FITS ||
            code == REASON_NODES_UNAVAILABLE || code == REASON_NEEDS_RESERVATION;
@@ -141,7 +141,10 @@ static void explain_waiting(struct pass *pass, const struct subject *subject, bo
 {
     struct arena *arena = &pass->cluster.arena;
     enum reason_code code = explanation->reason.code;
-    if (is_about_resources(code)) {
+    /* The planner's idea of which nodes suit the job is no explanation where Slurm's differs. */
+    bool is_slurms = explanation->reason.parameter &&
+                     strcmp(explanation->reason.parameter, ABOUT_SLURMS_ANSWER) == 0;
+    if (is_about_resources(code) && !is_slurms) {
         struct select_request select = select_request_of(subject->job, subject->job_parts);
         node_reasons_find(pass, &select, explanation, arena);
     }

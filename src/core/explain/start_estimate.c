@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "core/sched/het_job.h"
 #include "core/sched/job_init.h"
 #include "core/sched/priority_resv.h"
 #include "core/sched/slurm_order.h"
@@ -105,7 +106,7 @@ static struct start_times times_for(struct pass *pass, const struct job *job, st
     return times;
 }
 
-struct start_times start_estimate(struct pass *pass, uint32_t index, struct place *place)
+static struct start_times estimate_alone(struct pass *pass, uint32_t index, struct place *place)
 {
     const struct job *job = pass_job(pass, index);
     const struct decision *decision = pass_decision(pass, index);
@@ -125,6 +126,21 @@ struct start_times start_estimate(struct pass *pass, uint32_t index, struct plac
     }
     return times_for(pass, job, turn, place,
                      reserved && !decision->provisional ? decision->time : 0);
+}
+
+/* A heterogeneous job starts when the last of its components can. */
+struct start_times start_estimate(struct pass *pass, uint32_t index, struct place *place)
+{
+    struct start_times times = estimate_alone(pass, index, place);
+    struct job_list components = het_job_components(pass, index);
+    for (uint32_t i = 0; i < components.count && times.likely; i++) {
+        struct start_times other = estimate_alone(pass, components.jobs[i], &(struct place){0});
+        int64_t bound = max64(times.bound, other.bound);
+        if (!other.likely || other.likely > times.likely)
+            times = other;
+        times.bound = times.likely ? bound : 0;
+    }
+    return times;
 }
 
 struct forecast_probe start_estimate_probe(const struct pass *pass, const struct job *job,

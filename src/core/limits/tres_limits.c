@@ -10,6 +10,8 @@
 
 #include <string.h>
 
+#include "core/resources/trial.h"
+
 enum {
     MINUTE = 60
 };
@@ -304,10 +306,13 @@ static bool minutes_allow(const struct tres_limit_set *set, const struct tres_li
            refuse(item, REASON_LIMIT, wanted, past + running, why);
 }
 
-static int64_t used_at(struct tres_counter *counter, struct tres_promise *promise)
+static int64_t used_at(struct cluster *cluster, struct tres_counter *counter,
+                       struct tres_promise *promise)
 {
     if (promise->is_counted)
         return promise->used;
+    TRIAL_SAVE(cluster, *promise);
+    TRIAL_SAVE(cluster, counter->counted_promises);
     for (const struct tres_holder *holder = counter->holders; holder; holder = holder->next)
         if (holder->start <= promise->time && promise->time < holder->end)
             promise->used += holder->amount;
@@ -322,7 +327,7 @@ static bool keeps_promises(const struct tres_limit_set *set, const struct tres_l
     const struct cluster *cluster = set->cluster;
     for (struct tres_promise *promise = item->counter->promises; promise; promise = promise->next) {
         if (promise->job == job->index || promise->time >= cluster->now + job->seconds ||
-            used_at(item->counter, promise) + wanted <= item->allowed)
+            used_at(set->cluster, item->counter, promise) + wanted <= item->allowed)
             continue;
         refuse(item, REASON_LIMIT, wanted, promise->used, why);
         why->time = promise->time;
@@ -419,9 +424,11 @@ static void add_holder(struct cluster *cluster, struct tres_counter *counter,
     holder.next = counter->holders;
     counter->holders = arena_copy(&cluster->arena, &holder, 1, sizeof holder);
     for (struct tres_promise *promise = counter->counted_promises ? counter->promises : NULL;
-         promise; promise = promise->next)
+         promise; promise = promise->next) {
+        TRIAL_SAVE(cluster, promise->used);
         if (promise->is_counted && holder.start <= promise->time && promise->time < holder.end)
             promise->used += holder.amount;
+    }
 }
 
 void tres_limits_count_started(const struct tres_limit_set *set, const struct tres_job *job,
@@ -436,6 +443,7 @@ void tres_limits_count_started(const struct tres_limit_set *set, const struct tr
         if (item->is_per_job)
             continue;
         struct tres_counter *counter = item->counter;
+        TRIAL_SAVE(cluster, *counter);
         int64_t amount = charge_of(set, item, job);
         if (is_held(item) || !slurm_has_counted)
             counter->used += amount;
@@ -448,6 +456,8 @@ void tres_limits_count_started(const struct tres_limit_set *set, const struct tr
         if (!counts_distinct_nodes(item))
             continue;
         counter->nodes = counter->nodes ? counter->nodes : cluster_new_bitmap(cluster);
+        undo_log_save(&cluster->trials.log, counter->nodes,
+                      cluster->bitmap_words * sizeof *counter->nodes);
         for (uint32_t i = 0; i < job->size->map.count; i++)
             bitmap_add(counter->nodes, job->size->map.shares[i].node);
     }

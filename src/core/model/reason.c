@@ -142,7 +142,10 @@ static void describe_shortfall(const struct reason *reason, struct text *out)
                   reason->name);
         return;
     }
-    if (is_about(reason, ABOUT_CONTIGUOUS_NODES))
+    if (is_about(reason, ABOUT_SLURMS_ANSWER))
+        text_addf(out, ": Slurm cannot place it on the nodes %s",
+                  for_now ? "that are up" : "that it may use");
+    else if (is_about(reason, ABOUT_CONTIGUOUS_NODES))
         text_addf(out, ": too few contiguous nodes are %s", for_now ? "up" : "suitable");
     else if (reason->limit_kind == LIMIT_SECONDS)
         text_addf(out, ": its time limit is %s, but at most %s is available",

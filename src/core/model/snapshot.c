@@ -47,6 +47,7 @@ void snapshot_destroy(struct snapshot *snapshot)
     free(snapshot->reservations);
     free(snapshot->licenses);
     free(snapshot->usages);
+    free(snapshot->answers);
     free(snapshot->accounting.associations);
     free(snapshot->accounting.qos);
     free(snapshot->accounting.users);

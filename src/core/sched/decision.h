@@ -16,6 +16,8 @@ static inline void decision_set(struct pass *pass, uint32_t job, enum decision_k
     decision->kind = kind;
     decision->time = place->time;
     decision->map = place->map;
+    decision->slurm_chose = place->map.count && place->job_part && place->job_part->shape &&
+                            place->job_part->shape->chooser;
     if (place->job_part) {
         decision->partition = job_partition_name(place->job_part);
         decision->credentials = place->job_part->creds->credentials;

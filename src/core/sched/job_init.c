@@ -4,6 +4,7 @@
 
 #include "core/sched/job_choices.h"
 #include "core/sched/job_limits.h"
+#include "core/sched/slurm_choice.h"
 #include "core/sched/slurm_order.h"
 
 static struct job_creds *identify(struct pass *pass, const struct job *job, name_id partition)
@@ -227,7 +228,8 @@ static struct job_partition job_partition_in(struct pass *pass, const struct job
         key.most_nodes = limits->most_nodes;
         shape = shape_for(&pass->shapes, &pass->cluster, &key);
     }
-    return (struct job_partition){creds, shape, NULL, choice->attracts};
+    return (struct job_partition){creds, slurm_choice_shape(pass, job, shape), NULL,
+                                  choice->attracts};
 }
 
 static struct reason init_with_one_qos(struct pass *pass, const struct job *job,

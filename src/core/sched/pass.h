@@ -65,6 +65,8 @@ struct pass {
     bool someone_waits;     /* a job waits for resources, so any later start is backfill */
     bool backfill_is_spent; /* BACKFILLDEPTH jobs have been tried */
     bool has_completing;    /* a job or a node is completing */
+    bool has_het_jobs;      /* among the pending ones */
+    uint32_t job_in_hand;   /* the pending job that is being taken into the pass */
     uint32_t preemptible_count;
     bool placed_by_prediction;  /* a provisional reservation may have to move */
     uint32_t predicted_misfits; /* places that fitted by a prediction, but not around promises */
@@ -78,6 +80,9 @@ struct pass {
     /* Each of these is private to the module in its comment. */
     struct priority_resvs *priority_resvs; /* priority_resv.c */
     struct resv_depth *resv_depth;         /* resv_depth.c */
+    struct memo choosers;                  /* slurm_choice.c */
+    struct chooser *last_chooser;          /* slurm_choice.c */
+    struct memo het_jobs;                  /* het_job.c */
     struct blockers *blockers;             /* blocked_nodes.c */
     struct resume_resvs *resume_resvs;     /* resume_resv.c */
     struct preemption *preemption;         /* preempt/ */

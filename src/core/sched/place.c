@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "core/sched/slurm_choice.h"
+
 /* More nodes matter more to a job with a range of nodes than better ones. */
 static bool is_too_narrow(const struct shape *shape, const struct placement_set *placement_set)
 {
@@ -191,6 +193,10 @@ static void improve_in_sets(struct pass *pass, struct select_request select,
 void place_earliest(struct pass *pass, const struct job *job, const struct job_partition *job_part,
                     int64_t from, struct place *best)
 {
+    if (job_part->shape->chooser) {
+        slurm_choice_earliest(pass, job, job_part, from, best);
+        return;
+    }
     struct place own = {.time = min64(best->time, job_too_late(job))};
     struct select_request select = select_request_of(job, job_part);
     improve_in_sets(pass, select, job_part, from, &own);
@@ -220,7 +226,7 @@ bool place_as_promised(struct pass *pass, const struct job *job,
     const struct shape *shape = select->shape;
     if (shape->unswitched && time >= job_switch_wait_end(job))
         shape = shape->unswitched;
-    if (!job->promised_time || !job->map.count || time >= job_too_late(job) ||
+    if (!job->promised_time || !job->map.count || time >= job_too_late(job) || select->shape->chooser ||
         !lies_in_a_placement_set(shape->eligible, job->map) ||
         licenses_lacking(shape->licenses, time, select->seconds))
         return false;
@@ -282,6 +288,8 @@ void place_allocate(struct pass *pass, uint32_t job, const struct place *place,
     for (uint32_t i = 0; i < place->map.count; i++) {
         struct node_alloc on_node = alloc;
         on_node.share = &place->map.shares[i];
+        if (shape->chooser)
+            on_node.gres = cluster_resources(&pass->cluster, on_node.share->gres, NO_NAME);
         on_node.end += pass->cluster.node_states[on_node.share->node].boot_seconds;
         allocation_add(&pass->cluster, &on_node);
     }

@@ -254,11 +254,12 @@ static int64_t allowed_from(const struct pass *pass, uint32_t index,
                : TIME_NEVER;
 }
 
-/* A job that takes as many nodes as it can is trimmed to its limits when it starts. */
+/* A job that takes as many nodes as it can is trimmed to its limits when it starts. One that Slurm
+ * places is promised whole nodes, but will use only its part of them. */
 static struct job_size size_at(const struct pass *pass, uint32_t job, const struct place *place)
 {
     const struct shape *shape = place->job_part->shape;
-    return shape->tasks || !shape->widest
+    return (shape->tasks || !shape->widest) && !shape->chooser
                ? size_of_map(&pass->cluster, pass_job(pass, job), place->map)
                : shape->size;
 }
@@ -329,6 +330,30 @@ bool priority_resv_make(struct pass *pass, uint32_t index)
     if (!pass->job_scheds[index].keeps_priority_resv)
         use_depth(pass, index, &best);
     return true;
+}
+
+struct place priority_resv_find(struct pass *pass, uint32_t index, int64_t from)
+{
+    const struct job *job = pass_job(pass, index);
+    struct place best = {.time = TIME_NEVER};
+    for (const struct job_partition *job_part = &pass->job_scheds[index].job_part; job_part;
+         job_part = job_part->next) {
+        int64_t own_from = max64(from, allowed_from(pass, index, job_part));
+        if (job->promised_time <= own_from)
+            try_last_priority_resv(pass, job, job_part, own_from, &best);
+        place_earliest(pass, job, job_part, own_from, &best);
+    }
+    return best.job_part && is_within_limits(pass, index, &best)
+               ? best
+               : (struct place){.time = TIME_NEVER};
+}
+
+void priority_resv_record(struct pass *pass, uint32_t job, const struct place *place,
+                          bool uses_depth)
+{
+    record(pass, job, place);
+    if (uses_depth)
+        use_depth(pass, job, place);
 }
 
 void priority_resv_improve(struct pass *pass, uint32_t job, const struct job_partition *job_parts)

@@ -27,6 +27,11 @@ bool priority_resv_is_allowed(const struct pass *pass, uint32_t job);
 /* Promises the earliest start that the limits allow, if there is one. */
 bool priority_resv_make(struct pass *pass, uint32_t job);
 
+/* The same in two steps, for jobs that must agree on a time. The first changes nothing. */
+struct place priority_resv_find(struct pass *pass, uint32_t job, int64_t from);
+void priority_resv_record(struct pass *pass, uint32_t job, const struct place *place,
+                          bool uses_depth);
+
 /* Moves the job's priority reservation to one of these partitions, if it starts sooner there. */
 void priority_resv_improve(struct pass *pass, uint32_t job, const struct job_partition *job_parts);
 

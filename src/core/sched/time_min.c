@@ -3,6 +3,7 @@
 #include "core/sched/job_init.h"
 #include "core/sched/job_limits.h"
 #include "core/sched/queued_job.h"
+#include "core/sched/slurm_choice.h"
 
 enum {
     MINUTE = 60 /* Slurm's limits are whole minutes */
@@ -41,17 +42,18 @@ static bool may_last(struct pass *pass, struct start_attempt attempt, const stru
 {
     struct select_request least = select_request_of(attempt.job, place->job_part), longer = least;
     longer.seconds = seconds;
-    /* A map that Slurm chose may hold more than the planner would put on a node. */
+    struct job copy = lasting(attempt.job, seconds);
+    attempt.job = &copy;
+    if (least.shape->chooser && !slurm_choice_fits(pass, &attempt, place->job_part, place->map))
+        return false;
     for (const struct node_share *share = place->map.shares;
-         share < place->map.shares + place->map.count; share++) {
+         !least.shape->chooser && share < place->map.shares + place->map.count; share++) {
         struct node_avail had = node_avail_tasks(&pass->cluster, &least, share->node, place->time);
         struct node_avail has = node_avail_tasks(&pass->cluster, &longer, share->node, place->time);
         if (!has.tasks || has.tasks < min32(had.tasks, share->tasks) ||
             has.gres < min32(had.gres, share->job_gres))
             return false;
     }
-    struct job copy = lasting(attempt.job, seconds);
-    attempt.job = &copy;
     return !licenses_lacking(least.shape->licenses, place->time, seconds) &&
            is_within_limits(pass, &attempt, place);
 }

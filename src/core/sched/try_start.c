@@ -8,6 +8,7 @@
 #include "core/sched/decision.h"
 #include "core/sched/job_init.h"
 #include "core/sched/job_limits.h"
+#include "core/sched/slurm_choice.h"
 #include "core/sched/time_min.h"
 #include "core/sched/tres_start.h"
 #include "core/sched/wait_reason.h"
@@ -77,6 +78,8 @@ static bool find_resources(struct pass *pass, const struct start_attempt *attemp
     struct select_request select = select_request_of(job, job_part);
     if (!has_licenses(pass, &select, why))
         return false;
+    if (job_part->shape->chooser)
+        return slurm_choice_now(pass, attempt, job_part, map, why);
     /* Keeping to a priority reservation that is due keeps the priority reservations that were made
      * around it. */
     bool due = job->promised_time && job->promised_time <= pass->cluster.now && !job->avoided_nodes;
@@ -91,10 +94,9 @@ static bool find_resources(struct pass *pass, const struct start_attempt *attemp
            keeps_off_blocked_nodes(pass, attempt, &select, map, why);
 }
 
-/* A map may be larger than the least that the request needs. */
-static bool map_within_limits(struct pass *pass, const struct start_attempt *attempt,
-                              const struct job_partition *job_part, struct task_map map,
-                              struct reason *why)
+bool try_start_map_within_limits(struct pass *pass, const struct start_attempt *attempt,
+                                 const struct job_partition *job_part, struct task_map map,
+                                 struct reason *why)
 {
     struct job_size size = size_of_map(&pass->cluster, attempt->job, map);
     return try_start_within_limits(pass, attempt, job_part, &size, why) &&
@@ -109,7 +111,7 @@ static bool trim_to_limits(struct pass *pass, const struct start_attempt *attemp
     const struct shape *shape = job_part->shape;
     struct node_share *shares = pass->space.shares;
     bool contiguous = shape->key.request.flags & REQUEST_CONTIGUOUS;
-    while (!map_within_limits(pass, attempt, job_part, *map, why)) {
+    while (!try_start_map_within_limits(pass, attempt, job_part, *map, why)) {
         /* Other nodes may suit it, so the limit is not final. */
         if (why->code == REASON_JOB_LIMIT)
             why->code = REASON_LIMIT;

@@ -25,6 +25,11 @@ bool try_start_within_limits(const struct pass *pass, const struct start_attempt
                              const struct job_partition *job_part, const struct job_size *size,
                              struct reason *why);
 
+/* The same for a map, which may be larger than the least that the request needs. */
+bool try_start_map_within_limits(struct pass *pass, const struct start_attempt *attempt,
+                                 const struct job_partition *job_part, struct task_map map,
+                                 struct reason *why);
+
 static inline bool try_start_may_backfill(const struct pass *pass,
                                           const struct job_partition *job_part)
 {

@@ -65,6 +65,7 @@ struct shape {
     struct search_cache *search_cache;
     struct wait_reason_cache *wait_reason_cache;
     struct preempt_cache *preempt_cache;
+    struct chooser *chooser; /* set if Slurm's selector places its jobs: see slurm_choice.h */
     struct blocker *blocker;
 };
 

@@ -25,7 +25,8 @@ static void finish_start(struct pending_command *pending, const struct wiki_resu
         pending, (struct link_outcome){.result = result->status ? LINK_REFUSED : LINK_DONE,
                                        .refusal = (enum wiki_refusal)result->refusal,
                                        .text = words.data,
-                                       .nodes = result->nodes});
+                                       .nodes = result->nodes,
+                                       .no_room = result->no_room});
     free(words.data);
 }
 
@@ -69,7 +70,9 @@ static void add_start(struct wiki_list *list, const struct link_command *command
                                         .tasks = command->shares[i].tasks,
                                         .cpus = command->shares[i].cpus};
     struct short_text id = job_id_text(command->job);
-    struct wiki_start start = {.flags = command->backfilled ? WIKI_START_BACKFILL : 0,
+    struct wiki_start start = {.flags = (command->backfilled ? WIKI_START_BACKFILL : 0) |
+                                        (command->slurm_spreads ? WIKI_START_SLURM_SPREADS : 0),
+                               .components = command->components,
                                .partition = command->partition,
                                .limit_seconds = command->limit_seconds,
                                .license = command->license,

@@ -331,6 +331,10 @@ static void convert_job(struct wire_conversion *conversion, uint32_t number,
     job->partition_priorities = intern(conversion, from->partition_priorities);
     for (size_t i = 0; i < SLURM_FACTOR_COUNT; i++)
         job->slurm_factors[i] = (int32_t)clamp(from->factors[i], -INT32_MAX, INT32_MAX);
+    job->het_leader = (uint32_t)clamp(from->het_leader, 0, UINT32_MAX);
+    job->het_size = to_count(from->het_size);
+    job->het_offset = to_count(from->het_offset);
+    job->request_key = from->request_key;
     convert_request(conversion, from);
     convert_times(job, from);
 

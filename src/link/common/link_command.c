@@ -44,6 +44,7 @@ static void free_command(struct pending_command *pending)
         free((char *)pending->command.shares[i].node);
     free((struct link_share *)pending->command.shares);
     free((char *)pending->command.partition);
+    free((char *)pending->command.components);
     free((char *)pending->command.comment);
     free(pending->request);
     free(pending->refusal);
@@ -62,6 +63,7 @@ void link_send(struct link *link, const struct link_command *command, link_outco
     pending->command = *command;
     pending->command.shares = shares;
     pending->command.partition = xstrdup(command->partition ? command->partition : "");
+    pending->command.components = xstrdup(command->components ? command->components : "");
     pending->command.comment = xstrndup(command->comment ? command->comment : "", LONGEST_COMMENT);
 }
 
@@ -99,6 +101,12 @@ void link_send_holds(struct link *link, const struct link_hold *holds, size_t co
                                  .kind = WIKI_HOLD, .key = id.text, .hold.owner = holds[i].owner});
     }
     send_list(link, "SETHOLDS", &list, done, context);
+}
+
+void link_ask_selector(struct link *link, struct wiki_list *questions, link_outcome_handler *done,
+                       void *context)
+{
+    send_list(link, "ASKSELECTOR", questions, done, context);
 }
 
 void link_send_heartbeat(struct link *link, const struct wiki_scheduler *heartbeat,
@@ -199,6 +207,7 @@ struct link_outcome outcome_of(const struct reply *reply)
         outcome.result = LINK_DONE;
     else
         outcome.refusal = kind ? wiki_refusal_parse(kind) : refusal_in_words(reply->words);
+    outcome.list = wiki_value(&reply->message, "ARG");
     wiki_number(&reply->message, "EPOCH", &outcome.fallback.epoch);
     wiki_number(&reply->message, "AFTER", &outcome.fallback.after_seconds);
     wiki_number(&reply->message, "STOODIN", &outcome.fallback.stood_in_seconds);

@@ -37,7 +37,9 @@ static const char *const qos_flags[] = {SLURM_QOS_FLAGS(SECOND_WORD) NULL};
 static const char *const qos_modes[] = {"cluster", "off", "cancel", "requeue", "suspend", NULL};
 static const char *const exemptions[] = {LIMIT_EXEMPTIONS(SECOND_WORD) NULL};
 static const char *const admin_levels[] = {"none", "operator", "administrator", NULL};
-static const char *const start_flags[] = {"backfill", NULL};
+static const char *const start_flags[] = {"backfill", "slurmspreads", NULL};
+static const char *const question_flags[] = {"unfit", NULL};
+static const char *const answer_kinds[] = {"failed", "now", "whenidle", "unfit", "never", NULL};
 static const char *const hold_owners[] = {"none", "user", "admin", NULL};
 
 #define AT(member) offsetof(struct wiki_record, member)
@@ -176,6 +178,10 @@ static const struct wire_field job_fields[] = {
     {"ARRAY", FIELD_NUMBER, AT(job.array_number), NULL},
     {"ARRAYTASKS", FIELD_TEXT, AT(job.array_tasks), NULL},
     {"THROTTLE", FIELD_NUMBER, AT(job.array_throttle), NULL},
+    {"HETJOB", FIELD_NUMBER, AT(job.het_leader), NULL},
+    {"HETSIZE", FIELD_NUMBER, AT(job.het_size), NULL},
+    {"HETOFFSET", FIELD_NUMBER, AT(job.het_offset), NULL},
+    {"REQUESTKEY", FIELD_NUMBER, AT(job.request_key), NULL},
     {"NAME", FIELD_TEXT, AT(job.name), NULL},
     {"USER", FIELD_TEXT, AT(job.user), NULL},
     {"GROUP", FIELD_TEXT, AT(job.group), NULL},
@@ -224,6 +230,21 @@ static const struct wire_field start_fields[] = {
     {"LIMIT", FIELD_NUMBER, AT(start.limit_seconds), NULL},
     {"LICENSE", FIELD_TEXT, AT(start.license), NULL},
     {"SHARE", FIELD_SHARES, AT(start.shares), NULL},
+    {"COMPONENTS", FIELD_TEXT, AT(start.components), NULL},
+};
+
+static const struct wire_field question_fields[] = {
+    {"FLAGS", FIELD_FLAGS, AT(question.flags), question_flags},
+    {"PARTITION", FIELD_TEXT, AT(question.partition), NULL},
+    {"CHOICES", FIELD_NUMBER, AT(question.choices), NULL},
+    {"FREE", FIELD_TEXT, AT(question.free_nodes), NULL},
+    {"UP", FIELD_TEXT, AT(question.up_nodes), NULL},
+    {"DOWN", FIELD_TEXT, AT(question.down_nodes), NULL},
+};
+
+static const struct wire_field answer_fields[] = {
+    {"KIND", FIELD_CHOICE, AT(answer.kind), answer_kinds},
+    {"SHARE", FIELD_SHARES, AT(answer.shares), NULL},
 };
 
 static const struct wire_field result_fields[] = {
@@ -231,6 +252,7 @@ static const struct wire_field result_fields[] = {
     {"KIND", FIELD_CHOICE, AT(result.refusal), refusal_names},
     {"RESPONSE", FIELD_TEXT, AT(result.text), NULL},
     {"NODES", FIELD_TEXT, AT(result.nodes), NULL},
+    {"NOROOM", FIELD_NUMBER, AT(result.no_room), NULL},
 };
 
 static const struct wire_field note_fields[] = {
@@ -274,6 +296,8 @@ const struct wire_layout layouts[WIKI_KINDS] = {
     [WIKI_HOLD] = {"hold", hold_fields, COUNT_OF(hold_fields)},
     [WIKI_PREEMPTION] = {"preemption", preemption_fields, COUNT_OF(preemption_fields)},
     [WIKI_SCHEDULER] = {"scheduler", scheduler_fields, COUNT_OF(scheduler_fields)},
+    [WIKI_QUESTION] = {"question", question_fields, COUNT_OF(question_fields)},
+    [WIKI_ANSWER] = {"answer", answer_fields, COUNT_OF(answer_fields)},
 };
 
 struct wiki_record record_blank(enum wiki_kind kind)

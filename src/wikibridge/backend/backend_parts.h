@@ -15,6 +15,10 @@ void backend_stand_in(bool on);
 void backend_preempt(const struct preempt_order *order, result_handler *done, void *context);
 void backend_confirm(result_handler *done, void *context);
 
+/* In plugin_questions.c. */
+void backend_ask(struct job_name job, const struct wiki_question *question, answer_handler *done,
+                 void *context);
+
 /* In job_control.c. */
 void backend_control(const struct job_order *order, result_handler *done, void *context);
 

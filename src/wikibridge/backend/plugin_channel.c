@@ -114,6 +114,7 @@ static void take_result(struct channel_reader *report)
     result.reason = (uint32_t)channel_number(report);
     result.text = channel_text(report);
     result.node = channel_text(report);
+    result.rest = *report;
     struct awaited_result *awaited = channel.awaited;
     if (!awaited)
         return;

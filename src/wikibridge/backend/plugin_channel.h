@@ -26,6 +26,7 @@ struct plugin_result {
     enum order_outcome outcome;
     uint32_t reason;
     const char *text, *node;
+    struct channel_reader rest; /* what the order adds to these */
 };
 
 /* `result` is NULL if none came in time. */

@@ -51,6 +51,7 @@ static void on_result(void *context, const struct plugin_result *result)
                              ? WIKI_REFUSAL_LIMIT
                              : refusal_for(result->outcome);
         answer.nodes = result->node;
+        answer.no_room = result->outcome == OUTCOME_BUSY && result->reason != WAIT_LICENSES;
         answer.text = text = *result->node  ? xasprintf("%s: %s", result->text, result->node)
                              : gives_reason ? xasprintf("%s (%s)", result->text, word)
                                             : xstrdup(result->text);
@@ -68,12 +69,12 @@ static void await_result(struct job_name job, result_handler *done, void *contex
     plugin_order_await(on_result, order);
 }
 
-void backend_start(const struct start_order *order, result_handler *done, void *context)
+static void add_start(const struct start_order *order)
 {
-    plugin_order(ORDER_START);
     plugin_order_job(order->job);
     plugin_order_number(channel_clock_ms() + PLUGIN_ORDER_LIFETIME_MS);
-    plugin_order_number(order->is_backfill ? CHANNEL_START_BACKFILL : 0);
+    plugin_order_number((order->is_backfill ? CHANNEL_START_BACKFILL : 0) |
+                        (order->slurm_spreads ? CHANNEL_START_SLURM_SPREADS : 0));
     plugin_order_text(order->partition);
     plugin_order_number((uint64_t)MIN(MAX(order->limit_seconds, 0) / 60, INT32_MAX));
     plugin_order_text(or_empty(order->license));
@@ -86,6 +87,13 @@ void backend_start(const struct start_order *order, result_handler *done, void *
         plugin_order_number((uint64_t)order->shares.items[i].tasks);
         plugin_order_number((uint64_t)order->shares.items[i].cpus);
     }
+}
+
+void backend_start(const struct start_order *order, result_handler *done, void *context)
+{
+    plugin_order(ORDER_START);
+    for (const struct start_order *component = order; component; component = component->next)
+        add_start(component);
     await_result(order->job, done, context);
 }
 

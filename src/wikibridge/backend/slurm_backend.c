@@ -246,6 +246,7 @@ const struct bridge_backend *slurm_backend_open(const struct backend_options *op
         .find_job = find_job,
         .find_node = find_node,
         .start = backend_start,
+        .ask = backend_ask,
         .set_note = backend_set_note,
         .set_hold = backend_set_hold,
         .stand_in = backend_stand_in,

@@ -19,8 +19,11 @@ enum channel_kind {
     ORDER_STAND_IN, /* 1 or 0: whether Slurm's own scheduler is to run */
     /* * job, deadline on channel_clock_ms, flags, partition or "", minutes or 0, license or "",
      * number of nodes, and for each node its name, tasks and CPUs. With no nodes, Slurm chooses
-     * them. */
+     * them. All this is repeated for each further component of a heterogeneous job. */
     ORDER_START,
+    /* * job, partition, the most choices for now, whether to find unfit nodes; and for each node an
+     * enum channel_offer and its name. Answers follow the usual values of the result. */
+    ORDER_ASK,
     ORDER_NOTE, /* job, start time, Slurm's reason number, text, nodes */
     ORDER_HOLD, /* job, enum channel_hold */
     /* job, admin_comment, whether a request follows; and then least and most nodes, tasks, CPUs,
@@ -61,6 +64,21 @@ enum {
 
 enum channel_start_flag {
     CHANNEL_START_BACKFILL = 1 << 0,
+    CHANNEL_START_SLURM_SPREADS = 1 << 1, /* the nodes were Slurm's choice, and so is their use */
+};
+
+enum channel_offer {
+    CHANNEL_OFFER_NOW,   /* the job may have what is free on it; it is also listed as the next */
+    CHANNEL_OFFER_LATER, /* in the order in which the nodes will be idle */
+    CHANNEL_OFFER_DOWN,
+};
+
+/* All but the last are followed by a number of nodes, and each node's name. */
+enum channel_answer {
+    CHANNEL_ANSWER_NOW, /* each name is followed by the CPUs, the memory and the GRES */
+    CHANNEL_ANSWER_WHEN_IDLE,
+    CHANNEL_ANSWER_UNFIT,
+    CHANNEL_ANSWER_NEVER,
 };
 
 enum channel_hold {

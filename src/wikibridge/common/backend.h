@@ -17,6 +17,8 @@ struct start_order {
     const char *partition;     /* "": the first of the job's that will do */
     struct wiki_shares shares; /* each of one host; with none, Slurm chooses the nodes */
     bool is_backfill;
+    bool slurm_spreads;       /* the shares' tasks do not count */
+    struct start_order *next; /* component of the same heterogeneous job */
 };
 
 /* The preemptor's order, which is not carried out, and the jobs that are to make way for it. */
@@ -67,6 +69,8 @@ typedef void result_handler(void *context, const struct wiki_result *result);
 /* `estimate` is NULL if the job cannot run there. */
 typedef void will_run_handler(void *context, const struct wiki_result *result,
                               const struct will_run_estimate *estimate);
+/* Is called once for each question, with all its answers. */
+typedef void answer_handler(void *context, const struct wiki_selection *answers, size_t count);
 typedef void record_visitor(void *context, const struct wiki_record *record);
 
 struct bridge_backend {
@@ -80,6 +84,8 @@ struct bridge_backend {
 
     /* Starts, notes, holds and stand_in take effect in the order of the calls. */
     void (*start)(const struct start_order *order, result_handler *done, void *context);
+    void (*ask)(struct job_name job, const struct wiki_question *question, answer_handler *done,
+                void *context);
     void (*set_note)(struct job_name job, const struct wiki_note *note);
     void (*set_hold)(struct job_name job, enum wiki_hold_owner owner);
     /* Switches Slurm's own scheduler on or off. */

@@ -1,11 +1,13 @@
 #include "wikibridge/plugin/orders.h"
 
 #include "wikibridge/plugin/bridge_process.h"
+#include "wikibridge/plugin/het_start.h"
 #include "wikibridge/plugin/holds.h"
 #include "wikibridge/plugin/job_locks.h"
 #include "wikibridge/plugin/job_watch.h"
 #include "wikibridge/plugin/own_scheduler.h"
 #include "wikibridge/plugin/preempt.h"
+#include "wikibridge/plugin/questions.h"
 #include "wikibridge/plugin/restore.h"
 #include "wikibridge/plugin/start.h"
 
@@ -87,30 +89,60 @@ static struct start_result read_map(struct channel_reader *order, struct ordered
     return result_of(OUTCOME_DONE, "");
 }
 
-static struct start_result try_start(struct channel_reader *order)
+static struct start_result read_start(struct channel_reader *order, struct start_request *request)
 {
-    struct start_request request = {0};
-    request.job = read_job(order, &request.task);
-    uint64_t deadline_ms = channel_number(order);
-    request.is_backfill = channel_number(order) & CHANNEL_START_BACKFILL;
+    request->job = read_job(order, &request->task);
+    uint64_t deadline_ms = channel_number(order), flags = channel_number(order);
+    request->is_backfill = flags & CHANNEL_START_BACKFILL;
+    request->slurm_spreads = flags & CHANNEL_START_SLURM_SPREADS;
     const char *partition = channel_text(order);
     request.minutes = (uint32_t)channel_number(order);
     request.license = channel_text(order);
     if (order->failed || channel_clock_ms() > deadline_ms)
         return result_of(OUTCOME_NOT_TRIED, "slurmctld was too busy to try the start in time");
-    if (!request.job)
+    if (!request->job)
         return result_of(OUTCOME_NOT_WAITING, "There is no such job");
-    if (*partition && !(request.partition = find_part_record((char *)partition)))
+    if (*partition && !(request->partition = find_part_record((char *)partition)))
         return result_of(OUTCOME_UNSUITABLE, "There is no such partition");
+    return read_map(order, &request->map);
+}
 
-    struct start_result result = read_map(order, &request.map);
+static struct start_result try_start(struct channel_reader *order)
+{
+    struct start_request *requests = NULL;
+    struct start_result result;
+    uint32_t count = 0;
+    do {
+        xrecalloc(requests, count + 1, sizeof *requests);
+        result = read_start(order, &requests[count++]);
+    } while (result.outcome == OUTCOME_DONE && order->next < order->end);
+
     if (result.outcome == OUTCOME_DONE) {
-        result = start_job(&request);
-        report_change(request.job);
+        result = count > 1 || requests->job->het_job_id ? het_start(requests, count)
+                                                        : start_job(requests);
+        for (uint32_t i = 0; i < count; i++)
+            report_change(requests[i].job);
     }
-    FREE_NULL_BITMAP(request.map.nodes);
-    xfree(request.map.items);
+    for (uint32_t i = 0; i < count; i++) {
+        FREE_NULL_BITMAP(requests[i].map.nodes);
+        xfree(requests[i].map.items);
+    }
+    xfree(requests);
     return result;
+}
+
+static void obey_ask(struct channel_reader *order)
+{
+    uint32_t task;
+    job_record_t *job = read_job(order, &task);
+    part_record_t *partition = find_part_record((char *)channel_text(order));
+    if (!job || !IS_JOB_PENDING(job) || IS_JOB_COMPLETING(job) || !job->details || !partition ||
+        !partition->node_bitmap) {
+        report_result(result_of(OUTCOME_NOT_WAITING, "The job is not waiting in that partition"));
+        return;
+    }
+    report_result(result_of(OUTCOME_DONE, ""));
+    question_answer(job, partition, order);
 }
 
 /* Returns false if the order is to be tried again in a moment. */
@@ -186,7 +218,9 @@ static bool obey_on_jobs(enum channel_kind kind, struct channel_reader *order)
     bool schedules = !own_scheduler_is_running() && !cluster_is_federated();
     if (kind == ORDER_START && schedules)
         return obey_start(order);
-    if (kind == ORDER_START)
+    if (kind == ORDER_ASK)
+        obey_ask(order);
+    else if (kind == ORDER_START)
         report_result(result_of(OUTCOME_NOT_TRIED, "Slurm's own scheduler is in charge"));
     else if (kind == ORDER_NOTE && schedules)
         obey_note(order);
@@ -228,7 +262,7 @@ bool orders_advance(void)
             locked = locked || job_locks_take();
             if (locked && !obey_on_jobs(kind, &order))
                 break;
-            if (!locked && kind == ORDER_START)
+            if (!locked && (kind == ORDER_START || kind == ORDER_ASK))
                 report_result(result_of(OUTCOME_NOT_TRIED, "slurmctld takes no orders now"));
             goes_on = !locked || job_locks_have_time();
         }

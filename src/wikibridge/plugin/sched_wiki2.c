@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 #include "wikibridge/plugin/bridge_process.h"
+#include "wikibridge/plugin/het_start.h"
 #include "wikibridge/plugin/job_locks.h"
 #include "wikibridge/plugin/job_watch.h"
 #include "wikibridge/plugin/launch.h"
@@ -77,6 +78,9 @@ static void *run(__attribute__((unused)) void *nothing)
 {
     while (!stopping && !slurmctld_is_up())
         poll(NULL, 0, WATCH_MS);
+    /* Before the bridge, which would take the borrowed name for a change of scheduler. */
+    if (!stopping && !plugin_is_misbuilt())
+        het_start_allow_submission();
     bridge_open(slurm_conf_path);
     launch_open(state_folder);
     enum plugin_mode mode = PLUGIN_OBEYING;

@@ -30,12 +30,14 @@
 #include <src/interfaces/accounting_storage.h>
 #include <src/interfaces/burst_buffer.h>
 #include <src/interfaces/gres.h>
+#include <src/interfaces/mcs.h>
 #include <src/interfaces/preempt.h>
 #include <src/interfaces/select.h>
 #else
 #include <src/common/gres.h>
 #include <src/common/select.h>
 #include <src/common/slurm_accounting_storage.h>
+#include <src/common/slurm_mcs.h>
 #include <src/slurmctld/burst_buffer.h>
 #include <src/slurmctld/preempt.h>
 typedef struct job_details job_details_t;
@@ -62,11 +64,52 @@ static inline int allocate_job(job_record_t *job, uint32_t scheduler)
 #endif
 }
 
-/* Asks the selector for all of `nodes`, without the cores of other jobs' reservations. It commits
- * nothing and preempts nobody, but leaves its choice in job_resrcs and changes the details. */
-static inline int test_selection(job_record_t *job, bitstr_t *nodes, uint16_t mode)
+/* In place of such a `scheduler`: tell whether the allocation would work, and commit nothing. */
+#define ONLY_REHEARSE SLURMDB_JOB_FLAG_NONE
+
+/* Slurm's test at submission, of whether the job could ever run. It changes the job. */
+static inline int test_job(job_record_t *job)
 {
-    uint32_t count = (uint32_t)bit_set_count(nodes);
+#if SLURM_SINCE(24, 11)
+    return select_nodes(&(job_node_select_t){.job_ptr = job}, true, true, SLURMDB_JOB_FLAG_NONE);
+#else
+    return select_nodes(job, true, NULL, NULL, true, SLURMDB_JOB_FLAG_NONE);
+#endif
+}
+
+/* Takes out the nodes that Slurm's reservations close to a job that starts now. */
+static inline void keep_unreserved(job_record_t *job, bitstr_t *nodes)
+{
+    time_t now = time(NULL);
+    bitstr_t *unreserved = NULL;
+    bool overlaps = false;
+#if SLURM_SINCE(23, 11)
+    resv_exc_t reserved = {0};
+#else
+    bitstr_t *reserved = NULL;
+#endif
+    if (job_test_resv(job, &now, false, &unreserved, &reserved, &overlaps, true) || !unreserved)
+        bit_clear_all(nodes);
+    else
+        bit_and(nodes, unreserved);
+    FREE_NULL_BITMAP(unreserved);
+#if SLURM_SINCE(23, 11)
+    reservation_delete_resv_exc_parts(&reserved);
+#else
+    FREE_NULL_BITMAP(reserved);
+#endif
+}
+
+struct node_counts {
+    uint32_t least, wanted, most;
+};
+
+/* Asks the selector to choose among `nodes`, without the cores of other jobs' reservations. It
+ * commits nothing and preempts nobody, but leaves its choice in job_resrcs and changes the details.
+ */
+static inline int test_selection(job_record_t *job, bitstr_t *nodes, struct node_counts counts,
+                                 uint16_t mode)
+{
     time_t now = time(NULL);
     bitstr_t *unreserved = NULL;
     bool overlaps = false;
@@ -79,12 +122,14 @@ static inline int test_selection(job_record_t *job, bitstr_t *nodes, uint16_t mo
         job_test_resv(job, &now, false, &unreserved, &reserved, &overlaps, true);
     FREE_NULL_BITMAP(unreserved);
 #if SLURM_SINCE(24, 11)
-    int error =
-        select_g_job_test(job, nodes, count, count, count, mode, NULL, NULL, &reserved, NULL);
+    int error = select_g_job_test(job, nodes, counts.least, counts.most, counts.wanted, mode, NULL,
+                                  NULL, &reserved, NULL);
 #elif SLURM_SINCE(23, 11)
-    int error = select_g_job_test(job, nodes, count, count, count, mode, NULL, NULL, &reserved);
+    int error = select_g_job_test(job, nodes, counts.least, counts.most, counts.wanted, mode, NULL,
+                                  NULL, &reserved);
 #else
-    int error = select_g_job_test(job, nodes, count, count, count, mode, NULL, NULL, reserved);
+    int error = select_g_job_test(job, nodes, counts.least, counts.most, counts.wanted, mode, NULL,
+                                  NULL, reserved);
 #endif
 #if SLURM_SINCE(23, 11)
     reservation_delete_resv_exc_parts(&reserved);
@@ -152,6 +197,34 @@ static inline void forget_partition_priorities(job_record_t *job)
         xfree(job->part_prio->priority_array);
 #else
     xfree(job->priority_array);
+#endif
+}
+
+/* Calls a function of acct_policy.h, for a caller that does not hold the associations' lock. */
+#if SLURM_SINCE(23, 11)
+#define WITHOUT_ASSOC_LOCK(function, job) function(job, false)
+#else
+#define WITHOUT_ASSOC_LOCK(function, job) function(job)
+#endif
+
+static inline void set_job_state(job_record_t *job, uint32_t state)
+{
+#if SLURM_SINCE(23, 11) && !SLURM_SINCE(26, 5)
+    job_state_set(job, state);
+#else
+    job->job_state = state;
+#endif
+}
+
+/* How long a node remembers that it has revoked a job's credential. */
+static inline int credential_seconds(void)
+{
+#if SLURM_SINCE(23, 11)
+    return cred_expiration();
+#else
+    int seconds = 0;
+    slurm_cred_ctx_get(slurmctld_config.cred_ctx, SLURM_CRED_OPT_EXPIRY_WINDOW, &seconds);
+    return seconds;
 #endif
 }
 

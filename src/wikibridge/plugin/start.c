@@ -3,6 +3,7 @@
 #include "wikibridge/plugin/launch.h"
 #include "wikibridge/plugin/pending.h"
 #include "wikibridge/plugin/preempt.h"
+#include "wikibridge/plugin/selector.h"
 
 struct attempt {
     struct start_request *request;
@@ -101,6 +102,8 @@ static int allocate(job_record_t *job, struct attempt *attempt)
 {
     struct start_request *request = attempt->request;
     uint32_t scheduler = request->is_backfill ? SLURMDB_JOB_FLAG_BACKFILL : SLURMDB_JOB_FLAG_SCHED;
+    if (request->only_rehearse)
+        scheduler = ONLY_REHEARSE;
     put_license_first(job, request->license);
     job_details_t *details = job->details, asked = *details;
     uint32_t time_limit = job->time_limit, expected_nodes = job->node_cnt_wag;
@@ -119,10 +122,11 @@ static int allocate(job_record_t *job, struct attempt *attempt)
         return verdict;
     }
     attempt->exact = true;
-    int error = request->map.count
+    int error = request->slurm_spreads ? selector_allocate(job, request->map.nodes, scheduler)
+                : request->map.count
                     ? task_map_allocate(job, &request->map, scheduler, &attempt->exact)
                     : allocate_job(job, scheduler);
-    if (!error)
+    if (!error && !request->only_rehearse)
         return SLURM_SUCCESS;
 
     attempt->reason = job->state_reason;
@@ -162,10 +166,8 @@ static list_t *list_variants(job_record_t *job)
     return queued.job_queue;
 }
 
-static int try_variant(void *item, void *context)
+static void apply_variant(job_queue_rec_t *variant)
 {
-    job_queue_rec_t *variant = item;
-    struct attempt *attempt = context;
     job_record_t *job = variant->job_ptr;
     job_details_t *details = job->details;
     details->features_use = variant->use_prefer ? details->prefer : details->features;
@@ -174,9 +176,28 @@ static int try_variant(void *item, void *context)
         job_queue_rec_resv_list(variant);
     else
         job_queue_rec_magnetic_resv(variant);
+}
+
+bool start_each_variant(job_record_t *job, bool (*visit)(job_record_t *job, void *context),
+                        void *context)
+{
+    list_t *variants = list_variants(job);
+    bool done = false;
+    for (job_queue_rec_t *variant; !done && (variant = list_pop(variants));) {
+        apply_variant(variant);
+        done = visit(job, context);
+        xfree(variant);
+    }
+    FREE_NULL_LIST(variants);
+    return done;
+}
+
+static bool try_variant(job_record_t *job, void *context)
+{
+    struct attempt *attempt = context;
     attempt->tried = true;
     attempt->error = allocate(job, attempt);
-    if (attempt->error)
+    if (attempt->error || attempt->request->only_rehearse)
         job_resv_clear_magnetic_flag(job);
     return !attempt->error;
 }
@@ -187,10 +208,7 @@ static bool try_choice(job_record_t *job, void *context)
     const struct ordered_map *map = &attempt->request->map;
     if (map->count && !bit_super_set(map->nodes, job->part_ptr->node_bitmap))
         return false;
-    list_t *variants = list_variants(job);
-    bool started = list_find_first(variants, try_variant, attempt);
-    FREE_NULL_LIST(variants);
-    return started;
+    return start_each_variant(job, try_variant, attempt);
 }
 
 static struct start_result explain_failure(job_record_t *job, const struct attempt *attempt)
@@ -226,15 +244,13 @@ struct start_result start_job(struct start_request *request)
     job_record_t *job = request->job;
     if (!IS_JOB_PENDING(job) || IS_JOB_COMPLETING(job))
         return refusal(OUTCOME_NOT_WAITING, WAIT_NO_REASON, "The job is not waiting");
-    if (job->het_job_id)
-        return refusal(OUTCOME_UNSUITABLE, FAIL_BAD_CONSTRAINTS,
-                       "Heterogeneous jobs start only under Slurm's own backfill");
     if (!pending_is_eligible(job))
         return blocked(job);
     struct start_result result = check_nodes(&request->map);
     if (result.outcome != OUTCOME_DONE)
         return result;
-    const char *conflict = conflict_with_request(job->details, &request->map);
+    const char *conflict =
+        request->slurm_spreads ? NULL : conflict_with_request(job->details, &request->map);
     if (conflict)
         return refusal(OUTCOME_UNSUITABLE, FAIL_BAD_CONSTRAINTS, conflict);
 
@@ -249,9 +265,12 @@ struct start_result start_job(struct start_request *request)
     if (preempt_is_ordered())
         return preempt_carry_out(job);
 
+    if (request->only_rehearse)
+        return result;
     sched_info("Allocate %pJ NodeList=%s #CPUs=%u Partition=%s", job, job->nodes, job->total_cpus,
                job->part_ptr->name);
-    launch_allocated_job(job);
+    if (!job->het_job_id)
+        launch_allocated_job(job);
     result.outcome = attempt.exact ? OUTCOME_DONE : OUTCOME_OTHER_LAYOUT;
     return result;
 }

@@ -1,5 +1,7 @@
 #include "wikibridge/plugin/task_map.h"
 
+#include "wikibridge/plugin/selector.h"
+
 static bool has_segments(__attribute__((unused)) const job_record_t *job)
 {
 #if SLURM_SINCE(24, 5)
@@ -9,12 +11,10 @@ static bool has_segments(__attribute__((unused)) const job_record_t *job)
 #endif
 }
 
-/* Leaves Slurm's choice in job_resrcs, and the rest of the job as it was. */
-static bool rehearse(job_record_t *job, bitstr_t *nodes, uint16_t mode)
+bool task_map_rehearse(job_record_t *job, bitstr_t *nodes, struct node_counts counts, uint16_t mode)
 {
     job_details_t before = *job->details;
     uint32_t total_cpus = job->total_cpus;
-    bitstr_t *chosen = bit_copy(nodes);
     if (!job->part_ptr->max_share) { /* OverSubscribe=EXCLUSIVE, as select_nodes applies it */
         job->details->whole_node = WHOLE_NODE_REQUIRED;
         job->details->share_res = 0;
@@ -22,10 +22,18 @@ static bool rehearse(job_record_t *job, bitstr_t *nodes, uint16_t mode)
     free_job_resources(&job->job_resrcs);
     if (has_segments(job))
         job->details->req_node_bitmap = NULL;
-    bool fits = test_selection(job, chosen, mode) == SLURM_SUCCESS;
-    FREE_NULL_BITMAP(chosen);
+    bool fits = test_selection(job, nodes, counts, mode) == SLURM_SUCCESS;
     *job->details = before;
     job->total_cpus = total_cpus;
+    return fits;
+}
+
+static bool rehearse(job_record_t *job, bitstr_t *nodes, uint16_t mode)
+{
+    uint32_t count = (uint32_t)bit_set_count(nodes);
+    bitstr_t *chosen = bit_copy(nodes);
+    bool fits = task_map_rehearse(job, chosen, (struct node_counts){count, count, count}, mode);
+    FREE_NULL_BITMAP(chosen);
     return fits;
 }
 
@@ -73,6 +81,11 @@ static bool rehearse_equal_shares(job_record_t *job, bitstr_t *nodes, uint16_t t
     job->req_switch = switches;
     *details = whole_job;
     return fits;
+}
+
+bool task_map_could_hold_a_share(job_record_t *job, bitstr_t *node)
+{
+    return rehearse_equal_shares(job, node, 1, SELECT_MODE_TEST_ONLY);
 }
 
 enum picking {
@@ -154,9 +167,14 @@ static int allocate_without_required_nodes(job_record_t *job, uint32_t scheduler
 static int allocate(job_record_t *job, uint32_t scheduler)
 {
     free_job_resources(&job->job_resrcs);
-    return has_segments(job) || xstrchr(job->details->features_use, '*')
-               ? allocate_without_required_nodes(job, scheduler)
-               : allocate_job(job, scheduler);
+    if (scheduler != ONLY_REHEARSE)
+        return has_segments(job) || xstrchr(job->details->features_use, '*')
+                   ? allocate_without_required_nodes(job, scheduler)
+                   : allocate_job(job, scheduler);
+    bitstr_t *nodes = bit_copy(job->details->req_node_bitmap);
+    int error = selector_allocate(job, nodes, ONLY_REHEARSE);
+    FREE_NULL_BITMAP(nodes);
+    return error;
 }
 
 /* Returns false if Slurm would not follow the map, and otherwise the outcome in *error. */

@@ -62,7 +62,7 @@ static const struct route {
     {"MODIFYJOB", serve_modify, ORDERS},     {"SIGNALJOB", serve_signal, ORDERS},
     {"NOTIFYJOB", serve_notify, ORDERS},     {"JOBADDTASK", serve_nothing, ASKS},
     {"JOBRELEASETASK", serve_nothing, ASKS}, {"GETTERM", serve_get_term, ASKS},
-    {"PREEMPT", serve_preempt, ORDERS},
+    {"PREEMPT", serve_preempt, ORDERS},      {"ASKSELECTOR", serve_ask_selector, ORDERS},
 };
 
 static bool is_trusted(const struct bridge *bridge, const struct wiki_request *request)

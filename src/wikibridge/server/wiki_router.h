@@ -35,6 +35,9 @@ void serve_start_job(struct wiki_call *call);
 void serve_preempt(struct wiki_call *call);
 void serve_start_jobs(struct wiki_call *call);
 
+/* In wiki_select.c. */
+void serve_ask_selector(struct wiki_call *call);
+
 /* In wiki_job_control.c. */
 void serve_suspend(struct wiki_call *call);
 void serve_resume(struct wiki_call *call);

@@ -63,7 +63,7 @@ static void refuse(struct start_slot *slot, int status, enum wiki_refusal refusa
 }
 
 struct host_gathering {
-    struct arena arena;
+    struct arena *arena;
     int64_t tasks, cpus;
     struct wiki_share *shares;
     size_t count;
@@ -74,7 +74,7 @@ static void gather_host(void *context, const char *host, uint32_t count)
     struct host_gathering *gathering = context;
     if (gathering->count <= HOSTLIST_MOST_HOSTS)
         *APPEND(gathering->shares, gathering->count) =
-            (struct wiki_share){.hosts = arena_strdup(&gathering->arena, host),
+            (struct wiki_share){.hosts = arena_strdup(gathering->arena, host),
                                 .tasks = gathering->tasks * count,
                                 .cpus = gathering->cpus};
 }
@@ -128,21 +128,17 @@ static bool has_tasks_of(const struct wiki_shares *shares, const struct wiki_job
     return tasks == wanted && (!job->tasks_per_node || most <= job->tasks_per_node);
 }
 
-static void submit(const struct bridge *bridge, const struct wiki_record *record,
-                   struct start_slot *slot)
+/* Leaves one share for each host in the order. Returns false, having refused it, if it is wrong. */
+static bool prepare(const struct bridge *bridge, struct start_order *order, struct start_slot *slot)
 {
-    struct start_order order = {.partition = record->start.partition,
-                                .limit_seconds = record->start.limit_seconds,
-                                .license = record->start.license,
-                                .is_backfill = record->start.flags & WIKI_START_BACKFILL};
-    if (!job_name_parse(record->key, &order.job)) {
-        refuse(slot, WIKI_SC_BAD_REQUEST, WIKI_REFUSAL_JOB, "Invalid job id");
-        return;
-    }
-    struct host_gathering gathering = {0};
-    const char *problem = gather_shares(&record->start.shares, &gathering);
-    const struct wiki_record *job = bridge->backend->find_job(order.job);
-    order.shares = (struct wiki_shares){gathering.shares, gathering.count};
+    struct host_gathering gathering = {.arena = &slot->batch->orders.arena};
+    const char *problem = gather_shares(&order->shares, &gathering);
+    const struct wiki_record *job = bridge->backend->find_job(order->job);
+    order->shares =
+        (struct wiki_shares){arena_copy(gathering.arena, gathering.shares,
+                                        problem ? 0 : gathering.count, sizeof *gathering.shares),
+                             gathering.count};
+    free(gathering.shares);
     if (problem) {
         char *text = xasprintf("Invalid TASKLIST: %s", problem);
         refuse(slot, WIKI_SC_FAILED, WIKI_REFUSAL_JOB, text);
@@ -151,14 +147,70 @@ static void submit(const struct bridge *bridge, const struct wiki_record *record
         refuse(slot, WIKI_SC_FAILED, WIKI_REFUSAL_STATE, "There is no such job");
     } else if (job_is_excluded(bridge->conf, &job->job)) {
         refuse(slot, WIKI_SC_FAILED, WIKI_REFUSAL_STATE, EXCLUDED_JOB_REASON);
-    } else if (job->job.state == WIKI_JOB_PENDING && !has_tasks_of(&order.shares, &job->job)) {
+    } else if (job->job.state == WIKI_JOB_PENDING && !order->slurm_spreads &&
+               !has_tasks_of(&order->shares, &job->job)) {
         refuse(slot, WIKI_SC_BAD_CONSTRAINTS, WIKI_REFUSAL_JOB,
                "The list has a number of tasks that the job did not ask for");
     } else {
-        bridge->backend->start(&order, on_result, slot);
+        return true;
     }
-    free(gathering.shares);
-    arena_clear(&gathering.arena);
+    return false;
+}
+
+/* Makes an order like `whole` for each item of COMPONENTS. Returns NULL if they are malformed. */
+static struct start_order *split_components(const struct start_order *whole, const char *list,
+                                            struct arena *arena)
+{
+    struct start_order *first = NULL, *last = NULL;
+    struct wiki_shares left = whole->shares;
+    for (char *rest = arena_strdup(arena, list), *item; (item = strsep(&rest, ","));) {
+        struct start_order *order = arena_copy(arena, whole, 1, sizeof *whole);
+        const char *job = strsep(&item, ":"), *shares = strsep(&item, ":");
+        const char *spreads = strsep(&item, ":");
+        char *end = NULL;
+        size_t count = item ? strtoul(shares, &end, 10) : 0;
+        if (!count || *end || count > left.count || !job_name_parse(job, &order->job))
+            return NULL;
+        order->partition = item;
+        order->slurm_spreads = strcmp(spreads, "1") == 0;
+        order->shares = (struct wiki_shares){left.items, count};
+        left = (struct wiki_shares){left.items + count, left.count - count};
+        if (last)
+            last->next = order;
+        else
+            first = order;
+        last = order;
+    }
+    return left.count ? NULL : first;
+}
+
+static void submit(const struct bridge *bridge, const struct wiki_record *record,
+                   struct start_slot *slot)
+{
+    const struct wiki_start *start = &record->start;
+    struct start_order whole = {.partition = start->partition,
+                                .limit_seconds = start->limit_seconds,
+                                .license = start->license,
+                                .shares = start->shares,
+                                .is_backfill = start->flags & WIKI_START_BACKFILL,
+                                .slurm_spreads = start->flags & WIKI_START_SLURM_SPREADS};
+    if (!job_name_parse(record->key, &whole.job)) {
+        refuse(slot, WIKI_SC_BAD_REQUEST, WIKI_REFUSAL_JOB, "Invalid job id");
+        return;
+    }
+    struct start_order *first =
+        start->components && *start->components
+            ? split_components(&whole, start->components, &slot->batch->orders.arena)
+            : &whole;
+    if (!first) {
+        refuse(slot, WIKI_SC_BAD_REQUEST, WIKI_REFUSAL_JOB, "COMPONENTS does not match the shares");
+        return;
+    }
+    for (struct start_order *order = first; order; order = order->next) {
+        if (!prepare(bridge, order, slot))
+            return;
+    }
+    bridge->backend->start(first, on_result, slot);
 }
 
 static void submit_all(void *context, const char *error)

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
+#include <wikisched/base/slurm_ranges.h>
 #include <wikisched/base/user_names.h>
 
 #include "wikibridge/channel/channel.h"
@@ -103,6 +104,11 @@ static void describe_identity(struct arena *arena, const job_info_t *job,
         record->array_tasks = tasks + 1;
         record->array_throttle = given32(job->array_max_tasks);
     }
+    if (job->het_job_id) {
+        record->het_leader = job->het_job_id;
+        record->het_size = ranges_count(or_empty(job->het_job_id_set));
+        record->het_offset = job->het_job_offset;
+    }
     record->name = keep(arena, job->name);
     record->user = keep(arena, user_name_of(&known_names, job->user_id, time(NULL)));
     record->group = keep(arena, group_name_of(&known_names, job->group_id, time(NULL)));
@@ -137,6 +143,7 @@ static void describe(struct arena *arena, const job_info_t *job, const struct jo
     if (record->state == WIKI_JOB_PENDING) {
         describe_blocks(job, record);
         record->allowed_groups = keep(arena, user_groups_of(job->user_id, context->config));
+        record->request_key = job_request_key(job, entry);
     } else if (record->state <= WIKI_JOB_COMPLETING) {
         record->shares = describe_shares(arena, job, record, context);
         if (context->config->has_slurmdbd)

@@ -36,9 +36,10 @@ const struct job_entry *job_table_find(const struct job_table *table, struct job
 
 size_t job_table_count(const struct job_table *table);
 
-/* The parts of a record, from job_request.c and job_alloc.c. */
+/* The parts of a record, from job_request.c, job_key.c and job_alloc.c. */
 void describe_request(struct arena *arena, const job_info_t *job, const struct job_entry *entry,
                       const struct job_context *context, struct wiki_job *record);
+int64_t job_request_key(const job_info_t *job, const struct job_entry *entry);
 struct wiki_shares describe_shares(struct arena *arena, const job_info_t *job,
                                    const struct wiki_job *record,
                                    const struct job_context *context);

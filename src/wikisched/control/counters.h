@@ -11,6 +11,8 @@
     X(events, "Events received from Slurm.")                                                       \
     X(starts, "Jobs started.")                                                                     \
     X(backfilled_starts, "Jobs started past a waiting job.")                                       \
+    X(slurm_chosen_starts,                                                                         \
+      "Jobs started on nodes that Slurm chose, as the plan had none for them.")                    \
     X(refusals, "Starts that Slurm refused.")                                                      \
     X(preemptions, "Jobs preempted.")                                                              \
     X(failed_preemptions, "Preemptions that failed.")                                              \

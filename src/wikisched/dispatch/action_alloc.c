@@ -64,6 +64,11 @@ void action_alloc_of_start(struct operation *operation, const struct cycle *cycl
     operation->partition = xstrdup(decision->partition ? decision->partition : "");
     add_choices(operation, cycle->snapshot, &cycle->snapshot->jobs[action->job], decision);
     operation->backfilled = decision->backfilled;
+    operation->request_key = jobs[action->job].request_key;
+    operation->slurm_chose = decision->slurm_chose;
+    operation->het_leader = jobs[action->job].het_leader;
+    operation->het_offset = jobs[action->job].het_offset;
+    operation->het_size = jobs[action->job].het_size;
 
     operation->by_slurm =
         policy_leaves_preemption_to_slurm(&cycle->config->policy, cycle->snapshot);
@@ -114,6 +119,8 @@ static bool is_as_planned(const struct node_share *planned, const struct node_sh
 void action_alloc_compare(struct operation *operation, const struct cycle *cycle,
                           const struct job *job)
 {
+    if (operation->slurm_chose)
+        return;
     struct task_map planned = map_in(cycle, operation);
     bool same = planned.count == job->map.count;
     for (uint32_t i = 0; same && i < planned.count; i++)
@@ -170,7 +177,7 @@ void action_alloc_overlay(const struct operation *operation, struct cycle *cycle
         if (operation->victim_count && operation->phase < PHASE_SENT)
             job->flags |= JOB_PREEMPTING;
     } else if (operation->kind == ACTION_START && job->state == JOB_RUNNING &&
-               (!job->map.count || !job->map.shares[0].cores)) {
+               !operation->slurm_chose && (!job->map.count || !job->map.shares[0].cores)) {
         /* Until Slurm has chosen cores, the bridge knows less of the map than the plan did. */
         job->map = map_in(cycle, operation);
     }

@@ -8,6 +8,7 @@
 #include "wikisched/dispatch/action_send.h"
 #include "wikisched/dispatch/busy_nodes.h"
 #include "wikisched/dispatch/journal.h"
+#include "wikisched/dispatch/selector_memory.h"
 
 enum {
     MOST_UNDER_WAY = 512,
@@ -128,10 +129,39 @@ static void drop_spoiled(struct action_queue *action_queue)
     busy_nodes_clear(&action_queue->spoiled);
 }
 
+static bool is_component(const struct operation *operation, uint32_t leader, uint32_t offset)
+{
+    return operation && operation->phase == PHASE_QUEUED && operation->het_leader == leader &&
+           operation->het_offset == offset;
+}
+
+/* The first component goes for all, once none of them has to wait. If one was dropped, all are. */
+static bool try_to_begin_component(struct action_queue *action_queue, struct operation *operation)
+{
+    uint32_t leader = operation->het_leader, offset = operation->het_offset;
+    bool wanted = offset == 0 || (operation != action_queue->queue &&
+                                  is_component(operation->prev, leader, offset - 1));
+    bool waits = offset > 0;
+    const struct operation *component = operation;
+    for (; offset < operation->het_size && wanted; offset++) {
+        wanted = is_component(component, leader, offset) && still_wanted(component);
+        waits |= wanted && busy_nodes_meets(&action_queue->blocked, component);
+        component = wanted ? component->next : NULL;
+    }
+    busy_nodes_add(&action_queue->blocked, operation);
+    if (!wanted)
+        operation_abandon(operation);
+    else if (!waits)
+        action_send_start(operation);
+    return wanted && !waits;
+}
+
 /* Plain starts sent in one turn travel together and keep their order, so they may share nodes.
  * Returns whether it is now under way. */
 static bool try_to_begin(struct action_queue *action_queue, struct operation *operation)
 {
+    if (operation->het_leader)
+        return try_to_begin_component(action_queue, operation);
     bool plain = is_plain_start(operation);
     if (busy_nodes_meets(&action_queue->blocked, operation) ||
         (!plain && busy_nodes_meets(&action_queue->batched, operation))) {
@@ -221,6 +251,7 @@ void action_queue_submit(struct daemon *daemon, const struct cycle *cycle,
     else
         action_alloc_of_start(operation, cycle, action);
 
+    selector_memory_note_start(daemon, operation);
     if (busy_nodes_meets(&action_queue->skipped, operation) ||
         (resume && !may_resume(operation, &action_queue->uncertain))) {
         busy_nodes_add(&action_queue->skipped, operation);

@@ -53,6 +53,11 @@ struct operation {
     char *reservation, *license; /* that the plan chose; either may be NULL */
     int64_t limit_seconds;       /* for a job with --time-min; otherwise 0 */
     bool backfilled;
+    int64_t request_key;
+    bool slurm_chose;
+    /* The components of a heterogeneous job follow each other in the queue, and go in one command.
+     */
+    uint32_t het_leader, het_offset, het_size;
 
     /* Under Slurm's rules, slurmctld itself ends the victims that are not suspended. They come
      * first, and need no commands of their own. */

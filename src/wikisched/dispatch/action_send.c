@@ -6,6 +6,7 @@
 #include "wikisched/dispatch/action_alloc.h"
 #include "wikisched/dispatch/action_preempt.h"
 #include "wikisched/dispatch/retry.h"
+#include "wikisched/dispatch/selector_memory.h"
 
 enum {
     /* A later start is Slurm's own, or an admin's. */
@@ -40,6 +41,8 @@ static void announce_start(struct operation *operation)
 {
     count_start(operation->daemon, operation_record(operation), operation->words,
                 operation->backfilled);
+    operation->daemon->status.counters.slurm_chosen_starts += operation->slurm_chose;
+    selector_memory_note_success(operation->daemon, operation);
     retry_reset(operation);
 }
 
@@ -71,9 +74,8 @@ bool action_send_claim_late_start(struct daemon *daemon, struct job_record *reco
     return true;
 }
 
-static void on_start_outcome(void *context, const struct link_outcome *outcome)
+static void take_start_outcome(struct operation *operation, const struct link_outcome *outcome)
 {
-    struct operation *operation = context;
     struct daemon *daemon = operation->daemon;
     command_answered(daemon, operation->job);
     if (outcome->result == LINK_DONE) {
@@ -117,19 +119,53 @@ struct link_command action_start_command(const struct operation *operation)
         .share_count = operation->share_count,
         .partition = operation->partition,
         .backfilled = operation->backfilled,
+        .slurm_spreads = operation->slurm_chose,
     };
     return command;
 }
 
-void action_send_start(struct operation *operation)
+static uint32_t component_count(const struct operation *first)
 {
-    struct daemon *daemon = operation->daemon;
-    struct link_command command = action_start_command(operation);
-    operation->phase = PHASE_SENT;
-    operation_record(operation)->start_sent = true;
-    command_sent(daemon, operation->job);
-    link_send(daemon->link, &command, on_start_outcome, operation);
-    free((void *)command.shares);
+    return first->het_leader ? first->het_size : 1;
+}
+
+static void on_start_outcome(void *context, const struct link_outcome *outcome)
+{
+    struct operation *operation = context;
+    for (uint32_t left = component_count(operation); left > 0; left--) {
+        struct operation *next = operation->next;
+        take_start_outcome(operation, outcome);
+        operation = next;
+    }
+}
+
+void action_send_start(struct operation *first)
+{
+    struct daemon *daemon = first->daemon;
+    struct link_command command = {0};
+    struct link_share *shares = NULL;
+    uint32_t share_count = 0;
+    struct text components = {0};
+    struct operation *operation = first;
+    for (uint32_t left = component_count(first); left > 0; left--, operation = operation->next) {
+        struct link_command own = action_start_command(operation);
+        command = operation == first ? own : command;
+        for (uint32_t i = 0; i < own.share_count; i++)
+            *APPEND(shares, share_count) = own.shares[i];
+        free((void *)own.shares);
+        if (first->het_leader)
+            text_addf(&components, "%s%s:%u:%d:%s", operation == first ? "" : ",",
+                      job_id_text(own.job).text, own.share_count, own.slurm_spreads, own.partition);
+        operation->phase = PHASE_SENT;
+        operation_record(operation)->start_sent = true;
+        command_sent(daemon, operation->job);
+    }
+    command.shares = shares;
+    command.share_count = share_count;
+    command.components = components.data;
+    link_send(daemon->link, &command, on_start_outcome, first);
+    free(components.data);
+    free(shares);
 }
 
 static void announce_resume(struct operation *operation)

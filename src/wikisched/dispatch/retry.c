@@ -6,6 +6,7 @@
 
 #include <wikisched/base/hostlist.h>
 
+#include "wikisched/dispatch/selector_memory.h"
 #include "wikisched/util/log_format.h"
 #include "wikisched/util/poll_rate.h"
 
@@ -179,6 +180,25 @@ static void wait_for_limit(struct operation *operation, const char *why)
             ->refusal_count++;
 }
 
+/* The plan was wrong, which is the fault of neither the job nor the nodes. After a preemption, a
+ * lack of room more likely means that the victims are still ending. */
+static bool leave_to_selector(struct operation *operation, const struct link_outcome *outcome)
+{
+    struct daemon *daemon = operation->daemon;
+    if (!operation->request_key ||
+        (outcome->refusal != WIKI_REFUSAL_JOB && !(outcome->no_room && !operation->victim_count)))
+        return false;
+    selector_memory_note_refusal(daemon, operation, outcome->text);
+    daemon->status.counters.refusals++;
+    char *nodes = own_nodes(operation);
+    history_add(&daemon->history, operation->job,
+                "was refused by Slurm on %s: %s; wikisched will ask Slurm where it fits", nodes,
+                outcome->text)
+        ->refusal_count++;
+    free(nodes);
+    return true;
+}
+
 void retry_after_start(struct operation *operation, const struct link_outcome *outcome)
 {
     struct daemon *daemon = operation->daemon;
@@ -192,6 +212,8 @@ void retry_after_start(struct operation *operation, const struct link_outcome *o
         wait_for_limit(operation, outcome->text);
         return;
     }
+    if (leave_to_selector(operation, outcome))
+        return;
     char *nodes = own_nodes(operation);
     if (outcome->refusal != WIKI_REFUSAL_STATE) {
         const char *at_fault = *outcome->nodes ? outcome->nodes : nodes;

@@ -1,5 +1,8 @@
 /* retry.h - what follows when a step fails: which job waits, for how long, and what is tried next.
  *
+ * If Slurm finds that the planned nodes cannot hold a job, selector_memory.h takes over, and nobody
+ * is blamed. What follows is for other refusals, and for a Slurm whose selector cannot be asked.
+ *
  * A refusal can be the fault of the job, of a node, or of neither. Only a job that is itself at
  * fault follows DEFERSTARTCOUNT, DEFERTIME and DEFERCOUNT, and can end up held. Otherwise a few
  * minutes of trouble in Slurm would put the whole queue on hold. The others are tried again after a

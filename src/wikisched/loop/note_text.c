@@ -30,6 +30,9 @@ static const char *slurm_word(const struct decision *decision)
     case REASON_NEVER_FITS:
     case REASON_BAD_REQUEST:
     case REASON_DEFERRED:
+    case REASON_SLURM_NO_ROOM:
+    case REASON_ASKING_SLURM:
+    case REASON_SLURM_DECLINES:
     case REASON_SUSPEND_FAILED:
         return "Resources";
     case REASON_LICENSES:

@@ -4,6 +4,7 @@
 
 #include "wikisched/dispatch/action_queue.h"
 #include "wikisched/dispatch/retry.h"
+#include "wikisched/dispatch/selector_memory.h"
 #include "wikisched/loop/rejected_plan.h"
 #include "wikisched/util/node_mask.h"
 
@@ -119,6 +120,9 @@ void overlay_job(struct daemon *daemon, const struct cycle *cycle, struct job *j
         job_is_task(job->id) ? job_records_find(&daemon->records, job_array(job->id)) : NULL;
     if (array)
         overlay_admin_requests(&array->ext->saved, cycle->snapshot, job);
+    /* Slurm suspends and requeues such a job only whole, but victims are chosen one by one. */
+    if (job->het_leader && job->state == JOB_RUNNING)
+        job->flags |= JOB_NO_PREEMPT;
     if (record && job->state != JOB_FINISHED)
         overlay_record(daemon, record, cycle, job);
 }
@@ -129,6 +133,7 @@ void overlay_cluster(struct daemon *daemon, struct cycle *cycle)
     reservations_overlay(&daemon->reservations, cycle->snapshot);
     replan_at(daemon, config_add_standing_reservations(cycle->config, cycle->snapshot));
     retry_overlay_nodes(daemon, cycle);
+    selector_memory_overlay(daemon, cycle);
 }
 
 static void log_reason(struct job_record *record, const struct plan *plan,

@@ -7,6 +7,7 @@
 
 #include "wikisched/dispatch/action_queue.h"
 #include "wikisched/dispatch/heartbeat.h"
+#include "wikisched/dispatch/selector_memory.h"
 #include "wikisched/loop/hold_mirror.h"
 #include "wikisched/loop/job_notes.h"
 #include "wikisched/loop/overlay.h"
@@ -27,6 +28,7 @@ enum {
 
 enum progress {
     AGAIN, /* call it for its next item */
+    LATER, /* the same, after a pause */
     NEXT_STAGE,
     OVER,
 };
@@ -155,6 +157,16 @@ static enum progress plan_and_check(struct pipeline *pipeline)
     return NEXT_STAGE;
 }
 
+static enum progress ask_selector(struct pipeline *pipeline)
+{
+    if (!pipeline->accepted)
+        return NEXT_STAGE;
+    if (pipeline->item == 0)
+        selector_memory_ask(pipeline->daemon, pipeline->cycle);
+    enum plan_standing standing = selector_memory_standing(pipeline->daemon);
+    return standing == PLAN_AWAITS_ANSWERS ? LATER : standing == PLAN_STANDS ? NEXT_STAGE : OVER;
+}
+
 static void reject(struct pipeline *pipeline)
 {
     struct daemon *daemon = pipeline->daemon;
@@ -244,8 +256,8 @@ static const struct {
     bool on_worker;
 } stages[] = {
     {take_snapshot, true}, {review_action_queue, false}, {match_record, false},
-    {prepare_job, false},  {plan_and_check, true},       {publish, false},
-    {take_action, false},  {follow_up_job, false},
+    {prepare_job, false},  {plan_and_check, true},       {ask_selector, false},
+    {publish, false},      {take_action, false},         {follow_up_job, false},
 };
 
 static void free_pipeline(uv_handle_t *pause)
@@ -296,7 +308,8 @@ static enum progress run_slice(struct pipeline *pipeline)
             return OVER;
         pipeline->stage += progress == NEXT_STAGE;
         pipeline->item = progress == NEXT_STAGE ? 0 : pipeline->item + 1;
-        if (pipeline->item % STEPS_PER_LOOK_AT_CLOCK == 0 && clock_ms() >= until_ms)
+        if (progress == LATER ||
+            (pipeline->item % STEPS_PER_LOOK_AT_CLOCK == 0 && clock_ms() >= until_ms))
             return AGAIN;
     }
     return NEXT_STAGE;

@@ -38,7 +38,7 @@ void cycle_release(struct cycle *cycle);
 struct daemon_counters {
     uint64_t passes; /* completed polls, also those that needed no new plan */
     uint64_t plans, rejected_plans, failed_polls, events;
-    uint64_t starts, backfilled_starts, refusals;
+    uint64_t starts, backfilled_starts, slurm_chosen_starts, refusals;
     uint64_t preemptions, failed_preemptions, resumes, overrun_cancels;
     double poll_seconds, plan_seconds, cycle_seconds; /* sums */
 };

@@ -84,11 +84,12 @@ struct daemon {
     struct action_queue *action_queue; /* action_queue.c */
     struct node_health *node_health;   /* retry.c */
     uint32_t node_health_count;
-    struct heartbeat *heartbeat;     /* heartbeat.c */
-    struct hold_mirror *hold_mirror; /* hold_mirror.c */
-    struct job_notes *job_notes;     /* job_notes.c */
-    struct usage_gap *usage_gaps;    /* usage_gap.c */
-    struct admin_run *admin_runs;    /* admin_request.c */
+    struct selector_memory *selector_memory; /* selector_memory.c */
+    struct heartbeat *heartbeat;             /* heartbeat.c */
+    struct hold_mirror *hold_mirror;         /* hold_mirror.c */
+    struct job_notes *job_notes;             /* job_notes.c */
+    struct usage_gap *usage_gaps;            /* usage_gap.c */
+    struct admin_run *admin_runs;            /* admin_request.c */
 };
 
 static inline const struct settings *daemon_settings(const struct daemon *daemon)

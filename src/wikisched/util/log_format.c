@@ -83,6 +83,7 @@ char *format_start(const struct plan *plan, uint32_t index)
         text_addf(&text, " cut to %s", duration_text(decision->limit_seconds).text);
     text_addf(&text, ", waited %s%s", duration_text(waited > 0 ? waited : 0).text,
               decision->backfilled ? ", backfilled" : "");
+    text_add(&text, decision->slurm_chose ? ", nodes chosen by Slurm" : "");
     free(map);
     return text_take(&text);
 }

@@ -238,6 +238,14 @@ void link_send_holds(struct link *link, const struct link_hold *holds, size_t co
     take_request(link, done, context);
 }
 
+/* No job of this Slurm has a request_key, so there is nothing to ask about. */
+void link_ask_selector(struct link *link, struct wiki_list *questions, link_outcome_handler *done,
+                       void *context)
+{
+    (void)link, (void)questions, (void)done, (void)context;
+    abort();
+}
+
 void link_send_heartbeat(struct link *link, const struct wiki_scheduler *heartbeat,
                          link_outcome_handler *done, void *context)
 {

@@ -1,0 +1,158 @@
+#include "wikibridge/plugin/questions.h"
+
+#include <inttypes.h>
+
+#include "wikibridge/plugin/bridge_process.h"
+#include "wikibridge/plugin/job_locks.h"
+#include "wikibridge/plugin/selector.h"
+#include "wikibridge/plugin/start.h"
+
+struct question {
+    job_record_t *job;
+    uint64_t wanted;
+    bool wants_unfit;
+    bitstr_t *free_now, *all;
+    struct node_sequence order; /* of the nodes that are up */
+    bool has_choice;
+};
+
+/* A node that Slurm has lost since the plan is left out. */
+static void read_nodes(struct channel_reader *order, struct question *question)
+{
+    question->free_now = bit_alloc(node_record_count);
+    question->all = bit_alloc(node_record_count);
+    question->order.items = xcalloc((size_t)node_record_count, sizeof *question->order.items);
+    while (order->next < order->end && !order->failed) {
+        uint64_t offer = channel_number(order);
+        const char *name = channel_text(order);
+        node_record_t *node = *name ? find_node_record2((char *)name) : NULL;
+        if (!node)
+            continue;
+        if (offer == CHANNEL_OFFER_NOW)
+            bit_set(question->free_now, node->index);
+        if (offer == CHANNEL_OFFER_NOW || bit_test(question->all, node->index))
+            continue;
+        bit_set(question->all, node->index);
+        if (offer == CHANNEL_OFFER_LATER)
+            question->order.items[question->order.count++] = node->index;
+    }
+}
+
+/* The selector records its choice only for GRES that are not asked for by the node. */
+static char *chosen_gres(const job_record_t *job, const node_record_t *node)
+{
+    char *text = NULL;
+    list_itr_t *each = job->gres_list_req ? list_iterator_create(job->gres_list_req) : NULL;
+    for (const gres_state_t *state; each && (state = list_next(each));) {
+        const gres_job_state_t *gres = state->gres_data;
+        uint64_t count = gres->gres_per_node;
+        if (!count && gres->gres_cnt_node_select && (uint32_t)node->index < gres->total_node_cnt)
+            count = gres->gres_cnt_node_select[node->index];
+        if (count)
+            xstrfmtcat(text, "%s%s%s%s:%" PRIu64, text ? "," : "", state->gres_name,
+                       gres->type_name ? ":" : "", gres->type_name ? gres->type_name : "", count);
+    }
+    if (each)
+        list_iterator_destroy(each);
+    return text;
+}
+
+/* Slurm counts only the threads that the job uses, but holds whole cores. */
+static uint64_t held_cpus(job_resources_t *resources, const node_record_t *node, uint32_t offset)
+{
+    bitstr_t *cores = copy_job_resources_node(resources, offset);
+    uint64_t cpus =
+        cores ? (uint64_t)bit_set_count(cores) * node->cpus / MAX(node->tot_cores, 1) : 0;
+    FREE_NULL_BITMAP(cores);
+    return MAX(cpus, resources->cpus[offset]);
+}
+
+static void report_nodes(enum channel_answer kind, const job_record_t *job, bitstr_t *nodes)
+{
+    job_resources_t *resources = kind == CHANNEL_ANSWER_NOW ? job->job_resrcs : NULL;
+    bridge_report_number(kind);
+    bridge_report_number((uint64_t)bit_set_count(nodes));
+    uint32_t offset = 0;
+    for (bitoff_t index = 0; index < node_record_count; index++) {
+        if (!bit_test(nodes, index))
+            continue;
+        const node_record_t *node = node_record_table_ptr[index];
+        bridge_report_text(node->name);
+        if (!resources)
+            continue;
+        char *gres = chosen_gres(job, node);
+        bridge_report_number(held_cpus(resources, node, offset));
+        bridge_report_number(resources->memory_allocated ? resources->memory_allocated[offset] : 0);
+        bridge_report_text(gres ? gres : "");
+        xfree(gres);
+        offset++;
+    }
+}
+
+/* The choices of one call share no node, so that equal jobs can all start on them. */
+static void report_choices(struct question *question, bool fewest)
+{
+    job_record_t *job = question->job;
+    bitstr_t *offered = bit_copy(question->free_now), *nodes;
+    for (uint64_t count = 0; count < question->wanted && (count < 2 || job_locks_have_time()) &&
+                             (nodes = selector_choose_now(job, offered, fewest));
+         count++) {
+        report_nodes(CHANNEL_ANSWER_NOW, job, nodes);
+        question->has_choice = true;
+        bit_and_not(offered, nodes);
+        FREE_NULL_BITMAP(nodes);
+        free_job_resources(&job->job_resrcs);
+    }
+    FREE_NULL_BITMAP(offered);
+}
+
+static bool answer_for_now(job_record_t *job, void *context)
+{
+    struct question *question = context;
+    report_choices(question, false);
+    /* The scheduler's limits may not allow as many nodes as the job would take. */
+    if (question->has_choice && job->details->max_nodes > job->details->min_nodes)
+        report_choices(question, true);
+    job_resv_clear_magnetic_flag(job);
+    return question->has_choice;
+}
+
+/* Preferred features are no condition, so they do not count here. */
+static void answer_for_later(struct question *question)
+{
+    job_record_t *job = question->job;
+    job->details->features_use = job->details->features;
+    job->details->feature_list_use = job->details->feature_list;
+    bitstr_t *nodes = selector_choose_when_idle(job, question->order);
+    if (nodes)
+        report_nodes(CHANNEL_ANSWER_WHEN_IDLE, job, nodes);
+    if (!nodes && !question->has_choice && !selector_could_run(job, question->all))
+        bridge_report_number(CHANNEL_ANSWER_NEVER);
+    FREE_NULL_BITMAP(nodes);
+    if (!question->wants_unfit)
+        return;
+    nodes = selector_unfit_nodes(job, question->all);
+    report_nodes(CHANNEL_ANSWER_UNFIT, job, nodes);
+    FREE_NULL_BITMAP(nodes);
+}
+
+void question_answer(job_record_t *job, part_record_t *partition, struct channel_reader *order)
+{
+    struct question question = {.job = job};
+    question.wanted = channel_number(order);
+    question.wants_unfit = channel_number(order);
+    read_nodes(order, &question);
+
+    part_record_t *own_partition = job->part_ptr;
+    job->part_ptr = partition;
+    if (bit_ffs(question.free_now) >= 0)
+        start_each_variant(job, answer_for_now, &question);
+    if (job->resv_list && !job->resv_ptr)
+        job->resv_ptr = list_peek(job->resv_list);
+    answer_for_later(&question);
+    job->part_ptr = own_partition;
+
+    FREE_NULL_BITMAP(question.free_now);
+    FREE_NULL_BITMAP(question.all);
+    xfree(question.order.items);
+}

@@ -1,0 +1,147 @@
+"""Whatever runs under Slurm's backfill runs under wikisched, and its srun works.
+
+Random requests go to wikisched first. Those that do not succeed there go to the same slurm.conf
+under backfill, where none of them may succeed either. `pytest -s` shows how many needed Slurm's own
+choice of nodes; WIKISCHED_TEST_SEED tries other requests.
+"""
+import os
+import re
+import shlex
+
+import pytest
+
+import random_requests as made_up
+from cluster import wait_for
+
+SEED = int(os.environ.get("WIKISCHED_TEST_SEED", 1))
+# Enough to meet each other, but few enough that the first of them find the cluster as it was.
+WAVE = 10
+
+
+class Side:
+    """One of the two clusters, and the requests that it was given."""
+
+    def __init__(self, make_cluster, unit, wiki2):
+        self.cluster = cluster = make_cluster(
+            made_up.NODES, partitions=made_up.PARTITIONS, licenses=made_up.LICENSES, start=False,
+            wiki2=wiki2, scheduler=wiki2, policy="RMPOLLINTERVAL 1")
+        self.version = cluster.slurm_version()
+        self.has_blocks = unit == "CR_CPU" and self.version >= (24, 5)
+        cluster.settings = {
+            "SelectTypeParameters": f"{unit}_Memory", "AllowSpecResourcesUsage": "YES",
+            "TopologyPlugin": "topology/block" if self.has_blocks else "topology/tree",
+            "SchedulerParameters": "batch_sched_delay=0,bf_interval=1"}
+        cluster.files = {"topology.conf": made_up.BLOCKS if self.has_blocks else made_up.TREE,
+                         "gres.conf": made_up.gres_lines(cluster.dir / "devices")}
+        cluster.may_shift_maps = True
+        cluster.start()
+        cluster.run(f"scontrol create reservation {made_up.RESERVATION}")
+        self.jobs, self.fillers = {}, []
+
+    def fill(self):
+        self.fillers = [self.cluster.running(f"-t 600 {options}") for options in made_up.FILLERS]
+
+    def submit(self, requests):
+        """Takes {number: components}, and leaves out those that Slurm rejects."""
+        lines = []
+        for number, components in requests.items():
+            groups = "--het-group=0,1" if len(components) > 1 else ""
+            script = f"timeout 40 srun {groups} true && : >{number}.ok"
+            words = " : ".join(f"-t 2 {shlex.join(options.split())}" for options in components)
+            lines.append(f"echo {number} $(sbatch --parsable -o {number}.out {words} "
+                         f"--wrap {shlex.quote(script)} 2>/dev/null)")
+        for line in self.cluster.run(["sh", "-c", "\n".join(lines)]).splitlines():
+            number, *job = line.split()
+            self.jobs.update({int(number): job[0]} if job else {})
+
+    def states(self):
+        return {job.split("+")[0]: state for job, state in self.cluster.queue().items()
+                if job not in self.fillers}
+
+    def passes(self):
+        if self.cluster.wiki2:
+            return self.cluster.query("status")["passes"]
+        return int(re.findall(r"Total cycles: *(\d+)", self.cluster.run("sdiag"))[-1])
+
+    def settle(self):
+        """Waits until nothing runs, and the scheduler has had its chance with what is left."""
+        while True:
+            wait_for(lambda: set(self.states().values()) <= {"PENDING"}, "the jobs to end")
+            left, wanted = self.states(), self.passes() + 2
+            if not left:
+                return
+            # Backfill looks again only after a change.
+            wait_for(lambda: self.passes() >= wanted or not self.cluster.wiki2 and not
+                     self.cluster.succeeds("scontrol update PartitionName=batch State=UP"),
+                     "two more passes")
+            if self.states() == left:
+                return
+
+    def succeeded(self, number):
+        return (self.cluster.out / f"{number}.ok").exists()
+
+    def story(self, number):
+        job, output = self.jobs[number], self.cluster.out / f"{number}.out"
+        if job in self.states():
+            return f"job {job} waits: {self.cluster.field(job, '%r')}"
+        return f"job {job} failed: {output.read_text() if output.exists() else 'no output'}"
+
+
+def compare(ours, theirs, requests):
+    """Returns what went wrong under wikisched alone."""
+    numbers = list(requests)
+    for first in range(0, len(numbers), WAVE):
+        ours.submit({number: requests[number] for number in numbers[first:first + WAVE]})
+        wait_for(lambda: set(ours.states().values()) <= {"PENDING"}, "the jobs to end")
+    ours.settle()
+    doubtful = {number: requests[number] for number in numbers
+                if number in ours.jobs and not ours.succeeded(number)}
+    theirs.submit(doubtful)
+    theirs.settle()
+    owed = [number for number in doubtful if theirs.succeeded(number)]
+    try:
+        wait_for(lambda: not {ours.jobs[number] for number in owed} & set(ours.states()),
+                 "the jobs that ran under backfill", 20)
+    except AssertionError:
+        pass  # they are named below
+    findings = [f"{' : '.join(requests[number])}: {ours.story(number)}" for number in owed
+                if not ours.succeeded(number)]
+    for side in (ours, theirs):
+        if left := list(side.states()):
+            side.cluster.cancel(*left)
+    return findings
+
+
+def report(ours, requests, unit):
+    log = ours.cluster.log("wikisched")
+    ran = [number for number in ours.jobs if ours.succeeded(number)]
+    kinds = {"fallback": r"(?:was refused by Slurm|started .*chosen by Slurm)",
+             "shifted": r".*differs from the plan"}
+    print(f"\n{unit}: {len(requests)} requests, {len(ours.jobs)} accepted, {len(ran)} ran")
+    for kind, pattern in kinds.items():
+        jobs = {int(job) for job in re.findall(rf"job (\d+) {pattern}", log)}
+        for number in ran:
+            first = int(ours.jobs[number])
+            if jobs & set(range(first, first + len(requests[number]))):
+                print(f"{kind} {unit} job {first}: {' : '.join(requests[number])}")
+    return ran
+
+
+@pytest.mark.parametrize("count", [100, pytest.param(1668, marks=pytest.mark.long)])
+@pytest.mark.parametrize("unit", ["CR_Core", "CR_CPU", "CR_Socket"])
+def test_whatever_runs_under_backfill_runs_here(make_cluster, unit, count):
+    ours, theirs = Side(make_cluster, unit, True), Side(make_cluster, unit, False)
+    requests = dict(enumerate(made_up.requests(f"{SEED} {unit} {count}", count, ours.version,
+                                               ours.has_blocks)))
+    findings = []
+    for first in range(0, count, batch := min(count // 2, 139)):
+        if first == count // 2:
+            ours.fill()
+            theirs.fill()
+        findings += compare(ours, theirs, {number: requests[number]
+                                           for number in range(first, first + batch)})
+    ran = report(ours, requests, unit)
+    assert not findings, "\n".join(findings)
+    assert len(ran) > count / 2, "too few of the requests are sound for the test to mean much"
+    assert ours.cluster.query("status")["counters"]["rejected_plans"] == 0
+    assert not re.search("is deferred|is held|keeps refusing", ours.cluster.log("wikisched"))

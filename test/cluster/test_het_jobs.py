@@ -1,0 +1,104 @@
+"""Heterogeneous jobs: all components start together or none does."""
+import time
+from collections import Counter
+
+import pytest
+
+from cluster import OTHER_USER, wait_for
+
+NODES = {"g1": "CPUs=4 Gres=gpu:2", "n1": "CPUs=4", "n2": "CPUs=4"}
+WHERE = "srun --het-group=0,1 printenv SLURMD_NODENAME"
+
+
+@pytest.fixture(scope="module")
+def shared(make_shared_cluster):
+    return make_shared_cluster(NODES, licenses="matlab:1", policy=(
+        "NODEALLOCATIONPOLICY FIRSTAVAILABLE\nUSERCFG[nobody] MAXPROC=5\nRMPOLLINTERVAL 1"))
+
+
+@pytest.fixture
+def cluster(shared):
+    yield shared
+    shared.run("scancel --partition=batch")
+    wait_for(lambda: not shared.queue(), "the jobs to end")
+    assert shared.query("status")["counters"]["rejected_plans"] == 0
+
+
+def components(cluster, job, form):
+    return cluster.run(["squeue", "-h", "-j", job, "-o", form]).splitlines()
+
+
+def wait_for_reason(cluster, job, words):
+    wait_for(lambda: [words in reason for reason in components(cluster, job, "%r")] == [True] * 2,
+             f"both components to show '{words}'")
+
+
+def wait_for_start(cluster, job):
+    wait_for(lambda: components(cluster, job, "%T") == ["RUNNING"] * 2, "both components to run")
+
+
+def test_sbatch(cluster):
+    """The first component would take the only node with GPUs, if it chose first."""
+    cluster.submit("-o het.out -N2 -n6 : -t 10 -n1 --gres=gpu:1", WHERE)
+    output = cluster.out / "het.out"
+    wait_for(lambda: output.exists() and len(output.read_text().split()) == 7, "seven tasks")
+    assert Counter(output.read_text().split()) == {"n1": 3, "n2": 3, "g1": 1}
+
+
+@pytest.mark.parametrize("command", ["srun -n2 : -n3 printenv SLURMD_NODENAME",
+                                     f"salloc -n2 : -n3 {WHERE}"])
+def test_interactive(cluster, command):
+    assert sorted(Counter(cluster.run(command).split()).values()) == [2, 3]
+
+
+def test_one_promise_and_one_reason(cluster):
+    blocker = cluster.running("--gres=gpu:2 -t 20")
+    job = cluster.submit("-N2 -n8 : -t 10 --gres=gpu:1")
+    wait_for_reason(cluster, job, "Resources")
+    assert len(set(components(cluster, job, "%T %S %r"))) == 1
+    blocker_end = time.mktime(time.strptime(cluster.field(blocker, "%e"), "%Y-%m-%dT%H:%M:%S"))
+    for component in (int(job), int(job) + 1):
+        assert cluster.query(f"job {component}")["promised_start_time"] == blocker_end
+
+    too_long = cluster.submit("-w n1 -t 60")
+    cluster.cancel(cluster.running("-w n1 -t 5"))
+    assert cluster.state(too_long) == "PENDING"
+    cluster.cancel(blocker)
+    wait_for_start(cluster, job)
+
+
+def test_a_held_component_holds_all(cluster):
+    job = cluster.submit("--hold -n1 : -t 10 -n1")
+    cluster.run(f"scontrol release {job}+0")
+    cluster.run(f"scontrol hold {job}+1")
+    cluster.wait_for_passes()
+    assert components(cluster, job, "%T") == ["PENDING"] * 2
+    cluster.run(f"scontrol release {job}")
+    wait_for_start(cluster, job)
+
+
+def test_the_components_add_up_under_a_limit(cluster):
+    job = cluster.submit("-n3 : -t 10 -n3", user=OTHER_USER)
+    wait_for_reason(cluster, job, "MAXPROC")
+    wait_for_start(cluster, cluster.submit("-n3 : -t 10 -n2", user=OTHER_USER))
+
+
+def test_they_are_accepted_after_a_reconfiguration(cluster):
+    cluster.run("scontrol reconfigure")
+    cluster.wait_for_idle_nodes()
+    cluster.wait_for_bridge()
+    assert "sched/wiki2" in cluster.run("scontrol show config")
+    wait_for_start(cluster, cluster.submit("-n1 : -t 10 -n1"))
+
+
+def test_slurms_limits_count_the_components_together(make_cluster):
+    cluster = make_cluster(NODES, accounting=[
+        "add account lab GrpTRES=cpu=6", f"add user {OTHER_USER} account=lab"])
+    blocker = cluster.running("-n2", user=OTHER_USER)
+    job = cluster.submit("-n3 : -t 10 -n3", user=OTHER_USER)
+    wait_for(lambda: "AssocGrpCpuLimit" in "".join(components(cluster, job, "%r")), "the limit")
+    assert components(cluster, job, "%T") == ["PENDING"] * 2
+    cluster.cancel(blocker)
+    wait_for_start(cluster, job)
+    assert "Deallocate" not in cluster.log("slurmctld")
+    assert "cpu=6(6)" in cluster.run("scontrol show assoc_mgr flags=assoc accounts=lab")

@@ -1,0 +1,97 @@
+"""What the planner does not know of Slurm's rules costs a job nothing.
+
+The rule here is MCS, of which the planner knows nothing: a node runs the jobs of one user at a time.
+"""
+import pytest
+
+from cluster import OTHER_USER, wait_for
+
+
+@pytest.fixture(scope="module")
+def shared(make_shared_cluster):
+    return make_shared_cluster(
+        {"n1": "CPUs=4", "n2": "CPUs=4", "n3": "CPUs=4"},
+        settings={"MCSPlugin": "mcs/user", "MCSParameters": "enforced,select"},
+        policy="NODEALLOCATIONPOLICY FIRSTAVAILABLE\nUSERCFG[daemon] MAXNODE=1\nRMPOLLINTERVAL 1")
+
+
+@pytest.fixture
+def cluster(shared):
+    yield shared
+    shared.cancel()
+    log = shared.log("wikisched")
+    assert "deferred" not in log and "keeps refusing" not in log and "rejected a plan" not in log
+
+
+def counters(cluster):
+    return cluster.query("status")["counters"]
+
+
+def reason(cluster, job):
+    return cluster.query(f"job {job}")["reason"]
+
+
+def test_a_refused_map_becomes_slurms_choice(cluster):
+    cluster.running("-w n1", user=OTHER_USER)
+    before = counters(cluster)
+    job = cluster.running("-n2")
+    assert cluster.nodes_of(job) in (["n2"], ["n3"])
+    wait_for(lambda: counters(cluster)["slurm_chosen_starts"] == before["slurm_chosen_starts"] + 1,
+             "the start to be counted")
+    assert counters(cluster)["refusals"] == before["refusals"] + 1
+    shown = cluster.show(job)
+    assert shown["ExcNodeList"] == shown["ReqNodeList"] == "(null)"
+
+
+def test_slurms_choice_keeps_off_promised_nodes(cluster):
+    cluster.running("-w n1 -t 60", user=OTHER_USER)
+    cluster.running("-w n2 -t 5")
+    promised = cluster.submit("-N1 -w n2 -n4 -t 60")
+    wait_for(lambda: reason(cluster, promised)["code"] == "resources", "the promise")
+    assert cluster.nodes_of(cluster.running("-n2 -t 30")) == ["n3"]
+
+
+def test_slurms_choice_keeps_the_limits(cluster):
+    cluster.running("-w n1", user=OTHER_USER)
+    job = cluster.running("-N1-3", user="daemon")
+    assert cluster.nodes_of(job) in (["n2"], ["n3"])
+
+
+def test_jobs_that_slurm_cannot_place_hold_nothing_back(cluster):
+    blockers = [cluster.running(f"-w {node} -t 60", user=OTHER_USER) for node in cluster.nodes]
+    array = cluster.submit("--array=1-150 -n2")
+    first = f"{array}_1"
+    wait_for(lambda: "Slurm cannot place it on what is free" in cluster.field(first, "%r"),
+             "the true reason")
+    assert cluster.field(first, "%S") != "N/A"
+    refusals = counters(cluster)["refusals"]
+    cluster.cancel(cluster.running("-n3 -t 1", user=OTHER_USER))
+    cluster.wait_for_passes()
+    assert counters(cluster)["refusals"] == refusals
+
+    cluster.cancel(blockers[1])
+    for task in (1, 2):
+        cluster.wait_for_state(f"{array}_{task}", "RUNNING")
+        assert cluster.nodes_of(f"{array}_{task}") == ["n2"]
+
+
+def test_a_job_that_waits_for_slurms_choice_is_not_overtaken(cluster):
+    cluster.running("-w n1 -t 5", user=OTHER_USER)
+    cluster.running("-N2 -w n[2-3] --exclusive -t 600", user=OTHER_USER)
+    job = cluster.submit("-t 30")
+    wait_for(lambda: reason(cluster, job)["code"] == "slurm_no_room", "the true reason")
+    later = cluster.submit("-t 30", user=OTHER_USER)
+    wait_for(lambda: cluster.field(later, "%r").startswith(("Priority", "Resources")),
+             "the later job to wait")
+    assert cluster.state(later) == "PENDING"
+
+
+def test_never_is_said_once_slurm_agrees(cluster):
+    job = cluster.submit("--hold -N2")
+    cluster.run("scontrol update PartitionName=batch Nodes=n1")
+    try:
+        cluster.run(f"scontrol release {job}")
+        wait_for(lambda: reason(cluster, job)["code"] == "never_fits", "the verdict")
+    finally:
+        cluster.run("scontrol update PartitionName=batch Nodes=ALL")
+    cluster.wait_for_state(job, "RUNNING")
