@@ -70,7 +70,7 @@ static const struct rule rules[] = {
            BY_DEPTH),
     NOT_KEPT(OPTIONS, "assoc_limit_stop", "a job at a limit never keeps other jobs waiting"),
     NOT_KEPT(OPTIONS, "bf_hetjob_prio",
-             "a heterogeneous job has the priority of its first component"),
+             "a heterogeneous job has the priority of its lowest component"),
 
     NOT_KEPT("PreemptMode", "GANG",
              "jobs do not take turns on the same CPUs; a suspended victim resumes when its CPUs "
