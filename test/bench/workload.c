@@ -421,10 +421,10 @@ int workload_read_options(struct workload *workload, int argc, char **argv)
         {0},
     };
     *workload = (struct workload){.nodes = 1000, .jobs = 3000, .reservations = 100, .seed = 1};
-    uint32_t *numbers[] = {
-        &workload->nodes,       &workload->jobs,         &workload->reservations,
-        &workload->users,       &workload->seed,         &workload->giant_nodes,
-        &workload->giant_tasks, &workload->associations, &workload->tight_limits, &workload->leaf_nodes};
+    uint32_t *numbers[] = {&workload->nodes,       &workload->jobs,         &workload->reservations,
+                           &workload->users,       &workload->seed,         &workload->giant_nodes,
+                           &workload->giant_tasks, &workload->associations, &workload->tight_limits,
+                           &workload->leaf_nodes};
     for (int letter, index; (letter = getopt_long(argc, argv, "", options, &index)) != -1;) {
         if (letter == '?')
             exit(2);

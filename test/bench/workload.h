@@ -19,8 +19,8 @@ struct workload {
 };
 
 /* Reads --nodes, --jobs, --reservations, --users, --seed, --empty, --giant-nodes, --giant-tasks,
- * --leaf-nodes, --associations, --tight-limits=1, --by-slurm and --preemptable-percent, and exits on any other
- * option. Returns the index of the first operand. */
+ * --leaf-nodes, --associations, --tight-limits=1, --by-slurm and --preemptable-percent, and exits
+ * on any other option. Returns the index of the first operand. */
 int workload_read_options(struct workload *workload, int argc, char **argv);
 
 /* Text for wikisched.conf, which the caller frees. */

@@ -24,7 +24,7 @@ struct decision {
     bool bypassed;       /* waits for room while a job behind it starts */
     bool accrual_paused; /* JOBPRIOACCRUALPOLICY: move its eligible_time to now */
     enum preempt_policy method; /* of a victim */
-    bool slurm_chose;    /* `map` is one of the snapshot's answers, and its tasks mean nothing */
+    bool slurm_chose; /* `map` is one of the snapshot's answers, and its tasks mean nothing */
     double priority;
     int64_t time;
     struct task_map map;   /* of a start or a priority reservation */

@@ -226,8 +226,8 @@ bool place_as_promised(struct pass *pass, const struct job *job,
     const struct shape *shape = select->shape;
     if (shape->unswitched && time >= job_switch_wait_end(job))
         shape = shape->unswitched;
-    if (!job->promised_time || !job->map.count || time >= job_too_late(job) || select->shape->chooser ||
-        !lies_in_a_placement_set(shape->eligible, job->map) ||
+    if (!job->promised_time || !job->map.count || time >= job_too_late(job) ||
+        select->shape->chooser || !lies_in_a_placement_set(shape->eligible, job->map) ||
         licenses_lacking(shape->licenses, time, select->seconds))
         return false;
     /* The request may have changed since, so the map is built again within the old one. */

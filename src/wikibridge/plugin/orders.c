@@ -96,8 +96,8 @@ static struct start_result read_start(struct channel_reader *order, struct start
     request->is_backfill = flags & CHANNEL_START_BACKFILL;
     request->slurm_spreads = flags & CHANNEL_START_SLURM_SPREADS;
     const char *partition = channel_text(order);
-    request.minutes = (uint32_t)channel_number(order);
-    request.license = channel_text(order);
+    request->minutes = (uint32_t)channel_number(order);
+    request->license = channel_text(order);
     if (order->failed || channel_clock_ms() > deadline_ms)
         return result_of(OUTCOME_NOT_TRIED, "slurmctld was too busy to try the start in time");
     if (!request->job)

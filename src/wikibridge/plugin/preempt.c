@@ -96,7 +96,9 @@ static bool fits_without_victims(job_record_t *job, bitstr_t *nodes, uint32_t *c
         job->details->share_res = 0;
     }
     free_job_resources(&job->job_resrcs);
-    bool fits = test_selection(job, chosen, SELECT_MODE_WILL_RUN) == SLURM_SUCCESS &&
+    uint32_t count = (uint32_t)bit_set_count(nodes);
+    struct node_counts counts = {count, count, count};
+    bool fits = test_selection(job, chosen, counts, SELECT_MODE_WILL_RUN) == SLURM_SUCCESS &&
                 job->start_time < ends.now + OTHERS_END_SECONDS;
     *cpus = job->total_cpus;
 

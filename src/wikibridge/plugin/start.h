@@ -11,7 +11,7 @@ struct start_request {
     const part_record_t *partition; /* NULL: the first of the job's that will do */
     uint32_t minutes;               /* for a job with --time-min; 0: its own limit */
     const char *license;            /* to take, of the job's "a:2|b"; "": the first that is free */
-    struct ordered_map map;            /* with no nodes, Slurm chooses them */
+    struct ordered_map map;         /* with no nodes, Slurm chooses them */
     bool is_backfill;
     bool slurm_spreads; /* Slurm chooses among the map's nodes, and their tasks do not count */
     bool only_rehearse; /* leaves the job waiting, with what it would get in job_resrcs */

@@ -62,13 +62,14 @@ void action_alloc_of_start(struct operation *operation, const struct cycle *cycl
                                                    .job_gres = share->job_gres};
     }
     operation->partition = xstrdup(decision->partition ? decision->partition : "");
-    add_choices(operation, cycle->snapshot, &cycle->snapshot->jobs[action->job], decision);
+    const struct job *job = &cycle->snapshot->jobs[action->job];
+    add_choices(operation, cycle->snapshot, job, decision);
     operation->backfilled = decision->backfilled;
-    operation->request_key = jobs[action->job].request_key;
+    operation->request_key = job->request_key;
     operation->slurm_chose = decision->slurm_chose;
-    operation->het_leader = jobs[action->job].het_leader;
-    operation->het_offset = jobs[action->job].het_offset;
-    operation->het_size = jobs[action->job].het_size;
+    operation->het_leader = job->het_leader;
+    operation->het_offset = job->het_offset;
+    operation->het_size = job->het_size;
 
     operation->by_slurm =
         policy_leaves_preemption_to_slurm(&cycle->config->policy, cycle->snapshot);

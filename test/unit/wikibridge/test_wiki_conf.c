@@ -21,9 +21,9 @@ Test(wiki_conf, a_named_file_must_exist)
 
 Test(wiki_conf, a_file_as_people_save_it)
 {
-    struct wiki_conf *conf =
-        wiki_conf_parse("wiki.conf", "\xEF\xBB\xBF# note\r\n\r\n\teport = 15018 PORT=7000 # ours\r\n"
-                                    "authusers=ann, bob ,cy\r\nAuthKey=\"12 34\"\nJobPriority=RUN");
+    struct wiki_conf *conf = wiki_conf_parse(
+        "wiki.conf", "\xEF\xBB\xBF# note\r\n\r\n\teport = 15018 PORT=7000 # ours\r\n"
+                     "authusers=ann, bob ,cy\r\nAuthKey=\"12 34\"\nJobPriority=RUN");
     cr_assert(!conf->error && !conf->warning_count);
     cr_assert(conf->event_port == 15018 && conf->port == 7000);
     cr_assert_str_eq(conf->auth_users, "ann,bob,cy");
