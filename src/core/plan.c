@@ -6,7 +6,7 @@
 #include "core/preempt/resume_resv.h"
 #include "core/queue.h"
 #include "core/sched/decision.h"
-#include "core/sched/job_init.h"
+#include "core/sched/job/job_init.h"
 #include "core/schedule.h"
 
 static void prepare(struct pass *pass)

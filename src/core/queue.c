@@ -5,7 +5,7 @@
 
 #include "core/preempt/slurm_rules.h"
 #include "core/preempt/victims.h"
-#include "core/sched/job_init.h"
+#include "core/sched/job/job_init.h"
 #include "core/sched/slurm_order.h"
 #include "core/util/sort.h"
 

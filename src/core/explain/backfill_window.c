@@ -5,9 +5,9 @@
 
 #include "core/explain/query_scope.h"
 #include "core/sched/blocked_nodes.h"
-#include "core/sched/job_init.h"
-#include "core/sched/job_limits.h"
-#include "core/sched/tres_start.h"
+#include "core/sched/job/job_init.h"
+#include "core/sched/job/job_limits.h"
+#include "core/sched/job/tres_start.h"
 #include "core/sched/try_start.h"
 #include "core/select/fit.h"
 

@@ -9,7 +9,7 @@
 #include "core/explain/query_scope.h"
 #include "core/explain/start_estimate.h"
 #include "core/explain/what_if.h"
-#include "core/sched/job_init.h"
+#include "core/sched/job/job_init.h"
 #include "core/sched/priority_resv.h"
 
 enum {

@@ -10,7 +10,7 @@
 #include <math.h>
 
 #include "core/sched/het_job.h"
-#include "core/sched/job_init.h"
+#include "core/sched/job/job_init.h"
 #include "core/sched/priority_resv.h"
 #include "core/sched/slurm_order.h"
 

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "core/sched/job_init.h"
-#include "core/sched/job_limits.h"
+#include "core/sched/job/job_init.h"
+#include "core/sched/job/job_limits.h"
 #include "core/sched/slurm_order.h"
 #include "core/sched/try_start.h"
 #include "core/select/fit.h"

@@ -1,6 +1,6 @@
 #include "core/forecast/limit_room.h"
 
-#include "core/sched/tres_start.h"
+#include "core/sched/job/tres_start.h"
 
 struct throttle {
     job_id array;

@@ -15,8 +15,8 @@
 #include "core/preempt/slurm_rules.h"
 #include "core/preempt/victims.h"
 #include "core/sched/decision.h"
-#include "core/sched/job_init.h"
-#include "core/sched/job_limits.h"
+#include "core/sched/job/job_init.h"
+#include "core/sched/job/job_limits.h"
 #include "core/sched/priority_resv.h"
 
 /* Each search for victims looks at every running job, so a pass limits this work. When one

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/sched/job_init.h"
+#include "core/sched/job/job_init.h"
 #include "core/sched/priority_resv.h"
 
 /* This limits the work, because a place that a promise rules out is not cached as a failure. */

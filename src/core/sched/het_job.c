@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "core/sched/decision.h"
-#include "core/sched/job_init.h"
+#include "core/sched/job/job_init.h"
+#include "core/sched/job/tres_start.h"
 #include "core/sched/priority_resv.h"
 #include "core/sched/slurm_choice.h"
-#include "core/sched/tres_start.h"
 
 enum {
     /* Each step of the search for a common time moves it past at least one job's end. */

@@ -14,10 +14,10 @@
 #include "core/sched/priority_resv.h"
 
 #include "core/sched/decision.h"
-#include "core/sched/job_init.h"
-#include "core/sched/job_limits.h"
+#include "core/sched/job/job_init.h"
+#include "core/sched/job/job_limits.h"
+#include "core/sched/job/tres_start.h"
 #include "core/sched/resv_depth.h"
-#include "core/sched/tres_start.h"
 
 /* There is one for each RESERVATIONDEPTH bucket, and a last one for the jobs that are in none. */
 struct priority_resvs {

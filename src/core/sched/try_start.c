@@ -6,11 +6,11 @@
 #include "core/sched/blocked_nodes.h"
 #include "core/sched/by_prediction.h"
 #include "core/sched/decision.h"
-#include "core/sched/job_init.h"
-#include "core/sched/job_limits.h"
+#include "core/sched/job/job_init.h"
+#include "core/sched/job/job_limits.h"
+#include "core/sched/job/time_min.h"
+#include "core/sched/job/tres_start.h"
 #include "core/sched/slurm_choice.h"
-#include "core/sched/time_min.h"
-#include "core/sched/tres_start.h"
 #include "core/sched/wait_reason.h"
 
 bool try_start_within_limits(const struct pass *pass, const struct start_attempt *attempt,

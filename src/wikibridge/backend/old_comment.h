@@ -8,7 +8,7 @@
 
 #include <wikisched/base/alloc.h>
 
-#include "wikibridge/slurm/job_shape.h"
+#include "wikibridge/slurm/jobs/job_shape.h"
 
 enum comment_stage {
     COMMENT_UNTOUCHED,

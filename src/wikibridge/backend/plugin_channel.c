@@ -10,7 +10,7 @@
 
 #include "wikibridge/backend/job_yields.h"
 #include "wikibridge/common/worker.h"
-#include "wikibridge/slurm/job_segments.h"
+#include "wikibridge/slurm/jobs/job_segments.h"
 #include "wikibridge/slurm/load_rate.h"
 
 enum {

@@ -5,8 +5,8 @@
 #include "wikibridge/plugin/job_locks.h"
 #include "wikibridge/plugin/own_scheduler.h"
 #include "wikibridge/plugin/pending.h"
-#include "wikibridge/plugin/preempt.h"
 #include "wikibridge/plugin/priorities.h"
+#include "wikibridge/plugin/start/preempt.h"
 
 #include <utlist.h>
 

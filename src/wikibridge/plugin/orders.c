@@ -1,15 +1,15 @@
 #include "wikibridge/plugin/orders.h"
 
 #include "wikibridge/plugin/bridge_process.h"
-#include "wikibridge/plugin/het_start.h"
 #include "wikibridge/plugin/holds.h"
 #include "wikibridge/plugin/job_locks.h"
 #include "wikibridge/plugin/job_watch.h"
 #include "wikibridge/plugin/own_scheduler.h"
-#include "wikibridge/plugin/preempt.h"
-#include "wikibridge/plugin/questions.h"
 #include "wikibridge/plugin/restore.h"
-#include "wikibridge/plugin/start.h"
+#include "wikibridge/plugin/start/het_start.h"
+#include "wikibridge/plugin/start/preempt.h"
+#include "wikibridge/plugin/start/questions.h"
+#include "wikibridge/plugin/start/start.h"
 
 /* Slurm starts nothing on a node where a job is completing, which usually takes milliseconds. Later
  * orders wait meanwhile, so after one such wait in vain there is a while without any. */

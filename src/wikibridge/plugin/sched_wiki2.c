@@ -10,14 +10,14 @@
 #include <stdatomic.h>
 
 #include "wikibridge/plugin/bridge_process.h"
-#include "wikibridge/plugin/het_start.h"
 #include "wikibridge/plugin/job_locks.h"
 #include "wikibridge/plugin/job_watch.h"
-#include "wikibridge/plugin/launch.h"
 #include "wikibridge/plugin/node_watch.h"
 #include "wikibridge/plugin/orders.h"
 #include "wikibridge/plugin/own_scheduler.h"
-#include "wikibridge/plugin/preempt.h"
+#include "wikibridge/plugin/start/het_start.h"
+#include "wikibridge/plugin/start/launch.h"
+#include "wikibridge/plugin/start/preempt.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 

@@ -3,7 +3,7 @@
 #define WIKIBRIDGE_SLURM_SLURM_LOAD_H
 
 #include "wikibridge/slurm/accounting_table.h"
-#include "wikibridge/slurm/job_table.h"
+#include "wikibridge/slurm/jobs/job_table.h"
 #include "wikibridge/slurm/load_rate.h"
 #include "wikibridge/slurm/slurm_tables.h"
 

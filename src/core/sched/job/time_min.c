@@ -1,7 +1,7 @@
-#include "core/sched/time_min.h"
+#include "core/sched/job/time_min.h"
 
-#include "core/sched/job_init.h"
-#include "core/sched/job_limits.h"
+#include "core/sched/job/job_init.h"
+#include "core/sched/job/job_limits.h"
 #include "core/sched/queued_job.h"
 #include "core/sched/slurm_choice.h"
 

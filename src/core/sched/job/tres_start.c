@@ -1,4 +1,4 @@
-#include "core/sched/tres_start.h"
+#include "core/sched/job/tres_start.h"
 
 bool tres_start_exclude_new_nodes(const struct pass *pass, const struct job_partition *job_part,
                                   const struct reason *why, struct task_map map, uint64_t *excluded)

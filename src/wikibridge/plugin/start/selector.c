@@ -2,10 +2,10 @@
  * free resources, the sockets and the topology, but not alternative or counted features. With
  * test_only, select_nodes knows those, but says only whether the job could ever run. So a choice is
  * made by the first and confirmed by the second. */
-#include "wikibridge/plugin/selector.h"
+#include "wikibridge/plugin/start/selector.h"
 
 #include "wikibridge/channel/channel.h"
-#include "wikibridge/plugin/task_map.h"
+#include "wikibridge/plugin/start/task_map.h"
 
 enum {
     /* For each search that tests many sets of nodes. It then gives a coarser answer. */

@@ -1,4 +1,4 @@
-#include "core/sched/job_choices.h"
+#include "core/sched/job/job_choices.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
-#include "core/sched/job_init.h"
+#include "core/sched/job/job_init.h"
 
 #include <string.h>
 
-#include "core/sched/job_choices.h"
-#include "core/sched/job_limits.h"
+#include "core/sched/job/job_choices.h"
+#include "core/sched/job/job_limits.h"
 #include "core/sched/slurm_choice.h"
 #include "core/sched/slurm_order.h"
 

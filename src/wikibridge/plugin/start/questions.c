@@ -1,11 +1,11 @@
-#include "wikibridge/plugin/questions.h"
+#include "wikibridge/plugin/start/questions.h"
 
 #include <inttypes.h>
 
 #include "wikibridge/plugin/bridge_process.h"
 #include "wikibridge/plugin/job_locks.h"
-#include "wikibridge/plugin/selector.h"
-#include "wikibridge/plugin/start.h"
+#include "wikibridge/plugin/start/selector.h"
+#include "wikibridge/plugin/start/start.h"
 
 struct question {
     job_record_t *job;

@@ -3,7 +3,7 @@
 #define WIKIBRIDGE_PLUGIN_START_H
 
 #include "wikibridge/channel/channel.h"
-#include "wikibridge/plugin/task_map.h"
+#include "wikibridge/plugin/start/task_map.h"
 
 struct start_request {
     job_record_t *job;

@@ -1,8 +1,8 @@
-#include "wikibridge/plugin/het_start.h"
+#include "wikibridge/plugin/start/het_start.h"
 
 #include <poll.h>
 
-#include "wikibridge/plugin/launch.h"
+#include "wikibridge/plugin/start/launch.h"
 
 enum {
     MOST_PROBES = 20,

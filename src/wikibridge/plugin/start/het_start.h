@@ -2,7 +2,7 @@
 #ifndef WIKIBRIDGE_PLUGIN_HET_START_H
 #define WIKIBRIDGE_PLUGIN_HET_START_H
 
-#include "wikibridge/plugin/start.h"
+#include "wikibridge/plugin/start/start.h"
 
 /* Makes slurmctld accept such jobs at submission. Call it once slurmctld is up, with no lock held.
  */

@@ -1,6 +1,6 @@
-#include "core/sched/job_limits.h"
+#include "core/sched/job/job_limits.h"
 
-#include "core/sched/tres_start.h"
+#include "core/sched/job/tres_start.h"
 
 static bool within(const struct job_usage *job_usage, enum limit_kind limit_kind, int64_t allowed,
                    const char *parameter, const struct credential *class, struct reason *why)

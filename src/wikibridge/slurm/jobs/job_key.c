@@ -1,6 +1,6 @@
 /* A checksum of all that Slurm's selector reads of a job, also of what the scheduler never sees.
  * Jobs with the same one share Slurm's answers, so an array of thousands is asked about once. */
-#include "wikibridge/slurm/job_table.h"
+#include "wikibridge/slurm/jobs/job_table.h"
 
 #include <string.h>
 

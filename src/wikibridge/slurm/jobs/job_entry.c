@@ -1,4 +1,4 @@
-#include "wikibridge/slurm/job_entry.h"
+#include "wikibridge/slurm/jobs/job_entry.h"
 
 #include <stdio.h>
 #include <sys/param.h>

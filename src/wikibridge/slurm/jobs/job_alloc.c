@@ -5,7 +5,7 @@
 #include <wikisched/base/slurm_ranges.h>
 #include <wikisched/base/slurm_tasks.h>
 
-#include "wikibridge/slurm/job_table.h"
+#include "wikibridge/slurm/jobs/job_table.h"
 
 struct holding {
     struct arena *arena;

@@ -1,4 +1,4 @@
-#include "wikibridge/plugin/preempt.h"
+#include "wikibridge/plugin/start/preempt.h"
 
 #include "wikibridge/plugin/job_watch.h"
 

@@ -1,9 +1,9 @@
-#include "wikibridge/plugin/start.h"
+#include "wikibridge/plugin/start/start.h"
 
-#include "wikibridge/plugin/launch.h"
 #include "wikibridge/plugin/pending.h"
-#include "wikibridge/plugin/preempt.h"
-#include "wikibridge/plugin/selector.h"
+#include "wikibridge/plugin/start/launch.h"
+#include "wikibridge/plugin/start/preempt.h"
+#include "wikibridge/plugin/start/selector.h"
 
 struct attempt {
     struct start_request *request;

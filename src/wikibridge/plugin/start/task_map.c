@@ -1,6 +1,6 @@
-#include "wikibridge/plugin/task_map.h"
+#include "wikibridge/plugin/start/task_map.h"
 
-#include "wikibridge/plugin/selector.h"
+#include "wikibridge/plugin/start/selector.h"
 
 static bool has_segments(__attribute__((unused)) const job_record_t *job)
 {

@@ -4,8 +4,8 @@
 #include <wikisched/base/hostlist.h>
 #include <wikisched/base/slurm_gres.h>
 
-#include "wikibridge/slurm/job_segments.h"
-#include "wikibridge/slurm/job_table.h"
+#include "wikibridge/slurm/jobs/job_segments.h"
+#include "wikibridge/slurm/jobs/job_table.h"
 
 /* Slurm allocates by the number of CPUs, which --overcommit and `scontrol update` can set apart
  * from the tasks. 0 means that the tasks follow from the nodes. */

@@ -1,4 +1,4 @@
-#include "wikibridge/slurm/job_segments.h"
+#include "wikibridge/slurm/jobs/job_segments.h"
 
 #include <pthread.h>
 #include <uthash.h>

@@ -1,4 +1,4 @@
-#include "wikibridge/plugin/launch.h"
+#include "wikibridge/plugin/start/launch.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #ifndef WIKIBRIDGE_SLURM_JOB_TABLE_H
 #define WIKIBRIDGE_SLURM_JOB_TABLE_H
 
-#include "wikibridge/slurm/job_entry.h"
+#include "wikibridge/slurm/jobs/job_entry.h"
 #include "wikibridge/slurm/node_table.h"
 
 struct job_table {

@@ -7,7 +7,7 @@
 #include <wikisched/wiki/record.h>
 
 #include "wikibridge/common/job_name.h"
-#include "wikibridge/slurm/job_shape.h"
+#include "wikibridge/slurm/jobs/job_shape.h"
 #include "wikibridge/slurm/slurm_api.h"
 
 /* No text is NULL. */

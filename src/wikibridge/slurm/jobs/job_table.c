@@ -1,4 +1,4 @@
-#include "wikibridge/slurm/job_table.h"
+#include "wikibridge/slurm/jobs/job_table.h"
 
 #include <stdio.h>
 #include <sys/param.h>

@@ -10,7 +10,7 @@
 #ifndef WIKIBRIDGE_PLUGIN_PREEMPT_H
 #define WIKIBRIDGE_PLUGIN_PREEMPT_H
 
-#include "wikibridge/plugin/start.h"
+#include "wikibridge/plugin/start/start.h"
 
 void preempt_take_victims(struct channel_reader *order);
 bool preempt_is_ordered(void);
