@@ -165,12 +165,12 @@ struct link_command {
     enum link_action action;
     job_id job;
     /* To start: */
-    int64_t limit_seconds; /* for a job with --time-min; otherwise 0 */
-    const char *license;   /* one item of the job's "a:2|b"; may be NULL */
     const struct link_share *shares;
     uint32_t share_count;
     const char *partition; /* may be NULL or empty */
     bool backfilled;
+    int64_t limit_seconds;  /* for a job with --time-min; otherwise 0 */
+    const char *license;    /* one item of the job's "a:2|b"; may be NULL */
     bool slurm_spreads;     /* the nodes are an answer of link_ask_selector */
     const char *components; /* of a heterogeneous job, as in struct wiki_start; may be NULL */
     /* To cancel; may be NULL: */

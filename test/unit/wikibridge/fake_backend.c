@@ -167,8 +167,8 @@ static void stop_bridge(void)
 }
 
 /* Chooses all the free nodes. */
-static void ask(struct job_name job, const struct wiki_question *question, answer_handler *done,
-                void *context)
+static void ask_selector(struct job_name job, const struct wiki_question *question,
+                         answer_handler *done, void *context)
 {
     (void)job;
     struct wiki_share share = {.hosts = question->free_nodes, .cpus = 1};
@@ -178,8 +178,8 @@ static void ask(struct job_name job, const struct wiki_question *question, answe
 void fake_open(const char *wiki_conf)
 {
     static const struct bridge_backend backend = {
-        refresh,  each_record, find_job,     find_node, start,   ask,      set_note,
-        set_hold, stand_in,    await_answer, preempt,   control, will_run, watch_for_leaving};
+        refresh,  each_record, find_job,     find_node, start,   ask_selector, set_note,
+        set_hold, stand_in,    await_answer, preempt,   control, will_run,     watch_for_leaving};
     if (fake.conf)
         stop_bridge();
     else
