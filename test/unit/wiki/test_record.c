@@ -122,7 +122,8 @@ Test(record, the_documented_example_is_what_is_written)
     struct wiki_share shares[] = {{"n1", 3, 3}, {"n2", 3, 3}};
     struct wiki_list list = {0};
     wiki_list_add(&list,
-                  &(struct wiki_record){WIKI_START, "12_4", .start = {0, "batch", {shares, 2}}});
+                  &(struct wiki_record){WIKI_START, "12_4",
+                                        .start = {.partition = "batch", .shares = {shares, 2}}});
     cr_expect_str_eq(value_of(&list),
                      "1#start=12_4;PARTITION=batch;SHARE=n1|3|3|||;SHARE=n2|3|3|||;");
     cr_expect_str_eq(value_of(&list), "0#");
