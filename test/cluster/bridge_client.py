@@ -47,7 +47,8 @@ def job_record(cluster, job):
 def request_of(cluster, job):
     """The request as the bridge reports it."""
     kept = ("MINNODES", "MAXNODES", "TASKS", "CPUSPERTASK", "TASKSPERNODE", "MINCPUS", "NODELIST",
-            "LICENSES", "NICE", "GRES", "GRESPERTASK", "MEMPERNODE")
+            "LICENSES", "NICE", "GRES", "GRESPERTASK", "GRESPERJOB", "CPUSPERGPU", "MEMPERNODE",
+            "MEMPERGPU")
     return {key: value for key, value in job_record(cluster, job).items() if key in kept}
 
 

@@ -395,6 +395,12 @@ class Cluster:
         wanted = self.query("status")["passes"] + count
         wait_for(lambda: self.query("status")["passes"] >= wanted, f"{count} more passes")
 
+    def assert_planned_alone(self):
+        """Slurm's selector makes up for a wrong plan, so a job that runs does not prove it right."""
+        counters = self.query("status")["counters"]
+        assert not counters["slurm_chosen_starts"] and not counters["refusals"], "\n".join(
+            re.findall(".*(?:refused|chosen) by Slurm.*", self.log()))
+
     # Jobs, by their ids as text: "12", "12_4"
 
     def submit(self, options="", script="exec sleep 3600", user=None):
@@ -437,6 +443,15 @@ class Cluster:
             for node in self.hosts(nodes):
                 found[node] = {cpu for span in spans for cpu in range(span[0], span[-1] + 1)}
         return found
+
+    def gpus_of(self, job):
+        """Likewise: {node: number of GPUs}, for the nodes on which it has any."""
+        detail = self.run(f"scontrol -d show job {job}")
+        found = Counter()
+        for nodes, held in re.findall(r"\sNodes=(\S+) CPU_IDs=.* GRES=(\S*)", detail):
+            for count in re.findall(r"gpu:(?:[^:(]+:)?(\d+)\(", held):
+                found.update(dict.fromkeys(self.hosts(nodes), int(count)))
+        return dict(found)
 
     def queue(self):
         """{id: state} of all unfinished jobs."""

@@ -41,12 +41,15 @@ def cluster(shared):
     "-w n1,n2 --mincpus=3 --mem=500": "MINNODES=2 NODELIST=n[1-2] MINCPUS=3 MEMPERNODE=500",
     "-n8 --overcommit": "MINNODES=1 TASKS=1",
     "--gres=gpu:a100:2,widget -L matlab:2": "MINNODES=1 GRES=gpu:a100:2,widget:1 LICENSES=matlab:2",
-    "--gpus=4": "MINNODES=2 MAXNODES=2 GRES=gpu:2",
-    "-n2 --gpus=2 --cpus-per-gpu=3": "MINNODES=1 TASKS=2 GRESPERTASK=gpu:1 CPUSPERTASK=3",
-    "--gpus-per-node=2 --mem-per-gpu=300": "MINNODES=1 GRES=gpu:2 MEMPERNODE=600",
+    "--gres=gpu:1 -c1": "MINNODES=1 GRES=gpu:1 CPUSPERTASK=1",
+    "--gpus=4": "MINNODES=1 GRESPERJOB=gpu:4",
+    "-n2 --gpus=2 --cpus-per-gpu=3": "MINNODES=1 TASKS=2 GRESPERJOB=gpu:2 CPUSPERGPU=3",
+    "--gpus-per-node=2 --mem-per-gpu=300": "MINNODES=1 GRES=gpu:2 MEMPERGPU=300",
 }.items())
 def test_the_request_is_reported_as_it_was_made(cluster, options, wanted):
-    wanted = {"CPUSPERTASK": "1", **dict(word.split("=") for word in wanted.split())}
+    wanted = dict(word.split("=") for word in wanted.split())
+    if "gpu" not in options:  # with GPUs and no -c, the partition's DefCpuPerGPU decides
+        wanted.setdefault("CPUSPERTASK", "1")
     reported = request_of(cluster, cluster.submit(options))
     if "NODELIST" in reported:
         assert cluster.hosts(reported.pop("NODELIST")) == cluster.hosts(wanted.pop("NODELIST"))

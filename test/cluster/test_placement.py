@@ -44,7 +44,7 @@ def holdings(cluster, job):
 def as_planned(cluster, options):
     """Runs a job whose first map Slurm must take."""
     job = cluster.running(options)
-    assert not re.search(rf"job {job} .*(refused|Slurm cho)", cluster.log())
+    cluster.assert_planned_alone()
     return job
 
 

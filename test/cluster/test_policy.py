@@ -47,6 +47,8 @@ def test_a_standing_reservation_keeps_its_node_for_its_users(make_cluster):
 
 def test_slurms_own_reservation_takes_only_jobs_that_name_it(make_cluster):
     cluster = make_cluster({"n1": "CPUs=4", "n2": "CPUs=4", "n3": "CPUs=1"})
+    # The plugin pauses after it has reported a change, so the job may be seen before the next one.
+    cluster.run("scontrol update PartitionName=batch State=UP")
     cluster.run("scontrol create reservation ReservationName=course Nodes=n[1-2] Users=root"
                 " StartTime=now Duration=60")
     outsider = cluster.submit("-n2")

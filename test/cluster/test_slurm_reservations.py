@@ -22,7 +22,7 @@ def cluster(shared):
     for name in shared.reservations():
         wait_for(lambda name=name: shared.succeeds(f"scontrol delete res {name}"), "its jobs to go")
     wait_for(lambda: not shared.query("reservations")["reservations"], "the reservations to go")
-    assert shared.query("status")["counters"]["refusals"] == 0
+    shared.assert_planned_alone()
 
 
 def reserve(cluster, name, words, start="now", minutes=600):

@@ -13,21 +13,23 @@ def shared(make_shared_cluster):
 def cluster(shared):
     yield shared
     shared.cancel()
+    shared.assert_planned_alone()
 
 
-@pytest.mark.parametrize("options, nodes, per_node, per_task", [
-    ("--gpus=8 -n8", 2, None, "gpu:1"),
-    ("--gpus=6", 2, "gpu:3", None),
-    ("--gpus=4 --gpus-per-node=2", 2, "gpu:2", None),
-    ("--gpus=2 --gres=widget:1", 1, "widget:1,gpu:2", None),
+@pytest.mark.parametrize("options, per_job, per_node, gpus", [
+    ("--gpus=8 -n8", "gpu:8", None, {"n1": 4, "n2": 4}),
+    ("--gpus=6", "gpu:6", None, {"n1": 4, "n2": 2}),
+    ("--gpus=4 --gpus-per-node=2", "gpu:4", "gpu:2", {"n1": 2, "n2": 2}),
+    ("--gpus=2 --gres=widget:1", "gpu:2", "widget:1", {"n2": 2}),
 ])
-def test_try_spreads_gpus_as_for_a_real_job(cluster, options, nodes, per_node, per_task):
-    tried = cluster.query(f"try -t 5 {options}")["request"]
+def test_try_spreads_gpus_as_for_a_real_job(cluster, options, per_job, per_node, gpus):
+    tried = cluster.query(f"try -t 5 {options}")
     job = cluster.running(f"-t 5 {options}")
-    real = cluster.query(f"job {job}")["request"]
-    for request in (tried, real):
-        assert (request.get("gres_per_node"), request.get("gres_per_task")) == (per_node, per_task)
-    assert len(cluster.nodes_of(job)) == nodes
+    real = cluster.query(f"job {job}")
+    for request in (tried["request"], real["request"]):
+        assert (request.get("gres_per_job"), request.get("gres_per_node")) == (per_job, per_node)
+    assert tried["task_map"] == real["task_map"]
+    assert cluster.gpus_of(job) == gpus
 
 
 def test_one_task_per_core_rounds_each_task_up_to_whole_cores(cluster):

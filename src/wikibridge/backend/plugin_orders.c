@@ -55,6 +55,8 @@ static void on_result(void *context, const struct plugin_result *result)
         answer.text = text = *result->node  ? xasprintf("%s: %s", result->text, result->node)
                              : gives_reason ? xasprintf("%s (%s)", result->text, word)
                                             : xstrdup(result->text);
+        /* The plugin may not have reported a new reservation yet, and the next plan must see it. */
+        slurm_cache_parts_changed(backend_cache(), LOAD_TABLES);
     }
     slurm_cache_order_done(backend_cache());
     order->done(order->context, &answer);

@@ -38,12 +38,14 @@ static bool rehearse(job_record_t *job, bitstr_t *nodes, uint16_t mode)
 }
 
 /* A part of the job cannot hold the total that --gpus asks for, but needs its share nearby. */
-static int drop_gres_total(void *item, __attribute__((unused)) void *nothing)
+static int drop_gres_total(void *item, void *tasks)
 {
     gres_job_state_t *gres = ((gres_state_t *)item)->gres_data;
+    bool follows_tasks = gres->ntasks_per_gres && gres->ntasks_per_gres < NO_VAL16;
     if (gres->gres_per_job && !gres->gres_per_node && !gres->gres_per_socket &&
         !gres->gres_per_task)
-        gres->gres_per_node = 1;
+        gres->gres_per_node =
+            follows_tasks ? MAX(*(uint16_t *)tasks / gres->ntasks_per_gres, 1) : 1;
     gres->gres_per_job = 0;
     return 0;
 }
@@ -69,7 +71,7 @@ static bool rehearse_equal_shares(job_record_t *job, bitstr_t *nodes, uint16_t t
     job->req_switch = 0;
     job->gres_list_req = gres_job_state_list_dup(gres);
     if (job->gres_list_req)
-        list_for_each(job->gres_list_req, drop_gres_total, NULL);
+        list_for_each(job->gres_list_req, drop_gres_total, &tasks);
 
 #if SLURM_SINCE(24, 5)
     details->segment_size = 0;
@@ -219,9 +221,11 @@ static bool needs_picked_cores(const job_record_t *job, const struct ordered_map
     const job_details_t *details = job->details;
     bool whole_nodes = details->whole_node == WHOLE_NODE_REQUIRED || !job->part_ptr->max_share ||
                        xstrstr(slurm_conf.select_type, "linear");
+    /* With --overcommit, Slurm gives each node the CPUs of one task. */
+    uint16_t own_tasks = details->overcommit ? 1 : details->ntasks_per_node;
     bool all_at_tasks_per_node = true;
     for (uint32_t i = 0; i < map->count; i++)
-        all_at_tasks_per_node &= map->items[i].tasks == details->ntasks_per_node;
+        all_at_tasks_per_node &= map->items[i].tasks == own_tasks;
     return map->count > 1 && details->mc_ptr && !whole_nodes && !all_at_tasks_per_node &&
            (details->task_dist & SLURM_DIST_STATE_BASE) != SLURM_DIST_ARBITRARY;
 }
