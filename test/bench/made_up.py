@@ -20,6 +20,11 @@ EXTREMES = {
     "Slurm's order and depth": {"by-slurm": None},
     "Slurm's preemption of 5% of the jobs": {"preemptable-percent": 5},
 }
+COSTLY_POLICIES = {
+    "SINGLEUSER": "NODEACCESSPOLICY SINGLEUSER",
+    "250 node sets": "NODESETPOLICY ONEOF\nNODESETDELAY 1:00:00\nNODESETLIST "
+                     + " ".join(f"rack{number}" for number in range(250)),
+}
 CLIENTS, CLIENT_SECONDS = 200, 8
 PATIENCE_SECONDS = 300
 
@@ -30,7 +35,9 @@ def options(workload):
 
 
 def plan(program, workload, passes=1):
-    return json.loads(subprocess.check_output([program, *options(workload), str(passes)]))
+    workload = dict(workload)
+    policy = workload.pop("policy", "")
+    return json.loads(subprocess.check_output([program, *options(workload), str(passes), policy]))
 
 
 def planner(setup):
@@ -40,6 +47,8 @@ def planner(setup):
     cases = [(size, state, more) for size in (SMALL, LARGE, HUGE) for state, more in STATES.items()]
     cases += [(LARGE, f"{state}, {name}", {**more, **extreme})
               for name, extreme in EXTREMES.items() for state, more in STATES.items()]
+    cases += [(LARGE, f"{state}, {name}", {**more, "policy": policy})
+              for name, policy in COSTLY_POLICIES.items() for state, more in STATES.items()]
     for size, state, more in cases:
         figures = plan(setup.programs / "planner", {**size, **more}, 1 if size is HUGE else 3)
         assert figures["last_job"] == "placed" or not any("giant" in name for name in more)

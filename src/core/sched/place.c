@@ -35,11 +35,12 @@ static bool has_many_sets(const struct eligible_nodes *eligible)
 }
 
 /* Whether the set has enough of the hopeful nodes to be worth a search. `hopeful` may be NULL. */
-static bool is_hopeful(const struct pass *pass, const struct shape *shape,
-                       const struct placement_set *placement_set, const uint64_t *hopeful)
+static bool is_hopeful(const struct shape *shape, const struct placement_set *placement_set,
+                       const uint64_t *hopeful)
 {
     uint32_t count = 0;
-    for (uint32_t word = 0; hopeful && word < pass->cluster.bitmap_words; word++)
+    for (uint32_t word = placement_set->first_word; hopeful && word < placement_set->end_word;
+         word++)
         if (placement_set->nodes[word])
             count += (uint32_t)__builtin_popcountll(placement_set->nodes[word] & hopeful[word]);
     return !hopeful ||
@@ -61,7 +62,7 @@ static bool search_placement_sets(struct pass *pass, const struct select_request
         has_many_sets(eligible) ? search_hopeful_nodes(pass->search, select, pass->cluster.now + 1)
                                 : NULL;
     for (uint32_t i = 0; i < eligible->placement_set_count; i++)
-        if (is_hopeful(pass, select->shape, &eligible->placement_sets[i], hopeful) &&
+        if (is_hopeful(select->shape, &eligible->placement_sets[i], hopeful) &&
             search_placement_set(pass, select, &eligible->placement_sets[i], wanted, excluded, map))
             return true;
     return false;
@@ -170,8 +171,7 @@ static void improve_in_sets(struct pass *pass, struct select_request select,
     const uint64_t *hopeful = NULL;
     for (uint32_t i = 0; i < eligible->placement_set_count && from < best->time; i++) {
         const struct placement_set *placement_set = &eligible->placement_sets[i];
-        if (placement_set->preferred_only ||
-            !is_hopeful(pass, select.shape, placement_set, hopeful) ||
+        if (placement_set->preferred_only || !is_hopeful(select.shape, placement_set, hopeful) ||
             !improve(pass, &select, placement_set, from, best->time, best))
             continue;
         improved = true;

@@ -191,15 +191,18 @@ static const uint32_t *in_order(struct search *search, const struct shape *shape
     return search->sorted;
 }
 
+static bool is_another_users(const struct cluster *cluster, const struct walk *walk, uint32_t node)
+{
+    return cluster->has_user_rules && walk->time == cluster->now && cluster->owners[node] &&
+           cluster->owners[node] != walk->select->user;
+}
+
 /* Cheap tests that exclude a node before its free resources are worked out. */
 static bool is_plainly_useless(const struct cluster *cluster, const struct walk *walk,
                                uint32_t node)
 {
     const struct select_request *select = walk->select;
     if (walk->found_full && bitmap_has(walk->found_full, node))
-        return true;
-    if (cluster->has_user_rules && walk->time == cluster->now && cluster->owners[node] &&
-        cluster->owners[node] != select->user)
         return true;
     /* The indexes were chosen when the walk began. Since then the early choice may have used up
      * slack, so that it now needs larger nodes. */
@@ -236,6 +239,10 @@ static enum walk_end take_walk(struct search *search, struct walk walk, struct t
          unseen--, node++) {
         while (!bitmap_has(possible, *node))
             node++;
+        if (is_another_users(cluster, &walk, *node)) {
+            (void)avail_index_refresh(&avail_indexes, cluster, *node, wait);
+            continue;
+        }
         if (is_plainly_useless(cluster, &walk, *node))
             continue;
         struct node_candidate candidate =

@@ -46,6 +46,12 @@ static void add_placement_set(struct cluster *cluster, struct eligible_nodes *el
         count_node_types(cluster, &placement_set);
     bitmap_or(eligible->nodes, placement_set.nodes, cluster->bitmap_words);
     eligible->tier_count += placement_set.is_tier;
+    for (uint32_t word = cluster->bitmap_words; word-- > 0;) {
+        if (placement_set.nodes[word]) {
+            placement_set.first_word = word;
+            placement_set.end_word = max32(placement_set.end_word, word + 1);
+        }
+    }
     *APPEND(eligible->placement_sets, eligible->placement_set_count) = placement_set;
 }
 

@@ -9,8 +9,9 @@
 /* A job's nodes all come from one placement set. */
 struct placement_set {
     const uint64_t *nodes;
-    bool preferred_only; /* a later placement set holds all these nodes too */
-    bool is_tier;        /* it is preferred only for what node_preference says */
+    uint32_t first_word, end_word; /* the words of `nodes` outside this range are 0 */
+    bool preferred_only;           /* a later placement set holds all these nodes too */
+    bool is_tier;                  /* it is preferred only for what node_preference says */
     struct node_type_count {
         uint32_t node_type, nodes, nodes_up;
     } * node_types;
