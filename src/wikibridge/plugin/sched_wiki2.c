@@ -28,8 +28,11 @@ EXPORTED const uint32_t plugin_version = SLURM_VERSION_NUMBER;
 enum {
     /* Between two turns, so that slurmctld's other threads get the locks. */
     YIELD_MS = 1,
-    /* Nothing wakes the thread when a job is submitted or ends, so it looks this often. */
+    /* Nothing wakes the thread when a job is submitted or ends, so it looks this often. It looks
+     * more often in the seconds after a change, since changes come in groups. */
     WATCH_MS = 10,
+    CLOSE_WATCH_MS = 2,
+    CLOSE_WATCH_SECONDS = 2,
     TICK_MS = 1000,
 };
 
@@ -86,7 +89,8 @@ static void *run(__attribute__((unused)) void *nothing)
     enum plugin_mode mode = PLUGIN_OBEYING;
     uint64_t tick_due_ms = 0;
     for (bool busy = true; !stopping;) {
-        if (bridge_exchange(busy ? YIELD_MS : WATCH_MS)) {
+        bool has_changed = time(NULL) - last_job_update < CLOSE_WATCH_SECONDS;
+        if (bridge_exchange(busy ? YIELD_MS : has_changed ? CLOSE_WATCH_MS : WATCH_MS)) {
             report_mode(mode);
             job_watch_report_again();
             node_watch_reset();

@@ -4,8 +4,8 @@
 
 enum {
     ALLOWANCE_MS = 1000,
-    USEFUL_PASS_MS = 40,
-    FRUITLESS_PASS_MS = 125, /* this bounds the work that forged events can cause */
+    USEFUL_PASS_MS = 10,
+    FRUITLESS_PASS_MS = 25, /* this bounds the work that forged events can cause */
     SOONEST_FOLLOW_UP_MS = 100,
     LATEST_FOLLOW_UP_MS = 5000,
     FIRST_RETRY_MS = 250,

@@ -47,13 +47,13 @@ Test(poll_rate, an_occasional_event_is_met_at_once)
 Test(poll_rate, a_stream_of_events_neither_puts_off_passes_nor_makes_one_each)
 {
     struct tally tally = simulate(1, 5, (struct pass_result){.changed = true});
-    cr_assert_leq(tally.passes, 280);
-    cr_assert_leq(tally.longest_wait_ms, 40);
+    cr_assert_leq(tally.passes, 1110);
+    cr_assert_leq(tally.longest_wait_ms, 10);
 }
 
-Test(poll_rate, events_that_bring_no_news_buy_eight_polls_a_second)
+Test(poll_rate, events_that_bring_no_news_buy_forty_polls_a_second)
 {
-    cr_assert_leq(simulate(1, 1, (struct pass_result){0}).passes, 90);
+    cr_assert_leq(simulate(1, 1, (struct pass_result){0}).passes, 445);
 }
 
 Test(poll_rate, long_passes_leave_half_the_time_free)
