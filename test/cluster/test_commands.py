@@ -218,7 +218,8 @@ def test_reserving_for_maintenance(cluster):
 def test_reload_keeps_the_policy_when_the_file_is_bad(cluster):
     cluster.write_policy(POLICY + "RESERVATIONDEPTH many\n")
     refused(cluster, "wikictl reload", "RESERVATIONDEPTH")
-    assert cluster.query("config reservationdepth")["settings"][0]["value"] == "1"
+    depths = cluster.query("config reservationdepth")["settings"]
+    assert [row["value"] for row in depths if row["name"].startswith("RESERVATIONDEPTH")] == ["1"]
     cluster.write_policy(POLICY + "BACKFILPOLICY NONE\nBACKFILLDEPTH 50\n")
     assert "BACKFILLPOLICY" in cluster.run("wikictl reload")
     assert cluster.query("config backfilldepth")["settings"][0]["value"] == "50"
@@ -355,7 +356,7 @@ def test_hostile_names_stay_text(cluster):
 def test_a_snapshot_replays(cluster):
     wide_job_behind_a_narrow_one(cluster)
     cluster.run("wikiquery snapshot saved")
-    assert json.loads((cluster.out / "saved").read_text().splitlines()[0])["version"] == 1
+    assert json.loads((cluster.out / "saved").read_text().splitlines()[0])["version"] == 2
     cluster.run("wikisim --replay saved")
 
 

@@ -69,10 +69,11 @@ def test_a_job_that_can_no_longer_meet_its_deadline_is_ended(cluster):
 
 
 def test_a_limit_that_is_set_later_holds_a_waiting_job_back(cluster):
+    """Until a start is tried, the reason is left to wikisched, which does not run here."""
     job = cluster.submit("-A other", user=OTHER_USER)
     cluster.sacctmgr(f"modify user {OTHER_USER} where account=other set MaxJobs=0")
-    wait_for_reason(cluster, job, "AssocMaxJobsLimit")
-    assert not ask(cluster, f"STARTJOB ARG={job} TASKLIST=n1").startswith("SC=0")
+    assert "AssocMaxJobsLimit" in ask(cluster, f"STARTJOB ARG={job} TASKLIST=n1")
+    assert cluster.field(job, "%T %r").startswith("PENDING AssocMaxJobsLimit")
 
 
 def test_test_only_names_a_time_and_nodes(cluster):
