@@ -99,7 +99,16 @@ def test_a_job_at_a_limit_is_explained_and_starts_when_the_limit_clears(site):
     waits_for(site, last, "limit")
     site.sacctmgr("modify account faculty set GrpTRES=cpu=7")
     site.wait_for_state(last, "RUNNING")
+    site.sacctmgr("modify account lab set GrpJobs=1")
+    wait_for_reason(site, site.submit("-A lab", user="nobody"), "AssocGrpJobsLimit: GrpJobs for")
     assert refusals(site) == before
+
+
+def test_the_table_of_waits_knows_the_askers_limits(site):
+    add_account(site, "narrow", limits="MaxTRES=cpu=4")
+    table = site.query("free --table -A narrow -d 10m", user="nobody")["table"]
+    assert {cell["cpus"] for cell in table if cell["starts_now"]} == {1, 4}
+    assert "MaxTRES for user nobody in account narrow" in table[-1]["reason"]["text"]
 
 
 def test_limits_hold_while_slurmdbd_is_down(site):

@@ -1,4 +1,5 @@
 """PrivateData and hidden partitions hold for every command, as an ordinary user runs it."""
+import json
 import re
 from pathlib import Path
 from types import SimpleNamespace
@@ -6,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from cluster import OTHER_USER, THIRD_USER, wait_for
+from web_server import WebServer
 
 OWNER, COORDINATOR, OPERATOR = "games", THIRD_USER, "bin"
 # All that OTHER_USER must not learn. Job ids start at 777000, and only {own} jobs may be named.
@@ -16,9 +18,11 @@ COMMANDS = {
     "wikiquery status": [("", False)],
     "wikiquery jobs": [("", True), ("--why", True), ("--finished", True)],
     "wikiquery job": [("-v {own}", True), ("{own_long}", True), ("{own_limited}", True),
-                      ("{running}", True), ("{finished}", True)],
-    "wikiquery try": [("-v -w n2 -t 600", True), ("-v -w n3 -t 600", True)],
-    "wikiquery free": [("", True), ("--per-node", True)],
+                      ("{running}", True), ("{finished}", True), ("{own_victim}", True),
+                      ("-v {own_het}", True), ("{het}", True), ("{het_part}", True)],
+    "wikiquery try": [("-v -w n2 -t 600", True), ("-v -w n3 -t 600", True), ("-q single", True)],
+    "wikiquery free": [("", True), ("--per-node", True), ("--table", True),
+                       ("--table -q single", False)],
     "wikiquery nodes": [("", True)],
     "wikiquery node": [("n1", True), ("n3", True)],
     "wikiquery partitions": [("", True)],
@@ -32,7 +36,6 @@ COMMANDS = {
     "wikiquery snapshot": [("-", True)],
     "wikiquery raw": [("'CMD=GETJOBS ARG=0:ALL'", True)],
     "wikiquery doctor": [("", True)],
-    "wikiquery web": [("--html -", True)],
     "showq": [("", True), ("-r", True), ("-i", True)],
     "checkjob": [("-v {own}", True), ("{running}", True)],
     "checknode": [("n1", True)],
@@ -58,24 +61,35 @@ ORDERS = {
 
 @pytest.fixture(scope="module")
 def site(make_shared_cluster):
-    """OWNER runs on n1, has a promise on n1 and n2, and has reserved n3."""
+    """OWNER runs on n1, has a promise on n1 and n2, and has reserved n3. Before that, it has
+    preempted a job of OTHER_USER. Each has a heterogeneous job that waits."""
     cluster = make_shared_cluster(
         {name: "CPUs=1" for name in ("n1", "n2", "n3", "secretnode")},
-        partitions=["batch Nodes=n[1-3] Default=YES", "secretpart Nodes=secretnode Hidden=YES"],
+        partitions=["batch Nodes=n[1-3] Default=YES", "secretpart Nodes=secretnode Hidden=YES",
+                    "spare Nodes=n1"],
         settings={"PrivateData": "jobs,reservations,usage,users,accounts", "FirstJobId": 777000},
-        policy=f"ADMIN3 ALL\nFSPOLICY DEDICATEDPS\nUSERCFG[{OWNER}] MAXJOB=9\nMETRICSPORT 9310",
+        policy=f"ADMIN3 ALL\nFSPOLICY DEDICATEDPS\nUSERCFG[{OWNER}] MAXJOB=9\nMETRICSPORT 9310\n"
+               "PREEMPTPOLICY CANCEL\nCLASSCFG[spare] QDEF=low\nQOSCFG[low] QFLAGS=PREEMPTEE\n"
+               "QOSCFG[single] QFLAGS=PREEMPTOR",
         accounting=["add account secretlab,open", f"add user {OWNER} account=secretlab",
                     f"add user {OTHER_USER},{COORDINATOR},{OPERATOR} account=open",
+                    f"add user {OPERATOR} account=open partition=secretpart",
                     f"add coordinator account=secretlab names={COORDINATOR}",
                     f"modify user {OPERATOR} set adminlevel=operator",
                     "add qos single GrpJobs=1", "modify account root set qos+=single"])
     cluster.run("scontrol create reservation ReservationName=secretresv StartTime=now+60minutes "
                 f"Duration=60 Nodes=n3 Users={OWNER}")
     wait_for(lambda: cluster.query("reservations")["reservations"], "the reservation to be seen")
+    cluster.run("wikictl reserve secretlater --nodes n3 --start +900:00:00 --duration 1h")
     jobs = {"finished": cluster.submit("-J secretname", script="true", user=OWNER)}
     cluster.wait_for_state(jobs["finished"], "COMPLETED")
+    jobs["own_victim"] = cluster.running("-p spare", user=OTHER_USER)
     jobs["running"] = cluster.running("-J secretname -w n1 -q single", user=OWNER)
     jobs["promised"] = cluster.submit("-J secretname -w n[1-2]", user=OWNER)
+    jobs["het"] = cluster.submit("-J secretname -w n1 : -J secretname -w n2 -t 10", user=OWNER)
+    jobs["het_part"] = str(int(jobs["het"]) + 1)
+    jobs["own_het"] = cluster.submit("-t 600 -w n2 : -t 600 -w n3", user=OTHER_USER)
+    jobs["own_het_part"] = str(int(jobs["own_het"]) + 1)
     jobs["own"] = cluster.submit("-w n2 -t 600", user=OTHER_USER)
     jobs["own_long"] = cluster.submit("-w n3 -t 600", user=OTHER_USER)
     jobs["own_limited"] = cluster.submit("-q single", user=OTHER_USER)
@@ -96,7 +110,7 @@ def test_every_command_is_in_the_tables(site):
     installed = {path.name for path in (site.cluster.prefix / "bin").iterdir()} - {"wikisim"}
     for program in "wikiquery", "wikictl":
         installed.remove(program)
-        names = re.findall(r"^  (\w+) ", site.cluster.run(f"{program} --help"), re.MULTILINE)
+        names = re.findall(r"^  (\w\S*)", site.cluster.run(f"{program} --help"), re.MULTILINE)
         installed |= {f"{program} {name}" for name in names}
     assert installed == {*COMMANDS, *ORDERS}
 
@@ -118,9 +132,9 @@ def test_a_refused_order_does_not_say_whose_the_job_is(site):
 
 
 def test_everyone_sees_the_jobs_that_squeue_shows_them(site):
-    for user, count in (OTHER_USER, 3), (OWNER, 2), (COORDINATOR, 2), (OPERATOR, 5):
+    for user, count in (OTHER_USER, 5), (OWNER, 4), (COORDINATOR, 4), (OPERATOR, 9):
         ours = {job["id"] for job in site.cluster.query("jobs", user=user)["jobs"]}
-        assert ours == set(site.cluster.run("squeue -h -o %i", user=user).split()), user
+        assert ours == set(site.cluster.run("squeue -h -o %A", user=user).split()), user
         assert len(ours) == count, user
 
 
@@ -129,9 +143,40 @@ def test_everyone_sees_the_reservations_and_partitions_that_slurm_shows_them(sit
         def names(kind):
             return {row["name"] for row in site.cluster.query(kind, user=user)[kind]}  # noqa: B023
         shown = site.cluster.run("scontrol -o show reservation", user=user)
-        assert names("reservations") == set(re.findall(r"ReservationName=(\S+)", shown)), user
+        ours = {"secretlater"} if user == OPERATOR else set()
+        assert names("reservations") == ours | set(re.findall(r"ReservationName=(\S+)", shown)), user
         shown = site.cluster.run("scontrol -o show partition", user=user)
         assert names("partitions") == set(re.findall(r"PartitionName=(\S+)", shown)), user
+
+
+def test_only_those_who_may_use_a_reservation_can_try_it(site):
+    command = "wikiquery try --reservation=secretresv -t 5"
+    assert "n3" in site.cluster.run(command, user=OWNER)
+    assert "there is no reservation" in site.cluster.attempt(command, user=OTHER_USER).stderr
+
+
+def test_the_web_pages_queries_name_nothing_private(site):
+    questions = [{"command": "plan"}, {"command": "finished"}, {"command": "free", "table": True},
+                 {"command": "queue", "count": 50, "search": "secret"},
+                 {"command": "queue", "count": 50, "user": OWNER},
+                 {"command": "limits", "slurm": True}]
+    known = {job for name, job in site.jobs.items() if name.startswith("own")}
+    for user, has_secrets in (OTHER_USER, False), (OPERATOR, True):
+        server = WebServer(site.cluster, user=user)
+        for question in questions:
+            found = set(SECRETS.findall(json.dumps(server.ask(**question)))) - known
+            assert bool(found) == has_secrets, (user, question, found)
+        server.stop()
+
+
+def test_a_victim_is_not_told_the_preemptors_number(site):
+    assert site.cluster.field(site.jobs["own_victim"], "%k") == "preempted for another job"
+
+
+def test_the_state_and_the_log_are_closed_to_other_users(site):
+    files = [*(site.cluster.dir / "scheduler").glob("state.db*"), site.cluster.dir / "wikisched.log"]
+    assert len(files) > 2
+    assert not [path for path in files if site.cluster.succeeds(f"cat {path}", user=OTHER_USER)]
 
 
 def test_squeue_and_the_metrics_name_nothing_private(site):
@@ -147,12 +192,12 @@ def test_squeue_and_the_metrics_name_nothing_private(site):
 
 def test_a_user_keeps_their_jobs_while_their_name_cannot_be_looked_up(site):
     cluster = site.cluster
-    assert len(cluster.query("jobs", user=OWNER)["jobs"]) == 2
+    assert len(cluster.query("jobs", user=OWNER)["jobs"]) == 4
     lines = Path("/etc/passwd").read_text().splitlines(keepends=True)
     (cluster.dir / "passwd").write_text("".join(line for line in lines if OWNER not in line))
     cluster.run(["mount", "--bind", cluster.dir / "passwd", "/etc/passwd"])
     try:
         assert not cluster.succeeds(f"id {OWNER}")
-        assert len(cluster.query("jobs", user=OWNER)["jobs"]) == 2
+        assert len(cluster.query("jobs", user=OWNER)["jobs"]) == 4
     finally:
         cluster.run("umount /etc/passwd")

@@ -138,9 +138,14 @@ bool may_see_job_id(const struct viewer *viewer, const struct daemon *daemon, jo
     return history && history->finished && may_see_finished_job(viewer, history);
 }
 
+bool partition_is_hidden(const struct viewer *viewer, const char *name)
+{
+    return !shows_any_partition(viewer, name);
+}
+
 bool may_see_partition(const struct viewer *viewer, const char *name)
 {
-    return !(viewer->withheld & PRIVATE_PARTITIONS) && shows_any_partition(viewer, name);
+    return !(viewer->withheld & PRIVATE_PARTITIONS) && !partition_is_hidden(viewer, name);
 }
 
 bool may_see_node(const struct viewer *viewer, uint32_t node)

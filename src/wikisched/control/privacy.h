@@ -44,6 +44,8 @@ bool may_see_node(const struct viewer *viewer, uint32_t node);
 bool may_see_job_id(const struct viewer *viewer, const struct daemon *daemon, job_id id);
 bool may_see_finished_job(const struct viewer *viewer, const struct job_history *job);
 bool may_see_partition(const struct viewer *viewer, const char *name);
+/* By Hidden or AllowGroups, whatever PrivateData says. */
+bool partition_is_hidden(const struct viewer *viewer, const char *name);
 bool may_see_reservation(struct viewer *viewer, const struct reservation *reservation);
 
 /* That a user, group, account, class or QOS exists, and its settings. */

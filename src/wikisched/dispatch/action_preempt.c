@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include <wikisched/base/private_data.h>
+
 #include "wikisched/dispatch/action_send.h"
 #include "wikisched/dispatch/heartbeat.h"
 #include "wikisched/dispatch/journal.h"
@@ -157,7 +159,10 @@ static void tell_next_victim(struct operation *operation)
         [PREEMPT_SUSPEND] = LINK_SUSPEND,
         [PREEMPT_CANCEL] = LINK_CANCEL,
     };
-    char *comment = xasprintf("preempted for job %s", job_id_text(operation->job).text);
+    /* It becomes the comment of a cancelled victim, which its owner can read. */
+    char *comment = operation->daemon->cycle->snapshot->private_data & PRIVATE_JOBS
+                        ? xstrdup("preempted for another job")
+                        : xasprintf("preempted for job %s", job_id_text(operation->job).text);
     const struct victim *victim = &operation->victims[operation->victims_told++];
     struct link_command command = {
         .action = actions[victim->method],

@@ -1,5 +1,6 @@
 #include "wikisched/dispatch/fallback_risk.h"
 
+#include <wikisched/base/private_data.h>
 #include <wikisched/core/reason.h>
 
 /* Each of these returns the name of a setting, or NULL. */
@@ -61,9 +62,12 @@ char *fallback_risk(const struct policy *policy, const struct snapshot *snapshot
     const char *limit = any_limit(policy);
     if (limit)
         return xasprintf("it has a limit (%s) that Slurm does not know", limit);
+    /* Every user can read this in the status. */
+    bool is_private = snapshot->private_data & PRIVATE_RESERVATIONS;
     for (uint32_t i = 0; i < snapshot->reservation_count; i++)
         if (snapshot->reservations[i].origin != RESERVATION_SLURM)
             return xasprintf("it has a reservation (%.64s) that Slurm does not know",
-                             snapshot_text(snapshot, snapshot->reservations[i].name));
+                             is_private ? "private"
+                                        : snapshot_text(snapshot, snapshot->reservations[i].name));
     return NULL;
 }

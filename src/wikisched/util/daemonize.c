@@ -65,7 +65,10 @@ bool drop_privileges(const struct settings *settings, struct text *error)
         log_warning(
             "running as uid %u, not as %s: set SERVERUSER so that clients trust the answers",
             (unsigned)geteuid(), settings->server_user);
-    return make_folders(settings, user, error) && (!user || become(user, error));
+    bool made = make_folders(settings, user, error);
+    /* The state file and saved passes name everyone's jobs, and STATEDIR may be open to all. */
+    umask(umask(0) | S_IRWXO);
+    return made && (!user || become(user, error));
 }
 
 bool daemonize_detach(struct text *error)

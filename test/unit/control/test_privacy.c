@@ -146,6 +146,7 @@ static const struct {
     {"limits", "", true},
     {"try", "'required_nodes':'n3','time_limit_seconds':86400,'name_nodes':true", true},
     {"free", "", true},
+    {"free", "'table':true", true},
     {"free", "'per_node':true", true},
     {"snapshot", "", true},
     /* The cluster tests see what real orders answer. */
@@ -207,6 +208,34 @@ Test(privacy, a_private_job_is_like_one_that_does_not_exist)
     cr_expect_eq(json_array_size(field(ask(USER, "jobs", ""), "jobs")), 3);
 }
 
+Test(privacy, a_private_reservation_is_like_one_that_does_not_exist)
+{
+    start(shared_cluster(PRIVATE_RESERVATIONS));
+    cr_expect_str_eq(text_at(ask(USER, "try", "'reservation':'secretresv'"), "error.text"),
+                     "there is no reservation secretresv that you may use");
+    cr_expect_str_eq(text_at(ask(USER, "try", "'reservation':',absent'"), "error.text"),
+                     "there is no reservation absent that you may use");
+    cr_expect_null(field(ask(OPERATOR, "try", "'reservation':'secretresv'"), "error"));
+}
+
+static int64_t nodes_judged(uid_t uid)
+{
+    json_t *verdicts = field(ask(uid, "job", "'id':'4'"), "node_verdicts");
+    int64_t count = 0;
+    for (size_t i = 0; i < json_array_size(verdicts); i++)
+        count += integer_at(json_array_get(verdicts, i), "nodes");
+    return count;
+}
+
+Test(privacy, an_explanation_counts_only_the_nodes_that_are_shown)
+{
+    start(shared_cluster(0));
+    cr_expect_eq(nodes_judged(OPERATOR), 5);
+    cr_expect_eq(nodes_judged(USER), 4);
+    fake_daemon_publish(server, shared_cluster(PRIVATE_NODES));
+    cr_expect_eq(nodes_judged(USER), 0);
+}
+
 Test(privacy, a_reason_keeps_its_sense_without_the_names)
 {
     start(shared_cluster(PRIVATE_JOBS | PRIVATE_RESERVATIONS));
@@ -260,6 +289,7 @@ Test(privacy, a_hidden_partition_hides_its_nodes_and_jobs_until_it_is_named)
     cr_expect_str_eq(text_at(ask(USER, "nodes", "'nodes':'secretnode'"), "error.code"),
                      "not_found");
     cr_expect(flag_at(ask(USER, "try", "'partition':'secretpart'"), "starts_now"));
+    cr_expect_str_eq(text_at(ask(OBSERVER, "snapshot", ""), "error.code"), "denied");
 
     struct snapshot *closed = shared_cluster(0);
     closed->partitions[1].hidden = false;

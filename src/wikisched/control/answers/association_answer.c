@@ -153,7 +153,8 @@ static json_t *association_row(struct page *page, const struct tree_row *from)
     const struct view *view = page->query->view;
     const struct association *own = from->association;
     if (!may_see_association(&page->query->viewer, view_text(view, own->account),
-                             view_text(view, own->user)))
+                             view_text(view, own->user)) ||
+        partition_is_hidden(&page->query->viewer, view_text(view, own->partition)))
         return NULL;
     json_t *row = json_object();
     put_text(row, "kind", "association");

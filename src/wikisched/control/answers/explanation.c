@@ -74,15 +74,15 @@ static void add_advice(const struct query *query, json_t *list, const struct adv
     free(options.data);
 }
 
-static json_t *nodes_with_reason(struct query *query, const struct explanation *explanation,
-                                 enum node_reason node_reason)
+/* Puts those that the caller may see in `nodes`, and returns their number. */
+static uint32_t nodes_with_reason(const struct query *query, const struct explanation *explanation,
+                                  enum node_reason node_reason, uint32_t *nodes)
 {
-    uint32_t total = query->view->snapshot->node_count, count = 0;
-    uint32_t *nodes = arena_alloc(&query->arena, total, sizeof *nodes);
-    for (uint32_t i = 0; i < total; i++)
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < query->view->snapshot->node_count; i++)
         if (explanation->node_reasons[i] == node_reason && may_see_node(&query->viewer, i))
             nodes[count++] = i;
-    return node_list_value(query->view, nodes, count);
+    return count;
 }
 
 static void add_node_reasons(struct query *query, json_t *answer,
@@ -90,16 +90,20 @@ static void add_node_reasons(struct query *query, json_t *answer,
 {
     json_t *node_reasons = put_array(answer, "node_verdicts");
     bool with_names = argument_flag(query, "name_nodes");
+    uint32_t *nodes = arena_alloc(&query->arena, query->view->snapshot->node_count, sizeof *nodes);
     for (enum node_reason node_reason = 0; explanation->node_reasons && node_reason < NODE_REASONS;
          node_reason++) {
-        if (!explanation->node_reason_counts[node_reason])
+        uint32_t count = explanation->node_reason_counts[node_reason]
+                             ? nodes_with_reason(query, explanation, node_reason, nodes)
+                             : 0;
+        if (!count)
             continue;
         json_t *item = append_object(node_reasons);
         put_text(item, "code", node_reason_name(node_reason));
         put_text(item, "text", node_reason_wording(node_reason));
-        put_integer(item, "nodes", explanation->node_reason_counts[node_reason]);
+        put_integer(item, "nodes", count);
         if (with_names)
-            put(item, "node_list", nodes_with_reason(query, explanation, node_reason));
+            put(item, "node_list", node_list_value(query->view, nodes, count));
     }
 }
 

@@ -9,8 +9,7 @@ const struct partition *find_partition(struct query *query, const char *name)
     const struct snapshot *snapshot = query->view->snapshot;
     for (uint32_t i = 0; i < snapshot->partition_count; i++)
         if (strcmp(snapshot_text(snapshot, snapshot->partitions[i].name), name) == 0 &&
-            (query->viewer.withheld & PRIVATE_PARTITIONS ||
-             may_see_partition(&query->viewer, name)))
+            !partition_is_hidden(&query->viewer, name))
             return &snapshot->partitions[i];
     query_refuse(query, "not_found", "there is no partition %s", name);
     return NULL;

@@ -106,7 +106,12 @@ void answer_snapshot(struct query *query)
 {
     struct saved_pass *saved = query->saved_pass;
     json_t *piece = json_object_get(query->arguments, "piece");
-    if (json_is_object(piece)) {
+    if (viewer_is_restricted(&query->viewer)) {
+        query_refuse(query, "denied",
+                     "a snapshot has the partitions that are hidden from you, so it is only for "
+                     "Slurm's operators, ADMIN1 and ADMIN2");
+        query_finish(query, NULL);
+    } else if (json_is_object(piece)) {
         continue_file(query, piece);
     } else if (saved->cycle || saved->text) {
         query_refuse(query, "busy", "another snapshot is being saved; try again shortly");

@@ -84,6 +84,25 @@ static void check_identity(struct query *query, const struct names *names, const
             "an account of your own");
 }
 
+/* The answer would show a reservation's nodes and times. One that is private is answered for as one
+ * that does not exist. */
+static void check_reservations(struct query *query, const char *list)
+{
+    if (!(query->viewer.withheld & PRIVATE_RESERVATIONS))
+        return;
+    const struct snapshot *snapshot = query->view->snapshot;
+    char *rest = arena_strdup(&query->arena, list);
+    for (const char *name; !query_refused(query) && (name = strsep(&rest, ","));) {
+        name_id id = names_find(snapshot->names, name);
+        bool is_shown = !*name;
+        for (uint32_t i = 0; !is_shown && i < snapshot->reservation_count; i++)
+            is_shown = snapshot->reservations[i].name == id &&
+                       may_see_reservation(&query->viewer, &snapshot->reservations[i]);
+        if (!is_shown)
+            query_refuse(query, "not_found", "there is no reservation %s that you may use", name);
+    }
+}
+
 static struct job read_job(struct query *query, struct names *names)
 {
     struct job job = {
@@ -103,6 +122,7 @@ static struct job read_job(struct query *query, struct names *names)
     };
     read_request(query, names, &job.request);
     check_identity(query, names, &job);
+    check_reservations(query, names_text(names, job.request.reservation));
     return job;
 }
 
@@ -285,6 +305,7 @@ static void answer_wait_table(struct query *query)
     struct job asker = read_job(query, names);
     int64_t limit_seconds = asker.limit_seconds;
     apply_defaults(query, names, &asker);
+    apply_association(query, names, &asker);
     const struct partition *partition = first_partition(query, names, &asker);
     json_t *answer = json_object();
     if (!query_refused(query))
