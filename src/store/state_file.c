@@ -270,7 +270,7 @@ static bool open_file(struct store *store, struct text *error)
     else if (status != SQLITE_OK || faults || application != APPLICATION_ID || version < 1)
         text_addf(error,
                   "%s is damaged (%s), and was left as it is. Restore it from a backup, or move it "
-                  "away to start without its holds, reservations and fairshare usage",
+                  "away to start without its reservations, priorities and fairshare usage",
                   store->path,
                   status != SQLITE_OK ? sqlite3_errstr(status)
                   : faults            ? "it fails SQLite's integrity check"

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from cluster import wait_for
+from cluster import OTHER_USER, wait_for
 from faults import faked_clock, usage_of
 from preemption import PARTITIONS, preempting_policy, reason, settle
 from proxy import PROXY_POLICY, proxied
@@ -256,6 +256,35 @@ def test_a_damaged_state_file_is_refused_and_kept(make_cluster):
     state.rename(state.with_suffix(".damaged"))
     cluster.start_daemon("wikisched")
     cluster.running()
+
+
+def test_a_lost_state_file_releases_no_job_and_strands_no_victim(make_cluster):
+    cluster = make_cluster({"n1": "CPUs=1", "n2": "CPUs=1"}, partitions=PARTITIONS,
+                           policy=preempting_policy("SUSPEND"))
+    victim, stopped = cluster.running("-w n1"), cluster.running("-p plain -w n2")
+    urgent = cluster.running("-p urgent -w n1")
+    own, barred, array = (cluster.submit(f"-w n1 {more}", user=OTHER_USER)
+                          for more in ("", "", "--array=1-3"))
+    cluster.run(f"wikictl hold {own}", user=OTHER_USER)
+    cluster.run(f"wikictl hold {barred} {array}")
+    cluster.run(f"scontrol suspend {stopped}")
+    wait_for(lambda: cluster.run("squeue -h -o %r").count("held in wikisched") == 3, "the holds")
+    cluster.stop("wikisched")
+    for path in (cluster.dir / "scheduler").glob("state.db*"):
+        path.unlink()
+    cluster.start_daemon("wikisched")
+    cluster.wait_for_log(r"holds \(3\) and the suspended victims \(1\)")
+    cluster.restart("wikisched")
+
+    cluster.cancel(urgent)
+    cluster.wait_for_state(victim, "RUNNING")
+    assert cluster.state(stopped) == "SUSPENDED"
+    assert [reason(cluster, job)["code"] for job in (own, barred, f"{array}_2")] == [
+        "user_hold", "admin_hold", "admin_hold"]
+    assert not cluster.succeeds(f"wikictl release {barred}", user=OTHER_USER)
+    cluster.run(f"wikictl release {own}", user=OTHER_USER)
+    cluster.cancel(victim)
+    cluster.wait_for_state(own, "RUNNING")
 
 
 def test_a_jump_of_the_clock_harms_no_job_no_usage_and_no_reservation(make_cluster):

@@ -201,6 +201,7 @@ struct link_outcome {
     const char *nodes;         /* host list of those at fault; empty if not known */
     bool no_room;              /* Slurm's selector found too little free on the nodes */
     const char *list;          /* the records of the reply, for wiki_list_parse; may be NULL */
+    const char *victims;       /* for link_ask_victims, such as "12,13_4"; may be NULL */
     struct link_fallback fallback;
 };
 
@@ -252,6 +253,9 @@ void link_send_holds(struct link *link, const struct link_hold *holds, size_t co
  */
 void link_ask_selector(struct link *link, struct wiki_list *questions, link_outcome_handler *done,
                        void *context);
+
+/* Asks for the victims that the last heartbeat named, whichever daemon sent it. */
+void link_ask_victims(struct link *link, link_outcome_handler *done, void *context);
 
 /* The outcome's text says what Slurm will do if the heartbeats stop. */
 void link_send_heartbeat(struct link *link, const struct wiki_scheduler *heartbeat,

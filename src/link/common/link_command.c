@@ -109,6 +109,11 @@ void link_ask_selector(struct link *link, struct wiki_list *questions, link_outc
     send_list(link, "ASKSELECTOR", questions, done, context);
 }
 
+void link_ask_victims(struct link *link, link_outcome_handler *done, void *context)
+{
+    add_command(link, done, context)->request = xasprintf("CMD=GETFALLBACK EXT=%d", WIKI_EXTENSION);
+}
+
 void link_send_heartbeat(struct link *link, const struct wiki_scheduler *heartbeat,
                          link_outcome_handler *done, void *context)
 {
@@ -208,6 +213,7 @@ struct link_outcome outcome_of(const struct reply *reply)
     else
         outcome.refusal = kind ? wiki_refusal_parse(kind) : refusal_in_words(reply->words);
     outcome.list = wiki_value(&reply->message, "ARG");
+    outcome.victims = wiki_value(&reply->message, "VICTIMS");
     wiki_number(&reply->message, "EPOCH", &outcome.fallback.epoch);
     wiki_number(&reply->message, "AFTER", &outcome.fallback.after_seconds);
     wiki_number(&reply->message, "STOODIN", &outcome.fallback.stood_in_seconds);

@@ -131,11 +131,13 @@ void serve_get_fallback(struct wiki_call *call)
         return;
     }
     char *sentence = describe(fallback), *shown = printable_copy(sentence);
-    call_reply(call,
-               xasprintf("SC=0 EPOCH=%" PRIu64 " AFTER=%u STANDINGIN=%d STOODIN=%u "
-                         "RESPONSE=%s",
-                         fallback->epoch, fallback->bridge->conf->fallback_seconds,
-                         fallback_is_standing_in(fallback), fallback->stood_in_seconds, shown));
+    const char *victims = fallback->state->victims;
+    int length = (int)strspn(victims, "0123456789_,");
+    call_reply(call, xasprintf("SC=0 EPOCH=%" PRIu64 " AFTER=%u STANDINGIN=%d STOODIN=%u%s%.*s "
+                               "RESPONSE=%s",
+                               fallback->epoch, fallback->bridge->conf->fallback_seconds,
+                               fallback_is_standing_in(fallback), fallback->stood_in_seconds,
+                               length ? " VICTIMS=" : "", length, victims, shown));
     free(shown);
     free(sentence);
 }

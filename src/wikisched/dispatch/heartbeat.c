@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "wikisched/dispatch/adoption.h"
 #include "wikisched/dispatch/fallback_risk.h"
 
 enum {
@@ -88,7 +89,7 @@ void heartbeat_update(struct daemon *daemon)
     struct heartbeat *heartbeat = daemon->heartbeat;
     /* Before the first plan, it is not known whether there are reservations. */
     if (heartbeat->under_way || !daemon->cycle ||
-        (!heartbeat->waiter_count && !daemon_may(daemon, ACT_INFORM)))
+        (!heartbeat->waiter_count && !daemon_may(daemon, ACT_INFORM)) || !adoption_complete(daemon))
         return;
     if (heartbeat->risk_poll != cycle_poll(daemon->cycle)) {
         heartbeat->risk_poll = cycle_poll(daemon->cycle);

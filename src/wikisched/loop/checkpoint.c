@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "wikisched/dispatch/adoption.h"
 #include "wikisched/dispatch/journal.h"
 #include "wikisched/loop/clock_jump.h"
 
@@ -18,6 +19,7 @@ bool checkpoint_load(struct daemon *daemon, struct text *error)
 {
     struct store *store = daemon->store;
     daemon->paused = store_setting(store, PAUSED_SETTING);
+    adoption_load(daemon);
     daemon->saved_controllers = store_controllers(store);
     job_records_load(&daemon->records, store, clock_wall());
     suspension_find_victims(&daemon->records);

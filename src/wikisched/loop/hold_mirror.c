@@ -124,7 +124,8 @@ static void compare(struct daemon *daemon, job_id id, const struct job *job,
 {
     bool is_held = job->flags & JOB_HOLD_MIRRORED;
     int64_t mirrored = record ? record->ext->saved.mirrored_hold : WIKI_HOLD_NONE;
-    if (owner ? !has_slurms_own_hold(job) && (!is_held || mirrored != owner) : is_held)
+    if (owner ? !has_slurms_own_hold(job) && (!is_held || mirrored != owner)
+              : is_held && !daemon->must_adopt)
         want(daemon, id, owner);
 }
 

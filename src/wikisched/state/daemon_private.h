@@ -62,6 +62,9 @@ struct daemon {
     bool job_ended; /* since usage was saved */
     bool store_failing;
 
+    /* adoption.c */
+    bool must_adopt, asks_for_victims;
+
     /* poller.c */
     struct poller *poller;
     struct cycle *cycle;

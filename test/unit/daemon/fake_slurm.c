@@ -246,6 +246,11 @@ void link_ask_selector(struct link *link, struct wiki_list *questions, link_outc
     abort();
 }
 
+void link_ask_victims(struct link *link, link_outcome_handler *done, void *context)
+{
+    take_request(link, done, context);
+}
+
 void link_send_heartbeat(struct link *link, const struct wiki_scheduler *heartbeat,
                          link_outcome_handler *done, void *context)
 {

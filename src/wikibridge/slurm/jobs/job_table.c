@@ -55,6 +55,7 @@ static void describe_blocks(const job_info_t *job, struct wiki_job *record)
 
     if (!job->priority && strstr(or_empty(job->state_desc), SCHEDULER_HOLD_TEXT)) {
         record->flags |= WIKI_JOB_SCHEDULER_HOLD;
+        record->reason = words;
     } else if (!job->priority) {
         record->flags |= reason == WAIT_HELD_USER ? WIKI_JOB_USER_HOLD : WIKI_JOB_ADMIN_HOLD;
         record->reason = words;
