@@ -6,14 +6,16 @@
 
 #include <wikisched/core/priority.h>
 
-/* What in wikisched.conf takes the place of a setting of Slurm's. */
+/* What can undo a setting of Slurm's. All but the last are in wikisched.conf. */
 enum override {
     BY_NOTHING,
     BY_WEIGHTS,
     BY_DEPTH,
     BY_NODE_ORDER,
+    BY_LAYOUT,
     BY_OVERRUN,
     BY_PREEMPTOR,
+    BY_WHOLE_NODES,
 };
 
 struct rule {
@@ -42,6 +44,7 @@ struct rule {
         name, values, SETTING_NOT_KEPT, BY_NOTHING, text                                           \
     }
 #define BY_SLURM "Slurm applies it at each start, but promised starts do not allow for it"
+#define TUNING "it tunes Slurm's own scheduler"
 #define OPTIONS "SchedulerParameters"
 
 /* The first that matches counts. */
@@ -69,6 +72,7 @@ static const struct rule rules[] = {
            "bf_min_prio_reserve",
            BY_DEPTH),
     NOT_KEPT(OPTIONS, "assoc_limit_stop", "a job at a limit never keeps other jobs waiting"),
+    KEPT(OPTIONS, "bf_hetjob_prio=min*"),
     NOT_KEPT(OPTIONS, "bf_hetjob_prio",
              "a heterogeneous job has the priority of its lowest component"),
 
@@ -76,14 +80,15 @@ static const struct rule rules[] = {
              "jobs do not take turns on the same CPUs; a suspended victim resumes when its CPUs "
              "are free"),
     UNLESS("PreemptMode", NULL, BY_PREEMPTOR),
-    UNLESS("PreemptType", "preempt/qos,preempt/partition_prio", BY_PREEMPTOR),
+    {"PreemptType", "preempt/qos,preempt/partition_prio", SETTING_KEPT, BY_PREEMPTOR,
+     "but a heterogeneous job preempts nobody, nor does a job whose nodes Slurm must choose"},
     UNLESS("PreemptExemptTime", NULL, BY_PREEMPTOR),
     UNLESS("GraceTime", NULL, BY_PREEMPTOR),
-    UNLESS("PreemptParameters", "min_exempt_priority,send_user_signal", BY_PREEMPTOR),
-    NOT_KEPT("PreemptParameters", "reorder_count,strict_order,youngest_first",
-             "wikisched chooses the fewest victims"),
-    NOT_KEPT(OPTIONS, "preempt_reorder_count,preempt_strict_order,preempt_youngest_first",
-             "wikisched chooses the fewest victims"),
+    UNLESS("PreemptParameters", "min_exempt_priority,send_user_signal,strict_order,youngest_first",
+           BY_PREEMPTOR),
+    UNLESS(OPTIONS, "preempt_strict_order,preempt_youngest_first", BY_PREEMPTOR),
+    KEPT("PreemptParameters", "suspend_grace_time"),
+    {"PreemptParameters", "reorder_count", SETTING_NOT_NEEDED, BY_NOTHING, TUNING},
     NOT_KEPT("PreemptParameters", "reclaim_licenses", "no job is preempted for its licenses"),
     UNLESS("OverTimeLimit", NULL, BY_OVERRUN),
     KEPT("ResvOverRun", NULL),
@@ -92,12 +97,13 @@ static const struct rule rules[] = {
     UNLESS("SelectTypeParameters", "CR_LLN", BY_NODE_ORDER),
     UNLESS("LLN", NULL, BY_NODE_ORDER),
     UNLESS("Weight", NULL, BY_NODE_ORDER),
-    NOT_KEPT("SelectTypeParameters", "CR_Pack_Nodes",
-             "wikisched chooses how many tasks each node gets"),
+    UNLESS("SelectTypeParameters", "CR_Pack_Nodes", BY_LAYOUT),
     NOT_KEPT("SelectTypeParameters", "own", BY_SLURM),
     KEPT("SelectTypeParameters", NULL),
-    NOT_KEPT(OPTIONS, "pack_serial_at_end,bf_busy_nodes", "NODEALLOCATIONPOLICY chooses the nodes"),
-    KEPT_BUT("OverSubscribe", "YES,FORCE", "jobs that get whole nodes do not share them"),
+    UNLESS(OPTIONS, "pack_serial_at_end", BY_NODE_ORDER),
+    KEPT(OPTIONS, "bf_busy_nodes"),
+    {"OverSubscribe", "YES,FORCE", SETTING_KEPT, BY_WHOLE_NODES,
+     "but jobs that get whole nodes do not share them"},
     KEPT("OverSubscribe", NULL),
     KEPT("ExclusiveUser", NULL),
     KEPT("MaxCPUsPerNode", NULL),
@@ -123,7 +129,8 @@ static const struct rule rules[] = {
     NOT_KEPT("NodeFeaturesPlugins", NULL,
              "nodes are chosen by the features that they can have, so more of them may reboot"),
     NOT_KEPT("CompleteWait", NULL, "a completing job holds back only its own nodes"),
-    NOT_KEPT("FederationParameters", NULL, "in a federation, Slurm's own backfill schedules"),
+    NOT_KEPT("Federation", NULL,
+             "wikisched cannot schedule a cluster in a federation, so Slurm's own backfill does"),
     NOT_KEPT(OPTIONS, "time_min_as_soft_limit", "jobs are planned with their whole time limit"),
 
     /* slurmctld applies these, whoever schedules. */
@@ -141,9 +148,9 @@ static const struct rule rules[] = {
      "bf_hetjob_immediate,bf_interval,bf_max_job_start,bf_max_time,bf_node_space_size,"
      "bf_one_resv_per_job,bf_resolution,bf_running_job_reserve,bf_topopt_*,bf_window_linear,"
      "bf_yield_*,build_queue_timeout,default_queue_depth,defer,defer_batch,max_rpc_cnt,"
-     "max_sched_time,partition_job_depth,reduce_completing_frag,sched_interval,"
-     "sched_max_job_start,sched_min_interval",
-     SETTING_NOT_NEEDED, BY_NOTHING, "it tunes Slurm's own scheduler"},
+     "max_sched_time,partition_job_depth,preempt_reorder_count,reduce_completing_frag,"
+     "sched_interval,sched_max_job_start,sched_min_interval",
+     SETTING_NOT_NEEDED, BY_NOTHING, TUNING},
 };
 
 static bool has_value(const char *values, const char *value)
@@ -170,8 +177,9 @@ static const struct rule *rule_for(const char *setting)
     return NULL;
 }
 
-/* NULL if the file leaves it to Slurm. */
-static const char *overriding_text(const struct config *config, enum override override)
+/* NULL if nothing undoes it. */
+static const char *overriding_text(const struct config *config, const char *settings,
+                                   enum override override)
 {
     const struct policy *policy = &config->policy;
     bool has_own_order =
@@ -180,13 +188,18 @@ static const char *overriding_text(const struct config *config, enum override ov
         return "the priority weights in wikisched.conf set the order; SLURMPRIOWEIGHT adds "
                "Slurm's priority to them";
     if (override == BY_DEPTH && (has_own_order || !policy->depth_follows_slurm))
-        return "RESERVATIONDEPTH says how many waiting jobs are protected";
+        return "RESERVATIONDEPTH and PARTITIONRESERVATIONDEPTH say how many waiting jobs are "
+               "protected";
     if (override == BY_NODE_ORDER && policy->allocation != ALLOCATE_AS_SLURM)
         return "NODEALLOCATIONPOLICY in wikisched.conf chooses the nodes";
+    if (override == BY_LAYOUT && !policy->layout_follows_slurm && policy->layout == LAYOUT_BALANCED)
+        return "TASKLAYOUT in wikisched.conf spreads the tasks evenly";
     if (override == BY_PREEMPTOR && policy->has_preemptor)
         return "the PREEMPTOR flags in wikisched.conf say who may preempt whom, and how";
     if (override == BY_OVERRUN && config->settings.max_overrun_seconds >= 0)
         return "JOBMAXOVERRUN in wikisched.conf also ends jobs that run too long";
+    if (override == BY_WHOLE_NODES && strstr(settings, "SelectType=select/linear"))
+        return "under select/linear, no two jobs share a node";
     return NULL;
 }
 
@@ -201,7 +214,7 @@ const struct setting_verdict *slurm_settings_judge(const struct config *config,
         if (!*setting)
             continue;
         const struct rule *rule = rule_for(setting);
-        const char *loss = rule ? overriding_text(config, rule->override)
+        const char *loss = rule ? overriding_text(config, settings, rule->override)
                                 : "this release of wikisched does not know it";
         *APPEND(verdicts, *count) = (struct setting_verdict){
             setting, loss ? SETTING_NOT_KEPT : rule->fate, loss ? loss : rule->text};

@@ -46,6 +46,25 @@ def test_each_setting_in_use_is_listed_in_shadow_mode(make_cluster):
     assert cluster.log().count("PreemptMode=GANG is not kept") == 1
 
 
+def test_a_cluster_in_a_federation_is_told_before_it_switches(make_cluster):
+    cluster = make_cluster({"n1": "CPUs=2"}, wiki2=False, scheduler=False, policy="SERVERMODE TEST",
+                           accounting=["add federation league clusters=throwaway"])
+    wait_for(lambda: "league" in cluster.run("scontrol show federation"), "the federation")
+    cluster.start_daemon("wikibridge", "--read-only")
+    assert wait_for(lambda: verdicts(cluster), "the bridge")["Federation=league"] == "not kept"
+
+
+def test_tasks_and_serial_jobs_are_packed_as_under_backfill(make_cluster):
+    def layout(wiki2):
+        cluster = make_cluster(
+            {"n1": "CPUs=4", "n2": "CPUs=4", "n3": "CPUs=4"}, wiki2=wiki2, scheduler=wiki2,
+            settings={"SelectTypeParameters": "CR_Core_Memory,CR_Pack_Nodes",
+                      "SchedulerParameters": "pack_serial_at_end,batch_sched_delay=0"})
+        return [*(cluster.task_map(f"-N2 -x n3 {tasks}") for tasks in ("-n5 --exclusive", "-n6")),
+                *(cluster.nodes_of(cluster.running()) for _ in range(2))]
+    assert layout(True) == layout(False) == [{"n1": 4, "n2": 1}, {"n1": 4, "n2": 2}, ["n3"], ["n3"]]
+
+
 def test_a_site_on_auth_slurm_is_told_that_it_needs_munge(make_cluster):
     cluster = make_cluster({"n1": "CPUs=2"}, start=False)
     if cluster.slurm_version() < (23, 11):

@@ -121,6 +121,27 @@ def test_a_higher_tier_suspends_and_requeues_in_one_go(make_cluster):
     cluster.wait_for_state(paused, "RUNNING")
 
 
+def test_a_heterogeneous_job_gives_way_whole_and_the_youngest_goes_first(make_cluster):
+    cluster = make_cluster(
+        {"n1": "CPUs=1", "n2": "CPUs=1", "n3": "CPUs=1"},
+        partitions=["spare Nodes=ALL Default=YES GraceTime=1", "owners Nodes=ALL PriorityTier=2"],
+        settings={"PreemptType": "preempt/partition_prio", "PreemptMode": "REQUEUE",
+                  "SchedulerParameters": "preempt_youngest_first"})
+    old = cluster.running("-w n1")
+    wait_for(lambda: cluster.field(old, "%M") != "0:00", "the first job to be a second old")
+    het = cluster.submit("-w n2 : -t 10 -w n3")
+
+    def states():
+        return [state for job, state in cluster.queue().items() if job.startswith(f"{het}+")]
+    wait_for(lambda: states() == ["RUNNING"] * 2, "the heterogeneous job to run")
+    urgent = cluster.running("-p owners -x n2")
+    wait_for(lambda: states() == ["PENDING"] * 2, "both components to be requeued")
+    assert (cluster.state(old), cluster.nodes_of(urgent)) == ("RUNNING", ["n3"])
+    cluster.cancel(urgent)
+    cluster.run(f"scontrol update job={het} StartTime=now")
+    wait_for(lambda: states() == ["RUNNING"] * 2, "the heterogeneous job to run again")
+
+
 def test_slurm_confirms_only_if_nothing_but_the_victims_is_in_the_way(make_cluster):
     """Under wikisched's own policy too, where Slurm has no PreemptType."""
     cluster = make_cluster({"n1": "CPUs=2 Gres=gpu:1", "n2": "CPUs=1"}, scheduler=False,

@@ -11,6 +11,12 @@ enum slurm_preempt_type {
     SLURM_PREEMPTS_BY_QOS,
 };
 
+enum slurm_victim_order {
+    SLURM_VICTIMS_FEWEST,
+    SLURM_VICTIMS_LOWEST,   /* strict_order */
+    SLURM_VICTIMS_YOUNGEST, /* youngest_first */
+};
+
 /* PreemptMode. With none of the first three, it is OFF. */
 enum slurm_preempt_flag {
     SLURM_MODE_SUSPEND = 1 << 0,
@@ -34,8 +40,10 @@ enum slurm_preempt_flag {
     X(bf_job_part_count_reserve, "BFPARTRESERVE")                                                  \
     X(bf_min_age_reserve, "BFMINAGE")                                                              \
     X(bf_min_prio_reserve, "BFMINPRIORITY")                                                        \
+    X(packs_nodes, "PACKSNODES")         /* CR_Pack_Nodes */                                       \
     X(preempt_type, "PREEMPTTYPE")       /* enum slurm_preempt_type */                             \
     X(preempt_mode, "PREEMPTMODE")       /* enum slurm_preempt_flag */                             \
+    X(victim_order, "VICTIMORDER")       /* enum slurm_victim_order */                             \
     X(exempt_priority, "EXEMPTPRIORITY") /* a job of at least this priority is no victim */
 
 struct slurm_policy {

@@ -234,8 +234,9 @@ struct policy {
         firm_after_seconds; /* of waiting; until then a job's priority reservation is provisional */
     const struct reservation_bucket *buckets;
     uint32_t bucket_count;
-    bool depth_follows_slurm; /* no depth is set, so Slurm's counts when Slurm's order does */
-    uint32_t partition_depth; /* in each partition, besides those of the buckets */
+    bool layout_follows_slurm; /* TASKLAYOUT is not set, so CR_Pack_Nodes counts */
+    bool depth_follows_slurm;  /* no depth is set, so Slurm's counts when Slurm's order does */
+    uint32_t partition_depth;  /* in each partition, besides those of the buckets */
     enum reservation_threshold threshold;
     double threshold_value;
 

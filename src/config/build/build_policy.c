@@ -290,12 +290,14 @@ static bool ends_with(const char *text, const char *end)
 static void leave_the_rest_to_slurm(const struct loader *loader, struct policy *policy)
 {
     policy->priority.follows_slurm = policy->depth_follows_slurm = policy->has_no_qos_list = true;
+    policy->layout_follows_slurm = true;
     for (uint32_t i = 0; i < loader->assignment_count; i++) {
         const struct assignment *assignment = &loader->assignments[i];
         const char *name = assignment->parameter->name;
         policy->priority.follows_slurm &= !ends_with(name, "WEIGHT");
         policy->depth_follows_slurm &=
             assignment->scope != SCOPE_BUCKET && strcmp(name, "PARTITIONRESERVATIONDEPTH") != 0;
+        policy->layout_follows_slurm &= strcmp(name, "TASKLAYOUT") != 0;
         policy->has_no_qos_list &= strcmp(name, "QLIST") != 0;
         if (strcmp(name, "QDEF") == 0)
             ((struct credential_policy *)policy_credential(policy, CRED_QOS,

@@ -52,7 +52,7 @@ static bool check_victim_by_flags(struct checker *checker, uint32_t victim, uint
 
     if (!(check_job_flags(checker, preemptor) & FLAG_PREEMPTOR))
         return check_fault(checker, preemptor, "preempts without being a PREEMPTOR");
-    if (job->state != JOB_RUNNING || job->flags & JOB_NO_PREEMPT ||
+    if (job->state != JOB_RUNNING || job->flags & JOB_NO_PREEMPT || job->het_leader ||
         !(check_job_flags(checker, victim) & (FLAG_PREEMPTEE | FLAG_PREEMPT_OVER_SOFT_LIMIT)))
         return check_fault(checker, preemptor, "takes job %s, which may not be preempted",
                            job_id_text(job->id).text);

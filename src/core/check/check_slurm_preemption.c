@@ -75,6 +75,20 @@ bool check_slurm_may_suspend(const struct checker *checker, uint32_t victim, uin
     return mode_for(checker, victim, preemptor) != 0;
 }
 
+/* Slurm ends all components of a heterogeneous job, so all must be victims. */
+static bool is_ended_whole(const struct checker *checker, uint32_t victim)
+{
+    const struct snapshot *snapshot = checker->snapshot;
+    uint32_t leader = snapshot->jobs[victim].het_leader;
+    for (uint32_t i = 0; leader && i < snapshot->job_count; i++) {
+        const struct decision *decision = &checker->plan->decisions[i];
+        if (snapshot->jobs[i].het_leader == leader && snapshot->jobs[i].state == JOB_RUNNING &&
+            (decision->kind != DECISION_PREEMPT || decision->method == PREEMPT_SUSPEND))
+            return false;
+    }
+    return true;
+}
+
 bool check_slurm_victim(struct checker *checker, uint32_t victim, uint32_t preemptor)
 {
     const struct snapshot *snapshot = checker->snapshot;
@@ -82,6 +96,9 @@ bool check_slurm_victim(struct checker *checker, uint32_t victim, uint32_t preem
     bool suspends = checker->plan->decisions[victim].method == PREEMPT_SUSPEND;
     if (job->state == JOB_RUNNING && job->grace_end_time && !suspends)
         return true;
+    if (!is_ended_whole(checker, victim))
+        return check_fault(checker, preemptor, "takes job %s, but does not end all its components",
+                           job_id_text(job->id).text);
     int64_t mode = mode_for(checker, victim, preemptor);
     if (job->state != JOB_RUNNING || job->flags & JOB_NO_PREEMPT ||
         !(mode & (suspends ? SLURM_MODE_SUSPEND : SLURM_MODE_REQUEUE | SLURM_MODE_CANCEL)))

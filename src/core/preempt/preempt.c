@@ -63,7 +63,7 @@ static bool is_victim_by_flags(struct pass *pass, uint32_t index, bool over_soft
     sched->running_job->method = policy->preempt;
     sched->running_job->victim_rank = pass_decision(pass, index)->priority;
     if (!(flags & FLAG_PREEMPTEE || (flags & FLAG_PREEMPT_OVER_SOFT_LIMIT && over_soft_limit)) ||
-        job->flags & JOB_NO_PREEMPT ||
+        job->flags & JOB_NO_PREEMPT || job->het_leader ||
         (policy->preempt == PREEMPT_REQUEUE && !(job->flags & JOB_REQUEUEABLE)))
         return false;
     int64_t to_run = policy->preempt_min_run_seconds - job_run_seconds(job, pass->cluster.now);
@@ -73,11 +73,34 @@ static bool is_victim_by_flags(struct pass *pass, uint32_t index, bool over_soft
     return false;
 }
 
+/* Adds a component of a heterogeneous job to the ring of those that were considered before it. */
+static void join_components(struct pass *pass, uint32_t index)
+{
+    struct component_ring {
+        uint32_t leader, first;
+    };
+    const struct job *job = pass_job(pass, index);
+    bool is_new;
+    struct component_ring *ring =
+        memo_get(&pass->preemption->rings, &pass->cluster.arena, &job->het_leader,
+                 sizeof job->het_leader, sizeof *ring, &is_new);
+    if (is_new) {
+        ring->first = index;
+        return;
+    }
+    struct running_job *first = pass->job_scheds[ring->first].running_job;
+    pass->job_scheds[index].running_job->next_component = first->next_component;
+    first->next_component = index;
+}
+
 void preempt_consider(struct pass *pass, uint32_t index, bool over_soft_limit)
 {
     const struct job *job = pass_job(pass, index);
     struct running_job *running_job = pass->job_scheds[index].running_job;
     struct slurm_rules *rules = pass->preemption->slurm_rules;
+    running_job->next_component = index;
+    if (job->het_leader && job->state != JOB_COMPLETING)
+        join_components(pass, index);
     if (job->state == JOB_COMPLETING ||
         !(rules ? slurm_rules_consider(pass, rules, job, running_job)
                 : is_victim_by_flags(pass, index, over_soft_limit)) ||

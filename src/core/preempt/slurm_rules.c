@@ -96,7 +96,9 @@ bool slurm_rules_consider(struct pass *pass, struct slurm_rules *rules, const st
                           : mode & SLURM_MODE_REQUEUE && job->flags & JOB_REQUEUEABLE
                               ? PREEMPT_REQUEUE
                               : PREEMPT_CANCEL;
-    if (!(mode & (SLURM_MODE_SUSPEND | SLURM_MODE_REQUEUE | SLURM_MODE_CANCEL)))
+    /* Slurm suspends no heterogeneous job for a preemptor. */
+    if (!(mode & (SLURM_MODE_SUSPEND | SLURM_MODE_REQUEUE | SLURM_MODE_CANCEL)) ||
+        (job->het_leader && running_job->method == PREEMPT_SUSPEND))
         return false;
 
     /* It is going to end whatever is decided, so taking it as well costs nothing. */
@@ -107,7 +109,10 @@ bool slurm_rules_consider(struct pass *pass, struct slurm_rules *rules, const st
             (snapshot->slurm.exempt_priority &&
              job->slurm_priority >= snapshot->slurm.exempt_priority))
             return false;
-        running_job->victim_rank = 1.0 + (qos ? qos->qos->priority : partition->tier);
+        running_job->victim_rank = 1.0 + (snapshot->slurm.victim_order == SLURM_VICTIMS_YOUNGEST
+                                              ? (double)max64(snapshot->now - job->start_time, 0)
+                                          : qos ? qos->qos->priority
+                                                : partition->tier);
     }
     rules->has_borrower |= job->yield_seconds > 0;
     running_job->tier = partition->tier;

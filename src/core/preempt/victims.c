@@ -12,7 +12,10 @@
  *
  * Under Slurm's rules, a victim's tier or QOS priority stands for its priority. And the search is
  * made again for the fewest victims, with the largest taken first. In the example that gives A
- * alone. This second choice is used unless it costs over twice the CPUs, or a higher rank. */
+ * alone. This second choice is used unless it costs over twice the CPUs, or a higher rank. With
+ * strict_order or youngest_first, a node whose victims rank lower is better whatever they cost.
+ *
+ * Slurm ends a heterogeneous job as a whole. So during a search one component stands for all. */
 #include "core/preempt/victims.h"
 
 #include <stdlib.h>
@@ -71,18 +74,27 @@ void victims_rollback(struct pass *pass, const struct trial *trial, struct victi
     free(victims->jobs);
 }
 
-static bool may_take(const struct victim_search *search, const struct node_alloc *alloc)
+static uint32_t next_component(const struct pass *pass, uint32_t job, uint32_t first)
+{
+    uint32_t next = pass->job_scheds[job].running_job->next_component;
+    return next == first ? NO_JOB : next;
+}
+
+/* The job, and then its other components if it is heterogeneous. */
+#define EACH_COMPONENT(part, pass, job)                                                            \
+    for (uint32_t part = (job); (part) != NO_JOB; (part) = next_component(pass, part, job))
+
+static bool may_take_job(const struct victim_search *search, uint32_t job)
 {
     const struct pass *pass = search->pass;
-    const struct job_sched *sched = &pass->job_scheds[alloc->job];
-    if (!(alloc->parts & ALLOC_CPUS) || !sched->running_job || !sched->running_job->preemptible ||
-        sched->action || alloc->kind != kind_held_by(pass, alloc->job) ||
+    const struct job_sched *sched = &pass->job_scheds[job];
+    if (!sched->running_job->preemptible || sched->action ||
         sched->running_job->exempt_from == search->preemptor + 1)
         return false;
     if (pass->preemption->slurm_rules)
         return slurm_rules_allow(pass, pass->preemption->slurm_rules, search->preemptor,
-                                 search->select->shape->key.partition, alloc->job);
-    double own = pass_decision(pass, alloc->job)->priority;
+                                 search->select->shape->key.partition, job);
+    double own = pass_decision(pass, job)->priority;
     double theirs = pass_decision(pass, search->preemptor)->priority;
     /* Two preemptors with equal priority would preempt each other forever. */
     if (sched->job_part.creds->flags & FLAG_PREEMPTOR)
@@ -90,6 +102,26 @@ static bool may_take(const struct victim_search *search, const struct node_alloc
     /* Slurm's priority mostly favors the older job, which would protect every victim. */
     return own <= theirs ||
            priority_is_slurms(&pass->cluster.policy->priority, &pass->cluster.snapshot->slurm);
+}
+
+static bool may_take(const struct victim_search *search, const struct node_alloc *alloc)
+{
+    const struct pass *pass = search->pass;
+    if (!(alloc->parts & ALLOC_CPUS) || !pass->job_scheds[alloc->job].running_job ||
+        alloc->kind != kind_held_by(pass, alloc->job))
+        return false;
+    EACH_COMPONENT (part, pass, alloc->job)
+        if (!may_take_job(search, part))
+            return false;
+    return true;
+}
+
+static int64_t cpus_lost(const struct pass *pass, uint32_t job)
+{
+    int64_t cpus = 0;
+    EACH_COMPONENT (part, pass, job)
+        cpus += pass_decision(pass, part)->size->cpus;
+    return cpus;
 }
 
 static double rank_of(const struct pass *pass, uint32_t job)
@@ -113,7 +145,7 @@ static double cost_of(const struct victim_search *search, uint32_t job)
     /* One victim may make room on several of the preemptor's nodes. */
     if (search->wants_fewest)
         return 1.0 / max32(min32(size->nodes, search->select->shape->size.nodes), 1);
-    return (rank > 1 ? rank : 1) * size->cpus;
+    return (rank > 1 ? rank : 1) * (double)cpus_lost(search->pass, job);
 }
 
 /* Cheapest first: jobs that are already suspended, then lower priority, fewer CPUs and later
@@ -124,13 +156,13 @@ static int compare_victims(const void *left, const void *right, void *context)
     const struct pass *pass = search->pass;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     const struct job *first = pass_job(pass, a), *second = pass_job(pass, b);
-    const struct decision *one = pass_decision(pass, a), *other = pass_decision(pass, b);
     if (first->state != second->state)
         return first->state == JOB_SUSPENDED ? -1 : 1;
     if (rank_of(pass, a) != rank_of(pass, b))
         return COMPARE(rank_of(pass, a), rank_of(pass, b));
-    if (one->size->cpus != other->size->cpus)
-        return COMPARE(one->size->cpus, other->size->cpus) * (search->wants_fewest ? -1 : 1);
+    int64_t one = cpus_lost(pass, a), other = cpus_lost(pass, b);
+    if (one != other)
+        return COMPARE(one, other) * (search->wants_fewest ? -1 : 1);
     if (first->start_time != second->start_time)
         return COMPARE(second->start_time, first->start_time);
     return COMPARE(second->id, first->id);
@@ -183,16 +215,20 @@ static struct candidate_node collect_candidate(struct victim_search *search, uin
     return best;
 }
 
-static int compare_candidates(const void *left, const void *right, void *order)
+static int compare_candidates(const void *left, const void *right, void *context)
 {
+    const struct pass *pass = context;
     const struct candidate_node *a = left, *b = right;
-    if (a->cost != b->cost)
+    bool rank_decides = pass->preemption->slurm_rules &&
+                        pass->cluster.snapshot->slurm.victim_order != SLURM_VICTIMS_FEWEST &&
+                        a->highest_priority != b->highest_priority;
+    if (a->cost != b->cost && !rank_decides)
         return COMPARE(a->cost, b->cost);
     if (a->highest_priority != b->highest_priority)
         return COMPARE(a->highest_priority, b->highest_priority);
     if (a->victim_count != b->victim_count)
         return COMPARE(a->victim_count, b->victim_count);
-    return node_order_compare(order, a->candidate.node, b->candidate.node);
+    return node_order_compare(&pass->order, a->candidate.node, b->candidate.node);
 }
 
 static void collect_candidates(struct victim_search *search, const uint64_t *nodes)
@@ -209,7 +245,7 @@ static void collect_candidates(struct victim_search *search, const uint64_t *nod
     }
     search->pass->preemption->work += useful ? cluster->bitmap_words : cluster->node_count;
     qsort_r(search->candidates, search->candidate_count, sizeof *search->candidates,
-            compare_candidates, &search->pass->order);
+            compare_candidates, search->pass);
 }
 
 /* Whether the preemptor fits on what is free now or, with `hoped`, on what would be free without
@@ -231,10 +267,12 @@ static bool fits(struct victim_search *search, bool hoped, struct task_map *map)
 
 static void set_given_up(struct victim_search *search, uint32_t job, unsigned parts)
 {
-    victim_give_up(search->pass, job, parts);
-    struct task_map map = pass_job(search->pass, job)->map;
-    for (uint32_t i = 0; i < map.count; i++)
-        search->room[map.shares[i].node] = room_on(search, map.shares[i].node);
+    EACH_COMPONENT (part, search->pass, job) {
+        victim_give_up(search->pass, part, parts);
+        struct task_map map = pass_job(search->pass, part)->map;
+        for (uint32_t i = 0; i < map.count; i++)
+            search->room[map.shares[i].node] = room_on(search, map.shares[i].node);
+    }
 }
 
 static void clear_nodes(struct victim_search *search, struct task_map map, struct victims *victims)
@@ -242,8 +280,14 @@ static void clear_nodes(struct victim_search *search, struct task_map map, struc
     for (uint32_t i = 0; i < map.count; i++) {
         list_on_node(search, map.shares[i].node);
         for (uint32_t v = 0; v < search->on_node.count; v++) {
-            set_given_up(search, search->on_node.jobs[v], search->parts);
-            *APPEND(victims->jobs, victims->count) = search->on_node.jobs[v];
+            uint32_t job = search->on_node.jobs[v];
+            /* It may have gone with another component on this node. */
+            if (pass_job(search->pass, job)->het_leader &&
+                !may_take(search, allocation_find(&search->pass->cluster, map.shares[i].node, job,
+                                                  kind_held_by(search->pass, job))))
+                continue;
+            set_given_up(search, job, search->parts);
+            *APPEND(victims->jobs, victims->count) = job;
         }
     }
 }
@@ -307,11 +351,21 @@ static struct loss loss_of(const struct pass *pass, const struct victims *victim
         if (costs_nothing(pass, job))
             continue;
         loss.jobs++;
-        loss.cpus += pass_decision(pass, job)->size->cpus;
+        loss.cpus += cpus_lost(pass, job);
         if (rank_of(pass, job) > loss.highest_rank)
             loss.highest_rank = rank_of(pass, job);
     }
     return loss;
+}
+
+static void add_other_components(const struct pass *pass, struct victims *victims)
+{
+    for (uint32_t i = 0, count = victims->count; i < count; i++) {
+        uint32_t job = victims->jobs[i];
+        EACH_COMPONENT (part, pass, job)
+            if (part != job)
+                *APPEND(victims->jobs, victims->count) = part;
+    }
 }
 
 bool victims_find(struct pass *pass, uint32_t preemptor, const struct select_request *select,
@@ -335,10 +389,12 @@ bool victims_find(struct pass *pass, uint32_t preemptor, const struct select_req
         if (!found || fewest.jobs >= cheapest.jobs || fewest.cpus > 2 * cheapest.cpus ||
             fewest.highest_rank > cheapest.highest_rank) {
             victims_rollback(pass, &trial, victims);
+            trial = cluster_begin(&pass->cluster);
             search.wants_fewest = false;
-            return search_once(search, nodes, victims, map);
+            found = search_once(search, nodes, victims, map);
         }
     }
     cluster_commit(&pass->cluster, &trial);
+    add_other_components(pass, victims);
     return found;
 }

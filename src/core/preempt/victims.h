@@ -3,6 +3,7 @@
 #define WIKISCHED_CORE_PREEMPT_VICTIMS_H
 
 #include "core/sched/pass.h"
+#include "core/util/memo.h"
 
 /* What preempt.c and victims.c share during a pass. */
 struct preemption {
@@ -11,6 +12,7 @@ struct preemption {
     bool may_suspend;                /* some job */
     struct slurm_rules *slurm_rules; /* NULL under the flags of wikisched.conf */
     uint64_t *useful_nodes;          /* see preempt.c */
+    struct memo rings;               /* of the running heterogeneous jobs, by leader */
 };
 
 /* In place of parts of an allocation: those that each victim's own method frees. */

@@ -30,6 +30,7 @@ struct running_job {
     enum preempt_policy method; /* if it is a victim */
     double victim_rank;         /* the lower, the sooner it is taken; 0 if it is already leaving */
     uint32_t tier;              /* of its partition, under Slurm's rules of preemption */
+    uint32_t next_component;    /* a heterogeneous job's form a ring; otherwise the job itself */
     uint32_t exempt_from; /* one more than the index of a preemptor that must leave it alone */
 };
 

@@ -138,7 +138,9 @@ static void count_nodes_and_tasks(const struct cluster *cluster, struct shape *s
                         !(request->flags & REQUEST_USE_MIN_NODES);
     }
     bool names_nodes = request->max_nodes || request->min_nodes > 1 || shape->widest;
-    shape->balanced = names_nodes && cluster->policy->layout == LAYOUT_BALANCED;
+    shape->balanced =
+        names_nodes && cluster->policy->layout == LAYOUT_BALANCED &&
+        !(cluster->policy->layout_follows_slurm && cluster->snapshot->slurm.packs_nodes);
 }
 
 static void normalise(const struct cluster *cluster, struct shape *shape)

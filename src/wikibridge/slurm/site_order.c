@@ -21,9 +21,21 @@ static int64_t weight_sum(const slurm_conf_t *conf)
     return sum;
 }
 
+/* In SchedulerParameters, these options have "preempt_" before their names. */
+static bool has_preempt_option(const slurm_conf_t *conf, const char *name)
+{
+#if SLURM_SINCE(23, 2)
+    if (strcasestr(or_empty(conf->preempt_params), name))
+        return true;
+#endif
+    return strcasestr(or_empty(conf->sched_params), name);
+}
+
 struct slurm_policy site_order_read(const slurm_conf_t *conf)
 {
-    struct slurm_policy policy = {.weight_sum = weight_sum(conf)};
+    struct slurm_policy policy = {.weight_sum = weight_sum(conf),
+                                  .packs_nodes =
+                                      (conf->select_type_param & SELECT_PACK_NODES) != 0};
     slurm_policy_read_backfill(&policy, or_empty(conf->sched_params));
     if (conf->preempt_mode == PREEMPT_MODE_OFF)
         return policy;
@@ -32,6 +44,9 @@ struct slurm_policy site_order_read(const slurm_conf_t *conf)
         policy.preempt_type = SLURM_PREEMPTS_BY_TIER;
     else if (strstr(or_empty(conf->preempt_type), "qos"))
         policy.preempt_type = SLURM_PREEMPTS_BY_QOS;
+    policy.victim_order = has_preempt_option(conf, "youngest_first") ? SLURM_VICTIMS_YOUNGEST
+                          : has_preempt_option(conf, "strict_order") ? SLURM_VICTIMS_LOWEST
+                                                                     : SLURM_VICTIMS_FEWEST;
 #if SLURM_SINCE(23, 2)
     policy.exempt_priority =
         1 + slurm_parameter(or_empty(conf->preempt_params), "min_exempt_priority", 0, NO_VAL, -1);

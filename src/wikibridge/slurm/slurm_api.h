@@ -35,6 +35,7 @@ const char *slurm_job_reason_string(enum job_state_reason reason);
 #define SELECT_MEMORY CR_MEMORY
 #define SELECT_SOCKET CR_SOCKET
 #define SELECT_LLN CR_LLN
+#define SELECT_PACK_NODES CR_PACK_NODES
 #define SELECT_ONE_TASK_PER_CORE CR_ONE_TASK_PER_CORE
 #endif
 

@@ -1,5 +1,6 @@
 #include "wikibridge/slurm/used_settings.h"
 
+#include <slurm/slurmdb.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -20,7 +21,6 @@ static const struct {
     {"BurstBufferType", ""},
     {"CompleteWait", ""},
     {"DependencyParameters", ""},
-    {"FederationParameters", ""},
     {"GresTypes", ""},
     {"JobDefaults", ""},
     {"MCSPlugin", "mcs/none"},
@@ -70,6 +70,17 @@ static void add_cluster_setting(struct text *list, const struct key_pair *pair)
     free(copy);
 }
 
+/* slurm.conf does not show it, so this asks slurmctld. */
+static void add_federation(struct text *list)
+{
+    slurmdb_federation_rec_t *federation = NULL;
+    if (slurm_load_federation((void **)&federation) != SLURM_SUCCESS || !federation)
+        return;
+    if (federation->name)
+        add_setting(list, "Federation", federation->name);
+    slurm_destroy_federation_rec(federation);
+}
+
 const char *settings_of_cluster(struct arena *arena, slurm_conf_t *conf)
 {
     struct text list = {0};
@@ -82,6 +93,7 @@ const char *settings_of_cluster(struct arena *arena, slurm_conf_t *conf)
     }
     if (pairs)
         slurm_list_destroy(pairs);
+    add_federation(&list);
     return keep_list(arena, &list);
 }
 

@@ -120,9 +120,6 @@ void overlay_job(struct daemon *daemon, const struct cycle *cycle, struct job *j
         job_is_task(job->id) ? job_records_find(&daemon->records, job_array(job->id)) : NULL;
     if (array)
         overlay_admin_requests(&array->ext->saved, cycle->snapshot, job);
-    /* Slurm suspends and requeues such a job only whole, but victims are chosen one by one. */
-    if (job->het_leader && job->state == JOB_RUNNING)
-        job->flags |= JOB_NO_PREEMPT;
     if (record && job->state != JOB_FINISHED)
         overlay_record(daemon, record, cycle, job);
 }

@@ -7,6 +7,7 @@
 
 #include "unit/config/support.h"
 
+/* Of the first in the list. */
 static enum setting_fate fate_of(const char *policy, const char *setting)
 {
     struct config *config = config_parse("test.conf", policy);
@@ -14,7 +15,7 @@ static enum setting_fate fate_of(const char *policy, const char *setting)
     size_t count;
     cr_assert_eq(config->error_count, 0, "%s", policy);
     const struct setting_verdict *verdict = slurm_settings_judge(config, setting, &arena, &count);
-    cr_assert_eq(count, 1);
+    cr_assert_geq(count, 1);
     enum setting_fate fate = verdict->fate;
     cr_expect(fate == SETTING_KEPT || *verdict->text, "%s is lost with no explanation", setting);
     arena_clear(&arena);
@@ -26,7 +27,10 @@ Test(slurm_settings, a_setting_is_judged_by_its_name_and_value)
 {
     cr_expect_eq(fate_of("", ";PreemptMode=REQUEUE;;"), SETTING_KEPT);
     cr_expect_eq(fate_of("", "PreemptMode=GANG"), SETTING_NOT_KEPT);
-    cr_expect_eq(fate_of("", "SelectTypeParameters=CR_PACK_NODES"), SETTING_NOT_KEPT);
+    cr_expect_eq(fate_of("", "SchedulerParameters=bf_hetjob_prio=min"), SETTING_KEPT);
+    cr_expect_eq(fate_of("", "SchedulerParameters=bf_hetjob_prio=max"), SETTING_NOT_KEPT);
+    cr_expect_eq(fate_of("", "OverSubscribe=FORCE (partition a)"), SETTING_KEPT);
+    cr_expect_eq(fate_of("", "OverSubscribe=FORCE;SelectType=select/linear"), SETTING_NOT_KEPT);
     cr_expect_eq(fate_of("", "SchedulerParameters=bf_window=2880"), SETTING_KEPT);
     cr_expect_eq(fate_of("", "SchedulerParameters=bf_window_linear=30"), SETTING_NOT_NEEDED);
     cr_expect_eq(fate_of("", "SchedulerParameters=bf_yield_sleep=1"), SETTING_NOT_NEEDED);
@@ -46,6 +50,7 @@ Test(slurm_settings, the_sites_own_policy_takes_the_place_of_slurms)
         {"QUEUETIMEWEIGHT 1", "PriorityTier=5 (partition a)"},
         {"RESERVATIONDEPTH 2", "SchedulerParameters=bf_max_job_user=3"},
         {"NODEALLOCATIONPOLICY FASTEST", "Weight=10 (node a, and 3 more)"},
+        {"TASKLAYOUT BALANCED", "SelectTypeParameters=CR_PACK_NODES"},
         {"JOBMAXOVERRUN 0:10:00", "OverTimeLimit=UNLIMITED"},
         {"QOSCFG[high] QFLAGS=PREEMPTOR", "PreemptType=preempt/qos"},
     };

@@ -90,6 +90,74 @@ Test(slurm_rules, the_fewest_victims_are_taken_unless_that_loses_much_more)
     cr_expect_eq(site.plan->actions[0].victim_count, 2);
 }
 
+Test(slurm_rules, the_site_can_ask_for_the_lowest_or_the_youngest_victims)
+{
+    open_by(SLURM_PREEMPTS_BY_TIER, "", "n[1-3]", 8);
+    uint32_t cheapest = RUNNING("n1", .partition = "middle", .age = 40);
+    RUNNING("n1*7", .partition = "safe", .tasks = 7);
+    uint32_t lowest = LOW("n2*8", .tasks = 8, .age = 90);
+    uint32_t youngest = RUNNING("n3*8", .partition = "middle", .tasks = 8, .age = 30);
+    SUBMIT(.partition = "high");
+    const uint32_t victims[] = {[SLURM_VICTIMS_FEWEST] = cheapest,
+                                [SLURM_VICTIMS_LOWEST] = lowest,
+                                [SLURM_VICTIMS_YOUNGEST] = youngest};
+    for (uint32_t order = 0; order < COUNT_OF(victims); order++) {
+        site.snapshot->slurm.victim_order = order;
+        plan_now();
+        EXPECT_KIND(victims[order], PREEMPT);
+        cr_expect_eq(site.plan->actions[0].victim_count, 1);
+    }
+}
+
+static void join(uint32_t first, uint32_t second)
+{
+    job_at(first)->het_leader = job_at(second)->het_leader = job_id_number(job_at(first)->id);
+    job_at(first)->het_size = job_at(second)->het_size = 2;
+    job_at(second)->het_offset = 1;
+}
+
+Test(slurm_rules, a_heterogeneous_job_gives_way_as_a_whole)
+{
+    open_by(SLURM_PREEMPTS_BY_TIER, "", "n[1-3]", 1);
+    uint32_t first = LOW("n1", .tasks = 1), plain = LOW("n2", .tasks = 1);
+    uint32_t second = LOW("n3", .tasks = 1), urgent = SUBMIT(.partition = "high", .nodes = 1);
+    join(first, second);
+    plan_now();
+    EXPECT_START(urgent, "n2*1");
+    EXPECT_KIND(first, NONE);
+
+    struct request *request = &job_at(urgent)->request;
+    request->min_nodes = request->max_nodes = request->tasks = 2;
+    plan_now();
+    EXPECT_START(urgent, "n1*1,n3*1");
+    EXPECT_KIND(plain, NONE);
+
+    request->min_nodes = request->max_nodes = request->tasks = 1;
+    request->required_nodes = named("n3");
+    plan_now();
+    EXPECT_VICTIM(first, REQUEUE);
+    EXPECT_VICTIM(second, REQUEUE);
+
+    join(first, plain);
+    struct text complaint = {0};
+    uint32_t culprit;
+    cr_expect(!plan_check(site.plan, &complaint, &culprit) && strstr(complaint.data, "components"));
+    free(complaint.data);
+}
+
+Test(slurm_rules, one_component_can_protect_a_heterogeneous_job)
+{
+    static const char *const partitions[] = {"safe", "paused", "high", "middle"};
+    for (size_t i = 0; i < COUNT_OF(partitions); i++) {
+        open_by(SLURM_PREEMPTS_BY_TIER, "", "n1", 2);
+        uint32_t first = LOW("n1", .tasks = 1);
+        join(first, RUNNING("n1", .partition = partitions[i]));
+        uint32_t urgent = SUBMIT(.partition = "high");
+        plan_now();
+        cr_expect_eq(decision_of(urgent)->kind == DECISION_START, i == 3, "%s", partitions[i]);
+    }
+}
+
 Test(slurm_rules, a_preemptor_counts_on_the_victims_that_are_already_leaving)
 {
     open_by(SLURM_PREEMPTS_BY_TIER, "", "n1", 4);
