@@ -310,7 +310,7 @@ def play(cluster, seed):
         cluster.cancel(*dice.sample(running, (len(running) + 1) // 2))
     settle(cluster)
     refused += check_waiting_jobs(cluster, requests, story)
-    assert refusals(cluster) == before, "\n".join([*re.findall(".*refused.*", cluster.log()), story])
+    assert refusals(cluster) == before, (re.findall(".*refused.*", cluster.log()), story)
     assert not cluster.query("status")["counters"]["rejected_plans"], story
     cluster.cancel()
     return len(running), refused

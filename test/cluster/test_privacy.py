@@ -42,8 +42,7 @@ COMMANDS = {
     "showstart": [("{own}", False), ("{promised}", False)],
     "showbf": [("", False), ("-S", True)],
     "showres": [("", True), ("-n", True)],
-    "diagnose": [(flag, True) for flag in ("-p", "-f", "-j", "-n", "-r", "-u", "-a")]
-                + [("-q", False)],
+    "diagnose": [(flag, flag != "-q") for flag in ("-p", "-f", "-j", "-n", "-r", "-u", "-a", "-q")],
     "showconfig": [("", True)],
     "showstats": [("", False), ("-u", True)],
 }
@@ -143,8 +142,8 @@ def test_everyone_sees_the_reservations_and_partitions_that_slurm_shows_them(sit
         def names(kind):
             return {row["name"] for row in site.cluster.query(kind, user=user)[kind]}  # noqa: B023
         shown = site.cluster.run("scontrol -o show reservation", user=user)
-        ours = {"secretlater"} if user == OPERATOR else set()
-        assert names("reservations") == ours | set(re.findall(r"ReservationName=(\S+)", shown)), user
+        ours = ["secretlater"] if user == OPERATOR else []
+        assert names("reservations") == {*ours, *re.findall(r"ReservationName=(\S+)", shown)}, user
         shown = site.cluster.run("scontrol -o show partition", user=user)
         assert names("partitions") == set(re.findall(r"PartitionName=(\S+)", shown)), user
 
@@ -174,7 +173,7 @@ def test_a_victim_is_not_told_the_preemptors_number(site):
 
 
 def test_the_state_and_the_log_are_closed_to_other_users(site):
-    files = [*(site.cluster.dir / "scheduler").glob("state.db*"), site.cluster.dir / "wikisched.log"]
+    files = [*site.cluster.dir.glob("scheduler/state.db*"), site.cluster.dir / "wikisched.log"]
     assert len(files) > 2
     assert not [path for path in files if site.cluster.succeeds(f"cat {path}", user=OTHER_USER)]
 
