@@ -202,6 +202,22 @@ def test_a_waiting_jobs_page(server, page, jobs):
     assert re.search(r"Job size\s+\+\d+", cards["Priority"]) and "Submitted" in cards["History"]
 
 
+def test_an_array_is_one_entry_and_a_component_names_its_job(cluster, server, page, jobs):
+    array = cluster.submit("-J sweep --array=1-30 -n4 -t 300 -w n1", user=OTHER_USER)
+    whole = cluster.submit("-J pair -t 300 -w n1 : -t 300 -p spare", user=OTHER_USER)
+    wait_for(lambda: cluster.succeeds(f"wikiquery job {int(whole) + 1}"), "both to be seen")
+    assert f"heterogeneous job {whole}," in cluster.run(f"wikiquery job {int(whole) + 1}")
+    cluster.run(f"wikiquery web --html {cluster.out}/folded.html", user=OTHER_USER)
+    for url in (f"file://{cluster.out}/folded.html", server.url):
+        page.open(url, "mine")
+        cards = page.texts("article")
+        sweeps = [re.search(r"(\d+) more task|$", card)[1] for card in cards if "sweep" in card]
+        assert len(sweeps) <= 2 and sum(1 + int(more or 0) for more in sweeps) == 30
+        assert any(f"Component 2 of 2 of the heterogeneous job {whole}." in card for card in cards)
+    cluster.run(["scancel", array, whole])
+    wait_for(lambda: len(cluster.query("jobs")["jobs"]) == len(jobs), "both to go")
+
+
 def test_the_queue_is_live_and_keeps_the_readers_place(cluster, server, page, jobs):
     page.set_screen((1280, 300))
     page.visit(server.url, "queue")

@@ -138,6 +138,10 @@ static void print_owner(const json_t *job)
             text_addf(&text, ", %s %s", keys[i], text_at(job, keys[i]));
     print_field("Owner", PLAIN, "%s", text.data ? text.data : "");
     free(text.data);
+    const json_t *het_job = field(job, "het_job");
+    if (het_job)
+        print_field("Part of", PLAIN, "heterogeneous job %s, whose %lld components start together",
+                    text_at(het_job, "id"), (long long)integer_at(het_job, "size"));
 }
 
 static void print_needs(const json_t *job)

@@ -55,6 +55,7 @@ interface Job extends Outlook {
     end_time: number | null;
     resume_time?: number | null;
     later_array_tasks?: number;
+    het_job?: {id: string; offset: number; size: number};
     outcome?: string;
 }
 

@@ -91,6 +91,22 @@ async function askFile(question) {
 }
 
 /**
+ * Of the tasks of an array that wait for one reason, the first stands for all.
+ * @param {Job[]} jobs
+ */
+function foldArrays(jobs) {
+    /** @type {Map<string, Job>} */
+    const firsts = new Map();
+    for (const job of jobs) {
+        const key = job.state === "pending" ? `${job.id.split("_")[0]} ${job.reason.code}` : job.id;
+        const first = firsts.get(key);
+        firsts.set(key, first ?
+            {...first, later_array_tasks: (first.later_array_tasks ?? 0) + 1 + (job.later_array_tasks ?? 0)} : job);
+    }
+    return [...firsts.values()];
+}
+
+/**
  * What the daemon does for "queue", on the jobs in the file.
  * @param {{jobs: Job[], whole: boolean}} saved
  * @param {Record<string, any>} question
@@ -104,7 +120,8 @@ function searchSavedJobs(saved, question) {
         (job.id.startsWith(words) || [job.name, job.user, job.account, job.partition].some(text =>
             text.toLowerCase().includes(words))));
     const groups = standings.map(standing => matches.filter(job => job.standing === standing));
-    const jobs = groups.filter((_, i) => question.standing?.includes(standings[i]) ?? true).flat();
+    const listed = groups.filter((_, i) => question.standing?.includes(standings[i]) ?? true).flat();
+    const jobs = question.fold_arrays ? foldArrays(listed) : listed;
     /** @type {keyof Job | "order"} */
     const column = question.sort ?? "order";
     const collator = new Intl.Collator("en", {numeric: true});

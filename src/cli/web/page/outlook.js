@@ -1,5 +1,5 @@
 /* outlook.js - a job's state, why it waits, when it will start, and what would start it now. */
-/* exported stateBadge, sizeText, reasonText, likelyStart, outlook */
+/* exported stateBadge, sizeText, componentNote, reasonText, likelyStart, outlook */
 
 /** @param {Job} job */
 function stateBadge(job) {
@@ -17,6 +17,13 @@ function sizeText(job) {
     return `${counted(job.cpus, "CPU")} on ${counted(job.nodes, "node")}`;
 }
 
+/** @param {Job} job */
+function componentNote({id, state, het_job: whole}) {
+    return whole && h("p.note", null, `Component ${whole.offset + 1} of ${whole.size} of the heterogeneous `,
+        whole.id === id ? `job ${id}` : jobLink(whole.id, `job ${whole.id}`), ".",
+        state === "pending" && " All start together, so it may wait for what another one needs.");
+}
+
 /**
  * The daemon's sentence, with a link to the job that it names. A length such as "in 2:39:52" is put
  * in words, as it could be taken for a time of day.
@@ -25,7 +32,9 @@ function sizeText(job) {
  */
 function reasonText(reason) {
     const text = reason.text.replace(/\b(in|for|of) (?:(\d+):)?(\d+):(\d\d):(\d\d)\b/g, (_, word, days, ...parts) =>
-        `${word} ${lengthText((days ?? 0) * DAY + parts[0] * HOUR + parts[1] * MINUTE + Number(parts[2]))}`);
+        `${word} ${lengthText((days ?? 0) * DAY + parts[0] * HOUR + parts[1] * MINUTE + Number(parts[2]))}`)
+        .replace(/\b(\d+) gres\/gpu\b(?!:)( more)?/g, (_, count, more) =>
+            counted(Number(count), more ? "more GPU" : "GPU"));
     const pieces = sentence(text).split(/\b([Jj]ob \d+(?:_\d+)?)\b/);
     return pieces.map((piece, i) =>
         i % 2 && piece.slice(4) === reason.other_job ? jobLink(reason.other_job, piece) : piece);
@@ -54,7 +63,7 @@ function startTile(label, time, now, note) {
  * @param {number} now
  */
 function startTiles(job, now) {
-    const promised = job.promised_start_time, reserved = "nodes are reserved for it";
+    const promised = job.promised_start_time, reserved = "its nodes are reserved";
     if (job.reason.never)
         return tiles(tile("Likely start", "Never", "unless the job, the cluster or the policy changes"));
     if (!likelyStart(job))

@@ -34,6 +34,7 @@ function requestFacts(job) {
     /** @type {[string, Children][]} */
     const pairs = Object.entries(rest)
         .filter(([key, value]) => value !== 1 || !["cpus_per_task", "min_cpus_per_node"].includes(key))
+        .filter(([key]) => key !== "default_memory")
         .map(([key, value]) => [
             plainWords(key.replace(/_(mb|seconds|time)$/, "")),
             value === true ? "yes" : key.endsWith("_mb") ? memoryText(Number(value)) :
@@ -143,7 +144,7 @@ function priorityCard(job, priority) {
         tier > 1 && ` Its partition is in tier ${tier}, and higher tiers go first.`),
         h("ul.bars", null, parts.map(([name, points]) => h("li", {"data-key": name},
             h("span", null, name), meter(Math.abs(points) / largest, points < 0 ? "full" : ""),
-            h("span.number", null, `${points > 0 ? "+" : ""}${amount(points)}`)))));
+            h("span.number", null, `${points > 0 ? "+" : ""}${amount(largest < 100 ? points : Math.round(points))}`)))));
 }
 
 /** @param {Answers["job"]} job */
@@ -201,6 +202,7 @@ async function showJob({id}) {
     return {title: `Job ${id}`, content: [
         pageHead([job.name, " ", h("span.id", null, job.id), " ", stateBadge(job)],
             `${job.user} · ${sizeText(job)} · ${job.partition}`),
+        componentNote(job),
         h("div.columns", null,
             h("div.stack", null,
                 waits ? card("Why it waits", outlook(job, job.now, job.id)) : progressCard(job),

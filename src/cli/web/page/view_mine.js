@@ -16,8 +16,9 @@ function waitingCard(job, now) {
         h("p.note", null, [
             sizeText(job), limitText(job.time_limit_seconds), job.partition,
             job.standing === "queued" && job.position && `place ${amount(job.position)} in the queue`,
-            more && `${counted(more, "more task")} behind it`,
+            more && `${counted(more, "more task")} of its array behind it`,
         ].filter(Boolean).join(" · ")),
+        componentNote(job),
         h("div.outlook", null, outlook(job, now, job.id)));
 }
 
@@ -62,17 +63,19 @@ async function showMyJobs(route) {
         return {content: [pageHead("My jobs"), message("Your user has no name on this host",
             "So your jobs cannot be picked out. They are in the queue with all others.")]};
     const [waiting, active, finished] = await Promise.all([
-        ask("queue", {user, standing: "queued,blocked", offset, count: WAITING_ON_A_PAGE}),
+        ask("queue", {user, standing: "queued,blocked", fold_arrays: true, offset, count: WAITING_ON_A_PAGE}),
         ask("queue", {user, standing: "active", count: MOST_RUNNING}),
         ask("finished", {user}),
     ]);
     const details = await Promise.all(waiting.jobs.map(job => askIfAllowed("job", {id: job.id})));
-    const {now} = waiting;
-    const jobs = waiting.jobs.map((job, i) => details[i]?.state === "pending" ? details[i] ?? job : job);
+    const {now, counts} = waiting;
+    const jobs = waiting.jobs.map((job, i) => details[i]?.state === "pending" ?
+        {...job, ...details[i], later_array_tasks: job.later_array_tasks} : job);
 
     return {content: [
         pageHead("My jobs", waiting.total + active.total > 0 && [
-            `You have ${counted(active.total, "running job")} and ${counted(waiting.total, "waiting job")}. `,
+            `You have ${counted(active.total, "running job")} and `,
+            `${counted(counts.queued + counts.blocked, "waiting job")}. `,
             h("a", {href: addressOf("plan", {user})}, "See them in the plan")]),
         waiting.total + active.total === 0 && message(`${user} has no running or waiting jobs`,
             "A job appears here a moment after you submit it. Before that, you can ",

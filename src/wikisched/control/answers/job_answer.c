@@ -95,6 +95,12 @@ json_t *job_row(const struct query *query, uint32_t index)
     add_times(query, row, index);
     if (job->array_rest)
         put_integer(row, "later_array_tasks", job->array_rest);
+    if (job->het_leader) {
+        json_t *het_job = put_object(row, "het_job");
+        put_text(het_job, "id", job_id_text(job_id_plain(job->het_leader)).text);
+        put_integer(het_job, "offset", job->het_offset);
+        put_integer(het_job, "size", job->het_size);
+    }
     put(row, "reason",
         decision->kind == DECISION_START ? starting_reason(query)
                                          : reason_value(&reason, NULL, query->now));

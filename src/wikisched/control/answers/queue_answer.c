@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uthash.h>
 
 #include "wikisched/control/answers/answers.h"
 
@@ -32,7 +33,15 @@ enum sort_column {
 struct ranked_job {
     const char *text; /* NULL if the column holds numbers */
     uint64_t number;
-    uint32_t rank; /* in the usual order, which breaks ties */
+    uint32_t rank;         /* in the usual order, which breaks ties */
+    uint32_t folded_tasks; /* later tasks of its array that it stands for */
+};
+
+/* The first listed task of an array that waits for one reason. */
+struct first_task {
+    uint64_t array_and_reason;
+    struct ranked_job *row;
+    UT_hash_handle hh;
 };
 
 struct queue_search {
@@ -90,25 +99,25 @@ static struct ranked_job ranked(const struct view *view, uint32_t index, uint32_
     const struct job_size *size = view->plan->decisions[index].size;
     switch (column) {
     case SORT_BY_ID:
-        return (struct ranked_job){NULL, job->id, rank};
+        return (struct ranked_job){NULL, job->id, rank, 0};
     case SORT_BY_NAME:
-        return (struct ranked_job){view_text(view, job->name), 0, rank};
+        return (struct ranked_job){view_text(view, job->name), 0, rank, 0};
     case SORT_BY_USER:
-        return (struct ranked_job){view_text(view, job->user), 0, rank};
+        return (struct ranked_job){view_text(view, job->user), 0, rank, 0};
     case SORT_BY_ACCOUNT:
-        return (struct ranked_job){view_text(view, job->account), 0, rank};
+        return (struct ranked_job){view_text(view, job->account), 0, rank, 0};
     case SORT_BY_PARTITION:
-        return (struct ranked_job){view_text(view, job->request.partitions), 0, rank};
+        return (struct ranked_job){view_text(view, job->request.partitions), 0, rank, 0};
     case SORT_BY_CPUS:
-        return (struct ranked_job){NULL, size ? (uint64_t)size->cpus : 0, rank};
+        return (struct ranked_job){NULL, size ? (uint64_t)size->cpus : 0, rank, 0};
     case SORT_BY_TIME_LIMIT:
-        return (struct ranked_job){NULL, (uint64_t)job->limit_seconds, rank};
+        return (struct ranked_job){NULL, (uint64_t)job->limit_seconds, rank, 0};
     case SORT_BY_SUBMIT_TIME:
-        return (struct ranked_job){NULL, (uint64_t)job->submit_time, rank};
+        return (struct ranked_job){NULL, (uint64_t)job->submit_time, rank, 0};
     case SORT_BY_ORDER:
         break;
     }
-    return (struct ranked_job){NULL, 0, rank};
+    return (struct ranked_job){NULL, 0, rank, 0};
 }
 
 static int compare_ranked(const void *left, const void *right)
@@ -160,6 +169,26 @@ static unsigned read_sections(struct query *query)
     return sections;
 }
 
+/* Returns whether an earlier row stands for the job. If none does, `row` will for later ones. */
+static bool fold_task(struct query *query, struct first_task **firsts, uint32_t index,
+                      struct ranked_job *row)
+{
+    const struct job *job = &query->view->snapshot->jobs[index];
+    if (!job_is_task(job->id) || view_job_state(query->view, index) != JOB_PENDING)
+        return false;
+    uint64_t key = job_array(job->id) | view_job_reason(query->view, index).code;
+    struct first_task *first;
+    HASH_FIND(hh, *firsts, &key, sizeof key, first);
+    if (first) {
+        first->row->folded_tasks += 1 + job->array_rest;
+        return true;
+    }
+    first = arena_alloc(&query->arena, 1, sizeof *first);
+    *first = (struct first_task){.array_and_reason = key, .row = row};
+    HASH_ADD(hh, *firsts, array_and_reason, sizeof key, first);
+    return false;
+}
+
 /* Returns the jobs to list, and adds how many match in each section, listed or not. */
 static struct ranked_job *find_jobs(struct query *query, json_t *answer, enum sort_column column,
                                     uint32_t *found)
@@ -174,6 +203,8 @@ static struct ranked_job *find_jobs(struct query *query, json_t *answer, enum so
         .partition = argument_text(query, "partition"),
     };
     unsigned sections = read_sections(query);
+    bool folds = argument_flag(query, "fold_arrays");
+    struct first_task *firsts = NULL;
     uint32_t count = 0, rank = 0;
     const uint32_t *order = view_job_order(view, &count);
     struct ranked_job *jobs = arena_alloc(&query->arena, count, sizeof *jobs);
@@ -185,11 +216,13 @@ static struct ranked_job *find_jobs(struct query *query, json_t *answer, enum so
                 !may_see_job(&query->viewer, order[rank]))
                 continue;
             matches++;
-            if (sections & 1U << section)
+            if (sections & 1U << section &&
+                !(folds && fold_task(query, &firsts, order[rank], &jobs[*found])))
                 jobs[(*found)++] = ranked(view, order[rank], rank, column);
         }
         put_integer(counts, section_name(section), matches);
     }
+    HASH_CLEAR(hh, firsts);
     return jobs;
 }
 
@@ -216,8 +249,13 @@ void answer_queue(struct query *query)
     put_integer(answer, "total", total);
     json_t *rows = put_array(answer, "jobs");
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t rank = jobs[first + (descending ? count - 1 - i : i)].rank;
-        json_array_append_new(rows, job_row(query, order[rank]));
+        const struct ranked_job *job = &jobs[first + (descending ? count - 1 - i : i)];
+        json_t *row = job_row(query, order[job->rank]);
+        if (job->folded_tasks)
+            put_integer(row, "later_array_tasks",
+                        job->folded_tasks +
+                            query->view->snapshot->jobs[order[job->rank]].array_rest);
+        json_array_append_new(rows, row);
     }
     query_finish(query, answer);
 }
