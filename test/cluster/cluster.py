@@ -101,10 +101,10 @@ class Cluster:
         """Writes every configuration file from the attributes, which may be changed first."""
         self._write("slurm.conf", self.slurm_conf_lines(self.wiki2))
         self._write("gres.conf", slurmconf.gres_lines(self.nodes, self.dir / "devices"))
-        for name, lines in self.files.items():
-            self._write(name, lines)
         if self.slurm_version() >= (24, 5):
             self._write("cgroup.conf", ["CgroupPlugin=disabled"])
+        for name, lines in self.files.items():
+            self._write(name, lines)
         if self.wiki_conf is not None:
             self._write("wiki.conf", [*slurmconf.wiki_lines(self.stock), self.wiki_conf])
         self.write_policy(self.policy)
