@@ -17,6 +17,7 @@
 
 #define LINK_PREFIX "lease."
 #define STANDBY_LOCK "standby.lock"
+#define LAST_TERM (INT64_MAX - 1)
 
 enum {
     FIRST_PATIENCE_MS = 5000,
@@ -74,9 +75,11 @@ static int64_t highest_term(const struct lease *lease, int64_t limit)
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         if (strncmp(entry->d_name, LINK_PREFIX, strlen(LINK_PREFIX)) != 0)
             continue;
+        const char *digits = entry->d_name + strlen(LINK_PREFIX);
         char *end;
-        int64_t term = strtoll(entry->d_name + strlen(LINK_PREFIX), &end, 10);
-        if (!*end && term < limit)
+        int64_t term = strtoll(digits, &end, 10);
+        /* A name such as lease.07 is no link of ours, and could never be removed by its number. */
+        if (*digits >= '1' && *digits <= '9' && !*end && term < limit)
             highest = MAX(highest, term);
     }
     if (folder)
@@ -141,7 +144,7 @@ int64_t lease_term(const struct lease *lease)
 
 struct lease_sighting lease_watch(struct lease *lease)
 {
-    int64_t now_ms = steady_ms(), term = highest_term(lease, INT64_MAX - 1);
+    int64_t now_ms = steady_ms(), term = highest_term(lease, LAST_TERM + 1);
     struct statx link = {0};
     bool exists = term && statx(AT_FDCWD, path_of(lease, term).text,
                                 AT_SYMLINK_NOFOLLOW | AT_STATX_FORCE_SYNC, STATX_MTIME, &link) == 0;
@@ -184,7 +187,12 @@ static bool find_rival(const struct lease *lease)
 bool lease_take(struct lease *lease, int64_t least)
 {
     int64_t last = MAX(lease->highest_seen_term, lease->term);
-    int64_t term = MAX(last > 0 ? last : time(NULL), least) + 1;
+    int64_t term = MAX(last > 0 ? last : time(NULL), least);
+    if (term >= LAST_TERM) {
+        errno = ERANGE;
+        return false;
+    }
+    term++;
     if (symlink(lease->name, path_of(lease, term).text) != 0) {
         /* A full disk must not stop a daemon that takes the lease from nobody else. */
         bool is_ours = strcmp(lease->seen_holder, lease->name) == 0;
@@ -205,7 +213,7 @@ bool lease_take(struct lease *lease, int64_t least)
 bool lease_confirm(struct lease *lease)
 {
     int64_t now_ms = steady_ms();
-    if (!lease->is_held || highest_term(lease, INT64_MAX - 1) <= lease->term) {
+    if (!lease->is_held || highest_term(lease, LAST_TERM + 1) <= lease->term) {
         lease->confirmed_ms = now_ms;
         return lease->is_held;
     }
