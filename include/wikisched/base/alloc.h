@@ -8,6 +8,8 @@
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+/* An empty list may be NULL, and C11 allows no arithmetic on that, not even adding 0. */
+#define END_OF(items, count) ((count) ? (items) + (count) : (items))
 
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xrealloc(void *old, size_t count, size_t size);

@@ -76,9 +76,9 @@ static int64_t end_of_most_jobs(const struct timeline *timeline, int64_t latest)
     struct ending *endings = NULL;
     size_t count = 0, index = 0;
     int64_t cpus = 0;
-    for (const struct lane *lane = timeline->lanes; lane < timeline->lanes + timeline->lane_count;
-         lane++) {
-        for (const struct bar *bar = lane->bars; bar < lane->bars + lane->bar_count; bar++) {
+    for (const struct lane *lane = timeline->lanes;
+         lane < END_OF(timeline->lanes, timeline->lane_count); lane++) {
+        for (const struct bar *bar = lane->bars; bar < END_OF(lane->bars, lane->bar_count); bar++) {
             if (bar->kind == BAR_RESERVED)
                 continue;
             int64_t end = bar->end_time <= latest ? bar->end_time : bar->start_time + HOUR;
@@ -100,9 +100,9 @@ static int64_t end_of_most_jobs(const struct timeline *timeline, int64_t latest)
 static int64_t end_of_next_reservation(const struct timeline *timeline, int64_t latest)
 {
     int64_t end = latest + 1;
-    for (const struct lane *lane = timeline->lanes; lane < timeline->lanes + timeline->lane_count;
-         lane++)
-        for (const struct bar *bar = lane->bars; bar < lane->bars + lane->bar_count; bar++)
+    for (const struct lane *lane = timeline->lanes;
+         lane < END_OF(timeline->lanes, timeline->lane_count); lane++)
+        for (const struct bar *bar = lane->bars; bar < END_OF(lane->bars, lane->bar_count); bar++)
             if (bar->kind == BAR_RESERVED)
                 end = MIN(end, bar->end_time);
     return end;

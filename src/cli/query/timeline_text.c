@@ -134,11 +134,11 @@ static int print_stretch(const struct row *row, int first)
 static void print_row(const struct timeline *timeline, struct row row)
 {
     row.cells = xcalloc((size_t)row.columns, sizeof *row.cells);
-    for (const struct lane *lane = row.lanes; lane < row.lanes + row.lane_count; lane++) {
+    for (const struct lane *lane = row.lanes; lane < END_OF(row.lanes, row.lane_count); lane++) {
         row.cpus += (double)lane->cpus;
         row.cpus_out_of_service += lane->out_of_service ? (double)lane->cpus : 0;
     }
-    for (const struct lane *lane = row.lanes; lane < row.lanes + row.lane_count; lane++)
+    for (const struct lane *lane = row.lanes; lane < END_OF(row.lanes, row.lane_count); lane++)
         for (size_t i = 0; i < lane->bar_count; i++)
             add_bar(timeline, &row, &lane->bars[i]);
     for (int column = 0; column < row.columns;)

@@ -83,7 +83,7 @@ static const struct assignment *settle_one(struct loader *loader, const struct a
     for (uint32_t i = 0; i < count; i++)
         if (!rivals[i].rejection)
             winner = &rivals[i];
-    for (const struct assignment *rival = rivals; rival < rivals + count; rival++) {
+    for (const struct assignment *rival = rivals; rival < END_OF(rivals, count); rival++) {
         if (rival->rejection && *rival->rejection)
             warn_rejected(loader, rival, winner);
         else if (!rival->rejection && winner && strcmp(rival->text, winner->text) != 0)

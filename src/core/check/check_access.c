@@ -117,7 +117,7 @@ bool check_named_reservation(struct checker *checker, uint32_t index)
     int64_t start = decision->kind == DECISION_START ? snapshot->now : decision->time;
     bool in_time = false;
     for (const struct reservation *period = reservation;
-         period < snapshot->reservations + snapshot->reservation_count; period++)
+         period < END_OF(snapshot->reservations, snapshot->reservation_count); period++)
         in_time |= period->name == reservation->name && period->origin == RESERVATION_SLURM &&
                    period->start_time <= start && start < period->end_time;
     if (!in_time)

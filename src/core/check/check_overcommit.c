@@ -154,7 +154,7 @@ static bool check_reserved_gres(struct load *load, const struct reserved_part *p
     const struct amounts *kept = check_amounts(load->checker, part->share->gres);
     uint32_t node = part->share->node;
     struct check_interval period = period_of(load, part->reservation);
-    for (const struct amount *item = kept->items; item < kept->items + kept->count; item++) {
+    for (const struct amount *item = kept->items; item < END_OF(kept->items, kept->count); item++) {
         for (const struct occupant *each = load->holders.occupants[node]; each; each = each->next) {
             struct check_interval span = each->holder->rest;
             span.start = span.start > period.start ? span.start : period.start;

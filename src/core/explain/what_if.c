@@ -128,7 +128,8 @@ static struct job_size largest_size(const struct cluster *cluster, const struct 
                                      : shape->split_gres ? shape->max_nodes
                                                          : shape->min_nodes};
     for (const struct placement_set *placement_set = eligible->placement_sets;
-         placement_set < eligible->placement_sets + eligible->placement_set_count; placement_set++)
+         placement_set < END_OF(eligible->placement_sets, eligible->placement_set_count);
+         placement_set++)
         for (uint32_t i = 0; i < placement_set->node_type_count; i++)
             allow_for_node(cluster, shape,
                            cluster->node_types[placement_set->node_types[i].node_type], &size);

@@ -103,7 +103,7 @@ static int64_t first_gap(const struct forecast *forecast, struct pool_demand *de
     for (int64_t before = -1; time != before;) {
         before = time = gap_in_pool(demand, candidate, basis, time);
         for (const struct limit_claim *claim = limits->claims;
-             claim < limits->claims + limits->claim_count; claim++)
+             claim < END_OF(limits->claims, limits->claim_count); claim++)
             if (claim->binds)
                 time = capacity_earliest(&claim->room[basis], claim->amount, time, seconds);
     }

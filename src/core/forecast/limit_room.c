@@ -44,7 +44,8 @@ static void claim_slurms(struct limit_rooms *rooms, const struct tres_limit_set 
                          const struct tres_job *job)
 {
     struct cluster *cluster = &rooms->pass->cluster;
-    for (const struct tres_limit *item = set->items; item != set->items + set->count; item++) {
+    for (const struct tres_limit *item = set->items; item != END_OF(set->items, set->count);
+         item++) {
         if (item->is_per_job || item->measure == SLURM_MEASURES_WALL ||
             item->measure == SLURM_MEASURES_MINUTES)
             continue;

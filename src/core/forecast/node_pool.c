@@ -167,7 +167,8 @@ static bool add_held(struct node_pools *pools, const struct node_pool *pool, uin
         return false;
     struct task_map map = running ? pass_job(pass, index)->map : pass_decision(pass, index)->map;
     bool holds = false;
-    for (const struct node_share *share = map.shares; share < map.shares + map.count; share++) {
+    for (const struct node_share *share = map.shares; share < END_OF(map.shares, map.count);
+         share++) {
         if (!bitmap_has(pool->nodes, share->node))
             continue;
         holds = true;
@@ -196,7 +197,7 @@ static void take_started_jobs(struct node_pools *pools, struct node_pool *pool,
         struct held held = all;
         capacity_init(&pool->free[basis], pools->arena, pool->idle_cpus);
         for (const struct keyed *end = started->by_end[basis];
-             end < started->by_end[basis] + started->count; end++) {
+             end < END_OF(started->by_end[basis], started->count); end++) {
             if (!add_held(pools, pool, end->item, -1, &held))
                 continue;
             capacity_release(&pool->free[basis], pools->arena, (int64_t)end->key,

@@ -123,7 +123,8 @@ const struct billing_weights *tres_billing_weights(struct tres_table *table, nam
 /* `share` is NULL for what a node has, or what a started job is known to hold. */
 static int64_t count_in(const struct resources *list, name_id word, const struct node_share *share)
 {
-    for (const struct resource *item = list->items; item != list->items + list->count; item++)
+    for (const struct resource *item = list->items; item != END_OF(list->items, list->count);
+         item++)
         if (item->word == word)
             return share ? resource_amount(item, share->tasks, share->job_gres) : item->count;
     return 0;

@@ -21,7 +21,7 @@ enum {
 static bool is_overridden(const struct tres_limit_set *set, const struct tres_counter *counter)
 {
     for (const struct tres_limit *item = set->items;
-         item < set->items + set->count && item->counter->owner->kind == CRED_QOS; item++) {
+         item < END_OF(set->items, set->count) && item->counter->owner->kind == CRED_QOS; item++) {
         if (item->limit == counter->limit && item->tres == counter->tres)
             return true;
         if (counter->limit == SLURM_LIMIT_MAX_JOBS &&
@@ -277,7 +277,8 @@ static bool is_below_minimum(const struct tres_limit *item, const struct tres_jo
 bool tres_limits_allow_ever(const struct tres_limit_set *set, const struct tres_job *job,
                             struct reason *why)
 {
-    for (const struct tres_limit *item = set->items; item != set->items + set->count; item++) {
+    for (const struct tres_limit *item = set->items; item != END_OF(set->items, set->count);
+         item++) {
         if (!(applies(item, job) || (bounds_nodes(item) && item->binds)) ||
             (is_budget(item) && !is_safe(set)))
             continue;
@@ -354,7 +355,8 @@ bool tres_limits_allow_start(const struct tres_limit_set *set, const struct tres
                              struct reason *why)
 {
     bool is_near_promises = false;
-    for (const struct tres_limit *item = set->items; item != set->items + set->count; item++) {
+    for (const struct tres_limit *item = set->items; item != END_OF(set->items, set->count);
+         item++) {
         if (item->is_per_job || !applies(item, job))
             continue;
         const struct tres_counter *counter = item->counter;
@@ -370,7 +372,8 @@ bool tres_limits_allow_start(const struct tres_limit_set *set, const struct tres
     }
     if (!is_near_promises || job->job->flags & JOB_FORCED)
         return true;
-    for (const struct tres_limit *item = set->items; item != set->items + set->count; item++) {
+    for (const struct tres_limit *item = set->items; item != END_OF(set->items, set->count);
+         item++) {
         int64_t wanted = is_held(item) && applies(item, job) ? added_to(set, item, job) : 0;
         if (wanted && item->counter->used + item->counter->promised + wanted > item->allowed &&
             !keeps_promises(set, item, job, wanted, why))
@@ -382,7 +385,8 @@ bool tres_limits_allow_start(const struct tres_limit_set *set, const struct tres
 bool tres_limits_allow_priority_resv(const struct tres_limit_set *set, const struct tres_job *job,
                                      int64_t start)
 {
-    for (const struct tres_limit *item = set->items; item != set->items + set->count; item++) {
+    for (const struct tres_limit *item = set->items; item != END_OF(set->items, set->count);
+         item++) {
         if (item->is_per_job || !applies(item, job))
             continue;
         const struct tres_counter *counter = item->counter;
@@ -439,7 +443,8 @@ void tres_limits_count_started(const struct tres_limit_set *set, const struct tr
     bool slurm_has_counted =
         job->job->state != JOB_PENDING && job->job->allocated_tres &&
         job->job->start_time < cluster->snapshot->accounting.settings.counted_until;
-    for (const struct tres_limit *item = set->items; item != set->items + set->count; item++) {
+    for (const struct tres_limit *item = set->items; item != END_OF(set->items, set->count);
+         item++) {
         if (item->is_per_job)
             continue;
         struct tres_counter *counter = item->counter;
@@ -467,7 +472,8 @@ void tres_limits_count_priority_resv(const struct tres_limit_set *set, const str
                                      int64_t start)
 {
     struct cluster *cluster = set->cluster;
-    for (const struct tres_limit *item = set->items; item != set->items + set->count; item++) {
+    for (const struct tres_limit *item = set->items; item != END_OF(set->items, set->count);
+         item++) {
         struct tres_counter *counter = item->counter;
         int64_t amount = item->is_per_job ? 0 : charge_of(set, item, job);
         counter->promised += amount;
@@ -485,7 +491,8 @@ void tres_limits_count_priority_resv(const struct tres_limit_set *set, const str
 const struct tres_limit *tres_limits_find(const struct tres_limit_set *set,
                                           const struct reason *reason)
 {
-    for (const struct tres_limit *item = set->items; item != set->items + set->count; item++) {
+    for (const struct tres_limit *item = set->items; item != END_OF(set->items, set->count);
+         item++) {
         const struct tres_counter *counter = item->counter;
         if (counter->tres->name == reason->tres && counter->owner->name == reason->name &&
             counter->owner->kind == reason->kind && counter->member == reason->member &&

@@ -43,7 +43,8 @@ static void set_aside(struct licenses *licenses, struct cluster *cluster,
                       const struct reservation *reservation)
 {
     const struct resources *held = cluster_resources(cluster, reservation->licenses, NO_NAME);
-    for (const struct resource *item = held->items; item < held->items + held->count; item++) {
+    for (const struct resource *item = held->items; item < END_OF(held->items, held->count);
+         item++) {
         struct license_stock *stock = find_stock(licenses, item->word, NO_NAME);
         if (!stock)
             continue;

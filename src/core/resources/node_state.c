@@ -390,7 +390,8 @@ static void start_profiles(struct cluster *cluster)
 {
     const struct snapshot *snapshot = cluster->snapshot;
     uint32_t *jobs = arena_alloc(&cluster->arena, cluster->node_count, sizeof *jobs);
-    for (const struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count; job++)
+    for (const struct job *job = snapshot->jobs; job < END_OF(snapshot->jobs, snapshot->job_count);
+         job++)
         if (job->state != JOB_PENDING && job->state != JOB_FINISHED)
             for (uint32_t i = 0; i < job->map.count; i++)
                 jobs[job->map.shares[i].node]++;

@@ -50,7 +50,8 @@ static inline int64_t resource_amount(const struct resource *resource, uint32_t 
 static inline int64_t resources_total(const struct resources *list, name_id word, uint32_t nodes,
                                       uint32_t tasks)
 {
-    for (const struct resource *item = list->items; item != list->items + list->count; item++)
+    for (const struct resource *item = list->items; item != END_OF(list->items, list->count);
+         item++)
         if (item->word == word)
             return max64(max64(product(item->count, nodes), product(item->count_per_task, tasks)),
                          item->count_per_job);

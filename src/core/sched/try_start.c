@@ -140,7 +140,8 @@ static uint32_t most_wasteful_kind(const struct cluster *cluster, const struct s
 {
     int64_t most = 0;
     uint32_t kind = UINT32_MAX;
-    for (const struct node_share *share = map.shares; share < map.shares + map.count; share++) {
+    for (const struct node_share *share = map.shares; share < END_OF(map.shares, map.count);
+         share++) {
         int64_t spare =
             share->cpus - max64(product(share->tasks, shape->cpus_per_task), shape->least_cpus);
         if (spare > most) {

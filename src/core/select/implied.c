@@ -12,7 +12,7 @@ static void count_from_totals(struct cluster *cluster, struct request *request)
     const struct resources *totals = cluster_resources(cluster, request->gres_per_job, NO_NAME);
     const struct resources *each =
         cluster_resources(cluster, request->gres_per_node, request->gres_per_task);
-    for (const struct resource *total = totals->items; total < totals->items + totals->count;
+    for (const struct resource *total = totals->items; total < END_OF(totals->items, totals->count);
          total++) {
         const struct resource *part =
             resources_find(cluster, each, names_text(cluster->names, total->word));

@@ -91,7 +91,7 @@ static int64_t unused_gres(const struct node_state *node_state, const struct nod
             alloc->alloc_owner->access->affinities[resv->rule] == AFFINITY_CLOSED)
             continue;
         for (const struct resource *held = alloc->gres->items;
-             held < alloc->gres->items + alloc->gres->count; held++)
+             held < END_OF(alloc->gres->items, alloc->gres->count); held++)
             if (held->word == word)
                 count -= resource_amount(held, alloc->share->tasks, alloc->share->job_gres);
     }

@@ -136,7 +136,7 @@ static bool pick_for_feature(const struct shape *shape, const struct counted_fea
     const struct counted_features *counted = &shape->eligible->counted;
     struct keyed *keyed = xcalloc(2 * (size_t)count, sizeof *keyed);
     uint32_t found = 0;
-    for (const struct node_candidate *each = candidates; each < candidates + count; each++) {
+    for (const struct node_candidate *each = candidates; each < END_OF(candidates, count); each++) {
         if (!bitmap_has(feature->nodes, each->node) || bitmap_has(picked, each->node))
             continue;
         uint64_t rank = shape_requires(shape, each->node) ? 0 : counted->count + 1;

@@ -285,7 +285,8 @@ static struct groups cut_segments(struct chooser *chooser, uint32_t size)
     struct groups blocks =
         split(chooser, &chooser->all, block_level_for(&chooser->cluster->topology, size));
     struct groups segments = {.members = blocks.members};
-    for (const struct group *block = blocks.items; block < blocks.items + blocks.count; block++) {
+    for (const struct group *block = blocks.items; block < END_OF(blocks.items, blocks.count);
+         block++) {
         uint32_t count = (uint32_t)block->sums.nodes;
         for (uint32_t i = 0; i < count; i++) {
             struct node_candidate candidate = chooser->candidates[block->members[i].item];

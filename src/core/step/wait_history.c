@@ -189,7 +189,7 @@ void wait_history_update(struct wait_history *history, struct snapshot *snapshot
     int64_t now = snapshot->now;
     bool has_unlisted = false; /* wikisim lets a job stand for equal ones, as for an array */
     bool sweeps = now >= history->next_sweep || now < history->last_update;
-    for (const struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count;
+    for (const struct job *job = snapshot->jobs; job < END_OF(snapshot->jobs, snapshot->job_count);
          job++) {
         bool is_news = job->state == JOB_PENDING
                            ? job->blocks != 0

@@ -141,10 +141,10 @@ static struct wiki_shares with_gres(struct arena *arena, struct wiki_shares shar
     if (!all.count || !shares.count)
         return shares;
     /* "gres/gpu=3,gres/gpu:a100=2" counts the typed ones twice. */
-    for (struct gres *item = all.items; item < all.items + all.count; item++)
+    for (struct gres *item = all.items; item < END_OF(all.items, all.count); item++)
         if (!*item->type)
             item->count -= MIN(item->count, gres_total(all, item->name, "") - item->count);
-    for (struct gres *item = all.items; item < all.items + all.count; item++)
+    for (struct gres *item = all.items; item < END_OF(all.items, all.count); item++)
         item->count = howmany(item->count, shares.count);
     struct wiki_share *items = arena_copy(arena, shares.items, shares.count, sizeof *items);
     for (size_t i = 0; i < shares.count; i++)

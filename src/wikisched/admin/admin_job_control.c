@@ -235,7 +235,7 @@ static void watch(void *context)
         daemon->stopping || poller_is_stale(daemon) || clock_ms() > admin_run->deadline_ms;
     bool open = false;
     for (struct admin_target *target = admin_run->targets;
-         target < admin_run->targets + admin_run->target_count; target++) {
+         target < END_OF(admin_run->targets, admin_run->target_count); target++) {
         if (!target->outcome.text && (last_look || has_settled(target)))
             judge(target);
         open = open || !target->outcome.text;

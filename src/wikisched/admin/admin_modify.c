@@ -166,7 +166,7 @@ void admin_modify_jobs(struct admin_run *admin_run)
     if (admin_run->request.kind == ADMIN_RELEASE)
         find_releasable(admin_run, &marking);
     for (struct admin_target *target = admin_run->targets;
-         target < admin_run->targets + admin_run->target_count; target++) {
+         target < END_OF(admin_run->targets, admin_run->target_count); target++) {
         if (target->outcome.text)
             continue;
         if (admin_run->request.all_jobs) {

@@ -175,7 +175,7 @@ static job_id newest_unknown_job(struct admin_run *admin_run)
 {
     job_id newest = 0;
     for (struct admin_target *target = admin_run->targets;
-         target < admin_run->targets + admin_run->request.job_count; target++)
+         target < END_OF(admin_run->targets, admin_run->request.job_count); target++)
         if (target->outcome.job > newest &&
             !is_known(admin_run->daemon->cycle, target->outcome.job))
             newest = target->outcome.job;

@@ -163,8 +163,8 @@ static void book_job(const struct view *view, uint32_t job, struct node_use *use
                               : state == JOB_SUSPENDED ? OCCUPANT_SUSPENDED
                                                        : OCCUPANT_RUNNING;
     struct task_map map = view_job_map(view, job);
-    for (const struct node_share *share = map.shares; share && share < map.shares + map.count;
-         share++) {
+    for (const struct node_share *share = map.shares;
+         share && share < END_OF(map.shares, map.count); share++) {
         struct node_use *use = &uses[share->node];
         book(use, (struct node_occupant){kind, job, share->cpus, share->memory_mb});
         use->jobs += kind == OCCUPANT_RUNNING;

@@ -116,7 +116,7 @@ static void forget(struct selector_memory *memory, struct known_request *request
 {
     HASH_DEL(memory->requests, request);
     for (struct lesson *lesson = request->lessons;
-         lesson < request->lessons + request->lesson_count; lesson++) {
+         lesson < END_OF(request->lessons, request->lesson_count); lesson++) {
         drop_choices(lesson, false);
         free(lesson->partition);
         free(lesson->unfit_nodes);

@@ -47,7 +47,8 @@ static bool is_quarantined(const struct daemon *daemon, const struct job *job, i
 static void quarantine_similar(struct daemon *daemon, const struct snapshot *snapshot,
                                const struct job *culprit)
 {
-    for (const struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count; job++)
+    for (const struct job *job = snapshot->jobs; job < END_OF(snapshot->jobs, snapshot->job_count);
+         job++)
         if (job != culprit && job->state == JOB_PENDING &&
             memcmp(&job->request, &culprit->request, sizeof job->request) == 0 &&
             !is_quarantined(daemon, job, snapshot->now))

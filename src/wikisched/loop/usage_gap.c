@@ -56,7 +56,8 @@ void usage_gap_check(struct daemon *daemon, struct cycle *cycle)
     struct usage_gap *gap = xcalloc(1, sizeof *gap);
     *gap = (struct usage_gap){
         .from = from, .until = snapshot->now, .due_ms = clock_ms() + FIRST_PAUSE_MS};
-    for (const struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count; job++)
+    for (const struct job *job = snapshot->jobs; job < END_OF(snapshot->jobs, snapshot->job_count);
+         job++)
         if (job->state != JOB_PENDING)
             *APPEND(gap->listed, gap->listed_count) = (struct listed_run){job->id, job->start_time};
     if (gap->listed_count)

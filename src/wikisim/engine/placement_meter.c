@@ -30,7 +30,8 @@ static double stranded_gpus(const struct node *node, const struct metered_node *
 void placement_meter_count(struct placement_meter *meter, const struct snapshot *snapshot,
                            struct task_map map, int sign)
 {
-    for (const struct node_share *share = map.shares; share < map.shares + map.count; share++) {
+    for (const struct node_share *share = map.shares; share < END_OF(map.shares, map.count);
+         share++) {
         struct metered_node *use = &meter->nodes[share->node];
         if (!use->gpus)
             continue;

@@ -93,7 +93,7 @@ void sim_cluster_fit_workload(const struct sim_cluster *cluster, struct workload
     workload->job_count = kept;
     free(by_name);
 
-    for (struct trace_job *job = workload->jobs; job < workload->jobs + kept; job++) {
+    for (struct trace_job *job = workload->jobs; job < END_OF(workload->jobs, kept); job++) {
         if (!job->gpus)
             continue;
         char *total = xasprintf("gpu:%u", job->gpus);

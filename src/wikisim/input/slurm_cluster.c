@@ -397,7 +397,8 @@ static void read_topology(struct builder *builder, const char *slurm_conf_path)
                : has_blocks ? "no BlockName line has nodes"
                             : "no SwitchName line has nodes");
     snapshot->block_nodes = builder->topology.block_nodes;
-    for (struct node *node = snapshot->nodes; node < snapshot->nodes + snapshot->node_count; node++)
+    for (struct node *node = snapshot->nodes; node < END_OF(snapshot->nodes, snapshot->node_count);
+         node++)
         node->switches = snapshot_intern(
             snapshot, slurm_topology_path(&builder->topology, snapshot_text(snapshot, node->name)));
     builder->line = NULL;

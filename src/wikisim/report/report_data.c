@@ -56,14 +56,14 @@ static json_t *result_json(const struct report *report, const struct result *res
     const struct summary *summary = &result->summary;
     json_t *sizes = json_array(), *users = json_array();
     for (const struct summary_group *size = summary->groups[BY_SIZE];
-         size < summary->groups[BY_SIZE] + summary->group_counts[BY_SIZE]; size++)
+         size < END_OF(summary->groups[BY_SIZE], summary->group_counts[BY_SIZE]); size++)
         json_array_append_new(
             sizes,
             with_figures(json_pack("{sIsI}", "min_cpus", (json_int_t)size_class_least(size->key),
                                    "max_cpus", (json_int_t)size_class_most(size->key)),
                          size));
     for (const struct summary_group *user = summary->groups[BY_USER];
-         user < summary->groups[BY_USER] + summary->group_counts[BY_USER]; user++) {
+         user < END_OF(summary->groups[BY_USER], summary->group_counts[BY_USER]); user++) {
         json_t *name = json_from_text(snapshot_text(report->cluster->snapshot, user->key));
         json_array_append_new(users, with_figures(json_pack("{so}", "user", name), user));
     }

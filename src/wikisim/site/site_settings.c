@@ -81,7 +81,7 @@ static const char *partition_setting(const struct slurm_conf *conf, const char *
                                      const char *key)
 {
     const char *value = "";
-    for (const struct slurm_line *line = conf->lines; line < conf->lines + conf->line_count;
+    for (const struct slurm_line *line = conf->lines; line < END_OF(conf->lines, conf->line_count);
          line++) {
         bool is_own = !strcmp(line->pairs->value, name);
         if (strcasecmp(line->pairs->key, "PartitionName") != 0 ||

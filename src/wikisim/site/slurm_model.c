@@ -166,14 +166,16 @@ static int64_t advance(void *context, struct snapshot *snapshot)
     if (is_due && settings->half_life_seconds)
         share_tree_decay(model->tree, exp2((double)(model->updated - now) /
                                            (double)settings->half_life_seconds));
-    for (const struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count; job++)
+    for (const struct job *job = snapshot->jobs; job < END_OF(snapshot->jobs, snapshot->job_count);
+         job++)
         if (job->state == JOB_FINISHED ? job->end_time == now : is_due && job->state == JOB_RUNNING)
             charge(model, job, now);
     if (is_due) {
         model->updated = now;
         if (settings->fairshare_weight > 0)
             share_tree_update(model->tree, settings);
-        for (struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count; job++)
+        for (struct job *job = snapshot->jobs; job < END_OF(snapshot->jobs, snapshot->job_count);
+             job++)
             if (job->state == JOB_PENDING)
                 set_priority(model, job, now);
     }

@@ -271,7 +271,8 @@ static const struct slurm_qos *next_qos(const struct snapshot *snapshot, const c
                                         const struct slurm_qos *last)
 {
     const struct slurm_qos *all = snapshot->accounting.qos, *next = NULL;
-    for (const struct slurm_qos *qos = all; qos < all + snapshot->accounting.qos_count; qos++) {
+    for (const struct slurm_qos *qos = all; qos < END_OF(all, snapshot->accounting.qos_count);
+         qos++) {
         bool follows = !last || qos->priority < last->priority ||
                        (qos->priority == last->priority && qos > last);
         if (follows && (!next || qos->priority > next->priority) &&

@@ -47,7 +47,7 @@ static bool may_last(struct pass *pass, struct start_attempt attempt, const stru
     if (least.shape->chooser && !slurm_choice_fits(pass, &attempt, place->job_part, place->map))
         return false;
     for (const struct node_share *share = place->map.shares;
-         !least.shape->chooser && share < place->map.shares + place->map.count; share++) {
+         !least.shape->chooser && share < END_OF(place->map.shares, place->map.count); share++) {
         struct node_avail had = node_avail_tasks(&pass->cluster, &least, share->node, place->time);
         struct node_avail has = node_avail_tasks(&pass->cluster, &longer, share->node, place->time);
         if (!has.tasks || has.tasks < min32(had.tasks, share->tasks) ||

@@ -128,7 +128,8 @@ void add_tres_limits(struct page *page, json_t *list, const struct tres_limit_ow
     /* Slurm's limits are counted only if it enforces them. */
     bool shows_use =
         owner->ours || (query->view->snapshot->accounting.settings.flags & ACCOUNTING_HAS_LIMITS);
-    for (const struct tres_limit_use *use = uses.items; use != uses.items + uses.count; use++) {
+    for (const struct tres_limit_use *use = uses.items; use != END_OF(uses.items, uses.count);
+         use++) {
         if (use->member && !may_see_usage(&query->viewer, use->member_kind, use->member))
             continue;
         json_t *item = append_object(list);
