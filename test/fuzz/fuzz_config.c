@@ -4,6 +4,8 @@
 
 #include <wikisched/config/config.h>
 
+#include "inputs.h"
+
 static void lay_out_reservations(const struct config *config)
 {
     static const char *const names[] = {"n1", "n2", "gpu-01.example.org"};
@@ -33,10 +35,7 @@ static void lay_out_reservations(const struct config *config)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = xstrndup((const char *)data, size);
-    /* Ranges that are within the limits take seconds to expand under the sanitizers. */
-    for (char *at = text; (at = strchr(at, '-')); at++)
-        if (strspn(at + 1, "0123456789") > 3 && strspn(at + 1, "0123456789") < 8)
-            *at = '_';
+    spoil_long_ranges(text, 3);
 
     struct config *config = config_parse("fuzz", text);
     if (config->error_count == 0) {

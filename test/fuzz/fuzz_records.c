@@ -1,8 +1,12 @@
 /* Any list is read in each form or refused. What is read can be written and read back, and makes a
- * snapshot whose maps are in order. */
+ * snapshot whose maps are in order and that can be planned. */
 #include <stdlib.h>
 #include <string.h>
 
+#include <wikisched/config/config.h>
+
+#include "explain_all.h"
+#include "inputs.h"
 #include "link/cache/record_cache.h"
 #include "link/stock/dependency.h"
 #include "link/stock/slurm_1_1.h"
@@ -60,22 +64,25 @@ static void make_snapshot(const struct wiki_records *records, bool from_stock)
         dependency_judge(snapshot_text(snapshot, job->dependency),
                          &(struct dependency_facts){any_parent, never_first, NULL});
     }
+    static struct config *config;
+    config = config ? config : config_parse("fuzz", "");
+    struct plan *plan = plan_create(snapshot, &config->policy);
+    explain_all(plan);
+    plan_destroy(plan);
     snapshot_destroy(snapshot);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = xstrndup((const char *)data, size);
-    /* Ranges that are within the limits take seconds to expand under the sanitizers. */
-    for (char *at = text; (at = strchr(at, '-')); at++)
-        if (strspn(at + 1, "0123456789") > 1 && strspn(at + 1, "0123456789") < 8)
-            *at = '_';
+    spoil_long_ranges(text, 1);
 
     struct wiki_records records = {0};
     wiki_stock_parse(text, WIKI_NODE, &(struct wiki_stock_style){.brief = true}, &records);
     wiki_stock_parse(text, WIKI_JOB, &(struct wiki_stock_style){.brief = size % 2}, &records);
     wiki_stock_salvage(text, &records);
-    struct squeue_scan scan = {&(struct scanned_job){.number = 1, .nodes = "n[1-2]"}, 1};
+    struct squeue_scan scan = {.jobs = &(struct scanned_job){.number = 1, .nodes = "n[1-2]"},
+                               .count = 1};
     char *old_jobs = slurm_1_1_jobs(text, &scan), *old_nodes = slurm_1_1_nodes(text);
     if (strcmp(old_nodes, text) != 0)
         wiki_stock_parse(old_nodes, WIKI_NODE, &(struct wiki_stock_style){0}, &records);

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include <wikisched/config/config.h>
-#include <wikisched/core/check.h>
 #include <wikisched/replay/replay.h>
 
+#include "explain_all.h"
 #include "memory_file.h"
 
 static struct replay *read_bytes(const void *bytes, size_t size)
@@ -23,12 +23,9 @@ static void plan_and_save(const struct replay *replay, const struct config *conf
 {
     struct plan *plan = plan_create(replay->snapshot, &config->policy);
     struct text words = {0};
-    uint32_t job;
-    (void)plan_check(plan, &words, &job);
-    for (job = 0; job < replay->snapshot->job_count; job++) {
+    for (uint32_t job = 0; job < replay->snapshot->job_count; job++)
         reason_describe(&replay->decisions[job].reason, replay->snapshot->now, &words);
-        reason_describe(&plan->decisions[job].reason, replay->snapshot->now, &words);
-    }
+    explain_all(plan);
     free(words.data);
     char *text = replay_encode(plan, replay->config_text);
     struct replay *again = read_bytes(text, strlen(text));

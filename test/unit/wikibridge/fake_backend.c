@@ -1,6 +1,6 @@
 #include "unit/wikibridge/fake_backend.h"
 
-#include <criterion/criterion.h>
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -28,7 +28,8 @@ void fake_put(const char *records)
     for (const char *at = records; (at = strchr(at, '#')); at++)
         count++;
     char *list = xasprintf("%zu#%s", count, records);
-    cr_assert_null(wiki_list_parse(list, &fake.records));
+    if (wiki_list_parse(list, &fake.records))
+        abort();
     free(list);
     struct record_sink sink = publisher_sink(fake.bridge.publisher);
     for (size_t i = first; i < fake.records.count; i++)
@@ -70,7 +71,7 @@ static void await_answer(result_handler *done, void *context)
 
 void fake_answer(int status, enum wiki_refusal refusal, const char *text)
 {
-    cr_assert_lt(fake.answered_count, fake.unanswered_count);
+    assert(fake.answered_count < fake.unanswered_count);
     struct fake_order order = fake.unanswered[fake.answered_count++];
     order.done(order.context,
                &(struct wiki_result){.status = status, .refusal = refusal, .text = text});
@@ -182,8 +183,8 @@ void fake_open(const char *wiki_conf)
         set_hold, stand_in,    await_answer, preempt,   control, will_run,     watch_for_leaving};
     if (fake.conf)
         stop_bridge();
-    else
-        cr_assert(mkdtemp(strcpy(fake.folder, "/tmp/wikibridge-test-XXXXXX")));
+    else if (!*fake.folder && !mkdtemp(strcpy(fake.folder, "/tmp/wikibridge-test-XXXXXX")))
+        abort();
     fake.conf = wiki_conf_parse("wiki.conf", wiki_conf);
     fake.state = bridge_state_load(fake.folder);
     fake.bridge = (struct bridge){.conf = fake.conf, .backend = &backend, .send_reply = keep_reply};
@@ -197,6 +198,11 @@ void fake_close(void)
 {
     unlink(fake.state.path);
     rmdir(fake.folder);
+    fake_forget();
+}
+
+void fake_forget(void)
+{
     stop_bridge();
     wiki_records_clear(&fake.records);
     free(fake.orders.data);

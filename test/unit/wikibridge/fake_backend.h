@@ -29,6 +29,8 @@ extern struct fake_cluster {
 /* Opening again, without closing, is a restart of the bridge. */
 void fake_open(const char *wiki_conf);
 void fake_close(void);
+/* As fake_close, for a caller that has set `fake.folder` itself, which stays. */
+void fake_forget(void);
 
 /* Adds records, given in the wire's form without the count: "node=n1;CPUS=4;#job=7;". A later one
  * hides an earlier one of the same key. */
