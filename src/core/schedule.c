@@ -50,6 +50,17 @@ static void schedule_by_priority(struct pass *pass, uint32_t job, struct job_lis
     queued_job_leave_waiting(pass, job, over_soft);
 }
 
+/* `taken` has an item for each partition, and a last one for the jobs that name none. */
+static bool takes_lead(const struct pass *pass, uint32_t job, bool *taken)
+{
+    const struct snapshot *snapshot = pass->plan->snapshot;
+    const struct partition *partition = pass->job_scheds[job].job_part.shape->key.partition;
+    taken += partition ? (size_t)(partition - snapshot->partitions) : snapshot->partition_count;
+    bool is_first = !*taken;
+    *taken = true;
+    return is_first;
+}
+
 /* Records which jobs were backfilled, which were bypassed, and which gain no waiting time in this
  * pass. */
 static void review(struct pass *pass)
@@ -60,6 +71,8 @@ static void review(struct pass *pass)
     for (uint32_t i = 0; i < plan->action_count; i++)
         last_started = max32(last_started, plan->decisions[plan->actions[i].job].position);
     uint32_t ahead = 0;
+    bool *has_leader = arena_alloc(&pass->cluster.arena,
+                                   (size_t)plan->snapshot->partition_count + 1, sizeof *has_leader);
     for (uint32_t i = 0; i < plan->queue_length; i++) {
         uint32_t job = queued_job_at(pass, plan->queue, plan->queue_length, i);
         struct decision *decision = &plan->decisions[job];
@@ -67,6 +80,8 @@ static void review(struct pass *pass)
             wait_reason_review(pass, job);
         enum reason_code code = decision->reason.code;
         decision->backfilled = decision->kind == DECISION_START && ahead > 0;
+        decision->leads_partition =
+            decision->kind == DECISION_RESERVE && takes_lead(pass, job, has_leader);
         decision->bypassed = decision_competes(decision) && decision->position < last_started;
         decision->accrual_paused = (accrual != ACCRUE_ALWAYS && code == REASON_WAITING_LIMIT) ||
                                    (accrual == ACCRUE_FULL_POLICY && pass_job(pass, job)->blocks);

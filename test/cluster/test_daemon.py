@@ -198,9 +198,13 @@ def expected_start(cluster, job):
 def test_squeue_shows_the_reason_and_the_planned_start(cluster):
     def wait_for_note(job, word, nodes):
         def is_shown():
-            start = cluster.query(f"job {job}")["start"]
-            return (cluster.field(job, "%r").startswith(f"{word}: not enough resources")
-                    and expected_start(cluster, job) == (str(start["time"]), nodes))
+            if not cluster.field(job, "%r").startswith(f"{word}: not enough resources"):
+                return False
+            likely = cluster.query(f"job {job}")["likely_start_time"]
+            shown, shown_nodes = expected_start(cluster, job)
+            # A time is sent again only when it has moved by a hundredth of the wait.
+            return (shown_nodes == nodes
+                    and abs(int(shown) - likely) <= 1 + max(likely - time.time(), 0) / 100)
         wait_for(is_shown, f"the note of job {job}")
 
     running = cluster.running("-n6")

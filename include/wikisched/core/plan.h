@@ -21,6 +21,7 @@ struct decision {
     bool backfilled;     /* started past a waiting job */
     bool provisional;    /* a priority reservation that is not firm yet; tell users that it is an
                             estimate */
+    bool leads_partition; /* has the first priority reservation of its partition */
     bool bypassed;       /* waits for room while a job behind it starts */
     bool accrual_paused; /* JOBPRIOACCRUALPOLICY: move its eligible_time to now */
     enum preempt_policy method; /* of a victim */

@@ -15,7 +15,7 @@
     "MaxJobsPerUser,MaxJobsPerAccount,MaxTRESPerUser,MaxTRESPerAccount"
 
 const char *const sacctmgr_association_format =
-    "Cluster,Account,User,Partition,ParentName,Shares,Priority," ASSOCIATION_LIMITS;
+    "Cluster,Account,User,Partition,ParentName,Share,Priority," ASSOCIATION_LIMITS;
 const char *const sacctmgr_qos_format = "Name,Priority,UsageFactor,Flags," QOS_LIMITS;
 
 static const char *next_cell(char **line)
