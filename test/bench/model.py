@@ -2,6 +2,7 @@
 wikisched. Jobs only sleep, so the clusters run side by side."""
 import json
 import random
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,7 +20,16 @@ SETTINGS = {"SchedulerParameters": "batch_sched_delay=0,bf_interval=1,bf_resolut
             "PriorityType": "priority/multifactor", "PriorityCalcPeriod": 1,
             "PriorityDecayHalfLife": "10:00", "PriorityMaxAge": "10:00",
             "PriorityWeightAge": 1000, "PriorityWeightFairshare": 1000}
-RECOMMENDED = (Path(__file__).resolve().parents[2] / "conf" / "recommended.conf").read_text()
+RECOMMENDED = Path(__file__).resolve().parents[2] / "conf" / "recommended.conf"
+COMPRESSION = 60
+
+
+def compressed_policy():
+    """The recommended policy, with its weights for waiting on the workload's faster clock."""
+    def scaled(match):
+        return f"{match[1]} {float(match[2]) * COMPRESSION}"
+    return re.sub(r"(?m)^((?:QUEUETIME|WIDTHTIME|STARVATION)WEIGHT) +(\S+)", scaled,
+                  RECOMMENDED.read_text()) + f"STARVATIONMINWAIT {4 * 3600 // COMPRESSION}\n"
 
 
 def workload(seed):
@@ -54,7 +64,7 @@ def model(setup):
         with ThreadPoolExecutor() as pool:
             backfill, default, recommended = pool.map(
                 lambda keywords, seed=seed: run_workload(setup, seed, keywords),
-                ({"wiki2": False, "scheduler": False}, {}, {"policy": RECOMMENDED}))
+                ({"wiki2": False, "scheduler": False}, {}, {"policy": compressed_policy()}))
         for name, result in (("Slurm's backfill", backfill[0]), ("Its model", backfill[1]),
                              ("wikisched, no policy", default[0]),
                              ("wikisched, recommended.conf", recommended[0])):

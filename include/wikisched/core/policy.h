@@ -237,6 +237,7 @@ struct policy {
     bool layout_follows_slurm; /* TASKLAYOUT is not set, so CR_Pack_Nodes counts */
     bool depth_follows_slurm;  /* no depth is set, so Slurm's counts when Slurm's order does */
     uint32_t partition_depth;  /* in each partition, besides those of the buckets */
+    bool reserves_whole_nodes; /* as Slurm's backfill does; only wikisim's model of that sets it */
     enum reservation_threshold threshold;
     double threshold_value;
 

@@ -17,6 +17,7 @@ struct scheduler {
     struct wait_history *wait_history; /* may be NULL */
 
     bool skip_check;
+    bool skip_bounds; /* nobody asks for start times, so new jobs are not followed */
 
     /* Each may be NULL. Between these two calls the step only plans and checks, which is its slow
      * part, and does not touch the fairshare usage or the predictor. `before_plan` may remove

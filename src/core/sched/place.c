@@ -270,10 +270,11 @@ void place_allocate(struct pass *pass, uint32_t job, const struct place *place,
 {
     struct select_request select = select_request_of(pass_job(pass, job), place->job_part);
     const struct shape *shape = select.shape;
+    bool takes_whole_nodes = kind == ALLOC_RESERVED && pass->cluster.policy->reserves_whole_nodes;
     struct alloc_owner alloc_owner = {select.user,
                                       shape->key.access,
                                       place->job_part->creds->key.names[CRED_CLASS],
-                                      shape->alone,
+                                      shape->alone || takes_whole_nodes,
                                       shape->key.request.flags & REQUEST_EXCLUSIVE_USER,
                                       shape->jobs_per_cpu > 0};
     struct node_alloc alloc = {

@@ -98,19 +98,28 @@ static struct job *add_waiting_job(struct engine *engine, uint32_t trace_index)
     }
     engine->sim_jobs[snapshot->job_count] =
         (struct sim_job){.trace_index = trace_index, .end_time = TIME_NEVER};
-    snapshot->jobs[snapshot->job_count] =
-        job_from(&engine->workload->jobs[trace_index], trace_index);
-    return &snapshot->jobs[snapshot->job_count++];
-}
-
-static void submit_next(struct engine *engine)
-{
-    struct job *job = add_waiting_job(engine, engine->arrived++);
+    struct job *job = &snapshot->jobs[snapshot->job_count++];
+    *job = job_from(&engine->workload->jobs[trace_index], trace_index);
     const struct slurmctld_model *slurmctld = engine->options->slurmctld;
     if (slurmctld)
-        slurmctld->receive_job(slurmctld->context, job, engine->snapshot->now);
+        slurmctld->receive_job(slurmctld->context, job);
+    return job;
+}
+
+/* Returns false if the job needs no pass: it is hidden at once, and is told no start times. */
+static bool submit_next(struct engine *engine)
+{
+    const struct equal_job_sets *sets = &engine->equal_jobs;
+    uint32_t trace_index = engine->arrived++;
+    struct equal_jobs *set = sets->sets ? &sets->sets[sets->set_of_job[trace_index]] : NULL;
     engine->waiting++;
     engine->last_activity = engine->snapshot->now;
+    if (set && equal_jobs_hidden(set) && engine->scheduler.skip_bounds) {
+        *APPEND(set->hidden, set->hidden_end) = trace_index;
+        return false;
+    }
+    (void)add_waiting_job(engine, trace_index);
+    return true;
 }
 
 static void take_cpus(struct engine *engine, uint32_t index)
@@ -231,6 +240,12 @@ static struct equal_jobs *equal_jobs_at(const struct engine *engine, uint32_t in
     return &sets->sets[sets->set_of_job[engine->sim_jobs[index].trace_index]];
 }
 
+static bool has_just_arrived(const struct engine *engine, uint32_t index)
+{
+    return index < engine->first_job_count &&
+           engine->snapshot->jobs[index].submit_time == engine->snapshot->now;
+}
+
 /* A new job is shown to one pass, which tells it its start times. If it then waits behind enough
  * equal jobs, it is marked as finished, so that the next pass removes it. */
 static void hide_new_jobs(struct engine *engine, const struct plan *plan)
@@ -240,15 +255,14 @@ static void hide_new_jobs(struct engine *engine, const struct plan *plan)
         if (snapshot->jobs[i].state == JOB_PENDING)
             equal_jobs_at(engine, i)->shown = 0;
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
-        if (snapshot->jobs[i].state != JOB_PENDING ||
-            snapshot->jobs[i].submit_time == snapshot->now)
+        if (snapshot->jobs[i].state != JOB_PENDING || has_just_arrived(engine, i))
             continue;
         equal_jobs_at(engine, i)->shown++;
         equal_jobs_at(engine, i)->last_shown = i;
     }
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         struct job *job = &snapshot->jobs[i];
-        if (job->state != JOB_PENDING || job->submit_time != snapshot->now)
+        if (job->state != JOB_PENDING || !has_just_arrived(engine, i))
             continue;
         struct equal_jobs *set = equal_jobs_at(engine, i);
         if (!equal_jobs_hidden(set) && (set->shown < EQUAL_JOBS_SHOWN ||
@@ -259,9 +273,16 @@ static void hide_new_jobs(struct engine *engine, const struct plan *plan)
             continue;
         }
         *APPEND(set->hidden, set->hidden_end) = engine->sim_jobs[i].trace_index;
-        snapshot->jobs[set->last_shown].array_rest++;
+        snapshot->jobs[set->last_shown].array_rest = equal_jobs_hidden(set);
         job->state = JOB_FINISHED;
     }
+}
+
+static void count_hidden_jobs(struct engine *engine)
+{
+    for (uint32_t i = 0; i < engine->snapshot->job_count; i++)
+        if (engine->snapshot->jobs[i].array_rest)
+            engine->snapshot->jobs[i].array_rest = equal_jobs_hidden(equal_jobs_at(engine, i));
 }
 
 /* The last shown job of a set must go on waiting, and must not be given up as hopeless. */
@@ -324,7 +345,7 @@ static void carry_out(struct engine *engine, struct plan *plan)
     if (slurmctld && slurmctld->restrict_plan)
         engine->next_pass =
             earlier(engine->next_pass, slurmctld->restrict_plan(slurmctld->context, plan));
-    else
+    if (!engine->scheduler.skip_bounds)
         note_start_times(engine, plan);
     for (uint32_t i = 0; i < engine->snapshot->job_count; i++) {
         const struct decision *decision = &plan->decisions[i];
@@ -381,14 +402,20 @@ static bool prepare_plan(void *context)
     if (!is_pass_needed(engine))
         return false;
     lay_out_reservations(engine);
+    if (engine->scheduler.skip_bounds)
+        count_hidden_jobs(engine);
     engine->first_job_count = engine->snapshot->job_count;
     return true;
 }
 
 static bool run_pass(struct engine *engine, struct text *error)
 {
-    struct step_result step =
-        scheduler_step(&engine->scheduler, engine->snapshot, &engine->config->policy);
+    const struct slurmctld_model *slurmctld = engine->options->slurmctld;
+    const struct policy *policy =
+        slurmctld && slurmctld->policy_at
+            ? slurmctld->policy_at(slurmctld->context, engine->snapshot->now)
+            : &engine->config->policy;
+    struct step_result step = scheduler_step(&engine->scheduler, engine->snapshot, policy);
     if (!step.plan)
         return true;
     if (step.rejected)
@@ -451,14 +478,20 @@ static bool advance_to(struct engine *engine, int64_t now, struct text *error)
 {
     const struct workload *workload = engine->workload;
     struct snapshot *snapshot = engine->snapshot;
+    uint32_t done_before = engine->done;
     snapshot->now = now;
-    engine->next_pass = TIME_NEVER;
     for (uint32_t i = 0; i < snapshot->job_count; i++)
         if (engine->sim_jobs[i].end_time <= now)
             finish(engine, i, END_COMPLETED);
+    bool has_news = engine->done > done_before || now >= engine->next_pass;
     while (engine->arrived < workload->job_count &&
            workload->jobs[engine->arrived].submit_time <= now)
-        submit_next(engine);
+        has_news |= submit_next(engine);
+    if (!has_news) {
+        record_sample(engine);
+        return true;
+    }
+    engine->next_pass = TIME_NEVER;
     const struct slurmctld_model *slurmctld = engine->options->slurmctld;
     int64_t new_priorities =
         slurmctld ? slurmctld->advance(slurmctld->context, snapshot) : TIME_NEVER;
@@ -493,6 +526,7 @@ bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
 {
     *simulation =
         (struct simulation){.outcomes = xcalloc(workload->job_count, sizeof(struct sim_outcome))};
+    bool is_slurms = options->slurmctld && options->slurmctld->policy_at;
     struct engine engine = {
         .simulation = simulation,
         .snapshot = cluster->snapshot,
@@ -500,9 +534,10 @@ bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
         .config = config,
         .options = options,
         .scheduler = {.fairshare = fairshare_create(),
-                      .predictor = predictor_create(),
-                      .wait_history = wait_history_create(),
+                      .predictor = is_slurms ? NULL : predictor_create(),
+                      .wait_history = is_slurms ? NULL : wait_history_create(),
                       .skip_check = !options->check,
+                      .skip_bounds = options->slurmctld,
                       .before_plan = prepare_plan,
                       .context = &engine},
         .may_skip_when_full = cluster->is_pool && !options->check &&
@@ -510,9 +545,7 @@ bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
         .cpus = cluster->cpus,
         .next_pass = TIME_NEVER,
     };
-    /* A model of slurmctld gives each job a priority of its own. */
-    if (!options->check && !options->slurmctld &&
-        policy_lets_equal_jobs_be_hidden(&config->policy)) {
+    if (!options->check && policy_lets_equal_jobs_be_hidden(&config->policy)) {
         equal_job_sets_init(&engine.equal_jobs, workload, job_from);
         engine.snapshot->ranks_only_pending = true;
         engine.scheduler.needs_more_jobs = show_more_equal_jobs;

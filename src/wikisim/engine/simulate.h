@@ -11,10 +11,13 @@
 /* What a real slurmctld adds. A job's number is its index in the workload plus 1. */
 struct slurmctld_model {
     void *context;
-    void (*receive_job)(void *context, struct job *job, int64_t now);
-    /* These return when another pass is needed, or TIME_NEVER. The first is called at each event.
-     * The second, which may be NULL, turns some of a plan's starts into waits. */
+    void (*receive_job)(void *context, struct job *job); /* again if the job was hidden */
+    /* Called before each pass. Returns when the priorities next change, or TIME_NEVER. */
     int64_t (*advance)(void *context, struct snapshot *snapshot);
+    /* Both are NULL unless Slurm's own schedulers are simulated. The first gives the policy of the
+     * one that runs now. The second may turn starts into waits, and returns when another pass is
+     * needed, or TIME_NEVER. */
+    const struct policy *(*policy_at)(void *context, int64_t now);
     int64_t (*restrict_plan)(void *context, struct plan *plan);
 };
 
@@ -24,7 +27,7 @@ struct simulation_options {
     /* Called now and then with the number of jobs that are done; may be NULL. */
     void (*progress)(void *context, uint32_t done);
     void *progress_context;
-    struct slurmctld_model *slurmctld; /* may be NULL */
+    struct slurmctld_model *slurmctld; /* may be NULL; if it is not, jobs get no start times */
 };
 
 enum end_state {

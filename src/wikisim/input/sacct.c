@@ -123,6 +123,13 @@ static bool read_heading(struct table *table, char *line)
     table->spans = xcalloc(layout->width, sizeof *table->spans);
     if (line)
         return lines_fail(&table->reader->lines, "more than %d columns", MOST_COLUMNS);
+    bool names_any = false;
+    for (unsigned column = 0; column < COLUMNS; column++)
+        names_any |= has(table, column);
+    if (!names_any)
+        return lines_fail(&table->reader->lines,
+                          "the first line is not sacct's heading: remove any lines above that, "
+                          "and do not use --noheader");
     const char *missing = missing_column(table);
     return !missing ||
            lines_fail(&table->reader->lines, "the first line names no %s column: " ADVICE, missing);

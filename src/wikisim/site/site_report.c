@@ -19,14 +19,22 @@ static const char head[] =
     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
     "style-src 'unsafe-inline'\">\n<title>What wikisched would change</title>\n<style>\n"
-    "body{font:16px/1.5 system-ui,sans-serif;color:#1c2024;background:#fff;max-width:66rem;"
-    "margin:2rem auto;padding:0 1rem}h2{margin-top:2.5rem}p,li{max-width:48rem}\n"
-    "svg{max-width:100%;height:auto}.scroll{overflow-x:auto}\n"
+    ":root{color-scheme:light dark;--ink:#1c2024;--paper:#fff;--rule:#ddd}\n"
+    "@media screen and (prefers-color-scheme:dark){"
+    ":root{--ink:#e3e6e9;--paper:#16191c;--rule:#3a4046}}\n"
+    "body{font:16px/1.5 system-ui,sans-serif;color:var(--ink);background:var(--paper);"
+    "max-width:66rem;margin:2rem auto;padding:0 1rem}h2{margin-top:2.5rem}p,li{max-width:48rem}\n"
+    "svg{max-width:100%;height:auto}svg text{fill:var(--ink)}svg rect{fill:none}\n"
+    "path[stroke=\"#ddd\"]{stroke:var(--rule)}.scroll{overflow-x:auto}\n"
     "table{border-collapse:collapse;font-variant-numeric:tabular-nums;margin:1rem 0}\n"
-    "th,td{padding:.3rem .8rem;text-align:right;border-bottom:1px solid #ddd;white-space:nowrap}\n"
+    "th,td{padding:.3rem .7rem;text-align:right;border-bottom:1px solid var(--rule)}\n"
+    "td{white-space:nowrap}thead th{vertical-align:bottom;line-height:1.2}\n"
     "th:first-child,.bars{text-align:left}tbody th{font-weight:400}\n"
-    ".bars{width:14rem;min-width:8rem}.bars div{height:5px;margin:2px 0;background:var(--c)}\n"
-    "thead th[class]{border-bottom:4px solid var(--c)}polyline[class]{stroke:var(--c)}\n"
+    ".bars{width:12rem;min-width:6rem}.bars div{height:5px;margin:2px 0;background:var(--c)}\n"
+    "thead th[class]{border-bottom:4px solid var(--c);width:8.5rem}\n"
+    "polyline[class]{stroke:var(--c)}\n"
+    ".key span{border-left:1.5rem solid var(--c);padding:0 1.2rem 0 .5rem;display:inline-block;"
+    "line-height:1}\n"
     ".r0{--c:#0072b2}.r1{--c:#d55e00}.r2{--c:#009e73}.r3{--c:#cc79a7}.r4{--c:#e69f00}"
     ".r5{--c:#56b4e9}\n</style>\n";
 
@@ -54,8 +62,10 @@ static struct short_text wait_text(double seconds)
         unit++;
     double amount = seconds / units[unit].seconds;
     struct short_text text;
-    snprintf(text.text, sizeof text.text, "%.*f %s", amount < 10 && units[unit].from > 0, amount,
-             units[unit].name);
+    if (amount < 10 && units[unit].from > 0)
+        snprintf(text.text, sizeof text.text, "%.2g %s", amount, units[unit].name);
+    else
+        snprintf(text.text, sizeof text.text, "%.0f %s", amount, units[unit].name);
     return text;
 }
 
@@ -101,8 +111,8 @@ static void put_verdict(const struct report *report, FILE *out)
         fputs("<p><strong>", out);
         put_text(report->results[i].name, out);
         fprintf(out,
-                ": the mean wait is %s than under Slurm</strong>, and the longest wait is %s. "
-                "Both are simulated.</p>\n",
+                ": the mean wait is %s</strong>, and the longest wait is %s, compared with the "
+                "simulation of Slurm.</p>\n",
                 change_text(model, overall(report, i, FIGURE_MEAN_WAIT)).text,
                 change_text(overall(report, RESULT_SLURM, FIGURE_MAX_WAIT),
                             overall(report, i, FIGURE_MAX_WAIT))
@@ -157,9 +167,16 @@ static double wait_place(double seconds)
 static void put_distribution(const struct report *report, FILE *out)
 {
     static const double ticks[] = {1, 10, 120, 600, 7200, 43200, 2 * 86400, 14 * 86400};
+    fputs("<h2>How many jobs have started after a given wait</h2>\n"
+          "<p>A higher line is better.</p>\n<div class=\"key\">",
+          out);
+    for (uint32_t i = 0; i < report->result_count; i++) {
+        fprintf(out, "<span class=\"r%u\">", i % COLOURS);
+        put_text(report->results[i].name, out);
+        fputs("</span>", out);
+    }
     fprintf(out,
-            "<h2>How many jobs have started after a given wait</h2>\n<p>A higher line is better. "
-            "The colours are those of the table's headings.</p>\n"
+            "</div>\n"
             "<svg viewBox=\"0 -10 %d %d\" font-size=\"12\" role=\"img\" "
             "aria-label=\"Share of jobs started, against their wait\">\n",
             PLOT_LEFT + PLOT_WIDTH + 20, PLOT_HEIGHT + 35);
@@ -323,9 +340,9 @@ void site_report_html(const struct report *report, const struct site *site, FILE
     put_distribution(report, out);
     fputs("<h2>Over time</h2>\n", out);
     report_svg(report, out);
-    fputs("<p>In the tables below, Change compares ", out);
-    put_text(report->results[RESULT_FIRST_POLICY].name, out);
-    fputs(" with the simulation of Slurm, so that both have the same faults.</p>\n", out);
+    fputs("<p>In the tables below, Change compares the first simulation of wikisched with that of "
+          "Slurm. Both leave out the same things, so that comparison is the fair one.</p>\n",
+          out);
     put_groups(report, BY_SIZE, "size", "CPUs", out);
     put_groups(report, BY_PARTITION, "partition", "Partition", out);
     put_groups(report, BY_ACCOUNT, "account", "Account", out);

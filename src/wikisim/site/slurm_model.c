@@ -21,8 +21,9 @@ struct model {
     const struct site *site;
     struct job_facts *facts; /* by index in the workload */
     struct share_tree *tree;
-    int64_t updated;        /* when the priorities last were */
-    int64_t *reserved_from; /* by node, in one plan */
+    int64_t updated; /* when the priorities last were */
+    bool has_news;   /* since backfill last ran */
+    struct config *main_scheduler, *backfill;
 };
 
 static void add_node(struct totals *totals, const struct snapshot *snapshot,
@@ -128,19 +129,19 @@ static struct job_facts *facts_of(const struct model *model, const struct job *j
     return &model->facts[job_id_number(job->id) - 1];
 }
 
-static void set_priority(void *context, struct job *job, int64_t now)
+static void set_priority(void *context, struct job *job)
 {
-    const struct model *model = context;
+    struct model *model = context;
     const struct priority_settings *settings = &model->site->priority;
     const struct job_facts *facts = facts_of(model, job);
-    double age = settings->max_age_seconds
-                     ? ratio((double)(now - job->submit_time), (double)settings->max_age_seconds)
-                     : 1;
+    double waited = fmax((double)(model->updated - job->submit_time), 0);
+    double age = settings->max_age_seconds ? ratio(waited, (double)settings->max_age_seconds) : 1;
     double points = facts->fixed_points + settings->age_weight * age;
     if (facts->association)
         points +=
             settings->fairshare_weight * share_tree_factor(model->tree, facts->association - 1);
     job->association = facts->association;
+    model->has_news = true;
     job->slurm_priority = (uint32_t)fmin(fmax(points, 1), UINT32_MAX);
 }
 
@@ -159,6 +160,8 @@ static int64_t advance(void *context, struct snapshot *snapshot)
 {
     struct model *model = context;
     const struct priority_settings *settings = &model->site->priority;
+    for (uint32_t i = 0; i < snapshot->job_count && !model->has_news; i++)
+        model->has_news = snapshot->jobs[i].state == JOB_FINISHED && snapshot->jobs[i].end_time;
     if (!snapshot->slurm.weight_sum)
         return TIME_NEVER;
     int64_t now = snapshot->now, period = settings->period_seconds;
@@ -177,45 +180,45 @@ static int64_t advance(void *context, struct snapshot *snapshot)
         for (struct job *job = snapshot->jobs; job < END_OF(snapshot->jobs, snapshot->job_count);
              job++)
             if (job->state == JOB_PENDING)
-                set_priority(model, job, now);
+                set_priority(model, job);
     }
     return now - now % period + period;
 }
 
-static bool avoids_reserved_nodes(const struct model *model, const struct task_map *map,
-                                  int64_t end_time)
+static bool backfills_at(const struct model *model, int64_t now)
 {
-    for (uint32_t i = 0; i < map->count; i++)
-        if (model->reserved_from[map->shares[i].node] < end_time)
-            return false;
-    return true;
+    return model->site->backfill_seconds && now % model->site->backfill_seconds == 0;
 }
 
+static const struct policy *policy_at(void *context, int64_t now)
+{
+    const struct model *model = context;
+    return &(backfills_at(model, now) ? model->backfill : model->main_scheduler)->policy;
+}
+
+/* Backfill is the costly one, so it is asked for only if a job within its reach would fit now. */
 static int64_t restrict_plan(void *context, struct plan *plan)
 {
     struct model *model = context;
     const struct snapshot *snapshot = plan->snapshot;
-    int64_t now = snapshot->now, interval = model->site->backfill_seconds, next = TIME_NEVER;
-    for (uint32_t node = 0; node < snapshot->node_count; node++)
-        model->reserved_from[node] = TIME_NEVER;
+    int64_t now = snapshot->now, interval = model->site->backfill_seconds, tested = 0;
+    bool backfills = backfills_at(model, now), has_chance = false;
     for (uint32_t place = 0; place < plan->queue_length; place++) {
         struct decision *decision = &plan->decisions[plan->queue[place]];
-        for (uint32_t i = 0; decision->kind == DECISION_RESERVE && i < decision->map.count; i++) {
-            int64_t *from = &model->reserved_from[decision->map.shares[i].node];
-            *from = decision->time < *from ? decision->time : *from;
+        bool is_reached = tested < snapshot->slurm.bf_max_job_test;
+        if (decision->kind == DECISION_START && backfills && !is_reached) {
+            decision->kind = DECISION_WAIT;
+            decision->reason.code = REASON_PRIORITY;
         }
-        if (decision->kind != DECISION_START || !decision->backfilled)
-            continue;
-        int64_t end_time = now + snapshot->jobs[plan->queue[place]].limit_seconds;
-        bool may_backfill = interval && place < snapshot->slurm.bf_max_job_test &&
-                            avoids_reserved_nodes(model, &decision->map, end_time);
-        if (may_backfill && now % interval == 0)
-            continue;
-        next = may_backfill ? now - now % interval + interval : next;
-        decision->kind = DECISION_WAIT;
-        decision->reason.code = REASON_PRIORITY;
+        has_chance |= is_reached && decision->reason.code == REASON_NO_BACKFILL;
+        if (decision->kind != DECISION_START && reason_group(decision->reason.code) == GROUP_QUEUED)
+            tested += 1 + (int64_t)snapshot->jobs[plan->queue[place]].array_rest;
     }
-    return next;
+    model->has_news &= !backfills;
+    /* The main scheduler starts jobs in other partitions that backfill did not reach. */
+    if (backfills)
+        return tested >= snapshot->slurm.bf_max_job_test && interval > 1 ? now + 1 : TIME_NEVER;
+    return has_chance && model->has_news && interval ? now - now % interval + interval : TIME_NEVER;
 }
 
 struct slurmctld_model *slurm_model_create(const struct site *site, const struct snapshot *snapshot,
@@ -223,12 +226,15 @@ struct slurmctld_model *slurm_model_create(const struct site *site, const struct
 {
     struct model *model = xcalloc(1, sizeof *model);
     *model = (struct model){
-        .hooks = {model, set_priority, advance, schedules ? restrict_plan : NULL},
+        .hooks = {model, set_priority, advance, schedules ? policy_at : NULL,
+                  schedules ? restrict_plan : NULL},
         .site = site,
         .facts = xcalloc(workload->job_count, sizeof *model->facts),
         .tree = share_tree_create(&snapshot->accounting),
-        .reserved_from = xcalloc(snapshot->node_count, sizeof *model->reserved_from),
+        .main_scheduler = config_parse("main", "BACKFILLPOLICY NONE\nRESERVATIONPOLICY NEVER"),
+        .backfill = config_parse("backfill", ""),
     };
+    model->backfill->policy.reserves_whole_nodes = true;
     find_facts(model, snapshot, workload);
     return &model->hooks;
 }
@@ -238,6 +244,7 @@ void slurm_model_destroy(struct slurmctld_model *hooks)
     struct model *model = hooks->context;
     share_tree_destroy(model->tree);
     free(model->facts);
-    free(model->reserved_from);
+    config_destroy(model->main_scheduler);
+    config_destroy(model->backfill);
     free(model);
 }

@@ -1,9 +1,10 @@
 /* slurm_model.h - plays slurmctld's part in a simulation: it gives jobs their association and their
- * priority and, if asked, restricts each plan to what Slurm's own schedulers would do.
+ * priority and, if asked, makes the planner act as Slurm's two schedulers do.
  *
- * The planner in Slurm's order and with Slurm's depth comes close to those. They differ in three
- * ways. Slurm backfills only every bf_interval seconds. It looks only at the first bf_max_job_test
- * jobs. And it reserves whole nodes, so a small job may not start beside a reserved one. */
+ * The main scheduler runs at each event. It reserves nothing, and starts no job on nodes that a job
+ * ahead waits for. Backfill runs every bf_interval seconds, and looks only at the first
+ * bf_max_job_test jobs. It reserves whole nodes, so a small job may not start beside a reserved
+ * one. */
 #ifndef WIKISIM_SITE_SLURM_MODEL_H
 #define WIKISIM_SITE_SLURM_MODEL_H
 

@@ -73,6 +73,8 @@ Test(lines, what_is_not_a_trace_is_refused_with_the_cause)
     EXPECT_MENTION(error.data, "--parsable2");
     cr_expect_not(read_trace("JobID|JobName|Partition|Account|AllocCPUS|State|ExitCode\n"));
     EXPECT_MENTION(error.data, ":1: the first line names no Submit column");
+    cr_expect_not(read_trace("$ sacct -P | tee history\nJobID|Submit|Elapsed|Timelimit|NCPUS\n"));
+    EXPECT_MENTION(error.data, ":1: the first line is not sacct's heading");
     char *long_line = memset(xcalloc(LONGEST_LINE_BYTES + 10, 1), '1', LONGEST_LINE_BYTES + 9);
     cr_expect_not(read_trace(long_line));
     EXPECT_MENTION(error.data, "longer than");

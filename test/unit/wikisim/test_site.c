@@ -133,6 +133,58 @@ Test(site, slurm_backfills_nothing_behind_bf_max_job_test)
     cr_expect_eq(start_of(2), 1200);
 }
 
+/* Job 3 reserves the node of job 1. Job 4 would fit beside both, but must go beside job 2. */
+Test(site, slurm_backfills_on_another_node_than_the_reserved_one)
+{
+    use_site(HEADING "1|ann|a|normal|600|600|600|10:00|2|1\n2|ann|a|normal|600|600|900|15:00|3|1\n"
+                     "3|ann|a|normal|601|1200|600|10:00|3|1\n4|bob|a|normal|602|630|60|60:00|1|1\n",
+             NODES(2, 4), TREE(""));
+    run_site(true);
+    cr_expect(start_of(2) == 1200 && start_of(3) == 630);
+}
+
+Test(site, a_job_that_waits_in_one_partition_delays_none_in_another)
+{
+    use_site("JobID|Partition|Submit|Start|ElapsedRaw|Timelimit|NCPUS\n"
+             "1|p|600|600|600|10:00|4\n2|p|601|1200|60|10:00|4\n3|q|602|602|60|10:00|4\n",
+             "NodeName=n[1-2] CPUs=4\nPartitionName=p Nodes=n1\nPartitionName=q Nodes=n2\n", "");
+    run_site(true);
+    cr_expect(start_of(1) == 1200 && start_of(2) == 602);
+}
+
+Test(site, a_flood_of_equal_jobs_needs_fewer_passes_and_gets_the_same_starts)
+{
+    static const char *const owners[] = {"ann|a", "bob|a", "cat|b"};
+    unsigned seed = 1;
+    struct text trace = {0};
+    text_add(&trace, HEADING);
+    for (int job = 1, time = 600; job <= 150; job++, time += rand_r(&seed) % 3 * 7)
+        text_addf(&trace, "%d|%s|normal|%d|%d|%d|20:00|%d|1\n", job, owners[job / 20 % 3], time,
+                  time, 1 + rand_r(&seed) % 900, 1 + job / 20 % 3);
+    use_site(trace.data,
+             NODES(2, 4) "PriorityWeightFairshare=1000 PriorityWeightAge=1000 PriorityMaxAge=60\n",
+             TREE(""));
+    free(trace.data);
+    for (int as_slurm = 0; as_slurm < 2; as_slurm++) {
+        struct simulation runs[2];
+        for (int hides = 0; hides < 2; hides++) {
+            struct slurmctld_model *model =
+                slurm_model_create(&site, cluster.snapshot, &workload, as_slurm);
+            run_config(config_load(SOURCE_DIR "/conf/recommended.conf"),
+                       (struct simulation_options){.check = !hides, .slurmctld = model});
+            slurm_model_destroy(model);
+            runs[hides] = result.simulation;
+            result.simulation = (struct simulation){0};
+        }
+        cr_expect(as_slurm || runs[1].passes < runs[0].passes);
+        for (uint32_t job = 0; job < workload.job_count; job++)
+            cr_assert_eq(runs[1].outcomes[job].start_time, runs[0].outcomes[job].start_time,
+                         "job %u, as Slurm: %d", job, as_slurm);
+        simulation_clear(&runs[0]);
+        simulation_clear(&runs[1]);
+    }
+}
+
 Test(site, the_report_compares_the_waits_and_keeps_names_as_text)
 {
     use_site(BACKFILL "5|<b>|a&b|normal|604|1800|60|60:00|4|1\n", NODES(1, 4), TREE(""));
