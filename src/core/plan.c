@@ -63,9 +63,31 @@ static void take_in_pending(struct pass *pass, uint32_t job)
     decide_wait(pass, job, job_part);
 }
 
+static struct priority_input priority_input_of(const struct pass *pass, uint32_t index)
+{
+    return job_init_priority_input(pass, pass_job(pass, index),
+                                   pass->job_scheds[index].job_part.creds,
+                                   pass_decision(pass, index)->size);
+}
+
+/* Quick jobs gain priority only while another job starves, which is known once all were seen. */
+static void rank_again_for_starvation(struct pass *pass)
+{
+    const struct policy *policy = pass->plan->policy;
+    pass->someone_starves = true;
+    for (uint32_t index = 0; index < pass->plan->snapshot->job_count; index++) {
+        if (pass_job(pass, index)->state != JOB_PENDING)
+            continue;
+        struct priority_input input = priority_input_of(pass, index);
+        pass_decision(pass, index)->priority =
+            priority_of(&policy->priority, &policy->fairshare, &input, NULL);
+    }
+}
+
 static void compute_priorities(struct pass *pass)
 {
     const struct policy *policy = pass->plan->policy;
+    bool guards = policy->priority.parts[PART_STARVATION].weight != 0, starves = false;
     for (uint32_t index = 0; index < pass->plan->snapshot->job_count; index++) {
         const struct job *job = pass_job(pass, index);
         struct decision *decision = pass_decision(pass, index);
@@ -77,8 +99,7 @@ static void compute_priorities(struct pass *pass)
             take_in_pending(pass, index);
         else if (pass->plan->snapshot->ranks_only_pending)
             continue;
-        struct priority_input input = job_init_priority_input(
-            pass, job, pass->job_scheds[index].job_part.creds, decision->size);
+        struct priority_input input = priority_input_of(pass, index);
         decision->priority = priority_of(&policy->priority, &policy->fairshare, &input, NULL);
         pass->job_scheds[index].over_soft_limit = input.over_soft_limit;
         if (has_started(job))
@@ -87,7 +108,12 @@ static void compute_priorities(struct pass *pass)
                  !decision->reason.code && !(job->flags & JOB_FORCED))
             decision->reason = (struct reason){.code = REASON_NEGATIVE_PRIORITY,
                                                .used = (int64_t)(decision->priority - 0.999)};
+        if (guards && !starves && job->state == JOB_PENDING && !decision->reason.code)
+            starves =
+                priority_is_starving(&policy->priority, &input, policy->priority.starvation_factor);
     }
+    if (starves)
+        rank_again_for_starvation(pass);
 }
 
 struct plan *plan_create(const struct snapshot *snapshot, const struct policy *policy)

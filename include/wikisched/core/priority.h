@@ -31,6 +31,7 @@ struct priority_input {
     bool over_soft_limit;
     uint32_t cluster_cpus;
     int64_t longest_recent_wait;
+    bool someone_starves;             /* a job that waits only for resources does */
     const struct slurm_policy *slurm; /* NULL if Slurm gives no priorities */
     uint32_t slurm_priority;          /* in this partition */
 };
@@ -65,8 +66,8 @@ static inline bool priority_uses_slurms(const struct priority_policy *policy,
 }
 
 /* Whether the job has waited `factor` times as long as the longest recent wait at the site, or as
- * starvation_min_seconds if that is longer. A wide job's wait counts up to twice, because it also
- * takes longer to free its nodes. */
+ * starvation_min_seconds if that is longer. A wide job's wait counts up to three times, because it
+ * also takes longer to free its nodes. */
 bool priority_is_starving(const struct priority_policy *policy, const struct priority_input *input,
                           double factor);
 

@@ -82,6 +82,7 @@ struct priority_policy {
     int64_t xfactor_min_seconds;
     double starvation_factor; /* see priority_is_starving */
     int64_t starvation_min_seconds;
+    int64_t quick_seconds; /* a job that is predicted to end sooner may pass starving ones */
     bool allow_negative, reject_negative;
     enum accrual_policy accrual;
     enum backfill_metric backfill_metric;

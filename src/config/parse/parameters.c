@@ -312,6 +312,7 @@ const struct parameter parameters[] = {
     POLICY("XFMINWCLIMIT", duration, priority.xfactor_min_seconds, "00:02:00"),
     POLICY("STARVATIONFACTOR", real, priority.starvation_factor, "1.05", .most = 1000),
     POLICY("STARVATIONMINWAIT", duration, priority.starvation_min_seconds, "4:00:00"),
+    POLICY("STARVATIONQUICKTIME", duration, priority.quick_seconds, "0:15:00"),
     POLICY("ENABLENEGJOBPRIORITY", boolean, priority.allow_negative, "FALSE"),
     POLICY("REJECTNEGPRIOJOBS", boolean, priority.reject_negative, "FALSE"),
     POLICY("JOBPRIOACCRUALPOLICY", keyword, priority.accrual, "QUEUEPOLICY",

@@ -5,6 +5,14 @@
 #define PRIORITY_CEILING 1e9
 /* The distance that is used for a job that has reached its target, to avoid a division by zero. */
 #define NEAREST_TO_TARGET 0.0001
+/* A job that needs the whole cluster starves three times as soon. It must still wait for the nodes
+ * to drain once it is first. */
+#define STARVATION_PER_SHARE 2
+/* A quick job uses at most this part of the cluster's CPU time during STARVATIONQUICKTIME. */
+#define QUICK_SHARE (1.0 / 30)
+/* It ranks like a job that has waited this many times the longest recent wait. So even an endless
+ * flood of quick jobs keeps no job waiting forever. */
+#define QUICK_WAITS 1.5
 
 /* One job's priority in the making. Everything is inlined into two copies of the sum, so that the
  * one without `detail`, which every pass calls for every job, pays only for the parts in use. */
@@ -114,20 +122,48 @@ INLINE bool is_wanted(struct sum sum, enum priority_part part)
     return sum.detail || sum.policy->parts[part].weight != 0;
 }
 
+INLINE double within_limit(const struct job *job, int64_t predicted_seconds)
+{
+    int64_t seconds = UNLIMITED_SECONDS;
+    if (job->limit_seconds > 0 && job->limit_seconds < seconds)
+        seconds = job->limit_seconds;
+    return (double)(predicted_seconds > 0 && predicted_seconds < seconds ? predicted_seconds
+                                                                         : seconds);
+}
+
+INLINE double longest_wait(struct sum sum)
+{
+    return at_least((double)sum.input->longest_recent_wait,
+                    (double)sum.policy->starvation_min_seconds);
+}
+
 bool priority_is_starving(const struct priority_policy *policy, const struct priority_input *input,
                           double factor)
 {
-    double waited =
-        (double)input->waited_seconds * (1 + share_of_cluster((struct sum){policy, input, NULL}));
-    return waited > factor * at_least((double)input->longest_recent_wait,
-                                      (double)policy->starvation_min_seconds);
+    struct sum sum = {policy, input, NULL};
+    return (double)input->waited_seconds * (1 + STARVATION_PER_SHARE * share_of_cluster(sum)) >
+           factor * longest_wait(sum);
 }
 
+INLINE bool is_quick(struct sum sum)
+{
+    const struct job *job = sum.input->job;
+    double seconds = within_limit(job, job->predicted_seconds);
+    double most = (double)sum.policy->quick_seconds;
+    return job->state == JOB_PENDING && seconds < most &&
+           seconds * share_of_cluster(sum) < QUICK_SHARE * most;
+}
+
+/* Starving jobs take every CPU that becomes free, often for days. Quick jobs would wait for all
+ * that time, although they delay the starving ones hardly at all. */
 INLINE double starvation(struct sum sum)
 {
-    return priority_is_starving(sum.policy, sum.input, sum.policy->starvation_factor)
-               ? waited_minutes(sum)
-               : 0;
+    double own = priority_is_starving(sum.policy, sum.input, sum.policy->starvation_factor)
+                     ? waited_minutes(sum)
+                     : 0;
+    return sum.input->someone_starves && is_quick(sum)
+               ? at_least(own, QUICK_WAITS * longest_wait(sum) / 60)
+               : own;
 }
 
 INLINE double service_parts(struct sum sum)
@@ -160,15 +196,6 @@ INLINE double target_parts(struct sum sum)
         total +=
             points(sum, PART_TARGET_XFACTOR, nearness(qos->xfactor_target, expansion_factor(sum)));
     return total;
-}
-
-INLINE double within_limit(const struct job *job, int64_t predicted_seconds)
-{
-    int64_t seconds = UNLIMITED_SECONDS;
-    if (job->limit_seconds > 0 && job->limit_seconds < seconds)
-        seconds = job->limit_seconds;
-    return (double)(predicted_seconds > 0 && predicted_seconds < seconds ? predicted_seconds
-                                                                         : seconds);
 }
 
 /* Logarithms, so that the order depends on how jobs compare and not on the size of the site. */

@@ -66,6 +66,7 @@ struct pass {
     bool someone_waits;     /* a job waits for resources, so any later start is backfill */
     bool backfill_is_spent; /* BACKFILLDEPTH jobs have been tried */
     bool has_completing;    /* a job or a node is completing */
+    bool someone_starves;   /* of the jobs that are not blocked */
     bool has_het_jobs;      /* among the pending ones */
     uint32_t job_in_hand;   /* the pending job that is being taken into the pass */
     uint32_t preemptible_count;

@@ -339,6 +339,7 @@ struct priority_input job_init_priority_input(const struct pass *pass, const str
         .waited_seconds = max64((pending ? cluster->now : job->start_time) - since, 0),
         .cluster_cpus = clamp32(cluster->total_cpus),
         .longest_recent_wait = cluster->snapshot->waits.longest_seconds,
+        .someone_starves = pass->someone_starves,
         .slurm = &cluster->snapshot->slurm,
         .slurm_priority = job->partition_priorities
                               ? slurm_priority_in(cluster, job, creds->key.names[CRED_CLASS])

@@ -84,13 +84,41 @@ Test(starvation, a_job_goes_first_once_it_has_waited_longer_than_jobs_here_do)
     NODES("n1", .cpus = 4);
     RUNNING("n1*4");
     uint32_t large = SUBMIT(.tasks = 4, .limit = DAY, .age = 6 * HOUR);
-    SUBMIT(.limit = MINUTE);
-    site.snapshot->waits.longest_seconds = 13 * HOUR;
+    SUBMIT(.limit = HOUR);
+    site.snapshot->waits.longest_seconds = 19 * HOUR;
     plan_now();
     cr_expect_eq(decision_of(large)->position, 2);
-    site.snapshot->waits.longest_seconds = 11 * HOUR;
+    site.snapshot->waits.longest_seconds = 17 * HOUR;
     plan_now();
     cr_expect_eq(decision_of(large)->position, 1);
+}
+
+Test(starvation, a_quick_job_passes_starving_ones_for_a_while_and_others_only_then)
+{
+    site_open("QUEUETIMEWEIGHT 1\nSTARVATIONWEIGHT 1000\n");
+    NODES("n1", .cpus = 4);
+    RUNNING("n1*4");
+    uint32_t old = SUBMIT(.tasks = 4, .limit = DAY, .age = 6 * HOUR);
+    uint32_t too_wide = predicted(MINUTE, (struct job_spec){.tasks = 4, .limit = DAY, .age = 9});
+    uint32_t quick = predicted(MINUTE, (struct job_spec){.limit = DAY});
+    static const struct {
+        int64_t longest_wait;
+        uint32_t old, too_wide, quick;
+    } cases[] = {{DAY, 1, 2, 3}, {5 * HOUR, 2, 3, 1}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        site.snapshot->waits.longest_seconds = cases[i].longest_wait;
+        plan_now();
+        cr_expect(decision_of(old)->position == cases[i].old &&
+                      decision_of(too_wide)->position == cases[i].too_wide &&
+                      decision_of(quick)->position == cases[i].quick,
+                  "case %zu", i);
+    }
+    job_at(old)->submit_time -= 2 * HOUR;
+    plan_now();
+    cr_expect_eq(decision_of(old)->position, 1);
+    job_at(old)->blocks = BLOCK_SLURM_USER_HOLD;
+    plan_now();
+    cr_expect_lt(decision_of(too_wide)->position, decision_of(quick)->position);
 }
 
 static void firm_promises_are_kept(void)
