@@ -17,13 +17,13 @@ enum decision_kind {
 
 struct decision {
     enum decision_kind kind;
-    uint32_t position;   /* in the queue, from 1; 0 for a job that is not in it */
-    bool backfilled;     /* started past a waiting job */
-    bool provisional;    /* a priority reservation that is not firm yet; tell users that it is an
-                            estimate */
+    uint32_t position;    /* in the queue, from 1; 0 for a job that is not in it */
+    bool backfilled;      /* started past a waiting job */
+    bool provisional;     /* a priority reservation that is not firm yet; tell users that it is an
+                             estimate */
     bool leads_partition; /* has the first priority reservation of its partition */
-    bool bypassed;       /* waits for room while a job behind it starts */
-    bool accrual_paused; /* JOBPRIOACCRUALPOLICY: move its eligible_time to now */
+    bool bypassed;        /* waits for room while a job behind it starts */
+    bool accrual_paused;  /* JOBPRIOACCRUALPOLICY: move its eligible_time to now */
     enum preempt_policy method; /* of a victim */
     bool slurm_chose; /* `map` is one of the snapshot's answers, and its tasks mean nothing */
     double priority;

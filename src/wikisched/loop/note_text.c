@@ -21,8 +21,7 @@ static const char *slurm_word(const struct decision *decision)
     case REASON_SLURM:
         return NULL;
     case REASON_RESOURCES:
-        return decision->leads_partition || !decision->reason.used ? "Resources"
-                                                                            : "Priority";
+        return decision->leads_partition || !decision->reason.used ? "Resources" : "Priority";
     case REASON_PREEMPT_MEMORY:
     case REASON_PREEMPT_GRES:
     case REASON_PREEMPTING:
