@@ -229,10 +229,10 @@ struct policy {
     uint32_t backfill_depth;
     double backfill_prediction; /* times the predicted run time; 0: only time limits count */
     double firm_factor;         /* as starvation_factor, for when a reservation becomes firm */
-    enum reservation_policy reservation;
-    int64_t
-        firm_after_seconds; /* of waiting; until then a job's priority reservation is provisional */
+    /* Of waiting. Until then a job's priority reservation is provisional. */
+    int64_t firm_after_seconds;
     const struct reservation_bucket *buckets;
+    enum reservation_policy reservation;
     uint32_t bucket_count;
     bool layout_follows_slurm; /* TASKLAYOUT is not set, so CR_Pack_Nodes counts */
     bool depth_follows_slurm;  /* no depth is set, so Slurm's counts when Slurm's order does */
@@ -242,8 +242,8 @@ struct policy {
     double threshold_value;
 
     const struct node_policy *nodes; /* sorted by name with strcmp */
-    uint32_t node_count;
     struct node_policy default_node;
+    uint32_t node_count;
     enum node_allocation allocation;
     enum load_policy load;
     bool load_occupies_cpus; /* NODEAVAILABILITYPOLICY UTILIZED or COMBINED */

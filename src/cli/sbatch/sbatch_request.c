@@ -192,7 +192,7 @@ static struct node_range read_node_counts(struct sbatch_reading *reading, char *
         char *last = strsep(&step, ":"), *first = strsep(&last, "-");
         int64_t least = count_in(reading, "nodes", first, 0);
         int64_t most = last ? count_in(reading, "nodes", last, (uint32_t)least) : least;
-        int64_t stride = MAX(count_in(reading, "nodes", step, 1), 1);
+        int64_t given_step = count_in(reading, "nodes", step, 1), stride = MAX(given_step, 1);
         all = (struct node_range){MIN(all.least, least),
                                   MAX(all.most, most - (most - least) % stride)};
     }

@@ -93,16 +93,14 @@ static const char *take_value(struct loader *loader, char **rest,
     char *in = *rest, *out = in, quote = '\0';
     for (; *in; in++) {
         bool after_comma = out > *rest && out[-1] == ',' && strchr(BLANKS, *in);
+        bool is_within_list = !quote && after_comma && in[1 + strcspn(in + 1, BLANKS "=,;")] != '=';
         if (quote ? *in == quote : *in == '"' || *in == '\'')
             quote = (char)(quote ? '\0' : *in);
         else if (!quote && attribute &&
-                 separates_attributes(attribute->scope, attribute->parameter, in))
+                 (separates_attributes(attribute->scope, attribute->parameter, in) ||
+                  (!is_within_list && strchr(BLANKS, *in))))
             break;
-        else if (!quote && after_comma && in[1 + strcspn(in + 1, BLANKS "=,;")] != '=')
-            continue;
-        else if (!quote && attribute && strchr(BLANKS, *in))
-            break;
-        else
+        else if (!is_within_list)
             *out++ = *in;
     }
     const char *value = copy_trimmed(loader, *rest, out);

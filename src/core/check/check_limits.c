@@ -192,8 +192,8 @@ static bool keeps_limit(struct limit_check *check, const struct checked_limit *i
     int64_t amount = is_on_time(item) ? minutes_with_start(check, item, used)
                      : item->info->counts == SLURM_COUNTS_JOB
                          ? check_tres_amount(&check->reader, &check->job, item->tres)
-                     : total->has_grown ? total->amount
-                                        : 0;
+                     : total && total->has_grown ? total->amount
+                                                 : 0;
     if (item->limit == SLURM_LIMIT_MAX_TRES_PER_NODE)
         amount /= check->job.map->count;
     /* Only these two amounts are exact, and a minimum needs that. */

@@ -33,8 +33,8 @@ void fairshare_charge_drop_before(struct fairshare *fairshare, uint64_t pass)
     HASH_ITER(hh, fairshare->job_charges, job_charge, next)
     {
         if (job_charge->last_pass < pass) {
-            HASH_DEL(fairshare->job_charges,
-                     job_charge); // NOLINT(clang-analyzer-unix.Malloc): uthash
+            // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): uthash
+            HASH_DEL(fairshare->job_charges, job_charge);
             free(job_charge);
         }
     }
