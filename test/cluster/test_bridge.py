@@ -169,6 +169,8 @@ def test_so_does_one_that_ran_across_a_restart_of_slurmctld(make_cluster):
     cluster.run(f"scontrol requeue {job}")
     cluster.wait_for_state(job, "PENDING")
     wait_for(lambda: request_of(cluster, job) == asked, "its own request")
+    cluster.run(f"scontrol update job={job} NumNodes=1-1")
+    wait_for(lambda: request_of(cluster, job)["MAXNODES"] == "1", "the new end of its range")
 
 
 def test_suspend_frees_cpus_and_resume_waits_for_them(cluster):

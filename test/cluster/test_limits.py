@@ -143,12 +143,12 @@ def test_qos_flags_and_operators_lift_bounds(site):
 
 
 @pytest.mark.parametrize("closing,opening", [
-    ("AllowGroups=daemon", "AllowGroups=nogroup"), ("AllowAccounts=root", "AllowAccounts=ALL"),
-    ("DenyAccounts=guest", "DenyAccounts=root"), ("AllowQos=marker", "AllowQos=ALL"),
+    ("AllowGroups=daemon", "AllowGroups=nogroup"), ("AllowAccounts=host", "AllowAccounts=ALL"),
+    ("DenyAccounts=guest", "DenyAccounts=host"), ("AllowQos=marker", "AllowQos=ALL"),
     ("DenyQos=normal", "DenyQos=marker")])
 def test_a_closed_partition_is_not_tried(site, closing, opening):
     if "guest" not in site.run("sacctmgr -n list account"):
-        add_account(site, "guest")
+        add_account(site, "guest", "add account host")
     before = refusals(site)
     site.running("-w n1 --exclusive")
     site.running("-w n2 --exclusive")

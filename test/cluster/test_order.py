@@ -1,4 +1,5 @@
 """Slurm's own order of jobs, with a real slurmdbd and no policy in wikisched.conf."""
+import re
 import signal
 from pathlib import Path
 
@@ -108,6 +109,20 @@ def test_each_partition_is_protected_and_tiers_and_qos_count(cluster, policy):
     settle(cluster)
     assert cluster.state(lengthy) == "PENDING"
     cluster.running("-p wide -t 2", user=OTHER_USER)
+
+
+def test_the_recipe_gives_slurms_qos_and_fairshare_the_worth_that_the_site_chooses(cluster):
+    two_weeks, qos_percent = 20160, 100 * 100000 / 111000
+    cluster.write_policy(re.sub(r"(?m)^(SLURMPERCENTWEIGHT) .*",
+                                rf"\1 {round(two_weeks / qos_percent)}", RECOMMENDED))
+    assert "warning" not in cluster.run("wikictl reload")
+    cluster.running()
+    heavy, light = cluster.submit(user=OTHER_USER), cluster.submit(user=THIRD_USER)
+    urgent = cluster.submit("-q high", user=OTHER_USER)
+    wait_for_order(cluster, urgent, light, heavy)
+    points = {job: row["components"]["slurm"]["points"] for job, row in priorities(cluster).items()}
+    assert points[urgent] - points[heavy] == pytest.approx(two_weeks, rel=0.01)
+    assert "not kept" not in cluster.attempt("wikiquery doctor").stdout
 
 
 @pytest.mark.long

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from cluster import OTHER_USER, THIRD_USER, wait_for
+from faults import wait_for_both, wait_until_active
 from web_server import WebServer
 
 OWNER, COORDINATOR, OPERATOR = "games", THIRD_USER, "bin"
@@ -69,13 +70,13 @@ def site(make_shared_cluster):
         settings={"PrivateData": "jobs,reservations,usage,users,accounts", "FirstJobId": 777000},
         policy=f"ADMIN3 ALL\nFSPOLICY DEDICATEDPS\nUSERCFG[{OWNER}] MAXJOB=9\nMETRICSPORT 9310\n"
                "PREEMPTPOLICY CANCEL\nCLASSCFG[spare] QDEF=low\nQOSCFG[low] QFLAGS=PREEMPTEE\n"
-               "QOSCFG[single] QFLAGS=PREEMPTOR",
+               "QOSCFG[single] QFLAGS=PREEMPTOR\nSTANDBYHOST localhost",
         accounting=["add account secretlab,open", f"add user {OWNER} account=secretlab",
                     f"add user {OTHER_USER},{COORDINATOR},{OPERATOR} account=open",
                     f"add user {OPERATOR} account=open partition=secretpart",
                     f"add coordinator account=secretlab names={COORDINATOR}",
                     f"modify user {OPERATOR} set adminlevel=operator",
-                    "add qos single GrpJobs=1", "modify account root set qos+=single"])
+                    "add qos single GrpJobs=1", "modify account root,open,secretlab set qos+=single"])
     cluster.run("scontrol create reservation ReservationName=secretresv StartTime=now+60minutes "
                 f"Duration=60 Nodes=n3 Users={OWNER}")
     wait_for(lambda: cluster.query("reservations")["reservations"], "the reservation to be seen")
@@ -200,3 +201,16 @@ def test_a_user_keeps_their_jobs_while_their_name_cannot_be_looked_up(site):
         assert len(cluster.query("jobs", user=OWNER)["jobs"]) == 4
     finally:
         cluster.run("umount /etc/passwd")
+
+
+def test_a_standby_keeps_the_secrets_after_it_takes_over(site):
+    cluster = site.cluster
+    cluster.start_daemon("standby")
+    wait_for_both(cluster)
+    assert not secrets_in(site, "wikiquery status", OTHER_USER)
+    cluster.kill("wikisched")
+    wait_until_active(cluster, "standby")
+    for command in "jobs", "jobs --finished", "job {own_victim}", "job {finished}", "limits":
+        assert wait_for(lambda words=command: secrets_in(site, f"wikiquery {words}", None), command)
+        assert not secrets_in(site, f"wikiquery {command}", OTHER_USER), command
+    test_the_state_and_the_log_are_closed_to_other_users(site)

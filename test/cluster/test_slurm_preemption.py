@@ -138,7 +138,8 @@ def test_a_heterogeneous_job_gives_way_whole_and_the_youngest_goes_first(make_cl
     wait_for(lambda: states() == ["PENDING"] * 2, "both components to be requeued")
     assert (cluster.state(old), cluster.nodes_of(urgent)) == ("RUNNING", ["n3"])
     cluster.cancel(urgent)
-    cluster.run(f"scontrol update job={het} StartTime=now")
+    # slurmd refuses a job in the second in which it has ended that job's last run.
+    cluster.run(f"scontrol update job={het} StartTime=now+2")
     wait_for(lambda: states() == ["RUNNING"] * 2, "the heterogeneous job to run again")
 
 
