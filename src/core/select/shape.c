@@ -134,7 +134,8 @@ static void count_nodes_and_tasks(const struct cluster *cluster, struct shape *s
         shape->widest = request->flags & REQUEST_SPREAD;
     } else {
         shape->least_tasks = shape->most_tasks = max32(request->tasks_per_node, 1);
-        shape->widest = request->max_nodes && shape->max_nodes > least &&
+        /* With --gpus, Slurm adds no node to those that have the GPUs. */
+        shape->widest = request->max_nodes && shape->max_nodes > least && !request->gres_per_job &&
                         !(request->flags & REQUEST_USE_MIN_NODES);
     }
     bool names_nodes = request->max_nodes || request->min_nodes > 1 || shape->widest;

@@ -343,6 +343,15 @@ Test(node_rules, prefer_counted_features_node_counts_and_listed_tasks)
     }
 }
 
+Test(node_rules, a_range_with_gpus_takes_only_the_nodes_that_they_need)
+{
+    site_open("");
+    NODES("n[1-4]", .cpus = 4, .gres = "gpu:4");
+    uint32_t job = SUBMIT(.nodes = 1, .max_nodes = 4, .more.gres_per_job = named("gpu:6"));
+    plan_now();
+    EXPECT_DECISION(job, it->kind == DECISION_START && it->map.count == 2);
+}
+
 Test(node_rules, a_limit_cuts_a_range_down_to_a_listed_count)
 {
     site_open("USERCFG[ann] MAXNODE=3");
