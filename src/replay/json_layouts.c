@@ -252,7 +252,7 @@ static const struct json_layout request_layout = LAYOUT("request", request_field
 #define OWNER struct node_share
 static const struct json_field share_fields[] = {
     {PLAIN(node, NODE)}, {PLAIN(tasks, U32)},  {PLAIN(cpus, U32)},     {PLAIN(memory_mb, U32)},
-    {PLAIN(gres, NAME)}, {PLAIN(cores, NAME)}, {PLAIN(job_gres, U32)},
+    {PLAIN(gres, NAME)}, {PLAIN(cores, NAME)}, {PLAIN(job_gres, U32)}, {PLAIN(gpu_sockets, NAME)},
 };
 static const struct json_layout share_layout = LAYOUT("share", share_fields);
 #undef OWNER

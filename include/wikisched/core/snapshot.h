@@ -118,9 +118,10 @@ struct node_share {
     uint32_t tasks;
     uint32_t cpus;
     uint32_t memory_mb;
-    uint32_t job_gres; /* as planned: this node's part of a total such as --gpus */
-    name_id gres;      /* what it really holds; none: what the request implies */
-    name_id cores;     /* "0-3,8", numbered within the node; none: unknown */
+    uint32_t job_gres;   /* as planned: this node's part of a total such as --gpus */
+    name_id gres;        /* what it really holds; none: what the request implies */
+    name_id cores;       /* "0-3,8", numbered within the node; none: unknown */
+    name_id gpu_sockets; /* "0,0,1": the socket of each GPU that it holds; none: unknown */
 };
 
 /* Shares are in ascending order of node, each node once. */

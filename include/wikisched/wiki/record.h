@@ -42,8 +42,9 @@ struct wiki_share {
     int64_t tasks;
     int64_t cpus; /* in a reservation, 0 is the whole node */
     int64_t memory_mb;
-    const char *cores; /* "0-3,8", numbered within the node */
-    const char *gres;  /* "gpu:a100:2" */
+    const char *cores;       /* "0-3,8", numbered within the node */
+    const char *gres;        /* "gpu:a100:2" */
+    const char *gpu_sockets; /* "0,0,1": the socket of each GPU */
 };
 
 struct wiki_shares {

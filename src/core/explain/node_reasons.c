@@ -117,7 +117,9 @@ static enum node_reason transient_reason(struct pass *pass, const struct select_
         return NODE_IS_SHARING;
     struct select_request instant = select_request_for_an_instant(select);
     if (!node_avail_tasks(cluster, &instant, node, cluster->now).tasks)
-        return NODE_IS_LOAD;
+        return select->shape->minds_free_sockets && node_state->load_until <= cluster->now
+                   ? NODE_IS_SOCKETS_BUSY
+                   : NODE_IS_LOAD;
     if (!node_state->resvs && !node_state->suspended_jobs)
         return NODE_IS_PROMISED;
     wait_reason = wait_reason_on_node(pass, select, node, 1);

@@ -5,6 +5,8 @@
 
 #include <wikisched/base/hostlist.h>
 
+#include "core/resources/sockets.h"
+
 enum {
     ANY_NUMBER_OF_JOBS = 1 << 30,
     SPARE_STEPS = 3
@@ -318,6 +320,8 @@ static void describe_gpus(const struct cluster *cluster, struct node_state *node
     const char *bound = cluster_text(cluster, node_state->node->gres_sockets);
     for (struct text_span item; list_next(&bound, &item);)
         node_state->gpu_sockets += item.length > 4 && memcmp(item.text, "gpu:", 4) == 0;
+    if (node_state->gpu_sockets)
+        node_state->socket_gpus = clamp32(divide_up(gpus->count, node_state->gpu_sockets));
 }
 
 static void describe_host(struct cluster *cluster, uint32_t index)
@@ -396,10 +400,14 @@ static void start_profiles(struct cluster *cluster)
             for (uint32_t i = 0; i < job->map.count; i++)
                 jobs[job->map.shares[i].node]++;
 
-    uint32_t most_gres = 0;
-    for (uint32_t node_type = 0; node_type < cluster->node_type_count; node_type++)
-        most_gres =
-            max32(most_gres, cluster->node_states[cluster->node_types[node_type]].gres->count);
+    uint32_t most_gres = 0, most_sockets = 0;
+    for (uint32_t node_type = 0; node_type < cluster->node_type_count; node_type++) {
+        const struct node_state *model = &cluster->node_states[cluster->node_types[node_type]];
+        most_gres = max32(most_gres, model->gres->count);
+        if (sockets_are_known(model->node))
+            most_sockets = max32(most_sockets, model->node->sockets);
+    }
+    cluster->sockets = arena_alloc(&cluster->arena, most_sockets, sizeof *cluster->sockets);
     int64_t *row = cluster->row = arena_alloc(&cluster->arena, STEP_GRES + most_gres, sizeof *row);
 
     for (uint32_t node = 0; node < cluster->node_count; node++) {

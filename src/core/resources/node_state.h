@@ -78,6 +78,7 @@ struct node_state {
     uint32_t boot_seconds; /* before a job that starts here begins to run */
     uint32_t gpu_column;   /* in the profile, or 0 */
     uint32_t gpu_sockets;  /* that its GPUs are bound to; 0 if they are not bound */
+    uint32_t socket_gpus;  /* on each of those */
     /* Shards or MPS divide its GPUs, so a job that takes a whole GPU takes its parts too. */
     uint32_t part_column, parts_per_gpu;
     const struct node *node;
@@ -134,6 +135,7 @@ struct cluster {
     uint64_t *shared_nodes;        /* those that are not SINGLEUSER; NULL if none is */
     struct memo single_user_nodes; /* see allocation_add_nodes_of */
     int64_t *row;                  /* scratch, as wide as any profile */
+    struct free_socket *sockets;   /* scratch, for as many as any node has */
 
     struct names *names; /* features, GRES and licenses; made on first use */
     struct memo nodes_by_name, features, resource_lists, request_gres;

@@ -1,5 +1,7 @@
 #include "core/select/fit.h"
 
+#include <stdlib.h>
+
 uint32_t fit_threads(const struct shape *shape, const struct node_state *node_state)
 {
     uint32_t asked = shape->key.request.threads_per_core;
@@ -19,7 +21,22 @@ bool fit_hardware(const struct shape *shape, const struct node_state *node_state
            (request->sockets_per_node <= node->sockets &&
             request->cores_per_socket <= node->cores_per_socket &&
             request->threads_per_core <= node->hardware_threads &&
+            (!node_state->gpu_sockets || shape->socket_gpus <= node_state->socket_gpus) &&
             request->tasks_per_socket <= product(node->cores_per_socket, node_state->core_threads));
+}
+
+static bool is_bound(const struct shape *shape, const struct node_state *node_state)
+{
+    return shape->key.request.flags & REQUEST_ENFORCE_BINDING && shape->gpus &&
+           node_state->gpu_sockets;
+}
+
+/* The most sockets that the GPUs of a bound job can be on. */
+static int64_t most_gpu_sockets(const struct shape *shape, const struct node_state *node_state)
+{
+    return shape->gpus->count_per_task || shape->split_gres
+               ? node_state->gpu_sockets
+               : min64(node_state->gpu_sockets, shape->gpus->count);
 }
 
 /* The most CPUs of the node that the job's tasks could ever use. */
@@ -31,10 +48,12 @@ static uint32_t cpus_for_tasks(const struct shape *shape, const struct node_stat
     /* --core-spec replaces what the node itself keeps back. */
     int64_t cpus = max64(product(node->sockets, socket_cpus), node_state->cpus) -
                    product(request->core_spec, node_state->core_threads) - request->thread_spec;
-    if (request->flags & REQUEST_ENFORCE_BINDING && shape->gpus && node_state->gpu_sockets) {
-        int64_t sockets = node_state->gpu_sockets;
-        if (!shape->gpus->count_per_task && !shape->split_gres)
-            sockets = min64(sockets, shape->gpus->count);
+    if (is_bound(shape, node_state)) {
+        int64_t sockets = most_gpu_sockets(shape, node_state);
+        /* Slurm takes a node's GPUs from as few sockets as it can, unless each needs CPUs. */
+        if (request->gres_per_node && !shape->total && !shape->gpus->count_per_task &&
+            !request->cpus_per_gpu)
+            sockets = min64(sockets, divide_up(shape->gpus->count, node_state->socket_gpus));
         cpus = min64(cpus, product(sockets, socket_cpus));
     }
     return clamp32(cpus);
@@ -174,6 +193,61 @@ uint32_t fit_in(const struct cluster *cluster, const struct shape *shape,
     uint32_t tasks = tasks_with_gres(cluster, shape, node_state,
                                      fit_without_gres(cluster, shape, node_state, free), free);
     return tasks >= shape->least_tasks ? tasks : 0;
+}
+
+/* Slurm passes over a socket with fewer free cores than --cores-per-socket. Returns whether enough
+ * sockets are left. */
+static bool drop_full_sockets(const struct shape *shape, const struct node_state *node_state,
+                              struct free_socket *sockets, int64_t free_cores)
+{
+    const struct request *request = &shape->key.request;
+    uint32_t least_cores = max32(request->cores_per_socket, 1), usable = 0, most_gpus = 0;
+    for (uint32_t i = 0; i < node_state->node->sockets; i++) {
+        if (sockets[i].cores < least_cores)
+            sockets[i] = (struct free_socket){0};
+        usable += sockets[i].cores > 0;
+        most_gpus = max32(most_gpus, sockets[i].gpus);
+    }
+    return min64(usable, free_cores / least_cores) >= max32(request->sockets_per_node, 1) &&
+           (!node_state->gpu_sockets || most_gpus >= shape->socket_gpus);
+}
+
+static int compare_sockets(const void *left, const void *right)
+{
+    const struct free_socket *a = left, *b = right;
+    return COMPARE(b->cores, a->cores);
+}
+
+/* A bound job gets only GPUs that have a free core beside them, and only cores beside its GPUs. */
+static void keep_to_gpu_sockets(const struct shape *shape, const struct node_state *node_state,
+                                struct free_socket *sockets, int64_t *free)
+{
+    qsort(sockets, node_state->node->sockets, sizeof *sockets, compare_sockets);
+    int64_t gpus = 0, open = most_gpu_sockets(shape, node_state);
+    for (uint32_t i = 0; i < node_state->node->sockets; i++) {
+        gpus += sockets[i].gpus;
+        if (!sockets[i].gpus || open-- <= 0)
+            sockets[i].cores = 0;
+    }
+    free[node_state->gpu_column] = min64(free[node_state->gpu_column], gpus);
+}
+
+uint32_t fit_in_sockets(const struct shape *shape, const struct node_state *node_state,
+                        struct free_socket *sockets, int64_t *free)
+{
+    if (!drop_full_sockets(shape, node_state, sockets, free[STEP_CPUS] / node_state->core_threads))
+        return 0;
+    if (is_bound(shape, node_state))
+        keep_to_gpu_sockets(shape, node_state, sockets, free);
+    uint32_t socket_tasks = shape->key.request.tasks_per_socket;
+    int64_t cpus = 0, task_cpus = 0;
+    for (uint32_t i = 0; i < node_state->node->sockets; i++) {
+        cpus += product(sockets[i].cores, node_state->core_threads);
+        task_cpus += min64(product(sockets[i].cores, fit_threads(shape, node_state)),
+                           product(socket_tasks, shape->cpus_per_task));
+    }
+    free[STEP_CPUS] = min64(free[STEP_CPUS], cpus);
+    return socket_tasks ? clamp32(task_cpus / shape->cpus_per_task) : UINT32_MAX;
 }
 
 uint32_t fit_when_idle(struct cluster *cluster, const struct shape *shape,

@@ -2,6 +2,7 @@
 #ifndef WIKISCHED_CORE_SELECT_FIT_H
 #define WIKISCHED_CORE_SELECT_FIT_H
 
+#include "core/resources/sockets.h"
 #include "core/select/shape.h"
 
 /* The threads of each core that the job will use. */
@@ -23,6 +24,11 @@ uint32_t fit_without_gres(const struct cluster *cluster, const struct shape *sha
 /* How much of the shape's split_gres fits into `free`, where fit_in gave `tasks`. */
 uint32_t fit_split_gres(const struct cluster *cluster, const struct shape *shape,
                         const struct node_state *node_state, const int64_t *free, uint32_t tasks);
+
+/* Lowers `free` to the CPUs and GPUs that the job could have on these sockets, and returns the most
+ * tasks that they allow. It changes `sockets`. */
+uint32_t fit_in_sockets(const struct shape *shape, const struct node_state *node_state,
+                        struct free_socket *sockets, int64_t *free);
 
 /* Leaves the idle node's resources in the cluster's scratch row. */
 uint32_t fit_when_idle(struct cluster *cluster, const struct shape *shape,

@@ -279,12 +279,21 @@ struct node_avail node_avail_tasks(struct cluster *cluster, const struct select_
                                    uint32_t node, int64_t start)
 {
     struct node_avail avail = {0};
+    const struct shape *shape = select->shape;
+    const struct node_state *node_state = &cluster->node_states[node];
     const int64_t *free = node_avail_resources(cluster, select, node, start, &avail.until);
     if (free)
-        avail.tasks = fit_in(cluster, select->shape, &cluster->node_states[node], free);
-    if (avail.tasks && select->shape->split_gres)
-        avail.gres =
-            fit_split_gres(cluster, select->shape, &cluster->node_states[node], free, avail.tasks);
+        avail.tasks = fit_in(cluster, shape, node_state, free);
+    if (avail.tasks && shape->minds_free_sockets && node_state->allocs &&
+        sockets_are_known(node_state->node)) {
+        uint32_t most =
+            fit_in_sockets(shape, node_state,
+                           sockets_free(cluster, node_state, start, &avail.until), cluster->row);
+        avail.tasks =
+            most < shape->least_tasks ? 0 : min32(most, fit_in(cluster, shape, node_state, free));
+    }
+    if (avail.tasks && shape->split_gres)
+        avail.gres = fit_split_gres(cluster, shape, node_state, free, avail.tasks);
     return avail;
 }
 

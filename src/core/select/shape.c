@@ -70,6 +70,9 @@ static void read_gres(struct cluster *cluster, struct shape *shape)
 {
     shape->gres = cluster_request_gres(cluster, &shape->key.request);
     shape->gpus = resources_find(cluster, shape->gres, "gpu");
+    const struct resource *by_socket = resources_find(
+        cluster, cluster_resources(cluster, shape->key.request.gres_per_socket, NO_NAME), "gpu");
+    shape->socket_gpus = by_socket ? clamp32(by_socket->count) : 0;
     /* A typed total comes after the one for its name. */
     for (uint32_t i = 0; i < shape->gres->count; i++)
         if (shape->gres->items[i].count_per_job)
@@ -162,10 +165,12 @@ static void normalise(const struct cluster *cluster, struct shape *shape)
     shape->alone = shape->exclusive || shape->key.dedicated;
     if (request->flags & REQUEST_OVERSUBSCRIBE && partition && !shape->alone)
         shape->jobs_per_cpu = partition->jobs_per_cpu;
-    shape->minds_sockets = request->sockets_per_node || request->cores_per_socket ||
-                           request->threads_per_core > 1 || request->tasks_per_socket ||
-                           request->core_spec || request->thread_spec ||
-                           request->flags & REQUEST_ENFORCE_BINDING;
+    bool by_sockets = request->sockets_per_node > 1 || request->cores_per_socket > 1 ||
+                      request->tasks_per_socket || request->gres_per_socket ||
+                      (request->flags & REQUEST_ENFORCE_BINDING && shape->gpus);
+    shape->minds_sockets =
+        by_sockets || request->threads_per_core > 1 || request->core_spec || request->thread_spec;
+    shape->minds_free_sockets = by_sockets && !shape->jobs_per_cpu && !shape->exclusive;
     bool slurms_choice = cluster->policy->allocation == ALLOCATE_AS_SLURM;
     shape->least_loaded = slurms_choice && partition && partition->least_loaded;
     shape->compact = shape->eligible->key.obeys_topology && shape->max_nodes > 1 &&

@@ -35,20 +35,22 @@ struct shape {
     uint32_t least_tasks; /* a node that holds fewer is of no use */
     uint32_t most_tasks;  /* on one node */
     uint32_t cpus_per_task;
-    uint32_t least_cpus;   /* that it is given on each node */
-    uint32_t most_cpus;    /* that its partition's jobs may have on one node, together */
-    bool exclusive;        /* Slurm gives it all of a node's CPUs */
-    bool alone;            /* shares its nodes with no other job */
-    bool balanced;         /* spread evenly rather than filling nodes in turn */
-    bool widest;           /* takes as many nodes as it can, not as few */
-    bool minds_sockets;    /* the sockets and cores of a node may limit it */
-    bool least_loaded;     /* takes the least loaded nodes first */
-    bool compact;          /* takes nodes under as few switches as it can */
-    uint32_t jobs_per_cpu; /* that may share a CPU with it, itself included; 0 if none may */
+    uint32_t least_cpus;     /* that it is given on each node */
+    uint32_t most_cpus;      /* that its partition's jobs may have on one node, together */
+    bool exclusive;          /* Slurm gives it all of a node's CPUs */
+    bool alone;              /* shares its nodes with no other job */
+    bool balanced;           /* spread evenly rather than filling nodes in turn */
+    bool widest;             /* takes as many nodes as it can, not as few */
+    bool minds_sockets;      /* the sockets and cores of a node may limit it */
+    bool minds_free_sockets; /* so may the place of its free cores and GPUs */
+    bool least_loaded;       /* takes the least loaded nodes first */
+    bool compact;            /* takes nodes under as few switches as it can */
+    uint32_t jobs_per_cpu;   /* that may share a CPU with it, itself included; 0 if none may */
     const struct resources *gres;
     const struct resource *gpus;  /* one of `gres`, or NULL */
     const struct resource *total; /* likewise: the one that is asked for the whole job */
     uint32_t split_gres;          /* that total, if it may be split over several nodes */
+    uint32_t socket_gpus;         /* --gpus-per-socket */
     const uint64_t *node_counts;  /* a bit for each number of nodes that will do; NULL: any */
     const uint32_t *listed_tasks; /* -m arbitrary: for each required node in turn; or NULL */
     const struct license_needs *licenses;

@@ -87,6 +87,7 @@ static void convert_shares(struct wire_conversion *conversion, struct wiki_share
             .memory_mb = to_count(share->memory_mb),
             .gres = intern(conversion, share->gres),
             .cores = intern(conversion, share->cores),
+            .gpu_sockets = intern(conversion, share->gpu_sockets),
         };
         hostlist_each(share->hosts, add_share, conversion);
     }

@@ -75,6 +75,10 @@ static void add_share(struct text *out, const struct wiki_share *share)
     add_escaped(out, share->cores);
     add_mark(out, '|');
     add_escaped(out, share->gres);
+    if (share->gpu_sockets && *share->gpu_sockets) {
+        add_mark(out, '|');
+        add_escaped(out, share->gpu_sockets);
+    }
 }
 
 /* How many times the field appears. */
@@ -175,8 +179,12 @@ static bool read_share(struct parser *parser, char *value)
     for (size_t i = 0; i < SHARE_PARTS; i++)
         if (!(parts[i] = strsep(&value, "|")) || !unescape(parts[i]))
             return false;
+    char *sockets = strsep(&value, "|");
+    if (sockets && !unescape(sockets))
+        return false;
     struct wiki_share *share = APPEND(parser->shares, parser->share_count);
-    *share = (struct wiki_share){.hosts = parts[0], .cores = parts[4], .gres = parts[5]};
+    *share = (struct wiki_share){
+        .hosts = parts[0], .cores = parts[4], .gres = parts[5], .gpu_sockets = sockets};
     return read_optional_number(parts[1], &share->tasks) &&
            read_optional_number(parts[2], &share->cpus) &&
            read_optional_number(parts[3], &share->memory_mb);

@@ -10,6 +10,7 @@
 
 #include "wikibridge/backend/job_yields.h"
 #include "wikibridge/common/worker.h"
+#include "wikibridge/slurm/jobs/job_holdings.h"
 #include "wikibridge/slurm/jobs/job_segments.h"
 #include "wikibridge/slurm/load_rate.h"
 
@@ -139,6 +140,10 @@ static void take_report(enum channel_kind kind, struct channel_reader *report)
     } else if (kind == REPORT_SEGMENT) {
         uint32_t job = (uint32_t)channel_number(report);
         if (job_segments_note(job, (uint32_t)channel_number(report)))
+            channel.listener.on_job_changed(job);
+    } else if (kind == REPORT_HOLDINGS) {
+        uint32_t job = (uint32_t)channel_number(report);
+        if (job_holdings_note(job, *report))
             channel.listener.on_job_changed(job);
     } else if (kind == REPORT_RESULT) {
         take_result(report);

@@ -46,6 +46,9 @@ enum channel_kind {
      * other priority is followed by SLURM_FACTORS, by "a=10,b=25" or "" for its partitions, and by
      * its enum limit_exemption. */
     REPORT_PRIORITY,
+    /* A job's number, and for each of its nodes its cores, as "0-3", and the socket of each of its
+     * GPUs, as "0,0,1". It has no nodes once it no longer runs. */
+    REPORT_HOLDINGS,
     REPORT_YIELD,  /* the number of a job with --signal=R:, and its seconds; 0 when it is gone */
     REPORT_RESULT, /* enum order_outcome, Slurm's reason number, text, the node at fault */
 };

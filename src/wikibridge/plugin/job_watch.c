@@ -2,6 +2,7 @@
 
 #include "wikibridge/plugin/bridge_process.h"
 #include "wikibridge/plugin/checksum.h"
+#include "wikibridge/plugin/holdings.h"
 #include "wikibridge/plugin/job_locks.h"
 #include "wikibridge/plugin/own_scheduler.h"
 #include "wikibridge/plugin/pending.h"
@@ -24,7 +25,7 @@ enum {
 
 struct watched_job {
     uint32_t number, state;
-    uint64_t checksum, reported_priority;
+    uint64_t checksum, reported_priority, reported_holdings;
     unsigned sweep; /* the last that saw it */
     bool has_note, has_reported_yield;
     struct job_note note;
@@ -165,6 +166,7 @@ void job_watch_visit(job_record_t *job)
     entry->state = job->job_state;
     set_active(entry, IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job) || IS_JOB_COMPLETING(job));
     priority_report_change(job, &entry->reported_priority);
+    holdings_report_change(job, &entry->reported_holdings);
     if (job->warn_flags & KILL_JOB_RESV && !entry->has_reported_yield)
         report_yield(entry, MAX(job->warn_time, 1));
     uint64_t checksum = job_checksum(job);
@@ -202,6 +204,7 @@ static void forget_purged_jobs(void)
         if (entry->prev || (entry->state & JOB_STATE_BASE) == JOB_PENDING)
             bridge_report_job(entry->number);
         priority_report_gone(entry->number, entry->reported_priority);
+        holdings_report_gone(entry->number, entry->reported_holdings);
         if (entry->has_reported_yield)
             report_yield(entry, 0);
         forget(entry);
@@ -306,7 +309,7 @@ bool job_watch_advance(void)
 void job_watch_report_again(void)
 {
     for (struct watched_job *entry = watch.jobs; entry; entry = entry->hh.next) {
-        entry->reported_priority = 0;
+        entry->reported_priority = entry->reported_holdings = 0;
         entry->has_reported_yield = false;
     }
     watch.sweep.began = 0;

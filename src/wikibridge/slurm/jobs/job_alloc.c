@@ -5,6 +5,7 @@
 #include <wikisched/base/slurm_ranges.h>
 #include <wikisched/base/slurm_tasks.h>
 
+#include "wikibridge/slurm/jobs/job_holdings.h"
 #include "wikibridge/slurm/jobs/job_table.h"
 
 struct holding {
@@ -99,7 +100,8 @@ struct wiki_shares describe_shares(struct arena *arena, const job_info_t *job,
     struct holding holding = {.arena = arena, .job = job};
     bool completing = record->state == WIKI_JOB_COMPLETING;
     holding.shares = node_table_shares(arena, context->nodes, job->node_inx, &holding.count);
-    read_cpus(&holding, completing, context->earlier);
+    if (completing || !job_holdings_find(job->job_id, arena, holding.shares, holding.count))
+        read_cpus(&holding, completing, context->earlier);
     for (size_t i = 0; i < holding.count; i++) {
         struct wiki_share *share = &holding.shares[i];
         if (share->cpus <= 0)
