@@ -396,7 +396,7 @@ class Cluster:
         wait_for(lambda: self.query("status")["passes"] >= wanted, f"{count} more passes")
 
     def assert_planned_alone(self):
-        """Slurm's selector makes up for a wrong plan, so a job that runs does not prove it right."""
+        """Slurm's selector makes up for a wrong plan, so a running job proves nothing."""
         counters = self.query("status")["counters"]
         assert not counters["slurm_chosen_starts"] and not counters["refusals"], "\n".join(
             re.findall(".*(?:refused|chosen) by Slurm.*", self.log()))

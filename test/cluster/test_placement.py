@@ -106,6 +106,48 @@ def test_oversubscribing_jobs_share_cpus_once_none_is_idle(mixed):
     last = mixed.submit("-p shared -s")
     wait_for(lambda: mixed.field(last, "%r") != "None", "the fifth job to get a reason")
     assert mixed.query(f"job {last}")["reason"]["code"] == "resources"
+    mixed.assert_planned_alone()
+
+
+def test_jobs_go_where_the_free_cores_and_gpus_lie_as_they_need(make_cluster):
+    node = "Sockets=2 CoresPerSocket=4 Gres=gpu:4"
+    cluster = make_cluster({"a": node, "b": node}, start=False)
+    devices = [cluster.dir / "devices" / f"card{unit}" for unit in range(4)]
+    for device in devices:
+        device.touch()
+    # The first two GPUs are on the second socket.
+    cluster.files = {"gres.conf": [f"Name=gpu File={device} Cores={cores}" for device, cores
+                                   in zip(devices, ("4-7", "4-7", "0-3", "0-3"))]}
+    cluster.start()
+    whole_socket = as_planned(cluster, "-w a -n4 -m block:block --gres=gpu:1")
+    halves = as_planned(cluster, "-w b -n4 --ntasks-per-socket=2")
+    assert cluster.cpus_of(whole_socket)["a"] in ({0, 1, 2, 3}, {4, 5, 6, 7})
+    assert cluster.cpus_of(halves) == {"b": {0, 1, 4, 5}}
+    cluster.restart("wikibridge")  # a new bridge is told the cores again
+    for options, node in (("--cores-per-socket=3", "a"), ("--sockets-per-node=2", "b"),
+                          ("-N1 -n4 --ntasks-per-socket=2", "b"),
+                          ("--gres=gpu:3 -n2 -N1 --gres-flags=enforce-binding", "b")):
+        job = as_planned(cluster, options)
+        assert cluster.nodes_of(job) == [node], options
+        cluster.cancel(job)
+
+    cluster.cancel(whole_socket)
+    # This leaves two GPUs, which are on one socket and so come with only four cores.
+    as_planned(cluster, "-w a -N1 --gres=gpu:2 --cpus-per-gpu=1 -m block:block"
+                        " --gres-flags=enforce-binding")
+    waiting = cluster.submit("-w a -N1 --gres=gpu:2 --cpus-per-gpu=3 --gres-flags=enforce-binding")
+    assert wait_for(lambda: cluster.query(f"job {waiting}")["start"], "its start")["promised"]
+    assert "single sockets" in cluster.query(f"job {waiting}")["reason"]["text"]
+    cluster.assert_planned_alone()
+
+
+def test_with_whole_sockets_a_job_gets_no_more_than_its_tasks_fill(make_cluster):
+    cluster = make_cluster({"n1": "Sockets=2 CoresPerSocket=3"},
+                           settings={"SelectTypeParameters": "CR_Socket_Memory"})
+    jobs = [as_planned(cluster, "-n3") for _ in range(2)]
+    assert [len(cluster.cpus_of(job)["n1"]) for job in jobs] == [3, 3]
+    cluster.cancel()
+    assert len(cluster.cpus_of(as_planned(cluster, "-n2 --ntasks-per-socket=1"))["n1"]) == 6
 
 
 def start_with_topology(make_cluster, plugin, lines):
@@ -144,6 +186,7 @@ def test_jobs_keep_to_blocks_and_segments(make_cluster):
     cluster.cancel(segments, other)
     cluster.wait_for_state(whole, "RUNNING")
     assert cluster.field(whole, "%N") == "n[4-6]"
+    cluster.assert_planned_alone()
 
 
 def test_sleeping_nodes_are_used_last_and_take_jobs_while_they_wake(make_cluster):
@@ -164,3 +207,4 @@ def test_sleeping_nodes_are_used_last_and_take_jobs_while_they_wake(make_cluster
     second = cluster.submit()
     cluster.wait_for_state(second, "CONFIGURING")
     assert cluster.nodes_of(first) == cluster.nodes_of(second) == ["c10"]
+    cluster.assert_planned_alone()

@@ -114,7 +114,8 @@ def test_time_min_fills_the_gap(cluster):
 
 def test_no_start_is_promised_past_a_deadline(cluster):
     cluster.running("-N3 -t 60")
-    late, in_time = (cluster.submit(f"-t 30 --deadline=now+{minutes}minutes") for minutes in (80, 99))
+    late, in_time = (cluster.submit(f"-t 30 --deadline=now+{minutes}minutes")
+                     for minutes in (80, 99))
     assert promise(cluster, in_time)
     answer = cluster.query(f"job {late}")
     assert not answer["promised_start_time"] and "deadline" in answer["reason"]["text"]

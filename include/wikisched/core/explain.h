@@ -27,7 +27,7 @@
     X(LOAD, "load", IS, "over the load limit")                                                     \
     X(OUTSIDE_RESERVATION, "outside_reservation", IS, "outside the job's reservation")             \
     X(RESERVED, "reserved", IS, "in a reservation for other jobs")                                 \
-    X(SOCKETS_BUSY, "sockets_busy", HAS, "too little free on the sockets that it needs")           \
+    X(SOCKETS_BUSY, "sockets_busy", HAS, "too few free cores or GPUs on single sockets")           \
     X(CPUS_BUSY, "cpus_busy", HAS, "too few free CPUs")                                            \
     X(MEMORY_BUSY, "memory_busy", HAS, "too little free memory")                                   \
     X(GRES_BUSY, "gres_busy", HAS, "too few free GRES")                                            \

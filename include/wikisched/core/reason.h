@@ -87,6 +87,7 @@ struct reason {
      * `member` is then the user or account within `name` that it counts, or NULL. */
     const char *tres, *member;
     int64_t wanted, used, allowed;
+    int64_t gpus; /* wanted too, by a job that waits for resources */
     int64_t time;
     job_id other_job;
 };

@@ -72,7 +72,8 @@ static const char *rejection_name(const json_t *node_reason)
         {"too_few_cpus", "CPU"},   {"cpus_busy", "CPU"},        {"too_little_memory", "Memory"},
         {"memory_busy", "Memory"}, {"too_little_disk", "Disk"}, {"too_few_gres", "GRes"},
         {"gres_busy", "GRes"},     {"down", "State"},           {"load", "State"},
-        {"sharing", "Policy"},
+        {"sharing", "Policy"},     {"too_few_sockets", "CPU"},  {"sockets_busy", "CPU"},
+        {"no_switch", "State"},
     };
     return maui_word(names, COUNT_OF(names), text_at(node_reason, "code"), "ReserveTime");
 }

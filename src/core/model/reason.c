@@ -191,8 +191,10 @@ static void describe_queued(const struct reason *reason, int64_t now, struct tex
                       reason->allowed, wait.text);
             break;
         }
-        text_addf(out, "it needs %s, and not enough resources are free on suitable nodes",
-                  amount(LIMIT_CPUS, reason->wanted).text);
+        text_addf(out, "it needs %s", amount(LIMIT_CPUS, reason->wanted).text);
+        if (reason->gpus)
+            text_addf(out, " and %" PRId64 " GPU%s", reason->gpus, reason->gpus == 1 ? "" : "s");
+        text_add(out, ", and not enough resources are free on suitable nodes");
         if (reason->used)
             text_addf(out, "; %s %s ahead of it in the queue",
                       amount(LIMIT_JOBS, reason->used).text, is_or_are(reason->used));

@@ -67,6 +67,16 @@ struct node_alloc *allocation_find(const struct cluster *cluster, uint32_t node,
 void allocation_remove_map(struct cluster *cluster, struct task_map map, uint32_t job,
                            enum alloc_kind kind);
 
+/* How much of one GRES it is for. */
+static inline int64_t allocation_gres(const struct node_alloc *alloc, name_id word)
+{
+    for (uint32_t i = 0; i < alloc->gres->count; i++)
+        if (alloc->gres->items[i].word == word)
+            return resource_amount(&alloc->gres->items[i], alloc->share->tasks,
+                                   alloc->share->job_gres);
+    return 0;
+}
+
 static inline bool allocation_overlaps(const struct node_alloc *alloc, int64_t start, int64_t end)
 {
     return alloc->start < end && start < alloc->end;

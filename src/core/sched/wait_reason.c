@@ -134,6 +134,9 @@ struct reason wait_reason_find(struct pass *pass, const struct job *job,
         reason.code = REASON_RESOURCES;
     reason.limit_kind = LIMIT_CPUS;
     reason.wanted = shape->size.cpus;
+    if (shape->gpus)
+        reason.gpus =
+            resources_total(shape->gres, shape->gpus->word, shape->size.nodes, shape_tasks(shape));
     return reason;
 }
 
@@ -150,6 +153,8 @@ void wait_reason_review(struct pass *pass, uint32_t index)
         if (map_for_an_instant(pass, job, &select))
             return;
     }
-    *reason = (struct reason){
-        .code = REASON_RESOURCES, .limit_kind = LIMIT_CPUS, .wanted = reason->wanted};
+    *reason = (struct reason){.code = REASON_RESOURCES,
+                              .limit_kind = LIMIT_CPUS,
+                              .wanted = reason->wanted,
+                              .gpus = reason->gpus};
 }

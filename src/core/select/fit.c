@@ -25,6 +25,12 @@ bool fit_hardware(const struct shape *shape, const struct node_state *node_state
             request->tasks_per_socket <= product(node->cores_per_socket, node_state->core_threads));
 }
 
+/* CR_Socket */
+static bool gives_whole_sockets(const struct node_state *node_state)
+{
+    return node_state->threads > node_state->core_threads;
+}
+
 static bool is_bound(const struct shape *shape, const struct node_state *node_state)
 {
     return shape->key.request.flags & REQUEST_ENFORCE_BINDING && shape->gpus &&
@@ -82,9 +88,12 @@ uint32_t fit_in_cpus(const struct shape *shape, const struct node_state *node_st
         tasks = cores / cores_per_task(shape, node_state);
     else if (request->tasks_per_core)
         tasks = min32(tasks, clamp32(product(cores, request->tasks_per_core)));
-    if (request->tasks_per_socket && node_state->node->sockets)
-        tasks =
-            min32(tasks, clamp32(product(node_state->node->sockets, request->tasks_per_socket)));
+    if (request->tasks_per_socket && node_state->node->sockets) {
+        uint32_t sockets = gives_whole_sockets(node_state) && !shape->gres->count
+                               ? cpus / node_state->threads
+                               : node_state->node->sockets;
+        tasks = min32(tasks, clamp32(product(sockets, request->tasks_per_socket)));
+    }
     return min32(tasks, node_state->single_task ? 1 : shape->most_tasks);
 }
 
@@ -173,6 +182,22 @@ uint32_t fit_split_gres(const struct cluster *cluster, const struct shape *shape
     return clamp32(most);
 }
 
+/* Whether Slurm looks at a node with so many free CPUs. It wants a full socket's or core's tasks to
+ * fit, even if the job has fewer. */
+static bool is_worth_a_look(const struct cluster *cluster, const struct shape *shape,
+                            const struct node_state *node_state, uint32_t cpus)
+{
+    const struct request *request = &shape->key.request;
+    if (gives_whole_sockets(node_state) && cpus / node_state->threads < request->sockets_per_node)
+        return false;
+    uint32_t tasks =
+        request->tasks_per_socket ? request->tasks_per_socket : request->tasks_per_core;
+    return tasks < 2 || request->tasks_per_node || request->flags & REQUEST_OVERCOMMIT ||
+           !cluster->snapshot->srun_deals_tasks ||
+           product(cpus / node_state->core_threads, fit_threads(shape, node_state)) >=
+               product(tasks, shape->cpus_per_task);
+}
+
 uint32_t fit_without_gres(const struct cluster *cluster, const struct shape *shape,
                           const struct node_state *node_state, const int64_t *free)
 {
@@ -182,6 +207,8 @@ uint32_t fit_without_gres(const struct cluster *cluster, const struct shape *sha
     if (shape->exclusive && node_state->cpus > shape->most_cpus)
         return 0;
     uint32_t cpus = min32((uint32_t)free[STEP_CPUS], shape->most_cpus);
+    if (shape->minds_sockets && !is_worth_a_look(cluster, shape, node_state, cpus))
+        return 0;
     cpus = cpus_with_memory(cluster, shape, node_state, cpus, free[STEP_MEMORY]);
     uint32_t tasks = fit_in_cpus(shape, node_state, cpus);
     return tasks >= shape->least_tasks ? tasks : 0;
@@ -240,14 +267,19 @@ uint32_t fit_in_sockets(const struct shape *shape, const struct node_state *node
     if (is_bound(shape, node_state))
         keep_to_gpu_sockets(shape, node_state, sockets, free);
     uint32_t socket_tasks = shape->key.request.tasks_per_socket;
-    int64_t cpus = 0, task_cpus = 0;
+    uint32_t threads = fit_threads(shape, node_state);
+    int64_t socket_cores = divide_up(product(socket_tasks, shape->cpus_per_task), threads);
+    int64_t cores = 0, task_cores = 0, tasks = 0;
     for (uint32_t i = 0; i < node_state->node->sockets; i++) {
-        cpus += product(sockets[i].cores, node_state->core_threads);
-        task_cpus += min64(product(sockets[i].cores, fit_threads(shape, node_state)),
-                           product(socket_tasks, shape->cpus_per_task));
+        cores += sockets[i].cores;
+        task_cores += min64(sockets[i].cores, socket_cores);
+        tasks += min64(product(sockets[i].cores, threads), socket_tasks);
     }
-    free[STEP_CPUS] = min64(free[STEP_CPUS], cpus);
-    return socket_tasks ? clamp32(task_cpus / shape->cpus_per_task) : UINT32_MAX;
+    free[STEP_CPUS] = min64(free[STEP_CPUS], product(cores, node_state->core_threads));
+    /* For a job with GRES, Slurm limits only the cores of each socket, and not its tasks. */
+    int64_t by_cores = product(task_cores, threads) / shape->cpus_per_task;
+    return !socket_tasks ? UINT32_MAX
+                         : clamp32(shape->gres->count ? by_cores : min64(by_cores, tasks));
 }
 
 uint32_t fit_when_idle(struct cluster *cluster, const struct shape *shape,
@@ -287,8 +319,12 @@ struct node_share fit_share_with_gres(const struct cluster *cluster, const struc
             cores = max64(cores, divide_up(tasks, request->tasks_per_core));
         if (shape->least_cpus)
             cores = max64(cores, divide_up(shape->least_cpus, node_state->core_threads));
-        share.cpus = clamp32(divide_up(cores * node_state->core_threads, node_state->threads) *
-                             node_state->threads);
+        int64_t units = divide_up(cores * node_state->core_threads, node_state->threads);
+        if (request->tasks_per_socket && gives_whole_sockets(node_state) && !shape->gres->count)
+            units = max64(units, divide_up(tasks, request->tasks_per_socket));
+        if (shape->socket_gpus && gives_whole_sockets(node_state))
+            units = max64(units, min32(request->sockets_per_node, tasks));
+        share.cpus = clamp32(units * node_state->threads);
     }
     share.memory_mb = clamp32(max64(memory_for(cluster, shape, node_state, share.cpus),
                                     product(gpus, request->memory_per_gpu_mb)));

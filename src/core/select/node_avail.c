@@ -90,10 +90,7 @@ static int64_t unused_gres(const struct node_state *node_state, const struct nod
         if (!(alloc->parts & ALLOC_MEM_GRES) || !allocation_overlaps(alloc, time, time + 1) ||
             alloc->alloc_owner->access->affinities[resv->rule] == AFFINITY_CLOSED)
             continue;
-        for (const struct resource *held = alloc->gres->items;
-             held < END_OF(alloc->gres->items, alloc->gres->count); held++)
-            if (held->word == word)
-                count -= resource_amount(held, alloc->share->tasks, alloc->share->job_gres);
+        count -= allocation_gres(alloc, word);
     }
     return max64(count, 0);
 }
@@ -275,6 +272,29 @@ const int64_t *node_avail_resources(struct cluster *cluster, const struct select
     return open ? cluster->row : NULL;
 }
 
+/* Slurm itself splits a total such as --gpus over a job's nodes, and takes any that are free at the
+ * start. Returns whether it could take some here that are promised to a job that starts later. */
+static bool risks_promised_gres(const struct select_request *select,
+                                const struct node_state *node_state, int64_t start,
+                                const int64_t *free)
+{
+    const struct shape *shape = select->shape;
+    name_id word = shape->total->word;
+    uint32_t column = node_gres_column(node_state, word);
+    int64_t at_start = node_state->gres->items[column - STEP_GRES].count;
+    bool is_promised = false;
+    for (const struct node_alloc *alloc = node_state->allocs; alloc; alloc = alloc->next) {
+        if (!(alloc->parts & ALLOC_MEM_GRES) ||
+            !allocation_overlaps(alloc, start, start + select->seconds))
+            continue;
+        int64_t held = allocation_gres(alloc, word);
+        is_promised |= held && alloc->kind == ALLOC_RESERVED && alloc->start > start;
+        at_start -= alloc->kind == ALLOC_RUNNING ? held : 0;
+    }
+    int64_t on_others = max32(shape->min_nodes, 2) - 1;
+    return is_promised && free[column] < min64(at_start, shape->split_gres - on_others);
+}
+
 struct node_avail node_avail_tasks(struct cluster *cluster, const struct select_request *select,
                                    uint32_t node, int64_t start)
 {
@@ -292,6 +312,8 @@ struct node_avail node_avail_tasks(struct cluster *cluster, const struct select_
         avail.tasks =
             most < shape->least_tasks ? 0 : min32(most, fit_in(cluster, shape, node_state, free));
     }
+    if (avail.tasks && shape->split_gres && risks_promised_gres(select, node_state, start, free))
+        avail.tasks = 0;
     if (avail.tasks && shape->split_gres)
         avail.gres = fit_split_gres(cluster, shape, node_state, free, avail.tasks);
     return avail;

@@ -168,8 +168,9 @@ static void normalise(const struct cluster *cluster, struct shape *shape)
     bool by_sockets = request->sockets_per_node > 1 || request->cores_per_socket > 1 ||
                       request->tasks_per_socket || request->gres_per_socket ||
                       (request->flags & REQUEST_ENFORCE_BINDING && shape->gpus);
-    shape->minds_sockets =
-        by_sockets || request->threads_per_core > 1 || request->core_spec || request->thread_spec;
+    shape->minds_sockets = by_sockets || request->threads_per_core > 1 ||
+                           request->tasks_per_core > 1 || request->core_spec ||
+                           request->thread_spec;
     shape->minds_free_sockets = by_sockets && !shape->jobs_per_cpu && !shape->exclusive;
     bool slurms_choice = cluster->policy->allocation == ALLOCATE_AS_SLURM;
     shape->least_loaded = slurms_choice && partition && partition->least_loaded;

@@ -54,6 +54,10 @@ typedef struct listIterator list_itr_t;
 #include <src/slurmctld/srun_comm.h>
 #endif
 
+#ifdef CR_SOCKET
+#define SELECT_SOCKET CR_SOCKET
+#endif
+
 /* Commits the job to the nodes that Slurm's selector gives it. `scheduler` is for accounting. */
 static inline int allocate_job(job_record_t *job, uint32_t scheduler)
 {

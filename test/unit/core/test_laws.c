@@ -54,6 +54,14 @@ Test(laws, the_same_holds_with_gpu_totals_switches_and_shared_cpus)
          .least_premises = 10);
 }
 
+Test(laws, the_same_holds_with_short_limits_deadlines_and_slurms_reservations)
+{
+    PLAY(WITH_EVERYTHING | WITH_SLURM_TIMES, .seeds = 80, .on_plan = note_contention,
+         .least_premises = 60);
+    PLAY(PLAIN | WITH_SLURM_TIMES | WITH_PLACEMENT, .seeds = 40, .on_plan = note_contention,
+         .least_premises = 30);
+}
+
 Test(laws, the_naive_planner_agrees_on_hundreds_of_nodes)
 {
     PLAY(WITH_EVERYTHING, .seeds = 3, .nodes = 200, .on_plan = note_contention,
@@ -312,6 +320,8 @@ static void everything_is_explained(void)
 Test(laws, every_waiting_job_can_be_explained_without_changing_the_plan)
 {
     PLAY(WITH_EVERYTHING, .seeds = 60, .on_plan = everything_is_explained, .least_premises = 3500);
+    PLAY(WITH_EVERYTHING | WITH_PLACEMENT | WITH_SLURM_TIMES, .seeds = 20,
+         .on_plan = everything_is_explained, .least_premises = 1000);
 }
 
 /* A job that is like one in the queue, but often uses a name that the snapshot does not have. */
@@ -530,6 +540,8 @@ static void order_does_not_matter(void)
 Test(laws, the_order_of_the_input_does_not_change_the_plan)
 {
     PLAY(WITH_EVERYTHING, .seeds = 200, .on_plan = order_does_not_matter, .least_premises = 340);
+    PLAY(WITH_EVERYTHING | WITH_PLACEMENT | WITH_SLURM_TIMES, .seeds = 40,
+         .on_plan = order_does_not_matter, .least_premises = 30);
 }
 
 static bool runs_after_plan(uint32_t job)

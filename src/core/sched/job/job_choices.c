@@ -64,6 +64,17 @@ static void add_choice(struct choice_list *list, struct job_choice choice, uint3
         *APPEND(list->items, list->count) = choice;
 }
 
+/* The order of the snapshot's reservations must have no effect. */
+static int compare_choices(const void *left, const void *right, void *cluster)
+{
+    const struct job_choice *a = left, *b = right;
+    if (a->is_magnetic != b->is_magnetic)
+        return COMPARE(a->is_magnetic, b->is_magnetic);
+    int by_name =
+        strcmp(cluster_text(cluster, a->reservation), cluster_text(cluster, b->reservation));
+    return by_name ? by_name : COMPARE(a->license, b->license);
+}
+
 struct job_choices job_choices_in(struct pass *pass, const struct job *job,
                                   const struct partition *partition, struct job_choice *only)
 {
@@ -94,6 +105,7 @@ struct job_choices job_choices_in(struct pass *pass, const struct job *job,
         bool attracts = cluster->now + job_seconds(job) <= reservation->end_time;
         add_choice(&list, (struct job_choice){reservation->name, 0, true, attracts}, licenses);
     }
+    qsort_r(list.items, list.count, sizeof *list.items, compare_choices, cluster);
     struct job_choices choices = {only, list.count};
     if (list.count == 1)
         *only = list.items[0];

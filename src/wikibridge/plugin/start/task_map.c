@@ -318,6 +318,18 @@ static int allocate_on_required_nodes(job_record_t *job, struct ordered_map *map
     return allocate(job, scheduler);
 }
 
+/* With CR_Socket, Slurm would by default deal a node's tasks over its free sockets, and give the
+ * job all that they touch. The plan has only as many sockets as the tasks fill. */
+static void fill_sockets_in_turn(job_details_t *details)
+{
+    uint32_t base = details->task_dist & SLURM_DIST_STATE_BASE;
+    if (slurm_conf.select_type_param & SELECT_SOCKET &&
+        (base == SLURM_DIST_UNKNOWN || base == SLURM_DIST_BLOCK || base == SLURM_DIST_CYCLIC))
+        details->task_dist =
+            (details->task_dist & SLURM_DIST_STATE_FLAGS) |
+            (base == SLURM_DIST_CYCLIC ? SLURM_DIST_CYCLIC_BLOCK : SLURM_DIST_BLOCK_BLOCK);
+}
+
 int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t scheduler, bool *exact)
 {
     job_details_t *details = job->details, asked = *details;
@@ -328,6 +340,7 @@ int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t sched
     /* The plan has allowed for --switches, and Slurm's wait for them may have begun later. */
     uint32_t switches = job->req_switch;
     job->req_switch = 0;
+    fill_sockets_in_turn(details);
 
     int error = allocate_on_required_nodes(job, map, scheduler, exact);
 
@@ -337,6 +350,7 @@ int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t sched
     details->exc_node_bitmap = asked.exc_node_bitmap;
     details->min_nodes = asked.min_nodes;
     details->max_nodes = asked.max_nodes;
+    details->task_dist = asked.task_dist;
     job->req_switch = switches;
     if (error)
         free_job_resources(&job->job_resrcs);

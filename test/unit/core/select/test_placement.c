@@ -360,3 +360,86 @@ Test(node_rules, a_limit_cuts_a_range_down_to_a_listed_count)
     plan_now();
     EXPECT_DECISION(job, it->kind == DECISION_START && it->map.count == 2);
 }
+
+Test(gpus, a_total_keeps_off_a_node_where_slurm_could_take_promised_ones)
+{
+    site_open("");
+    NODES("g[1-2]", .cpus = 4, .gres = "gpu:4");
+    RUNNING("g1*2");
+    uint32_t first = SUBMIT(.with = "g1", .nodes = 1, .tasks = 3, .gres = "gpu:2");
+    uint32_t lasting = SUBMIT(.limit = DAY, .more = {.gres_per_job = named("gpu:6")});
+    uint32_t brief = SUBMIT(.limit = MINUTE, .more = {.gres_per_job = named("gpu:6")});
+    plan_now();
+    EXPECT_PROMISE(first, HOUR);
+    cr_expect_neq(decision_of(lasting)->kind, DECISION_START);
+    EXPECT_TEXT(lasting, "6 GPUs");
+    EXPECT_START(brief, "g1*1,g2*1");
+}
+
+static void holds(uint32_t job, const char *cores, const char *gpu_sockets)
+{
+    struct node_share *share = (struct node_share *)job_at(job)->map.shares;
+    share->cores = named(cores);
+    share->gpu_sockets = named(gpu_sockets);
+}
+
+/* Each node has 4 of its 8 cores busy: on a, those of one socket, and on b, two of each. */
+static void open_half_busy_nodes(void)
+{
+    site_open("");
+    NODES("a,b", .cpus = 8, .gres = "gpu:4");
+    for (const char *const *name = (const char *[]){"a", "b", NULL}; *name; name++) {
+        set_hardware(*name, 2, 4, 1);
+        node_named(*name)->gres_sockets = named("gpu:0,gpu:1");
+    }
+    site.snapshot->srun_deals_tasks = true;
+    holds(RUNNING("a*4", .gres = "gpu:1"), "0-3", "1");
+    holds(RUNNING("b*4", .gres = "gpu:2"), "2-5", "0,1");
+}
+
+Test(sockets, a_job_goes_where_the_free_cores_and_gpus_lie_as_it_needs)
+{
+    const uint32_t bound = REQUEST_ENFORCE_BINDING;
+    for (int i = 0; i < 7; i++) {
+        open_half_busy_nodes();
+        const struct {
+            struct job_spec spec;
+            const char *map; /* NULL: it has to wait */
+        } cases[] = {
+            {{.more = {.cores_per_socket = 3}}, "a*1"},
+            {{.more = {.sockets_per_node = 2}}, "b*1"},
+            {{.nodes = 1, .tasks = 4, .more = {.tasks_per_socket = 2}}, "b*4"},
+            {{.more = {.sockets_per_node = 2, .cores_per_socket = 3}}, NULL},
+            {{.gres = "gpu:2", .request_flags = bound}, "b*1"},
+            {{.nodes = 1, .tasks = 3, .gres = "gpu:1", .request_flags = bound}, "a*3"},
+            {{.more = {.sockets_per_node = 1, .gres_per_socket = named("gpu:2")}}, NULL},
+        };
+        uint32_t job = site_submit(cases[i].spec);
+        plan_now();
+        if (cases[i].map) {
+            EXPECT_START(job, cases[i].map);
+        } else {
+            EXPECT_PROMISE(job, HOUR);
+            EXPECT_TEXT(job, "2 have too few free cores or GPUs on single sockets");
+        }
+    }
+}
+
+Test(sockets, a_node_needs_room_for_a_full_sockets_tasks)
+{
+    open_half_busy_nodes();
+    uint32_t job = SUBMIT(.cpus_per_task = 2, .more = {.tasks_per_socket = 3});
+    plan_now();
+    EXPECT_PROMISE(job, HOUR);
+}
+
+Test(sockets, whole_sockets_are_booked_for_tasks_that_may_not_share_one)
+{
+    site_open("");
+    NODES("n1", .cpus = 8, .threads = 4);
+    set_hardware("n1", 2, 4, 1);
+    uint32_t job = SUBMIT(.tasks = 2, .more = {.tasks_per_socket = 1}), next = SUBMIT();
+    plan_now();
+    cr_expect_eq(share_of(job, 0)->cpus, 8);
+    EXPECT_PROMISE(next, HOUR);
+}

@@ -141,6 +141,8 @@ static void describe_hardware(void)
         node->sockets = cores % 2 ? 1 : 2;
         node->cores_per_socket = cores / node->sockets;
         node->hardware_threads = node->threads_per_core;
+        if (node->gres && node->sockets == 2 && chance(60))
+            node->gres_sockets = named(ONE_OF("gpu:0,gpu:1", "gpu:0,gpu:1", "gpu:1"));
         node->weight = chance(25) ? 10 : 1;
         node->power = chance(10) ? POWER_ASLEEP : POWER_ON;
         char path[64];
@@ -153,6 +155,16 @@ static void describe_hardware(void)
     /* The driver gives each job cores of its own, where it shows them. */
     snapshot->partitions[1].jobs_per_cpu = traits & WITH_PREEMPTION || chance(50) ? 0 : 2;
     snapshot->partitions[1].forces_oversubscribe = chance(50);
+}
+
+static void add_slurms_reservation(void)
+{
+    site_add_license("y", 2);
+    add_reservation("pull", RESERVATION_SLURM, false);
+    struct reservation *added = &site.snapshot->reservations[site.snapshot->reservation_count - 1];
+    added->magnetic = chance(50);
+    added->flexible = chance(30);
+    added->slurm_access[CRED_USER] = named(ONE_OF("ann", "ann,bob", "-ann"));
 }
 
 static void open_random_site(uint32_t nodes)
@@ -174,8 +186,10 @@ static void open_random_site(uint32_t nodes)
         add_reservation("two", RESERVATION_ADMIN, sometimes(WITH_NODE_RULES, 50));
     if (sometimes(WITH_RESERVATIONS, 30))
         add_reservation("theirs", RESERVATION_SLURM, false);
-    if (sometimes(WITH_PREEMPTION, 50))
+    if (sometimes(WITH_PREEMPTION, 50) || sometimes(WITH_PLACEMENT, 70))
         reveal_cores();
+    if (traits & WITH_SLURM_TIMES)
+        add_slurms_reservation();
 }
 
 static void choose_size(struct job_spec *spec)
@@ -230,6 +244,11 @@ static void choose_placement(struct job_spec *spec)
     more->memory_per_gpu_mb = (spec->gres || more->gres_per_job) && chance(20) ? 600 : 0;
     more->tasks_per_socket = chance(8) ? between(1, 2) : 0;
     more->sockets_per_node = chance(5) ? 2 : 0;
+    more->cores_per_socket = chance(6) ? between(2, 3) : 0;
+    if (!spec->gres && !spec->gres_per_task && !more->gres_per_job && chance(4)) {
+        more->gres_per_socket = named("gpu:1");
+        more->sockets_per_node = between(1, 2);
+    }
     more->core_spec = chance(3);
     more->switches = chance(20) ? between(1, 2) : 0;
     more->switch_wait_seconds = more->switches ? TICK * between(1, 20) : 0;
@@ -240,6 +259,27 @@ static void choose_placement(struct job_spec *spec)
         spec->constraint = ONE_OF("a*1", "b*2", "[a*1&b*1]");
     spec->request_flags |= chance(30) ? REQUEST_OVERSUBSCRIBE : 0;
     spec->request_flags |= chance(10) ? REQUEST_USE_MIN_NODES : 0;
+    spec->request_flags |= chance(30) ? REQUEST_ENFORCE_BINDING : 0;
+    spec->request_flags |= chance(4) ? REQUEST_OVERCOMMIT : 0;
+    spec->threads = chance(8) ? between(1, 2) : 0;
+    if (chance(3))
+        *spec = (struct job_spec){
+            .partition = "all", .tasks = 3, .with = "n1,n2,n1", .request_flags = REQUEST_ARBITRARY};
+}
+
+static void choose_times(uint32_t index)
+{
+    struct job *job = job_at(index);
+    if (chance(25))
+        job->min_limit_seconds = MINUTE * between(1, 2);
+    if (job->min_limit_seconds >= job->limit_seconds)
+        job->min_limit_seconds = 0;
+    if (chance(20))
+        job->deadline_time = site.snapshot->now + job->limit_seconds + TICK * between(1, 30);
+    if (chance(15))
+        job->request.reservation = named(ONE_OF("pull", "pull,theirs"));
+    if (chance(15))
+        job->request.licenses = named(ONE_OF("x|y", "y:2|x:2", "y"));
 }
 
 /* Often several with one request, which is what the planner's caches feed on. */
@@ -262,6 +302,8 @@ static void submit_random_jobs(void)
         spec.blocks = sometimes(WITH_BLOCKS, 4) ? BLOCK_SLURM_USER_HOLD : 0;
         spec.begin = sometimes(WITH_BLOCKS, 8) ? TICK * between(1, 50) : 0;
         uint32_t job = site_submit(spec);
+        if (traits & WITH_SLURM_TIMES)
+            choose_times(job);
         if (traits & WITH_PREDICTIONS)
             job_at(job)->predicted_seconds = between(1, (uint32_t)spec.limit / 2);
     } while (chance(35));

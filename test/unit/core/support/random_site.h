@@ -21,6 +21,8 @@ enum trait {
     /* GPU totals, sockets, switches or blocks, weights, sleeping nodes and shared CPUs. It is apart
      * from the rest, because some laws work out maps by simpler rules. */
     WITH_PLACEMENT = 1 << 15,
+    /* --time-min, --deadline, licenses with |, and magnetic, flexible and listed reservations. */
+    WITH_SLURM_TIMES = 1 << 16,
     WITH_PREDICTIONS = 1 << 20, /* random ones, and backfill by them */
 };
 
