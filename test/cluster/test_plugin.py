@@ -15,7 +15,9 @@ def shared(make_shared_cluster):
         partitions=["batch Nodes=ALL Default=YES", "high Nodes=ALL PriorityTier=10"],
         settings={"ScronParameters": "enable", "PriorityType": "priority/multifactor",
                   "PriorityWeightPartition": 1000},
-        accounting=["add account lab,other", f"add user {OTHER_USER} account=lab GrpTRES=cpu=5",
+        accounting=["add account lab,other,narrow",
+                    f"add user {OTHER_USER} account=lab GrpTRES=cpu=5",
+                    f"add user {OTHER_USER} account=narrow GrpTRES=node=1",
                     f"add user {OTHER_USER} account=other"])
 
 
@@ -33,6 +35,12 @@ def test_a_start_is_refused_at_an_accounting_limit_however_often_it_is_tried(clu
     assert cluster.field(second, "%r").startswith("AssocGrpCpuLimit")
     cluster.cancel(first)
     start(cluster, second, "n1*2:n2*2")
+
+
+def test_a_range_that_was_refused_at_a_limit_starts_on_fewer_nodes(cluster):
+    job = cluster.submit("-A narrow -N1-2", user=OTHER_USER)
+    assert "AssocGrpNodeLimit" in ask(cluster, f"STARTJOB ARG={job} TASKLIST=n1:n2")
+    start(cluster, job, "n1")
 
 
 def test_a_waiting_job_in_a_higher_tier_stops_no_start(cluster):

@@ -57,6 +57,8 @@ static void on_result(void *context, const struct plugin_result *result)
                                             : xstrdup(result->text);
         /* The plugin may not have reported a new reservation yet, and the next plan must see it. */
         slurm_cache_parts_changed(backend_cache(), LOAD_TABLES);
+        if (answer.refusal == WIKI_REFUSAL_LIMIT)
+            slurm_cache_parts_changed(backend_cache(), LOAD_ACCOUNTING);
     }
     slurm_cache_order_done(backend_cache());
     order->done(order->context, &answer);

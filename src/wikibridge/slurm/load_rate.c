@@ -26,6 +26,7 @@ enum {
     /* A load that took longer than this was held up by something else. */
     MOST_US_PER_JOB = 20,
     MOST_US_PER_NODE = 5,
+    MOST_US_PER_ASSOCIATION = 100,
     /* Loading one job costs about as much as this many in a full list. */
     SINGLE_JOB_COST = 100,
 };
@@ -87,7 +88,7 @@ unsigned load_rate_begin(struct load_rate *rate, uint64_t now, size_t changed_jo
         rate->tables_due = now + TABLES_INTERVAL_MS;
     }
     /* Each start and end changes the minutes that limits count. */
-    if (rate->counts_minutes && changed_jobs)
+    if ((rate->counts_minutes && changed_jobs) || rate->reported & LOAD_ACCOUNTING)
         rate->accounting_due = rate->accounting_earliest;
     if (now >= rate->accounting_due)
         scope |= LOAD_ACCOUNTING;
@@ -117,7 +118,7 @@ static void pause_after_all_jobs(struct load_rate *rate, uint64_t now,
 static void pause_after_accounting(struct load_rate *rate, uint64_t now,
                                    const struct load_outcome *outcome)
 {
-    uint64_t cost_ms = outcome->accounting_cost_us / 1000;
+    uint64_t cost_ms = MIN(outcome->accounting_cost_us, MOST_US_PER_ASSOCIATION * outcome->accounting_records) / 1000;
     uint64_t interval = MIN(MAX(cost_ms * ACCOUNTING_PAUSE, ACCOUNTING_INTERVAL_MS),
                             LONGEST_ACCOUNTING_INTERVAL_MS);
     rate->counts_minutes = outcome->counts_minutes;

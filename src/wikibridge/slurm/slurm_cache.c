@@ -95,6 +95,7 @@ static void take_in(struct slurm_cache *cache)
         .jobs_sent = fresh->jobs ? 1 + job_table_count(fresh->jobs) : 0,
         .nodes_sent = fresh->nodes ? fresh->nodes->count : 0,
         .nodes_moved = fresh->nodes && !node_tables_show_same_use(state->nodes, fresh->nodes),
+        .accounting_records = fresh->accounting ? fresh->accounting->records.count : 0,
         .accounting_cost_us = load->accounting_cost_us,
         .counts_minutes = fresh->accounting && fresh->accounting->counts_minutes,
         .accounting_is_behind = load->accounting_is_behind,

@@ -16,6 +16,7 @@ static struct {
     unsigned full_loads;
     bool counts_minutes;
     unsigned accounting_loads;
+    uint64_t accounting_delay_us;
 } slurm;
 
 static unsigned load(void)
@@ -31,7 +32,8 @@ static unsigned load(void)
     load_rate_end(&slurm.rate, slurm.now,
                   &(struct load_outcome){.scope = scope,
                                          .cost_us = UINT64_C(1000) * (full ? FULL_MS : 1),
-                                         .accounting_cost_us = 1000,
+                                         .accounting_records = 10,
+.accounting_cost_us = 1000 + slurm.accounting_delay_us,
                                          .counts_minutes = slurm.counts_minutes,
                                          .job_count = JOBS,
                                          .jobs_sent = full ? JOBS : reported,
@@ -146,4 +148,22 @@ Test(load_rate, accounting_follows_each_job_only_if_a_limit_counts_minutes)
         load();
         cr_assert_eq(slurm.accounting_loads, slurm.counts_minutes ? 2 : 1);
     }
+}
+
+static uint64_t ms_until_accounting(void)
+{
+    uint64_t began = slurm.now;
+    for (slurm.accounting_loads = 0; !slurm.accounting_loads;)
+        load();
+    return slurm.now - began;
+}
+
+Test(load_rate, accounting_is_loaded_after_a_refusal_and_no_later_after_a_delay)
+{
+    come_to_rest(true);
+    slurm.accounting_delay_us = 500000;
+    ms_until_accounting();
+    cr_assert_leq(ms_until_accounting(), 2000 + FULL_MS);
+    slurm.rate.reported = LOAD_TABLES | LOAD_ACCOUNTING;
+    cr_assert_leq(ms_until_accounting(), 10 + FULL_MS);
 }
