@@ -1,7 +1,8 @@
 /* Each limit has a group of jobs that it counts. The check goes over the jobs three times. First
  * the plan's starts name the groups that matter. Then the jobs that have started are added to those
  * groups. Last, the starts are added in the order of the actions, and each is tested against the
- * limits that bind it. */
+ * limits that bind it. If there are more starts than started jobs, the first step would cost more
+ * than it saves, and so every group is counted. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,7 +52,8 @@ struct limit_check {
     struct counted_node *nodes;
     struct association_state *associations; /* by index */
     enum limit_step step;
-    bool tests; /* in this step, and for this job */
+    bool makes_groups; /* in this step */
+    bool tests;        /* in this step, and for this job */
     struct checked_job job;
     const struct slurm_qos *own_qos, *qos[2]; /* the second pair is in order of precedence */
     const struct checked_limits *qos_limits[2];
@@ -71,7 +73,7 @@ static struct job_group *group_for(struct limit_check *check, const void *owner,
     struct job_group *group;
     unsigned hash = hash_of(owner, member);
     HASH_FIND_BYHASHVALUE(hh, check->groups, &key, sizeof key, hash, group);
-    if (!group && check->step == STEP_NAME_GROUPS) {
+    if (!group && check->makes_groups) {
         group = arena_alloc(&check->checker->arena, 1, sizeof *group);
         group->key = key;
         HASH_ADD_BYHASHVALUE(hh, check->groups, key, sizeof key, hash, group);
@@ -262,7 +264,7 @@ static bool add_to_associations(struct limit_check *check, const struct associat
         if (!state->is_linked)
             state->parent = accounting_association(accounting, at->parent_id);
         state->is_linked = true;
-        if (!state->group && check->step == STEP_NAME_GROUPS && at->limits)
+        if (!state->group && check->makes_groups && at->limits)
             state->group = arena_alloc(&check->checker->arena, 1, sizeof *state->group);
         if (state->group) {
             const struct checked_limits *limits = state->group->limits;
@@ -283,7 +285,8 @@ static bool add_to_slurms_limits(struct limit_check *check)
     const struct association *own = accounting_association(check->accounting, job->association);
     if (!own)
         return true;
-    const struct partition *partition = check_job_partition(&check->reader, &check->job);
+    check_find_partition(check->checker, &check->job);
+    const struct partition *partition = check->job.partition;
     const struct slurm_qos *qos = accounting_qos(check->accounting, job_slurm_qos(job));
     const struct slurm_qos *other =
         partition ? accounting_qos(check->accounting, partition->qos) : NULL;
@@ -339,7 +342,7 @@ static const struct limits *limits_of(const struct credential *credential,
 static bool add_to_credential(struct limit_check *check, const struct credential *credential,
                               const struct credential *user, enum credential_kind kind)
 {
-    if (check->step == STEP_NAME_GROUPS && !limits_any(limits_of(credential, user)))
+    if (check->makes_groups && !limits_any(limits_of(credential, user)))
         return true;
     struct job_group *group = group_for(check, credential, (uintptr_t)user);
     if (!group)
@@ -375,14 +378,43 @@ static bool add_job(struct limit_check *check, uint32_t index)
     return !check->associations || add_to_slurms_limits(check);
 }
 
+/* The starts are not in the order of the snapshot, so each would begin with cache misses. Each step
+ * follows what the one before it fetched a few starts ago. */
+static void prefetch_starts(const struct limit_check *check, uint32_t at)
+{
+    enum {
+        STEP_STARTS = 4
+    };
+    const struct plan *plan = check->checker->plan;
+    const struct job *jobs = check->checker->snapshot->jobs;
+    if (at + 2 * STEP_STARTS >= plan->action_count)
+        return;
+    uint32_t far = plan->actions[at + 2 * STEP_STARTS].job;
+    __builtin_prefetch(&jobs[far].state);
+    __builtin_prefetch(&jobs[far].association);
+    __builtin_prefetch(&jobs[far].request);
+    __builtin_prefetch(&plan->decisions[far].map);
+    __builtin_prefetch(&plan->decisions[far].credentials);
+    const struct decision *near = &plan->decisions[plan->actions[at + STEP_STARTS].job];
+    __builtin_prefetch(near->map.shares);
+    __builtin_prefetch(near->credentials);
+}
+
 static bool add_starts(struct limit_check *check, enum limit_step step)
 {
     const struct plan *plan = check->checker->plan;
     check->step = step;
-    for (uint32_t i = 0; i < plan->action_count; i++)
+    for (uint32_t i = 0; i < plan->action_count; i++) {
+        prefetch_starts(check, i);
         if (plan->actions[i].kind == ACTION_START && !add_job(check, plan->actions[i].job))
             return false;
+    }
     return true;
+}
+
+static bool counts_as_started(const struct job *job)
+{
+    return job->state == JOB_RUNNING || job->state == JOB_SUSPENDED;
 }
 
 /* A victim counts until it has ended, and a suspended job counts all the time. */
@@ -397,11 +429,20 @@ bool check_limits(struct checker *checker)
         check.associations =
             arena_alloc(&checker->arena, snapshot->accounting.association_count + 1,
                         sizeof *check.associations);
-    add_starts(&check, STEP_NAME_GROUPS);
+    uint32_t *started = NULL, started_count = 0;
+    for (uint32_t job = 0; job < snapshot->job_count; job++)
+        if (counts_as_started(&snapshot->jobs[job]))
+            *APPEND(started, started_count) = job;
+    check.makes_groups = true;
+    if (checker->plan->action_count < started_count) {
+        add_starts(&check, STEP_NAME_GROUPS);
+        check.makes_groups = false;
+    }
     check.step = STEP_ADD;
-    for (uint32_t job = 0; (check.groups || check.associations) && job < snapshot->job_count; job++)
-        if (snapshot->jobs[job].state == JOB_RUNNING || snapshot->jobs[job].state == JOB_SUSPENDED)
-            add_job(&check, job);
+    bool has_groups = check.makes_groups || check.groups || check.associations;
+    for (uint32_t i = 0; has_groups && i < started_count; i++)
+        add_job(&check, started[i]);
+    free(started);
     bool within = add_starts(&check, STEP_ADD_AND_TEST);
     HASH_CLEAR(hh, check.groups);
     HASH_CLEAR(hh, check.nodes);

@@ -126,17 +126,16 @@ struct checked_job check_job_of(const struct checker *checker, uint32_t index)
     return job;
 }
 
-const struct partition *check_job_partition(const struct tres_reader *reader,
-                                            const struct checked_job *job)
+void check_find_partition(const struct checker *checker, struct checked_job *job)
 {
-    const struct snapshot *snapshot = reader->checker->snapshot;
+    const struct snapshot *snapshot = checker->snapshot;
+    const char *chosen = job->job->state == JOB_PENDING ? job->decision->partition : NULL;
     name_id name = job->job->request.partitions;
-    if (job->job->state == JOB_PENDING && job->decision->partition)
-        name = names_find(snapshot->names, job->decision->partition);
-    for (uint32_t i = 0; i < snapshot->partition_count; i++)
+    if (chosen && strcmp(chosen, snapshot_text(snapshot, name)) != 0)
+        name = names_find(snapshot->names, chosen);
+    for (uint32_t i = 0; !job->partition && i < snapshot->partition_count; i++)
         if (snapshot->partitions[i].name == name)
-            return &snapshot->partitions[i];
-    return NULL;
+            job->partition = &snapshot->partitions[i];
 }
 
 static int64_t gres_of(struct checker *checker, const struct checked_job *job,
@@ -187,7 +186,7 @@ static const struct checked_weights *read_weights(struct tres_reader *reader, co
 static int64_t billing_of(struct tres_reader *reader, const struct checked_job *job)
 {
     const struct snapshot *snapshot = reader->checker->snapshot;
-    const struct partition *partition = check_job_partition(reader, job);
+    const struct partition *partition = job->partition;
     if (!partition || !partition->billing_weights)
         return job->cpus;
     if (!reader->weights)

@@ -40,6 +40,7 @@ struct checked_job {
     const struct job *job;
     const struct decision *decision;
     const struct task_map *map;
+    const struct partition *partition; /* NULL until it is found, or if the job names none */
     int64_t cpus, memory_mb;
 };
 
@@ -57,9 +58,8 @@ const struct checked_limits *check_read_limits(struct tres_reader *reader, name_
 const struct checked_limits *check_read_gres_limits(struct tres_reader *reader, const char *text);
 
 struct checked_job check_job_of(const struct checker *checker, uint32_t index);
-/* Returns NULL if the job names none. */
-const struct partition *check_job_partition(const struct tres_reader *reader,
-                                            const struct checked_job *job);
+/* Billing needs it. */
+void check_find_partition(const struct checker *checker, struct checked_job *job);
 int64_t check_tres_amount(struct tres_reader *reader, const struct checked_job *job,
                           const struct checked_tres *tres);
 

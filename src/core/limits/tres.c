@@ -134,9 +134,9 @@ static int64_t gres_on_node(struct cluster *cluster, const struct tres *tres,
                             const struct tres_job *job, const struct node_share *share,
                             bool allocated)
 {
-    int64_t on_node = count_in(cluster->node_states[share->node].gres, tres->word, NULL);
+    const struct node_state *node = &cluster->node_states[share->node];
     if (job->whole_nodes && !(allocated && share->gres && job->job->state != JOB_PENDING))
-        return on_node;
+        return count_in(node->gres, tres->word, NULL);
     if (allocated && share->gres)
         return count_in(cluster_resources(cluster, share->gres, NO_NAME), tres->word, NULL);
     int64_t asked = count_in(job->gres, tres->word, share);
@@ -144,7 +144,7 @@ static int64_t gres_on_node(struct cluster *cluster, const struct tres *tres,
         return asked;
     /* Slurm chooses the type, so allow for this one. */
     int64_t untyped = count_in(job->gres, tres->untyped_word, share);
-    return allocated ? min64(untyped, on_node) : untyped;
+    return allocated && untyped ? min64(untyped, count_in(node->gres, tres->word, NULL)) : untyped;
 }
 
 static int64_t gres_amount(struct cluster *cluster, const struct tres *tres,

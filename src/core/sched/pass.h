@@ -81,6 +81,7 @@ struct pass {
 
     /* Each of these is private to the module in its comment. */
     struct priority_resvs *priority_resvs; /* priority_resv.c */
+    struct memo nodes_by_kind;             /* try_start.c */
     struct resv_depth *resv_depth;         /* resv_depth.c */
     struct memo choosers;                  /* slurm_choice.c */
     struct chooser *last_chooser;          /* slurm_choice.c */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/resources/trial.h"
 #include "core/sched/blocked_nodes.h"
 #include "core/sched/by_prediction.h"
 #include "core/sched/decision.h"
@@ -152,6 +153,24 @@ static uint32_t most_wasteful_kind(const struct cluster *cluster, const struct s
     return kind;
 }
 
+static const uint64_t *nodes_of_kind(struct pass *pass, uint32_t kind)
+{
+    struct cluster *cluster = &pass->cluster;
+    bool is_new;
+    struct {
+        uint32_t kind;
+        uint64_t *nodes;
+    } *known =
+        cluster_memo_get(cluster, &pass->nodes_by_kind, &kind, sizeof kind, sizeof *known, &is_new);
+    if (!is_new)
+        return known->nodes;
+    known->nodes = cluster_new_bitmap(cluster);
+    for (uint32_t node = 0; node < cluster->node_count; node++)
+        if (cluster->node_states[node].node_type == kind)
+            bitmap_add(known->nodes, node);
+    return known->nodes;
+}
+
 /* A job that is over a limit on one kind of node may be within it on another. */
 static bool try_smaller_nodes(struct pass *pass, const struct start_attempt *attempt,
                               const struct job_partition *job_part, struct task_map *map)
@@ -167,9 +186,7 @@ static bool try_smaller_nodes(struct pass *pass, const struct start_attempt *att
     struct reason why;
     for (uint32_t kind;
          !placed && (kind = most_wasteful_kind(cluster, select.shape, *map)) != UINT32_MAX;) {
-        for (uint32_t node = 0; node < cluster->node_count; node++)
-            if (cluster->node_states[node].node_type == kind)
-                bitmap_add(excluded, node);
+        bitmap_or(excluded, nodes_of_kind(pass, kind), cluster->bitmap_words);
         if (!place_now(pass, attempt->job, &select, excluded, map))
             break;
         placed = trim_to_limits(pass, attempt, job_part, map, &why);

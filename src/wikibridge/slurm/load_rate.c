@@ -118,7 +118,9 @@ static void pause_after_all_jobs(struct load_rate *rate, uint64_t now,
 static void pause_after_accounting(struct load_rate *rate, uint64_t now,
                                    const struct load_outcome *outcome)
 {
-    uint64_t cost_ms = MIN(outcome->accounting_cost_us, MOST_US_PER_ASSOCIATION * outcome->accounting_records) / 1000;
+    uint64_t cost_ms =
+        MIN(outcome->accounting_cost_us, MOST_US_PER_ASSOCIATION * outcome->accounting_records) /
+        1000;
     uint64_t interval = MIN(MAX(cost_ms * ACCOUNTING_PAUSE, ACCOUNTING_INTERVAL_MS),
                             LONGEST_ACCOUNTING_INTERVAL_MS);
     rate->counts_minutes = outcome->counts_minutes;

@@ -31,10 +31,10 @@ struct load_outcome {
     size_t jobs_sent, nodes_sent; /* 0 where Slurm just answered "no change" */
     bool changed;                 /* a record differs */
     size_t accounting_records;
-    uint64_t accounting_cost_us;  /* 0 if it was not loaded */
-    bool counts_minutes;          /* as in struct accounting_table */
-    bool accounting_is_behind;    /* as in struct slurm_load */
-    bool nodes_moved;             /* in state, or in what is allocated */
+    uint64_t accounting_cost_us; /* 0 if it was not loaded */
+    bool counts_minutes;         /* as in struct accounting_table */
+    bool accounting_is_behind;   /* as in struct slurm_load */
+    bool nodes_moved;            /* in state, or in what is allocated */
 };
 
 /* A zeroed one wants everything loaded at once. */

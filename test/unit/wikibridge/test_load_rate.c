@@ -33,7 +33,7 @@ static unsigned load(void)
                   &(struct load_outcome){.scope = scope,
                                          .cost_us = UINT64_C(1000) * (full ? FULL_MS : 1),
                                          .accounting_records = 10,
-.accounting_cost_us = 1000 + slurm.accounting_delay_us,
+                                         .accounting_cost_us = 1000 + slurm.accounting_delay_us,
                                          .counts_minutes = slurm.counts_minutes,
                                          .job_count = JOBS,
                                          .jobs_sent = full ? JOBS : reported,
