@@ -26,6 +26,7 @@ PARTS = {
     "race": real_slurm.race,
     "burst": large_slurm.burst,
     "large": large_slurm.long_queue,
+    "memory": large_slurm.memory,
     "model": model.model,
 }
 USUAL_PARTS = ["planner", "limits", "switches", "daemon", "queries", "web", "idle"]

@@ -115,3 +115,16 @@ def long_queue(setup):
                                            for _ in range(11))
                 row(nodes, waiting, name, *map(duration, (next_start, sbatch, squeue)),
                     f"{at_rest:.1%}", f"{peak_mb(pids[1])} MB" if cluster.wiki2 else "")
+
+
+def memory(setup):
+    """The bridge's peak memory on a real slurmctld"""
+    heading("Nodes", "Running", "Waiting", "The bridge's peak memory")
+    with large_cluster(setup, 500) as cluster:
+        burst_seconds(cluster, 500)
+        time.sleep(QUIET_SECONDS / 4)
+        row(500, 500 * CPUS, 0, f"{peak_mb(cluster.pid('wikibridge'))} MB")
+    with large_cluster(setup, 1000) as cluster:
+        fill_and_queue(cluster, 1000, 20000)
+        time.sleep(QUIET_SECONDS)
+        row(1000, 10, 20000, f"{peak_mb(cluster.pid('wikibridge'))} MB")

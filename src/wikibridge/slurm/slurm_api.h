@@ -19,6 +19,7 @@
 /* Exported, but not declared in the public header. */
 const char *slurm_job_state_string(uint32_t state);
 void slurm_xfree(void **pointer);
+void slurm_free_job_info_members(job_info_t *job);
 void slurm_free_will_run_response_msg(void *message);
 #if SLURM_SINCE(24, 5)
 const char *slurm_job_state_reason_string(enum job_state_reason reason);

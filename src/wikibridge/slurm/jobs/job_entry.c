@@ -78,16 +78,21 @@ bool job_entry_covers(const struct job_entry *entry, struct job_name name)
            (entry->name.task == name.task || ranges_contain(entry->waiting_tasks, name.task));
 }
 
-void job_message_free(job_info_msg_t *message)
+void job_message_drop_record(job_info_t *job)
 {
     /* libslurm 22.05 forgets these. Each is left NULL, so later versions do not mind. */
-    for (uint32_t i = 0; message && i < message->record_count; i++) {
-        job_info_t *job = &message->job_array[i];
-        char **forgotten[] = {&job->admin_comment, &job->cluster_features, &job->cronspec,
-                              &job->prefer, &job->system_comment};
-        for (size_t j = 0; j < COUNT_OF(forgotten); j++)
-            slurm_xfree((void **)forgotten[j]);
-    }
+    char **forgotten[] = {&job->admin_comment, &job->cluster_features, &job->cronspec, &job->prefer,
+                          &job->system_comment};
+    for (size_t i = 0; i < COUNT_OF(forgotten); i++)
+        slurm_xfree((void **)forgotten[i]);
+    slurm_free_job_info_members(job);
+    *job = (job_info_t){0};
+}
+
+void job_message_free(job_info_msg_t *message)
+{
+    for (uint32_t i = 0; message && i < message->record_count; i++)
+        job_message_drop_record(&message->job_array[i]);
     slurm_free_job_info_msg(message);
 }
 

@@ -31,6 +31,8 @@ void job_entry_read(struct arena *arena, const job_info_t *job, struct job_entry
 /* Whether the record is that job or task, or stands for it. */
 bool job_entry_covers(const struct job_entry *entry, struct job_name name);
 
+/* Frees what one record of a message holds, and leaves it empty. */
+void job_message_drop_record(job_info_t *job);
 /* For any message of jobs from libslurm. Accepts NULL. */
 void job_message_free(job_info_msg_t *message);
 

@@ -192,15 +192,15 @@ void job_table_destroy(struct job_table *table)
     }
 }
 
-void job_table_add(struct job_table *table, const job_info_msg_t *jobs,
-                   const struct job_context *context)
+void job_table_add(struct job_table *table, job_info_msg_t *jobs, const struct job_context *context)
 {
-    struct job_entry *entries = arena_alloc(&table->arena, jobs->record_count, sizeof *entries);
     table->updated = jobs->last_update;
     for (uint32_t i = 0; i < jobs->record_count; i++) {
-        job_entry_read(&table->arena, &jobs->job_array[i], &entries[i]);
-        describe(&table->arena, &jobs->job_array[i], context, &entries[i]);
-        put(table, &entries[i]);
+        struct job_entry *entry = arena_alloc(&table->arena, 1, sizeof *entry);
+        job_entry_read(&table->arena, &jobs->job_array[i], entry);
+        describe(&table->arena, &jobs->job_array[i], context, entry);
+        put(table, entry);
+        job_message_drop_record(&jobs->job_array[i]);
     }
 }
 

@@ -24,8 +24,9 @@ struct job_table *job_table_create(void);
 /* Accepts NULL. */
 void job_table_destroy(struct job_table *table);
 
-/* May block on the user database and on slurmctld. Only one thread at a time may call it. */
-void job_table_add(struct job_table *table, const job_info_msg_t *jobs,
+/* Empties the message's records as it goes, so that their memory serves for the entries. May block
+ * on the user database and on slurmctld. Only one thread at a time may call it. */
+void job_table_add(struct job_table *table, job_info_msg_t *jobs,
                    const struct job_context *context);
 
 /* Replaces entries by those of `newer`, which it takes over. */
