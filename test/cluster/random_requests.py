@@ -8,18 +8,29 @@ NODES = {
     "b2": "Sockets=1 CoresPerSocket=4 ThreadsPerCore=1 Feature=new,eth RealMemory=2000",
     "g1": "Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 Feature=new,ib Gres=gpu:v100:4,shard:8",
     "g2": "Sockets=2 CoresPerSocket=2 ThreadsPerCore=2 Feature=old,eth Gres=gpu:a100:2",
+    "m1": "Sockets=1 CoresPerSocket=5 ThreadsPerCore=1 Feature=new,eth Gres=gpu:t4:1,mps:100"
+          " CoreSpecCount=1",
     "o1": "Sockets=1 CoresPerSocket=2 ThreadsPerCore=2 Feature=old,ib",
     "r1": "Sockets=1 CoresPerSocket=2 ThreadsPerCore=1 Feature=new,eth",
+    "r2": "Sockets=1 CoresPerSocket=1 ThreadsPerCore=1 Feature=old,eth RealMemory=400",
 }
-PARTITIONS = ("batch Nodes=a[1-2],b[1-2],g[1-2],r1 Default=YES",
-              "gpu Nodes=g[1-2] DefCpuPerGPU=2",
+PARTITIONS = ("batch Nodes=a[1-2],b[1-2],g[1-2],m1,r[1-2] Default=YES",
+              "gpu Nodes=g[1-2],m1 DefCpuPerGPU=2 DefMemPerGPU=400",
               "spread Nodes=a[1-2],b[1-2] LLN=YES",
-              "shared Nodes=o1 OverSubscribe=YES:2")
+              "whole Nodes=a[1-2],b2 OverSubscribe=EXCLUSIVE",
+              "shared Nodes=o1 OverSubscribe=YES:2",
+              "forced Nodes=o1 OverSubscribe=FORCE:2")
 LICENSES = "matlab:2,ansys:1"
-RESERVATION = "ReservationName=kept Users=root StartTime=now Duration=600 Nodes=r1 Flags=FLEX"
+# Jobs of 400 minutes meet the last one.
+RESERVATIONS = ("ReservationName=kept Users=root StartTime=now Duration=600 Nodes=r1 Flags=FLEX",
+                "ReservationName=magnet Users=root StartTime=now Duration=600 Nodes=r2"
+                " Flags=MAGNETIC",
+                "ReservationName=nightly Users=nobody StartTime=now+5hours Duration=60 Nodes=a2,b2"
+                " Flags=DAILY MaxStartDelay=5")
+# No switch joins m1 and r2 to the rest.
 TREE = ("SwitchName=s1 Nodes=a1,b1,g1,o1", "SwitchName=s2 Nodes=a2,b2,g2,r1",
-        "SwitchName=top Switches=s[1-2]")
-BLOCKS = ("BlockName=k1 Nodes=a1,b1,g1,o1", "BlockName=k2 Nodes=a2,b2,g2,r1", "BlockSizes=4")
+        "SwitchName=top Switches=s[1-2]", "SwitchName=island Nodes=m1,r2")
+BLOCKS = ("BlockName=k1 Nodes=a1,b1,g1,o1,m1", "BlockName=k2 Nodes=a2,b2,g2,r1,r2", "BlockSizes=4")
 # They leave half a socket, a whole one, and the GPUs of one socket.
 FILLERS = ("-w a1 -n2 -m block:block", "-w b1 -n3 -m block:block --mem=2500",
            "-w g1 -n2 --gres=gpu:2 -m block:block", "-w g2 -n1 --gres=gpu:1")
@@ -29,12 +40,12 @@ def gres_lines(devices):
     """The GPUs are bound to sockets, which the harness's own gres.conf does not do."""
     lines = []
     for node, kind, cores in (("g1", "v100", ("0-3", "0-3", "4-7", "4-7")),
-                              ("g2", "a100", ("0-1", "2-3"))):
+                              ("g2", "a100", ("0-1", "2-3")), ("m1", "t4", ("0-4",))):
         for unit, span in enumerate(cores):
             device = devices / f"{node}gpu{unit}"
             device.touch()
             lines.append(f"NodeName={node} Name=gpu Type={kind} File={device} Cores={span}")
-    return [*lines, "NodeName=g1 Name=shard Count=8"]
+    return [*lines, "NodeName=g1 Name=shard Count=8", "NodeName=m1 Name=mps Count=100"]
 
 
 def _size(pick, version):
@@ -52,9 +63,11 @@ def _gpus(pick):
                    f"--gpus={pick([1, 2, 3, 5, 6])}", f"--gpus={pick([2, 3, 5])}",
                    f"--gpus-per-node={count}", "--gpus-per-task=1",
                    "--gpus-per-socket=1 --sockets-per-node=2",
-                   f"--gpus={pick([1, 2, 3])} --ntasks-per-gpu=2", f"--gres=shard:{pick([1, 3])}"])
+                   f"--gpus={pick([1, 2, 3])} --ntasks-per-gpu=2", f"--gres=shard:{pick([1, 3])}",
+                   f"--gres=mps:{pick([30, 100])}"])
     more = pick(["", "", "", f"--cpus-per-gpu={pick([1, 2, 3])}", "--mem-per-gpu=700", "-p gpu",
-                 "--gres-flags=enforce-binding", "--gres-flags=disable-binding"])
+                 "--gres-flags=enforce-binding", "--gres-flags=disable-binding",
+                 "--gpu-bind=closest"])
     return f"{amount} {more}"
 
 
@@ -71,15 +84,17 @@ def _options(pick, version, has_blocks):
         pick(["--core-spec=1", "--thread-spec=1", "--overcommit", "--overcommit",
               f"--mincpus={pick([2, 5])}"]),
         pick(["--exclusive", "--exclusive=user", "--oversubscribe", "-p shared --oversubscribe",
-              "-p spread", "-p shared,batch"]),
+              "-p spread", "-p shared,batch", "-p forced", "-p whole"]),
         "-C " + pick(["old", "new&ib", "old|eth", "[ib|eth]", "new*1", "[old*1&new*1]",
                       "[old*1&new*2]"]),
         f"--prefer={pick(['new', 'eth', 'old&ib'])}",
         pick(["--switches=1@0:01", "--contiguous", "--spread-job", "--use-min-nodes",
               *([f"--segment={pick([1, 2])}"] * 3 if has_blocks else [])]),
         pick(["-w a2", "-w b1,g2", "-x a1,g1", "-m cyclic", "-m plane=2", "--tmp=50"]),
-        pick(["-L matlab", "-L matlab:2,ansys", "--time-min=1", "--deadline=now+5hours",
-              "--reservation=kept", *(["-L matlab|ansys"] if version >= (25, 5) else [])]),
+        pick(["-L matlab", "-L matlab:2,ansys", "--reservation=kept", "--reservation=kept,magnet",
+              *(["-L matlab|ansys"] if version >= (25, 5) else [])]),
+        pick(["-t 400", "-t 400 --time-min=10", "-t 400 --signal=R:USR1@60",
+              "--deadline=now+5hours", "-t 400 --time-min=10 --deadline=now+2hours"]),
     ]
 
 

@@ -23,8 +23,8 @@ class Side:
 
     def __init__(self, make_cluster, unit, wiki2):
         self.cluster = cluster = make_cluster(
-            made_up.NODES, partitions=made_up.PARTITIONS, licenses=made_up.LICENSES, start=False,
-            wiki2=wiki2, scheduler=wiki2, policy="RMPOLLINTERVAL 1")
+            made_up.NODES, partitions=made_up.PARTITIONS, licenses=f"{made_up.LICENSES},taken:1",
+            start=False, wiki2=wiki2, scheduler=wiki2, policy="RMPOLLINTERVAL 1")
         self.version = cluster.slurm_version()
         self.has_blocks = unit == "CR_CPU" and self.version >= (24, 5)
         cluster.settings = {
@@ -35,11 +35,15 @@ class Side:
                          "gres.conf": made_up.gres_lines(cluster.dir / "devices")}
         cluster.may_shift_maps = True
         cluster.start()
-        cluster.run(f"scontrol create reservation {made_up.RESERVATION}")
-        self.jobs, self.fillers = {}, []
+        for reservation in made_up.RESERVATIONS:
+            cluster.run(f"scontrol create reservation {reservation}")
+        # Backfill counts no cycle while nothing could start, so one job always waits for a license.
+        cluster.run("scontrol create reservation ReservationName=taken Users=nobody StartTime=now"
+                    " Duration=UNLIMITED Licenses=taken Flags=LICENSE_ONLY")
+        self.jobs, self.fillers = {}, [] if wiki2 else [cluster.submit("-L taken --nice=1000")]
 
     def fill(self):
-        self.fillers = [self.cluster.running(f"-t 600 {options}") for options in made_up.FILLERS]
+        self.fillers += [self.cluster.running(f"-t 600 {options}") for options in made_up.FILLERS]
 
     def submit(self, requests):
         """Takes {number: components}, and leaves out those that Slurm rejects."""
@@ -81,6 +85,8 @@ class Side:
         return (self.cluster.out / f"{number}.ok").exists()
 
     def story(self, number):
+        if number not in self.jobs:
+            return "sbatch rejects it"
         job, output = self.jobs[number], self.cluster.out / f"{number}.out"
         if job in self.states():
             return f"job {job} waits: {self.cluster.field(job, '%r')}"
@@ -94,13 +100,12 @@ def compare(ours, theirs, requests):
         ours.submit({number: requests[number] for number in numbers[first:first + WAVE]})
         wait_for(lambda: set(ours.states().values()) <= {"PENDING"}, "the jobs to end")
     ours.settle()
-    doubtful = {number: requests[number] for number in numbers
-                if number in ours.jobs and not ours.succeeded(number)}
+    doubtful = {number: requests[number] for number in numbers if not ours.succeeded(number)}
     theirs.submit(doubtful)
     theirs.settle()
     owed = [number for number in doubtful if theirs.succeeded(number)]
     try:
-        wait_for(lambda: not {ours.jobs[number] for number in owed} & set(ours.states()),
+        wait_for(lambda: not {ours.jobs.get(number) for number in owed} & set(ours.states()),
                  "the jobs that ran under backfill", 20)
     except AssertionError:
         pass  # they are named below
