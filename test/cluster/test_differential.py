@@ -16,6 +16,9 @@ from cluster import wait_for
 SEED = int(os.environ.get("WIKISCHED_TEST_SEED", 1))
 # Enough to meet each other, but few enough that the first of them find the cluster as it was.
 WAVE = 10
+# srun would give the first component's tasks to one that names none, and fail unless they happen to
+# fit there.
+HET_STEP = "env -u SLURM_NTASKS -u SLURM_NPROCS -u SLURM_NTASKS_PER_NODE srun --het-group=0,1"
 
 
 class Side:
@@ -49,8 +52,8 @@ class Side:
         """Takes {number: components}, and leaves out those that Slurm rejects."""
         lines = []
         for number, components in requests.items():
-            groups = "--het-group=0,1" if len(components) > 1 else ""
-            script = f"timeout 40 srun {groups} true && : >{number}.ok"
+            step = HET_STEP if len(components) > 1 else "srun"
+            script = f"timeout 40 {step} true && : >{number}.ok"
             words = " : ".join(f"-t 2 {shlex.join(options.split())}" for options in components)
             lines.append(f"echo {number} $(sbatch --parsable -o {number}.out {words} "
                          f"--wrap {shlex.quote(script)} 2>/dev/null)")

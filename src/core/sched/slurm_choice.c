@@ -322,17 +322,26 @@ static struct node_offer offer_of(struct pass *pass, const struct chooser *choos
     return offer;
 }
 
-/* A job has a chooser for each of its reservations, and they share one question and one answer.
- * Returns NULL if the plan has no room for another. */
+/* A job has a chooser for each of its reservations, and they share one question and one answer. */
+static struct slurm_question *find_question(struct pass *pass, const struct chooser *chooser)
+{
+    struct plan *plan = pass->plan;
+    for (uint32_t i = 0; i < plan->question_count; i++)
+        if (plan->questions[i].partition == chooser->shape.key.partition->name &&
+            pass_job(pass, plan->questions[i].job)->request_key == chooser->key.request_key)
+            return &plan->questions[i];
+    return NULL;
+}
+
+/* Returns NULL if the plan has no room for another. */
 static struct slurm_question *question_for(struct pass *pass, const struct chooser *chooser,
                                            uint32_t job)
 {
     struct plan *plan = pass->plan;
     name_id partition = chooser->shape.key.partition->name;
-    for (uint32_t i = 0; i < plan->question_count; i++)
-        if (plan->questions[i].partition == partition &&
-            pass_job(pass, plan->questions[i].job)->request_key == chooser->key.request_key)
-            return &plan->questions[i];
+    struct slurm_question *asked = find_question(pass, chooser);
+    if (asked)
+        return asked;
     if (plan->question_count == MOST_QUESTIONS)
         return NULL;
     if (!plan->questions)
@@ -392,5 +401,9 @@ void slurm_choice_ask_the_rest(struct pass *pass)
 {
     for (struct chooser *chooser = pass->last_chooser; chooser; chooser = chooser->next)
         if (chooser->shape.wait_reason.code)
+            ask(pass, chooser, chooser->first_job, NULL, NULL);
+    /* An answer about only some of a job's reservations would be taken to hold for all. */
+    for (struct chooser *chooser = pass->last_chooser; chooser; chooser = chooser->next)
+        if (!chooser->has_asked && find_question(pass, chooser))
             ask(pass, chooser, chooser->first_job, NULL, NULL);
 }

@@ -228,8 +228,10 @@ static struct job_partition job_partition_in(struct pass *pass, const struct job
         key.most_nodes = limits->most_nodes;
         shape = shape_for(&pass->shapes, &pass->cluster, &key);
     }
-    return (struct job_partition){creds, slurm_choice_shape(pass, job, shape), NULL,
-                                  choice->attracts};
+    /* Most jobs are too large for a magnetic reservation, which is not worth a question. */
+    if (!choice->is_magnetic || !shape->wait_reason.code)
+        shape = slurm_choice_shape(pass, job, shape);
+    return (struct job_partition){creds, shape, NULL, choice->attracts};
 }
 
 static struct reason init_with_one_qos(struct pass *pass, const struct job *job,

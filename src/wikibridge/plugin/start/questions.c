@@ -13,7 +13,7 @@ struct question {
     bool wants_unfit;
     bitstr_t *free_now, *all;
     struct node_sequence order; /* of the nodes that are up */
-    bool has_choice;
+    bool has_choice, could_run;
 };
 
 /* A node that Slurm has lost since the plan is left out. */
@@ -117,21 +117,37 @@ static bool answer_for_now(job_record_t *job, void *context)
     return question->has_choice;
 }
 
+static int answer_when_idle(void *reservation, void *context)
+{
+    struct question *question = context;
+    job_record_t *job = question->job;
+    job->resv_ptr = reservation;
+    bitstr_t *nodes = selector_choose_when_idle(job, question->order);
+    if (nodes)
+        report_nodes(CHANNEL_ANSWER_WHEN_IDLE, job, nodes);
+    question->could_run |= nodes || selector_could_run(job, question->all);
+    FREE_NULL_BITMAP(nodes);
+    return 0;
+}
+
 /* Preferred features are no condition, so they do not count here. */
 static void answer_for_later(struct question *question)
 {
     job_record_t *job = question->job;
     job->details->features_use = job->details->features;
     job->details->feature_list_use = job->details->feature_list;
-    bitstr_t *nodes = selector_choose_when_idle(job, question->order);
-    if (nodes)
-        report_nodes(CHANNEL_ANSWER_WHEN_IDLE, job, nodes);
-    if (!nodes && !question->has_choice && !selector_could_run(job, question->all))
+    if (job->resv_list) {
+        list_t *reservations = list_shallow_copy(job->resv_list);
+        list_for_each(reservations, answer_when_idle, question);
+        FREE_NULL_LIST(reservations);
+    } else {
+        answer_when_idle(job->resv_ptr, question);
+    }
+    if (!question->has_choice && !question->could_run)
         bridge_report_number(CHANNEL_ANSWER_NEVER);
-    FREE_NULL_BITMAP(nodes);
     if (!question->wants_unfit)
         return;
-    nodes = selector_unfit_nodes(job, question->all);
+    bitstr_t *nodes = selector_unfit_nodes(job, question->all);
     report_nodes(CHANNEL_ANSWER_UNFIT, job, nodes);
     FREE_NULL_BITMAP(nodes);
 }
@@ -147,8 +163,6 @@ void question_answer(job_record_t *job, part_record_t *partition, struct channel
     job->part_ptr = partition;
     if (bit_ffs(question.free_now) >= 0)
         start_each_variant(job, answer_for_now, &question);
-    if (job->resv_list && !job->resv_ptr)
-        job->resv_ptr = list_peek(job->resv_list);
     answer_for_later(&question);
     job->part_ptr = own_partition;
 

@@ -86,8 +86,14 @@ static void keep_usable_now(job_record_t *job, bitstr_t *nodes)
     keep_unreserved(job, nodes);
 }
 
+enum width {
+    AS_ASKED,
+    FEWEST,
+    EVERY_NODE,
+};
+
 /* Narrows `nodes` to the selector's choice. */
-static bool select_among(job_record_t *job, bitstr_t *nodes, uint16_t mode, bool fewest)
+static bool select_among(job_record_t *job, bitstr_t *nodes, uint16_t mode, enum width width)
 {
     const job_record_t before = *job;
     struct node_counts counts;
@@ -101,8 +107,11 @@ static bool select_among(job_record_t *job, bitstr_t *nodes, uint16_t mode, bool
     uint32_t offered = (uint32_t)bit_set_count(nodes);
     if (job->details->req_node_bitmap)
         counts.least = MAX(counts.least, (uint32_t)bit_set_count(job->details->req_node_bitmap));
-    counts.wanted = fewest ? counts.least : MAX(counts.least, MIN(counts.wanted, offered));
-    return offered && offered >= counts.least && task_map_rehearse(job, nodes, counts, mode);
+    if (width == EVERY_NODE)
+        counts.least = MAX(counts.least, offered);
+    counts.wanted = width == FEWEST ? counts.least : MAX(counts.least, MIN(counts.wanted, offered));
+    return offered && offered >= counts.least && counts.least <= counts.most &&
+           task_map_rehearse(job, nodes, counts, mode);
 }
 
 static bitstr_t *first_of(struct node_sequence order, uint32_t count, bitstr_t *also)
@@ -118,7 +127,7 @@ typedef bool nodes_test(job_record_t *job, bitstr_t *nodes);
 static bool selector_accepts(job_record_t *job, bitstr_t *nodes)
 {
     keep_suitable(job, nodes);
-    return select_among(job, nodes, SELECT_MODE_TEST_ONLY, true);
+    return select_among(job, nodes, SELECT_MODE_TEST_ONLY, FEWEST);
 }
 
 /* The least number of nodes from the head of `order` that pass together with `also`. All of
@@ -191,14 +200,16 @@ bitstr_t *selector_choose_now(job_record_t *job, bitstr_t *offered, bool fewest)
     keep_usable_now(job, usable);
     keep_suitable(job, usable);
     bitstr_t *nodes = bit_copy(usable);
-    bool found = select_among(job, nodes, SELECT_MODE_RUN_NOW, fewest);
+    bool found = select_among(job, nodes, SELECT_MODE_RUN_NOW, fewest ? FEWEST : AS_ASKED);
+    enum width width = AS_ASKED;
     if (found && !selector_could_run(job, nodes)) {
         FREE_NULL_BITMAP(nodes);
         nodes = needed_nodes_now(job, usable);
         found = nodes != NULL;
+        width = EVERY_NODE; /* some may be there only for their features */
     }
     /* A start offers only the chosen nodes, and the selector may then spread the job otherwise. */
-    if (!found || !select_among(job, nodes, SELECT_MODE_RUN_NOW, false) || !job->job_resrcs) {
+    if (!found || !select_among(job, nodes, SELECT_MODE_RUN_NOW, width) || !job->job_resrcs) {
         FREE_NULL_BITMAP(nodes);
         free_job_resources(&job->job_resrcs);
     }

@@ -11,6 +11,11 @@ static bool has_segments(__attribute__((unused)) const job_record_t *job)
 #endif
 }
 
+static bool has_counted_features(const job_record_t *job)
+{
+    return job->details->feature_list_use && xstrchr(job->details->features_use, '*');
+}
+
 bool task_map_rehearse(job_record_t *job, bitstr_t *nodes, struct node_counts counts, uint16_t mode)
 {
     job_details_t before = *job->details;
@@ -154,7 +159,7 @@ static bool takes_all_usable_cores(job_record_t *job, const struct ordered_map *
     return takes_all;
 }
 
-/* Slurm would look for the counted features apart from the required nodes, and it takes no required
+/* Slurm would look for counted features apart from the required nodes, and it takes no required
  * nodes with several segments. With all other nodes excluded, it takes the same ones without. */
 static int allocate_without_required_nodes(job_record_t *job, uint32_t scheduler)
 {
@@ -170,7 +175,7 @@ static int allocate(job_record_t *job, uint32_t scheduler)
 {
     free_job_resources(&job->job_resrcs);
     if (scheduler != ONLY_REHEARSE)
-        return has_segments(job) || xstrchr(job->details->features_use, '*')
+        return has_segments(job) || has_counted_features(job)
                    ? allocate_without_required_nodes(job, scheduler)
                    : allocate_job(job, scheduler);
     bitstr_t *nodes = bit_copy(job->details->req_node_bitmap);
@@ -187,6 +192,11 @@ static bool allocate_picked_cores(job_record_t *job, struct ordered_map *map, ui
     uint32_t min_cpus = details->min_cpus, max_cpus = details->max_cpus;
     /* Without room to spare, the selector saves CPUs for later nodes that have fewer threads. */
     details->max_cpus = max_cpus == NO_VAL ? INT32_MAX : max_cpus;
+    /* These ask for free cores beyond those that the job takes, and the picking has seen them. */
+    multi_core_data_t layout = *details->mc_ptr;
+    details->mc_ptr->sockets_per_node = details->mc_ptr->cores_per_socket = NO_VAL16;
+    if (job->tres_per_socket)
+        details->mc_ptr->sockets_per_node = layout.sockets_per_node;
     swap_usable_cores(map);
     bool exact = takes_all_usable_cores(job, map);
     if (!exact) {
@@ -212,6 +222,7 @@ static bool allocate_picked_cores(job_record_t *job, struct ordered_map *map, ui
 #endif
     details->min_cpus = min_cpus;
     details->max_cpus = max_cpus;
+    *details->mc_ptr = layout;
     swap_usable_cores(map);
     return exact;
 }
@@ -330,9 +341,22 @@ static void fill_sockets_in_turn(job_details_t *details)
             (base == SLURM_DIST_CYCLIC ? SLURM_DIST_CYCLIC_BLOCK : SLURM_DIST_BLOCK_BLOCK);
 }
 
+static int is_changeable(void *feature, __attribute__((unused)) void *nothing)
+{
+    return ((job_feature_t *)feature)->changeable;
+}
+
 int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t scheduler, bool *exact)
 {
+    /* Slurm looks for each counted feature with the whole job's GPUs and tasks, which no part of a
+     * map holds. So the features are confirmed first, and then hidden, unless they need a boot. */
+    bool hides_features = has_counted_features(job) &&
+                          !list_find_first(job->details->feature_list_use, is_changeable, NULL);
+    if (hides_features && !selector_could_run(job, map->nodes))
+        return ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
     job_details_t *details = job->details, asked = *details;
+    if (hides_features)
+        details->feature_list_use = NULL;
     details->req_node_bitmap = bit_copy(map->nodes);
     details->exc_node_bitmap = bit_copy(map->nodes);
     bit_not(details->exc_node_bitmap);
@@ -351,6 +375,7 @@ int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t sched
     details->min_nodes = asked.min_nodes;
     details->max_nodes = asked.max_nodes;
     details->task_dist = asked.task_dist;
+    details->feature_list_use = asked.feature_list_use;
     job->req_switch = switches;
     if (error)
         free_job_resources(&job->job_resrcs);
