@@ -15,9 +15,11 @@
 #include "wikibridge/plugin/node_watch.h"
 #include "wikibridge/plugin/orders.h"
 #include "wikibridge/plugin/own_scheduler.h"
-#include "wikibridge/plugin/start/het_start.h"
 #include "wikibridge/plugin/start/launch.h"
 #include "wikibridge/plugin/start/preempt.h"
+#include "wikibridge/plugin/submit/het_submission.h"
+#include "wikibridge/plugin/submit/immediate.h"
+#include "wikibridge/plugin/submit/rpc_hook.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -81,9 +83,8 @@ static void *run(__attribute__((unused)) void *nothing)
 {
     while (!stopping && !slurmctld_is_up())
         poll(NULL, 0, WATCH_MS);
-    /* Before the bridge, which would take the borrowed name for a change of scheduler. */
     if (!stopping && !plugin_is_misbuilt())
-        het_start_allow_submission();
+        het_submission_allow();
     bridge_open(slurm_conf_path);
     launch_open(state_folder);
     enum plugin_mode mode = PLUGIN_OBEYING;
@@ -111,6 +112,7 @@ static void *run(__attribute__((unused)) void *nothing)
         node_watch_advance();
         if (mode != wanted_mode())
             change_mode(mode = wanted_mode());
+        immediate_advance(mode == PLUGIN_OBEYING);
         if (channel_clock_ms() >= tick_due_ms) {
             launch_tick();
             tick_due_ms = channel_clock_ms() + TICK_MS;
@@ -131,6 +133,10 @@ EXPORTED int init(void)
     slurm_conf_path = xstrdup(slurm_conf.slurm_conf);
     state_folder = xstrdup(slurm_conf.state_save_location);
     stopping = reconfigured = false;
+    if (!plugin_is_misbuilt()) {
+        het_submission_open();
+        immediate_open();
+    }
     int failure = pthread_create(&thread, NULL, run, NULL);
     has_thread = !failure;
     if (failure)
@@ -145,6 +151,8 @@ EXPORTED int fini(void)
     stopping = true;
     pthread_join(thread, NULL);
     has_thread = false;
+    rpc_hooks_remove();
+    immediate_close();
     /* Slurm saves the notes with the jobs, and they would go stale if the site is leaving. After a
      * hand-over, the state files belong to the other controller. */
     if (!plugin_is_misbuilt() && !slurmctld_config.resume_backup) {

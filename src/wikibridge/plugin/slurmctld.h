@@ -232,6 +232,23 @@ static inline int credential_seconds(void)
 #endif
 }
 
+static inline bool send_reply(slurm_msg_t *request, uint16_t type, void *data)
+{
+#if SLURM_SINCE(24, 11)
+    return send_msg_response(request, type, data) == SLURM_SUCCESS;
+#else
+    slurm_msg_t reply;
+#if SLURM_SINCE(23, 2)
+    response_init(&reply, request, type, data);
+#else
+    response_init(&reply, request);
+    reply.msg_type = type;
+    reply.data = data;
+#endif
+    return slurm_send_node_msg(request->conn_fd, &reply) >= 0;
+#endif
+}
+
 static inline void set_reason(job_record_t *job, uint32_t reason)
 {
     job->state_reason = reason;

@@ -1,63 +1,6 @@
 #include "wikibridge/plugin/start/het_start.h"
 
-#include <poll.h>
-
 #include "wikibridge/plugin/start/launch.h"
-
-enum {
-    MOST_PROBES = 20,
-    PROBE_PAUSE_MS = 50,
-};
-
-static const slurmctld_lock_t config_lock = {.conf = WRITE_LOCK};
-
-/* Returns the reply to an empty request for a heterogeneous job, or ESLURM_IN_STANDBY_MODE. */
-static int probe(const slurm_addr_t *address, uid_t slurm_user)
-{
-    slurm_msg_t request;
-    slurm_msg_t_init(&request);
-    slurm_msg_set_r_uid(&request, slurm_user);
-    request.msg_type = REQUEST_HET_JOB_ALLOCATION;
-    request.address = *address;
-    list_t *no_components = request.data = list_create(NULL);
-    int reply = SLURM_SUCCESS;
-    if (slurm_send_recv_rc_msg_only_one(&request, &reply, 0) != SLURM_SUCCESS)
-        reply = ESLURM_IN_STANDBY_MODE;
-    FREE_NULL_LIST(no_components);
-    return reply;
-}
-
-/* slurmctld takes heterogeneous jobs only under the name sched/backfill. It compares the name at
- * the first such request, and keeps the result for as long as it runs. So it gets that name, an
- * empty request from this thread, and its true name again. */
-void het_start_allow_submission(void)
-{
-    slurm_addr_t address = {0};
-    lock_slurmctld(config_lock);
-    char *true_name = slurm_conf.schedtype;
-    slurm_conf.schedtype = xstrdup("sched/backfill");
-    char *host = xstrdup(slurm_conf.control_addr[MAX(backup_inx, 0)]);
-    uint16_t port = (uint16_t)slurm_conf.slurmctld_port;
-    uid_t slurm_user = slurm_conf.slurm_user_id;
-    unlock_slurmctld(config_lock);
-
-    slurm_set_addr(&address, port, host);
-    int reply = probe(&address, slurm_user);
-    for (int i = 1;
-         i < MOST_PROBES && reply == ESLURM_IN_STANDBY_MODE && !slurmctld_config.shutdown_time;
-         i++) {
-        poll(NULL, 0, PROBE_PAUSE_MS);
-        reply = probe(&address, slurm_user);
-    }
-    if (reply == ESLURM_NOT_SUPPORTED || reply == ESLURM_IN_STANDBY_MODE)
-        error("sched/wiki2: slurmctld may refuse heterogeneous jobs until it is restarted");
-
-    lock_slurmctld(config_lock);
-    xfree(slurm_conf.schedtype);
-    slurm_conf.schedtype = true_name;
-    unlock_slurmctld(config_lock);
-    xfree(host);
-}
 
 static bool are_all_components(const struct start_request *requests, uint32_t count)
 {

@@ -4,10 +4,6 @@
 
 #include "wikibridge/plugin/start/start.h"
 
-/* Makes slurmctld accept such jobs at submission. Call it once slurmctld is up, with no lock held.
- */
-void het_start_allow_submission(void);
-
 /* As start_job, with one request for each component in Slurm's order. */
 struct start_result het_start(struct start_request *requests, uint32_t count);
 
