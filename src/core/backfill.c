@@ -1,7 +1,7 @@
 #include "core/backfill.h"
 
+#include "core/het_job.h"
 #include "core/queue.h"
-#include "core/sched/het_job.h"
 #include "core/sched/priority_resv.h"
 
 /* Limits such as MAXIJOB must count jobs in priority order, although BESTFIT tries them in another

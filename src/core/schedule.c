@@ -10,22 +10,14 @@
 #include <stdlib.h>
 
 #include "core/backfill.h"
+#include "core/het_job.h"
 #include "core/preempt/preempt.h"
 #include "core/sched/by_prediction.h"
-#include "core/sched/het_job.h"
 #include "core/sched/priority_resv.h"
 #include "core/sched/resv_depth.h"
 #include "core/sched/slurm_choice.h"
 #include "core/sched/slurm_order.h"
 #include "core/sched/wait_reason.h"
-
-/* Victims are chosen for the planner's own map, which Slurm would not take. */
-static bool has_chooser(const struct job_partition *job_part)
-{
-    while (job_part && !job_part->shape->chooser)
-        job_part = job_part->next;
-    return job_part;
-}
 
 static void schedule_by_priority(struct pass *pass, uint32_t job, struct job_list *over_soft)
 {
@@ -35,8 +27,7 @@ static void schedule_by_priority(struct pass *pass, uint32_t job, struct job_lis
     if (queued_job_try_start(pass, &attempt))
         return;
     bool promised = false;
-    if (preempt_is_possible(pass, job) && reason_group(why->code) == GROUP_QUEUED &&
-        !has_chooser(attempt.job_parts)) {
+    if (preempt_is_possible(pass, job) && reason_group(why->code) == GROUP_QUEUED) {
         promised = priority_resv_after_completing(pass, job);
         if (promised)
             *why = (struct reason){.code = REASON_PREEMPTING};

@@ -260,6 +260,7 @@ static const struct json_layout share_layout = LAYOUT("share", share_fields);
 #define OWNER struct slurm_choice
 static const struct json_field choice_fields[] = {
     {PLAIN(for_now, BOOL)},
+    {PLAIN(victims, NAME)},
     {LIST("map", map.shares, map.count, share_layout)},
 };
 static const struct json_layout choice_layout = LAYOUT("choice", choice_fields);

@@ -315,6 +315,7 @@ struct recent_waits {
 struct slurm_choice {
     bool for_now; /* otherwise it is for when they are idle, and the shares are whole nodes */
     struct task_map map;
+    name_id victims; /* "12,13_4": it is for now if these are preempted, and only names nodes */
 };
 
 enum slurm_answer_flag {

@@ -242,9 +242,9 @@ struct wiki_start {
     int64_t limit_seconds;     /* a shorter time limit, for a job with --time-min */
     const char *license;       /* which item of "a:2|b" to take */
     struct wiki_shares shares; /* one host each, with its tasks and CPUs */
-    /* For a heterogeneous job, "job:shares:spreads:partition" for each component, such as
-     * "12:2:0:batch,13:1:0:gpu". Each takes that many of `shares` in turn, and `spreads` is 1 in
-     * place of WIKI_START_SLURM_SPREADS. */
+    /* For a heterogeneous job, "job:shares:spreads:limit:partition:license" for each component,
+     * such as "12:2:0:0:batch:,13:1:0:600:gpu:a:2". Each takes that many of `shares` in turn, and
+     * `spreads` is 1 in place of WIKI_START_SLURM_SPREADS. */
     const char *components;
 };
 
@@ -274,6 +274,7 @@ enum wiki_answer_kind {
 struct wiki_selection {
     int64_t kind;              /* enum wiki_answer_kind */
     struct wiki_shares shares; /* one host each, in Slurm's order */
+    const char *victims;       /* that Slurm would preempt for WIKI_ANSWER_NOW: "12,13_4" */
 };
 
 struct wiki_result {
@@ -299,8 +300,10 @@ enum wiki_preemption_flag {
 struct wiki_preemption {
     int64_t flags;
     const char *partition;
-    struct wiki_shares shares; /* as in a start */
-    const char *victims;       /* "12,13_4" */
+    struct wiki_shares shares; /* these three as in a start */
+    int64_t limit_seconds;
+    const char *components;
+    const char *victims; /* "12,13_4" */
 };
 
 enum wiki_hold_owner {

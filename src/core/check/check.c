@@ -88,6 +88,25 @@ static bool check_victim(struct checker *checker, uint32_t victim, uint32_t pree
     return true;
 }
 
+/* The first component of a heterogeneous job has the victims of all. */
+static bool check_victim_of_action(struct checker *checker, uint32_t victim, uint32_t action)
+{
+    const struct plan *plan = checker->plan;
+    const struct job *first = &checker->snapshot->jobs[plan->actions[action].job];
+    for (uint32_t i = action + 1;
+         first->het_leader && i < plan->action_count &&
+         checker->snapshot->jobs[plan->actions[i].job].het_leader == first->het_leader;
+         i++) {
+        struct checker quiet = *checker;
+        quiet.complaint = &(struct text){0};
+        quiet.faulty_job = &(uint32_t){0};
+        if (check_victim(&quiet, victim, plan->actions[i].job))
+            return true;
+        free(quiet.complaint->data);
+    }
+    return check_victim(checker, victim, plan->actions[action].job);
+}
+
 static bool note_action(struct checker *checker, uint32_t action, uint32_t job,
                         enum decision_kind decision_kind)
 {
@@ -108,7 +127,7 @@ static bool check_actions(struct checker *checker)
             return false;
         for (uint32_t v = 0; v < action->victim_count; v++)
             if (!note_action(checker, i, action->victims[v], DECISION_PREEMPT) ||
-                !check_victim(checker, action->victims[v], action->job))
+                !check_victim_of_action(checker, action->victims[v], i))
                 return false;
     }
     return true;

@@ -271,6 +271,14 @@ static bool is_same_map(const struct task_map *a, const struct task_map *b)
     return a->count == b->count && memcmp(a->shares, b->shares, a->count * sizeof *a->shares) == 0;
 }
 
+static bool has_same_nodes(const struct task_map *a, const struct task_map *b)
+{
+    bool same = a->count == b->count;
+    for (uint32_t i = 0; same && i < a->count; i++)
+        same = a->shares[i].node == b->shares[i].node;
+    return same;
+}
+
 /* Whether the nodes suit the request is for Slurm to say, so the map must be just what it said. */
 static bool check_slurms_choice(const struct checked_map *placement)
 {
@@ -283,7 +291,8 @@ static bool check_slurms_choice(const struct checked_map *placement)
             continue;
         for (uint32_t choice = 0; choice < answer->choice_count; choice++)
             is_answer |= answer->choices[choice].for_now == starts &&
-                         is_same_map(&answer->choices[choice].map, placement->map);
+                         (answer->choices[choice].victims ? has_same_nodes : is_same_map)(
+                             &answer->choices[choice].map, placement->map);
     }
     if (!is_answer)
         return FAULT(placement, "is put on nodes that Slurm did not choose");
@@ -311,7 +320,7 @@ bool check_request(struct checker *checker, uint32_t index)
     };
     if (decision->slurm_chose)
         return check_form(&placement) && find_partition(&placement) &&
-               check_slurms_choice(&placement);
+               check_slurms_choice(&placement) && check_time_limit(checker, index);
     if (!check_form(&placement) || !find_partition(&placement) || !check_partition(&placement) ||
         !check_named_nodes(&placement) || !check_counts(&placement) ||
         !check_node_group(&placement) || !check_named_reservation(checker, index) ||

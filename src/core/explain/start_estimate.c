@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-#include "core/sched/het_job.h"
+#include "core/het_job.h"
 #include "core/sched/job/job_init.h"
 #include "core/sched/priority_resv.h"
 #include "core/sched/slurm_order.h"

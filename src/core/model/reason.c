@@ -262,6 +262,11 @@ void reason_describe(const struct reason *reason, int64_t now, struct text *out)
     case REASON_NEEDS_RESERVATION:
         describe_shortfall(reason, out);
         break;
+    case REASON_COMPONENTS:
+        text_add(out, reason->parameter
+                          ? "each of its components needs nodes of its own, and too few suit them"
+                          : reason_summary(reason->code));
+        break;
     case REASON_PARTITION_CLOSED:
         add_name(out, "it can never run: ", reason->parameter);
         add_name(out, " of partition ", reason->name);

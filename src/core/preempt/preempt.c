@@ -16,8 +16,8 @@
 #include "core/preempt/victims.h"
 #include "core/sched/decision.h"
 #include "core/sched/job/job_init.h"
-#include "core/sched/job/job_limits.h"
 #include "core/sched/priority_resv.h"
+#include "core/sched/slurm_choice.h"
 
 /* Each search for victims looks at every running job, so a pass limits this work. When one
  * preemption has succeeded and the limit is reached, the other preemptors wait for the next pass.
@@ -173,11 +173,9 @@ static bool suspends(const struct pass *pass, uint32_t victim)
     return pass->job_scheds[victim].running_job->method == PREEMPT_SUSPEND;
 }
 
-/* Allocates the preemptor, and moves its victims' remaining time to after it. */
-static uint32_t apply(struct pass *pass, uint32_t job, const struct place *place,
-                      const struct victims *victims)
+/* Once the preemptor is allocated, moves its victims' remaining time to after it. */
+static uint32_t postpone(struct pass *pass, const struct victims *victims)
 {
-    place_allocate(pass, job, place, ALLOC_STARTED);
     for (uint32_t i = 0; i < victims->count; i++) {
         if (is_running(pass, victims->jobs[i]) && suspends(pass, victims->jobs[i])) {
             victim_give_up(pass, victims->jobs[i], ALLOC_ALL);
@@ -189,8 +187,9 @@ static uint32_t apply(struct pass *pass, uint32_t job, const struct place *place
     return resume_resv_settle(pass);
 }
 
-static void record(struct pass *pass, uint32_t job, const struct place *place,
-                   struct victims *victims)
+/* The first of the jobs gets all the victims. */
+static void record(struct pass *pass, const uint32_t *jobs, const struct place *places,
+                   uint32_t job_count, struct victims *victims)
 {
     uint32_t *taken = arena_alloc(&pass->cluster.arena, victims->count, sizeof *taken), count = 0;
     for (uint32_t i = 0; i < victims->count; i++) {
@@ -211,7 +210,8 @@ static void record(struct pass *pass, uint32_t job, const struct place *place,
             node_order_update(&pass->order, &pass->cluster, map.shares[s].node);
         }
     }
-    try_start_record(pass, job, place, taken, count);
+    for (uint32_t i = 0; i < job_count; i++)
+        try_start_record(pass, jobs[i], &places[i], i ? NULL : taken, i ? 0 : count);
     for (uint32_t i = 0, displaced;
          i < pass->plan->queue_length && (displaced = resume_resv_displaced_job(pass)) != NO_JOB;
          i++)
@@ -241,35 +241,43 @@ enum preempt_result {
     NOT_ALLOWED
 };
 
+/* A preemption that has been allocated, but not recorded. */
+struct takeover {
+    struct place place;
+    struct victims victims;
+};
+
+/* The search for victims is on `nodes`, unless Slurm has made a `choice`. */
 static enum preempt_result preempt_in(struct pass *pass, const struct start_attempt *attempt,
-                                      const struct job_partition *job_part,
-                                      const struct select_request *select, const uint64_t *nodes)
+                                      const uint64_t *nodes, const struct slurm_choice *choice,
+                                      struct takeover *takeover)
 {
-    struct place place = {.job_part = job_part, .time = pass->cluster.now};
+    struct place *place = &takeover->place;
+    struct victims *victims = &takeover->victims;
+    struct select_request select = select_request_of(attempt->job, place->job_part);
     for (enum preempt_result outcome = NO_VICTIMS;; outcome = NOT_ALLOWED) {
-        struct victims victims;
         struct trial trial = cluster_begin(&pass->cluster);
-        if (!victims_find(pass, attempt->index, select, nodes, PARTS_BY_METHOD, &victims,
-                          &place.map)) {
-            victims_rollback(pass, &trial, &victims);
+        if (!(choice
+                  ? victims_take_slurms(pass, attempt->index, &select, choice, victims, &place->map)
+                  : victims_find(pass, attempt->index, &select, nodes, PARTS_BY_METHOD, victims,
+                                 &place->map))) {
+            victims_rollback(pass, &trial, victims);
             return outcome;
         }
         struct reason why;
-        struct job_size size = size_of_map(&pass->cluster, attempt->job, place.map);
-        if (!try_start_within_limits(pass, attempt, job_part, &size, &why) ||
-            !job_limits_allow(pass, attempt->job, job_part->creds, &size, &why)) {
-            victims_rollback(pass, &trial, &victims);
+        if (!try_start_map_within_limits(pass, attempt, place->job_part, place->map, &why)) {
+            victims_rollback(pass, &trial, victims);
             return NOT_ALLOWED;
         }
-        place.map = place_keep(pass, place.map);
-        uint32_t culprit = apply(pass, attempt->index, &place, &victims);
+        place->map = place_keep(pass, place->map);
+        place_allocate(pass, attempt->index, place, ALLOC_STARTED);
+        uint32_t culprit = postpone(pass, victims);
         if (culprit == NO_JOB) {
             cluster_commit(&pass->cluster, &trial);
-            record(pass, attempt->index, &place, &victims);
             return PREEMPTED;
         }
-        bool may_retry = spare(pass, attempt->index, &victims, culprit);
-        victims_rollback(pass, &trial, &victims);
+        bool may_retry = spare(pass, attempt->index, victims, culprit);
+        victims_rollback(pass, &trial, victims);
         pass->preemption->work += resume_resv_count(pass);
         if (!may_retry || pass->preemption->work > MOST_PREEMPTION_WORK)
             return NOT_ALLOWED;
@@ -309,9 +317,10 @@ static enum reason_code kept_by_victims(struct pass *pass, uint32_t job,
 }
 
 static bool preempt_with(struct pass *pass, const struct start_attempt *attempt,
-                         const struct job_partition *job_part)
+                         struct takeover *takeover)
 {
     struct cluster *cluster = &pass->cluster;
+    const struct job_partition *job_part = takeover->place.job_part;
     struct shape *shape = job_part->shape;
     struct select_request select = select_request_of(attempt->job, job_part);
     if (!shape->preempt_cache) {
@@ -336,7 +345,7 @@ static bool preempt_with(struct pass *pass, const struct start_attempt *attempt,
     for (uint32_t i = 0; i < shape->eligible->placement_set_count; i++) {
         const struct placement_set *placement_set = &shape->eligible->placement_sets[i];
         enum preempt_result outcome =
-            preempt_in(pass, attempt, job_part, &select, placement_set->nodes);
+            preempt_in(pass, attempt, placement_set->nodes, NULL, takeover);
         if (outcome == PREEMPTED)
             return true;
         hopeless &= outcome == NO_VICTIMS;
@@ -349,7 +358,8 @@ static bool preempt_with(struct pass *pass, const struct start_attempt *attempt,
     return false;
 }
 
-bool preempt_for(struct pass *pass, const struct start_attempt *attempt, struct reason *why)
+static bool find_takeover(struct pass *pass, const struct start_attempt *attempt,
+                          struct takeover *takeover, struct reason *why)
 {
     if (is_out_of_work(pass->preemption))
         return false;
@@ -363,7 +373,14 @@ bool preempt_for(struct pass *pass, const struct start_attempt *attempt, struct 
             !try_start_within_limits(pass, attempt, job_part, &shape->size, &limit) ||
             licenses_lacking(shape->licenses, pass->cluster.now, job_seconds(attempt->job)))
             continue;
-        if (preempt_with(pass, attempt, job_part))
+        takeover->place = (struct place){.job_part = job_part, .time = pass->cluster.now};
+        if (shape->chooser) {
+            const struct slurm_choice *choice = slurm_choice_with_victims(job_part);
+            if (choice && preempt_in(pass, attempt, NULL, choice, takeover) == PREEMPTED)
+                return true;
+            continue;
+        }
+        if (preempt_with(pass, attempt, takeover))
             return true;
         if (shape->preempt_cache->wait_reason) {
             *why = (struct reason){.code = shape->preempt_cache->wait_reason};
@@ -376,4 +393,44 @@ bool preempt_for(struct pass *pass, const struct start_attempt *attempt, struct 
         }
     }
     return false;
+}
+
+bool preempt_for(struct pass *pass, const struct start_attempt *attempt, struct reason *why)
+{
+    struct takeover takeover;
+    if (!find_takeover(pass, attempt, &takeover, why))
+        return false;
+    record(pass, &attempt->index, &takeover.place, 1, &takeover.victims);
+    return true;
+}
+
+bool preempt_make_room(struct pass *pass, const struct start_attempt *attempt, struct place *place,
+                       struct victims *victims, struct reason *why)
+{
+    struct takeover takeover;
+    if (!find_takeover(pass, attempt, &takeover, why))
+        return false;
+    *place = takeover.place;
+    place_deallocate(pass, attempt->index, place, ALLOC_STARTED);
+    for (uint32_t i = 0; i < takeover.victims.count; i++)
+        *APPEND(victims->jobs, victims->count) = takeover.victims.jobs[i];
+    free(takeover.victims.jobs);
+    return true;
+}
+
+bool preempt_start_together(struct pass *pass, const uint32_t *jobs, const struct place *places,
+                            uint32_t count, struct victims *victims)
+{
+    struct trial trial = cluster_begin(&pass->cluster);
+    for (uint32_t i = 0; i < victims->count; i++)
+        victim_give_up(pass, victims->jobs[i], PARTS_BY_METHOD);
+    for (uint32_t i = 0; i < count; i++)
+        place_allocate(pass, jobs[i], &places[i], ALLOC_STARTED);
+    if (postpone(pass, victims) != NO_JOB) {
+        victims_rollback(pass, &trial, victims);
+        return false;
+    }
+    cluster_commit(&pass->cluster, &trial);
+    record(pass, jobs, places, count, victims);
+    return true;
 }

@@ -36,6 +36,7 @@ struct victim_search {
     const struct select_request *select;
     unsigned parts;
     bool wants_fewest; /* rather than the cheapest */
+    const char *named; /* the only jobs that may be taken, or NULL */
     struct candidate_node *candidates;
     uint32_t candidate_count;
     struct node_candidate *room; /* by node, as things stand */
@@ -174,12 +175,22 @@ static void sort_victims(struct victim_search *search, struct victims *victims)
         qsort_r(victims->jobs, victims->count, sizeof *victims->jobs, compare_victims, search);
 }
 
+/* Slurm names a heterogeneous job by its first component. */
+static bool is_named(const struct victim_search *search, uint32_t index)
+{
+    const struct job *job = pass_job(search->pass, index);
+    return !search->named ||
+           list_contains(
+               search->named,
+               job_id_text(job->het_leader ? job_id_plain(job->het_leader) : job->id).text);
+}
+
 static void list_on_node(struct victim_search *search, uint32_t node)
 {
     search->on_node.count = 0;
     const struct node_alloc *alloc = search->pass->cluster.node_states[node].allocs;
     for (; alloc; alloc = alloc->next)
-        if (may_take(search, alloc))
+        if (may_take(search, alloc) && is_named(search, alloc->job))
             *APPEND(search->on_node.jobs, search->on_node.count) = alloc->job;
     sort_victims(search, &search->on_node);
 }
@@ -397,4 +408,31 @@ bool victims_find(struct pass *pass, uint32_t preemptor, const struct select_req
     cluster_commit(&pass->cluster, &trial);
     add_other_components(pass, victims);
     return found;
+}
+
+bool victims_take_slurms(struct pass *pass, uint32_t preemptor, const struct select_request *select,
+                         const struct slurm_choice *choice, struct victims *victims,
+                         struct task_map *map)
+{
+    struct victim_search search = {.pass = pass,
+                                   .preemptor = preemptor,
+                                   .select = select,
+                                   .parts = PARTS_BY_METHOD,
+                                   .named = cluster_text(&pass->cluster, choice->victims),
+                                   .room = xcalloc(pass->cluster.node_count, sizeof *search.room)};
+    *victims = (struct victims){0};
+    clear_nodes(&search, choice->map, victims);
+    bool fits = victims->count > 0;
+    for (uint32_t i = 0; i < choice->map.count; i++) {
+        uint32_t node = choice->map.shares[i].node;
+        pass->scratch_candidates[i] = room_on(&search, node);
+        fits &=
+            bitmap_has(select->shape->eligible->nodes, node) && pass->scratch_candidates[i].tasks;
+    }
+    free(search.on_node.jobs);
+    free(search.room);
+    struct shape on_all = *select->shape;
+    on_all.min_nodes = on_all.max_nodes = choice->map.count;
+    return fits && taskmap_build(&pass->space, &pass->cluster, &on_all, pass->scratch_candidates,
+                                 choice->map.count, map);
 }

@@ -34,6 +34,12 @@ bool victims_find(struct pass *pass, uint32_t preemptor, const struct select_req
                   const uint64_t *nodes, unsigned parts, struct victims *victims,
                   struct task_map *map);
 
+/* The same with the nodes and the victims that Slurm has chosen. Slurm does not say how it would
+ * spread the job, so `map` is the planner's own idea of that. */
+bool victims_take_slurms(struct pass *pass, uint32_t preemptor, const struct select_request *select,
+                         const struct slurm_choice *choice, struct victims *victims,
+                         struct task_map *map);
+
 /* Rolls back the trial in which victims_find was called, and frees the list. */
 void victims_rollback(struct pass *pass, const struct trial *trial, struct victims *victims);
 

@@ -220,7 +220,8 @@ bool slurm_choice_now(struct pass *pass, const struct start_attempt *attempt,
     *why = (struct reason){.code = REASON_SLURM_NO_ROOM};
     for (uint32_t i = 0; i < answer->choice_count; i++) {
         *map = answer->choices[i].map;
-        if (answer->choices[i].for_now && slurm_choice_fits(pass, attempt, job_part, *map) &&
+        if (answer->choices[i].for_now && !answer->choices[i].victims &&
+            slurm_choice_fits(pass, attempt, job_part, *map) &&
             try_start_map_within_limits(pass, attempt, job_part, *map, why))
             return true;
     }
@@ -233,6 +234,15 @@ bool slurm_choice_now(struct pass *pass, const struct start_attempt *attempt,
     if (attempt->index != NO_JOB && !pass->cluster.trials.open_id)
         slurm_choice_ask(pass, attempt->index, job_part);
     return false;
+}
+
+const struct slurm_choice *slurm_choice_with_victims(const struct job_partition *job_part)
+{
+    const struct slurm_answer *answer = job_part->shape->chooser->answer;
+    for (uint32_t i = 0; i < answer->choice_count; i++)
+        if (answer->choices[i].victims)
+            return &answer->choices[i];
+    return NULL;
 }
 
 void slurm_choice_earliest(struct pass *pass, const struct job *job,

@@ -28,6 +28,9 @@ bool slurm_choice_now(struct pass *pass, const struct start_attempt *attempt,
 bool slurm_choice_fits(struct pass *pass, const struct start_attempt *attempt,
                        const struct job_partition *job_part, struct task_map map);
 
+/* The nodes that Slurm would take by preemption, or NULL. */
+const struct slurm_choice *slurm_choice_with_victims(const struct job_partition *job_part);
+
 /* As place_earliest. */
 void slurm_choice_earliest(struct pass *pass, const struct job *job,
                            const struct job_partition *job_part, int64_t from, struct place *best);

@@ -144,6 +144,8 @@ void link_send_preemption(struct link *link, const struct link_preemption *preem
                       .preemption = {.flags = preemption->by_slurm ? WIKI_PREEMPTION_BY_SLURM : 0,
                                      .partition = start->partition,
                                      .shares = {shares, start->share_count},
+                                     .limit_seconds = start->limit_seconds,
+                                     .components = start->components,
                                      .victims = victims.data}});
     send_list(link, "PREEMPT", &list, done, context);
     free(victims.data);

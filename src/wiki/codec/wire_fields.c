@@ -245,6 +245,7 @@ static const struct wire_field question_fields[] = {
 static const struct wire_field answer_fields[] = {
     {"KIND", FIELD_CHOICE, AT(answer.kind), answer_kinds},
     {"SHARE", FIELD_SHARES, AT(answer.shares), NULL},
+    {"VICTIMS", FIELD_TEXT, AT(answer.victims), NULL},
 };
 
 static const struct wire_field result_fields[] = {
@@ -268,6 +269,8 @@ static const struct wire_field preemption_fields[] = {
     {"PARTITION", FIELD_TEXT, AT(preemption.partition), NULL},
     {"SHARE", FIELD_SHARES, AT(preemption.shares), NULL},
     {"VICTIMS", FIELD_TEXT, AT(preemption.victims), NULL},
+    {"LIMIT", FIELD_NUMBER, AT(preemption.limit_seconds), NULL},
+    {"COMPONENTS", FIELD_TEXT, AT(preemption.components), NULL},
 };
 
 static const struct wire_field hold_fields[] = {

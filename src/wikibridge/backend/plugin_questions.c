@@ -30,7 +30,8 @@ static struct wiki_selection read_answer(struct channel_reader *report, struct a
         shares[i].memory_mb = (int64_t)channel_number(report);
         shares[i].gres = channel_text(report);
     }
-    return (struct wiki_selection){kind, {shares, count}};
+    const char *victims = kind == WIKI_ANSWER_NOW ? channel_text(report) : "";
+    return (struct wiki_selection){kind, {shares, count}, victims};
 }
 
 static void on_result(void *context, const struct plugin_result *result)

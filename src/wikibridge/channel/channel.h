@@ -78,7 +78,9 @@ enum channel_offer {
 
 /* All but the last are followed by a number of nodes, and each node's name. */
 enum channel_answer {
-    CHANNEL_ANSWER_NOW, /* each name is followed by the CPUs, the memory and the GRES */
+    /* Each name is followed by the CPUs, the memory and the GRES. Then come the jobs that Slurm
+     * would preempt, as "12,13_4" or "". */
+    CHANNEL_ANSWER_NOW,
     CHANNEL_ANSWER_WHEN_IDLE,
     CHANNEL_ANSWER_UNFIT,
     CHANNEL_ANSWER_NEVER,

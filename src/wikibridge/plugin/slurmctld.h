@@ -108,12 +108,19 @@ struct node_counts {
     uint32_t least, wanted, most;
 };
 
+/* The jobs that the selector may count as gone, and those of them that its choice needs. */
+struct preemptees {
+    list_t *allowed, *needed;
+};
+
 /* Asks the selector to choose among `nodes`, without the cores of other jobs' reservations. It
  * commits nothing and preempts nobody, but leaves its choice in job_resrcs and changes the details.
  */
 static inline int test_selection(job_record_t *job, bitstr_t *nodes, struct node_counts counts,
-                                 uint16_t mode)
+                                 uint16_t mode, struct preemptees *preemptees)
 {
+    list_t *allowed = preemptees ? preemptees->allowed : NULL;
+    list_t **needed = preemptees ? &preemptees->needed : NULL;
     time_t now = time(NULL);
     bitstr_t *unreserved = NULL;
     bool overlaps = false;
@@ -126,14 +133,14 @@ static inline int test_selection(job_record_t *job, bitstr_t *nodes, struct node
         job_test_resv(job, &now, false, &unreserved, &reserved, &overlaps, true);
     FREE_NULL_BITMAP(unreserved);
 #if SLURM_SINCE(24, 11)
-    int error = select_g_job_test(job, nodes, counts.least, counts.most, counts.wanted, mode, NULL,
-                                  NULL, &reserved, NULL);
+    int error = select_g_job_test(job, nodes, counts.least, counts.most, counts.wanted, mode,
+                                  allowed, needed, &reserved, NULL);
 #elif SLURM_SINCE(23, 11)
-    int error = select_g_job_test(job, nodes, counts.least, counts.most, counts.wanted, mode, NULL,
-                                  NULL, &reserved);
+    int error = select_g_job_test(job, nodes, counts.least, counts.most, counts.wanted, mode,
+                                  allowed, needed, &reserved);
 #else
-    int error = select_g_job_test(job, nodes, counts.least, counts.most, counts.wanted, mode, NULL,
-                                  NULL, reserved);
+    int error = select_g_job_test(job, nodes, counts.least, counts.most, counts.wanted, mode,
+                                  allowed, needed, reserved);
 #endif
 #if SLURM_SINCE(23, 11)
     reservation_delete_resv_exc_parts(&reserved);

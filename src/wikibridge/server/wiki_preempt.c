@@ -28,6 +28,14 @@ static const char *read_order(struct wiki_records *records, struct preempt_order
         return "PREEMPT needs SHARE and VICTIMS";
     order->start.partition = from->partition;
     order->start.shares = from->shares;
+    order->start.limit_seconds = from->limit_seconds;
+    if (*from->components) {
+        const struct start_order *first =
+            split_components(&order->start, from->components, &records->arena);
+        if (!first)
+            return "COMPONENTS does not match the shares";
+        order->start = *first;
+    }
     order->by_slurm = from->flags & WIKI_PREEMPTION_BY_SLURM;
 
     struct job_name *victims =

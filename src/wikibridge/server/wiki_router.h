@@ -34,6 +34,9 @@ void serve_will_run(struct wiki_call *call);
 void serve_start_job(struct wiki_call *call);
 void serve_preempt(struct wiki_call *call);
 void serve_start_jobs(struct wiki_call *call);
+/* Makes an order like `whole` for each item of COMPONENTS. Returns NULL if they are malformed. */
+struct start_order *split_components(const struct start_order *whole, const char *list,
+                                     struct arena *arena);
 
 /* In wiki_select.c. */
 void serve_ask_selector(struct wiki_call *call);

@@ -125,6 +125,9 @@ static bool has_tasks_of(const struct wiki_shares *shares, const struct wiki_job
         most = MAX(most, shares->items[i].tasks);
     }
     int64_t wanted = job->tasks ? job->tasks : (int64_t)shares->count * MAX(job->tasks_per_node, 1);
+    /* Counted features can need more nodes than there are tasks. */
+    if (job->constraint && strchr(job->constraint, '*'))
+        wanted = MAX(wanted, (int64_t)shares->count);
     return tasks == wanted && (!job->tasks_per_node || most <= job->tasks_per_node);
 }
 
@@ -157,21 +160,22 @@ static bool prepare(const struct bridge *bridge, struct start_order *order, stru
     return false;
 }
 
-/* Makes an order like `whole` for each item of COMPONENTS. Returns NULL if they are malformed. */
-static struct start_order *split_components(const struct start_order *whole, const char *list,
-                                            struct arena *arena)
+struct start_order *split_components(const struct start_order *whole, const char *list,
+                                     struct arena *arena)
 {
     struct start_order *first = NULL, *last = NULL;
     struct wiki_shares left = whole->shares;
     for (char *rest = arena_strdup(arena, list), *item; (item = strsep(&rest, ","));) {
         struct start_order *order = arena_copy(arena, whole, 1, sizeof *whole);
         const char *job = strsep(&item, ":"), *shares = strsep(&item, ":");
-        const char *spreads = strsep(&item, ":");
+        const char *spreads = strsep(&item, ":"), *limit = strsep(&item, ":");
+        order->partition = strsep(&item, ":");
         char *end = NULL;
         size_t count = item ? strtoul(shares, &end, 10) : 0;
         if (!count || *end || count > left.count || !job_name_parse(job, &order->job))
             return NULL;
-        order->partition = item;
+        order->license = item;
+        order->limit_seconds = strtoll(limit, NULL, 10);
         order->slurm_spreads = strcmp(spreads, "1") == 0;
         order->shares = (struct wiki_shares){left.items, count};
         left = (struct wiki_shares){left.items + count, left.count - count};

@@ -175,7 +175,8 @@ void action_alloc_overlay(const struct operation *operation, struct cycle *cycle
             job->request.licenses = snapshot_intern(snapshot, operation->license);
         if (operation->limit_seconds)
             job->limit_seconds = operation->limit_seconds;
-        if (operation->victim_count && operation->phase < PHASE_SENT)
+        if (operation->phase == PHASE_FOLLOWING ||
+            (operation->victim_count && operation->phase < PHASE_SENT))
             job->flags |= JOB_PREEMPTING;
     } else if (operation->kind == ACTION_START && job->state == JOB_RUNNING &&
                !operation->slurm_chose && (!job->map.count || !job->map.shares[0].cores)) {

@@ -99,10 +99,11 @@ static uint32_t ended_by_slurm(const struct operation *operation)
 }
 
 /* The fault may lie with a victim, such as one that Slurm holds exempt, so the next try spares the
- * first. Nobody was touched. */
+ * first, unless Slurm can be asked for its own. Nobody was touched. */
 static void handle_denial(struct operation *operation, const struct link_outcome *outcome)
 {
-    if (outcome->result == LINK_REFUSED && outcome->refusal != WIKI_REFUSAL_PASSING) {
+    if (outcome->result == LINK_REFUSED &&
+        (outcome->refusal != WIKI_REFUSAL_PASSING || retry_asks_for_victims(operation, outcome))) {
         retry_after_start(operation, outcome);
     } else {
         struct link_outcome denial = *outcome;
@@ -143,7 +144,7 @@ static void ask_for_confirmation(struct operation *operation)
     preemption.victims = victims;
     operation->phase = PHASE_PREEMPTING;
     link_send_preemption(operation->daemon->link, &preemption, on_confirmation, operation);
-    free((void *)preemption.start.shares);
+    action_start_command_free(&preemption.start);
     free(victims);
 }
 
@@ -236,26 +237,32 @@ static enum progress progress_of(const struct operation *operation, const struct
     return job->state == JOB_SUSPENDED && victim->method == PREEMPT_SUSPEND ? MADE_WAY : UNTOUCHED;
 }
 
-static enum node_status worst_node_state(const struct operation *operation,
-                                         const struct cycle *cycle)
+static enum node_status worst_node_state(const struct operation *first, const struct cycle *cycle)
 {
     enum node_status worst = NODE_UP;
-    for (uint32_t i = 0, index; i < operation->share_count; i++) {
-        if (!cycle_find_node(cycle, operation->nodes[i], &index))
-            return NODE_DOWN;
-        if (cycle->snapshot->nodes[index].state > worst)
-            worst = cycle->snapshot->nodes[index].state;
+    const struct operation *each = first;
+    for (uint32_t left = operation_components(first); left > 0; left--, each = each->next) {
+        for (uint32_t i = 0, index; i < each->share_count; i++) {
+            if (!cycle_find_node(cycle, each->nodes[i], &index))
+                return NODE_DOWN;
+            if (cycle->snapshot->nodes[index].state > worst)
+                worst = cycle->snapshot->nodes[index].state;
+        }
     }
     return worst;
 }
 
-static bool could_still_start(const struct operation *operation, const struct cycle *cycle)
+static bool could_still_start(const struct operation *first, const struct cycle *cycle)
 {
-    const struct daemon *daemon = operation->daemon;
-    const struct job *job = cycle_job(cycle, operation->job);
-    return job && job->state == JOB_PENDING && !job->blocks && daemon_may(daemon, ACT_SCHEDULE) &&
-           !job_records_is_held(&daemon->records, operation_record(operation)) &&
-           worst_node_state(operation, cycle) <= NODE_COMPLETING;
+    const struct daemon *daemon = first->daemon;
+    const struct operation *each = first;
+    for (uint32_t left = operation_components(first); left > 0; left--, each = each->next) {
+        const struct job *job = cycle_job(cycle, each->job);
+        if (!job || job->state != JOB_PENDING || job->blocks ||
+            job_records_is_held(&daemon->records, operation_record(each)))
+            return false;
+    }
+    return daemon_may(daemon, ACT_SCHEDULE) && worst_node_state(first, cycle) <= NODE_COMPLETING;
 }
 
 /* Returns false until a command that had no answer is seen to have worked, or has had its time. */

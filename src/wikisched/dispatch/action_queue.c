@@ -58,6 +58,10 @@ static void leave_queue(struct operation *operation)
 
 static void destroy(struct operation *operation)
 {
+    /* Without their first component, the next dispatch drops the others. */
+    for (struct operation *next = operation->next; next && next->phase == PHASE_FOLLOWING;
+         next = next->next)
+        next->phase = PHASE_QUEUED;
     if (operation->phase == PHASE_SETTLING)
         DL_DELETE(operation->daemon->action_queue->settling, operation);
     else
@@ -145,14 +149,22 @@ static bool try_to_begin_component(struct action_queue *action_queue, struct ope
     const struct operation *component = operation;
     for (; offset < operation->het_size && wanted; offset++) {
         wanted = is_component(component, leader, offset) && still_wanted(component);
-        waits |= wanted && busy_nodes_meets(&action_queue->blocked, component);
+        waits |=
+            wanted &&
+            (busy_nodes_meets(&action_queue->blocked, component) ||
+             (!is_plain_start(operation) && busy_nodes_meets(&action_queue->batched, component)));
         component = wanted ? component->next : NULL;
     }
     busy_nodes_add(&action_queue->blocked, operation);
-    if (!wanted)
+    if (!wanted) {
         operation_abandon(operation);
-    else if (!waits)
+    } else if (!waits && is_plain_start(operation)) {
         action_send_start(operation);
+    } else if (!waits) {
+        for (struct operation *next = operation->next; next != component; next = next->next)
+            next->phase = PHASE_FOLLOWING;
+        action_preempt_begin(operation);
+    }
     return wanted && !waits;
 }
 
@@ -201,7 +213,7 @@ static void dispatch(uv_idle_t *dispatcher)
             break;
         if (operation->phase == PHASE_QUEUED) {
             under_way += try_to_begin(action_queue, operation);
-        } else if (!operation->in_grace) {
+        } else if (!operation->in_grace && operation->phase != PHASE_FOLLOWING) {
             busy_nodes_add(&action_queue->blocked, operation);
             under_way += operation->phase != PHASE_WATCHING;
         }

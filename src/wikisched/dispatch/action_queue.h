@@ -25,6 +25,7 @@ enum phase {
     PHASE_QUEUED,
     PHASE_PREEMPTING, /* a command to a victim, or the heartbeat before it, is on its way */
     PHASE_WATCHING,   /* for a poll to show that the victims have made way */
+    PHASE_FOLLOWING,  /* a later component, while the first is in one of those two */
     PHASE_SENT,
     PHASE_SETTLING,
 };
@@ -56,7 +57,7 @@ struct operation {
     int64_t request_key;
     bool slurm_chose;
     /* The components of a heterogeneous job follow each other in the queue, and go in one command.
-     */
+     * The first has the victims of all. */
     uint32_t het_leader, het_offset, het_size;
 
     /* Under Slurm's rules, slurmctld itself ends the victims that are not suspended. They come
@@ -104,6 +105,12 @@ bool action_queue_await_poll(const struct daemon *daemon);
 static inline struct job_record *operation_record(const struct operation *operation)
 {
     return job_records_find(&operation->daemon->records, operation->job);
+}
+
+/* How many operations, from this one on, make one start. */
+static inline uint32_t operation_components(const struct operation *first)
+{
+    return first->het_leader ? first->het_size : 1;
 }
 
 /* For when an operation no longer holds back those that are queued behind it. */

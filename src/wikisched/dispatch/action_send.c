@@ -1,5 +1,6 @@
 #include "wikisched/dispatch/action_send.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -74,7 +75,8 @@ bool action_send_claim_late_start(struct daemon *daemon, struct job_record *reco
     return true;
 }
 
-static void take_start_outcome(struct operation *operation, const struct link_outcome *outcome)
+/* Returns whether the start is to be sent again. */
+static bool take_start_outcome(struct operation *operation, const struct link_outcome *outcome)
 {
     struct daemon *daemon = operation->daemon;
     command_answered(daemon, operation->job);
@@ -97,75 +99,77 @@ static void take_start_outcome(struct operation *operation, const struct link_ou
     } else {
         operation_record(operation)->start_sent = false;
         if (action_preempt_retry_start(operation, outcome))
-            return;
+            return true;
         retry_after_start(operation, outcome);
         operation_abandon(operation);
     }
+    return false;
 }
 
-struct link_command action_start_command(const struct operation *operation)
+struct link_command action_start_command(const struct operation *first)
 {
-    struct daemon *daemon = operation->daemon;
-    struct link_share *shares = xcalloc(operation->share_count, sizeof *shares);
-    for (uint32_t i = 0; i < operation->share_count; i++)
-        shares[i] = (struct link_share){names_text(daemon->node_names, operation->nodes[i]),
-                                        operation->shares[i].tasks, operation->shares[i].cpus};
-    struct link_command command = {
+    struct link_share *shares = NULL;
+    uint32_t share_count = 0;
+    struct text components = {0};
+    const struct operation *each = first;
+    for (uint32_t left = operation_components(first); left > 0; left--, each = each->next) {
+        for (uint32_t i = 0; i < each->share_count; i++)
+            *APPEND(shares, share_count) =
+                (struct link_share){names_text(first->daemon->node_names, each->nodes[i]),
+                                    each->shares[i].tasks, each->shares[i].cpus};
+        if (first->het_leader)
+            text_addf(&components, "%s%s:%u:%d:%" PRId64 ":%s:%s", each == first ? "" : ",",
+                      job_id_text(each->job).text, each->share_count, each->slurm_chose,
+                      each->limit_seconds, each->partition, each->license ? each->license : "");
+    }
+    return (struct link_command){
         .action = LINK_START,
-        .job = operation->job,
-        .limit_seconds = operation->limit_seconds,
-        .license = operation->license,
+        .job = first->job,
+        .limit_seconds = first->limit_seconds,
+        .license = first->license,
         .shares = shares,
-        .share_count = operation->share_count,
-        .partition = operation->partition,
-        .backfilled = operation->backfilled,
-        .slurm_spreads = operation->slurm_chose,
+        .share_count = share_count,
+        .partition = first->partition,
+        .backfilled = first->backfilled,
+        .slurm_spreads = first->slurm_chose,
+        .components = components.data,
     };
-    return command;
 }
 
-static uint32_t component_count(const struct operation *first)
+void action_start_command_free(struct link_command *command)
 {
-    return first->het_leader ? first->het_size : 1;
+    free((void *)command->shares);
+    free((void *)command->components);
 }
 
 static void on_start_outcome(void *context, const struct link_outcome *outcome)
 {
     struct operation *operation = context;
-    for (uint32_t left = component_count(operation); left > 0; left--) {
+    bool is_retried = false;
+    for (uint32_t left = operation_components(operation); left > 0; left--) {
         struct operation *next = operation->next;
-        take_start_outcome(operation, outcome);
+        if (is_retried) {
+            command_answered(operation->daemon, operation->job);
+            operation_record(operation)->start_sent = false;
+            operation->phase = PHASE_FOLLOWING;
+        } else {
+            is_retried = take_start_outcome(operation, outcome);
+        }
         operation = next;
     }
 }
 
 void action_send_start(struct operation *first)
 {
-    struct daemon *daemon = first->daemon;
-    struct link_command command = {0};
-    struct link_share *shares = NULL;
-    uint32_t share_count = 0;
-    struct text components = {0};
-    struct operation *operation = first;
-    for (uint32_t left = component_count(first); left > 0; left--, operation = operation->next) {
-        struct link_command own = action_start_command(operation);
-        command = operation == first ? own : command;
-        for (uint32_t i = 0; i < own.share_count; i++)
-            *APPEND(shares, share_count) = own.shares[i];
-        free((void *)own.shares);
-        if (first->het_leader)
-            text_addf(&components, "%s%s:%u:%d:%s", operation == first ? "" : ",",
-                      job_id_text(own.job).text, own.share_count, own.slurm_spreads, own.partition);
-        operation->phase = PHASE_SENT;
-        operation_record(operation)->start_sent = true;
-        command_sent(daemon, operation->job);
+    struct operation *each = first;
+    for (uint32_t left = operation_components(first); left > 0; left--, each = each->next) {
+        each->phase = PHASE_SENT;
+        operation_record(each)->start_sent = true;
+        command_sent(first->daemon, each->job);
     }
-    command.shares = shares;
-    command.share_count = share_count;
-    command.components = components.data;
-    link_send(daemon->link, &command, on_start_outcome, first);
-    free(components.data);
-    free(shares);
+    struct link_command command = action_start_command(first);
+    link_send(first->daemon->link, &command, on_start_outcome, first);
+    action_start_command_free(&command);
 }
 
 static void announce_resume(struct operation *operation)

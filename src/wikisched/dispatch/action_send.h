@@ -4,9 +4,11 @@
 
 #include "wikisched/dispatch/action_queue.h"
 
+/* For the operation and its other components, if it has any. */
+struct link_command action_start_command(const struct operation *first);
+void action_start_command_free(struct link_command *command);
+
 /* After the answer, the operation settles or is abandoned. */
-/* The caller frees its shares. */
-struct link_command action_start_command(const struct operation *operation);
 void action_send_start(struct operation *operation);
 void action_send_resume(struct operation *operation);
 

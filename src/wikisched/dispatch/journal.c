@@ -33,6 +33,8 @@ static char *encode(const struct operation *operation)
     json_t *steps = json_pack("{sb ss ss ss so so so}", "by_slurm", operation->by_slurm, "user",
                               operation_record(operation)->user, "partition", operation->partition,
                               "words", words, "nodes", nodes, "shares", shares, "victims", victims);
+    if (operation->slurm_chose)
+        json_object_set_new(steps, "slurm_chose", json_true());
     if (operation->limit_seconds)
         json_object_set_new(steps, "limit_seconds", json_integer(operation->limit_seconds));
     char *text = json_dumps(steps, JSON_COMPACT);
@@ -132,6 +134,7 @@ static bool take_up(struct daemon *daemon, job_id job, json_t *steps)
     operation->words = xstrdup(words);
     operation->limit_seconds = json_integer_value(json_object_get(steps, "limit_seconds"));
     operation->by_slurm = json_is_true(json_object_get(steps, "by_slurm"));
+    operation->slurm_chose = json_is_true(json_object_get(steps, "slurm_chose"));
     operation->journalled = decode_lists(operation, nodes, shares, victims, method);
     if (operation->journalled)
         return true;

@@ -180,13 +180,21 @@ static void wait_for_limit(struct operation *operation, const char *why)
             ->refusal_count++;
 }
 
+bool retry_asks_for_victims(const struct operation *operation, const struct link_outcome *outcome)
+{
+    return operation->request_key && operation->by_slurm && !operation->is_confirmed &&
+           outcome->refusal == WIKI_REFUSAL_PASSING &&
+           operation->victims[0].method != PREEMPT_SUSPEND;
+}
+
 /* The plan was wrong, which is the fault of neither the job nor the nodes. After a preemption, a
  * lack of room more likely means that the victims are still ending. */
 static bool leave_to_selector(struct operation *operation, const struct link_outcome *outcome)
 {
     struct daemon *daemon = operation->daemon;
-    if (!operation->request_key ||
-        (outcome->refusal != WIKI_REFUSAL_JOB && !(outcome->no_room && !operation->victim_count)))
+    bool lacks_room =
+        operation->victim_count ? retry_asks_for_victims(operation, outcome) : outcome->no_room;
+    if (!operation->request_key || (outcome->refusal != WIKI_REFUSAL_JOB && !lacks_room))
         return false;
     selector_memory_note_refusal(daemon, operation, outcome->text);
     daemon->status.counters.refusals++;

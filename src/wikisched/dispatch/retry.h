@@ -22,6 +22,9 @@ void retry_after_resume(struct operation *operation, const struct link_outcome *
 void retry_after_preemption(struct operation *operation, const struct victim *victim,
                             const struct link_outcome *outcome);
 
+/* Whether Slurm has denied a preemption, and can be asked which victims it would take itself. */
+bool retry_asks_for_victims(const struct operation *operation, const struct link_outcome *outcome);
+
 /* A start had no answer, and did not happen. */
 void retry_after_no_answer(struct operation *operation);
 void retry_after_no_journal(struct operation *operation);

@@ -19,6 +19,7 @@ enum {
     CROWDED_REST_MS = 2000,
     FIRST_PAUSE_MS = 1000,
     LONGEST_PAUSE_MS = 60000,
+    FIRST_DISTRUST_MS = 15000,
     LESSON_LIFETIME_MS = 10 * 60 * 1000,
 };
 
@@ -30,6 +31,7 @@ struct chosen_share {
 
 struct kept_choice {
     bool for_now;
+    char *victims;
     struct chosen_share *shares;
     uint32_t count;
 };
@@ -104,6 +106,7 @@ static void drop_choices(struct lesson *lesson, bool only_for_now)
         for (uint32_t share = 0; share < choice.count; share++)
             free(choice.shares[share].gres);
         free(choice.shares);
+        free(choice.victims);
     }
     lesson->choice_count = kept;
     if (kept)
@@ -171,7 +174,8 @@ static bool recall_choice(const struct cycle *cycle, const struct kept_choice *k
             .gres = snapshot_intern(snapshot, from->gres),
         };
     }
-    *choice = (struct slurm_choice){kept->for_now, {shares, kept->count}};
+    *choice = (struct slurm_choice){
+        kept->for_now, {shares, kept->count}, snapshot_intern(snapshot, kept->victims)};
     return true;
 }
 
@@ -253,6 +257,7 @@ static void keep_choice(struct daemon *daemon, struct lesson *lesson,
                         const struct wiki_selection *answer)
 {
     struct kept_choice choice = {.for_now = answer->kind == WIKI_ANSWER_NOW,
+                                 .victims = xstrdup(answer->victims),
                                  .shares = xcalloc(answer->shares.count, sizeof *choice.shares),
                                  .count = (uint32_t)answer->shares.count};
     for (uint32_t i = 0; i < choice.count; i++) {
@@ -311,8 +316,12 @@ static void learn(struct daemon *daemon, const struct wiki_records *answers, uin
     uint32_t old_flags = lesson->flags;
     lesson->flags = (old_flags & ANSWER_MAP_REFUSED) | ANSWER_GIVEN | (is_never ? ANSWER_NEVER : 0);
     /* One refusal may be a race, or have an unfit node as its whole cause. The planner's own maps
-     * are better for a job that has to wait, so they get a second chance. */
-    if (!has_choice_now && lesson->map_refusals == 1)
+     * are better for a job that has to wait, so they get a second chance at once, and more later.
+     */
+    int64_t distrust_ms =
+        backoff(FIRST_DISTRUST_MS, MAX(lesson->map_refusals, 1), LESSON_LIFETIME_MS);
+    if (!has_choice_now && (lesson->map_refusals == 1 ||
+                            (!is_never && clock_ms() >= lesson->last_refusal_ms + distrust_ms)))
         lesson->flags &= ~(uint32_t)ANSWER_MAP_REFUSED;
     lesson->checksum = sent->checksum;
     lesson->ask_again_ms = clock_ms() + ASK_AGAIN_MS;

@@ -58,13 +58,12 @@ static bool may_last(struct pass *pass, struct start_attempt attempt, const stru
            is_within_limits(pass, &attempt, place);
 }
 
-int64_t time_min_grant(struct pass *pass, uint32_t job, const struct place *place)
+int64_t time_min_most_at(struct pass *pass, uint32_t job, const struct place *place)
 {
     struct start_attempt attempt = queued_job_attempt(pass, job);
     attempt.hard_limits = !is_within_limits(pass, &attempt, place);
     int64_t good = job_seconds(attempt.job);
     int64_t most = time_min_longest(pass, attempt.job, place->job_part).limit_seconds;
-    place_deallocate(pass, job, place, ALLOC_STARTED);
     if (may_last(pass, attempt, place, most))
         good = most;
     while (most - good > MINUTE) {
@@ -74,7 +73,16 @@ int64_t time_min_grant(struct pass *pass, uint32_t job, const struct place *plac
         else
             most = middle;
     }
-    pass_decision(pass, job)->limit_seconds = good;
-    place_allocate(pass, job, place, ALLOC_STARTED);
     return good;
+}
+
+int64_t time_min_grant(struct pass *pass, uint32_t job, const struct place *place)
+{
+    struct decision *decision = pass_decision(pass, job);
+    if (decision->limit_seconds)
+        return decision->limit_seconds;
+    place_deallocate(pass, job, place, ALLOC_STARTED);
+    decision->limit_seconds = time_min_most_at(pass, job, place);
+    place_allocate(pass, job, place, ALLOC_STARTED);
+    return decision->limit_seconds;
 }

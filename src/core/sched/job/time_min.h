@@ -11,8 +11,11 @@
 struct job time_min_longest(const struct pass *pass, const struct job *job,
                             const struct job_partition *job_part);
 
+/* The longest limit that the job could have at `place`, where it is not allocated yet. */
+int64_t time_min_most_at(struct pass *pass, uint32_t job, const struct place *place);
+
 /* For a job that is allocated at `place` and about to start: lengthens the allocation, and sets the
- * decision's limit_seconds. Returns that limit. */
+ * decision's limit_seconds, unless that is set already. Returns that limit. */
 int64_t time_min_grant(struct pass *pass, uint32_t job, const struct place *place);
 
 #endif

@@ -1,6 +1,7 @@
 #include "wikibridge/plugin/start/het_start.h"
 
 #include "wikibridge/plugin/start/launch.h"
+#include "wikibridge/plugin/start/preempt.h"
 
 static bool are_all_components(const struct start_request *requests, uint32_t count)
 {
@@ -82,8 +83,9 @@ static struct start_result rehearse_all(struct start_request *requests, uint32_t
         result = start_job(&requests[rehearsed]);
         requests[rehearsed].only_rehearse = false;
     }
-    const job_record_t *limited =
-        start_succeeded(result) ? first_over_a_limit(requests, count) : NULL;
+    const job_record_t *limited = start_succeeded(result) && !preempt_is_ordered()
+                                      ? first_over_a_limit(requests, count)
+                                      : NULL;
     if (limited)
         result = (struct start_result){OUTCOME_BLOCKED, limited->state_reason,
                                        "The components together are over a limit", ""};
@@ -119,6 +121,8 @@ struct start_result het_start(struct start_request *requests, uint32_t count)
             OUTCOME_BLOCKED, WAIT_NO_REASON,
             "A heterogeneous job starts only whole, with each component on its own nodes", ""};
     struct start_result result = rehearse_all(requests, count);
+    if (preempt_is_ordered())
+        return start_succeeded(result) ? preempt_carry_out(requests[0].job) : result;
     uint32_t started = 0;
     while (started < count && start_succeeded(result)) {
         result = start_job(&requests[started]);

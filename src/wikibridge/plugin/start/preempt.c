@@ -98,7 +98,7 @@ static bool fits_without_victims(job_record_t *job, bitstr_t *nodes, uint32_t *c
     free_job_resources(&job->job_resrcs);
     uint32_t count = (uint32_t)bit_set_count(nodes);
     struct node_counts counts = {count, count, count};
-    bool fits = test_selection(job, chosen, counts, SELECT_MODE_WILL_RUN) == SLURM_SUCCESS &&
+    bool fits = test_selection(job, chosen, counts, SELECT_MODE_WILL_RUN, NULL) == SLURM_SUCCESS &&
                 job->start_time < ends.now + OTHERS_END_SECONDS;
     *cpus = job->total_cpus;
 
@@ -191,14 +191,31 @@ static int is_same_job(void *job, void *other)
     return job == other;
 }
 
+static int add_preemptable_jobs(void *preemptor, void *all)
+{
+    list_t *own = slurm_find_preemptable_jobs(preemptor);
+    if (own)
+        list_transfer(all, own);
+    FREE_NULL_LIST(own);
+    return 0;
+}
+
 static bool slurm_allows_all(job_record_t *preemptor)
 {
-    list_t *allowed = slurm_find_preemptable_jobs(preemptor);
+    list_t *allowed = list_create(NULL);
+    /* Slurm reads the list of components again on the way. */
+    list_t *components =
+        preemptor->het_job_list ? list_shallow_copy(preemptor->het_job_list) : NULL;
+    if (components)
+        list_for_each(components, add_preemptable_jobs, allowed);
+    else
+        add_preemptable_jobs(preemptor, allowed);
+    FREE_NULL_LIST(components);
     bool all = true;
     for (size_t i = 0; all && i < order.count; i++) {
         job_record_t *victim = leader_of(victim_at(i));
         all = !victim || victim->preempt_time ||
-              (allowed && list_find_first(allowed, is_same_job, victim) &&
+              (list_find_first(allowed, is_same_job, victim) &&
                slurm_job_preempt_mode(victim) != PREEMPT_MODE_OFF);
     }
     FREE_NULL_LIST(allowed);

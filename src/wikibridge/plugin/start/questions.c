@@ -78,11 +78,12 @@ static void report_nodes(enum channel_answer kind, const job_record_t *job, bits
             continue;
         const node_record_t *node = node_record_table_ptr[index];
         bridge_report_text(node->name);
-        if (!resources)
+        if (kind != CHANNEL_ANSWER_NOW)
             continue;
-        char *gres = chosen_gres(job, node);
-        bridge_report_number(held_cpus(resources, node, offset));
-        bridge_report_number(resources->memory_allocated ? resources->memory_allocated[offset] : 0);
+        char *gres = resources ? chosen_gres(job, node) : NULL;
+        bridge_report_number(resources ? held_cpus(resources, node, offset) : 0);
+        bridge_report_number(
+            resources && resources->memory_allocated ? resources->memory_allocated[offset] : 0);
         bridge_report_text(gres ? gres : "");
         xfree(gres);
         offset++;
@@ -98,6 +99,7 @@ static void report_choices(struct question *question, bool fewest)
                              (nodes = selector_choose_now(job, offered, fewest));
          count++) {
         report_nodes(CHANNEL_ANSWER_NOW, job, nodes);
+        bridge_report_text("");
         question->has_choice = true;
         bit_and_not(offered, nodes);
         FREE_NULL_BITMAP(nodes);
@@ -115,6 +117,35 @@ static bool answer_for_now(job_record_t *job, void *context)
         report_choices(question, true);
     job_resv_clear_magnetic_flag(job);
     return question->has_choice;
+}
+
+static int add_victim(void *item, void *list)
+{
+    const job_record_t *job = item;
+    char **text = list;
+    if (job->array_task_id == NO_VAL)
+        xstrfmtcat(*text, "%s%u", *text ? "," : "", job->job_id);
+    else
+        xstrfmtcat(*text, "%s%u_%u", *text ? "," : "", job->array_job_id, job->array_task_id);
+    return 0;
+}
+
+static bool answer_with_victims(job_record_t *job, void *context)
+{
+    struct question *question = context;
+    list_t *victims = NULL;
+    bitstr_t *nodes = selector_choose_victims(job, question->all, &victims);
+    job_resv_clear_magnetic_flag(job);
+    if (!nodes)
+        return false;
+    char *text = NULL;
+    list_for_each(victims, add_victim, &text);
+    report_nodes(CHANNEL_ANSWER_NOW, job, nodes);
+    bridge_report_text(text);
+    xfree(text);
+    FREE_NULL_LIST(victims);
+    FREE_NULL_BITMAP(nodes);
+    return question->has_choice = true;
 }
 
 static int answer_when_idle(void *reservation, void *context)
@@ -161,9 +192,16 @@ void question_answer(job_record_t *job, part_record_t *partition, struct channel
 
     part_record_t *own_partition = job->part_ptr;
     job->part_ptr = partition;
+    /* With --time-min, the job fits before a reservation if its least time does. */
+    uint32_t time_limit = job->time_limit;
+    if (job->time_min && job->time_min != NO_VAL)
+        job->time_limit = MIN(time_limit, job->time_min);
     if (bit_ffs(question.free_now) >= 0)
         start_each_variant(job, answer_for_now, &question);
+    if (!question.has_choice && slurm_preemption_enabled())
+        start_each_variant(job, answer_with_victims, &question);
     answer_for_later(&question);
+    job->time_limit = time_limit;
     job->part_ptr = own_partition;
 
     FREE_NULL_BITMAP(question.free_now);

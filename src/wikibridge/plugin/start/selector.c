@@ -79,7 +79,6 @@ static void keep_suitable(job_record_t *job, bitstr_t *nodes)
 static void keep_usable_now(job_record_t *job, bitstr_t *nodes)
 {
     bit_and(nodes, avail_node_bitmap);
-    bit_and(nodes, share_node_bitmap);
     bit_and_not(nodes, cg_node_bitmap);
     filter_by_node_owner(job, nodes);
     filter_by_node_mcs(job, slurm_mcs_get_select(job), nodes);
@@ -93,7 +92,8 @@ enum width {
 };
 
 /* Narrows `nodes` to the selector's choice. */
-static bool select_among(job_record_t *job, bitstr_t *nodes, uint16_t mode, enum width width)
+static bool select_without(job_record_t *job, bitstr_t *nodes, uint16_t mode, enum width width,
+                           struct preemptees *preemptees)
 {
     const job_record_t before = *job;
     struct node_counts counts;
@@ -111,7 +111,12 @@ static bool select_among(job_record_t *job, bitstr_t *nodes, uint16_t mode, enum
         counts.least = MAX(counts.least, offered);
     counts.wanted = width == FEWEST ? counts.least : MAX(counts.least, MIN(counts.wanted, offered));
     return offered && offered >= counts.least && counts.least <= counts.most &&
-           task_map_rehearse(job, nodes, counts, mode);
+           task_map_rehearse(job, nodes, counts, mode, preemptees);
+}
+
+static bool select_among(job_record_t *job, bitstr_t *nodes, uint16_t mode, enum width width)
+{
+    return select_without(job, nodes, mode, width, NULL);
 }
 
 static bitstr_t *first_of(struct node_sequence order, uint32_t count, bitstr_t *also)
@@ -197,6 +202,7 @@ static bitstr_t *needed_nodes_now(job_record_t *job, bitstr_t *usable)
 bitstr_t *selector_choose_now(job_record_t *job, bitstr_t *offered, bool fewest)
 {
     bitstr_t *usable = bit_copy(offered);
+    bit_and(usable, share_node_bitmap);
     keep_usable_now(job, usable);
     keep_suitable(job, usable);
     bitstr_t *nodes = bit_copy(usable);
@@ -214,6 +220,26 @@ bitstr_t *selector_choose_now(job_record_t *job, bitstr_t *offered, bool fewest)
         free_job_resources(&job->job_resrcs);
     }
     FREE_NULL_BITMAP(usable);
+    return nodes;
+}
+
+bitstr_t *selector_choose_victims(job_record_t *job, bitstr_t *offered, list_t **victims)
+{
+    struct preemptees preemptees = {slurm_find_preemptable_jobs(job), NULL};
+    if (!preemptees.allowed)
+        return NULL;
+    bitstr_t *nodes = bit_copy(offered);
+    keep_usable_now(job, nodes);
+    keep_suitable(job, nodes);
+    bool found = select_without(job, nodes, SELECT_MODE_RUN_NOW, FEWEST, &preemptees) &&
+                 preemptees.needed && list_count(preemptees.needed);
+    free_job_resources(&job->job_resrcs);
+    if (!found || !selector_could_run(job, nodes)) {
+        FREE_NULL_BITMAP(nodes);
+        FREE_NULL_LIST(preemptees.needed);
+    }
+    FREE_NULL_LIST(preemptees.allowed);
+    *victims = preemptees.needed;
     return nodes;
 }
 

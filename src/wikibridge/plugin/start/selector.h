@@ -22,6 +22,10 @@ bool selector_could_run(job_record_t *job, bitstr_t *nodes);
  * frees both. */
 bitstr_t *selector_choose_now(job_record_t *job, bitstr_t *offered, bool fewest);
 
+/* The nodes that Slurm would give the job if it preempted `*victims`, or NULL. The caller frees
+ * both. */
+bitstr_t *selector_choose_victims(job_record_t *job, bitstr_t *offered, list_t **victims);
+
 /* Nodes that would hold the job once they are idle, and lie as early in `order` as they can; NULL
  * if there are none. */
 bitstr_t *selector_choose_when_idle(job_record_t *job, struct node_sequence order);

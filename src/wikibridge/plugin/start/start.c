@@ -262,11 +262,11 @@ struct start_result start_job(struct start_request *request)
     struct attempt attempt = {.request = request};
     if (!pending_each_choice(job, request->partition, try_choice, &attempt))
         return explain_failure(job, &attempt);
+    if (request->only_rehearse)
+        return result;
     if (preempt_is_ordered())
         return preempt_carry_out(job);
 
-    if (request->only_rehearse)
-        return result;
     sched_info("Allocate %pJ NodeList=%s #CPUs=%u Partition=%s", job, job->nodes, job->total_cpus,
                job->part_ptr->name);
     if (!job->het_job_id)

@@ -16,7 +16,8 @@ static bool has_counted_features(const job_record_t *job)
     return job->details->feature_list_use && xstrchr(job->details->features_use, '*');
 }
 
-bool task_map_rehearse(job_record_t *job, bitstr_t *nodes, struct node_counts counts, uint16_t mode)
+bool task_map_rehearse(job_record_t *job, bitstr_t *nodes, struct node_counts counts, uint16_t mode,
+                       struct preemptees *preemptees)
 {
     job_details_t before = *job->details;
     uint32_t total_cpus = job->total_cpus;
@@ -27,7 +28,7 @@ bool task_map_rehearse(job_record_t *job, bitstr_t *nodes, struct node_counts co
     free_job_resources(&job->job_resrcs);
     if (has_segments(job))
         job->details->req_node_bitmap = NULL;
-    bool fits = test_selection(job, nodes, counts, mode) == SLURM_SUCCESS;
+    bool fits = test_selection(job, nodes, counts, mode, preemptees) == SLURM_SUCCESS;
     *job->details = before;
     job->total_cpus = total_cpus;
     return fits;
@@ -37,7 +38,8 @@ static bool rehearse(job_record_t *job, bitstr_t *nodes, uint16_t mode)
 {
     uint32_t count = (uint32_t)bit_set_count(nodes);
     bitstr_t *chosen = bit_copy(nodes);
-    bool fits = task_map_rehearse(job, chosen, (struct node_counts){count, count, count}, mode);
+    bool fits =
+        task_map_rehearse(job, chosen, (struct node_counts){count, count, count}, mode, NULL);
     FREE_NULL_BITMAP(chosen);
     return fits;
 }

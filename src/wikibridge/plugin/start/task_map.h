@@ -30,8 +30,8 @@ int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t sched
 
 /* Narrows `nodes` to the selector's choice, which it leaves in job_resrcs if `mode` is
  * SELECT_MODE_RUN_NOW. The rest of the job stays as it was. */
-bool task_map_rehearse(job_record_t *job, bitstr_t *nodes, struct node_counts counts,
-                       uint16_t mode);
+bool task_map_rehearse(job_record_t *job, bitstr_t *nodes, struct node_counts counts, uint16_t mode,
+                       struct preemptees *preemptees);
 
 /* Whether the one node in `node` could hold one of the job's tasks, if it were idle. */
 bool task_map_could_hold_a_share(job_record_t *job, bitstr_t *node);

@@ -1,9 +1,12 @@
-#include "core/sched/het_job.h"
+#include "core/het_job.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "core/preempt/preempt.h"
 #include "core/sched/decision.h"
 #include "core/sched/job/job_init.h"
+#include "core/sched/job/time_min.h"
 #include "core/sched/job/tres_start.h"
 #include "core/sched/priority_resv.h"
 #include "core/sched/slurm_choice.h"
@@ -13,6 +16,9 @@ enum {
     MOST_SEARCH_STEPS = 1000
 };
 
+/* Until then a component keeps its nodes from the others. */
+#define SET_ASIDE_UNTIL (TIME_NEVER - 1)
+
 struct het_job {
     uint32_t leader; /* the key */
     uint32_t count, found;
@@ -21,6 +27,7 @@ struct het_job {
     bool is_ready;        /* no component is missing or blocked */
     uint32_t *order;      /* offsets, in the order in which they pick their nodes */
     struct place *places; /* by offset */
+    bool lacks_nodes;     /* each component would fit some time, but not on nodes of its own */
 };
 
 static struct het_job *het_job_of(struct pass *pass, uint32_t job)
@@ -103,7 +110,7 @@ static void set_aside(struct pass *pass, uint32_t job, const struct place *place
                                 .access = shape->key.access,
                                 .alone = true};
     struct node_alloc alloc = {.start = place->time,
-                               .end = TIME_NEVER - 1,
+                               .end = SET_ASIDE_UNTIL,
                                .job = job,
                                .kind = place->time > cluster->now ? ALLOC_RESERVED : ALLOC_STARTED,
                                .parts = ALLOC_CPUS,
@@ -165,8 +172,9 @@ static bool sum_is_within_limits(struct pass *pass, const struct het_job *het, b
             one.active_limits = limit;
             one.active_limits_end = limit + 1;
             struct job_size size = size_towards(pass, het, limit->limit_usage);
-            struct job_usage usage =
-                job_usage_of(het->jobs[i], &size, pass->cluster.now, job_seconds(job));
+            struct job_usage usage = job_usage_of(
+                het->jobs[i], &size, pass->cluster.now,
+                max64(job_seconds(job), pass_decision(pass, het->jobs[i])->limit_seconds));
             if (!limit_usage_allows_running(&one, &usage, hard, why) ||
                 !limit_usage_keeps_priority_resvs(&one, &usage, why))
                 return false;
@@ -175,38 +183,87 @@ static bool sum_is_within_limits(struct pass *pass, const struct het_job *het, b
     return true;
 }
 
-/* Returns how many components found a place, in turn. */
-static uint32_t place_all_now(struct pass *pass, struct het_job *het, bool hard, struct reason *why)
+/* Within a trial. */
+static void count_under_slurms_limits(struct pass *pass, uint32_t job, const struct place *place)
+{
+    struct job_size size = size_of_map(&pass->cluster, pass_job(pass, job), place->map);
+    struct tres_job tres_job = tres_job_of(pass_job(pass, job), job, place->job_part, &size);
+    tres_job.seconds = max64(tres_job.seconds, pass_decision(pass, job)->limit_seconds);
+    tres_limits_count_started(&place->job_part->creds->tres_limits, &tres_job, tres_job.seconds);
+}
+
+static bool place_now_by_any_means(struct pass *pass, const struct start_attempt *attempt,
+                                   struct place *place, struct victims *victims, struct reason *why)
+{
+    if (try_start(pass, attempt, place, why)) {
+        place->map = place_keep(pass, place->map);
+        return true;
+    }
+    return victims && reason_group(why->code) == GROUP_QUEUED && why->code != REASON_NO_BACKFILL &&
+           preempt_is_possible(pass, attempt->index) &&
+           preempt_make_room(pass, attempt, place, victims, why);
+}
+
+/* Returns how many components found a place, in turn. `victims` is NULL if none may be taken. */
+static uint32_t place_all_now(struct pass *pass, struct het_job *het, bool hard,
+                              struct victims *victims, struct reason *why)
 {
     struct trial trial = cluster_begin(&pass->cluster);
     uint32_t turn = 0;
+    if (victims)
+        victims->count = 0;
     for (; turn < het->count; turn++) {
         uint32_t job = het->jobs[het->order[turn]];
         struct place *place = &het->places[het->order[turn]];
         struct start_attempt attempt = queued_job_attempt(pass, job);
         attempt.hard_limits = hard;
-        if (!try_start(pass, &attempt, place, why))
+        if (!place_now_by_any_means(pass, &attempt, place, victims, why))
             break;
-        place->map = place_keep(pass, place->map);
         set_aside(pass, job, place);
-        struct job_size size = size_of_map(&pass->cluster, attempt.job, place->map);
-        struct tres_job tres_job = tres_job_of(attempt.job, job, place->job_part, &size);
-        tres_limits_count_started(&place->job_part->creds->tres_limits, &tres_job,
-                                  tres_job.seconds);
+        count_under_slurms_limits(pass, job, place);
     }
     cluster_rollback(&pass->cluster, &trial);
     return turn;
 }
 
-static bool start_all(struct pass *pass, struct het_job *het, bool hard, struct reason *why)
+static bool find_places_now(struct pass *pass, struct het_job *het, bool hard,
+                            struct victims *victims, struct reason *why)
 {
-    uint32_t placed = place_all_now(pass, het, hard, why);
+    uint32_t placed = place_all_now(pass, het, hard, victims, why);
     for (uint32_t tries = 1; placed && placed < het->count && tries <= het->count; tries++) {
         move_to_front(het, placed);
-        placed = place_all_now(pass, het, hard, why);
+        placed = place_all_now(pass, het, hard, victims, why);
     }
-    if (placed < het->count || !sum_is_within_limits(pass, het, hard, why))
+    return placed == het->count && sum_is_within_limits(pass, het, hard, why);
+}
+
+/* A component with --time-min gets only the time that the others leave it. */
+static void grant_time(struct pass *pass, const struct het_job *het, uint32_t offset)
+{
+    struct trial trial = cluster_begin(&pass->cluster);
+    for (uint32_t i = 0; i < het->count; i++) {
+        if (i == offset)
+            continue;
+        place_allocate(pass, het->jobs[i], &het->places[i], ALLOC_STARTED);
+        count_under_slurms_limits(pass, het->jobs[i], &het->places[i]);
+    }
+    int64_t seconds = time_min_most_at(pass, het->jobs[offset], &het->places[offset]);
+    cluster_rollback(&pass->cluster, &trial);
+
+    struct reason why;
+    pass_decision(pass, het->jobs[offset])->limit_seconds = seconds;
+    if (!sum_is_within_limits(pass, het, true, &why))
+        pass_decision(pass, het->jobs[offset])->limit_seconds =
+            job_seconds(pass_job(pass, het->jobs[offset]));
+}
+
+static bool start_all(struct pass *pass, struct het_job *het, bool hard, struct reason *why)
+{
+    if (!find_places_now(pass, het, hard, NULL, why))
         return false;
+    for (uint32_t i = 0; i < het->count; i++)
+        if (pass_job(pass, het->jobs[i])->min_limit_seconds)
+            grant_time(pass, het, i);
     for (uint32_t i = 0; i < het->count; i++)
         queued_job_start(pass, het->jobs[i], &het->places[i]);
     return true;
@@ -235,7 +292,7 @@ static uint32_t place_all_at(struct pass *pass, struct het_job *het, int64_t *ti
 static bool find_common_time(struct pass *pass, struct het_job *het)
 {
     int64_t time = pass->cluster.now + 1, soonest = TIME_NEVER;
-    for (uint32_t step = 0, tries = 0; step < MOST_SEARCH_STEPS && time < TIME_NEVER; step++) {
+    for (uint32_t step = 0, tries = 0; step < MOST_SEARCH_STEPS && time < SET_ASIDE_UNTIL; step++) {
         int64_t next = time;
         uint32_t placed = place_all_at(pass, het, &next);
         if (placed == het->count)
@@ -248,15 +305,48 @@ static bool find_common_time(struct pass *pass, struct het_job *het)
             tries = 0;
         }
     }
+    het->lacks_nodes = time == SET_ASIDE_UNTIL;
     return false;
+}
+
+static bool preempt_for_all(struct pass *pass, struct het_job *het)
+{
+    bool may_preempt = false;
+    for (uint32_t i = 0; i < het->count; i++)
+        may_preempt |= preempt_is_possible(pass, het->jobs[i]);
+    /* Jobs that are ending anyway may make the room. */
+    if (!may_preempt || (pass->has_completing && find_common_time(pass, het) &&
+                         het->places[0].time == pass->cluster.now + 1))
+        return false;
+    struct victims victims = {0};
+    struct reason why;
+    if (!find_places_now(pass, het, false, &victims, &why)) {
+        free(victims.jobs);
+        return false;
+    }
+    if (!preempt_start_together(pass, het->jobs, het->places, het->count, &victims))
+        return false;
+    pass->last_release = pass_decision(pass, het->last)->position;
+    return true;
+}
+
+static int64_t least_cpus(const struct pass *pass, const struct het_job *het)
+{
+    int64_t cpus = 0;
+    for (uint32_t i = 0; i < het->count; i++)
+        cpus += pass->job_scheds[het->jobs[i]].job_part.shape->size.cpus;
+    return cpus;
 }
 
 void het_job_take_turn(struct pass *pass, uint32_t job, struct job_list *over_soft)
 {
     struct het_job *het = het_job_of(pass, job);
     struct reason why = {0};
-    if (job != het->last || !het->is_ready || start_all(pass, het, false, &why))
+    if (job != het->last || !het->is_ready || start_all(pass, het, false, &why) ||
+        (reason_group(why.code) == GROUP_QUEUED && preempt_for_all(pass, het)))
         return;
+    if (why.code == REASON_RESOURCES && !why.parameter)
+        why.wanted = least_cpus(pass, het);
     share_reason(pass, het, why);
     for (uint32_t i = 0; i < het->count; i++)
         for (const struct job_partition *job_part = &pass->job_scheds[het->jobs[i]].job_part;
@@ -265,6 +355,9 @@ void het_job_take_turn(struct pass *pass, uint32_t job, struct job_list *over_so
                 slurm_choice_ask(pass, het->jobs[i], job_part);
     bool promised = reason_group(why.code) == GROUP_QUEUED && priority_resv_is_allowed(pass, job) &&
                     find_common_time(pass, het);
+    if (het->lacks_nodes)
+        share_reason(pass, het,
+                     (struct reason){.code = REASON_COMPONENTS, .parameter = ABOUT_NODES_TOGETHER});
     for (uint32_t i = 0; i < het->count; i++) {
         if (promised)
             priority_resv_record(pass, het->jobs[i], &het->places[i], het->jobs[i] == job);

@@ -2,9 +2,9 @@
  *
  * Each component is a job of the snapshot. They take one turn together, at the place of the last of
  * them in the queue. Each gets nodes of its own, as under Slurm's backfill. They share one promised
- * time and one reason. They preempt nobody. */
-#ifndef WIKISCHED_CORE_SCHED_HET_JOB_H
-#define WIKISCHED_CORE_SCHED_HET_JOB_H
+ * time and one reason. If preemption makes room for all of them, the first gets all the victims. */
+#ifndef WIKISCHED_CORE_HET_JOB_H
+#define WIKISCHED_CORE_HET_JOB_H
 
 #include "core/sched/queued_job.h"
 
