@@ -80,8 +80,7 @@ static const struct rule rules[] = {
              "jobs do not take turns on the same CPUs; a suspended victim resumes when its CPUs "
              "are free"),
     UNLESS("PreemptMode", NULL, BY_PREEMPTOR),
-    {"PreemptType", "preempt/qos,preempt/partition_prio", SETTING_KEPT, BY_PREEMPTOR,
-     "but a heterogeneous job preempts nobody, nor does a job whose nodes Slurm must choose"},
+    UNLESS("PreemptType", "preempt/qos,preempt/partition_prio", BY_PREEMPTOR),
     UNLESS("PreemptExemptTime", NULL, BY_PREEMPTOR),
     UNLESS("GraceTime", NULL, BY_PREEMPTOR),
     UNLESS("PreemptParameters", "min_exempt_priority,send_user_signal,strict_order,youngest_first",
@@ -128,7 +127,8 @@ static const struct rule rules[] = {
     NOT_KEPT(OPTIONS, "extra_constraints", BY_SLURM),
     NOT_KEPT("NodeFeaturesPlugins", NULL,
              "nodes are chosen by the features that they can have, so more of them may reboot"),
-    NOT_KEPT("CompleteWait", NULL, "a completing job holds back only its own nodes"),
+    KEPT("CompleteWait", NULL),
+    KEPT(OPTIONS, "reduce_completing_frag"),
     NOT_KEPT("Federation", NULL,
              "wikisched cannot schedule a cluster in a federation, so Slurm's own backfill does"),
     NOT_KEPT(OPTIONS, "time_min_as_soft_limit", "jobs are planned with their whole time limit"),
@@ -148,7 +148,7 @@ static const struct rule rules[] = {
      "bf_hetjob_immediate,bf_interval,bf_max_job_start,bf_max_time,bf_node_space_size,"
      "bf_one_resv_per_job,bf_resolution,bf_running_job_reserve,bf_topopt_*,bf_window_linear,"
      "bf_yield_*,build_queue_timeout,default_queue_depth,defer,defer_batch,max_rpc_cnt,"
-     "max_sched_time,partition_job_depth,preempt_reorder_count,reduce_completing_frag,"
+     "max_sched_time,partition_job_depth,preempt_reorder_count,"
      "sched_interval,sched_max_job_start,sched_min_interval",
      SETTING_NOT_NEEDED, BY_NOTHING, TUNING},
 };

@@ -5,6 +5,7 @@
 #include "core/preempt/preempt.h"
 #include "core/preempt/resume_resv.h"
 #include "core/queue.h"
+#include "core/sched/complete_wait.h"
 #include "core/sched/decision.h"
 #include "core/sched/job/job_init.h"
 #include "core/schedule.h"
@@ -127,6 +128,7 @@ struct plan *plan_create(const struct snapshot *snapshot, const struct policy *p
     prepare(pass);
     preempt_init(pass);
     allocate_started_jobs(pass);
+    complete_wait_close_nodes(pass);
     compute_priorities(pass);
     resume_resv_init(pass);
     node_order_init(&pass->order, &pass->cluster);

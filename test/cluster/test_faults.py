@@ -153,7 +153,9 @@ def test_victims_resume_when_the_start_is_refused(cluster):
     cluster.proxy.spoil("STARTJOBS", lambda exchange: exchange.refuse_starts("job", "no way"))
     urgent = cluster.submit("-p urgent -n2")
     cluster.wait_for_log(f"job {victim} resumed")
-    assert (cluster.state(victim), reason(cluster, urgent)["code"]) == ("RUNNING", "deferred")
+    wait_for(lambda: reason(cluster, urgent)["code"] == "slurm_no_room", "Slurm's own answer")
+    cluster.wait_for_state(victim, "RUNNING")
+    assert cluster.state(urgent) == "PENDING"
 
 
 def test_a_refused_resume_is_tried_again(cluster):
@@ -168,19 +170,17 @@ def test_a_refused_resume_is_tried_again(cluster):
     assert cluster.state(rival) == "PENDING"
 
 
-def test_refused_starts_are_deferred_and_then_held(cluster):
-    add_policy(cluster, "DEFERTIME 1\nDEFERCOUNT 2")
-    cluster.proxy.spoil("STARTJOBS", lambda exchange: exchange.refuse_starts("job", "bad account"))
-    jobs = [cluster.submit(f"-w {node}") for node in NODES]
-    for job in jobs:
-        wait_for(lambda: reason(cluster, job)["code"] == "batch_hold", "a batch hold")
-        assert "bad account" in reason(cluster, job)["text"]
-        assert cluster.log().count(f"job {job} was refused") == 3
-
+def test_a_job_that_slurm_keeps_refusing_is_not_held_and_holds_nothing_back(cluster):
+    add_policy(cluster, "DEFERTIME 1:00:00\nDEFERCOUNT 1")
+    job = cluster.submit("--hold -N2 -n8")
+    cluster.proxy.spoil("STARTJOBS", lambda exchange: exchange.refuse_starts("job", "bad account")
+                        if job in exchange.starts else exchange.relay())
+    cluster.run(f"scontrol release {job}")
+    wait_for(lambda: "bad account" in reason(cluster, job)["text"], "Slurm's words")
+    cluster.cancel(cluster.running("-N2 -n8 -t 60"))
     cluster.proxy.mend()
-    cluster.run(["wikictl", "release", *jobs])
-    for job in jobs:
-        cluster.wait_for_state(job, "RUNNING")
+    cluster.wait_for_state(job, "RUNNING")
+    assert not re.search(f"job {job} .*(is deferred|is held)", cluster.log())
 
 
 def test_jobs_start_soon_after_a_spell_of_passing_refusals(cluster):
@@ -303,7 +303,8 @@ def test_a_jump_of_the_clock_harms_no_job_no_usage_and_no_reservation(make_clust
         cluster.running()
     assert (cluster.state(first), cluster.state(too_long)) == ("RUNNING", "PENDING")
     assert "maint" in cluster.run("wikiquery reservations")
-    assert 0 < usage_of(cluster, "root") <= 3 * (time.monotonic() - began)
+    usage = wait_for(lambda: usage_of(cluster, "root"), "the jobs to be charged")
+    assert usage <= 3 * (time.monotonic() - began)
 
 
 @pytest.mark.long

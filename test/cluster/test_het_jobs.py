@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from cluster import OTHER_USER, wait_for
+from preemption import PARTITIONS, preempting_policy
 
 NODES = {"g1": "CPUs=4 Gres=gpu:2", "n1": "CPUs=4", "n2": "CPUs=4"}
 WHERE = "srun --het-group=0,1 printenv SLURMD_NODENAME"
@@ -12,14 +13,18 @@ WHERE = "srun --het-group=0,1 printenv SLURMD_NODENAME"
 
 @pytest.fixture(scope="module")
 def shared(make_shared_cluster):
-    return make_shared_cluster(NODES, licenses="matlab:1", policy=(
-        "NODEALLOCATIONPOLICY FIRSTAVAILABLE\nUSERCFG[nobody] MAXPROC=5\nRMPOLLINTERVAL 1"))
+    return make_shared_cluster(
+        NODES, licenses="matlab:1",
+        partitions=("batch Nodes=ALL Default=YES PriorityTier=2", "low Nodes=ALL"),
+        settings={"PreemptType": "preempt/partition_prio", "PreemptMode": "CANCEL"},
+        policy="NODEALLOCATIONPOLICY FIRSTAVAILABLE\nUSERCFG[nobody] MAXPROC=5\nRMPOLLINTERVAL 1")
 
 
 @pytest.fixture
 def cluster(shared):
     yield shared
-    shared.run("scancel --partition=batch")
+    for partition in ("batch", "low"):
+        shared.run(f"scancel --partition={partition}")
     wait_for(lambda: not shared.queue(), "the jobs to end")
     assert shared.query("status")["counters"]["rejected_plans"] == 0
 
@@ -83,12 +88,49 @@ def test_the_components_add_up_under_a_limit(cluster):
     wait_for_start(cluster, cluster.submit("-n3 : -t 10 -n2", user=OTHER_USER))
 
 
+def test_each_component_gets_its_own_time_limit(cluster):
+    cluster.run("scontrol create reservation ReservationName=work Users=daemon Nodes=g1"
+                " StartTime=now+30minutes Duration=600")
+    try:
+        job = cluster.submit("-w n1 -t 90 --time-min=5 : -w g1 -t 90 --time-min=5")
+        wait_for_start(cluster, job)
+        whole, cut = (cluster.show(f"{job}+{offset}")["TimeLimit"] for offset in (0, 1))
+        assert whole == "01:30:00" and "00:28:00" <= cut <= "00:30:00"
+    finally:
+        cluster.run("scontrol delete ReservationName=work")
+
+
+def test_it_preempts_for_all_components_or_for_none(cluster):
+    low = {node: cluster.running(f"-p low -w {node} -n4") for node in ("n1", "n2")}
+    blocker = cluster.running("-w g1 --gres=gpu:2")
+    spared = cluster.running("-p low -w g1 -n2")
+    job = cluster.submit("-N1 -n4 -w n1 : -t 10 --gres=gpu:1 : -t 10 -N1 -n4 -w n2")
+    wait_for(lambda: "Resources" in components(cluster, job, "%r")[0], "the job to wait")
+    cluster.wait_for_passes()
+    assert [cluster.state(victim) for victim in low.values()] == ["RUNNING"] * 2
+    cluster.cancel(blocker)
+    wait_for(lambda: components(cluster, job, "%T") == ["RUNNING"] * 3, "all components to run")
+    assert [cluster.state(victim) for victim in (*low.values(), spared)] == [
+        "PREEMPTED", "PREEMPTED", "RUNNING"]
+
+
+def test_it_suspends_victims_and_they_resume(make_cluster):
+    cluster = make_cluster({"n1": "CPUs=1", "n2": "CPUs=1"}, partitions=PARTITIONS,
+                           policy=preempting_policy("SUSPEND"))
+    victims = [cluster.running() for _ in range(2)]
+    job = cluster.submit("-p urgent : -t 10 -p urgent")
+    wait_for_start(cluster, job)
+    assert [cluster.state(victim) for victim in victims] == ["SUSPENDED"] * 2
+    cluster.run(["scancel", job])
+    for victim in victims:
+        cluster.wait_for_state(victim, "RUNNING")
+
+
 def test_they_are_accepted_after_a_reconfiguration(cluster):
+    """From Slurm 23.11 that is a restart, so the job comes before the plugin is ready."""
     cluster.run("scontrol reconfigure")
-    cluster.wait_for_idle_nodes()
-    cluster.wait_for_bridge()
-    assert "sched/wiki2" in cluster.run("scontrol show config")
     wait_for_start(cluster, cluster.submit("-n1 : -t 10 -n1"))
+    assert "sched/wiki2" in cluster.run("scontrol show config")
 
 
 def test_slurms_limits_count_the_components_together(make_cluster):

@@ -10,7 +10,7 @@ from cluster import OTHER_USER, wait_for
 @pytest.fixture(scope="module")
 def shared(make_shared_cluster):
     return make_shared_cluster(
-        {"n1": "CPUs=4", "n2": "CPUs=4", "n3": "CPUs=4"},
+        {"n1": "CPUs=4", "n2": "CPUs=4", "n3": "CPUs=4"}, licenses="matlab:1",
         settings={"MCSPlugin": "mcs/user", "MCSParameters": "enforced,select"},
         policy="NODEALLOCATIONPOLICY FIRSTAVAILABLE\nUSERCFG[daemon] MAXNODE=1\nRMPOLLINTERVAL 1")
 
@@ -95,3 +95,62 @@ def test_never_is_said_once_slurm_agrees(cluster):
     finally:
         cluster.run("scontrol update PartitionName=batch Nodes=ALL")
     cluster.wait_for_state(job, "RUNNING")
+
+
+def test_time_min_gets_the_gap_before_a_reservation(cluster):
+    cluster.running("-w n1 -t 5", user=OTHER_USER)
+    cluster.run("scontrol create reservation ReservationName=work Users=daemon Nodes=ALL"
+                " StartTime=now+30minutes Duration=600")
+    try:
+        job = cluster.running("-t 300 --time-min=10")
+        assert cluster.field(job, "%l") in ("28:00", "29:00", "30:00")
+        cluster.wait_for_log(f"job {job} started .*chosen by Slurm")
+    finally:
+        cluster.run("scontrol delete ReservationName=work")
+
+
+def test_licenses_and_a_list_of_reservations_hold_for_slurms_choice(cluster):
+    cluster.running("-w n1", user=OTHER_USER)
+    holder = cluster.running("-w n2 -L matlab")
+    for name, nodes in (("first", "n1"), ("second", "n3")):
+        cluster.run(f"scontrol create reservation ReservationName={name} Users=root Nodes={nodes}"
+                    " StartTime=now Duration=60 Flags=IGNORE_JOBS")
+    try:
+        job = cluster.submit("-L matlab --reservation=first,second")
+        wait_for(lambda: reason(cluster, job)["code"] == "licenses", "the true reason")
+        cluster.cancel(holder)
+        cluster.wait_for_state(job, "RUNNING")
+        assert cluster.nodes_of(job) == ["n3"]
+        assert f"job {job} cannot run" not in cluster.log()
+    finally:
+        cluster.cancel()
+        for name in ("first", "second"):
+            cluster.run(f"scontrol delete ReservationName={name}")
+
+
+def test_a_pass_with_slurms_answers_and_a_heterogeneous_job_replays(cluster):
+    for node in cluster.nodes:
+        cluster.running(f"-w {node} -t 60", user=OTHER_USER)
+    job, het = cluster.submit("-n2"), cluster.submit("-n4 : -t 10 -n4")
+    wait_for(lambda: reason(cluster, job)["code"] == "slurm_no_room"
+             and cluster.field(job, "%S") != "N/A", "Slurm's answer")
+    assert wait_for(lambda: cluster.query(f"job {het}")["start"], "a start time")
+    cluster.run("wikiquery snapshot pass.jsonl")
+    assert '"choices"' in (cluster.out / "pass.jsonl").read_text()
+    cluster.run("wikisim --replay pass.jsonl")
+
+
+def test_slurm_names_the_victims_where_the_planners_are_too_few(make_cluster):
+    """The planner does not know that this partition's jobs need whole sockets."""
+    cluster = make_cluster(
+        {"n1": "Sockets=2 CoresPerSocket=2 ThreadsPerCore=1"},
+        partitions=("low Nodes=ALL Default=YES",
+                    "high Nodes=ALL PriorityTier=2 SelectTypeParameters=CR_Socket"),
+        settings={"PreemptType": "preempt/partition_prio", "PreemptMode": "CANCEL"})
+    low = [cluster.running() for _ in range(4)]
+    sockets = {job: min(cluster.cpus_of(job)["n1"]) // 2 for job in low}
+    urgent = cluster.running("-p high")
+    taken = min(cluster.cpus_of(urgent)["n1"]) // 2
+    assert [cluster.state(job) for job in low] == [
+        "PREEMPTED" if sockets[job] == taken else "RUNNING" for job in low]
+    assert counters(cluster)["rejected_plans"] == 0

@@ -40,11 +40,13 @@ enum slurm_preempt_flag {
     X(bf_job_part_count_reserve, "BFPARTRESERVE")                                                  \
     X(bf_min_age_reserve, "BFMINAGE")                                                              \
     X(bf_min_prio_reserve, "BFMINPRIORITY")                                                        \
-    X(packs_nodes, "PACKSNODES")         /* CR_Pack_Nodes */                                       \
-    X(preempt_type, "PREEMPTTYPE")       /* enum slurm_preempt_type */                             \
-    X(preempt_mode, "PREEMPTMODE")       /* enum slurm_preempt_flag */                             \
-    X(victim_order, "VICTIMORDER")       /* enum slurm_victim_order */                             \
-    X(exempt_priority, "EXEMPTPRIORITY") /* a job of at least this priority is no victim */
+    X(complete_wait_seconds, "COMPLETEWAIT")                                                       \
+    X(complete_wait_is_local, "COMPLETELOCAL") /* reduce_completing_frag */                        \
+    X(packs_nodes, "PACKSNODES")               /* CR_Pack_Nodes */                                 \
+    X(preempt_type, "PREEMPTTYPE")             /* enum slurm_preempt_type */                       \
+    X(preempt_mode, "PREEMPTMODE")             /* enum slurm_preempt_flag */                       \
+    X(victim_order, "VICTIMORDER")             /* enum slurm_victim_order */                       \
+    X(exempt_priority, "EXEMPTPRIORITY")       /* a job of at least this priority is no victim */
 
 struct slurm_policy {
 #define X(member, wire) int64_t member;

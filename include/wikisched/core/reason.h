@@ -66,6 +66,7 @@ enum reason_code {
 #define ABOUT_LICENSES "-L"
 #define ABOUT_REQUIRED_NODES "-w"
 #define ABOUT_CONTIGUOUS_NODES "--contiguous"
+#define ABOUT_COMPLETE_WAIT "CompleteWait"
 #define ABOUT_SWITCHES "--switches"
 #define ABOUT_NODES_TOGETHER "together" /* `name` says what no set of nodes has */
 #define ABOUT_REQUIRED_RESERVATION "tied"

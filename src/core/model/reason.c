@@ -184,6 +184,11 @@ static void describe_queued(const struct reason *reason, int64_t now, struct tex
     struct short_text wait = duration_text(reason->time - now);
     switch (reason->code) {
     case REASON_RESOURCES:
+        if (is_about(reason, ABOUT_COMPLETE_WAIT)) {
+            text_add(out,
+                     "nothing starts until the jobs that have just ended are gone (CompleteWait)");
+            break;
+        }
         if (is_about(reason, ABOUT_SWITCHES)) {
             text_addf(out,
                       "the free nodes are under more switches than --switches=%" PRId64

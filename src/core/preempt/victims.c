@@ -422,6 +422,7 @@ bool victims_take_slurms(struct pass *pass, uint32_t preemptor, const struct sel
                                    .room = xcalloc(pass->cluster.node_count, sizeof *search.room)};
     *victims = (struct victims){0};
     clear_nodes(&search, choice->map, victims);
+    add_other_components(pass, victims);
     bool fits = victims->count > 0;
     for (uint32_t i = 0; i < choice->map.count; i++) {
         uint32_t node = choice->map.shares[i].node;

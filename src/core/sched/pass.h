@@ -83,6 +83,7 @@ struct pass {
     struct priority_resvs *priority_resvs; /* priority_resv.c */
     struct memo nodes_by_kind;             /* try_start.c */
     struct resv_depth *resv_depth;         /* resv_depth.c */
+    uint64_t *complete_wait_nodes;         /* complete_wait.c */
     struct memo choosers;                  /* slurm_choice.c */
     struct chooser *last_chooser;          /* slurm_choice.c */
     struct memo het_jobs;                  /* het_job.c */

@@ -1,5 +1,7 @@
 #include "core/sched/wait_reason.h"
 
+#include "core/sched/complete_wait.h"
+
 #include <string.h>
 
 #include "core/sched/place.h"
@@ -130,6 +132,8 @@ struct reason wait_reason_find(struct pass *pass, const struct job *job,
                                  .parameter = ABOUT_SWITCHES,
                                  .allowed = shape->key.request.switches,
                                  .time = job_switch_wait_end(job)};
+    if (!map && complete_wait_holds(pass, shape))
+        reason = (struct reason){.code = REASON_RESOURCES, .parameter = ABOUT_COMPLETE_WAIT};
     if (!reason.code)
         reason.code = REASON_RESOURCES;
     reason.limit_kind = LIMIT_CPUS;

@@ -37,6 +37,9 @@ struct slurm_policy site_order_read(const slurm_conf_t *conf)
                                   .packs_nodes =
                                       (conf->select_type_param & SELECT_PACK_NODES) != 0};
     slurm_policy_read_backfill(&policy, or_empty(conf->sched_params));
+    policy.complete_wait_seconds = conf->complete_wait;
+    policy.complete_wait_is_local =
+        strcasestr(or_empty(conf->sched_params), "reduce_completing_frag") != NULL;
     if (conf->preempt_mode == PREEMPT_MODE_OFF)
         return policy;
     policy.preempt_mode = mode_flags(conf->preempt_mode);

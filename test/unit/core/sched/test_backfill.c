@@ -397,3 +397,21 @@ Test(backfill, plans_around_the_longest_limit_that_slurm_can_hold)
     EXPECT_PROMISE(second, longest);
     EXPECT_PROMISE(third, 2 * longest);
 }
+
+Test(backfill, nothing_starts_during_complete_wait)
+{
+    site_open("");
+    NODES("n[1-2]", .cpus = 1);
+    PARTITION("a", "n1");
+    PARTITION("b", "n2");
+    site.snapshot->slurm.complete_wait_seconds = 30;
+    uint32_t ending = RUNNING("n1", .partition = "a"), job = SUBMIT(.partition = "b");
+    job_at(ending)->state = JOB_COMPLETING;
+    job_at(ending)->end_time = SITE_EPOCH - 30;
+    plan_now();
+    EXPECT_DECISION(job, it->kind != DECISION_START);
+    cr_expect_eq(site.plan->next_change, SITE_EPOCH + 1);
+    job_at(ending)->end_time--;
+    plan_now();
+    EXPECT_KIND(job, START);
+}

@@ -89,3 +89,52 @@ Test(het_jobs, the_checker_rejects_a_start_of_only_some)
     cr_expect_not(plan_check(site.plan, &complaint, &first));
     cr_expect(strstr(site_keep(&complaint), "without all its components"));
 }
+
+Test(het_jobs, components_that_need_the_same_node_are_promised_nothing)
+{
+    site_open("");
+    NODES("n1", .cpus = 4, .features = "big");
+    NODES("n2", .cpus = 4);
+    uint32_t first = SUBMIT(.tasks = 3, .constraint = "big");
+    SUBMIT(.tasks = 3, .constraint = "big");
+    join(first, 2);
+    plan_now();
+    EXPECT_WAIT(first, COMPONENTS);
+}
+
+Test(het_jobs, a_longer_limit_leaves_the_other_component_its_license)
+{
+    site_open("");
+    NODES("n[1-3]", .cpus = 1);
+    site_add_license("lic", 2);
+    RUNNING("n3", .limit = HOUR);
+    SUBMIT(.with = "n3", .licenses = "lic", .age = HOUR);
+    uint32_t elastic = SUBMIT(.licenses = "lic", .limit = 3 * HOUR);
+    uint32_t fixed = SUBMIT(.licenses = "lic", .limit = 3 * HOUR);
+    job_at(elastic)->min_limit_seconds = 10 * MINUTE;
+    join(elastic, 2);
+    plan_now();
+    EXPECT_KIND(fixed, START);
+    EXPECT_DECISION(elastic, it->kind == DECISION_START && it->limit_seconds == HOUR);
+}
+
+Test(het_jobs, victims_are_taken_only_if_all_components_then_fit)
+{
+    site_open("CLASSCFG[high] QDEF=high\nQOSCFG[high] QFLAGS=PREEMPTOR PRIORITY=1000\n"
+              "CLASSCFG[low] QDEF=low\nQOSCFG[low] QFLAGS=PREEMPTEE\nPREEMPTPOLICY SUSPEND");
+    NODES("n[1-3]", .cpus = 1);
+    PARTITION("high", "n[1-3]");
+    PARTITION("low", "n[1-3]");
+    uint32_t victim = RUNNING("n1", .partition = "low"), other = RUNNING("n2", .partition = "high");
+    uint32_t first = SUBMIT(.partition = "high"), wide = SUBMIT(.partition = "high", .nodes = 2);
+    join(first, 2);
+    plan_now();
+    cr_expect_eq(site.plan->action_count, 0);
+
+    job_at(other)->request.partitions = named("low");
+    plan_now();
+    EXPECT_KIND(first, START);
+    EXPECT_KIND(wide, START);
+    EXPECT_KIND(victim, PREEMPT);
+    cr_expect_eq(site.plan->actions[0].victim_count, 2);
+}

@@ -36,10 +36,10 @@ static struct slurm_answer *answer(uint32_t flags, const char *now, const char *
         .request_key = KEY, .partition = named("p"), .flags = flags, .choices = choices};
     if (now)
         choices[item->choice_count++] =
-            (struct slurm_choice){true, site_map(&(struct request){0}, now)};
+            (struct slurm_choice){.for_now = true, .map = site_map(&(struct request){0}, now)};
     if (when_idle)
         choices[item->choice_count++] =
-            (struct slurm_choice){false, site_map(&(struct request){0}, when_idle)};
+            (struct slurm_choice){.map = site_map(&(struct request){0}, when_idle)};
     return item;
 }
 
