@@ -49,7 +49,8 @@ def gres_lines(devices):
 
 
 def _size(pick, version):
-    counts = ["1", "1", "2", "2", "3", "1-2", "2-4"] + (["1,3", "2-6:2"] if version >= (23, 2) else [])
+    counts = ["1", "1", "2", "2", "3", "1-2", "2-4"]
+    counts += ["1,3", "2-6:2"] if version >= (23, 2) else []
     tasks = pick([1, 2, 3, 4, 5, 6, 8, 12, 20])
     return pick(["", f"-n{tasks}", f"-n{tasks}", f"-N{pick(counts)}",
                  f"-N{pick([1, 2, 3])} -n{max(tasks, 3)}",
@@ -103,7 +104,8 @@ def _component(chance, version, has_blocks):
     if chance.random() < 0.02:
         return pick(["-m arbitrary -n4 -w a1,a1,a1,b2", "-m arbitrary -n3 -w b1,a2,b1"])
     has_gpus = chance.random() < 0.3
-    size = pick(["", "", "-n2", "-n4", "-N1", "-N2", "-N2 -n3"]) if has_gpus else _size(pick, version)
+    size = (pick(["", "", "-n2", "-n4", "-N1", "-N2", "-N2 -n3"]) if has_gpus
+            else _size(pick, version))
     options = chance.sample(_options(pick, version, has_blocks), pick([0, 1, 1, 1, 2, 2, 3]))
     return " ".join(" ".join([size, _gpus(pick) if has_gpus else "", *options]).split())
 

@@ -53,6 +53,8 @@ class Side:
         lines = []
         for number, components in requests.items():
             step = HET_STEP if len(components) > 1 else "srun"
+            if step == "srun" and "arbitrary" in components[0]:
+                step += f" {components[0]}"  # srun does not inherit the list of nodes
             script = f"timeout 40 {step} true && : >{number}.ok"
             words = " : ".join(f"-t 2 {shlex.join(options.split())}" for options in components)
             lines.append(f"echo {number} $(sbatch --parsable -o {number}.out {words} "

@@ -1,6 +1,6 @@
 """What the planner does not know of Slurm's rules costs a job nothing.
 
-The rule here is MCS, of which the planner knows nothing: a node runs the jobs of one user at a time.
+The rule here is MCS, which the planner does not know: a node runs the jobs of one user at a time.
 """
 import pytest
 

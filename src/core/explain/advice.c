@@ -139,7 +139,8 @@ static bool uses_only_known_features(const struct job *job)
         .reservation = request->reservation,
         .flags = request->flags & request_flags,
     };
-    return !(job->flags & ~job_flags) && memcmp(&known, request, sizeof known) == 0;
+    return !job->het_leader && !(job->flags & ~job_flags) &&
+           memcmp(&known, request, sizeof known) == 0;
 }
 
 void advice_find(struct pass *pass, const struct job *job, uint32_t index,

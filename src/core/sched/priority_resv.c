@@ -141,7 +141,8 @@ struct place priority_resv_of(const struct pass *pass, uint32_t job)
     const struct job_partition *job_part = &pass->job_scheds[job].job_part;
     while (job_part->creds->credentials != decision->credentials ||
            job_part->shape->key.request.reservation != decision->reservation ||
-           job_part->shape->key.license != decision->license)
+           job_part->shape->key.license != decision->license ||
+           (job_part->shape->chooser != NULL) != decision->slurm_chose)
         job_part = job_part->next;
     return (struct place){job_part, decision->time, decision->map};
 }

@@ -73,23 +73,10 @@ static struct shape *plain_shape(struct pass *pass, const struct job *job, struc
     return shape_for(&pass->shapes, &pass->cluster, &key);
 }
 
-struct shape *slurm_choice_shape(struct pass *pass, const struct job *job, struct shape *shape)
+static struct shape *chooser_shape(struct pass *pass, const struct job *job,
+                                   const struct shape *shape, const struct slurm_answer *answer)
 {
     struct cluster *cluster = &pass->cluster;
-    if (!job->request_key || !shape->key.partition)
-        return shape;
-    const struct slurm_answer *answer =
-        answer_for(cluster->snapshot, job->request_key, shape->key.partition->name);
-    /* `wikictl run` may have excluded other nodes. */
-    if (answer->excluded_nodes && !(job->flags & JOB_FORCED)) {
-        struct shape_key key = shape->key;
-        key.request.excluded_nodes = answer->excluded_nodes;
-        shape = shape_for(&pass->shapes, cluster, &key);
-    }
-    if (shape->wait_reason.code ? !is_in_doubt(&shape->wait_reason)
-                                : !(answer->flags & ANSWER_MAP_REFUSED))
-        return shape;
-
     bool is_new;
     struct chooser_key key = {shape, job->request_key};
     struct chooser *chooser =
@@ -113,6 +100,39 @@ struct shape *slurm_choice_shape(struct pass *pass, const struct job *job, struc
     }
     chooser->jobs += cluster->trials.open_id ? 0 : max32(job->het_size, 1);
     return &chooser->shape;
+}
+
+struct shape *slurm_choice_shape(struct pass *pass, const struct job *job, struct shape *shape)
+{
+    struct cluster *cluster = &pass->cluster;
+    if (!job->request_key || !shape->key.partition)
+        return shape;
+    const struct slurm_answer *answer =
+        answer_for(cluster->snapshot, job->request_key, shape->key.partition->name);
+    /* `wikictl run` may have excluded other nodes. */
+    if (answer->excluded_nodes && !(job->flags & JOB_FORCED)) {
+        struct shape_key key = shape->key;
+        key.request.excluded_nodes = answer->excluded_nodes;
+        shape = shape_for(&pass->shapes, cluster, &key);
+    }
+    if (shape->wait_reason.code ? !is_in_doubt(&shape->wait_reason)
+                                : !(answer->flags & ANSWER_MAP_REFUSED))
+        return shape;
+    return chooser_shape(pass, job, shape, answer);
+}
+
+/* --gpus-per-socket is planned for all of --sockets-per-node. Slurm gives GPUs only on the sockets
+ * that the job gets, which on a busy node can be fewer. */
+struct shape *slurm_choice_second_opinion(struct pass *pass, const struct job *job,
+                                          const struct shape *shape)
+{
+    if (!job->request.gres_per_socket || !job->request_key || !shape->key.partition ||
+        shape->chooser)
+        return NULL;
+    struct shape *second = chooser_shape(
+        pass, job, shape,
+        answer_for(pass->cluster.snapshot, job->request_key, shape->key.partition->name));
+    return second->wait_reason.code ? NULL : second;
 }
 
 static struct select_request select_with(struct shape *shape, const struct job *job,

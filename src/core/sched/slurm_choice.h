@@ -18,6 +18,11 @@
  * The functions below are for a job whose shape has a `chooser`. */
 struct shape *slurm_choice_shape(struct pass *pass, const struct job *job, struct shape *shape);
 
+/* For a request that the planner may think larger than Slurm does: a shape to try after `shape`
+ * has found no room. Otherwise NULL. */
+struct shape *slurm_choice_second_opinion(struct pass *pass, const struct job *job,
+                                          const struct shape *shape);
+
 /* Finds a choice on which the job may start now. If there is none, it asks, unless a trial is open.
  */
 bool slurm_choice_now(struct pass *pass, const struct start_attempt *attempt,

@@ -27,6 +27,7 @@
 #define SLURM_SINCE(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
 
 #if SLURM_SINCE(23, 2)
+#include <src/common/job_features.h>
 #include <src/interfaces/accounting_storage.h>
 #include <src/interfaces/burst_buffer.h>
 #include <src/interfaces/gres.h>

@@ -258,6 +258,9 @@ static struct reason init_with_one_qos(struct pass *pass, const struct job *job,
             } else if (!own.code) {
                 last = last->next = arena_copy(&pass->cluster.arena, &job_part, 1, sizeof job_part);
             }
+            if (!own.code &&
+                (job_part.shape = slurm_choice_second_opinion(pass, job, job_part.shape)))
+                last = last->next = arena_copy(&pass->cluster.arena, &job_part, 1, sizeof job_part);
         }
     }
     if (partitions && !partitions[0])

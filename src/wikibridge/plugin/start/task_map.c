@@ -359,6 +359,10 @@ int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t sched
     job_details_t *details = job->details, asked = *details;
     if (hides_features)
         details->feature_list_use = NULL;
+    /* Slurm would want free CPUs for all of a node's tasks, though it gives only those of one. */
+    if (details->overcommit && !xstrstr(job->tres_per_task, "gres") &&
+        details->ntasks_per_tres == NO_VAL16)
+        details->ntasks_per_node = 0;
     details->req_node_bitmap = bit_copy(map->nodes);
     details->exc_node_bitmap = bit_copy(map->nodes);
     bit_not(details->exc_node_bitmap);
@@ -377,6 +381,7 @@ int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t sched
     details->min_nodes = asked.min_nodes;
     details->max_nodes = asked.max_nodes;
     details->task_dist = asked.task_dist;
+    details->ntasks_per_node = asked.ntasks_per_node;
     details->feature_list_use = asked.feature_list_use;
     job->req_switch = switches;
     if (error)

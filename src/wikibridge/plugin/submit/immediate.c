@@ -125,7 +125,8 @@ static void on_request(slurm_msg_t *request, rpc_handler *slurms)
     if (asked->immediate && is_wanted && asked->job_id == NO_VAL && !request->conn &&
         !request->forward.cnt && list_count(clients) < MOST_CLIENTS)
         connection = fcntl(own, F_DUPFD_CLOEXEC, 0);
-    if (connection < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, pair)) {
+    if (connection < 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, pair)) {
         slurms(request);
     } else {
         note_peer(request);

@@ -38,6 +38,7 @@ Test(het_jobs, the_promise_is_when_all_fit_at_once)
     EXPECT_PROMISE(second, 2 * HOUR);
     cr_expect_eq(decision_of(first)->reason.code, decision_of(second)->reason.code);
     cr_expect_eq(explain(first).times.likely, explain(second).times.likely);
+    cr_expect_eq(explain(second).advice_count, 0, "the others would still keep it waiting");
     EXPECT_KIND(short_enough, START);
     EXPECT_DECISION(too_long, it->kind != DECISION_START);
     run_until(2 * HOUR);
