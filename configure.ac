@@ -39,6 +39,8 @@ AS_IF([test "$with_slurm" != no], [
   CPPFLAGS=$saved_CPPFLAGS
   AS_IF([test "$have_slurm" = no && test "$with_slurm" != check],
     [AC_MSG_ERROR([slurm/slurm.h was not found (Debian: libslurm-dev)])])])
+AS_IF([test -x "$with_slurm/bin/scontrol"],
+  [AC_DEFINE_UNQUOTED([SCONTROL], ["$with_slurm/bin/scontrol"], [Slurm's own command])])
 AC_SUBST([SLURM_CFLAGS])
 AC_SUBST([SLURM_LIBS])
 AM_CONDITIONAL([HAVE_SLURM], [test "$have_slurm" = yes])

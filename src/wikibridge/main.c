@@ -125,6 +125,8 @@ int main(int count, char **words)
         log_error("%s: %m", arguments.run.slurm_conf);
         return EXIT_FAILURE;
     }
+    if (arguments.run.slurm_conf)
+        setenv("SLURM_CONF", arguments.run.slurm_conf, true); /* for scontrol */
     slurm_init(arguments.run.slurm_conf);
     if (arguments.resumes_suspended)
         return leaving_resume_victims() ? EXIT_SUCCESS : EXIT_FAILURE;

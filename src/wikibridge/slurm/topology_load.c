@@ -1,16 +1,27 @@
-/* From Slurm 23.11 the reply is opaque, so it is read from the text that libslurm makes of it. That
- * is what `scontrol show topology` prints. */
+/* From Slurm 23.11 only a topology plugin can read slurmctld's reply, and those plugins need more
+ * than libslurm exports. So this reads what `scontrol show topology` prints. */
 #include "wikibridge/slurm/topology_load.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <sys/wait.h>
 
 #include "wikibridge/common/bridge_log.h"
 #include "wikibridge/slurm/slurm_api.h"
 
+/* Set by --with-slurm=PREFIX. */
+#ifndef SCONTROL
+#define SCONTROL "scontrol"
+#endif
+
+enum {
+    EXIT_NO_SUCH_COMMAND = 127
+};
+
 static void read_line(struct slurm_topology *topology, char *line)
 {
     const char *name = NULL, *nodes = NULL, *switches = NULL;
-    for (char *value; (value = strsep(&line, " "));) {
+    for (char *value; (value = strsep(&line, " \n"));) {
         const char *key = strsep(&value, "=");
         if (!value)
             continue;
@@ -30,31 +41,23 @@ static void read_line(struct slurm_topology *topology, char *line)
 
 int topology_load(struct slurm_topology *topology)
 {
-    topo_info_response_msg_t *reply = NULL;
-#if SLURM_SINCE(25, 5)
-    int result = slurm_load_topo(&reply, NULL);
-#else
-    int result = slurm_load_topo(&reply);
-#endif
-    if (result != SLURM_SUCCESS || !reply)
-        return result;
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
-        abort();
-#if SLURM_SINCE(25, 5)
-    slurm_print_topo_info_msg(out, reply, NULL, NULL, 1);
-#elif SLURM_SINCE(23, 11)
-    slurm_print_topo_info_msg(out, reply, NULL, 1);
-#else
-    slurm_print_topo_info_msg(out, reply, 1);
-#endif
-    fclose(out);
-    slurm_free_topo_info_msg(reply);
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+    /* NOLINTNEXTLINE(cert-env33-c): the command is a constant */
+    FILE *output = popen("unset SLURM_TOPO_LEN SLURM_CLUSTERS SLURM_JSON SLURM_YAML; '" SCONTROL
+                         "' --oneliner show topology </dev/null",
+                         "re");
+    if (!output)
+        return SLURM_ERROR;
+    char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, output) > 0;)
         read_line(topology, line);
-    free(text);
+    free(line);
+    int status = pclose(output);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NO_SUCH_COMMAND) {
+        log_error("cannot run " SCONTROL ", so jobs are planned without Slurm's topology");
+    } else if (status != 0) {
+        errno = SLURMCTLD_COMMUNICATIONS_RECEIVE_ERROR;
+        return SLURM_ERROR;
+    }
     const char *fault = slurm_topology_finish(topology);
     if (fault)
         log_error("cannot read Slurm's topology: %s", fault);

@@ -4,7 +4,7 @@
 
 #include <wikisched/base/slurm_topology.h>
 
-/* Blocks. Fills an empty topology, and returns what slurm_load_topo does. */
+/* Blocks. Fills an empty topology, and returns as a call of libslurm does. */
 int topology_load(struct slurm_topology *topology);
 
 #endif
