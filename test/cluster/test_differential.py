@@ -1,7 +1,7 @@
 """Whatever runs under Slurm's backfill runs under wikisched, and its srun works.
 
 Random requests go to wikisched first. Those that do not succeed there go to the same slurm.conf
-under backfill, where none of them may succeed either. `pytest -s` shows how many needed Slurm's own
+under backfill, where none of them may succeed either. `pytest -rP` shows how many needed Slurm's own
 choice of nodes; WIKISCHED_TEST_SEED tries other requests.
 """
 import os
@@ -125,15 +125,14 @@ def compare(ours, theirs, requests):
 def report(ours, requests, unit):
     log = ours.cluster.log("wikisched")
     ran = [number for number in ours.jobs if ours.succeeded(number)]
-    kinds = {"fallback": r"(?:was refused by Slurm|started .*chosen by Slurm)",
-             "shifted": r".*differs from the plan"}
     print(f"\n{unit}: {len(requests)} requests, {len(ours.jobs)} accepted, {len(ran)} ran")
-    for kind, pattern in kinds.items():
+    for kind, pattern in (("needed the fallback", "(?:was refused by Slurm|.*chosen by Slurm)"),
+                          ("ran on Slurm's choice", ".*chosen by Slurm")):
         jobs = {int(job) for job in re.findall(rf"job (\d+) {pattern}", log)}
-        for number in ran:
-            first = int(ours.jobs[number])
-            if jobs & set(range(first, first + len(requests[number]))):
-                print(f"{kind} {unit} job {first}: {' : '.join(requests[number])}")
+        numbers = [number for number, job in ours.jobs.items()
+                   if jobs & set(range(int(job), int(job) + len(requests[number])))]
+        print(f"{len(numbers)} {kind}:", *(" : ".join(requests[number]) for number in numbers),
+              sep="\n    ")
     return ran
 
 
