@@ -19,9 +19,9 @@ enum override {
 };
 
 struct rule {
+    /* A name or value that ends in * stands for all that begin so. */
     const char *name;
-    /* Comma-separated; NULL for any. One that ends in * stands for all that begin so. */
-    const char *values;
+    const char *values; /* comma-separated; NULL for any */
     enum setting_fate fate;
     enum override override;
     const char *text;
@@ -65,6 +65,8 @@ static const struct rule rules[] = {
 
     UNLESS("PriorityType", "priority/multifactor", BY_WEIGHTS),
     KEPT("PriorityType", "priority/basic"),
+    UNLESS("PriorityWeight*", NULL, BY_WEIGHTS),
+    UNLESS("PrioritySiteFactorPlugin", NULL, BY_WEIGHTS),
     UNLESS("PriorityTier", NULL, BY_WEIGHTS),
     UNLESS(OPTIONS,
            "bf_max_job_test,bf_window,bf_max_job_user,bf_max_job_part,bf_max_job_user_part,"
@@ -123,6 +125,8 @@ static const struct rule rules[] = {
     NOT_KEPT("RestrictedCoresPerGPU", NULL, BY_SLURM),
     NOT_KEPT("ExclusiveTopo", NULL, BY_SLURM),
     NOT_KEPT("MCSPlugin", NULL, BY_SLURM),
+    NOT_KEPT("SlurmctldParameters", "max_powered_nodes", BY_SLURM),
+    NOT_KEPT("LastConsumed", NULL, BY_SLURM),
     NOT_KEPT("BurstBufferType", NULL, BY_SLURM),
     NOT_KEPT(OPTIONS, "extra_constraints", BY_SLURM),
     NOT_KEPT("NodeFeaturesPlugins", NULL,
@@ -171,8 +175,7 @@ static const struct rule *rule_for(const char *setting)
     size_t length = strcspn(setting, "=");
     const char *value = setting + length + (setting[length] == '=');
     for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
-        if (strlen(rule->name) == length && strncmp(rule->name, setting, length) == 0 &&
-            (!rule->values || has_value(rule->values, value)))
+        if (has_value(rule->name, setting) && (!rule->values || has_value(rule->values, value)))
             return rule;
     return NULL;
 }

@@ -17,7 +17,7 @@ def verdicts(cluster):
 def test_each_setting_in_use_is_listed_in_shadow_mode(make_cluster):
     cluster = make_cluster(
         {"n1": "CPUs=2 Weight=5", "n2": "CPUs=2 Weight=7"}, wiki2=False, scheduler=False,
-        partitions=["batch Nodes=ALL Default=YES", "urgent Nodes=ALL PriorityTier=10"],
+        partitions=["batch Nodes=ALL Default=YES", "urgent Nodes=ALL PriorityTier=10 PreemptMode=OFF"],
         policy="SERVERMODE TEST\nNODEALLOCATIONPOLICY FASTEST",
         settings={"PreemptType": "preempt/partition_prio", "PreemptMode": "SUSPEND,GANG",
                   "PrivateData": "jobs", "OverTimeLimit": 5, "PriorityType": "priority/basic",
@@ -27,6 +27,7 @@ def test_each_setting_in_use_is_listed_in_shadow_mode(make_cluster):
     assert verdicts(cluster) == {
         "OverTimeLimit=5 min": "kept",
         "PreemptMode=GANG": "not kept",
+        "PreemptMode=OFF (partition urgent)": "kept",
         "PreemptMode=SUSPEND": "kept",
         "PreemptType=preempt/partition_prio": "kept",
         "PriorityTier=10 (partition urgent)": "kept",
@@ -46,12 +47,21 @@ def test_each_setting_in_use_is_listed_in_shadow_mode(make_cluster):
     assert cluster.log().count("PreemptMode=GANG is not kept") == 1
 
 
-def test_a_cluster_in_a_federation_is_told_before_it_switches(make_cluster):
-    cluster = make_cluster({"n1": "CPUs=2"}, wiki2=False, scheduler=False, policy="SERVERMODE TEST",
-                           accounting=["add federation league clusters=throwaway"])
+def test_what_is_set_in_slurmdbd_is_listed_too(make_cluster):
+    cluster = make_cluster(
+        {"n1": "CPUs=2"}, wiki2=False, scheduler=False, policy="SERVERMODE TEST\nQUEUETIMEWEIGHT 1",
+        settings={"PriorityType": "priority/multifactor", "PriorityWeightFairshare": 9},
+        accounting=["add federation league clusters=throwaway"])
+    has_remote_use = cluster.slurm_version() >= (23, 2)
+    if has_remote_use:
+        cluster.sacctmgr("add resource tool count=9 type=license cluster=throwaway allowed=100",
+                         "modify resource tool set LastConsumed=4")
     wait_for(lambda: "league" in cluster.run("scontrol show federation"), "the federation")
     cluster.start_daemon("wikibridge", "--read-only")
-    assert wait_for(lambda: verdicts(cluster), "the bridge")["Federation=league"] == "not kept"
+    found = wait_for(lambda: verdicts(cluster), "the bridge to read Slurm")
+    assert {setting.split()[0] for setting, fate in found.items() if fate == "not kept"} == {
+        "Federation=league", "PriorityType=priority/multifactor", "PriorityWeightFairShare=9",
+        *["LastConsumed=YES"] * has_remote_use}
 
 
 def test_tasks_and_serial_jobs_are_packed_as_under_backfill(make_cluster):

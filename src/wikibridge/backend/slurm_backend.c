@@ -59,8 +59,8 @@ static bool put_cluster(const struct slurm_config *config)
     struct text controllers = {0};
     for (size_t i = 0; i < config->controller_count && config->controller_count > 1; i++)
         text_addf(&controllers, "%s%s", i ? "," : "", config->controllers[i]);
-    char *settings = xasprintf("%s;%s;%s", config->settings, state()->partitions->settings,
-                               state()->nodes->settings);
+    char *settings = xasprintf("%s;%s;%s;%s", config->settings, state()->partitions->settings,
+                               state()->nodes->settings, state()->licenses->settings);
     struct wiki_record record = {
         .kind = WIKI_CLUSTER,
         .key = config->cluster_name,

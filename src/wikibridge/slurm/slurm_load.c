@@ -48,6 +48,8 @@ static void load_config(struct slurm_load *load)
     license_info_msg_t *licenses = NULL;
     if (!load->error && loaded(load, slurm_load_licenses(0, &licenses, SHOW_ALL))) {
         load->fresh.licenses = license_table_create(licenses);
+        load->fresh.licenses->settings =
+            settings_of_licenses(&load->fresh.licenses->arena, licenses);
         slurm_free_license_info_msg(licenses);
     }
 }

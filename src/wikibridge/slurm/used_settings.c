@@ -30,7 +30,15 @@ static const struct {
     {"PreemptMode", "OFF"},
     {"PreemptParameters", ""},
     {"PreemptType", "preempt/none"},
+    {"PrioritySiteFactorPlugin", "site_factor/none"},
     {"PriorityType", ""},
+    {"PriorityWeightAge", ""},
+    {"PriorityWeightAssoc", ""},
+    {"PriorityWeightFairShare", ""},
+    {"PriorityWeightJobSize", ""},
+    {"PriorityWeightPartition", ""},
+    {"PriorityWeightQOS", ""},
+    {"PriorityWeightTRES", ""},
     {"PrivateData", ""},
     {"ResumeProgram", ""},
     {"ResvOverRun", ""},
@@ -93,6 +101,9 @@ const char *settings_of_cluster(struct arena *arena, slurm_conf_t *conf)
     }
     if (pairs)
         slurm_list_destroy(pairs);
+    /* The other SlurmctldParameters have no bearing on scheduling. */
+    if (strcasestr(or_empty(conf->slurmctld_params), "max_powered_nodes="))
+        add_setting(&list, "SlurmctldParameters", "max_powered_nodes");
     add_federation(&list);
     return keep_list(arena, &list);
 }
@@ -167,6 +178,12 @@ static void note_partition(struct uses *uses, const partition_info_t *partition)
     note_text(uses, "AllowQos", partition->allow_qos);
     note_text(uses, "DenyQos", partition->deny_qos);
     note_text(uses, "JobDefaults", partition->job_defaults_str);
+    if (partition->preempt_mode != NO_VAL16)
+        note_text(uses, "PreemptMode",
+                  partition->preempt_mode & PREEMPT_MODE_SUSPEND   ? "SUSPEND"
+                  : partition->preempt_mode & PREEMPT_MODE_REQUEUE ? "REQUEUE"
+                  : partition->preempt_mode & PREEMPT_MODE_CANCEL  ? "CANCEL"
+                                                                   : "OFF");
     note_number(uses, "GraceTime", given32(partition->grace_time));
     note_number(uses, "OverTimeLimit",
                 partition->over_time_limit == NO_VAL16 ? 0 : partition->over_time_limit);
@@ -212,4 +229,18 @@ const char *settings_of_nodes(struct arena *arena, const node_info_msg_t *nodes)
 #endif
     }
     return list_uses(arena, &uses, "node");
+}
+
+const char *settings_of_licenses(struct arena *arena, const license_info_msg_t *licenses)
+{
+    struct uses uses = {0};
+    for (size_t i = 0; i < licenses->num_lic; i++) {
+        if (!(uses.owner = licenses->lic_array[i].name))
+            continue;
+#if SLURM_SINCE(23, 2)
+        /* The number changes all the time, and each new text would be logged. */
+        note_flag(&uses, "LastConsumed", licenses->lic_array[i].last_consumed);
+#endif
+    }
+    return list_uses(arena, &uses, "license");
 }

@@ -8,5 +8,6 @@
 const char *settings_of_cluster(struct arena *arena, slurm_conf_t *conf);
 const char *settings_of_partitions(struct arena *arena, const partition_info_msg_t *partitions);
 const char *settings_of_nodes(struct arena *arena, const node_info_msg_t *nodes);
+const char *settings_of_licenses(struct arena *arena, const license_info_msg_t *licenses);
 
 #endif
