@@ -119,8 +119,12 @@ def test_the_recipe_gives_slurms_qos_and_fairshare_the_worth_that_the_site_choos
     cluster.running()
     heavy, light = cluster.submit(user=OTHER_USER), cluster.submit(user=THIRD_USER)
     urgent = cluster.submit("-q high", user=OTHER_USER)
-    wait_for_order(cluster, urgent, light, heavy)
+    wait_for(lambda: list(priorities(cluster))[:1] == [urgent], "the better QOS to go first")
     points = {job: row["components"]["slurm"]["points"] for job, row in priorities(cluster).items()}
+    by_slurm = {job: int(cluster.field(job, "%Q")) for job in points}
+    assert by_slurm[light] != by_slurm[heavy]
+    assert points[light] - points[heavy] == pytest.approx(
+        (by_slurm[light] - by_slurm[heavy]) * two_weeks / 100000, rel=0.01)
     assert points[urgent] - points[heavy] == pytest.approx(two_weeks, rel=0.01)
     assert "not kept" not in cluster.attempt("wikiquery doctor").stdout
 
