@@ -9,9 +9,6 @@
 /* Far above any real date, and far below TIME_NEVER. */
 #define LATEST_NOW (INT64_C(1) << 40)
 
-/* The planner keeps a table as long as the largest node has CPUs. Slurm allows 65,535. */
-#define MOST_CPUS_IN_A_NODE (UINT32_C(1) << 20)
-
 struct reader {
     FILE *file;
     struct replay *replay;

@@ -49,6 +49,10 @@ enum node_power {
     POWER_ASLEEP, /* Slurm wakes it when a job is started on it */
 };
 
+/* Whoever reads nodes holds them to this, since the planner keeps a table as long as the largest
+ * has CPUs. Slurm allows 65,535. */
+#define MOST_CPUS_IN_A_NODE (UINT32_C(1) << 20)
+
 struct node {
     name_id name;
     enum node_status state;

@@ -122,7 +122,7 @@ static void convert_node(struct wire_conversion *conversion, name_id name,
     node->name = name;
     node->state = states[from->state];
     node->state_reason = intern(conversion, from->reason);
-    node->cpus = to_count(from->cpus);
+    node->cpus = (uint32_t)clamp(from->cpus, 0, MOST_CPUS_IN_A_NODE);
     node->threads_per_core = to_count(from->threads_per_core);
     node->memory_mb = to_count(from->memory_mb);
     node->disk_mb = to_count(from->disk_mb);
