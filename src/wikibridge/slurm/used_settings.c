@@ -42,7 +42,7 @@ static const struct {
     {"PrivateData", ""},
     {"ResumeProgram", ""},
     {"ResvOverRun", ""},
-    {"SchedulerParameters", ""},
+    {"SchedulerParameters", "defer"}, /* the plugin adds it */
     {"SelectType", ""},
     {"SelectTypeParameters", ""},
     {"TopologyParam", ""},
