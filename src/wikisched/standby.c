@@ -20,6 +20,8 @@ struct standby {
     uv_loop_t loop;
     uv_timer_t timer;
     uv_signal_t signals[4];
+    const struct settings *settings;
+    bool echo_log;
     struct lease *lease;
     struct link *link;
     struct wiki_server *server;
@@ -77,11 +79,21 @@ static void on_timer(uv_timer_t *timer)
     }
 }
 
+static void reopen_log(const struct standby *standby)
+{
+    struct text error = {0};
+    if (!daemon_open_log(standby->settings, standby->echo_log, &error))
+        log_error("%s", error.data);
+    free(error.data);
+}
+
 /* There is nothing to reload: the configuration is read again at the takeover. */
 static void on_signal(uv_signal_t *handle, int number)
 {
     if (number == SIGINT || number == SIGTERM)
         finish(handle->data, STANDBY_STOPPED);
+    else if (number == SIGUSR1)
+        reopen_log(handle->data);
     else
         daemonize_notify("READY=1");
 }
@@ -110,7 +122,7 @@ enum standby_end standby_wait(const struct config *config, struct lease *lease, 
 {
     if (!daemon_open_log(&config->settings, echo_log, error))
         return STANDBY_FAILED;
-    struct standby standby = {.lease = lease};
+    struct standby standby = {.settings = &config->settings, .echo_log = echo_log, .lease = lease};
     open_handles(&standby, &config->settings);
     standby.server =
         control_listen_as_standby(&standby.loop, &config->settings, lease_is_standby(lease), error);

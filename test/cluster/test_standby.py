@@ -67,10 +67,15 @@ def test_a_frozen_daemon_on_the_same_host_is_deposed_and_then_stands_by(make_clu
     assert "already running" in cluster.attempt("wikisched --foreground --standby").stderr
     assert re.search("Standby.*the primary is active.*is ready", cluster.run("wikiquery status"))
     old_term = term_of(cluster)
+    # As logrotate does. The standby's line about its takeover must reach the new file.
+    (cluster.dir / "wikisched.log").rename(cluster.dir / "wikisched.log.1")
+    for daemon in ("wikisched", "standby"):
+        cluster.send_signal(daemon, signal.SIGUSR1)
     with contextlib.ExitStack() as frost:
         with state_at_stake(cluster):
             frost.enter_context(cluster.frozen("wikisched"))
             time_takeover(cluster, "standby")
+            assert "taking over from" in (cluster.dir / "wikisched.log").read_text()
         # The old daemon knows nothing of this pause, and would start the job.
         cluster.run("wikictl pause")
         job = cluster.submit()
