@@ -144,7 +144,7 @@ function priorityCard(job, priority) {
         tier > 1 && ` Its partition is in tier ${tier}, and higher tiers go first.`),
         h("ul.bars", null, parts.map(([name, points]) => h("li", {"data-key": name},
             h("span", null, name), meter(Math.abs(points) / largest, points < 0 ? "full" : ""),
-            h("span.number", null, `${points > 0 ? "+" : ""}${amount(largest < 100 ? points : Math.round(points))}`)))));
+            h("span.number", null, points > 0 && "+", amount(largest < 100 ? points : Math.round(points)))))));
 }
 
 /** @param {Answers["job"]} job */
