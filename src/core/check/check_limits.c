@@ -30,12 +30,10 @@ struct job_group {
     UT_hash_handle hh;
 };
 
-struct counted_node {
-    struct counted_node_key {
-        const struct group_total *total;
-        uintptr_t node;
-    } key;
-    UT_hash_handle hh;
+/* One of the totals in which a node is counted. Those are few, as few jobs share a node. */
+struct node_count {
+    const struct group_total *total;
+    const struct node_count *next;
 };
 
 struct association_state {
@@ -49,7 +47,7 @@ struct limit_check {
     const struct accounting *accounting;
     struct tres_reader reader;
     struct job_group *groups;
-    struct counted_node *nodes;
+    const struct node_count **nodes;        /* by node */
     struct association_state *associations; /* by index */
     enum limit_step step;
     bool makes_groups; /* in this step */
@@ -85,15 +83,14 @@ static int64_t add_nodes(struct limit_check *check, const struct group_total *to
 {
     int64_t added = 0;
     for (uint32_t i = 0; i < check->job.map->count; i++) {
-        struct counted_node_key key = {total, check->job.map->shares[i].node};
-        struct counted_node *node;
-        unsigned hash = hash_of(total, key.node);
-        HASH_FIND_BYHASHVALUE(hh, check->nodes, &key, sizeof key, hash, node);
-        if (node)
+        const struct node_count **first = &check->nodes[check->job.map->shares[i].node];
+        const struct node_count *count = *first;
+        while (count && count->total != total)
+            count = count->next;
+        if (count)
             continue;
-        node =
-            arena_copy(&check->checker->arena, &(struct counted_node){.key = key}, 1, sizeof *node);
-        HASH_ADD_BYHASHVALUE(hh, check->nodes, key, sizeof key, hash, node);
+        *first = arena_copy(&check->checker->arena, &(struct node_count){total, *first}, 1,
+                            sizeof *count);
         added++;
     }
     return added;
@@ -429,6 +426,7 @@ bool check_limits(struct checker *checker)
         check.associations =
             arena_alloc(&checker->arena, snapshot->accounting.association_count + 1,
                         sizeof *check.associations);
+    check.nodes = arena_alloc(&checker->arena, snapshot->node_count, sizeof *check.nodes);
     uint32_t *started = NULL, started_count = 0;
     for (uint32_t job = 0; job < snapshot->job_count; job++)
         if (counts_as_started(&snapshot->jobs[job]))
@@ -445,6 +443,5 @@ bool check_limits(struct checker *checker)
     free(started);
     bool within = add_starts(&check, STEP_ADD_AND_TEST);
     HASH_CLEAR(hh, check.groups);
-    HASH_CLEAR(hh, check.nodes);
     return within;
 }
