@@ -90,8 +90,9 @@ def time_frames(server: WebServer, page: chromium.Browser) -> None:
 
 
 def read(server: WebServer, number: int, stop: threading.Event) -> None:
-    """Asks for the plan or the queue as often as the page does."""
-    question = '{"command": "plan"}' if number % 2 else '{"command": "queue", "sort": "name"}'
+    """Asks for the plan, the queue or the waits as often as the page does."""
+    question = ('{"command": "plan"}', '{"command": "queue", "sort": "name"}',
+                '{"command": "free", "table": true}')[number % 3]
     pause = 5 * number / READERS
     while not stop.wait(pause):
         taken = seconds_taken(lambda: server.request(f"/api?token={server.token}", question))
