@@ -107,6 +107,9 @@ def _component(chance, version, has_blocks):
     size = (pick(["", "", "-n2", "-n4", "-N1", "-N2", "-N2 -n3"]) if has_gpus
             else _size(pick, version))
     options = chance.sample(_options(pick, version, has_blocks), pick([0, 1, 1, 1, 2, 2, 3]))
+    # slurmctld 24.11.5 crashes at such a submission, under its own backfill too.
+    if has_gpus and version == (24, 11):
+        options = [option for option in options if option != "--spread-job"]
     return " ".join(" ".join([size, _gpus(pick) if has_gpus else "", *options]).split())
 
 
