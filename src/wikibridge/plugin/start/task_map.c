@@ -75,6 +75,9 @@ static bool rehearse_equal_shares(job_record_t *job, bitstr_t *nodes, uint16_t t
 #if SLURM_SINCE(23, 2)
     details->job_size_bitmap = NULL;
 #endif
+#if SLURM_SINCE(23, 11)
+    details->arbitrary_tpn = NULL;
+#endif
     job->req_switch = 0;
     job->gres_list_req = gres_job_state_list_dup(gres);
     if (job->gres_list_req)
@@ -240,7 +243,8 @@ static bool needs_picked_cores(const job_record_t *job, const struct ordered_map
     for (uint32_t i = 0; i < map->count; i++)
         all_at_tasks_per_node &= map->items[i].tasks == own_tasks;
     return map->count > 1 && details->mc_ptr && !whole_nodes && !all_at_tasks_per_node &&
-           (details->task_dist & SLURM_DIST_STATE_BASE) != SLURM_DIST_ARBITRARY;
+           (SLURM_SINCE(23, 11) || /* before that, the plan does not know the list */
+            (details->task_dist & SLURM_DIST_STATE_BASE) != SLURM_DIST_ARBITRARY);
 }
 
 static uint16_t times(uint16_t limit, uint16_t factor)
