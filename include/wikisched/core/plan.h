@@ -72,6 +72,7 @@ struct slurm_question {
     uint32_t jobs; /* that could use a choice */
     const struct node_offer *offers;
     uint32_t offer_count;
+    bool is_urgent;    /* the job has no map of the planner's to wait for */
     uint64_t checksum; /* of what is free; while it stays the same, so should the answer */
 };
 

@@ -86,6 +86,7 @@ struct pass {
     uint64_t *complete_wait_nodes;         /* complete_wait.c */
     struct memo choosers;                  /* slurm_choice.c */
     struct chooser *last_chooser;          /* slurm_choice.c */
+    uint32_t second_opinions;              /* slurm_choice.c */
     struct memo het_jobs;                  /* het_job.c */
     struct blockers *blockers;             /* blocked_nodes.c */
     struct resume_resvs *resume_resvs;     /* resume_resv.c */

@@ -6,6 +6,12 @@
 #include "core/sched/blocked_nodes.h"
 #include "core/util/sort.h"
 
+enum {
+    /* Only the head of the queue gets them, and they leave room for the urgent questions. */
+    MOST_SECOND_OPINIONS = 32,
+    MOST_SECOND_QUESTIONS = MOST_QUESTIONS / 2,
+};
+
 /* The jobs that share one request to Slurm, in one partition. */
 struct chooser {
     struct chooser_key {
@@ -19,6 +25,7 @@ struct chooser {
     uint32_t first_job;
     uint32_t jobs;
     bool has_asked;
+    bool is_second_opinion;
     struct chooser *next;
 };
 
@@ -121,17 +128,24 @@ struct shape *slurm_choice_shape(struct pass *pass, const struct job *job, struc
     return chooser_shape(pass, job, shape, answer);
 }
 
-/* --gpus-per-socket is planned for all of --sockets-per-node. Slurm gives GPUs only on the sockets
- * that the job gets, which on a busy node can be fewer. */
+/* Slurm is often less strict about these than the plan. For example, it gives GPUs only on the
+ * sockets that the job gets, which on a busy node can be fewer than --sockets-per-node. */
+static bool may_need_less(const struct request *request)
+{
+    return request->gres_per_socket || request->tasks_per_socket || request->core_spec ||
+           request->thread_spec;
+}
+
 struct shape *slurm_choice_second_opinion(struct pass *pass, const struct job *job,
                                           const struct shape *shape)
 {
-    if (!job->request.gres_per_socket || !job->request_key || !shape->key.partition ||
+    if (!may_need_less(&job->request) || !job->request_key || !shape->key.partition ||
         shape->chooser)
         return NULL;
     struct shape *second = chooser_shape(
         pass, job, shape,
         answer_for(pass->cluster.snapshot, job->request_key, shape->key.partition->name));
+    second->chooser->is_second_opinion = true;
     return second->wait_reason.code ? NULL : second;
 }
 
@@ -386,10 +400,14 @@ static void ask(struct pass *pass, struct chooser *chooser, uint32_t job,
                 const struct credential *user, const uint64_t *held)
 {
     bool is_wanted = !chooser->has_asked && !(chooser->answer->flags & ANSWER_RESTING);
+    if (chooser->is_second_opinion && !find_question(pass, chooser))
+        is_wanted &= !chooser->has_asked && pass->second_opinions++ < MOST_SECOND_OPINIONS &&
+                     pass->plan->question_count < MOST_SECOND_QUESTIONS;
     struct slurm_question *question = is_wanted ? question_for(pass, chooser, job) : NULL;
     chooser->has_asked = true;
     if (!question)
         return;
+    question->is_urgent |= !chooser->is_second_opinion;
     const struct eligible_nodes *eligible = chooser->any_cpu->eligible;
     struct node_offer *offers =
         arena_alloc(&pass->cluster.arena, question->offer_count + eligible->placement_set_count,

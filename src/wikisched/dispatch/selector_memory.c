@@ -64,7 +64,7 @@ struct sent_offer {
     int64_t key;
     char *partition;
     uint64_t checksum;
-    bool is_first, wants_unfit;
+    bool is_first, is_urgent, wants_unfit;
     bool failed, is_never;
 };
 
@@ -328,6 +328,8 @@ static void learn(struct daemon *daemon, const struct wiki_records *answers, uin
     if (memory->is_crowded && !has_choice_now)
         lesson->rest_until_ms =
             clock_ms() + (lesson->choice_count ? CROWDED_REST_MS : ASK_AGAIN_MS);
+    if (!sent->is_urgent && !has_choice_now)
+        lesson->rest_until_ms = clock_ms() + ASK_AGAIN_MS;
     memory->has_news |=
         has_choice_now || lesson->flags != old_flags || had_choices != (lesson->choice_count > 0);
 }
@@ -401,6 +403,7 @@ static void add_question(struct selector_memory *memory, const struct snapshot *
                                 .partition = xstrdup(partition),
                                 .checksum = question->checksum,
                                 .is_first = i == 0,
+                                .is_urgent = question->is_urgent,
                                 .wants_unfit = wants_unfit};
         free(free_nodes);
         free(up_nodes);

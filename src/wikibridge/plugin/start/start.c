@@ -107,6 +107,7 @@ static int allocate(job_record_t *job, struct attempt *attempt)
     put_license_first(job, request->license);
     job_details_t *details = job->details, asked = *details;
     uint32_t time_limit = job->time_limit, expected_nodes = job->node_cnt_wag;
+    uint32_t priority = job->priority;
     job->time_limit = limit_within_deadline(job);
     if (job->time_min && job->time_min != NO_VAL && request->minutes >= job->time_min)
         job->time_limit = MIN(job->time_limit, request->minutes);
@@ -129,6 +130,12 @@ static int allocate(job_record_t *job, struct attempt *attempt)
     if (!error && !request->only_rehearse)
         return SLURM_SUCCESS;
 
+    /* The selector may have held the job, but it is the nodes that do not suit. */
+    if (!job->priority && error != ESLURM_BURST_BUFFER_WAIT &&
+        error != ESLURM_INVALID_BURST_BUFFER_REQUEST) {
+        job->priority = priority;
+        set_reason(job, WAIT_RESOURCES);
+    }
     attempt->reason = job->state_reason;
     job->time_limit = time_limit;
     job->node_cnt_wag = expected_nodes;

@@ -20,7 +20,7 @@ bool task_map_rehearse(job_record_t *job, bitstr_t *nodes, struct node_counts co
                        struct preemptees *preemptees)
 {
     job_details_t before = *job->details;
-    uint32_t total_cpus = job->total_cpus;
+    uint32_t total_cpus = job->total_cpus, priority = job->priority, reason = job->state_reason;
     if (!job->part_ptr->max_share) { /* OverSubscribe=EXCLUSIVE, as select_nodes applies it */
         job->details->whole_node = WHOLE_NODE_REQUIRED;
         job->details->share_res = 0;
@@ -31,6 +31,9 @@ bool task_map_rehearse(job_record_t *job, bitstr_t *nodes, struct node_counts co
     bool fits = test_selection(job, nodes, counts, mode, preemptees) == SLURM_SUCCESS;
     *job->details = before;
     job->total_cpus = total_cpus;
+    /* The selector holds a job whose tasks it cannot lay out on the cores that it has picked. */
+    job->priority = priority;
+    job->state_reason = reason;
     return fits;
 }
 
@@ -365,7 +368,7 @@ int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t sched
         details->feature_list_use = NULL;
     /* Slurm would want free CPUs for all of a node's tasks, though it gives only those of one. */
     if (details->overcommit && !xstrstr(job->tres_per_task, "gres") &&
-        details->ntasks_per_tres == NO_VAL16)
+        (!details->ntasks_per_tres || details->ntasks_per_tres >= NO_VAL16))
         details->ntasks_per_node = 0;
     details->req_node_bitmap = bit_copy(map->nodes);
     details->exc_node_bitmap = bit_copy(map->nodes);
@@ -374,6 +377,9 @@ int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t sched
     /* The plan has allowed for --switches, and Slurm's wait for them may have begun later. */
     uint32_t switches = job->req_switch;
     job->req_switch = 0;
+    /* Slurm would deal whole planes, and leave the last nodes of the map with no CPUs. */
+    if ((details->task_dist & SLURM_DIST_STATE_BASE) == SLURM_DIST_PLANE)
+        details->task_dist = (details->task_dist & SLURM_DIST_STATE_FLAGS) | SLURM_DIST_BLOCK;
     fill_sockets_in_turn(details);
 
     int error = allocate_on_required_nodes(job, map, scheduler, exact);
