@@ -330,6 +330,21 @@ static bool preempt_for_all(struct pass *pass, struct het_job *het)
     return true;
 }
 
+/* A limit on a later component outlasts the lack of room that stopped an earlier one. */
+static void prefer_a_limit(struct pass *pass, const struct het_job *het, struct reason *why)
+{
+    for (uint32_t i = 0; i < het->count && reason_group(why->code) == GROUP_QUEUED; i++) {
+        struct start_attempt attempt = queued_job_attempt(pass, het->jobs[i]);
+        const struct job_partition *job_part = attempt.job_parts;
+        struct reason limit = {0};
+        while (job_part &&
+               !try_start_within_limits(pass, &attempt, job_part, &job_part->shape->size, &limit))
+            job_part = job_part->next;
+        if (!job_part)
+            *why = limit;
+    }
+}
+
 static int64_t least_cpus(const struct pass *pass, const struct het_job *het)
 {
     int64_t cpus = 0;
@@ -342,8 +357,10 @@ void het_job_take_turn(struct pass *pass, uint32_t job, struct job_list *over_so
 {
     struct het_job *het = het_job_of(pass, job);
     struct reason why = {0};
-    if (job != het->last || !het->is_ready || start_all(pass, het, false, &why) ||
-        (reason_group(why.code) == GROUP_QUEUED && preempt_for_all(pass, het)))
+    if (job != het->last || !het->is_ready || start_all(pass, het, false, &why))
+        return;
+    prefer_a_limit(pass, het, &why);
+    if (reason_group(why.code) == GROUP_QUEUED && preempt_for_all(pass, het))
         return;
     if (why.code == REASON_RESOURCES && !why.parameter)
         why.wanted = least_cpus(pass, het);

@@ -1,8 +1,8 @@
 """Whatever runs under Slurm's backfill runs under wikisched, and its srun works.
 
 Random requests go to wikisched first. Those that do not succeed there go to the same slurm.conf
-under backfill, where none of them may succeed either. `pytest -rP` shows how many needed Slurm's own
-choice of nodes; WIKISCHED_TEST_SEED tries other requests.
+under backfill, where none of them may succeed either. `pytest -rP` shows how many needed Slurm's
+own choice of nodes; WIKISCHED_TEST_SEED tries other requests.
 """
 import os
 import re

@@ -154,3 +154,26 @@ def test_slurm_names_the_victims_where_the_planners_are_too_few(make_cluster):
     assert [cluster.state(job) for job in low] == [
         "PREEMPTED" if sockets[job] == taken else "RUNNING" for job in low]
     assert counters(cluster)["rejected_plans"] == 0
+
+
+def test_slurms_choice_keeps_slurms_limits_and_names_no_private_job(make_cluster):
+    cluster = make_cluster(
+        {f"n{number}": "CPUs=4" for number in range(1, 5)},
+        settings={"MCSPlugin": "mcs/user", "MCSParameters": "enforced,select",
+                  "PrivateData": "jobs"},
+        policy="NODEALLOCATIONPOLICY FIRSTAVAILABLE",
+        accounting=["add account lab GrpTRES=cpu=2", f"add user {OTHER_USER} account=lab"])
+    secret = cluster.running("-w n1 -J secret")
+    first = cluster.running("-N1-4", user=OTHER_USER)
+    cluster.wait_for_log(f"job {first} started .*chosen by Slurm")
+    assert "n1" not in cluster.nodes_of(first) and len(cluster.nodes_of(first)) <= 2
+    second = cluster.submit("-N2", user=OTHER_USER)
+    wait_for(lambda: "AssocGrpCpuLimit" in cluster.field(second, "%r"), "the limit")
+    cluster.cancel(first)
+    cluster.wait_for_state(second, "RUNNING")
+    cluster.cancel(second)
+
+    barred = cluster.submit("-w n1", user=OTHER_USER)
+    wait_for(lambda: reason(cluster, barred)["code"] == "slurm_no_room", "Slurm's answer")
+    shown = cluster.run(f"wikiquery job {barred}", user=OTHER_USER)
+    assert "secret" not in shown and f"job {secret}" not in shown

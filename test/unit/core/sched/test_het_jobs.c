@@ -139,3 +139,18 @@ Test(het_jobs, victims_are_taken_only_if_all_components_then_fit)
     EXPECT_KIND(victim, PREEMPT);
     cr_expect_eq(site.plan->actions[0].victim_count, 2);
 }
+
+Test(het_jobs, a_limit_on_any_component_is_the_reason)
+{
+    site_open("CLASSCFG[b] MAXPROC=1");
+    NODES("n[1-3]", .cpus = 1);
+    PARTITION("a", "n1");
+    PARTITION("b", "n[2-3]");
+    RUNNING("n1", .partition = "a");
+    RUNNING("n2", .partition = "b");
+    uint32_t first = SUBMIT(.partition = "a");
+    SUBMIT(.partition = "b");
+    join(first, 2);
+    plan_now();
+    EXPECT_WAIT(first, LIMIT);
+}
