@@ -311,6 +311,7 @@ static void describe_gpus(const struct cluster *cluster, struct node_state *node
         return;
     node_state->gpu_column = node_gres_column(node_state, gpus->word);
     const struct resource *parts = resources_find(cluster, gres, "shard");
+    node_state->parts_of_one_gpu = !parts;
     if (!parts)
         parts = resources_find(cluster, gres, "mps");
     if (parts && parts->count >= gpus->count) {

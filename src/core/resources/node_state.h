@@ -81,6 +81,7 @@ struct node_state {
     uint32_t socket_gpus;  /* on each of those */
     /* Shards or MPS divide its GPUs, so a job that takes a whole GPU takes its parts too. */
     uint32_t part_column, parts_per_gpu;
+    bool parts_of_one_gpu; /* MPS: all its jobs on the node share the same GPU */
     const struct node *node;
     int64_t closed_until; /* no job starts before this */
     int64_t load_until;   /* before this, load allows only load_spare_cpus more CPUs to start */

@@ -136,8 +136,11 @@ static int64_t usable_gres(const struct cluster *cluster, const struct shape *sh
         return 0;
     int64_t usable = free[column];
     /* A job's shards all come from one GPU. */
-    if (column == node_state->part_column)
-        return min64(usable, node_state->parts_per_gpu);
+    if (column == node_state->part_column) {
+        int64_t in_use = product(free[node_state->gpu_column], node_state->parts_per_gpu) - usable;
+        return min64(usable, node_state->parts_per_gpu -
+                                 (node_state->parts_of_one_gpu ? max64(in_use, 0) : 0));
+    }
     if (column != node_state->gpu_column)
         return usable;
     if (node_state->part_column)

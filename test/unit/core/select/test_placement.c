@@ -443,3 +443,16 @@ Test(sockets, whole_sockets_are_booked_for_tasks_that_may_not_share_one)
     cr_expect_eq(share_of(job, 0)->cpus, 8);
     EXPECT_PROMISE(next, HOUR);
 }
+
+Test(gpus, all_mps_jobs_of_a_node_share_one_gpu)
+{
+    site_open("");
+    NODES("g", .cpus = 8, .gres = "gpu:2,mps:200");
+    RUNNING("g", .gres = "mps:50");
+    uint32_t second = SUBMIT(.gres = "mps:50"), third = SUBMIT(.gres = "mps:50");
+    uint32_t whole = SUBMIT(.gres = "gpu:1");
+    plan_now();
+    EXPECT_START(second, "g*1");
+    EXPECT_PROMISE(third, HOUR);
+    EXPECT_START(whole, "g*1");
+}
