@@ -9,8 +9,8 @@ from cluster import OTHER_USER, THIRD_USER, wait_for
 @pytest.fixture(scope="module")
 def shared(make_shared_cluster):
     return make_shared_cluster(
-        {"n1": "CPUs=1", "n2": "CPUs=1", "n3": "CPUs=1", "g1": "CPUs=4 Gres=gpu:2"},
-        partitions=["batch Nodes=n[1-3] Default=YES MaxTime=2-0", "gpu Nodes=g1"],
+        {"n1": "CPUs=1", "n2": "CPUs=1", "n3": "CPUs=1"},
+        partitions=["batch Nodes=n[1-3] Default=YES MaxTime=2-0"],
         licenses="a:1,b:1", settings={"PreemptType": "preempt/partition_prio",
                                       "PreemptMode": "CANCEL"})
 
@@ -92,15 +92,20 @@ def test_a_job_that_borrows_a_reservation_gives_way_to_its_owner(cluster):
     assert cluster.state(borrower) == "PREEMPTED"
 
 
-def test_gres_in_a_reservation_are_kept_for_its_jobs(cluster):
-    if cluster.slurm_version() < (23, 11):
+def test_gres_in_a_reservation_are_kept_for_its_jobs(shared, make_cluster):
+    if shared.slurm_version() < (23, 11):
         pytest.skip("GRES in reservations came with Slurm 23.11")
+    # Only a GRES that slurmdbd tracks can be reserved.
+    cluster = make_cluster({"g1": "CPUs=4 Gres=gpu:2"}, partitions=["gpu Nodes=g1"], accounting=[],
+                           settings={"AccountingStorageTRES": "gres/gpu",
+                                     "AccountingStorageEnforce": None})
     kept = reserve(cluster, "kept", "Nodes=g1 PartitionName=gpu TRES=gres/gpu=1")
     cluster.running("-p gpu --gres=gpu:1")
     second = cluster.submit("-p gpu --gres=gpu:1 -t 5")
     assert time.time() + 300 < promise(cluster, second) < kept[0]["end_time"]
     cluster.running("-p gpu --gres=gpu:1 --reservation=kept", user=OTHER_USER)
     assert cluster.state(second) == "PENDING"
+    cluster.assert_planned_alone()
 
 
 def test_time_min_fills_the_gap(cluster):

@@ -70,6 +70,11 @@ static void describe_gres(struct arena *arena, const job_info_t *job, struct wik
     if (!*record->gres_per_node && !*record->gres_per_task && !*record->gres_per_socket &&
         !*record->gres_per_job && !record->tasks_per_gpu)
         return;
+    /* Slurm fills these in, differently in each release, but does not allocate by them. */
+    if (record->memory_per_gpu_mb) {
+        record->memory_per_node_mb = record->memory_per_cpu_mb = 0;
+        record->flags &= ~WIKI_JOB_ALL_MEMORY;
+    }
     /* A partition's defaults for each GPU apply only to what the user did not give. */
     if (!(job->bitflags & JOB_CPUS_SET) && record->cpus_per_task == 1)
         record->cpus_per_task = 0;

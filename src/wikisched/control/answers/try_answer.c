@@ -151,7 +151,7 @@ static void apply_defaults(struct query *query, const struct names *names, struc
     if (!job->limit_seconds || job->limit_seconds >= TIME_NEVER)
         job->limit_seconds = UNLIMITED_SECONDS;
     if (partition && !request->memory_per_node_mb && !request->memory_per_cpu_mb &&
-        !(request->flags & REQUEST_ALL_MEMORY)) {
+        !request->memory_per_gpu_mb && !(request->flags & REQUEST_ALL_MEMORY)) {
         request->memory_per_cpu_mb = partition->default_memory_per_cpu_mb;
         request->memory_per_node_mb = partition->default_memory_per_node_mb;
         if (partition->default_memory_per_gpu_mb)
