@@ -5,6 +5,9 @@ import pytest
 
 from cluster import OTHER_USER, THIRD_USER, wait_for
 
+# Slurm 26.05 makes no reservation for "nobody".
+OWNER, STRANGER = THIRD_USER, OTHER_USER
+
 
 @pytest.fixture(scope="module")
 def shared(make_shared_cluster):
@@ -26,7 +29,7 @@ def cluster(shared):
 
 
 def reserve(cluster, name, words, start="now", minutes=600):
-    owner = "" if "Groups=" in words else f"Users={OTHER_USER}"
+    owner = "" if "Groups=" in words else f"Users={OWNER}"
     cluster.run(f"scontrol create res Reservation={name} StartTime={start} Duration={minutes} "
                 f"{owner} {words}")
     return wait_for(lambda: [row for row in cluster.query("reservations")["reservations"]
@@ -42,20 +45,20 @@ def promise(cluster, job):
 def test_a_job_runs_in_any_of_the_reservations_that_it_names(cluster):
     reserve(cluster, "one", "Nodes=n1")
     reserve(cluster, "two", "Nodes=n2")
-    jobs = [cluster.running("--reservation=one,two", user=OTHER_USER) for _ in range(2)]
+    jobs = [cluster.running("--reservation=one,two", user=OWNER) for _ in range(2)]
     assert sorted(cluster.field(job, "%N") for job in jobs) == ["n1", "n2"]
-    third = cluster.submit("--reservation=one,two", user=OTHER_USER)
+    third = cluster.submit("--reservation=one,two", user=OWNER)
     assert promise(cluster, third) > time.time() + 300
     cluster.cancel(jobs[1])
     cluster.wait_for_state(third, "RUNNING")
 
 
-@pytest.mark.parametrize("access", ["", "Groups=nogroup"])
+@pytest.mark.parametrize("access", ["", f"Groups={OWNER}"])
 def test_a_magnetic_reservation_attracts_only_its_users(cluster, access):
     reserve(cluster, "pull", f"Nodes=n3 Flags=MAGNETIC {access}")
-    stranger = cluster.submit("-w n3", user=THIRD_USER)
+    stranger = cluster.submit("-w n3", user=STRANGER)
     assert cluster.query(f"job {stranger}")["reason"]["code"] == "reservation"
-    inside, outside = (cluster.running(user=OTHER_USER) for _ in range(2))
+    inside, outside = (cluster.running(user=OWNER) for _ in range(2))
     assert cluster.field(inside, "%N %v") == "n3 pull"
     assert cluster.field(outside, "%v") == "(null)"
 
@@ -63,23 +66,23 @@ def test_a_magnetic_reservation_attracts_only_its_users(cluster, access):
 def test_flex_reaches_outside_and_any_nodes_keeps_to_its_time(cluster):
     reserve(cluster, "flex", "Nodes=n1 Flags=FLEX")
     later = reserve(cluster, "later", "Licenses=a:1 Flags=ANY_NODES", start="now+1hour")
-    assert "n1" in cluster.nodes_of(cluster.running("--reservation=flex -N2", user=OTHER_USER))
-    job = cluster.submit("--reservation=later -L a", user=OTHER_USER)
+    assert "n1" in cluster.nodes_of(cluster.running("--reservation=flex -N2", user=OWNER))
+    job = cluster.submit("--reservation=later -L a", user=OWNER)
     assert promise(cluster, job) == later[0]["start_time"]
 
 
 def test_no_promise_falls_into_a_later_period(cluster):
     periods = reserve(cluster, "daily", "Nodes=n1 Flags=DAILY", minutes=60)
-    cluster.running("--reservation=daily -t 20:00:00", user=OTHER_USER)
+    cluster.running("--reservation=daily -t 20:00:00", user=OWNER)
     assert promise(cluster, cluster.submit("-w n1 -t 6:00:00")) == periods[1]["end_time"]
-    guest = cluster.submit("--reservation=daily", user=OTHER_USER)
+    guest = cluster.submit("--reservation=daily", user=OWNER)
     assert promise(cluster, guest) == periods[1]["start_time"]
 
 
 def test_a_job_in_a_reservation_stays_out_of_maintenance(cluster):
     reserve(cluster, "own", "Nodes=n1")
     works = reserve(cluster, "works", "Nodes=n1 Flags=MAINT", start="now+1hour", minutes=30)
-    job = cluster.submit("--reservation=own -t 120", user=OTHER_USER)
+    job = cluster.submit("--reservation=own -t 120", user=OWNER)
     assert promise(cluster, job) == works[0]["end_time"]
 
 
@@ -88,7 +91,7 @@ def test_a_job_that_borrows_a_reservation_gives_way_to_its_owner(cluster):
     slow = cluster.submit("-w n1 --signal=R:CONT@61")
     borrower = cluster.running("-w n1 --signal=R:CONT@1")
     assert cluster.state(slow) == "PENDING"
-    cluster.running("--reservation=lent", user=OTHER_USER)
+    cluster.running("--reservation=lent", user=OWNER)
     assert cluster.state(borrower) == "PREEMPTED"
 
 
@@ -103,7 +106,7 @@ def test_gres_in_a_reservation_are_kept_for_its_jobs(shared, make_cluster):
     cluster.running("-p gpu --gres=gpu:1")
     second = cluster.submit("-p gpu --gres=gpu:1 -t 5")
     assert time.time() + 300 < promise(cluster, second) < kept[0]["end_time"]
-    cluster.running("-p gpu --gres=gpu:1 --reservation=kept", user=OTHER_USER)
+    cluster.running("-p gpu --gres=gpu:1 --reservation=kept", user=OWNER)
     assert cluster.state(second) == "PENDING"
     cluster.assert_planned_alone()
 

@@ -37,7 +37,8 @@ static uint32_t max_nodes_of(const job_info_t *job, uint32_t min_nodes)
         return shown;
     if (job->bitflags & JOB_IMPLICIT_MAX_NODES || (shown == job->num_tasks && shown > min_nodes))
         return 0;
-    bool matters = job->num_tasks > min_nodes || job->num_nodes > min_nodes;
+    /* That choice is for idle nodes, and --gpus may need more of them when they are partly busy. */
+    bool matters = !job->tres_per_job && (job->num_tasks > min_nodes || job->num_nodes > min_nodes);
     return !shown && matters ? MAX(job->num_nodes, min_nodes) : shown;
 }
 
