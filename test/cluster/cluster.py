@@ -16,7 +16,8 @@ import slurmconf
 from sandbox import Sandbox
 from slurmconf import CONTROL_PORT, EVENT_PORT, WIKI_PORT  # noqa: F401
 
-OTHER_USER = "nobody"
+# Slurm 26.05 keeps the name "nobody" for itself, so name another user there, such as "sync".
+OTHER_USER = os.environ.get("WIKISCHED_TEST_USER", "nobody")
 THIRD_USER = "daemon"
 # Only a failing test waits this long, so it can be generous enough for an overloaded machine.
 DEADLINE_SECONDS = int(os.environ.get("WIKISCHED_TEST_DEADLINE", 60))
@@ -108,6 +109,14 @@ class Cluster:
         if self.wiki_conf is not None:
             self._write("wiki.conf", [*slurmconf.wiki_lines(self.stock), self.wiki_conf])
         self.write_policy(self.policy)
+
+    def bind_gpus(self, *cores):
+        """Before start(): gives every node a GPU on each of these ranges of cores."""
+        devices = [self.dir / "devices" / f"bound{unit}" for unit in range(len(cores))]
+        for device in devices:
+            device.touch()
+        self.files["gres.conf"] = [f"Name=gpu File={device} Cores={span}"
+                                   for device, span in zip(devices, cores)]
 
     def slurm_conf_lines(self, wiki2):
         settings = slurmconf.common_settings(self.dir)

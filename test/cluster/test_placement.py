@@ -112,12 +112,7 @@ def test_oversubscribing_jobs_share_cpus_once_none_is_idle(mixed):
 def test_jobs_go_where_the_free_cores_and_gpus_lie_as_they_need(make_cluster):
     node = "Sockets=2 CoresPerSocket=4 Gres=gpu:4"
     cluster = make_cluster({"a": node, "b": node}, start=False)
-    devices = [cluster.dir / "devices" / f"card{unit}" for unit in range(4)]
-    for device in devices:
-        device.touch()
-    # The first two GPUs are on the second socket.
-    cluster.files = {"gres.conf": [f"Name=gpu File={device} Cores={cores}" for device, cores
-                                   in zip(devices, ("4-7", "4-7", "0-3", "0-3"))]}
+    cluster.bind_gpus("4-7", "4-7", "0-3", "0-3")
     cluster.start()
     whole_socket = as_planned(cluster, "-w a -n4 -m block:block --gres=gpu:1")
     halves = as_planned(cluster, "-w b -n4 --ntasks-per-socket=2")
@@ -178,7 +173,7 @@ def test_jobs_keep_to_blocks_and_segments(make_cluster):
     cluster = start_with_topology(make_cluster, "topology/block", [
         "BlockName=b1 Nodes=n[1-3]", "BlockName=b2 Nodes=n[4-6]", "BlockSizes=3,6"])
     cluster.running("-w n1")
-    other = cluster.running("-w n4")
+    other = cluster.running("-w n4 -t 15")
     whole = cluster.submit("-N3 -t 20")
     wait_for(lambda: cluster.field(whole, "%Y") == "n[1-3]", "a promise of one block")
     segments = cluster.running("-N4 --segment=2 -t 1")

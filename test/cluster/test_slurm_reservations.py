@@ -5,7 +5,6 @@ import pytest
 
 from cluster import OTHER_USER, THIRD_USER, wait_for
 
-# Slurm 26.05 makes no reservation for "nobody".
 OWNER, STRANGER = THIRD_USER, OTHER_USER
 
 
@@ -99,9 +98,13 @@ def test_gres_in_a_reservation_are_kept_for_its_jobs(shared, make_cluster):
     if shared.slurm_version() < (23, 11):
         pytest.skip("GRES in reservations came with Slurm 23.11")
     # Only a GRES that slurmdbd tracks can be reserved.
-    cluster = make_cluster({"g1": "CPUs=4 Gres=gpu:2"}, partitions=["gpu Nodes=g1"], accounting=[],
+    cluster = make_cluster({"g1": "Sockets=2 CoresPerSocket=2 Gres=gpu:2"},
+                           partitions=["gpu Nodes=g1"], accounting=[], start=False,
                            settings={"AccountingStorageTRES": "gres/gpu",
                                      "AccountingStorageEnforce": None})
+    # Slurm may reserve all the cores that a GPU is bound to.
+    cluster.bind_gpus("0-1", "2-3")
+    cluster.start()
     kept = reserve(cluster, "kept", "Nodes=g1 PartitionName=gpu TRES=gres/gpu=1")
     cluster.running("-p gpu --gres=gpu:1")
     second = cluster.submit("-p gpu --gres=gpu:1 -t 5")
