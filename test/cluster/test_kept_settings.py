@@ -17,7 +17,8 @@ def verdicts(cluster):
 def test_each_setting_in_use_is_listed_in_shadow_mode(make_cluster):
     cluster = make_cluster(
         {"n1": "CPUs=2 Weight=5", "n2": "CPUs=2 Weight=7"}, wiki2=False, scheduler=False,
-        partitions=["batch Nodes=ALL Default=YES", "urgent Nodes=ALL PriorityTier=10 PreemptMode=OFF"],
+        partitions=["batch Nodes=ALL Default=YES",
+                    "urgent Nodes=ALL PriorityTier=10 PreemptMode=OFF"],
         policy="SERVERMODE TEST\nNODEALLOCATIONPOLICY FASTEST",
         settings={"PreemptType": "preempt/partition_prio", "PreemptMode": "SUSPEND,GANG",
                   "PrivateData": "jobs", "OverTimeLimit": 5, "PriorityType": "priority/basic",

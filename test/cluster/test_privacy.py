@@ -76,7 +76,8 @@ def site(make_shared_cluster):
                     f"add user {OPERATOR} account=open partition=secretpart",
                     f"add coordinator account=secretlab names={COORDINATOR}",
                     f"modify user {OPERATOR} set adminlevel=operator",
-                    "add qos single GrpJobs=1", "modify account root,open,secretlab set qos+=single"])
+                    "add qos single GrpJobs=1",
+                    "modify account root,open,secretlab set qos+=single"])
     cluster.run("scontrol create reservation ReservationName=secretresv StartTime=now+60minutes "
                 f"Duration=60 Nodes=n3 Users={OWNER}")
     wait_for(lambda: cluster.query("reservations")["reservations"], "the reservation to be seen")
