@@ -138,6 +138,13 @@ struct plan *plan_create(const struct snapshot *snapshot, const struct policy *p
     return plan;
 }
 
+void plan_find_usable_nodes(const struct plan *plan, uint32_t job, bool *usable)
+{
+    const uint64_t *nodes = plan->pass->job_scheds[job].job_part.shape->eligible->nodes;
+    for (uint32_t node = 0; node < plan->snapshot->node_count; node++)
+        usable[node] = bitmap_has(nodes, node);
+}
+
 void plan_destroy(struct plan *plan)
 {
     if (!plan)

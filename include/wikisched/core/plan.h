@@ -96,6 +96,9 @@ struct plan {
 
 /* Pure and deterministic. The snapshot and policy must outlive the plan, unchanged. */
 struct plan *plan_create(const struct snapshot *snapshot, const struct policy *policy);
+/* Sets an item for each node: whether the pending job's first partition and its constraint allow
+ * it. */
+void plan_find_usable_nodes(const struct plan *plan, uint32_t job, bool *usable);
 /* Accepts NULL. */
 void plan_destroy(struct plan *plan);
 

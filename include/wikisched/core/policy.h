@@ -269,10 +269,10 @@ static inline bool policy_leaves_preemption_to_slurm(const struct policy *policy
 
 bool limits_any(const struct limits *limits);
 
-/* Whether a pass changes nothing that a later one depends on, if there is only one node and its
- * free CPUs are too few for any waiting job. Such a pass preempts nobody, stops no waiting clock
- * and makes no lasting priority reservation, so the simulator skips it. A new setting that can do
- * any of these things must be added to this function. */
+/* Whether a pass may be left out if too little is free for any waiting job. Such a pass preempts
+ * nobody and stops no waiting clock, and the next one makes its priority reservations before it
+ * starts anything, so the simulator skips it. A new setting that changes this must be added here.
+ */
 bool policy_lets_full_passes_be_skipped(const struct policy *policy);
 
 /* Whether the older of two equal waiting jobs always goes first, and a job that gets neither a

@@ -259,10 +259,15 @@ struct job_creds *job_creds_for(struct job_creds_table *creds_table, struct clus
                                 const struct eligible_nodes_table *eligible_table,
                                 const struct job_creds_key *key)
 {
+    if (creds_table->last && memcmp(&creds_table->last->key, key, sizeof *key) == 0)
+        return creds_table->last;
     bool is_new;
     struct job_creds *creds =
         cluster_memo_get(cluster, &creds_table->known, key, sizeof *key, sizeof *creds, &is_new);
     if (is_new)
         fill_job_creds(creds_table, cluster, eligible_table, creds);
+    /* A rollback removes what its trial made. */
+    if (!cluster->trials.log.recording)
+        creds_table->last = creds;
     return creds;
 }

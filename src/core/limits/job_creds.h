@@ -27,6 +27,7 @@ struct job_creds {
 
 struct job_creds_table {
     struct memo known, limit_set, usages;
+    struct job_creds *last; /* a user's jobs often follow each other */
     struct limit_usage_list all_limit_usages;
     struct tres_counters tres_counters;
 };

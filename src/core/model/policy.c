@@ -61,8 +61,7 @@ static bool all_credentials(const struct policy *policy,
 
 bool policy_lets_full_passes_be_skipped(const struct policy *policy)
 {
-    return all_credentials(policy, is_plain) && policy->reservation != RESERVE_HIGHEST &&
-           !policy->priority.reject_negative;
+    return all_credentials(policy, is_plain) && !policy->priority.reject_negative;
 }
 
 static bool is_plain_and_ages(const struct credential_policy *credential)

@@ -33,6 +33,7 @@ struct prediction {
 struct known_prediction {
     int64_t limit_seconds, cpus; /* no job has a limit of 0 here */
     struct prediction prediction;
+    int64_t seconds, short_seconds; /* what follows from it */
 };
 
 struct run_history {
@@ -125,6 +126,7 @@ static bool add_run(struct run_history *history, const struct past_run *run)
             (history->count - 1 - place) * sizeof *run);
     history->runs[place] = *run;
     memset(history->known, 0, sizeof history->known);
+    history->next_known = 0;
     return true;
 }
 
@@ -174,22 +176,28 @@ static struct prediction from_ended_runs(const struct shape_of_user *shape)
     return prediction;
 }
 
-static const struct prediction *recall(struct run_history *history,
-                                       const struct shape_of_user *shape)
+static int64_t mean_of(const struct prediction *prediction)
 {
-    for (const struct known_prediction *known = history->known;
-         known < END_OF(history->known, SHAPES_REMEMBERED); known++)
-        if (known->limit_seconds == shape->limit_seconds && known->cpus == shape->cpus)
-            return &known->prediction;
-    struct known_prediction *known = &history->known[history->next_known++ % SHAPES_REMEMBERED];
-    *known = (struct known_prediction){shape->limit_seconds, shape->cpus, from_ended_runs(shape)};
-    return &known->prediction;
+    return (int64_t)(prediction->seconds / prediction->weight + 0.5);
 }
 
-static void set_prediction(struct job *job, const struct prediction *prediction)
+static int64_t harmonic_mean_of(const struct prediction *prediction)
 {
-    job->predicted_seconds = (int64_t)(prediction->seconds / prediction->weight + 0.5);
-    job->predicted_short_seconds = (int64_t)(prediction->weight / prediction->rate + 0.5);
+    return (int64_t)(prediction->weight / prediction->rate + 0.5);
+}
+
+static const struct known_prediction *recall(struct run_history *history,
+                                             const struct shape_of_user *shape)
+{
+    for (const struct known_prediction *known = history->known;
+         known < history->known + SHAPES_REMEMBERED; known++)
+        if (known->limit_seconds == shape->limit_seconds && known->cpus == shape->cpus)
+            return known;
+    struct known_prediction *known = &history->known[history->next_known++ % SHAPES_REMEMBERED];
+    struct prediction prediction = from_ended_runs(shape);
+    *known = (struct known_prediction){shape->limit_seconds, shape->cpus, prediction,
+                                       mean_of(&prediction), harmonic_mean_of(&prediction)};
+    return known;
 }
 
 /* Short runs end first. So if a few jobs of a large batch fail at once, the others are predicted to
@@ -221,7 +229,8 @@ static void add_overdue(const struct predictor *predictor, const struct shape_of
         prediction.seconds += part * overdue->runs.seconds;
         prediction.rate += part * overdue->runs.rate;
     }
-    set_prediction(job, &prediction);
+    job->predicted_seconds = mean_of(&prediction);
+    job->predicted_short_seconds = harmonic_mean_of(&prediction);
 }
 
 static struct shape_of_user shape_of(const struct run_history *history, const struct job *job)
@@ -243,7 +252,9 @@ static void predict_from_ended_runs(struct predictor *predictor, struct run_hist
         return;
     }
     struct shape_of_user shape = shape_of(history, job);
-    set_prediction(job, recall(history, &shape));
+    const struct known_prediction *known = recall(history, &shape);
+    job->predicted_seconds = known->seconds;
+    job->predicted_short_seconds = known->short_seconds;
     int64_t seconds = job->state == JOB_RUNNING ? job_run_seconds(job, now) : 0;
     if (seconds > job->predicted_seconds)
         note_overdue(predictor, history, &shape, job, seconds);
@@ -274,7 +285,7 @@ void predictor_update(struct predictor *predictor, struct snapshot *snapshot)
         if (!history || history->overdue_update != predictor->updates)
             continue;
         struct shape_of_user shape = shape_of(history, job);
-        add_overdue(predictor, &shape, *recall(history, &shape), job);
+        add_overdue(predictor, &shape, recall(history, &shape)->prediction, job);
     }
     free(looked_up);
     free(by_user);

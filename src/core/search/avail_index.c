@@ -62,6 +62,15 @@ static int64_t earliest(const struct avail_index_key *key, const struct node_sta
     int64_t amount = key->amount           ? key->amount
                      : column == STEP_CPUS ? node_state->cpus
                                            : node_state->memory_mb;
+    /* Every pass makes several of these indexes, so they get a plain loop. */
+    const struct profile *profile = &node_state->profile;
+    if (key->seconds == 1 && !key->access && time == profile->cells[STEP_TIME]) {
+        const int64_t *past = profile_step(profile, profile->steps);
+        for (const int64_t *step = profile->cells; step < past; step += profile->width)
+            if (step[column] >= amount)
+                return step[STEP_TIME];
+        return TIME_NEVER;
+    }
     while (time < TIME_NEVER) {
         int64_t free = profile_earliest(&node_state->profile, column, amount, time, key->seconds);
         time = key->access ? past_closed_resvs(key, node_state, free) : free;

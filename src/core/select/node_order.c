@@ -209,16 +209,24 @@ static void fix_places(struct node_order *order, const struct cluster *cluster)
 {
     enum node_allocation allocation = cluster->policy->allocation;
     bool forwards = allocation == ALLOCATE_FIRST_AVAILABLE || allocation == ALLOCATE_CONTIGUOUS;
+    bool weighs = allocation == ALLOCATE_MIN_RESOURCE || allocation == ALLOCATE_CPU_LOAD ||
+                  allocation == ALLOCATE_PRIORITY;
+    if (!weighs && allocation != ALLOCATE_FASTEST) {
+        for (uint32_t node = 0; node < cluster->node_count; node++) {
+            order->ranks[node].fixed = forwards ? node : cluster->node_count - 1 - node;
+            order->best_first[order->ranks[node].fixed] = node;
+        }
+        return;
+    }
     struct worth *worth = xcalloc(cluster->node_count, sizeof *worth);
-    if (allocation == ALLOCATE_MIN_RESOURCE || allocation == ALLOCATE_CPU_LOAD ||
-        allocation == ALLOCATE_PRIORITY)
+    if (weighs)
         weigh_resources(cluster, worth);
     for (uint32_t node = 0; node < cluster->node_count; node++) {
         const struct node_state *node_state = &cluster->node_states[node];
         if (allocation == ALLOCATE_FASTEST)
             worth[node] =
                 (struct worth){{-node_speed(node_state), -node_state->policy->processor_speed}};
-        worth[node].values[WORTH_PLACE] = forwards ? node : -(double)node;
+        worth[node].values[WORTH_PLACE] = -(double)node;
         order->best_first[node] = node;
     }
     qsort_r(order->best_first, cluster->node_count, sizeof(uint32_t), compare_worth, worth);

@@ -33,10 +33,9 @@ void placement_meter_count(struct placement_meter *meter, const struct snapshot 
     for (const struct node_share *share = map.shares; share < END_OF(map.shares, map.count);
          share++) {
         struct metered_node *use = &meter->nodes[share->node];
-        if (!use->gpus)
-            continue;
-        meter->stranded_gpu_seconds += stranded_gpus(&snapshot->nodes[share->node], use) *
-                                       (double)(snapshot->now - use->since);
+        if (use->gpus)
+            meter->stranded_gpu_seconds += stranded_gpus(&snapshot->nodes[share->node], use) *
+                                           (double)(snapshot->now - use->since);
         use->since = snapshot->now;
         use->busy_gpus += sign * (int64_t)share->job_gres;
         use->busy_cpus += sign * (int64_t)share->cpus;

@@ -1,13 +1,14 @@
 #include "wikisim/engine/simulate.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include <wikisched/core/explain.h>
 #include <wikisched/core/job_carryover.h>
 #include <wikisched/core/scheduler.h>
 
 #include "wikisim/engine/equal_jobs.h"
-#include "wikisim/engine/placement_meter.h"
+#include "wikisim/engine/free_room.h"
 
 enum {
     /* With nothing running, only the clock can help a waiting job: usage decays, a threshold is
@@ -25,6 +26,7 @@ struct sim_job {
     int64_t end_time; /* while it runs; otherwise TIME_NEVER */
     struct node_share *shares;
     struct job_carryover carryover;
+    bool *usable_nodes; /* NULL until it has waited, and if it has several partitions */
 };
 
 struct engine {
@@ -44,6 +46,7 @@ struct engine {
     uint32_t waiting; /* pending or suspended */
     uint64_t cpus, busy_cpus;
     struct placement_meter meter;
+    struct free_room room;
     int64_t next_pass;           /* whether or not a job arrives or ends before */
     int64_t last_activity;       /* the last arrival or end */
     int64_t reservations_expire; /* when the standing ones must be laid out anew */
@@ -139,6 +142,7 @@ static void release_cpus(struct engine *engine, uint32_t index, enum job_state s
     if (job->state == JOB_RUNNING) {
         engine->busy_cpus -= outcome_at(engine, index)->cpus;
         placement_meter_count(&engine->meter, engine->snapshot, job->map, -1);
+        free_room_note_end(&engine->room, job->map);
     } else {
         engine->waiting--;
     }
@@ -223,6 +227,7 @@ static void remove_finished(struct engine *engine)
     for (uint32_t i = 0; i < snapshot->job_count; i++) {
         if (snapshot->jobs[i].state == JOB_FINISHED) {
             free(engine->sim_jobs[i].shares);
+            free(engine->sim_jobs[i].usable_nodes);
             job_carryover_drop_priority_resv(&engine->sim_jobs[i].carryover);
         } else if (kept++ != i) {
             snapshot->jobs[kept - 1] = snapshot->jobs[i];
@@ -327,6 +332,17 @@ static void note_waiting_job(struct engine *engine, uint32_t index, const struct
         finish(engine, index, END_NEVER_STARTED);
 }
 
+static void note_usable_nodes(struct engine *engine, const struct plan *plan, uint32_t index)
+{
+    const struct snapshot *snapshot = engine->snapshot;
+    struct sim_job *sim_job = &engine->sim_jobs[index];
+    if (sim_job->usable_nodes || snapshot->node_count == 1 ||
+        strchr(snapshot_text(snapshot, snapshot->jobs[index].request.partitions), ','))
+        return;
+    sim_job->usable_nodes = xcalloc(snapshot->node_count, sizeof(bool));
+    plan_find_usable_nodes(plan, index, sim_job->usable_nodes);
+}
+
 /* The new jobs are the last that the pass began with. */
 static void note_start_times(struct engine *engine, struct plan *plan)
 {
@@ -357,6 +373,8 @@ static void carry_out(struct engine *engine, struct plan *plan)
             resume(engine, i);
         else if (decision->kind == DECISION_PREEMPT)
             preempt(engine, i, plan->decisions[i].method);
+        else if (engine->snapshot->jobs[i].state == JOB_PENDING && engine->may_skip_when_full)
+            note_usable_nodes(engine, plan, i);
     }
 }
 
@@ -379,7 +397,7 @@ static void lay_out_reservations(struct engine *engine)
         config_add_standing_reservations(engine->config, engine->snapshot);
 }
 
-static bool is_pass_needed(const struct engine *engine)
+static bool is_pass_needed(struct engine *engine)
 {
     if (engine->waiting == 0)
         return false;
@@ -388,10 +406,16 @@ static bool is_pass_needed(const struct engine *engine)
     if (!engine->may_skip_when_full ||
         snapshot->jobs[snapshot->job_count - 1].submit_time == snapshot->now)
         return true;
-    for (uint32_t i = 0; i < snapshot->job_count; i++)
-        if (snapshot->jobs[i].state == JOB_PENDING &&
-            snapshot->jobs[i].request.tasks <= engine->cpus - engine->busy_cpus)
+    for (uint32_t i = 0; i < snapshot->job_count; i++) {
+        if (snapshot->jobs[i].state != JOB_PENDING ||
+            snapshot->jobs[i].request.tasks > engine->cpus - engine->busy_cpus)
+            continue;
+        /* A job's reason is about only one of its partitions. */
+        const bool *usable = engine->sim_jobs[i].usable_nodes;
+        if (free_room_may_hold(&engine->room, trace_job_at(engine, i), usable,
+                               usable && outcome_at(engine, i)->reason == REASON_RESOURCES))
             return true;
+    }
     return false;
 }
 
@@ -399,7 +423,9 @@ static bool prepare_plan(void *context)
 {
     struct engine *engine = context;
     remove_finished(engine);
-    if (!is_pass_needed(engine))
+    bool is_needed = is_pass_needed(engine);
+    free_room_forget_ends(&engine->room);
+    if (!is_needed)
         return false;
     lay_out_reservations(engine);
     if (engine->scheduler.skip_bounds)
@@ -514,6 +540,7 @@ static void clear_engine(struct engine *engine)
     snapshot->ranks_only_pending = false;
     snapshot->reservation_count = snapshot->usage_count = 0;
     free(engine->sim_jobs);
+    free_room_clear(&engine->room);
     equal_job_sets_clear(&engine->equal_jobs);
     fairshare_destroy(engine->scheduler.fairshare);
     predictor_destroy(engine->scheduler.predictor);
@@ -540,8 +567,6 @@ bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
                       .skip_bounds = options->slurmctld,
                       .before_plan = prepare_plan,
                       .context = &engine},
-        .may_skip_when_full = cluster->is_pool && !options->check &&
-                              policy_lets_full_passes_be_skipped(&config->policy),
         .cpus = cluster->cpus,
         .next_pass = TIME_NEVER,
     };
@@ -552,6 +577,9 @@ bool simulate(struct simulation *simulation, struct sim_cluster *cluster,
     }
     engine.snapshot->job_count = 0;
     placement_meter_init(&engine.meter, engine.snapshot);
+    engine.may_skip_when_full = free_room_init(&engine.room, engine.snapshot, &engine.meter) &&
+                                !options->poll_seconds &&
+                                policy_lets_full_passes_be_skipped(&config->policy);
     bool safe = true;
     int64_t now;
     for (uint64_t events = 0; safe && (now = next_event(&engine)) < TIME_NEVER; events++) {

@@ -22,8 +22,8 @@ struct slurmctld_model {
 };
 
 struct simulation_options {
-    int64_t poll_seconds; /* also plan this often while jobs wait; 0: only on events */
-    bool check;           /* put every plan to the checker, and skip no pass */
+    int64_t poll_seconds; /* also plan this often while jobs wait, and skip no pass; or 0 */
+    bool check;           /* put every plan to the checker, and hide no job */
     /* Called now and then with the number of jobs that are done; may be NULL. */
     void (*progress)(void *context, uint32_t done);
     void *progress_context;

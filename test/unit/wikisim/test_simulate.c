@@ -204,6 +204,40 @@ static void make_busy_workload(unsigned seed)
     use_pool(32);
 }
 
+/* No poll falls within the workload. */
+static const struct simulation_options every_pass = {.check = true, .poll_seconds = INT32_MAX};
+
+/* Without reservations, a pass that starts nothing leaves no trace, so the starts must be equal. */
+Test(simulate, no_pass_is_skipped_in_which_a_job_fits_on_nodes)
+{
+    static const char *const partitions[] = {"all", "all", "big", "small,big"};
+    unsigned seed = 1;
+    struct text trace = {0};
+    text_add(&trace, "JobID|Partition|Submit|ElapsedRaw|Timelimit|AllocTRES\n");
+    for (int job = 1, time = 1; job <= 400; job++, time += rand_r(&seed) % 60) {
+        int nodes = 1 + rand_r(&seed) % 5 / 3, cpus = nodes + rand_r(&seed) % (3 * nodes + 1);
+        int memory = 100 + rand_r(&seed) % 900, gpus = rand_r(&seed) % 6 ? 0 : nodes;
+        const char *partition = partitions[rand_r(&seed) % 4];
+        text_addf(&trace, "%d|%s|%d|%d|20:00|cpu=%d,node=%d,mem=%dM,gres/gpu=%d\n", job, partition,
+                  time, 1 + rand_r(&seed) % 900, cpus, nodes, memory * nodes, gpus);
+    }
+    cr_assert(read_trace(trace.data) &&
+              use_slurm_conf("NodeName=s[1-3] CPUs=4 RealMemory=1000\n"
+                             "NodeName=b[1-2] CPUs=8 RealMemory=2000 Gres=gpu:2\n"
+                             "PartitionName=all Nodes=ALL\nPartitionName=small Nodes=s[1-3]\n"
+                             "PartitionName=big Nodes=b[1-2]\n"));
+    free(trace.data);
+    run_config(config_parse("policy", "RESERVATIONPOLICY NEVER"), every_pass);
+    struct simulation thorough = result.simulation;
+    result.simulation = (struct simulation){0};
+    run_policy("RESERVATIONPOLICY NEVER");
+    cr_expect(figure(FIGURE_JOBS) == 400 && result.simulation.passes < thorough.passes);
+    for (uint32_t job = 0; job < workload.job_count; job++)
+        cr_assert_eq(result.simulation.outcomes[job].start_time, thorough.outcomes[job].start_time,
+                     "job %u", job);
+    simulation_clear(&thorough);
+}
+
 Test(simulate, skipped_passes_change_no_start)
 {
     static const char *const policies[] = {
@@ -214,7 +248,7 @@ Test(simulate, skipped_passes_change_no_start)
     };
     for (unsigned i = 0; i < COUNT_OF(policies); i++) {
         make_busy_workload(i);
-        run_policy(policies[i]);
+        run_config(config_parse("policy", policies[i]), every_pass);
         struct simulation thorough = result.simulation;
         result.simulation = (struct simulation){0};
         run_config(config_parse("policy", policies[i]), (struct simulation_options){0});
