@@ -1,9 +1,12 @@
 """Compares a policy with EASY on workload logs, and prints the tables of docs/simulation.md."""
 import argparse
+import gzip
 import json
+import re
 import resource
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -26,20 +29,47 @@ REFERENCES = {
     ("CTC-SP2-1996-3.1-cln", 338): (49.57, 14271.5),
     ("HPC2N-2002-2.2-cln", 240): (88.74, 11171.4),
 }
+# Each 1% of the recent usage costs a user as much as 100 minutes of waiting, as one point of
+# SLURMPERCENTWEIGHT does in recommended.conf.
+FAIRSHARE = """
+FSPOLICY DEDICATEDPS
+FSDEPTH 7
+FSINTERVAL 24:00:00
+FSDECAY 0.8
+FSUSERWEIGHT 100
+USERCFG[DEFAULT] FSTARGET=5
+"""
 
 
-def cluster_options(trace):
+def nodes_for(trace, size):
+    """A slurm.conf with the CPUs of an SWF log on nodes of that size, and a smaller last one."""
+    with (gzip.open if trace.suffix == ".gz" else open)(trace, "rt", errors="replace") as log:
+        count, rest = divmod(int(re.search(r"MaxProcs: *(\d+)", log.read(1 << 16))[1]), size)
+    return (f"NodeName=n[1-{count}] CPUs={size}\n" + f"NodeName=last CPUs={rest}\n" * bool(rest)
+            + "PartitionName=all Nodes=ALL Default=YES\n")
+
+
+def cluster_options(setup, trace, scratch):
     """The log A-B.sacct.gz runs on A-B.slurm.conf, or else on A.slurm.conf."""
     for conf in sorted(trace.parent.glob("*.slurm.conf"), reverse=True):
         if trace.name.startswith(conf.name.removesuffix(".slurm.conf")):
             return ["--slurm-conf", conf]
-    return []
+    if not setup.node_cpus:
+        return []
+    (scratch / "slurm.conf").write_text(nodes_for(trace, setup.node_cpus))
+    return ["--slurm-conf", scratch / "slurm.conf"]
 
 
-def simulate(wikisim, config, trace):
+def simulate(setup, config, trace):
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    result = json.loads(subprocess.check_output(
-        [wikisim, "--json", "--config", config, *cluster_options(trace), trace]))
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        if setup.fairshare:
+            (scratch / "policy").write_text(config.read_text() + FAIRSHARE)
+            config = scratch / "policy"
+        result = json.loads(subprocess.check_output(
+            [setup.wikisim, "--json", "--config", config,
+             *cluster_options(setup, trace, scratch), trace]))
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     result["cpu_seconds"] = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     return result
@@ -76,6 +106,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--wikisim", default="wikisim")
     parser.add_argument("--config", type=Path, default=CONF / "recommended.conf")
+    parser.add_argument("--node-cpus", type=int, metavar="N",
+                        help="run .swf logs on nodes of N CPUs, and not on one pool")
+    parser.add_argument("--fairshare", action="store_true", help="add fairshare to both policies")
     parser.add_argument("folder", type=Path,
                         help="holds .swf files that give MaxProcs, or .sacct files with their"
                         " .slurm.conf; they may be gzipped")
@@ -88,7 +121,7 @@ def main():
     results = {}
     for trace in traces:
         name = trace.name.split(".swf")[0].split(".sacct")[0]
-        results[name] = [simulate(setup.wikisim, config, trace)
+        results[name] = [simulate(setup, config, trace)
                          for config in (CONF / "easy.conf", setup.config)]
         print_waits(name, *results[name])
     ratios = ([other[key] / easy[key] for easy, other in results.values()
@@ -99,7 +132,8 @@ def main():
     print_estimates(results)
     print()
     for name, (easy, _) in results.items():
-        if reference := REFERENCES.get((name, easy["cpus"])):
+        reference = REFERENCES.get((name, easy["cpus"]))
+        if reference and not setup.node_cpus and not setup.fairshare:
             slowdown, wait = (easy[key] / wanted - 1
                               for (key, _, _), wanted in zip(FIGURES, reference))
             print(f"{name}: EASY differs from pyss by {wait:+.1%} in mean wait "
