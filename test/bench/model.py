@@ -12,6 +12,7 @@ from measure import heading, row, running_cluster
 from real_slurm import PATIENCE_SECONDS
 
 NODES, CPUS, JOBS, LOAD = 8, 8, 300, 1.0
+SEEDS = (1, 2)
 USERS = {"nobody": "big", "daemon": "big", "bin": "small"}
 ACCOUNTING = ["add account big fairshare=3", "add account small fairshare=1",
               *(f"add user {user} account={account}" for user, account in USERS.items())]
@@ -28,8 +29,10 @@ def compressed_policy():
     """The recommended policy, with its weights for waiting on the workload's faster clock."""
     def scaled(match):
         return f"{match[1]} {float(match[2]) * COMPRESSION}"
-    return re.sub(r"(?m)^((?:QUEUETIME|WIDTHTIME|STARVATION)WEIGHT) +(\S+)", scaled,
-                  RECOMMENDED.read_text()) + f"STARVATIONMINWAIT {4 * 3600 // COMPRESSION}\n"
+    return (re.sub(r"(?m)^((?:QUEUETIME|WIDTHTIME|STARVATION)WEIGHT) +(\S+)", scaled,
+                   RECOMMENDED.read_text())
+            + f"STARVATIONMINWAIT {4 * 3600 // COMPRESSION}\n"
+            + f"STARVATIONQUICKTIME {900 // COMPRESSION}\n")
 
 
 def workload(seed):
@@ -60,7 +63,7 @@ def run_workload(setup, seed, keywords):
 def model(setup):
     """Slurm's backfill, its model in wikisim, and wikisched, on one compressed workload"""
     heading("Seed", "Scheduler", "Mean wait", "Median", "95th percentile", "Longest", "Utilisation")
-    for seed in (1, 2):
+    for seed in SEEDS:
         with ThreadPoolExecutor() as pool:
             backfill, default, recommended = pool.map(
                 lambda keywords, seed=seed: run_workload(setup, seed, keywords),

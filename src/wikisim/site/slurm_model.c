@@ -21,8 +21,10 @@ struct model {
     const struct site *site;
     struct job_facts *facts; /* by index in the workload */
     struct share_tree *tree;
-    int64_t updated; /* when the priorities last were */
-    bool has_news;   /* since backfill last ran */
+    int64_t updated;   /* when the priorities last were */
+    bool has_news;     /* since backfill last ran */
+    int64_t news_time; /* of the first of them, or 0 */
+    bool backfills;    /* in this pass */
     struct config *main_scheduler, *backfill;
 };
 
@@ -162,6 +164,8 @@ static int64_t advance(void *context, struct snapshot *snapshot)
     const struct priority_settings *settings = &model->site->priority;
     for (uint32_t i = 0; i < snapshot->job_count && !model->has_news; i++)
         model->has_news = snapshot->jobs[i].state == JOB_FINISHED && snapshot->jobs[i].end_time;
+    if (model->has_news && !model->news_time)
+        model->news_time = snapshot->now;
     if (!snapshot->slurm.weight_sum)
         return TIME_NEVER;
     int64_t now = snapshot->now, period = settings->period_seconds;
@@ -185,15 +189,15 @@ static int64_t advance(void *context, struct snapshot *snapshot)
     return now - now % period + period;
 }
 
-static bool backfills_at(const struct model *model, int64_t now)
-{
-    return model->site->backfill_seconds && now % model->site->backfill_seconds == 0;
-}
-
+/* Times are whole seconds. What happens in the very second of a cycle is as often too late for it
+ * as not. */
 static const struct policy *policy_at(void *context, int64_t now)
 {
-    const struct model *model = context;
-    return &(backfills_at(model, now) ? model->backfill : model->main_scheduler)->policy;
+    struct model *model = context;
+    int64_t interval = model->site->backfill_seconds;
+    model->backfills =
+        interval && now % interval == 0 && (model->news_time != now || now / interval % 2 == 0);
+    return &(model->backfills ? model->backfill : model->main_scheduler)->policy;
 }
 
 /* Backfill is the costly one, so it is asked for only if a job within its reach would fit now. */
@@ -202,7 +206,7 @@ static int64_t restrict_plan(void *context, struct plan *plan)
     struct model *model = context;
     const struct snapshot *snapshot = plan->snapshot;
     int64_t now = snapshot->now, interval = model->site->backfill_seconds, tested = 0;
-    bool backfills = backfills_at(model, now), has_chance = false;
+    bool backfills = model->backfills, has_chance = false;
     for (uint32_t place = 0; place < plan->queue_length; place++) {
         struct decision *decision = &plan->decisions[plan->queue[place]];
         bool is_reached = tested < snapshot->slurm.bf_max_job_test;
@@ -215,6 +219,7 @@ static int64_t restrict_plan(void *context, struct plan *plan)
             tested += 1 + (int64_t)snapshot->jobs[plan->queue[place]].array_rest;
     }
     model->has_news &= !backfills;
+    model->news_time = backfills ? 0 : model->news_time;
     /* The main scheduler starts jobs in other partitions that backfill did not reach. */
     if (backfills)
         return tested >= snapshot->slurm.bf_max_job_test && interval > 1 ? now + 1 : TIME_NEVER;
