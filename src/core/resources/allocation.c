@@ -11,7 +11,8 @@ static const int64_t *amounts_of(struct cluster *cluster, const struct node_allo
     const struct node_state *node_state = &cluster->node_states[share->node];
     int64_t *row = cluster->row;
     bool cpus_part = parts & ALLOC_CPUS, mem_gres_part = parts & ALLOC_MEM_GRES;
-    row[STEP_CPUS] = cpus_part ? share->cpus : 0;
+    bool whole = alloc->kind == ALLOC_RESERVED && cluster->policy->reserves_whole_nodes;
+    row[STEP_CPUS] = !cpus_part ? 0 : whole ? node_state->cpus : share->cpus;
     row[STEP_SLOTS] = !cpus_part ? 0 : alloc->alloc_owner->alone ? node_state->slots : 1;
     row[STEP_MEMORY] = mem_gres_part && node_state->memory_mb ? share->memory_mb : 0;
     row[STEP_RESUMES] = 0;

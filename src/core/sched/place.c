@@ -165,7 +165,10 @@ static void improve_in_sets(struct pass *pass, struct select_request select,
                             const struct job_partition *job_part, int64_t from, struct place *best)
 {
     const struct eligible_nodes *eligible = select.shape->eligible;
-    if (from >= best->time || search_known_to_fail(pass->search, &select, SEARCH_LATER))
+    bool is_window =
+        best->time == pass->cluster.now + pass->plan->snapshot->slurm.bf_window_seconds;
+    if (from >= best->time || search_known_to_fail(pass->search, &select, SEARCH_LATER) ||
+        (is_window && search_known_to_fail(pass->search, &select, SEARCH_IN_WINDOW)))
         return;
     bool improved = false;
     const uint64_t *hopeful = NULL;
@@ -180,6 +183,8 @@ static void improve_in_sets(struct pass *pass, struct select_request select,
     }
     if (best->time == TIME_NEVER && from == pass->cluster.now + 1)
         search_note_failure(pass->search, &select, SEARCH_LATER);
+    if (is_window && !improved && from == pass->cluster.now + 1)
+        search_note_failure(pass->search, &select, SEARCH_IN_WINDOW);
     if (!improved)
         return;
     best->job_part = job_part;
@@ -270,11 +275,10 @@ void place_allocate(struct pass *pass, uint32_t job, const struct place *place,
 {
     struct select_request select = select_request_of(pass_job(pass, job), place->job_part);
     const struct shape *shape = select.shape;
-    bool takes_whole_nodes = kind == ALLOC_RESERVED && pass->cluster.policy->reserves_whole_nodes;
     struct alloc_owner alloc_owner = {select.user,
                                       shape->key.access,
                                       place->job_part->creds->key.names[CRED_CLASS],
-                                      shape->alone || takes_whole_nodes,
+                                      shape->alone,
                                       shape->key.request.flags & REQUEST_EXCLUSIVE_USER,
                                       shape->jobs_per_cpu > 0};
     struct node_alloc alloc = {

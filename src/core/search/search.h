@@ -13,6 +13,7 @@ enum search_kind {
     SEARCH_NOW,
     SEARCH_INSTANT, /* now, for one second, ignoring reservations */
     SEARCH_LATER,
+    SEARCH_IN_WINDOW, /* later, but within Slurm's bf_window */
     SEARCH_KINDS
 };
 
