@@ -137,6 +137,10 @@ def test_slurms_limits_count_the_components_together(make_cluster):
     cluster = make_cluster(NODES, accounting=[
         "add account lab GrpTRES=cpu=6", f"add user {OTHER_USER} account=lab"])
     blocker = cluster.running("-n2", user=OTHER_USER)
+    # Slurm 26.05.3 forgets what an account uses when a heterogeneous job is submitted, also under
+    # backfill. Only the planner's own count keeps the limit there.
+    if cluster.slurm_version() >= (26, 5):
+        wait_for(lambda: "GrpTRES" in cluster.run("wikiquery limits"), "the limit to be seen")
     job = cluster.submit("-n3 : -t 10 -n3", user=OTHER_USER)
     wait_for(lambda: "AssocGrpCpuLimit" in "".join(components(cluster, job, "%r")), "the limit")
     assert components(cluster, job, "%T") == ["PENDING"] * 2
