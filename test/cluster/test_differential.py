@@ -54,7 +54,9 @@ class Side:
         for number, components in requests.items():
             step = HET_STEP if len(components) > 1 else "srun"
             if step == "srun" and "arbitrary" in components[0]:
-                step += f" {components[0]}"  # srun does not inherit the list of nodes
+                # srun does not inherit the list. Slurm 22.05 forgets it, and gives a busy node
+                # fewer CPUs than it names.
+                step += f" {components[0]}" + (" --overcommit" if self.version < (23, 11) else "")
             script = f"timeout 40 {step} true && : >{number}.ok"
             words = " : ".join(f"-t 2 {shlex.join(options.split())}" for options in components)
             lines.append(f"echo {number} $(sbatch --parsable -o {number}.out {words} "

@@ -177,3 +177,9 @@ def test_slurms_choice_keeps_slurms_limits_and_names_no_private_job(make_cluster
     wait_for(lambda: reason(cluster, barred)["code"] == "slurm_no_room", "Slurm's answer")
     shown = cluster.run(f"wikiquery job {barred}", user=OTHER_USER)
     assert "secret" not in shown and f"job {secret}" not in shown
+
+
+def test_prefer_can_make_a_job_run_whose_constraint_never_fits(make_cluster):
+    """Slurm uses it in place of the constraint."""
+    cluster = make_cluster({"n1": "CPUs=4 Feature=near", "n2": "CPUs=1 Feature=small"})
+    assert cluster.nodes_of(cluster.running("-c2 --prefer=near -C small")) == ["n1"]

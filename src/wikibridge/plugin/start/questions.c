@@ -161,12 +161,11 @@ static int answer_when_idle(void *reservation, void *context)
     return 0;
 }
 
-/* Preferred features are no condition, so they do not count here. */
-static void answer_for_later(struct question *question)
+static void answer_with_features(struct question *question, char *features, list_t *feature_list)
 {
     job_record_t *job = question->job;
-    job->details->features_use = job->details->features;
-    job->details->feature_list_use = job->details->feature_list;
+    job->details->features_use = features;
+    job->details->feature_list_use = feature_list;
     if (job->resv_list) {
         list_t *reservations = list_shallow_copy(job->resv_list);
         list_for_each(reservations, answer_when_idle, question);
@@ -174,6 +173,17 @@ static void answer_for_later(struct question *question)
     } else {
         answer_when_idle(job->resv_ptr, question);
     }
+}
+
+/* Preferred features are no condition. But Slurm uses them in place of the constraint, so they can
+ * make a job run that otherwise could not. */
+static void answer_for_later(struct question *question)
+{
+    job_record_t *job = question->job;
+    job_details_t *details = job->details;
+    answer_with_features(question, details->features, details->feature_list);
+    if (!question->could_run && details->prefer)
+        answer_with_features(question, details->prefer, details->prefer_list);
     if (!question->has_choice && !question->could_run)
         bridge_report_number(CHANNEL_ANSWER_NEVER);
     if (!question->wants_unfit)
