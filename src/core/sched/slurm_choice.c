@@ -74,9 +74,11 @@ static struct reason verdict(const struct slurm_answer *answer, struct reason ow
 static struct shape *plain_shape(struct pass *pass, const struct job *job, struct shape_key key,
                                  uint32_t flags)
 {
+    /* With the last two, a job may span fabrics that no switch joins. */
+    uint32_t kept = REQUEST_EXCLUSIVE_USER | REQUEST_SPREAD | REQUEST_CONTIGUOUS;
     key.request = (struct request){.excluded_nodes = job->request.excluded_nodes,
                                    .reservation = key.request.reservation,
-                                   .flags = flags | (key.request.flags & REQUEST_EXCLUSIVE_USER)};
+                                   .flags = flags | (key.request.flags & kept)};
     return shape_for(&pass->shapes, &pass->cluster, &key);
 }
 

@@ -208,8 +208,7 @@ bitstr_t *selector_choose_now(job_record_t *job, bitstr_t *offered, bool fewest)
     bitstr_t *nodes = bit_copy(usable);
     bool found = select_among(job, nodes, SELECT_MODE_RUN_NOW, fewest ? FEWEST : AS_ASKED);
     enum width width = AS_ASKED;
-    /* The test for idle nodes is stricter in places, so it is asked only about features. */
-    if (found && job->details->feature_list_use && !selector_could_run(job, nodes)) {
+    if (found && !selector_could_run(job, nodes)) {
         FREE_NULL_BITMAP(nodes);
         nodes = needed_nodes_now(job, usable);
         found = nodes != NULL;
