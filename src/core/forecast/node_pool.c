@@ -154,31 +154,56 @@ struct held {
     int64_t cpus, memory_mb, gres;
 };
 
-static bool add_held(struct node_pools *pools, const struct node_pool *pool, uint32_t index,
-                     int sign, struct held *held)
+/* A set of pools is one word, so that each job is read once for all of them. */
+_Static_assert(MOST_POOLS <= 64, "a set of pools must fit a word");
+
+struct pool_index {
+    struct pass *pass;
+    struct node_pool *pools[MOST_POOLS];
+    uint64_t *pools_of_node, in_reservation;
+};
+
+static struct pool_index index_pools(struct node_pools *pools)
 {
-    struct pass *pass = pools->pass;
-    const struct job_sched *sched = &pass->job_scheds[index];
+    const struct cluster *cluster = &pools->pass->cluster;
+    struct pool_index index = {
+        .pass = pools->pass,
+        .pools_of_node = arena_alloc(pools->arena, cluster->node_count, sizeof(uint64_t))};
+    uint32_t number = 0;
+    for (struct node_pool *pool = pools->first; pool; pool = pool->next, number++) {
+        index.pools[number] = pool;
+        index.in_reservation |= (uint64_t)pool->in_reservation << number;
+        BITMAP_EACH (node, pool->nodes, cluster->bitmap_words)
+            index.pools_of_node[node] |= UINT64_C(1) << number;
+    }
+    return index;
+}
+
+/* `held` has an item for each pool. Returns the pools in which the job holds something. */
+static uint64_t add_held(const struct pool_index *index, uint32_t job, int64_t sign,
+                         struct held *held)
+{
+    struct pass *pass = index->pass;
+    const struct job_sched *sched = &pass->job_scheds[job];
     const struct running_job *running = sched->running_job;
     const struct resv_access *access =
         running ? running->alloc_owner.access : sched->job_part.shape->key.access;
+    const struct resources *gres = running ? running->gres : sched->job_part.shape->gres;
     /* To other jobs, the reservation already stands for what is inside it. */
-    if (access->resv_required && !pool->in_reservation)
-        return false;
-    struct task_map map = running ? pass_job(pass, index)->map : pass_decision(pass, index)->map;
-    bool holds = false;
+    uint64_t counted = access->resv_required ? index->in_reservation : UINT64_MAX, touched = 0;
+    struct task_map map = running ? pass_job(pass, job)->map : pass_decision(pass, job)->map;
     for (const struct node_share *share = map.shares; share < END_OF(map.shares, map.count);
          share++) {
-        if (!bitmap_has(pool->nodes, share->node))
-            continue;
-        holds = true;
-        held->cpus += sign * (int64_t)share->cpus;
-        held->memory_mb += sign * (int64_t)share->memory_mb;
-        if (pool->gres)
-            held->gres += sign * gres_on(running ? running->gres : sched->job_part.shape->gres,
-                                         pool->gres, share);
+        uint64_t own = index->pools_of_node[share->node] & counted;
+        touched |= own;
+        BITMAP_EACH (number, &own, 1) {
+            held[number].cpus += sign * share->cpus;
+            held[number].memory_mb += sign * share->memory_mb;
+            if (index->pools[number]->gres)
+                held[number].gres += sign * gres_on(gres, index->pools[number]->gres, share);
+        }
     }
-    return holds;
+    return touched;
 }
 
 static int64_t free_beside(const struct node_pool *pool, const struct held *held)
@@ -186,24 +211,29 @@ static int64_t free_beside(const struct node_pool *pool, const struct held *held
     return pool->cpus - (int64_t)(in_cpus(pool, held->cpus, held->memory_mb, held->gres) + 0.5);
 }
 
-static void take_started_jobs(struct node_pools *pools, struct node_pool *pool,
-                              const struct started_jobs *started)
+static void take_started_jobs(struct node_pools *pools, const struct started_jobs *started)
 {
-    struct held all = {0};
+    struct pool_index index = index_pools(pools);
+    struct held all[MOST_POOLS] = {0}, held[MOST_POOLS];
     for (uint32_t i = 0; i < started->count; i++)
-        (void)add_held(pools, pool, started->by_end[0][i].item, 1, &all);
-    pool->idle_cpus = free_beside(pool, &all);
+        (void)add_held(&index, started->by_end[0][i].item, 1, all);
     for (enum basis basis = 0; basis < BASES; basis++) {
-        struct held held = all;
-        capacity_init(&pool->free[basis], pools->arena, pool->idle_cpus);
+        for (uint32_t number = 0; number < pools->count; number++) {
+            struct node_pool *pool = index.pools[number];
+            held[number] = all[number];
+            pool->idle_cpus = free_beside(pool, &all[number]);
+            capacity_init(&pool->free[basis], pools->arena, pool->idle_cpus);
+        }
         for (const struct keyed *end = started->by_end[basis];
              end < END_OF(started->by_end[basis], started->count); end++) {
-            if (!add_held(pools, pool, end->item, -1, &held))
-                continue;
-            capacity_release(&pool->free[basis], pools->arena, (int64_t)end->key,
-                             free_beside(pool, &held));
-            if (!pool->first_release[basis])
-                pool->first_release[basis] = (int64_t)end->key;
+            uint64_t touched = add_held(&index, end->item, -1, held);
+            BITMAP_EACH (number, &touched, 1) {
+                struct node_pool *pool = index.pools[number];
+                capacity_release(&pool->free[basis], pools->arena, (int64_t)end->key,
+                                 free_beside(pool, &held[number]));
+                if (!pool->first_release[basis])
+                    pool->first_release[basis] = (int64_t)end->key;
+            }
         }
     }
 }
@@ -239,8 +269,8 @@ static void take_reservation(struct node_pools *pools, struct node_pool *pool,
 void node_pools_fill(struct node_pools *pools, const struct started_jobs *started)
 {
     const struct snapshot *snapshot = pools->pass->cluster.snapshot;
+    take_started_jobs(pools, started);
     for (struct node_pool *pool = pools->first; pool; pool = pool->next) {
-        take_started_jobs(pools, pool, started);
         for (uint32_t i = 0; !pool->in_reservation && i < snapshot->reservation_count; i++)
             if (is_closed(&snapshot->reservations[i]))
                 take_reservation(pools, pool, &snapshot->reservations[i]);
