@@ -128,7 +128,7 @@ static uint32_t choose(const struct cluster *cluster, const struct shape *shape,
 }
 
 /* Marks the candidates that serve one counted feature. It takes those of --nodelist first, then
- * those that the other counts need least, and then the largest. */
+ * those that the other counts need least, and then those with the most GRES and tasks. */
 static bool pick_for_feature(const struct shape *shape, const struct counted_feature *feature,
                              const struct node_candidate *candidates, uint32_t count,
                              uint64_t *picked)
@@ -142,7 +142,8 @@ static bool pick_for_feature(const struct shape *shape, const struct counted_fea
         uint64_t rank = shape_requires(shape, each->node) ? 0 : counted->count + 1;
         for (uint32_t i = 0; i < counted->count; i++)
             rank += bitmap_has(counted->items[i].nodes, each->node);
-        keyed[found++] = (struct keyed){rank << 32 | (UINT32_MAX - each->tasks), each->node};
+        uint32_t size = min32(each->gres, UINT16_MAX) << 16 | min32(each->tasks, UINT16_MAX);
+        keyed[found++] = (struct keyed){rank << 32 | (UINT32_MAX - size), each->node};
     }
     sort_by_key(keyed, keyed + count, found);
     for (uint32_t i = 0; i < min32(found, feature->least); i++)

@@ -456,3 +456,15 @@ Test(gpus, all_mps_jobs_of_a_node_share_one_gpu)
     EXPECT_PROMISE(third, HOUR);
     EXPECT_START(whole, "g*1");
 }
+
+Test(gpus, a_counted_feature_is_served_by_a_node_with_enough_of_the_total)
+{
+    site_open("");
+    NODES("a1", .cpus = 8, .features = "a", .gres = "gpu:1");
+    NODES("a2", .cpus = 8, .features = "a", .gres = "gpu:4");
+    NODES("b1", .cpus = 8, .features = "b", .gres = "gpu:1");
+    uint32_t job =
+        SUBMIT(.nodes = 2, .constraint = "[a*1&b*1]", .more = {.gres_per_job = named("gpu:5")});
+    plan_now();
+    EXPECT_START(job, "a2*1,b1*1");
+}
