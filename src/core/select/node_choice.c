@@ -128,10 +128,11 @@ static uint32_t choose(const struct cluster *cluster, const struct shape *shape,
 }
 
 /* Marks the candidates that serve one counted feature. It takes those of --nodelist first, then
- * those that the other counts need least, and then those with the most GRES and tasks. */
+ * those that the other counts need least, and then those with the most GRES and tasks. With
+ * `largest_first`, the last two change places. */
 static bool pick_for_feature(const struct shape *shape, const struct counted_feature *feature,
                              const struct node_candidate *candidates, uint32_t count,
-                             uint64_t *picked)
+                             bool largest_first, uint64_t *picked)
 {
     const struct counted_features *counted = &shape->eligible->counted;
     struct keyed *keyed = xcalloc(2 * (size_t)count, sizeof *keyed);
@@ -144,6 +145,8 @@ static bool pick_for_feature(const struct shape *shape, const struct counted_fea
             rank += bitmap_has(counted->items[i].nodes, each->node);
         uint32_t size = min32(each->gres, UINT16_MAX) << 16 | min32(each->tasks, UINT16_MAX);
         keyed[found++] = (struct keyed){rank << 32 | (UINT32_MAX - size), each->node};
+        if (largest_first && !shape_requires(shape, each->node))
+            keyed[found - 1].key = UINT64_C(1) << 63 | (uint64_t)(UINT32_MAX - size) << 16 | rank;
     }
     sort_by_key(keyed, keyed + count, found);
     for (uint32_t i = 0; i < min32(found, feature->least); i++)
@@ -152,17 +155,16 @@ static bool pick_for_feature(const struct shape *shape, const struct counted_fea
     return found >= feature->least;
 }
 
-static uint32_t choose_with_features(const struct cluster *cluster, const struct shape *shape,
-                                     const struct node_candidate *candidates, uint32_t count,
-                                     struct node_candidate *chosen)
+static uint32_t choose_around_features(const struct cluster *cluster, const struct shape *shape,
+                                       const struct node_candidate *candidates, uint32_t count,
+                                       bool largest_first, struct node_candidate *chosen)
 {
     const struct counted_features *counted = &shape->eligible->counted;
-    if (!counted->count)
-        return choose(cluster, shape, candidates, count, chosen);
     uint64_t *picked = xcalloc(cluster->bitmap_words, sizeof *picked);
     bool enough = true;
     for (uint32_t i = 0; i < counted->count && enough; i++)
-        enough = pick_for_feature(shape, &counted->items[i], candidates, count, picked);
+        enough =
+            pick_for_feature(shape, &counted->items[i], candidates, count, largest_first, picked);
     if (shape->required)
         bitmap_or(picked, shape->required, cluster->bitmap_words);
     struct shape pinned = *shape;
@@ -173,6 +175,16 @@ static uint32_t choose_with_features(const struct cluster *cluster, const struct
                          : 0;
     free(picked);
     return taken;
+}
+
+static uint32_t choose_with_features(const struct cluster *cluster, const struct shape *shape,
+                                     const struct node_candidate *candidates, uint32_t count,
+                                     struct node_candidate *chosen)
+{
+    if (!shape->eligible->counted.count)
+        return choose(cluster, shape, candidates, count, chosen);
+    uint32_t taken = choose_around_features(cluster, shape, candidates, count, false, chosen);
+    return taken ? taken : choose_around_features(cluster, shape, candidates, count, true, chosen);
 }
 
 uint32_t node_choice_make(const struct cluster *cluster, const struct shape *shape,

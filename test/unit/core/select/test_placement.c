@@ -468,3 +468,13 @@ Test(gpus, a_counted_feature_is_served_by_a_node_with_enough_of_the_total)
     plan_now();
     EXPECT_START(job, "a2*1,b1*1");
 }
+
+Test(counted_features, go_to_large_nodes_if_the_small_ones_lack_room)
+{
+    site_open("");
+    NODES("a", .cpus = 1, .features = "a");
+    NODES("both[1-2]", .cpus = 4, .features = "a,b");
+    uint32_t job = SUBMIT(.nodes = 2, .tasks = 8, .constraint = "[a*1&b*1]");
+    plan_now();
+    EXPECT_START(job, "both1*4,both2*4");
+}
