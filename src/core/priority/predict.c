@@ -190,7 +190,7 @@ static const struct known_prediction *recall(struct run_history *history,
                                              const struct shape_of_user *shape)
 {
     for (const struct known_prediction *known = history->known;
-         known < history->known + SHAPES_REMEMBERED; known++)
+         known < END_OF(history->known, SHAPES_REMEMBERED); known++)
         if (known->limit_seconds == shape->limit_seconds && known->cpus == shape->cpus)
             return known;
     struct known_prediction *known = &history->known[history->next_known++ % SHAPES_REMEMBERED];

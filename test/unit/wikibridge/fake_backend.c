@@ -173,7 +173,8 @@ static void ask_selector(struct job_name job, const struct wiki_question *questi
 {
     (void)job;
     struct wiki_share share = {.hosts = question->free_nodes, .cpus = 1};
-    done(context, &(struct wiki_selection){WIKI_ANSWER_NOW, {&share, 1}}, *share.hosts != '\0');
+    done(context, &(struct wiki_selection){.kind = WIKI_ANSWER_NOW, .shares = {&share, 1}},
+         *share.hosts != '\0');
 }
 
 void fake_open(const char *wiki_conf)
