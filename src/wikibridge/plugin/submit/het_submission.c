@@ -72,6 +72,8 @@ void het_submission_allow(void)
     uid_t slurm_user = slurm_conf.slurm_user_id;
     unlock_slurmctld(config_lock);
 
+    info("sched/wiki2: sending an empty heterogeneous job, so that slurmctld accepts such jobs. "
+         "The error that it logs for this one is harmless.");
     slurm_set_addr(&address, port, host);
     int reply = probe(&address, slurm_user);
     for (int i = 1;
