@@ -5,7 +5,9 @@
 enum {
     ALLOWANCE_MS = 1000,
     USEFUL_PASS_MS = 10,
-    FRUITLESS_PASS_MS = 25, /* this bounds the work that forged events can cause */
+    FRUITLESS_PASS_MS = 125, /* this bounds the work that forged events can cause */
+    /* An event often comes for a change that the last poll has already shown. */
+    FRUITLESS_PASSES_FORGIVEN = 2,
     SOONEST_FOLLOW_UP_MS = 100,
     LATEST_FOLLOW_UP_MS = 5000,
     FIRST_RETRY_MS = 250,
@@ -41,7 +43,10 @@ void poll_rate_begin(struct poll_rate *poll_rate, int64_t now_ms)
 static void spend(struct poll_rate *poll_rate, int64_t now_ms, struct pass_result result)
 {
     int64_t work_ms = result.failed ? 0 : 2 * (now_ms - poll_rate->began_ms);
-    int64_t cost_ms = MAX(work_ms, result.changed ? USEFUL_PASS_MS : FRUITLESS_PASS_MS);
+    bool is_useful = result.changed || poll_rate->passes_forgiven > 0;
+    poll_rate->passes_forgiven =
+        result.changed ? FRUITLESS_PASSES_FORGIVEN : poll_rate->passes_forgiven - is_useful;
+    int64_t cost_ms = MAX(work_ms, is_useful ? USEFUL_PASS_MS : FRUITLESS_PASS_MS);
     int64_t allowed_ms = MAX(poll_rate->allowed_ms, poll_rate->began_ms - ALLOWANCE_MS) + cost_ms;
     poll_rate->allowed_ms = MIN(allowed_ms, now_ms + ALLOWANCE_MS);
 }

@@ -15,7 +15,8 @@ struct poll_rate {
     int64_t allowed_ms; /* when the allowance is positive again */
     int64_t changed_ms; /* when a poll last showed a change */
     int64_t began_ms;
-    uint32_t failures; /* in a row */
+    uint32_t failures;        /* in a row */
+    uint32_t passes_forgiven; /* so many more may show no change, and still count as useful */
 };
 
 struct pass_result {

@@ -51,9 +51,21 @@ Test(poll_rate, a_stream_of_events_neither_puts_off_passes_nor_makes_one_each)
     cr_assert_leq(tally.longest_wait_ms, 10);
 }
 
-Test(poll_rate, events_that_bring_no_news_buy_forty_polls_a_second)
+Test(poll_rate, events_that_bring_no_news_buy_eight_polls_a_second)
 {
-    cr_assert_leq(simulate(1, 1, (struct pass_result){0}).passes, 445);
+    cr_assert_leq(simulate(1, 1, (struct pass_result){0}).passes, 90);
+}
+
+Test(poll_rate, late_events_for_a_change_do_not_delay_the_next_change)
+{
+    struct poll_rate poll_rate = {0};
+    for (int64_t i = 0, now = START_MS; i < 300; i++, now += 20) {
+        poll_rate_ask(&poll_rate, now);
+        cr_assert_leq(poll_rate_next_ms(&poll_rate), now);
+        poll_rate_begin(&poll_rate, now);
+        poll_rate_end(&poll_rate, now + 1, (struct pass_result){.changed = i % 3 == 0},
+                      INTERVAL_MS);
+    }
 }
 
 Test(poll_rate, long_passes_leave_half_the_time_free)
