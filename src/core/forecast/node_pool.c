@@ -160,6 +160,7 @@ _Static_assert(MOST_POOLS <= 64, "a set of pools must fit a word");
 struct pool_index {
     struct pass *pass;
     struct node_pool *pools[MOST_POOLS];
+    uint32_t count;
     uint64_t *pools_of_node, in_reservation;
 };
 
@@ -171,7 +172,7 @@ static struct pool_index index_pools(struct node_pools *pools)
         .pools_of_node = arena_alloc(pools->arena, cluster->node_count, sizeof(uint64_t))};
     uint32_t number = 0;
     for (struct node_pool *pool = pools->first; pool; pool = pool->next, number++) {
-        index.pools[number] = pool;
+        index.pools[index.count++] = pool;
         index.in_reservation |= (uint64_t)pool->in_reservation << number;
         BITMAP_EACH (node, pool->nodes, cluster->bitmap_words)
             index.pools_of_node[node] |= UINT64_C(1) << number;
@@ -218,7 +219,7 @@ static void take_started_jobs(struct node_pools *pools, const struct started_job
     for (uint32_t i = 0; i < started->count; i++)
         (void)add_held(&index, started->by_end[0][i].item, 1, all);
     for (enum basis basis = 0; basis < BASES; basis++) {
-        for (uint32_t number = 0; number < pools->count; number++) {
+        for (uint32_t number = 0; number < index.count; number++) {
             struct node_pool *pool = index.pools[number];
             held[number] = all[number];
             pool->idle_cpus = free_beside(pool, &all[number]);
@@ -227,7 +228,9 @@ static void take_started_jobs(struct node_pools *pools, const struct started_job
         for (const struct keyed *end = started->by_end[basis];
              end < END_OF(started->by_end[basis], started->count); end++) {
             uint64_t touched = add_held(&index, end->item, -1, held);
-            BITMAP_EACH (number, &touched, 1) {
+            for (uint32_t number = 0; number < index.count; number++) {
+                if (!bitmap_has(&touched, number))
+                    continue;
                 struct node_pool *pool = index.pools[number];
                 capacity_release(&pool->free[basis], pools->arena, (int64_t)end->key,
                                  free_beside(pool, &held[number]));

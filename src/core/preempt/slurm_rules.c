@@ -179,6 +179,8 @@ bool slurm_rules_allow(const struct pass *pass, const struct slurm_rules *rules,
 
     const struct qos_rules *own = rules_of(rules, job_slurm_qos(job)),
                            *theirs = rules_of(rules, job_slurm_qos(other));
+    if (!own || !theirs)
+        return false;
     /* Slurm shows no priority for a suspended job, and jobs of one QOS would displace each other.
      */
     bool is_higher = job->slurm_priority > other->slurm_priority && other->state == JOB_RUNNING;

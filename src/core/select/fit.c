@@ -90,7 +90,7 @@ uint32_t fit_in_cpus(const struct shape *shape, const struct node_state *node_st
         tasks = min32(tasks, clamp32(product(cores, request->tasks_per_core)));
     if (request->tasks_per_socket && node_state->node->sockets) {
         uint32_t sockets = gives_whole_sockets(node_state) && !shape->gres->count
-                               ? cpus / node_state->threads
+                               ? cpus / max32(node_state->threads, 1)
                                : node_state->node->sockets;
         tasks = min32(tasks, clamp32(product(sockets, request->tasks_per_socket)));
     }

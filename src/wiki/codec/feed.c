@@ -105,6 +105,7 @@ static bool update(struct wiki_feed *feed, struct entry *entry, const struct wik
     feed->gone_count = feed->gone_count - entry->gone + record->gone;
     entry->gone = record->gone;
     entry->serial = ++feed->serial;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): utlist
     DL_DELETE(feed->oldest, entry);
     DL_APPEND(feed->oldest, entry);
     return true;

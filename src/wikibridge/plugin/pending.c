@@ -161,8 +161,20 @@ static bool keeps_tres_limits(job_record_t *job, void *was_at_limit)
            acct_policy_job_runnable_post_select(job, job->tres_req_cnt, false);
 }
 
+/* Slurm forgets its guess of a job's nodes at a restart, until its own scheduler tries the job.
+ * With no guess, Slurm 24.11 shows the fewest nodes that would do as the job's maximum. */
+static void guess_node_count(job_record_t *job)
+{
+    if (job->node_cnt_wag || !job->details || !job->part_ptr)
+        return;
+    uint32_t node_cpus = MAX(job->part_ptr->max_cpu_cnt, 1U);
+    uint32_t for_cpus = (MAX(job->details->min_cpus, 1U) - 1) / node_cpus + 1;
+    job->node_cnt_wag = MAX(job->details->min_nodes, for_cpus);
+}
+
 void pending_review(job_record_t *job)
 {
+    guess_node_count(job);
     /* Slurm would show the nodes of a requeued job's last run in place of its request. */
     if (!IS_JOB_COMPLETING(job) && job->total_nodes) {
         job->total_nodes = job->total_cpus = 0;

@@ -86,6 +86,7 @@ static void answer_waiters(struct publisher *publisher)
         if (!changed && waiter->seconds_left > 0)
             continue;
         call_reply(waiter->call, xasprintf("SC=0 CHANGED=%d", changed));
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): utlist
         DL_DELETE(publisher->waiters, waiter);
         free(waiter);
     }

@@ -27,15 +27,21 @@ static void count_answer(struct asking *asking)
     free(asking);
 }
 
-static void on_answers(void *context, const struct wiki_selection *answers, size_t count)
+static void add_answers(const struct open_question *question, const struct wiki_selection *answers,
+                        size_t count)
 {
-    const struct open_question *question = context;
     struct short_text key;
     snprintf(key.text, sizeof key.text, "%zu", question->place);
     for (size_t i = 0; i < count; i++)
         wiki_list_add(
             &question->asking->answers,
             &(struct wiki_record){.kind = WIKI_ANSWER, .key = key.text, .answer = answers[i]});
+}
+
+static void on_answers(void *context, const struct wiki_selection *answers, size_t count)
+{
+    const struct open_question *question = context;
+    add_answers(question, answers, count);
     count_answer(question->asking);
 }
 
@@ -49,17 +55,19 @@ static void ask_all(void *context, const char *error)
     struct asking *asking = context;
     size_t count = asking->questions.count;
     struct open_question *open = arena_alloc(&asking->questions.arena, count, sizeof *open);
-    asking->unanswered = count + 1; /* so that it outlives this loop */
+    asking->unanswered = 1; /* so that it outlives this loop */
     for (size_t i = 0; i < count; i++) {
         const struct wiki_question *question = &asking->questions.items[i].question;
         open[i] = (struct open_question){asking, i};
         struct job_name job;
         if (!error && job_name_parse(asking->questions.items[i].key, &job) &&
             is_host_list(question->free_nodes) && is_host_list(question->up_nodes) &&
-            is_host_list(question->down_nodes))
+            is_host_list(question->down_nodes)) {
+            asking->unanswered++;
             asking->call->bridge->backend->ask(job, question, on_answers, &open[i]);
-        else
-            on_answers(&open[i], &(struct wiki_selection){.kind = WIKI_ANSWER_FAILED}, 1);
+        } else {
+            add_answers(&open[i], &(struct wiki_selection){.kind = WIKI_ANSWER_FAILED}, 1);
+        }
     }
     count_answer(asking);
 }

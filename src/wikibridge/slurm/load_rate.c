@@ -14,6 +14,10 @@ enum {
     LONGEST_ACCOUNTING_INTERVAL_MS = 20000,
     ACCOUNTING_PAUSE = 100,
     LONGEST_URGENT_PAUSE_MS = 1000,
+    /* A burst of starts is over when no order has been done for this long. */
+    BURST_GAP_MS = 25,
+    BURST_JOBS = 20,
+    LONGEST_BURST_PAUSE_MS = 1500,
     RETRY_MS = 250,
     HUNG_MS = 8000,
     /* Pauses after loading all jobs, as multiples of what that took: when they had changed, when
@@ -51,7 +55,7 @@ static uint64_t next_routine_load(const struct load_rate *rate)
     return rate->loaded_at + MIN(MAX(calm / 2, SHORTEST_INTERVAL_MS), LONGEST_INTERVAL_MS);
 }
 
-uint64_t load_rate_next(const struct load_rate *rate, size_t changed_jobs)
+static uint64_t next_load(const struct load_rate *rate, size_t changed_jobs)
 {
     if (rate->failing)
         return rate->loaded_at + RETRY_MS;
@@ -67,6 +71,16 @@ uint64_t load_rate_next(const struct load_rate *rate, size_t changed_jobs)
     /* A short pause after a change is kept to, but at rest the jobs wait for a routine load. */
     bool hurries = rate->jobs_due > rate->loaded_at && rate->jobs_due == rate->jobs_earliest;
     return rate->refresh_wanted || hurries ? MIN(routine, rate->jobs_earliest) : routine;
+}
+
+/* A load of all jobs takes slurmctld's locks from a burst of starts, and is out of date at once. */
+uint64_t load_rate_next(const struct load_rate *rate, size_t changed_jobs)
+{
+    uint64_t next = next_load(rate, changed_jobs);
+    if (changed_jobs < BURST_JOBS || cheaper_singly(rate, changed_jobs))
+        return next;
+    return MAX(next,
+               MIN(rate->order_done_at + BURST_GAP_MS, rate->loaded_at + LONGEST_BURST_PAUSE_MS));
 }
 
 unsigned load_rate_begin(struct load_rate *rate, uint64_t now, size_t changed_jobs)

@@ -43,7 +43,7 @@ struct load_rate {
     bool failing, is_urgent, refresh_wanted;
     unsigned reported; /* of enum load_scope: what the plugin has seen change */
     size_t job_count, replaced_jobs;
-    uint64_t changed_at, loaded_at;
+    uint64_t changed_at, loaded_at, order_done_at;
     uint64_t tables_due, config_due, jobs_earliest, jobs_due, nodes_earliest, nodes_due;
     uint64_t full_cost_ms, partial_cost_ms;
     bool counts_minutes;

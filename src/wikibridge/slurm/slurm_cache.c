@@ -263,6 +263,8 @@ void slurm_cache_reconfigured(struct slurm_cache *cache)
 void slurm_cache_order_done(struct slurm_cache *cache)
 {
     cache->owed = cache->begun + 1;
+    cache->rate.order_done_at = now_ms();
+    schedule(cache);
 }
 
 void slurm_cache_refresh(struct slurm_cache *cache, bool recent_will_do, refresh_handler *done,

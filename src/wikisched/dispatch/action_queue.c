@@ -52,6 +52,7 @@ struct operation *operation_create(struct daemon *daemon, enum action_kind kind,
 static void leave_queue(struct operation *operation)
 {
     struct action_queue *action_queue = operation->daemon->action_queue;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): utlist
     DL_DELETE(action_queue->queue, operation);
     action_queue->queue_length--;
 }
@@ -63,6 +64,7 @@ static void destroy(struct operation *operation)
          next = next->next)
         next->phase = PHASE_QUEUED;
     if (operation->phase == PHASE_SETTLING)
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): utlist
         DL_DELETE(operation->daemon->action_queue->settling, operation);
     else
         leave_queue(operation);

@@ -47,15 +47,13 @@ struct operation {
 
     /* The job's own come first; any further nodes are its victims'. */
     name_id *nodes;
-    uint32_t node_count;
     struct node_share *shares; /* each on the node at the same place in `nodes` */
-    uint32_t share_count;
+    uint32_t node_count, share_count;
     char *partition;
     char *reservation, *license; /* that the plan chose; either may be NULL */
     int64_t limit_seconds;       /* for a job with --time-min; otherwise 0 */
-    bool backfilled;
     int64_t request_key;
-    bool slurm_chose;
+    bool backfilled, slurm_chose;
     /* The components of a heterogeneous job follow each other in the queue, and go in one command.
      * The first has the victims of all. */
     uint32_t het_leader, het_offset, het_size;
@@ -65,10 +63,10 @@ struct operation {
     bool by_slurm;
     struct victim *victims;
     uint32_t victim_count;
-    bool is_confirmed;     /* by Slurm: only the victims keep the job from starting */
+    bool is_confirmed; /* by Slurm: only the victims keep the job from starting */
+    bool journalled;
     bool in_grace;         /* a victim runs on for its GraceTime, which may be long */
     uint32_t victims_told; /* how many, from the first, have had their command */
-    bool journalled;
     uint32_t start_tries;
     int64_t give_up_ms;
 

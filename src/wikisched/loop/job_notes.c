@@ -86,6 +86,7 @@ static void examine(struct daemon *daemon, uint32_t index)
         record = job_records_for_job(&daemon->records, snapshot, job);
         record->note_digest = digest;
         record->noted_start_time = note.start_time;
+        note.slurm_reason = arena_strdup(&notes->arena, note.slurm_reason ? note.slurm_reason : "");
         note.reason = arena_strdup(&notes->arena, note.reason ? note.reason : "");
         note.nodes = arena_strdup(&notes->arena, note.nodes ? note.nodes : "");
         notes->batch_bytes += strlen(note.reason) + strlen(note.nodes);

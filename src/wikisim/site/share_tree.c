@@ -28,10 +28,12 @@ struct share_tree *share_tree_create(const struct accounting *accounting)
     for (uint32_t i = 0; i < tree->count; i++) {
         const struct association *association = &accounting->associations[i];
         struct share *share = &tree->shares[i];
-        struct share *parent =
-            association->parent_id ? &tree->shares[association->parent_id - 1] : NULL;
-        if (parent && parent->association->uses_parent_shares && parent->parent)
-            parent = parent->parent;
+        struct share *parent = NULL;
+        if (association->parent_id) {
+            parent = &tree->shares[association->parent_id - 1];
+            if (parent->association->uses_parent_shares && parent->parent)
+                parent = parent->parent;
+        }
         *share = (struct share){.association = association, .parent = parent};
         tree->user_count += association->user != NO_NAME;
         if (parent && (association->user || !association->uses_parent_shares)) {

@@ -266,7 +266,7 @@ static struct reason init_with_one_qos(struct pass *pass, const struct job *job,
     if (partitions && !partitions[0])
         return (struct reason){.code = REASON_BAD_REQUEST,
                                .name = "its partition does not exist, or has no nodes"};
-    if (first->next && pass->uses_slurm_order)
+    if (last && first->next && pass->uses_slurm_order)
         slurm_order_sort_partitions(pass, job, first);
     return why;
 }

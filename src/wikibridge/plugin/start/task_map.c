@@ -55,7 +55,7 @@ static int drop_gres_total(void *item, void *tasks)
     if (gres->gres_per_job && !gres->gres_per_node && !gres->gres_per_socket &&
         !gres->gres_per_task)
         gres->gres_per_node =
-            follows_tasks ? MAX(*(uint16_t *)tasks / gres->ntasks_per_gres, 1) : 1;
+            follows_tasks ? MAX(*(uint16_t *)tasks / (uint64_t)gres->ntasks_per_gres, 1) : 1;
     gres->gres_per_job = 0;
     return 0;
 }
@@ -366,10 +366,14 @@ int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t sched
     job_details_t *details = job->details, asked = *details;
     if (hides_features)
         details->feature_list_use = NULL;
-    /* Slurm would want free CPUs for all of a node's tasks, though it gives only those of one. */
-    if (details->overcommit && !xstrstr(job->tres_per_task, "gres") &&
-        (!details->ntasks_per_tres || details->ntasks_per_tres >= NO_VAL16))
+    /* Slurm would want free CPUs for all of a node's tasks, though it gives only those of one. It
+     * then gives CPUs to no more nodes than there are tasks, which it counted for the fewest. */
+    bool overcommits = details->overcommit && !xstrstr(job->tres_per_task, "gres") &&
+                       (!details->ntasks_per_tres || details->ntasks_per_tres >= NO_VAL16);
+    if (overcommits) {
         details->ntasks_per_node = 0;
+        details->num_tasks = details->num_tasks ? MAX(details->num_tasks, map->count) : 0;
+    }
     details->req_node_bitmap = bit_copy(map->nodes);
     details->exc_node_bitmap = bit_copy(map->nodes);
     bit_not(details->exc_node_bitmap);
@@ -392,6 +396,8 @@ int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t sched
     details->max_nodes = asked.max_nodes;
     details->task_dist = asked.task_dist;
     details->ntasks_per_node = asked.ntasks_per_node;
+    if (overcommits)
+        details->num_tasks = asked.num_tasks;
     details->feature_list_use = asked.feature_list_use;
     job->req_switch = switches;
     if (error)

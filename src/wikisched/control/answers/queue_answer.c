@@ -143,6 +143,7 @@ static void swap_ranked(struct ranked_job *a, struct ranked_job *b)
 static void move_smallest_first(struct ranked_job *jobs, uint32_t count, uint32_t wanted)
 {
     for (uint32_t low = 0, high = count; low < wanted && wanted < high;) {
+        // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): low < wanted < high
         swap_ranked(&jobs[low + (uint32_t)random() % (high - low)], &jobs[high - 1]);
         uint32_t split = low;
         for (uint32_t i = low; i < high - 1; i++)
