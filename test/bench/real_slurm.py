@@ -14,9 +14,9 @@ TUNED_BACKFILL = ("batch_sched_delay=0,bf_interval=1,bf_max_job_test=100000,bf_m
                   "bf_window=1440,bf_resolution=600,bf_continue")
 
 
-def submit_many(cluster, requests):
+def submit_many(cluster, requests, script="exec sleep 3600"):
     """One job for each string of sbatch options."""
-    cluster.run("xargs -P2 -L1 sbatch --quiet -o/dev/null --wrap='exec sleep 3600'",
+    cluster.run(f"xargs -P2 -L1 sbatch --quiet -o/dev/null --wrap='{script}'",
                 input="\n".join(requests), seconds=PATIENCE_SECONDS)
 
 
@@ -97,6 +97,19 @@ def behind_one_wide_job(cluster):
     return short_job_at_the_back(cluster)
 
 
+def many_begin_at_once(cluster):
+    marks = cluster.out / "marks"
+    marks.touch()
+    blocker = cluster.running(f"-N{len(cluster.nodes)} --exclusive")
+    submit_many(cluster, ["-t 10"] * 500, f"echo >>{marks}; exec sleep 3600")
+    began = time.monotonic()
+    cluster.run(f"scancel {blocker}")
+    while marks.stat().st_size < 500:
+        assert time.monotonic() < began + PATIENCE_SECONDS, "the scripts never began"
+        time.sleep(0.02)
+    return time.monotonic() - began
+
+
 def many_at_once(cluster):
     blocker = cluster.running(f"-N{len(cluster.nodes)} --exclusive")
     submit_many(cluster, ["-t 10"] * 500)
@@ -116,7 +129,8 @@ def race(setup):
             ("A short job behind 2,000 that do not fit; 127 nodes come free one by one",
              behind_jobs_that_end_apart, 128),
             ("The same, but the 127 come free together", behind_one_wide_job, 128),
-            ("500 queued jobs start at once", many_at_once, 32)):
+            ("500 queued jobs start at once: none is pending", many_at_once, 32),
+            ("The same: every script has begun", many_begin_at_once, 32)):
         nodes, times = {f"n{number:03}": "CPUs=16" for number in range(count)}, []
         for keywords in (theirs, {"policy": "RESERVATIONDEPTH 1000"}):
             with running_cluster(setup, nodes, **keywords) as cluster:

@@ -51,8 +51,9 @@ def test_slurm_stands_in_keeps_the_holds_and_stands_down(cluster):
     cluster.wait_for_log("Slurm's own scheduler stood in for")
     assert "Slurm's own scheduler ran for" in cluster.run("wikiquery status")
     cluster.wait_for_log(f"job {cluster.running()} started on")
+    # The policy's weights replace Slurm's priorities, and each start of the daemon says so.
     assert not [line for line in cluster.log()[logged:].splitlines()
-                if "warning" in line or "error" in line]
+                if ("warning" in line or "error" in line) and "PriorityType=" not in line]
     assert reason(cluster, held)["code"] == "admin_hold"
 
 

@@ -81,6 +81,12 @@ def test_a_job_gets_the_nodes_that_suit_it_best(mixed, options, expected):
     assert mixed.field(as_planned(mixed, options), "%N") == expected
 
 
+def test_a_range_of_nodes_with_overcommit_has_a_cpu_on_each_node(mixed):
+    job = mixed.submit("-N1-3 --ntasks-per-node=1 --overcommit", "srun true")
+    mixed.wait_for_state(job, "COMPLETED")
+    assert mixed.field(job, "%D") == "3"
+
+
 def test_prefer_gives_way_when_the_preferred_nodes_are_busy(mixed):
     mixed.running("-w g1 --exclusive")
     assert mixed.nodes_of(as_planned(mixed, "--prefer=a")) == ["n4"]

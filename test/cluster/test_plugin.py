@@ -99,3 +99,13 @@ def test_a_scrontab_job_waits_for_the_scheduler_and_comes_again(cluster):
     wait_for((cluster.out / "cron").exists, "the job to run")
     wait_for_reason(cluster, job, "BeginTime")
     cluster.run("scrontab -r")
+
+
+def test_a_job_may_spread_over_more_nodes_after_a_restart_too(make_cluster):
+    cluster = make_cluster({f"n{number}": "CPUs=2" for number in range(1, 4)})
+    job = cluster.submit("-n3 --hold")
+    for node in cluster.nodes:
+        cluster.running(f"-w {node}")
+    cluster.restart_slurmctld_with(settings={})
+    cluster.run(f"scontrol release {job}")
+    cluster.wait_for_state(job, "RUNNING")

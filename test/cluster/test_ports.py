@@ -23,6 +23,7 @@ from cluster import CONTROL_PORT, EVENT_PORT, OTHER_USER, THIRD_USER, WIKI_PORT,
 PORTS = {"wiki2": WIKI_PORT, "control": CONTROL_PORT}
 QUERIES = {"wiki2": b"CMD=GETNODES ARG=0:ALL", "control": b'{"version":1,"command":"status"}'}
 MOCK_PORT = 7400
+REQUEST_TIMEOUT_SECONDS = 10
 METRICS_PORT = 9340
 each_service = pytest.mark.parametrize("service", PORTS)
 
@@ -227,13 +228,19 @@ def test_a_crowd_of_slow_and_silent_callers_delays_nobody(cluster, port, size):
 
 @each_service
 def test_a_crowd_pushes_out_nobody_else(cluster, service):
-    request = signed_request(cluster, None, service, QUERIES[service])
-    wait_for_empty_backlog(cluster, PORTS[service])
-    with cluster.sandbox.connect(PORTS[service]) as honest, \
-            crowd(cluster, PORTS[service], 2500) as connections:
-        wait_for(lambda: not is_open(connections[0]), "the port to be full")
-        honest.sendall(frame(request))
-        assert read_frame(honest).startswith(b"SIG=1 ")
+    """A try counts only if the port is full before the honest caller's own time is up."""
+    for _ in range(5):
+        request = signed_request(cluster, None, service, QUERIES[service])
+        wait_for_empty_backlog(cluster, PORTS[service])
+        began = time.monotonic()
+        with cluster.sandbox.connect(PORTS[service]) as honest, \
+                crowd(cluster, PORTS[service], 2500) as connections:
+            wait_for(lambda: not is_open(connections[0]), "the port to be full")
+            if time.monotonic() - began < REQUEST_TIMEOUT_SECONDS - 2:
+                honest.sendall(frame(request))
+                assert read_frame(honest).startswith(b"SIG=1 ")
+                return
+    pytest.fail("the crowd never filled the port in time")
 
 
 FORGERY = frame(b"SIG=1 CRED=MUNGE:AAAA: DT=CMD=GETJOBS").decode()

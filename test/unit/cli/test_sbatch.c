@@ -167,6 +167,8 @@ Test(sbatch, any_mix_of_options_and_values_gives_a_request_or_an_error)
     size_t count = 0;
     while (sbatch_options[count].name)
         count++;
+    if (!count)
+        abort();
     unsigned seed = 1;
     for (int round = 0; round < 3000; round++) {
         struct text script = {0};

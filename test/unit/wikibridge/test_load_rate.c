@@ -167,3 +167,14 @@ Test(load_rate, accounting_is_loaded_after_a_refusal_and_no_later_after_a_delay)
     slurm.rate.reported = LOAD_TABLES | LOAD_ACCOUNTING;
     cr_assert_leq(ms_until_accounting(), 10 + FULL_MS);
 }
+
+Test(load_rate, a_burst_of_starts_puts_off_a_load_of_all_jobs_but_not_for_long)
+{
+    struct load_rate rate = {
+        .follows_plugin = true, .is_urgent = true, .job_count = JOBS, .loaded_at = 1000};
+    rate.order_done_at = 1500;
+    cr_expect_eq(load_rate_next(&rate, JOBS), 1525);
+    cr_expect_eq(load_rate_next(&rate, 1), 0);
+    rate.order_done_at = 9000;
+    cr_expect_eq(load_rate_next(&rate, JOBS), 2500);
+}

@@ -207,6 +207,6 @@ Test(site, the_report_compares_the_waits_and_keeps_names_as_text)
     EXPECT_MENTION(html, "the mean wait is 26% shorter");
     EXPECT_MENTION(html, "The two are close");
     EXPECT_MENTION(html, "<th>a&amp;b</th>");
-    cr_expect(!strstr(html, "<b>"));
+    cr_expect(html && !strstr(html, "<b>"));
     free(html);
 }
