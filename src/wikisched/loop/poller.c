@@ -20,7 +20,7 @@ enum {
     OLDEST_PLAN_MS = 60 * 1000,
     YOUNGEST_PLAN_MS = 900,
     CHEAP_PLAN_MS = 50,
-    COMPLETING_MS = 40, /* what a job without an epilog takes to give its nodes back */
+    COMPLETING_MS = 80, /* what a job without an epilog takes to give its nodes back */
     /* While no controller answers, a backup may take over at any moment. */
     TAKEOVER_INTERVAL_MS = 1000,
     LONGEST_INTERVAL_SECONDS = 24 * 3600,
@@ -49,8 +49,8 @@ struct poller {
     double began;
     uint64_t polls_ended;
 
-    int64_t renew_ms; /* from this time on, a poll is planned even if it shows no change */
-    bool awaits_completion;
+    int64_t renew_ms;          /* from this time on, a poll is planned even if it shows no change */
+    int64_t completion_due_ms; /* until when a plan waits for completing jobs; or 0 */
 
     struct waiter *waiters; /* oldest first */
     struct waiter *due;
@@ -229,11 +229,16 @@ static void note_success(struct daemon *daemon, bool restarted)
 static bool postpones_plan(struct daemon *daemon, const struct link_poll *poll)
 {
     struct poller *poller = daemon->poller;
-    poller->awaits_completion = !poller->awaits_completion && poll->changed && poll->unsettled &&
-                                1000 * daemon->planning_cost >= CHEAP_PLAN_MS && !poller->waiters;
-    if (poller->awaits_completion)
-        replan_at_ms(daemon, clock_ms() + COMPLETING_MS);
-    return poller->awaits_completion;
+    bool may_wait =
+        poll->unsettled && 1000 * daemon->planning_cost >= CHEAP_PLAN_MS && !poller->waiters;
+    if (may_wait && poll->changed && !poller->completion_due_ms)
+        poller->completion_due_ms = clock_ms() + COMPLETING_MS;
+    if (may_wait && clock_ms() < poller->completion_due_ms) {
+        replan_at_ms(daemon, poller->completion_due_ms);
+        return true;
+    }
+    poller->completion_due_ms = 0;
+    return false;
 }
 
 static void on_polled(void *context, const struct link_poll *poll)
