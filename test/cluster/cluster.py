@@ -310,6 +310,9 @@ class Cluster:
         return None
 
     def stop(self, name):
+        if name == "slurmctld":
+            # Slurm can miss the end of a job that completes meanwhile, and is slow to ask again.
+            wait_for(lambda: not self.attempt("squeue -h -t COMPLETING").stdout, "jobs to complete")
         return self.kill(name, signal.SIGTERM)
 
     def restart(self, name, number=signal.SIGKILL):
@@ -320,7 +323,7 @@ class Cluster:
             self.start_daemon(name)
 
     def restart_slurmctld_with(self, **attributes):
-        """Changes the attributes, and so slurm.conf, while slurmctld is down."""
+        """A clean restart. Any attributes change, and so slurm.conf, while slurmctld is down."""
         self.stop("slurmctld")
         vars(self).update(attributes)
         self.configure()

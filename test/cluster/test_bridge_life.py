@@ -119,8 +119,7 @@ def test_a_restart_of_slurmctld_changes_no_request(make_cluster):
     cluster = make_cluster({f"n{i}": "CPUs=4" for i in range(4)}, scheduler=False)
     jobs = [cluster.submit(options) for options in ("-N2 -n6", "-N1-3", "-n9")]
     before = [request_of(cluster, job) for job in jobs]
-    cluster.restart("slurmctld", signal.SIGTERM)
-    cluster.wait_for_bridge()
+    cluster.restart_slurmctld_with()
     assert [request_of(cluster, job) for job in jobs] == before
 
 

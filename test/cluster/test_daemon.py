@@ -217,7 +217,7 @@ def test_squeue_shows_the_reason_and_the_planned_start(cluster):
     cluster.run(f"scontrol update JobId={running} TimeLimit=60")
     cluster.cancel(first)
     wait_for_note(second, "Resources", "n[1-2]")
-    cluster.restart("slurmctld", signal.SIGTERM)
+    cluster.restart_slurmctld_with()
     wait_for_note(second, "Resources", "n[1-2]")
 
 

@@ -1,7 +1,6 @@
 """Slurm, MUNGE, the disk and the clock go wrong, and the daemon comes through with no admin."""
 import json
 import re
-import signal
 import time
 
 import pytest
@@ -108,7 +107,7 @@ def test_clients_are_answered_while_slurm_hangs(cluster, daemon):
 def test_scheduling_goes_on_after_a_restart_and_a_reconfiguration(cluster):
     victim = cluster.running("-N2 -n8")
     urgent = cluster.running("-p urgent -N2 -n8")
-    cluster.restart("slurmctld", signal.SIGTERM)
+    cluster.restart_slurmctld_with()
     cluster.run("scontrol reconfigure")
     cluster.cancel(urgent)
     cluster.wait_for_state(victim, "RUNNING")

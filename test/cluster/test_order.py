@@ -24,7 +24,7 @@ def shared(make_shared_cluster):
                     f"add user {OTHER_USER} account=small", f"add user {THIRD_USER} account=big",
                     "add qos high Priority=10", f"modify user {OTHER_USER} set qos+=high"])
     cluster.run("srun -t 1 sleep 1", user=OTHER_USER)
-    cluster.restart("slurmctld", signal.SIGTERM)  # or fairshare is 0 until PriorityCalcPeriod ends
+    cluster.restart_slurmctld_with()  # or fairshare is 0 until PriorityCalcPeriod ends
     cluster.wait_for_idle_nodes()
     return cluster
 

@@ -225,7 +225,7 @@ def test_usage_of_jobs_that_slurm_has_forgotten_comes_from_its_accounting(make_c
     cluster.cancel(job)
     # slurmctld purges jobs once a minute, and at its start.
     time.sleep(3)
-    cluster.restart("slurmctld", signal.SIGTERM)
+    cluster.restart_slurmctld_with()
     wait_for(lambda: not cluster.succeeds(f"scontrol show job {job}"), "Slurm to forget it", 150)
     cluster.start_daemon("wikisched")
     cluster.wait_for_log("charged 1 job from Slurm's accounting")
