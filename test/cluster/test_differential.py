@@ -54,9 +54,7 @@ class Side:
         for number, components in requests.items():
             step = HET_STEP if len(components) > 1 else "srun"
             if step == "srun" and "arbitrary" in components[0]:
-                # srun does not inherit the list. Slurm 22.05 forgets it, and gives a busy node
-                # fewer CPUs than it names.
-                step += f" {components[0]}" + (" --overcommit" if self.version < (23, 11) else "")
+                step += f" {components[0]}"  # srun does not inherit the list
             script = f"timeout 40 {step} true && : >{number}.ok"
             words = " : ".join(f"-t 2 {shlex.join(options.split())}" for options in components)
             lines.append(f"echo {number} $(sbatch --parsable -o {number}.out {words} "
@@ -128,13 +126,14 @@ def report(ours, requests, unit):
     log = ours.cluster.log("wikisched")
     ran = [number for number in ours.jobs if ours.succeeded(number)]
     print(f"\n{unit}: {len(requests)} requests, {len(ours.jobs)} accepted, {len(ran)} ran")
-    for kind, pattern in (("needed the fallback", "(?:was refused by Slurm|.*chosen by Slurm)"),
-                          ("ran on Slurm's choice", ".*chosen by Slurm")):
-        jobs = {int(job) for job in re.findall(rf"job (\d+) {pattern}", log)}
-        numbers = [number for number, job in ours.jobs.items()
-                   if jobs & set(range(int(job), int(job) + len(requests[number])))]
-        print(f"{len(numbers)} {kind}:", *(" : ".join(requests[number]) for number in numbers),
-              sep="\n    ")
+    for kind, pattern in (("needed the fallback", r"(was refused by Slurm on [^:]*|.*chosen by Slurm)"),
+                          ("ran on Slurm's choice", "(.*chosen by Slurm)")):
+        events = dict(reversed(re.findall(rf"job (\d+) {pattern}", log)))
+        lines = [f"{' : '.join(requests[number])}  ({job}: {found[0].split(':')[0]})"
+                 for number, job in ours.jobs.items()
+                 if (found := [events[part] for offset in range(len(requests[number]))
+                               if (part := str(int(job) + offset)) in events])]
+        print(f"{len(lines)} {kind}:", *lines, sep="\n    ")
     return ran
 
 

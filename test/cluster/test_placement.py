@@ -54,6 +54,7 @@ def as_planned(cluster, options):
     ("--gpus=5 --cpus-per-gpu=2 --mem-per-gpu=300", {"g1": (4, 600, 2), "g2": (6, 900, 3)}),
     ("--gres=gpu:2 -N2 --ntasks-per-gpu=2", {"g1": (4, 400, 2), "g2": (4, 400, 2)}),
     ("-n6 --ntasks-per-gpu=2", {"g2": (6, 600, 3)}),
+    ("-n3 --gpus-per-task=1 --cpus-per-gpu=2", {"g2": (6, 600, 3)}),
     ("--gpus=4 --gpus-per-node=2", {"g1": (2, 200, 2), "g2": (1, 100, 2)}),
     ("-p defaults --gres=gpu:3", {"g2": (6, 2100, 3)}),
     ("-p defaults -n3 --gpus-per-task=1", {"g2": (6, 2100, 3)}),
@@ -85,6 +86,14 @@ def test_a_range_of_nodes_with_overcommit_has_a_cpu_on_each_node(mixed):
     job = mixed.submit("-N1-3 --ntasks-per-node=1 --overcommit", "srun true")
     mixed.wait_for_state(job, "COMPLETED")
     assert mixed.field(job, "%D") == "3"
+
+
+def test_requests_for_sockets_start_wherever_slurm_lets_them(mixed):
+    assert mixed.cpus_of(as_planned(mixed, "-N1 -n4 --ntasks-per-socket=1")) == {"g1": {0, 1, 4, 5}}
+    mixed.cancel()
+    as_planned(mixed, "-w g1 --gres=gpu:1")
+    job = as_planned(mixed, "-w g1 --gpus-per-socket=1 --sockets-per-node=2")
+    assert mixed.gpus_of(job) == {"g1": 1}
 
 
 def test_prefer_gives_way_when_the_preferred_nodes_are_busy(mixed):
@@ -166,6 +175,10 @@ def test_jobs_keep_to_few_switches_and_to_one_fabric(make_cluster):
     assert cluster.field(as_planned(cluster, "-N2"), "%N") in ("n[1,3]", "n[2,4]")
     cluster.cancel()
     assert cluster.field(as_planned(cluster, "-N3-6"), "%N") == "n[1-4]"
+    cluster.cancel()
+
+    # Slurm's test at submission finds that one switch is too few, and remembers that.
+    assert len(cluster.nodes_of(as_planned(cluster, "-N3 --switches=1@0:01"))) == 3
     cluster.cancel()
 
     cluster.running("-w n1,n2")

@@ -26,8 +26,10 @@ int64_t check_gres_of_share(struct checker *checker, const struct request *reque
                             const struct node_share *share, struct word name, struct word type)
 {
     int64_t held = check_amount_in(checker, request->gres_per_node, name, type);
-    if (!held)
+    if (!held) {
         held = check_amount_in(checker, request->gres_per_socket, name, type);
+        held = held && share->job_gres > held ? share->job_gres : held;
+    }
     int64_t for_tasks = check_amount_in(checker, request->gres_per_task, name, type) * share->tasks;
     if (held || for_tasks || !share->job_gres)
         return held > for_tasks ? held : for_tasks;
@@ -35,6 +37,14 @@ int64_t check_gres_of_share(struct checker *checker, const struct request *reque
     bool is_total = check_same_word(name, total ? total->name : gpu) &&
                     (!type.length || (total && check_same_word(type, total->type)));
     return is_total ? share->job_gres : 0;
+}
+
+/* Without --ntasks-per-node, Slurm lets further tasks fill a socket's last core. */
+static uint64_t most_tasks_on_a_socket(const struct request *request, const struct node *node)
+{
+    uint64_t task_cpus = request->cpus_per_task ? request->cpus_per_task : 1;
+    bool may_fill = !request->tasks_per_node && node->hardware_threads;
+    return request->tasks_per_socket + (may_fill ? (node->hardware_threads - 1) / task_cpus : 0);
 }
 
 static const char *lack_on_node(struct checker *checker, const struct request *request,
@@ -46,7 +56,7 @@ static const char *lack_on_node(struct checker *checker, const struct request *r
                           request->threads_per_core > node->hardware_threads))
         return "too few sockets, cores or threads";
     if (node->sockets && request->tasks_per_socket &&
-        share->tasks > (uint64_t)request->tasks_per_socket * node->sockets)
+        share->tasks > most_tasks_on_a_socket(request, node) * node->sockets)
         return "more tasks than its sockets may have";
     const struct amount *total = split_total(checker, request);
     if (total && (!share->job_gres ||

@@ -110,7 +110,7 @@ struct request_gres_key {
     name_id per_node, per_task, per_socket, per_job;
     uint32_t sockets, min_nodes;
     uint32_t implied_gpus; /* by --ntasks-per-gpu, if nothing else asks for GPUs */
-    uint32_t one_node;
+    uint32_t one_node, lenient;
 };
 
 /* A total of a GRES that is also asked for each node or task only sets their number. */
@@ -145,8 +145,11 @@ static void read_request_gres(struct cluster *cluster, const struct request_gres
                    count_items(totals);
     list->items = arena_alloc(&cluster->arena, 2 * items, sizeof *list->items);
     read_resources(cluster, per_node, 1, 0, list);
+    uint32_t first = list->count;
     if (!resources_find(cluster, list, "gpu"))
-        read_resources(cluster, per_socket, key->sockets, 0, list);
+        read_resources(cluster, per_socket, key->lenient ? 1 : key->sockets, 0, list);
+    for (uint32_t i = first; key->lenient && key->sockets > 1 && i < list->count; i++)
+        list->items[i].count_if_free = product(list->items[i].count, key->sockets);
     read_resources(cluster, per_task, 0, 1, list);
     read_totals(cluster, key, totals, list);
     free(per_job);
@@ -164,6 +167,8 @@ const struct resources *cluster_request_gres(struct cluster *cluster, const stru
         .sockets = max32(request->sockets_per_node, 1),
         .min_nodes = max32(request->min_nodes, 1),
         .one_node = request->max_nodes == 1 || request->tasks == 1,
+        .lenient =
+            (request->flags & (REQUEST_LENIENT | REQUEST_ENFORCE_BINDING)) == REQUEST_LENIENT,
     };
     if (request->tasks_per_gpu)
         key.implied_gpus = request->tasks

@@ -19,6 +19,12 @@ enum {
     LOAD_LAG_SECONDS = 180
 };
 
+/* A flag of the planner's own, beside those of enum request_flag. With it, --ntasks-per-socket and
+ * --gpus-per-socket mean only as much as Slurm insists on: see shape_can_be_lenient. */
+enum {
+    REQUEST_LENIENT = 1 << REQUEST_FLAG_COUNT
+};
+
 /* The columns of a node's profile. */
 enum {
     STEP_CPUS = STEP_TIME + 1,
@@ -34,6 +40,7 @@ struct resources {
         name_id word; /* in the cluster's names */
         int64_t count, count_per_task;
         int64_t count_per_job; /* then `count` is the least on each node */
+        int64_t count_if_free; /* likewise, and a node gives as much of this as it can */
     } * items;
     uint32_t count;
 };
@@ -43,7 +50,7 @@ static inline int64_t resource_amount(const struct resource *resource, uint32_t 
                                       uint32_t job_gres)
 {
     return max64(max64(resource->count, product(resource->count_per_task, tasks)),
-                 resource->count_per_job ? job_gres : 0);
+                 resource->count_per_job || resource->count_if_free ? job_gres : 0);
 }
 
 /* What a job holds of one GRES in all, on that many nodes and with that many tasks. */

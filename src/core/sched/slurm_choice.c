@@ -130,8 +130,7 @@ struct shape *slurm_choice_shape(struct pass *pass, const struct job *job, struc
     return chooser_shape(pass, job, shape, answer);
 }
 
-/* Slurm is often less strict about these than the plan. For example, it gives GPUs only on the
- * sockets that the job gets, which on a busy node can be fewer than --sockets-per-node. */
+/* Slurm's rules for these have many special cases, some of which are less strict than the plan. */
 static bool may_need_less(const struct request *request)
 {
     return request->gres_per_socket || request->tasks_per_socket || request->core_spec ||

@@ -13,6 +13,24 @@ static uint32_t cores_per_task(const struct shape *shape, const struct node_stat
     return (uint32_t)divide_up(shape->cpus_per_task, fit_threads(shape, node_state));
 }
 
+/* The most tasks on one socket, for a job with --ntasks-per-socket. */
+static uint32_t socket_tasks(const struct shape *shape, const struct node_state *node_state)
+{
+    const struct request *request = &shape->key.request;
+    if (!(request->flags & REQUEST_LENIENT) || request->tasks_per_node)
+        return request->tasks_per_socket;
+    uint32_t threads = fit_threads(shape, node_state);
+    int64_t cores = divide_up(product(request->tasks_per_socket, shape->cpus_per_task), threads);
+    return clamp32(product(cores, threads) / shape->cpus_per_task);
+}
+
+/* Slurm wants room for all of --ntasks-per-node, even if the job has fewer tasks. */
+static bool allow_tasks_per_node(const struct shape *shape, int64_t tasks_on_sockets)
+{
+    const struct request *request = &shape->key.request;
+    return !request->tasks_per_socket || tasks_on_sockets >= request->tasks_per_node;
+}
+
 bool fit_hardware(const struct shape *shape, const struct node_state *node_state)
 {
     const struct request *request = &shape->key.request;
@@ -22,6 +40,7 @@ bool fit_hardware(const struct shape *shape, const struct node_state *node_state
             request->cores_per_socket <= node->cores_per_socket &&
             request->threads_per_core <= node->hardware_threads &&
             (!node_state->gpu_sockets || shape->socket_gpus <= node_state->socket_gpus) &&
+            allow_tasks_per_node(shape, product(node->sockets, request->tasks_per_socket)) &&
             request->tasks_per_socket <= product(node->cores_per_socket, node_state->core_threads));
 }
 
@@ -68,7 +87,8 @@ static uint32_t cpus_for_tasks(const struct shape *shape, const struct node_stat
 static uint32_t whole_cores(const struct shape *shape, const struct node_state *node_state,
                             uint32_t cpus)
 {
-    if (node_state->threads > 1)
+    /* With specialized cores, even CR_Socket gives a job what is left of a socket. */
+    if (node_state->threads > 1 && !shape->key.request.core_spec && !shape->key.request.thread_spec)
         cpus -= cpus % node_state->threads;
     if (shape->minds_sockets)
         cpus = fit_hardware(shape, node_state) ? min32(cpus, cpus_for_tasks(shape, node_state)) : 0;
@@ -92,7 +112,7 @@ uint32_t fit_in_cpus(const struct shape *shape, const struct node_state *node_st
         uint32_t sockets = gives_whole_sockets(node_state) && !shape->gres->count
                                ? cpus / max32(node_state->threads, 1)
                                : node_state->node->sockets;
-        tasks = min32(tasks, clamp32(product(sockets, request->tasks_per_socket)));
+        tasks = min32(tasks, clamp32(product(sockets, socket_tasks(shape, node_state))));
     }
     return min32(tasks, node_state->single_task ? 1 : shape->most_tasks);
 }
@@ -175,9 +195,9 @@ static uint32_t tasks_with_gres(const struct cluster *cluster, const struct shap
 uint32_t fit_split_gres(const struct cluster *cluster, const struct shape *shape,
                         const struct node_state *node_state, const int64_t *free, uint32_t tasks)
 {
-    int64_t most = tasks ? shape->split_gres : 0;
+    int64_t most = !tasks ? 0 : shape->if_free ? shape->if_free->count_if_free : shape->split_gres;
     for (uint32_t i = 0; most > 0 && i < shape->gres->count; i++)
-        if (shape->gres->items[i].count_per_job)
+        if (shape->gres->items[i].count_per_job || shape->gres->items[i].count_if_free)
             most = min64(most,
                          usable_gres(cluster, shape, node_state, free, shape->gres->items[i].word));
     if (shape->key.request.tasks_per_gpu)
@@ -192,6 +212,12 @@ static bool is_worth_a_look(const struct cluster *cluster, const struct shape *s
 {
     const struct request *request = &shape->key.request;
     if (gives_whole_sockets(node_state) && cpus / node_state->threads < request->sockets_per_node)
+        return false;
+    int64_t threads = fit_threads(shape, node_state);
+    if (request->tasks_per_core)
+        threads = min64(threads, product(request->tasks_per_core, shape->cpus_per_task));
+    if (cluster->snapshot->srun_deals_tasks &&
+        product(cpus / node_state->core_threads, threads) < shape->least_cpus)
         return false;
     uint32_t tasks =
         request->tasks_per_socket ? request->tasks_per_socket : request->tasks_per_core;
@@ -225,15 +251,15 @@ uint32_t fit_in(const struct cluster *cluster, const struct shape *shape,
     return tasks >= shape->least_tasks ? tasks : 0;
 }
 
-/* Slurm passes over a socket with fewer free cores than --cores-per-socket. Returns whether enough
- * sockets are left. */
+/* Slurm passes over a socket with fewer free cores than --cores-per-socket, and for a bound job
+ * over one with no free GPU. Returns whether enough sockets are left. */
 static bool drop_full_sockets(const struct shape *shape, const struct node_state *node_state,
                               struct free_socket *sockets, int64_t free_cores)
 {
     const struct request *request = &shape->key.request;
     uint32_t least_cores = max32(request->cores_per_socket, 1), usable = 0, most_gpus = 0;
     for (uint32_t i = 0; i < node_state->node->sockets; i++) {
-        if (sockets[i].cores < least_cores)
+        if (sockets[i].cores < least_cores || (is_bound(shape, node_state) && !sockets[i].gpus))
             sockets[i] = (struct free_socket){0};
         usable += sockets[i].cores > 0;
         most_gpus = max32(most_gpus, sockets[i].gpus);
@@ -256,7 +282,7 @@ static void keep_to_gpu_sockets(const struct shape *shape, const struct node_sta
     int64_t gpus = 0, open = most_gpu_sockets(shape, node_state);
     for (uint32_t i = 0; i < node_state->node->sockets; i++) {
         gpus += sockets[i].gpus;
-        if (!sockets[i].gpus || open-- <= 0)
+        if (open-- <= 0)
             sockets[i].cores = 0;
     }
     free[node_state->gpu_column] = min64(free[node_state->gpu_column], gpus);
@@ -269,20 +295,21 @@ uint32_t fit_in_sockets(const struct shape *shape, const struct node_state *node
         return 0;
     if (is_bound(shape, node_state))
         keep_to_gpu_sockets(shape, node_state, sockets, free);
-    uint32_t socket_tasks = shape->key.request.tasks_per_socket;
+    uint32_t each = socket_tasks(shape, node_state);
     uint32_t threads = fit_threads(shape, node_state);
-    int64_t socket_cores = divide_up(product(socket_tasks, shape->cpus_per_task), threads);
+    int64_t socket_cores = divide_up(product(each, shape->cpus_per_task), threads);
     int64_t cores = 0, task_cores = 0, tasks = 0;
     for (uint32_t i = 0; i < node_state->node->sockets; i++) {
         cores += sockets[i].cores;
         task_cores += min64(sockets[i].cores, socket_cores);
-        tasks += min64(product(sockets[i].cores, threads), socket_tasks);
+        tasks += min64(product(sockets[i].cores, threads), each);
     }
+    if (!allow_tasks_per_node(shape, tasks))
+        return 0;
     free[STEP_CPUS] = min64(free[STEP_CPUS], product(cores, node_state->core_threads));
     /* For a job with GRES, Slurm limits only the cores of each socket, and not its tasks. */
     int64_t by_cores = product(task_cores, threads) / shape->cpus_per_task;
-    return !socket_tasks ? UINT32_MAX
-                         : clamp32(shape->gres->count ? by_cores : min64(by_cores, tasks));
+    return !each ? UINT32_MAX : clamp32(shape->gres->count ? by_cores : min64(by_cores, tasks));
 }
 
 uint32_t fit_when_idle(struct cluster *cluster, const struct shape *shape,
@@ -324,7 +351,7 @@ struct node_share fit_share_with_gres(const struct cluster *cluster, const struc
             cores = max64(cores, divide_up(shape->least_cpus, node_state->core_threads));
         int64_t units = divide_up(cores * node_state->core_threads, node_state->threads);
         if (request->tasks_per_socket && gives_whole_sockets(node_state) && !shape->gres->count)
-            units = max64(units, divide_up(tasks, request->tasks_per_socket));
+            units = max64(units, divide_up(tasks, socket_tasks(shape, node_state)));
         if (shape->socket_gpus && gives_whole_sockets(node_state))
             units = max64(units, min32(request->sockets_per_node, tasks));
         share.cpus = clamp32(units * node_state->threads);

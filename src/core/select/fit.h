@@ -21,7 +21,7 @@ uint32_t fit_in(const struct cluster *cluster, const struct shape *shape,
 uint32_t fit_without_gres(const struct cluster *cluster, const struct shape *shape,
                           const struct node_state *node_state, const int64_t *free);
 
-/* How much of the shape's split_gres fits into `free`, where fit_in gave `tasks`. */
+/* How much of the shape's split_gres or if_free fits into `free`, where fit_in gave `tasks`. */
 uint32_t fit_split_gres(const struct cluster *cluster, const struct shape *shape,
                         const struct node_state *node_state, const int64_t *free, uint32_t tasks);
 

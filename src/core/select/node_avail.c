@@ -272,14 +272,14 @@ const int64_t *node_avail_resources(struct cluster *cluster, const struct select
     return open ? cluster->row : NULL;
 }
 
-/* Slurm itself splits a total such as --gpus over a job's nodes, and takes any that are free at the
+/* Slurm itself settles a node's part of split_gres or if_free, and takes any that are free at the
  * start. Returns whether it could take some here that are promised to a job that starts later. */
 static bool risks_promised_gres(const struct select_request *select,
                                 const struct node_state *node_state, int64_t start,
                                 const int64_t *free)
 {
     const struct shape *shape = select->shape;
-    name_id word = shape->total->word;
+    name_id word = (shape->if_free ? shape->if_free : shape->total)->word;
     uint32_t column = node_gres_column(node_state, word);
     int64_t at_start = node_state->gres->items[column - STEP_GRES].count;
     bool is_promised = false;
@@ -292,7 +292,8 @@ static bool risks_promised_gres(const struct select_request *select,
         at_start -= alloc->kind == ALLOC_RUNNING ? held : 0;
     }
     int64_t on_others = max32(shape->min_nodes, 2) - 1;
-    return is_promised && free[column] < min64(at_start, shape->split_gres - on_others);
+    int64_t most = shape->if_free ? shape->if_free->count_if_free : shape->split_gres - on_others;
+    return is_promised && free[column] < min64(at_start, most);
 }
 
 struct node_avail node_avail_tasks(struct cluster *cluster, const struct select_request *select,
@@ -312,9 +313,10 @@ struct node_avail node_avail_tasks(struct cluster *cluster, const struct select_
         avail.tasks =
             most < shape->least_tasks ? 0 : min32(most, fit_in(cluster, shape, node_state, free));
     }
-    if (avail.tasks && shape->split_gres && risks_promised_gres(select, node_state, start, free))
+    if (avail.tasks && shape_gres_varies(shape) &&
+        risks_promised_gres(select, node_state, start, free))
         avail.tasks = 0;
-    if (avail.tasks && shape->split_gres)
+    if (avail.tasks && shape_gres_varies(shape))
         avail.gres = fit_split_gres(cluster, shape, node_state, free, avail.tasks);
     return avail;
 }
@@ -325,7 +327,7 @@ bool node_avail_fits_map(struct cluster *cluster, const struct select_request *s
     for (uint32_t i = 0; i < map.count; i++) {
         struct node_avail avail = node_avail_tasks(cluster, select, map.shares[i].node, start);
         if (avail.tasks < map.shares[i].tasks ||
-            (select->shape->split_gres && avail.gres < map.shares[i].job_gres))
+            (shape_gres_varies(select->shape) && avail.gres < map.shares[i].job_gres))
             return false;
     }
     return true;

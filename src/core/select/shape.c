@@ -74,9 +74,12 @@ static void read_gres(struct cluster *cluster, struct shape *shape)
         cluster, cluster_resources(cluster, shape->key.request.gres_per_socket, NO_NAME), "gpu");
     shape->socket_gpus = by_socket ? clamp32(by_socket->count) : 0;
     /* A typed total comes after the one for its name. */
-    for (uint32_t i = 0; i < shape->gres->count; i++)
+    for (uint32_t i = 0; i < shape->gres->count; i++) {
         if (shape->gres->items[i].count_per_job)
             shape->total = &shape->gres->items[i];
+        if (shape->gres->items[i].count_if_free)
+            shape->if_free = &shape->gres->items[i];
+    }
     if (shape->total && shape->total->count_per_job > shape->total->count)
         shape->split_gres = clamp32(shape->total->count_per_job);
 }
@@ -168,9 +171,10 @@ static void normalise(const struct cluster *cluster, struct shape *shape)
     bool by_sockets = request->sockets_per_node > 1 || request->cores_per_socket > 1 ||
                       request->tasks_per_socket || request->gres_per_socket ||
                       (request->flags & REQUEST_ENFORCE_BINDING && shape->gpus);
-    shape->minds_sockets = by_sockets || request->threads_per_core > 1 ||
-                           request->tasks_per_core > 1 || request->core_spec ||
-                           request->thread_spec;
+    shape->minds_sockets =
+        by_sockets || request->threads_per_core > 1 || request->tasks_per_core > 1 ||
+        request->core_spec || request->thread_spec ||
+        (shape->least_cpus && (request->threads_per_core || request->tasks_per_core));
     shape->minds_free_sockets = by_sockets && !shape->jobs_per_cpu && !shape->exclusive;
     bool slurms_choice = cluster->policy->allocation == ALLOCATE_AS_SLURM;
     shape->least_loaded = slurms_choice && partition && partition->least_loaded;

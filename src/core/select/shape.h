@@ -47,12 +47,13 @@ struct shape {
     bool compact;            /* takes nodes under as few switches as it can */
     uint32_t jobs_per_cpu;   /* that may share a CPU with it, itself included; 0 if none may */
     const struct resources *gres;
-    const struct resource *gpus;  /* one of `gres`, or NULL */
-    const struct resource *total; /* likewise: the one that is asked for the whole job */
-    uint32_t split_gres;          /* that total, if it may be split over several nodes */
-    uint32_t socket_gpus;         /* --gpus-per-socket */
-    const uint64_t *node_counts;  /* a bit for each number of nodes that will do; NULL: any */
-    const uint32_t *listed_tasks; /* -m arbitrary: for each required node in turn; or NULL */
+    const struct resource *gpus;    /* one of `gres`, or NULL */
+    const struct resource *total;   /* likewise: the one that is asked for the whole job */
+    uint32_t split_gres;            /* that total, if it may be split over several nodes */
+    const struct resource *if_free; /* likewise: the one that has a count_if_free */
+    uint32_t socket_gpus;           /* --gpus-per-socket */
+    const uint64_t *node_counts;    /* a bit for each number of nodes that will do; NULL: any */
+    const uint32_t *listed_tasks;   /* -m arbitrary: for each required node in turn; or NULL */
     const struct license_needs *licenses;
     const uint64_t *required; /* NULL if none */
     uint32_t required_count;
@@ -75,7 +76,7 @@ struct shape {
 struct node_candidate {
     uint32_t node;
     uint32_t tasks; /* what it can hold for the whole run; at least 1 */
-    uint32_t gres;  /* how much of the shape's split_gres it can give */
+    uint32_t gres;  /* how much of the shape's split_gres or if_free it can give */
 };
 
 struct shapes {
@@ -89,9 +90,26 @@ void shapes_init(struct shapes *shapes, struct cluster *cluster);
 struct shape *shape_for(struct shapes *shapes, struct cluster *cluster,
                         const struct shape_key *key);
 
+/* Slurm rounds a socket's tasks up to whole cores. It also gives GPUs only on the sockets that the
+ * job gets, which on a busy node can be fewer than --sockets-per-node. The planner first tries to
+ * give such a job all that it asked for, and then its shape with REQUEST_LENIENT. */
+static inline bool shape_can_be_lenient(const struct shape *shape)
+{
+    const struct request *request = &shape->key.request;
+    return !(request->flags & REQUEST_LENIENT) &&
+           ((request->tasks_per_socket && !request->tasks_per_node) ||
+            (request->gres_per_socket && request->sockets_per_node > 1));
+}
+
 static inline bool shape_requires(const struct shape *shape, uint32_t node)
 {
     return shape->required && bitmap_has(shape->required, node);
+}
+
+/* Whether its GRES on a node depends on how much is free there. */
+static inline bool shape_gres_varies(const struct shape *shape)
+{
+    return shape->split_gres || shape->if_free;
 }
 
 /* Whether a map must meet more than a number of nodes and tasks, --nodelist and --contiguous. */

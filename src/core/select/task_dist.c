@@ -74,7 +74,8 @@ void task_dist_make_shares(struct taskmap_space *space, const struct cluster *cl
                            const struct shape *shape, uint32_t count)
 {
     uint32_t tasks_per_gpu = shape->split_gres ? shape->key.request.tasks_per_gpu : 0;
-    split_total(shape, space->chosen, count);
+    if (!shape->if_free)
+        split_total(shape, space->chosen, count);
     for (uint32_t i = 0; i < count; i++)
         space->tasks[i] = shape->listed_tasks ? shape->listed_tasks[i]
                           : tasks_per_gpu     ? tasks_per_gpu * space->chosen[i].gres

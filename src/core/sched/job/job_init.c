@@ -201,9 +201,20 @@ static struct reason own_block(struct pass *pass, const struct job *job)
     return (struct reason){0};
 }
 
+static struct shape *shape_within(struct pass *pass, const struct tres_limit_set *limits,
+                                  struct shape_key key)
+{
+    struct shape *shape = shape_for(&pass->shapes, &pass->cluster, &key);
+    /* A job that needs more nodes keeps its own shape, so that the limit is its reason. */
+    if (limits->most_nodes >= shape->max_nodes || limits->most_nodes < shape->size.nodes)
+        return shape;
+    key.most_nodes = limits->most_nodes;
+    return shape_for(&pass->shapes, &pass->cluster, &key);
+}
+
 static struct job_partition job_partition_in(struct pass *pass, const struct job *job,
                                              const struct partition *partition,
-                                             const struct job_choice *choice)
+                                             const struct job_choice *choice, bool lenient)
 {
     struct job_creds *creds = identify(pass, job, partition ? partition->name : NO_NAME);
     const struct tres_limit_set *limits = &creds->tres_limits;
@@ -222,16 +233,32 @@ static struct job_partition job_partition_in(struct pass *pass, const struct job
         key.request.switches = 0;
     else if (key.request.switches)
         pass_expect_change(pass, job_switch_wait_end(job));
-    struct shape *shape = shape_for(&pass->shapes, &pass->cluster, &key);
-    /* A job that needs more nodes keeps its own shape, so that the limit is its reason. */
-    if (limits->most_nodes < shape->max_nodes && limits->most_nodes >= shape->size.nodes) {
-        key.most_nodes = limits->most_nodes;
-        shape = shape_for(&pass->shapes, &pass->cluster, &key);
+    struct shape *shape = shape_within(pass, limits, key);
+    if ((lenient || shape->wait_reason.code) && shape_can_be_lenient(shape)) {
+        key.request.flags |= REQUEST_LENIENT;
+        shape = shape_within(pass, limits, key);
     }
     /* Most jobs are too large for a magnetic reservation, which is not worth a question. */
     if (!choice->is_magnetic || !shape->wait_reason.code)
         shape = slurm_choice_shape(pass, job, shape);
     return (struct job_partition){creds, shape, NULL, choice->attracts};
+}
+
+/* Adds what to try if the job does not fit as `last` has it. Returns the new end of the list. */
+static struct job_partition *add_other_readings(struct pass *pass, const struct job *job,
+                                                const struct job_choice *choice,
+                                                struct job_partition *last)
+{
+    struct job_partition other = *last;
+    if (!last->shape->chooser && shape_can_be_lenient(last->shape)) {
+        other = job_partition_in(pass, job, last->shape->key.partition, choice, true);
+        if (!job_limits_reason(pass, job, &other).code)
+            last = last->next = arena_copy(&pass->cluster.arena, &other, 1, sizeof other);
+    }
+    other.shape = slurm_choice_second_opinion(pass, job, last->shape);
+    if (other.shape)
+        last = last->next = arena_copy(&pass->cluster.arena, &other, 1, sizeof other);
+    return last;
 }
 
 static struct reason init_with_one_qos(struct pass *pass, const struct job *job,
@@ -247,7 +274,7 @@ static struct reason init_with_one_qos(struct pass *pass, const struct job *job,
         struct job_choices choices = job_choices_in(pass, job, partition, &only);
         for (uint32_t k = 0; k < choices.count; k++) {
             struct job_partition job_part =
-                job_partition_in(pass, job, partition, &choices.items[k]);
+                job_partition_in(pass, job, partition, &choices.items[k], false);
             struct reason own = job_limits_reason(pass, job, &job_part);
             /* A reservation that the job did not name is no reason for it to wait. */
             if (own.code && choices.items[k].is_magnetic)
@@ -258,9 +285,8 @@ static struct reason init_with_one_qos(struct pass *pass, const struct job *job,
             } else if (!own.code) {
                 last = last->next = arena_copy(&pass->cluster.arena, &job_part, 1, sizeof job_part);
             }
-            if (!own.code &&
-                (job_part.shape = slurm_choice_second_opinion(pass, job, job_part.shape)))
-                last = last->next = arena_copy(&pass->cluster.arena, &job_part, 1, sizeof job_part);
+            if (!own.code)
+                last = add_other_readings(pass, job, &choices.items[k], last);
         }
     }
     if (partitions && !partitions[0])

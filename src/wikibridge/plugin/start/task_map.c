@@ -109,11 +109,27 @@ enum picking {
     NEVER_FITS,
 };
 
+/* Slurm gives a socket whole cores for --ntasks-per-socket, and lets further tasks fill them. */
+static bool rehearse_filling_cores(job_record_t *job, bitstr_t *nodes,
+                                   const struct mapped_node *item)
+{
+    multi_core_data_t *layout = job->details->mc_ptr;
+    uint16_t asked = layout->ntasks_per_socket, task_cpus = MAX(job->details->cpus_per_task, 1);
+    if (!asked || asked >= NO_VAL16)
+        return false;
+    int cores = (asked * task_cpus + item->node->tpc - 1) / item->node->tpc;
+    layout->ntasks_per_socket = (uint16_t)(cores * item->node->tpc / task_cpus);
+    bool fits = rehearse_equal_shares(job, nodes, item->tasks, SELECT_MODE_RUN_NOW);
+    layout->ntasks_per_socket = asked;
+    return fits;
+}
+
 /* Nodes with equal shares go together, so that a wide job takes few rehearsals. In blocks they go
  * alone, since Slurm's rules for blocks hold for the whole map but not for its parts. */
 static bool go_together(const struct mapped_node *a, const struct mapped_node *b)
 {
-    return a == b || (a->tasks == b->tasks && !xstrstr(slurm_conf.topology_plugin, "block"));
+    return a == b || (a->tasks == b->tasks && a->node->tpc == b->node->tpc &&
+                      !xstrstr(slurm_conf.topology_plugin, "block"));
 }
 
 static enum picking pick_cores(job_record_t *job, struct ordered_map *map, uint32_t *total_cpus)
@@ -128,7 +144,8 @@ static enum picking pick_cores(job_record_t *job, struct ordered_map *map, uint3
             if (go_together(&map->items[first], &map->items[i]))
                 bit_set(group, map->items[i].node->index);
         }
-        if (!rehearse_equal_shares(job, group, tasks, SELECT_MODE_RUN_NOW))
+        if (!rehearse_equal_shares(job, group, tasks, SELECT_MODE_RUN_NOW) &&
+            !rehearse_filling_cores(job, group, &map->items[first]))
             result = rehearse_equal_shares(job, group, tasks, SELECT_MODE_TEST_ONLY) ? CORES_BUSY
                                                                                      : NEVER_FITS;
         for (uint32_t i = first, offset = 0; i < map->count && result == PICKED; i++) {
@@ -381,6 +398,7 @@ int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t sched
     /* The plan has allowed for --switches, and Slurm's wait for them may have begun later. */
     uint32_t switches = job->req_switch;
     job->req_switch = 0;
+    job->best_switch = true; /* the verdict of the last test, which only --switches renews */
     /* Slurm would deal whole planes, and leave the last nodes of the map with no CPUs. */
     if ((details->task_dist & SLURM_DIST_STATE_BASE) == SLURM_DIST_PLANE)
         details->task_dist = (details->task_dist & SLURM_DIST_STATE_FLAGS) | SLURM_DIST_BLOCK;

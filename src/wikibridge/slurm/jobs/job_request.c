@@ -1,4 +1,5 @@
 /* A job's request as the planner understands it, from the many ways in which Slurm can hold it. */
+#include <string.h>
 #include <sys/param.h>
 
 #include <wikisched/base/hostlist.h>
@@ -13,6 +14,9 @@ static int64_t planned_tasks(const job_info_t *job, const struct job_shape *aske
                              int64_t task_cpus)
 {
     int64_t tasks = asked->tasks, nodes = asked->min_nodes;
+    /* Each task needs its GRES, however few CPUs there are. */
+    if (job->bitflags & JOB_NTASKS_SET && strstr(or_empty(job->tres_per_task), "gres"))
+        return MAX(tasks, nodes);
     int64_t slots = howmany((int64_t)asked->cpus, task_cpus);
     if (!job->cpus_per_tres && asked->cpus > MAX(tasks * task_cpus, nodes * asked->cpus_per_node))
         return slots;

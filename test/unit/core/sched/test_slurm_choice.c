@@ -140,15 +140,15 @@ Test(slurm_choice, the_checker_rejects_what_slurm_did_not_choose)
     cr_expect(strstr(site_keep(&complaint), "Slurm did not choose"));
 }
 
-Test(slurm_choice, slurm_may_find_room_for_gpus_per_socket_where_the_planner_has_none)
+Test(slurm_choice, slurm_may_find_room_for_tasks_per_socket_where_the_planner_has_none)
 {
     site_open("");
     NODES("n1", .cpus = 4, .gres = "gpu:2");
     PARTITION("p", "n1");
-    RUNNING("n1", .gres = "gpu:1", .limit = HOUR);
+    RUNNING("n1", .limit = HOUR);
     uint32_t job = SUBMIT_KNOWN();
-    job_at(job)->request.gres_per_socket = named("gpu:1");
-    job_at(job)->request.sockets_per_node = 2;
+    job_at(job)->request.tasks_per_socket = 4;
+    site.snapshot->srun_deals_tasks = true;
     plan_now();
     EXPECT_PROMISE(job, HOUR);
     cr_expect_eq(site.plan->question_count, 1);

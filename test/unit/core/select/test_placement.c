@@ -478,3 +478,53 @@ Test(counted_features, go_to_large_nodes_if_the_small_ones_lack_room)
     plan_now();
     EXPECT_START(job, "both1*4,both2*4");
 }
+
+Test(sockets, tasks_share_the_cores_of_a_socket_only_if_the_job_cannot_start_otherwise)
+{
+    site_open("");
+    NODES("n[1-2]", .cpus = 8, .threads = 2);
+    set_hardware("n1", 2, 2, 2);
+    set_hardware("n2", 2, 2, 2);
+    const struct request one_each = {.tasks_per_socket = 1};
+    uint32_t apart = SUBMIT(.tasks = 4, .more = one_each);
+    uint32_t together = SUBMIT(.nodes = 1, .tasks = 4, .more = one_each);
+    uint32_t never = SUBMIT(.nodes = 1, .tasks = 5, .more = one_each);
+    plan_now();
+    EXPECT_START(apart, "n1*2,n2*2");
+    EXPECT_START(together, "n2*4");
+    cr_expect_eq(decision_of(never)->reason.code, REASON_NEVER_FITS);
+}
+
+Test(sockets, gpus_per_socket_gets_what_is_free_unless_that_is_promised)
+{
+    for (int is_promised = 0; is_promised < 2; is_promised++) {
+        site_open("");
+        NODES("g1", .cpus = 8, .gres = "gpu:4");
+        set_hardware("g1", 4, 2, 1);
+        RUNNING("g1*4", .gres = "gpu:1", .limit = HOUR);
+        if (is_promised)
+            SUBMIT(.tasks = 5, .gres = "gpu:2");
+        uint32_t job = SUBMIT(.limit = 2 * HOUR,
+                              .more = {.sockets_per_node = 4, .gres_per_socket = named("gpu:1")});
+        plan_now();
+        cr_expect_eq(decision_of(job)->kind == DECISION_START, !is_promised, "%s", outcome(job));
+        if (!is_promised)
+            cr_expect_eq(share_of(job, 0)->job_gres, 3);
+    }
+}
+
+Test(sockets, a_node_needs_room_for_all_of_ntasks_per_node)
+{
+    const struct request cases[] = {{.tasks_per_socket = 2}, {.threads_per_core = 1}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        site_open("");
+        NODES("large", .cpus = 4);
+        NODES("small", .cpus = 4, .threads = 2);
+        set_hardware("large", 2, 2, 1);
+        set_hardware("small", 1, 2, 2);
+        site.snapshot->srun_deals_tasks = true;
+        uint32_t job = SUBMIT(.tasks = 1, .tasks_per_node = 3, .more = cases[i]);
+        plan_now();
+        EXPECT_START(job, "large*1");
+    }
+}
