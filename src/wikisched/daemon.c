@@ -254,7 +254,7 @@ static void on_tick(uv_timer_t *timer)
     daemon_tick(timer->data);
 }
 
-static void on_cycle_published(struct daemon *daemon)
+static void on_cycle_shown(struct daemon *daemon)
 {
     control_new_cycle(daemon->control);
 }
@@ -330,7 +330,7 @@ struct daemon *daemon_create(struct config *config, struct lease *lease, bool ec
     clock_jump_check(daemon);
     daemon->status.start_time = clock_wall();
     daemon->outage_time = clock_wall();
-    daemon->hooks = (struct daemon_hooks){reload, daemon_stop, on_cycle_published};
+    daemon->hooks = (struct daemon_hooks){reload, daemon_stop, on_cycle_shown};
     open_handles(daemon);
     if (start(daemon, error))
         return daemon;

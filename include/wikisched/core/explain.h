@@ -73,7 +73,10 @@ struct start_times {
     enum bound_class bound_class;
 };
 
-/* For the snapshot's job at this index. The first call on a plan forecasts the whole queue. */
+/* Gives every waiting job its place in time. Otherwise the first query that needs it does that. */
+void plan_forecast(struct plan *plan);
+
+/* For the snapshot's job at this index. */
 struct start_times plan_start_times(struct plan *plan, uint32_t job);
 
 struct explanation {

@@ -1,8 +1,8 @@
 /* scheduler.h - one step of the scheduler, which the daemon and the simulator both take.
  *
- * A step predicts run times, brings fairshare usage up to date, plans, checks the plan, notes what
- * new jobs are told, and starts to charge the jobs that the plan starts. Whatever else must happen
- * around every plan belongs here too, so that a simulation cannot differ from the daemon. */
+ * A step predicts run times, brings fairshare usage up to date, plans, checks the plan, and starts
+ * to charge the jobs that the plan starts. Whatever else must happen around every plan belongs here
+ * too, so that a simulation cannot differ from the daemon. */
 #ifndef WIKISCHED_CORE_SCHEDULER_H
 #define WIKISCHED_CORE_SCHEDULER_H
 
@@ -40,5 +40,9 @@ struct step_result {
 /* Fills in the snapshot's usages and predictions, and then plans it as plan_create does. */
 struct step_result scheduler_step(const struct scheduler *scheduler, struct snapshot *snapshot,
                                   const struct policy *policy);
+
+/* Follows the start times that the new jobs of an accepted plan are told. This needs the forecast,
+ * which is slow, so it is a call of its own and need not delay the plan's starts. */
+void scheduler_note_start_times(const struct scheduler *scheduler, struct plan *plan);
 
 #endif

@@ -209,6 +209,16 @@ struct explanation plan_estimate(struct plan *plan, uint32_t job, struct arena *
     return explanation;
 }
 
+void plan_forecast(struct plan *plan)
+{
+    struct arena arena = {0};
+    struct query_scope scope;
+    query_scope_open(&scope, plan->pass, plan->snapshot->names, &arena);
+    (void)forecast_turns(plan->pass);
+    query_scope_close(&scope, plan->pass);
+    arena_clear(&arena);
+}
+
 struct start_times plan_start_times(struct plan *plan, uint32_t job)
 {
     struct arena arena = {0};

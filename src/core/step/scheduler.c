@@ -22,11 +22,15 @@ struct step_result scheduler_step(const struct scheduler *scheduler, struct snap
     }
     result.rejected =
         !scheduler->skip_check && !plan_check(result.plan, &result.complaint, &result.culprit);
-    if (scheduler->wait_history && !scheduler->skip_bounds && !result.rejected)
-        wait_history_note_plan(scheduler->wait_history, result.plan);
     if (scheduler->after_plan)
         scheduler->after_plan(scheduler->context);
 
     fairshare_track(scheduler->fairshare, result.plan);
     return result;
+}
+
+void scheduler_note_start_times(const struct scheduler *scheduler, struct plan *plan)
+{
+    if (scheduler->wait_history && !scheduler->skip_bounds)
+        wait_history_note_plan(scheduler->wait_history, plan);
 }

@@ -168,7 +168,7 @@ static void force(struct admin_target *target)
 static void judge_run(struct admin_target *target, const struct job *job)
 {
     struct admin_run *admin_run = target->admin_run;
-    const struct cycle *cycle = admin_run->daemon->cycle;
+    const struct cycle *cycle = admin_run->daemon->shown_cycle;
     struct short_text id = job_id_text(target->watched);
     const struct job_record *record =
         job_records_find(&admin_run->daemon->records, target->watched);
@@ -193,7 +193,7 @@ static void judge_run(struct admin_target *target, const struct job *job)
 static void judge(struct admin_target *target)
 {
     struct daemon *daemon = target->admin_run->daemon;
-    const struct job *job = cycle_job(daemon->cycle, target->watched);
+    const struct job *job = cycle_job(daemon->shown_cycle, target->watched);
     if (target->admin_run->request.kind == ADMIN_RESUME) {
         admin_target_done(target, job && job->state == JOB_SUSPENDED
                                       ? "will resume once its CPUs are free"
@@ -219,7 +219,8 @@ static bool has_settled(const struct admin_target *target)
     const struct job_record *record = job_records_find(&daemon->records, target->watched);
     uint32_t index;
     if (cycle_poll(daemon->cycle) <= target->admin_run->after_poll ||
-        (record && record->operation) || hold_mirror_is_busy(daemon))
+        daemon->cycle != daemon->shown_cycle || (record && record->operation) ||
+        hold_mirror_is_busy(daemon))
         return false;
     if (!cycle_find_job(daemon->cycle, target->watched, &index))
         return true;

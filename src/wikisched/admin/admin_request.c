@@ -66,7 +66,7 @@ static void change_reservations(struct admin_target *target)
     else if (request->kind == ADMIN_UNRESERVE)
         done = reservations_remove(&daemon->reservations, daemon->store, request->reservation.name,
                                    &words);
-    else if (!daemon->cycle)
+    else if (!daemon->shown_cycle)
         text_add(&words, "the nodes are not known until Slurm has answered a poll");
     else
         done = reservations_make(&daemon->reservations, daemon->store, daemon->cycle,

@@ -101,10 +101,14 @@ void checkpoint_tick(struct daemon *daemon)
     save_controllers(daemon);
     job_records_save_some(&daemon->records, daemon->store);
     history_save(&daemon->history, daemon->store, MOST_HISTORIES_PER_SECOND);
-    int64_t now_ms = clock_ms();
     /* What save_usage writes may be in use on the worker thread. */
-    if (daemon->pipeline)
-        return;
+    if (!daemon->pipeline)
+        checkpoint_between_plans(daemon);
+}
+
+void checkpoint_between_plans(struct daemon *daemon)
+{
+    int64_t now_ms = clock_ms();
     if (daemon->cycle && !clock_jump_is_recent(daemon))
         reservations_prune(&daemon->reservations, daemon->store);
     /* A standby on another host sees only what was synced. */

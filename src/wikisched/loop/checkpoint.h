@@ -8,6 +8,8 @@
 bool checkpoint_load(struct daemon *daemon, struct text *error);
 /* Once a second. Also logs when the state file fails, and when it works again. */
 void checkpoint_tick(struct daemon *daemon);
+/* The part of that which cannot be done while a plan is being made. */
+void checkpoint_between_plans(struct daemon *daemon);
 void checkpoint_save_all(struct daemon *daemon);
 
 /* Changes the disk first. Returns false, and changes nothing, if that fails. */

@@ -58,7 +58,7 @@ static uint32_t digest_of(const struct job_notes *notes, const struct link_note 
 static void examine(struct daemon *daemon, uint32_t index)
 {
     struct job_notes *notes = daemon->job_notes;
-    const struct cycle *cycle = daemon->cycle;
+    const struct cycle *cycle = daemon->shown_cycle;
     const struct snapshot *snapshot = cycle->snapshot;
     const struct job *job = &snapshot->jobs[index];
     const struct decision *decision = &cycle->plan->decisions[index];
@@ -135,7 +135,8 @@ static void run_slice(uv_timer_t *timer)
     struct daemon *daemon = timer->data;
     struct job_notes *notes = daemon->job_notes;
     int64_t epoch;
-    if (!daemon_may(daemon, ACT_INFORM) || !heartbeat_epoch(daemon, &epoch) || notes->allowance < 1)
+    if (!daemon->shown_cycle || !daemon_may(daemon, ACT_INFORM) ||
+        !heartbeat_epoch(daemon, &epoch) || notes->allowance < 1)
         return;
     if (!notes->in_round) {
         notes->in_round = true;
@@ -148,7 +149,7 @@ static void run_slice(uv_timer_t *timer)
 
     double began = clock_seconds();
     int64_t until_ms = clock_ms() + SLICE_MS;
-    uint32_t job_count = daemon->cycle->snapshot->job_count;
+    uint32_t job_count = daemon->shown_cycle->snapshot->job_count;
     while (notes->cursor < job_count && !batch_is_full(notes) && clock_ms() < until_ms)
         examine(daemon, notes->cursor++);
     notes->work_seconds += clock_seconds() - began;

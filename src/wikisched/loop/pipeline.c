@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include <wikisched/core/explain.h>
 #include <wikisched/core/scheduler.h>
 
 #include "wikisched/dispatch/action_queue.h"
@@ -54,6 +55,7 @@ struct pipeline {
     struct text complaint;
     char *saved;
     double plan_seconds, plan_cpu_seconds;
+    int64_t forecast_began_ms;
 };
 
 static double thread_cpu_seconds(void)
@@ -135,16 +137,21 @@ static void after_plan(void *context)
     uv_mutex_lock(&pipeline->daemon->fairshare_lock);
 }
 
+static struct scheduler scheduler_of(struct pipeline *pipeline)
+{
+    return (struct scheduler){.fairshare = pipeline->daemon->fairshare,
+                              .predictor = pipeline->daemon->predictor,
+                              .wait_history = pipeline->daemon->wait_history,
+                              .before_plan = before_plan,
+                              .after_plan = after_plan,
+                              .context = pipeline};
+}
+
 static enum progress plan_and_check(struct pipeline *pipeline)
 {
     struct daemon *daemon = pipeline->daemon;
     struct cycle *cycle = pipeline->cycle;
-    const struct scheduler scheduler = {.fairshare = daemon->fairshare,
-                                        .predictor = daemon->predictor,
-                                        .wait_history = daemon->wait_history,
-                                        .before_plan = before_plan,
-                                        .after_plan = after_plan,
-                                        .context = pipeline};
+    const struct scheduler scheduler = scheduler_of(pipeline);
     uv_mutex_lock(&daemon->fairshare_lock);
     struct step_result step = scheduler_step(&scheduler, cycle->snapshot, &cycle->config->policy);
     uv_mutex_unlock(&daemon->fairshare_lock);
@@ -200,7 +207,6 @@ static enum progress publish(struct pipeline *pipeline)
     daemon->rejections = 0;
     cycle_release(daemon->cycle);
     daemon->cycle = cycle_retain(cycle);
-    daemon->hooks.cycle_published(daemon);
     timing->nodes = cycle->snapshot->node_count;
     timing->jobs = pipeline->unfinished_jobs;
     daemon->newest_job = MAX(daemon->newest_job, pipeline->newest_job);
@@ -209,7 +215,6 @@ static enum progress publish(struct pipeline *pipeline)
                timing->nodes, timing->plan_seconds, cycle->plan->action_count);
     replan_at(daemon, MAX(cycle->plan->next_change, cycle->snapshot->now + 1));
     heartbeat_update(daemon);
-    job_notes_new_plan(daemon);
     action_queue_begin_plan(daemon);
     return NEXT_STAGE;
 }
@@ -241,7 +246,8 @@ static enum progress follow_up_job(struct pipeline *pipeline)
     uint32_t index = pipeline->item;
     if (index == cycle->snapshot->job_count) {
         hold_mirror_send(daemon);
-        return OVER;
+        pipeline->forecast_began_ms = clock_ms();
+        return NEXT_STAGE;
     }
     hold_mirror_check(daemon, cycle, &cycle->snapshot->jobs[index], pipeline->records[index]);
     bool acting = !pipeline->outdated && daemon_may(daemon, ACT_SCHEDULE);
@@ -251,13 +257,35 @@ static enum progress follow_up_job(struct pipeline *pipeline)
     return AGAIN;
 }
 
+static enum progress forecast(struct pipeline *pipeline)
+{
+    const struct scheduler scheduler = scheduler_of(pipeline);
+    plan_forecast(pipeline->cycle->plan);
+    scheduler_note_start_times(&scheduler, pipeline->cycle->plan);
+    return NEXT_STAGE;
+}
+
+static enum progress show(struct pipeline *pipeline)
+{
+    struct daemon *daemon = pipeline->daemon;
+    daemon->forecast_ms = clock_ms() - pipeline->forecast_began_ms;
+    cycle_release(daemon->shown_cycle);
+    daemon->shown_cycle = cycle_retain(pipeline->cycle);
+    daemon->hooks.cycle_shown(daemon);
+    job_notes_new_plan(daemon);
+    return OVER;
+}
+
 static const struct {
     enum progress (*step)(struct pipeline *pipeline);
     bool on_worker;
 } stages[] = {
-    {take_snapshot, true}, {review_action_queue, false}, {match_record, false},
-    {prepare_job, false},  {plan_and_check, true},       {ask_selector, false},
-    {publish, false},      {take_action, false},         {follow_up_job, false},
+    {take_snapshot, true},  {review_action_queue, false},
+    {match_record, false},  {prepare_job, false},
+    {plan_and_check, true}, {ask_selector, false},
+    {publish, false},       {take_action, false},
+    {follow_up_job, false}, {forecast, true},
+    {show, false},
 };
 
 static void free_pipeline(uv_handle_t *pause)
@@ -343,6 +371,7 @@ void pipeline_begin(struct daemon *daemon, void (*done)(struct daemon *daemon))
     };
     uv_timer_init(&daemon->loop, &pipeline->pause);
     daemon->pipeline = pipeline;
+    daemon->forecast_ms = 0;
     overlay_name_special_tasks(daemon);
     proceed(pipeline);
 }

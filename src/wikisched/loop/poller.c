@@ -6,6 +6,7 @@
 
 #include "wikisched/dispatch/action_queue.h"
 #include "wikisched/dispatch/heartbeat.h"
+#include "wikisched/loop/checkpoint.h"
 #include "wikisched/loop/hold_mirror.h"
 #include "wikisched/loop/pipeline.h"
 #include "wikisched/loop/slurm_health.h"
@@ -196,6 +197,8 @@ static void on_planned(struct daemon *daemon)
 {
     int64_t age_ms = (int64_t)MIN(1000 * daemon->planning_cost * IDLE_PLAN_SHARE, OLDEST_PLAN_MS);
     daemon->poller->renew_ms = clock_ms() + MAX(age_ms, YOUNGEST_PLAN_MS);
+    daemon->poller->result.forecast_ms = daemon->forecast_ms;
+    checkpoint_between_plans(daemon);
     end_pass(daemon);
 }
 
@@ -245,8 +248,9 @@ static void on_polled(void *context, const struct link_poll *poll)
 {
     struct daemon *daemon = context;
     struct poller *poller = daemon->poller;
-    poller->result = (struct pass_result){poll->error != NULL, !poll->error && poll->changed,
-                                          !poll->error && poll->unsettled};
+    poller->result = (struct pass_result){.failed = poll->error != NULL,
+                                          .changed = !poll->error && poll->changed,
+                                          .unsettled = !poll->error && poll->unsettled};
     if (poll->error)
         slurm_health_poll_failed(daemon, poll->error);
     else
@@ -331,5 +335,6 @@ void poller_close(struct daemon *daemon)
 void poller_free(struct daemon *daemon)
 {
     cycle_release(daemon->cycle);
+    cycle_release(daemon->shown_cycle);
     free(daemon->poller);
 }

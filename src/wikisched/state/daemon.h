@@ -83,7 +83,7 @@ const struct config *daemon_config(const struct daemon *daemon);
 /* False once another daemon has taken over. */
 bool daemon_is_active(const struct daemon *daemon);
 struct daemon_status daemon_status(const struct daemon *daemon);
-/* The latest, which may be stale; NULL until a poll has succeeded. */
+/* The latest that may be queried, which may be stale; NULL until a poll has succeeded. */
 struct cycle *daemon_cycle(struct daemon *daemon);
 /* As fairshare_rows, on the daemon's fairshare usage. */
 const struct fairshare_row *daemon_fairshare_rows(struct daemon *daemon,

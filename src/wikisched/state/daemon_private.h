@@ -20,7 +20,7 @@ struct daemon_hooks {
     /* Adds the diagnostics and the result to `report`, a line each. A bad file changes nothing. */
     bool (*reload)(struct daemon *daemon, struct text *report);
     void (*stop)(struct daemon *daemon);
-    void (*cycle_published)(struct daemon *daemon);
+    void (*cycle_shown)(struct daemon *daemon);
 };
 
 struct daemon {
@@ -67,7 +67,6 @@ struct daemon {
 
     /* poller.c */
     struct poller *poller;
-    struct cycle *cycle;
     uint64_t polls_begun;
     struct daemon_status status; /* what daemon_status does not work out */
 
@@ -79,9 +78,14 @@ struct daemon {
 
     /* pipeline.c */
     struct pipeline *pipeline; /* NULL between plans */
-    double planning_cost;      /* seconds of work in the last one */
-    job_id newest_job;         /* the highest number in a published cycle */
-    uint32_t rejections;       /* in a row */
+    struct cycle *cycle;       /* the latest that was accepted */
+    /* The same, once the worker has forecast its start times. Only this one's plan may be given to
+     * the functions of explain.h. */
+    struct cycle *shown_cycle;
+    double planning_cost; /* seconds of work in the last one */
+    int64_t forecast_ms;  /* that the last one spent after its actions */
+    job_id newest_job;    /* the highest number in a published cycle */
+    uint32_t rejections;  /* in a row */
     int64_t next_rejection_save_ms;
 
     struct action_queue *action_queue; /* action_queue.c */

@@ -18,7 +18,7 @@ bool daemon_is_active(const struct daemon *daemon)
 
 struct cycle *daemon_cycle(struct daemon *daemon)
 {
-    return daemon->cycle;
+    return daemon->shown_cycle;
 }
 
 const struct fairshare_row *daemon_fairshare_rows(struct daemon *daemon,

@@ -42,7 +42,7 @@ void poll_rate_begin(struct poll_rate *poll_rate, int64_t now_ms)
  * that hangs is no such work, hence the bound. */
 static void spend(struct poll_rate *poll_rate, int64_t now_ms, struct pass_result result)
 {
-    int64_t work_ms = result.failed ? 0 : 2 * (now_ms - poll_rate->began_ms);
+    int64_t work_ms = result.failed ? 0 : 2 * (now_ms - poll_rate->began_ms - result.forecast_ms);
     bool is_useful = result.changed || poll_rate->passes_forgiven > 0;
     poll_rate->passes_forgiven =
         result.changed ? FRUITLESS_PASSES_FORGIVEN : poll_rate->passes_forgiven - is_useful;

@@ -22,7 +22,8 @@ struct poll_rate {
 struct pass_result {
     bool failed;
     bool changed;
-    bool unsettled; /* a change is expected for which no event may come */
+    bool unsettled;      /* a change is expected for which no event may come */
+    int64_t forecast_ms; /* the end of the pass, which for Slurm is as good as a rest */
 };
 
 void poll_rate_ask(struct poll_rate *poll_rate, int64_t when_ms);

@@ -446,6 +446,8 @@ static bool run_pass(struct engine *engine, struct text *error)
         return true;
     if (step.rejected)
         describe_rejection(engine, &step, error);
+    else
+        scheduler_note_start_times(&engine->scheduler, step.plan);
     engine->simulation->passes++;
     if (step.plan->next_change > engine->snapshot->now)
         engine->next_pass = step.plan->next_change;
