@@ -96,6 +96,12 @@ def test_requests_for_sockets_start_wherever_slurm_lets_them(mixed):
     assert mixed.gpus_of(job) == {"g1": 1}
 
 
+def test_arbitrary_tasks_get_enough_cpus_on_the_listed_nodes(mixed):
+    as_planned(mixed, "-w n3")
+    assert mixed.task_map("-m arbitrary -n4 -w g1,g1,g1,n3") == {"g1": 3, "n3": 1}
+    mixed.assert_planned_alone()
+
+
 def test_prefer_gives_way_when_the_preferred_nodes_are_busy(mixed):
     mixed.running("-w g1 --exclusive")
     assert mixed.nodes_of(as_planned(mixed, "--prefer=a")) == ["n4"]

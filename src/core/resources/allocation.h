@@ -27,6 +27,7 @@ struct alloc_owner {
     bool alone;          /* with no other job */
     bool own_user;       /* only with its user's jobs */
     bool oversubscribes; /* shares CPUs with other such jobs of its partition */
+    bool starts_alone;   /* it is a waiting job, and no component of a heterogeneous one */
 };
 
 /* `partition` may be NULL. */

@@ -36,12 +36,30 @@ static void fill_idle(struct cluster *cluster, const struct node_state *node_sta
     }
 }
 
+/* Slurm has yet to choose this job's cores and GPUs, so they could be on any socket. */
+static void take_from_each(struct free_socket *sockets, const struct node_state *node_state,
+                           const struct node_alloc *alloc)
+{
+    int64_t cores = divide_up(alloc->share->cpus, node_state->core_threads), gpus = 0;
+    if (node_state->gpu_column)
+        gpus = allocation_gres(alloc,
+                               node_state->gres->items[node_state->gpu_column - STEP_GRES].word);
+    for (uint32_t at = 0; at < node_state->node->sockets; at++)
+        sockets[at] = (struct free_socket){clamp32(sockets[at].cores - cores),
+                                           clamp32(sockets[at].gpus - gpus)};
+}
+
 struct free_socket *sockets_free(struct cluster *cluster, const struct node_state *node_state,
                                  int64_t start, int64_t *until)
 {
     fill_idle(cluster, node_state);
     for (const struct node_alloc *alloc = node_state->allocs; alloc; alloc = alloc->next) {
         const struct node_share *share = alloc->share;
+        if (alloc->kind == ALLOC_STARTED && alloc->alloc_owner->starts_alone &&
+            start == cluster->now) {
+            take_from_each(cluster->sockets, node_state, alloc);
+            *until = min64(*until, start + 1);
+        }
         /* What comes later, such as a suspended job's return, is left to the sums. */
         if (!share->cores || alloc->start > cluster->now || alloc->end <= start)
             continue;

@@ -1,7 +1,8 @@
 /* sockets.h - what is free on each socket of a node.
  *
- * Slurm chooses a job's cores and GPUs, so only those of started jobs are known. Whatever is not
- * known counts as free here. The node's profile still limits the sums. */
+ * Slurm chooses a job's cores and GPUs, so only those of running jobs are known. Those of a job
+ * that this pass starts count as busy on every socket, until the next pass knows better. Whatever
+ * else is not known counts as free here. The node's profile still limits the sums. */
 #ifndef WIKISCHED_CORE_RESOURCES_SOCKETS_H
 #define WIKISCHED_CORE_RESOURCES_SOCKETS_H
 

@@ -280,7 +280,8 @@ void place_allocate(struct pass *pass, uint32_t job, const struct place *place,
                                       place->job_part->creds->key.names[CRED_CLASS],
                                       shape->alone,
                                       shape->key.request.flags & REQUEST_EXCLUSIVE_USER,
-                                      shape->jobs_per_cpu > 0};
+                                      shape->jobs_per_cpu > 0,
+                                      !pass_job(pass, job)->het_size};
     struct node_alloc alloc = {
         .start = place->time,
         .end = place->time + allocated_seconds(pass, job),

@@ -130,18 +130,12 @@ struct shape *slurm_choice_shape(struct pass *pass, const struct job *job, struc
     return chooser_shape(pass, job, shape, answer);
 }
 
-/* Slurm's rules for these have many special cases, some of which are less strict than the plan. */
-static bool may_need_less(const struct request *request)
-{
-    return request->gres_per_socket || request->tasks_per_socket || request->core_spec ||
-           request->thread_spec;
-}
-
+/* Slurm's rules for sockets have many special cases, and some are less strict than the plan. */
 struct shape *slurm_choice_second_opinion(struct pass *pass, const struct job *job,
                                           const struct shape *shape)
 {
-    if (!may_need_less(&job->request) || !job->request_key || !shape->key.partition ||
-        shape->chooser)
+    if (!(shape->minds_free_sockets || job->request.core_spec || job->request.thread_spec) ||
+        !job->request_key || !shape->key.partition || shape->chooser)
         return NULL;
     struct shape *second = chooser_shape(
         pass, job, shape,

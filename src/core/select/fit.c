@@ -251,15 +251,16 @@ uint32_t fit_in(const struct cluster *cluster, const struct shape *shape,
     return tasks >= shape->least_tasks ? tasks : 0;
 }
 
-/* Slurm passes over a socket with fewer free cores than --cores-per-socket, and for a bound job
- * over one with no free GPU. Returns whether enough sockets are left. */
+/* Slurm passes over a socket with fewer free cores than --cores-per-socket, and with bound
+ * --gpus-per-socket over one with no free GPU. Returns whether enough sockets are left. */
 static bool drop_full_sockets(const struct shape *shape, const struct node_state *node_state,
                               struct free_socket *sockets, int64_t free_cores)
 {
     const struct request *request = &shape->key.request;
     uint32_t least_cores = max32(request->cores_per_socket, 1), usable = 0, most_gpus = 0;
+    bool needs_gpus = shape->socket_gpus && is_bound(shape, node_state);
     for (uint32_t i = 0; i < node_state->node->sockets; i++) {
-        if (sockets[i].cores < least_cores || (is_bound(shape, node_state) && !sockets[i].gpus))
+        if (sockets[i].cores < least_cores || (needs_gpus && !sockets[i].gpus))
             sockets[i] = (struct free_socket){0};
         usable += sockets[i].cores > 0;
         most_gpus = max32(most_gpus, sockets[i].gpus);
@@ -282,7 +283,7 @@ static void keep_to_gpu_sockets(const struct shape *shape, const struct node_sta
     int64_t gpus = 0, open = most_gpu_sockets(shape, node_state);
     for (uint32_t i = 0; i < node_state->node->sockets; i++) {
         gpus += sockets[i].gpus;
-        if (open-- <= 0)
+        if (!sockets[i].gpus || open-- <= 0)
             sockets[i].cores = 0;
     }
     free[node_state->gpu_column] = min64(free[node_state->gpu_column], gpus);

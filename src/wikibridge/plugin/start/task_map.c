@@ -262,9 +262,7 @@ static bool needs_picked_cores(const job_record_t *job, const struct ordered_map
     bool all_at_tasks_per_node = true;
     for (uint32_t i = 0; i < map->count; i++)
         all_at_tasks_per_node &= map->items[i].tasks == own_tasks;
-    return map->count > 1 && details->mc_ptr && !whole_nodes && !all_at_tasks_per_node &&
-           (SLURM_SINCE(23, 11) || /* before that, the plan does not know the list */
-            (details->task_dist & SLURM_DIST_STATE_BASE) != SLURM_DIST_ARBITRARY);
+    return map->count > 1 && details->mc_ptr && !whole_nodes && !all_at_tasks_per_node;
 }
 
 static uint16_t times(uint16_t limit, uint16_t factor)

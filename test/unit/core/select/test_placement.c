@@ -528,3 +528,16 @@ Test(sockets, a_node_needs_room_for_all_of_ntasks_per_node)
         EXPECT_START(job, "large*1");
     }
 }
+
+Test(sockets, the_cores_of_a_job_that_starts_in_the_same_pass_could_be_on_any_socket)
+{
+    site_open("");
+    NODES("n1", .cpus = 8);
+    set_hardware("n1", 2, 4, 1);
+    SUBMIT(.tasks = 2);
+    uint32_t unsure = SUBMIT(.more = {.cores_per_socket = 3});
+    uint32_t sure = SUBMIT(.more = {.cores_per_socket = 2});
+    plan_now();
+    EXPECT_PROMISE(unsure, 1);
+    EXPECT_START(sure, "n1*1");
+}
