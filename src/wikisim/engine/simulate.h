@@ -1,5 +1,5 @@
 /* simulate.h - a workload run through the daemon's planner, on a clock that jumps from event to
- * event. Starts and preemptions take no time, and nodes do not fail. */
+ * event. Nodes do not fail. Only a node's boot takes time, not a start or a preemption. */
 #ifndef WIKISIM_ENGINE_SIMULATE_H
 #define WIKISIM_ENGINE_SIMULATE_H
 

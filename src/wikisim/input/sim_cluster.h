@@ -10,6 +10,8 @@ struct sim_cluster {
     struct arena arena; /* the partitions' lists, so that the snapshot's arena can be reused */
     name_id default_partition;
     bool is_pool;
+    /* By node: how long it is idle before it sleeps, or TIME_NEVER. NULL without power saving. */
+    int64_t *suspend_seconds;
     uint64_t cpus; /* of the nodes that are up */
 };
 

@@ -16,6 +16,8 @@ enum {
     MOST_NODES = HOSTLIST_MOST_HOSTS,
     MOST_MEMBERSHIPS = 20 * MOST_NODES, /* of nodes in partitions, added up */
     MOST_KEYS = 100,
+    DEFAULT_RESUME_SECONDS = 60,
+    NOT_GIVEN = -1,
 };
 
 /* A line's pairs, after those that it inherits from DEFAULT. The last of a key counts. */
@@ -28,7 +30,7 @@ struct entry {
 struct builder {
     struct sim_cluster *cluster;
     struct slurm_conf conf;
-    bool ignores_memory, whole_sockets, least_loaded;
+    bool ignores_memory, whole_sockets, least_loaded, saves_power;
     struct slurm_topology topology;
     uint32_t smallest_block;
 
@@ -42,6 +44,7 @@ struct builder {
     bool *chosen; /* by node, for the line's partition */
     bool in_node_set;
     uint64_t memberships;
+    const struct partition *next_partition; /* while their lines are read a second time */
 };
 
 __attribute__((format(printf, 2, 3))) static void refuse(struct builder *builder,
@@ -185,6 +188,8 @@ static struct node read_node(struct builder *builder, const struct entry *entry)
     if (begins(entry, "State", "DOWN") || begins(entry, "State", "DRAIN") ||
         begins(entry, "State", "FAIL") || begins(entry, "State", "FUTURE"))
         node.state = NODE_DOWN;
+    if (builder->saves_power && begins(entry, "State", "CLOUD"))
+        node.power = POWER_ASLEEP;
     return node;
 }
 
@@ -342,6 +347,91 @@ static void read_selection(struct builder *builder)
     builder->ignores_memory = *resources && !strcasestr(resources, "Memory");
     builder->whole_sockets = strcasestr(resources, "CR_Socket") != NULL;
     builder->least_loaded = strcasestr(resources, "CR_LLN") != NULL;
+    builder->saves_power = *slurm_conf_setting(&builder->conf, "ResumeProgram");
+}
+
+/* `value` may be NULL. */
+static int64_t power_seconds(struct builder *builder, const char *key, const char *value)
+{
+    uint32_t seconds;
+    if (!value || !*value)
+        return NOT_GIVEN;
+    if (strcmp(value, "-1") == 0 || strcasecmp(value, "INFINITE") == 0 ||
+        strcasecmp(value, "UNLIMITED") == 0 || strcasecmp(value, "NONE") == 0)
+        return TIME_NEVER;
+    if (slurm_count(value, &seconds))
+        return seconds;
+    refuse(builder, "%s=%.40s is not a number of seconds", key, value);
+    return NOT_GIVEN;
+}
+
+static uint32_t resume_seconds(struct builder *builder, const char *value)
+{
+    int64_t seconds = power_seconds(builder, "ResumeTimeout", value);
+    return (uint32_t)MIN(MAX(seconds, 0), UINT16_MAX);
+}
+
+/* A node takes the highest values of its partitions. */
+static void read_partition_power(struct builder *builder, const struct entry *entry)
+{
+    struct sim_cluster *cluster = builder->cluster;
+    const struct partition *partition = builder->next_partition++;
+    int64_t suspend = power_seconds(builder, "SuspendTime", value_of(entry, "SuspendTime", NULL));
+    uint32_t resume = resume_seconds(builder, value_of(entry, "ResumeTimeout", NULL));
+    if (list_contains(slurm_conf_setting(&builder->conf, "SuspendExcParts"), entry->name))
+        suspend = TIME_NEVER;
+    for (uint32_t i = 0; i < partition->node_count; i++) {
+        uint32_t node = partition->nodes[i];
+        cluster->suspend_seconds[node] = MAX(cluster->suspend_seconds[node], suspend);
+        cluster->snapshot->nodes[node].boot_seconds =
+            MAX(cluster->snapshot->nodes[node].boot_seconds, resume);
+    }
+}
+
+/* In "n[1-9]:4,gpu1", a count keeps only so many of the nodes before it awake: here, the first. */
+static void keep_excluded_nodes_awake(struct builder *builder)
+{
+    uint32_t node_count = builder->cluster->snapshot->node_count;
+    char *rest =
+        arena_strdup(&builder->conf.arena, slurm_conf_setting(&builder->conf, "SuspendExcNodes"));
+    while (rest && *rest && !builder->failed) {
+        const char *nodes = strsep(&rest, ":"), *count = strsep(&rest, ",");
+        uint32_t left = UINT32_MAX;
+        if (count && !slurm_count(count, &left))
+            refuse(builder, "in SuspendExcNodes, \"%.40s\" is not a count", count);
+        memset(builder->chosen, false, node_count);
+        visit_hosts(builder, nodes, choose);
+        for (uint32_t node = 0; node < node_count && left; node++) {
+            if (builder->chosen[node])
+                builder->cluster->suspend_seconds[node] = TIME_NEVER;
+            left -= builder->chosen[node];
+        }
+    }
+}
+
+static void read_power_saving(struct builder *builder, const struct slurm_line *whole_file)
+{
+    struct sim_cluster *cluster = builder->cluster;
+    struct snapshot *snapshot = cluster->snapshot;
+    if (!builder->saves_power || builder->failed)
+        return;
+    cluster->suspend_seconds = arena_alloc(&cluster->arena, snapshot->node_count, sizeof(int64_t));
+    for (uint32_t node = 0; node < snapshot->node_count; node++)
+        cluster->suspend_seconds[node] = NOT_GIVEN;
+    builder->next_partition = snapshot->partitions;
+    each_entry(builder, "PartitionName", read_partition_power);
+
+    builder->line = whole_file;
+    int64_t suspend =
+        power_seconds(builder, "SuspendTime", slurm_conf_setting(&builder->conf, "SuspendTime"));
+    uint32_t resume = resume_seconds(builder, slurm_conf_setting(&builder->conf, "ResumeTimeout"));
+    for (uint32_t node = 0; node < snapshot->node_count; node++) {
+        if (cluster->suspend_seconds[node] == NOT_GIVEN)
+            cluster->suspend_seconds[node] = suspend == NOT_GIVEN ? TIME_NEVER : suspend;
+        if (!snapshot->nodes[node].boot_seconds)
+            snapshot->nodes[node].boot_seconds = resume ? resume : DEFAULT_RESUME_SECONDS;
+    }
+    keep_excluded_nodes_awake(builder);
 }
 
 static void add_switch(struct builder *builder, const struct entry *entry)
@@ -416,6 +506,7 @@ bool sim_cluster_read_slurm_conf(struct sim_cluster *cluster, const char *path, 
     builder.line = &whole_file;
     index_nodes(&builder);
     each_entry(&builder, "PartitionName", add_partition);
+    read_power_saving(&builder, &whole_file);
     read_topology(&builder, path);
     slurm_conf_clear(&builder.conf);
     return !builder.failed;

@@ -130,6 +130,40 @@ Test(simulate, kept_cores_and_shared_cpus_are_as_in_slurm_conf)
     cr_expect_eq(start_of(2), 100);
 }
 
+Test(simulate, a_job_waits_for_a_sleeping_node_to_boot)
+{
+    read_trace(SWF(1, 0, 100, 1, 100, 1) SWF(2, 10, 100, 1, 100, 1) SWF(3, 200, 100, 2, 100, 1)
+                   SWF(4, 1000, 100, 2, 100, 1));
+    cr_assert(use_slurm_conf("ResumeProgram=/bin/true\nResumeTimeout=40\nSuspendTime=300\n"
+                             "NodeName=c[1-2] CPUs=2 State=CLOUD\n"
+                             "PartitionName=all Nodes=ALL Default=YES\n"));
+    for (int run = 0; run < 2; run++) {
+        run_policy("");
+        cr_expect_eq(start_of(0), 40);
+        cr_expect_eq(start_of(1), 40, "it joins the node that is waking");
+        cr_expect_eq(start_of(2), 200, "that node is still awake");
+        cr_expect_eq(start_of(3), 1040);
+    }
+}
+
+Test(simulate, partitions_and_exclusions_say_when_a_node_sleeps)
+{
+    const char *conf = "ResumeProgram=/bin/true\nSuspendTime=300\nSuspendExcParts=kept\n"
+                       "SuspendExcNodes=n[1-2]:1,n3\nNodeName=n[1-6] CPUs=1\n"
+                       "PartitionName=all Nodes=ALL Default=YES\nPartitionName=kept Nodes=n4\n"
+                       "PartitionName=quick Nodes=n5 SuspendTime=20 ResumeTimeout=5\n";
+    read_trace(SWF(1, 0, 100, 1, 100, 1));
+    cr_assert(use_slurm_conf(conf));
+    const int64_t expected[] = {TIME_NEVER, 300, TIME_NEVER, TIME_NEVER, 20, 300};
+    cr_expect_arr_eq(cluster.suspend_seconds, expected, sizeof expected);
+    cr_expect_eq(cluster.snapshot->nodes[4].boot_seconds, 5);
+    cr_expect_eq(cluster.snapshot->nodes[5].boot_seconds, 60);
+
+    read_trace(SWF(1, 0, 100, 1, 100, 1));
+    cr_expect_not(use_slurm_conf("ResumeProgram=x\nSuspendTime=soon\nNodeName=n1 CPUs=1\n"));
+    EXPECT_MENTION(error.data, "SuspendTime=soon");
+}
+
 Test(simulate, fairshare_counts_a_job_that_is_still_running_or_just_ended)
 {
     read_trace(SWF(1, 0, 1000, 4, 1000, 1) SWF(2, 10, 10, 4, 10, 1) SWF(3, 20, 10, 4, 10, 2));

@@ -66,17 +66,20 @@ static void allocate_running(struct pass *pass, uint32_t index,
         .alloc_owner = &running_job->alloc_owner,
     };
     bool recent = job->state == JOB_RUNNING && job->start_time + LOAD_LAG_SECONDS > cluster->now;
+    licenses_change(cluster, running_job->licenses, alloc.start, alloc.end, -1);
+    /* Its time counts from when the last of its nodes has booted. */
+    uint32_t boot_seconds = 0;
+    for (uint32_t i = 0; job->state == JOB_RUNNING && i < job->map.count; i++)
+        boot_seconds =
+            max32(boot_seconds, cluster->node_states[job->map.shares[i].node].boot_seconds);
+    alloc.end += boot_seconds;
     for (uint32_t i = 0; i < job->map.count; i++) {
         alloc.share = &job->map.shares[i];
         alloc.gres = running_job_gres(cluster, running_job, alloc.share);
-        struct node_alloc on_node = alloc;
-        if (job->state == JOB_RUNNING)
-            on_node.end += cluster->node_states[alloc.share->node].boot_seconds;
-        allocation_add(cluster, &on_node);
+        allocation_add(cluster, &alloc);
         if (recent)
             cluster->node_states[alloc.share->node].recent_cpus += alloc.share->cpus;
     }
-    licenses_change(cluster, running_job->licenses, alloc.start, alloc.end, -1);
 }
 
 /* The partitions that a list names, NULL-terminated. */

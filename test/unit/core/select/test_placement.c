@@ -280,6 +280,18 @@ Test(node_choice, a_job_holds_a_sleeping_node_for_its_boot_time_too)
     EXPECT_PROMISE(next, HOUR + 5 * MINUTE);
 }
 
+Test(node_choice, a_started_job_holds_its_awake_nodes_until_the_others_have_booted)
+{
+    site_open("");
+    NODES("n[1-2]", .cpus = 1);
+    node_named("n2")->power = POWER_WAKING;
+    node_named("n2")->boot_seconds = 5 * MINUTE;
+    RUNNING("n1,n2", .limit = HOUR);
+    uint32_t next = SUBMIT();
+    plan_now();
+    EXPECT_PROMISE(next, HOUR + 5 * MINUTE);
+}
+
 Test(node_choice, only_the_lln_partition_spreads_its_jobs)
 {
     site_open("");
