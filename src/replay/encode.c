@@ -160,6 +160,7 @@ char *replay_encode(const struct plan *plan, const char *config_text)
         .now = snapshot->now,
         .srun_deals_tasks = snapshot->srun_deals_tasks,
         .whole_nodes = snapshot->whole_nodes,
+        .fills_cores = snapshot->fills_cores,
         .topology_optional = snapshot->topology_optional,
         .block_nodes = snapshot->block_nodes,
         .total_usage = snapshot->total_usage,

@@ -45,6 +45,7 @@ static const struct json_field heading_fields[] = {
     {KEYED("needs_fences", srun_deals_tasks, BOOL)},
     {.key = "allocates_by_tasks", .type = FIELD_RETIRED},
     {PLAIN(whole_nodes, BOOL)},
+    {PLAIN(fills_cores, BOOL)},
     {PLAIN(topology_optional, BOOL)},
     {PLAIN(block_nodes, U32)},
     {PLAIN(total_usage, REAL)},

@@ -50,7 +50,7 @@ struct saved_heading {
     double total_usage;
     struct recent_waits waits;
     const char *config_text;
-    bool topology_optional;
+    bool topology_optional, fills_cores;
     uint32_t block_nodes;
     struct slurm_policy slurm;
 };

@@ -73,6 +73,7 @@ static bool read_heading(struct reader *reader, json_t *json)
     snapshot->now = heading.now;
     snapshot->srun_deals_tasks = heading.srun_deals_tasks;
     snapshot->whole_nodes = heading.whole_nodes;
+    snapshot->fills_cores = heading.fills_cores;
     snapshot->topology_optional = heading.topology_optional;
     snapshot->block_nodes = heading.block_nodes;
     snapshot->total_usage = heading.total_usage;

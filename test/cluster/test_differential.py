@@ -55,9 +55,9 @@ class Side:
             step = HET_STEP if len(components) > 1 else "srun"
             if step == "srun" and "arbitrary" in components[0]:
                 step += f" {components[0]}"  # srun does not inherit the list
-            script = f"timeout 40 {step} true && : >{number}.ok"
+            script = f"timeout 40 {step} true && : >./{number}.ok"
             words = " : ".join(f"-t 2 {shlex.join(options.split())}" for options in components)
-            lines.append(f"echo {number} $(sbatch --parsable -o {number}.out {words} "
+            lines.append(f"echo {number} $(sbatch --parsable -o ./{number}.out {words} "
                          f"--wrap {shlex.quote(script)} 2>/dev/null)")
         for line in self.cluster.run(["sh", "-c", "\n".join(lines)]).splitlines():
             number, *job = line.split()
@@ -95,7 +95,22 @@ class Side:
         job, output = self.jobs[number], self.cluster.out / f"{number}.out"
         if job in self.states():
             return f"job {job} waits: {self.cluster.field(job, '%r')}"
-        return f"job {job} failed: {output.read_text() if output.exists() else 'no output'}"
+        return (f"job {job} failed on {self.cluster.cpus_of(job)}:"
+                f" {output.read_text() if output.exists() else 'no output'}")
+
+
+def fails_alike(ours, theirs, number, components):
+    """On some nodes, Slurm's own srun fails for some requests. True if the job failed under
+    wikisched, and backfill starts it on the same nodes and it fails there too."""
+    job = ours.jobs.get(number)
+    if len(components) > 1 or not job or job in ours.states():
+        return False
+    others = set(made_up.NODES) - set(ours.cluster.cpus_of(job))
+    theirs.submit({-number - 1: [f"{components[0]} -x {','.join(others)}"]})
+    theirs.settle()
+    again = theirs.jobs.get(-number - 1)
+    return (again and again not in theirs.states() and not theirs.succeeded(-number - 1)
+            and theirs.cluster.cpus_of(again).keys() == ours.cluster.cpus_of(job).keys())
 
 
 def compare(ours, theirs, requests):
@@ -109,13 +124,16 @@ def compare(ours, theirs, requests):
     theirs.submit(doubtful)
     theirs.settle()
     owed = [number for number in doubtful if theirs.succeeded(number)]
+    # What Slurm accepts can depend on the running jobs, which the two sides now have in common.
+    ours.submit({number: requests[number] for number in owed if number not in ours.jobs})
     try:
         wait_for(lambda: not {ours.jobs.get(number) for number in owed} & set(ours.states()),
                  "the jobs that ran under backfill", 20)
     except AssertionError:
         pass  # they are named below
     findings = [f"{' : '.join(requests[number])}: {ours.story(number)}" for number in owed
-                if not ours.succeeded(number)]
+                if not ours.succeeded(number)
+                and not fails_alike(ours, theirs, number, requests[number])]
     for side in (ours, theirs):
         if left := list(side.states()):
             side.cluster.cancel(*left)

@@ -89,7 +89,11 @@ def test_a_range_of_nodes_with_overcommit_has_a_cpu_on_each_node(mixed):
 
 
 def test_requests_for_sockets_start_wherever_slurm_lets_them(mixed):
-    assert mixed.cpus_of(as_planned(mixed, "-N1 -n4 --ntasks-per-socket=1")) == {"g1": {0, 1, 4, 5}}
+    if mixed.slurm_version() < (23, 2):
+        job = as_planned(mixed, "-N1 -n4 --ntasks-per-socket=1")
+        assert mixed.cpus_of(job) == {"g1": {0, 1, 4, 5}}
+        mixed.cancel()
+    assert len(mixed.nodes_of(as_planned(mixed, "-N2-4 --ntasks-per-node=1 --spread-job"))) == 2
     mixed.cancel()
     as_planned(mixed, "-w g1 --gres=gpu:1")
     job = as_planned(mixed, "-w g1 --gpus-per-socket=1 --sockets-per-node=2")
@@ -100,6 +104,14 @@ def test_arbitrary_tasks_get_enough_cpus_on_the_listed_nodes(mixed):
     as_planned(mixed, "-w n3")
     assert mixed.task_map("-m arbitrary -n4 -w g1,g1,g1,n3") == {"g1": 3, "n3": 1}
     mixed.assert_planned_alone()
+
+
+def test_a_node_list_may_be_longer_than_the_job_needs(mixed):
+    if mixed.slurm_version() < (23, 2):
+        pytest.skip("this Slurm rejects such a job")
+    as_planned(mixed, "-w n3 -n2")
+    assert mixed.nodes_of(as_planned(mixed, "-N1 -w n3,s5")) == ["s5"]
+    assert mixed.query("try -N1 -t5 -w n3,s5")["node_list"] == "s5"
 
 
 def test_prefer_gives_way_when_the_preferred_nodes_are_busy(mixed):
@@ -206,6 +218,10 @@ def test_jobs_keep_to_blocks_and_segments(make_cluster):
     cluster.cancel(segments, other)
     cluster.wait_for_state(whole, "RUNNING")
     assert cluster.field(whole, "%N") == "n[4-6]"
+    cluster.cancel()
+    for node in ("n2", "n5"):
+        cluster.running(f"-w {node}")
+    assert len(cluster.nodes_of(cluster.running("-N2 --contiguous -x n4"))) == 2
     cluster.assert_planned_alone()
 
 

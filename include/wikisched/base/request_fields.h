@@ -73,7 +73,9 @@
     X(ARBITRARY, "arbitrary", "arbitrary", "--distribution=arbitrary")                             \
     /* The memory is Slurm's default, which a partition's DefMemPerGPU replaces. */                \
     X(DEFAULT_MEMORY, "defaultmemory", "default_memory", NULL)                                     \
-    X(ENFORCE_BINDING, "enforcebinding", "enforce_binding", "--gres-flags=enforce-binding")
+    X(ENFORCE_BINDING, "enforcebinding", "enforce_binding", "--gres-flags=enforce-binding")        \
+    /* required_nodes names more nodes than it needs, and it gets some of those. */                \
+    X(FROM_LIST, "fromlist", "from_list", NULL)
 
 enum request_flag_bit {
 #define X(name, ...) REQUEST_BIT_##name,

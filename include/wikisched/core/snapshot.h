@@ -345,6 +345,8 @@ struct snapshot {
     /* Slurm is given each node's cores, and srun deals the tasks over them. This is false with the
      * wiki2 plugin of Slurm 16.05 and earlier, which is given the tasks themselves. */
     bool srun_deals_tasks;
+    /* Slurm rounds --ntasks-per-socket up to whole cores for all jobs, not just those with GRES. */
+    bool fills_cores;
     bool whole_nodes;       /* select/linear */
     uint32_t private_data;  /* enum private_data */
     uint32_t slurm_uid;     /* of SlurmUser */

@@ -58,6 +58,7 @@ enum wiki_cluster_flag {
     WIKI_CLUSTER_NO_MEMORY = 1 << 2,   /* Slurm does not count memory as a resource */
     WIKI_CLUSTER_BY_TASKS = 1 << 3,    /* Slurm allocates cores for tasks, not for CPUs */
     WIKI_CLUSTER_TOPOLOGY_OPTIONAL = 1 << 4,
+    WIKI_CLUSTER_FILLS_CORES = 1 << 5, /* as in struct snapshot */
 };
 
 struct wiki_cluster {

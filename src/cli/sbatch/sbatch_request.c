@@ -237,6 +237,8 @@ static void add_nodes(struct sbatch_reading *reading)
     } else if (tasks) {
         nodes = (struct node_range){MIN(nodes.least, tasks), MIN(nodes.most, tasks)};
     }
+    set_flag(reading, "from_list",
+             required && !arbitrary && count_distinct_hosts(required) > nodes.least);
     set_number(reading, "tasks", tasks);
     set_number(reading, "min_nodes", nodes.least);
     set_number(reading, "max_nodes", nodes.most);

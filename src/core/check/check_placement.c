@@ -39,7 +39,7 @@ int64_t check_gres_of_share(struct checker *checker, const struct request *reque
     return is_total ? share->job_gres : 0;
 }
 
-/* Without --ntasks-per-node, Slurm lets further tasks fill a socket's last core. */
+/* Without --ntasks-per-node, Slurm may let further tasks fill a socket's last core. */
 static uint64_t most_tasks_on_a_socket(const struct request *request, const struct node *node)
 {
     uint64_t task_cpus = request->cpus_per_task ? request->cpus_per_task : 1;

@@ -112,13 +112,20 @@ static bool check_named_nodes(const struct checked_map *placement)
     struct checker *checker = placement->checker;
     const struct hosts *required = check_hosts(checker, placement->request->required_nodes);
     const struct hosts *excluded = check_hosts(checker, placement->request->excluded_nodes);
+    bool needs_all = !(placement->request->flags & REQUEST_FROM_LIST);
+    uint32_t listed = 0;
 
-    if (required->names_unknown_node)
+    if (required->names_unknown_node && needs_all)
         return FAULT(placement, "requires a node that does not exist");
-    for (uint32_t i = 0; i < required->count; i++)
-        if (!check_map_uses(placement->map, required->nodes[i]))
+    for (uint32_t i = 0; i < required->count; i++) {
+        bool is_used = check_map_uses(placement->map, required->nodes[i]);
+        listed += is_used;
+        if (!is_used && needs_all)
             return FAULT(placement, "does not get %s, which it requires",
                          check_node_name(checker, required->nodes[i]));
+    }
+    if (!needs_all && required->count && listed < placement->map->count)
+        return FAULT(placement, "is put on a node that is not in its list");
     for (uint32_t i = 0; i < excluded->count; i++)
         if (check_map_uses(placement->map, excluded->nodes[i]))
             return FAULT(placement, "is put on %s, which it excludes",
@@ -130,8 +137,10 @@ static bool check_counts(const struct checked_map *placement)
 {
     const struct request *request = placement->request;
     const struct task_map *map = placement->map;
-    uint64_t least_nodes =
-        larger(request->min_nodes, check_hosts(placement->checker, request->required_nodes)->count);
+    uint64_t least_nodes = request->min_nodes;
+    if (!(request->flags & REQUEST_FROM_LIST))
+        least_nodes =
+            larger(least_nodes, check_hosts(placement->checker, request->required_nodes)->count);
 
     if (map->count < least_nodes ||
         (request->max_nodes && map->count > larger(request->max_nodes, least_nodes)))
@@ -169,6 +178,7 @@ static bool check_node_group(const struct checked_map *placement)
         !(*prefer && check_constraint_met(placement->checker, prefer, map)))
         return FAULT(placement, "is put on nodes that do not satisfy '%s'", constraint);
     if (placement->request->flags & REQUEST_CONTIGUOUS &&
+        !placement->checker->snapshot->block_nodes &&
         map->shares[map->count - 1].node - map->shares[0].node >= map->count)
         return FAULT(placement, "is put on nodes that are not contiguous");
     return true;

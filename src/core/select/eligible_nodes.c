@@ -174,6 +174,13 @@ static void fill_eligible_nodes(const struct eligible_nodes_table *eligible_tabl
     /* Excluding a node that does not exist is harmless. */
     if (eligible->key.excluded_nodes)
         (void)cluster_read_hosts(cluster, eligible->key.excluded_nodes, eligible->excluded);
+    if (eligible->key.listed_nodes) {
+        uint64_t *listed = cluster_new_bitmap(cluster);
+        (void)cluster_read_hosts(cluster, eligible->key.listed_nodes, listed);
+        uint64_t *others = cluster_copy_bitmap(cluster, cluster->all_nodes);
+        bitmap_and_not(others, listed, cluster->bitmap_words);
+        bitmap_or(eligible->excluded, others, cluster->bitmap_words);
+    }
 
     const uint64_t *permitted = permitted_nodes(cluster, eligible);
     const char *constraint = cluster_text(cluster, eligible->key.constraint);

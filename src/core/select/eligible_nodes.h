@@ -26,6 +26,8 @@ struct eligible_nodes_key {
     name_id site_partitions; /* a word: for each, '0' if closed, '1' if open, '2' to try first */
     name_id prefer;
     uint32_t obeys_topology;
+    name_id listed_nodes; /* the only ones that it may get; none: any */
+    uint32_t unused;      /* a key has no padding */
 };
 
 struct eligible_nodes {

@@ -13,15 +13,21 @@ static uint32_t cores_per_task(const struct shape *shape, const struct node_stat
     return (uint32_t)divide_up(shape->cpus_per_task, fit_threads(shape, node_state));
 }
 
+/* The cores that --ntasks-per-socket takes of each socket. */
+static int64_t socket_cores(const struct shape *shape, const struct node_state *node_state)
+{
+    return divide_up(product(shape->key.request.tasks_per_socket, shape->cpus_per_task),
+                     fit_threads(shape, node_state));
+}
+
 /* The most tasks on one socket, for a job with --ntasks-per-socket. */
 static uint32_t socket_tasks(const struct shape *shape, const struct node_state *node_state)
 {
     const struct request *request = &shape->key.request;
-    if (!(request->flags & REQUEST_LENIENT) || request->tasks_per_node)
+    if (!(request->flags & REQUEST_LENIENT) || !shape->may_fill_cores)
         return request->tasks_per_socket;
-    uint32_t threads = fit_threads(shape, node_state);
-    int64_t cores = divide_up(product(request->tasks_per_socket, shape->cpus_per_task), threads);
-    return clamp32(product(cores, threads) / shape->cpus_per_task);
+    return clamp32(product(socket_cores(shape, node_state), fit_threads(shape, node_state)) /
+                   shape->cpus_per_task);
 }
 
 /* Slurm wants room for all of --ntasks-per-node, even if the job has fewer tasks. */
@@ -73,6 +79,10 @@ static uint32_t cpus_for_tasks(const struct shape *shape, const struct node_stat
     /* --core-spec replaces what the node itself keeps back. */
     int64_t cpus = max64(product(node->sockets, socket_cpus), node_state->cpus) -
                    product(request->core_spec, node_state->core_threads) - request->thread_spec;
+    if (request->tasks_per_socket && node->sockets && !shape->exclusive &&
+        !gives_whole_sockets(node_state))
+        cpus = min64(cpus, product(product(node->sockets, socket_cores(shape, node_state)),
+                                   node_state->core_threads));
     if (is_bound(shape, node_state)) {
         int64_t sockets = most_gpu_sockets(shape, node_state);
         /* Slurm takes a node's GPUs from as few sockets as it can, unless each needs CPUs. */
@@ -87,8 +97,8 @@ static uint32_t cpus_for_tasks(const struct shape *shape, const struct node_stat
 static uint32_t whole_cores(const struct shape *shape, const struct node_state *node_state,
                             uint32_t cpus)
 {
-    /* With specialized cores, even CR_Socket gives a job what is left of a socket. */
-    if (node_state->threads > 1 && !shape->key.request.core_spec && !shape->key.request.thread_spec)
+    /* With CR_Socket, specialized cores leave part of a socket, which an idle node gives too. */
+    if (node_state->threads > 1 && (cpus != node_state->cpus || !gives_whole_sockets(node_state)))
         cpus -= cpus % node_state->threads;
     if (shape->minds_sockets)
         cpus = fit_hardware(shape, node_state) ? min32(cpus, cpus_for_tasks(shape, node_state)) : 0;
@@ -236,9 +246,9 @@ uint32_t fit_without_gres(const struct cluster *cluster, const struct shape *sha
     if (shape->exclusive && node_state->cpus > shape->most_cpus)
         return 0;
     uint32_t cpus = min32((uint32_t)free[STEP_CPUS], shape->most_cpus);
+    cpus = cpus_with_memory(cluster, shape, node_state, cpus, free[STEP_MEMORY]);
     if (shape->minds_sockets && !is_worth_a_look(cluster, shape, node_state, cpus))
         return 0;
-    cpus = cpus_with_memory(cluster, shape, node_state, cpus, free[STEP_MEMORY]);
     uint32_t tasks = fit_in_cpus(shape, node_state, cpus);
     return tasks >= shape->least_tasks ? tasks : 0;
 }
@@ -289,6 +299,19 @@ static void keep_to_gpu_sockets(const struct shape *shape, const struct node_sta
     free[node_state->gpu_column] = min64(free[node_state->gpu_column], gpus);
 }
 
+/* Of a total such as --gpus, Slurm takes from a socket only the GPUs whose CPUs that socket has,
+ * unless this leaves none. */
+static void keep_to_served_gpus(const struct shape *shape, const struct node_state *node_state,
+                                const struct free_socket *sockets, int64_t *free)
+{
+    int64_t gpus = 0;
+    for (uint32_t i = 0; i < node_state->node->sockets; i++)
+        gpus += min64(sockets[i].gpus, product(sockets[i].cores, node_state->core_threads) /
+                                           shape_cpus_per_total_gpu(shape));
+    if (gpus)
+        free[node_state->gpu_column] = min64(free[node_state->gpu_column], gpus);
+}
+
 uint32_t fit_in_sockets(const struct shape *shape, const struct node_state *node_state,
                         struct free_socket *sockets, int64_t *free)
 {
@@ -296,13 +319,14 @@ uint32_t fit_in_sockets(const struct shape *shape, const struct node_state *node
         return 0;
     if (is_bound(shape, node_state))
         keep_to_gpu_sockets(shape, node_state, sockets, free);
+    if (shape_cpus_per_total_gpu(shape))
+        keep_to_served_gpus(shape, node_state, sockets, free);
     uint32_t each = socket_tasks(shape, node_state);
     uint32_t threads = fit_threads(shape, node_state);
-    int64_t socket_cores = divide_up(product(each, shape->cpus_per_task), threads);
     int64_t cores = 0, task_cores = 0, tasks = 0;
     for (uint32_t i = 0; i < node_state->node->sockets; i++) {
         cores += sockets[i].cores;
-        task_cores += min64(sockets[i].cores, socket_cores);
+        task_cores += min64(sockets[i].cores, socket_cores(shape, node_state));
         tasks += min64(product(sockets[i].cores, threads), each);
     }
     if (!allow_tasks_per_node(shape, tasks))
@@ -356,6 +380,8 @@ struct node_share fit_share_with_gres(const struct cluster *cluster, const struc
         if (shape->socket_gpus && gives_whole_sockets(node_state))
             units = max64(units, min32(request->sockets_per_node, tasks));
         share.cpus = clamp32(units * node_state->threads);
+        if (gives_whole_sockets(node_state) && cores * node_state->core_threads <= node_state->cpus)
+            share.cpus = min32(share.cpus, node_state->cpus);
     }
     share.memory_mb = clamp32(max64(memory_for(cluster, shape, node_state, share.cpus),
                                     product(gpus, request->memory_per_gpu_mb)));

@@ -94,6 +94,9 @@ void request_add_implied(struct cluster *cluster, const struct partition *partit
         request->flags &= ~(uint32_t)REQUEST_OVERSUBSCRIBE;
     if (!request->required_nodes)
         request->flags &= ~(uint32_t)REQUEST_ARBITRARY;
+    /* With blocks, Slurm goes by nothing else. */
+    if (cluster->snapshot->block_nodes)
+        request->flags &= ~(uint32_t)REQUEST_CONTIGUOUS;
     if (!cluster->topology.depth || cluster->snapshot->block_nodes)
         request->switches = 0;
     if (!cluster->topology.depth || !cluster->snapshot->block_nodes)

@@ -23,7 +23,7 @@ static void refuse(struct shape *shape, const char *fault)
 
 static void read_required_nodes(struct cluster *cluster, struct shape *shape)
 {
-    if (!shape->key.request.required_nodes)
+    if (!shape->key.request.required_nodes || shape->key.request.flags & REQUEST_FROM_LIST)
         return;
     uint64_t *nodes = cluster_new_bitmap(cluster);
     if (!cluster_read_hosts(cluster, shape->key.request.required_nodes, nodes))
@@ -170,12 +170,15 @@ static void normalise(const struct cluster *cluster, struct shape *shape)
         shape->jobs_per_cpu = partition->jobs_per_cpu;
     bool by_sockets = request->sockets_per_node > 1 || request->cores_per_socket > 1 ||
                       request->tasks_per_socket || request->gres_per_socket ||
+                      shape_cpus_per_total_gpu(shape) ||
                       (request->flags & REQUEST_ENFORCE_BINDING && shape->gpus);
     shape->minds_sockets =
         by_sockets || request->threads_per_core > 1 || request->tasks_per_core > 1 ||
         request->core_spec || request->thread_spec ||
         (shape->least_cpus && (request->threads_per_core || request->tasks_per_core));
     shape->minds_free_sockets = by_sockets && !shape->jobs_per_cpu && !shape->exclusive;
+    shape->may_fill_cores = request->tasks_per_socket && !request->tasks_per_node &&
+                            (cluster->snapshot->fills_cores || shape->gres->count);
     bool slurms_choice = cluster->policy->allocation == ALLOCATE_AS_SLURM;
     shape->least_loaded = slurms_choice && partition && partition->least_loaded;
     shape->compact = shape->eligible->key.obeys_topology && shape->max_nodes > 1 &&
@@ -324,10 +327,17 @@ static void fill_shape(struct shapes *shapes, struct cluster *cluster, struct sh
     const struct request *request = &shape->key.request;
     shape->eligible = eligible_nodes_for(
         &shapes->eligible_table, cluster,
-        &(struct eligible_nodes_key){shape->key.partition, shape->key.access->required_resv_nodes,
-                                     request->constraint, request->excluded_nodes, request->disk_mb,
-                                     shape->key.site_partitions, request->prefer,
-                                     obeys_topology(cluster, &shape->key)});
+        &(struct eligible_nodes_key){.partition = shape->key.partition,
+                                     .required_resv_nodes = shape->key.access->required_resv_nodes,
+                                     .constraint = request->constraint,
+                                     .excluded_nodes = request->excluded_nodes,
+                                     .disk_mb = request->disk_mb,
+                                     .site_partitions = shape->key.site_partitions,
+                                     .prefer = request->prefer,
+                                     .obeys_topology = obeys_topology(cluster, &shape->key),
+                                     .listed_nodes = request->flags & REQUEST_FROM_LIST
+                                                         ? request->required_nodes
+                                                         : NO_NAME});
     read_gres(cluster, shape);
     read_node_counts(cluster, shape);
     shape->licenses = licenses_needed(&shapes->licenses, cluster, request, shape->key.license);

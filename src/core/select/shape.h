@@ -43,6 +43,7 @@ struct shape {
     bool widest;             /* takes as many nodes as it can, not as few */
     bool minds_sockets;      /* the sockets and cores of a node may limit it */
     bool minds_free_sockets; /* so may the place of its free cores and GPUs */
+    bool may_fill_cores;     /* Slurm would round its --ntasks-per-socket up to whole cores */
     bool least_loaded;       /* takes the least loaded nodes first */
     bool compact;            /* takes nodes under as few switches as it can */
     uint32_t jobs_per_cpu;   /* that may share a CPU with it, itself included; 0 if none may */
@@ -90,15 +91,14 @@ void shapes_init(struct shapes *shapes, struct cluster *cluster);
 struct shape *shape_for(struct shapes *shapes, struct cluster *cluster,
                         const struct shape_key *key);
 
-/* Slurm rounds a socket's tasks up to whole cores. It also gives GPUs only on the sockets that the
- * job gets, which on a busy node can be fewer than --sockets-per-node. The planner first tries to
- * give such a job all that it asked for, and then its shape with REQUEST_LENIENT. */
+/* Slurm may round a socket's tasks up to whole cores. It also gives GPUs only on the sockets that
+ * the job gets, which on a busy node can be fewer than --sockets-per-node. The planner first tries
+ * to give such a job all that it asked for, and then its shape with REQUEST_LENIENT. */
 static inline bool shape_can_be_lenient(const struct shape *shape)
 {
     const struct request *request = &shape->key.request;
     return !(request->flags & REQUEST_LENIENT) &&
-           ((request->tasks_per_socket && !request->tasks_per_node) ||
-            (request->gres_per_socket && request->sockets_per_node > 1));
+           (shape->may_fill_cores || (request->gres_per_socket && request->sockets_per_node > 1));
 }
 
 static inline bool shape_requires(const struct shape *shape, uint32_t node)
@@ -110,6 +110,16 @@ static inline bool shape_requires(const struct shape *shape, uint32_t node)
 static inline bool shape_gres_varies(const struct shape *shape)
 {
     return shape->split_gres || shape->if_free;
+}
+
+/* The CPUs that come with each GPU of a total such as --gpus; 0 if it asks for no such thing. */
+static inline int64_t shape_cpus_per_total_gpu(const struct shape *shape)
+{
+    const struct request *request = &shape->key.request;
+    if (!shape->gpus || !shape->gpus->count_per_job)
+        return 0;
+    return request->cpus_per_gpu ? request->cpus_per_gpu
+                                 : product(request->tasks_per_gpu, shape->cpus_per_task);
 }
 
 /* Whether a map must meet more than a number of nodes and tasks, --nodelist and --contiguous. */

@@ -165,6 +165,7 @@ struct snapshot *record_cache_snapshot(const struct record_cache *cache, int64_t
     snapshot->whole_nodes = flags & WIKI_CLUSTER_WHOLE_NODES;
     snapshot->private_data = record_cache_cluster(cache).private_data;
     snapshot->slurm_uid = record_cache_cluster(cache).slurm_uid;
+    snapshot->fills_cores = flags & WIKI_CLUSTER_FILLS_CORES;
     snapshot->topology_optional = flags & WIKI_CLUSTER_TOPOLOGY_OPTIONAL;
     snapshot->block_nodes = record_cache_cluster(cache).block_nodes;
     snapshot->slurm = record_cache_cluster(cache).policy;

@@ -11,8 +11,8 @@ enum {
 
 /* Each list is in the order of its enum. */
 const char *const refusal_names[] = {"job", "passing", "node", "state", "unsure", "limit", NULL};
-static const char *const cluster_flags[] = {"readonly", "wholenodes",   "nomemory",
-                                            "bytasks",  "topooptional", NULL};
+static const char *const cluster_flags[] = {"readonly",     "wholenodes", "nomemory", "bytasks",
+                                            "topooptional", "fillscores", NULL};
 static const char *const private_data_words[] = {PRIVATE_DATA_WORDS, NULL};
 static const char *const node_states[] = {"idle", "running", "completing", "drained",
                                           "down", "unknown", NULL};

@@ -67,6 +67,7 @@ static bool put_cluster(const struct slurm_config *config)
         .cluster = {.flags = (config->whole_nodes ? WIKI_CLUSTER_WHOLE_NODES : 0) |
                              (config->topology_optional ? WIKI_CLUSTER_TOPOLOGY_OPTIONAL : 0) |
                              (config->counts_memory ? 0 : WIKI_CLUSTER_NO_MEMORY) |
+                             (SLURM_FILLS_CORES ? WIKI_CLUSTER_FILLS_CORES : 0) |
                              (SLURM_ALLOCATES_BY_TASKS ? WIKI_CLUSTER_BY_TASKS : 0),
                     .slurm_version = config->version,
                     .block_nodes = config->topology.block_nodes,

@@ -16,6 +16,8 @@
 /* From this release on, Slurm allocates cores for a job's tasks, and not for its CPUs. */
 #define SLURM_ALLOCATES_BY_TASKS (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 11, 1))
 
+#define SLURM_FILLS_CORES (SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(23, 2, 5))
+
 /* Exported, but not declared in the public header. */
 const char *slurm_job_state_string(uint32_t state);
 void slurm_xfree(void **pointer);

@@ -217,9 +217,10 @@ static bool allocate_picked_cores(job_record_t *job, struct ordered_map *map, ui
     uint32_t min_cpus = details->min_cpus, max_cpus = details->max_cpus;
     /* Without room to spare, the selector saves CPUs for later nodes that have fewer threads. */
     details->max_cpus = max_cpus == NO_VAL ? INT32_MAX : max_cpus;
-    /* These ask for free cores beyond those that the job takes, and the picking has seen them. */
+    /* These count free cores beyond those that the job takes, and the picking has seen to them. */
     multi_core_data_t layout = *details->mc_ptr;
     details->mc_ptr->sockets_per_node = details->mc_ptr->cores_per_socket = NO_VAL16;
+    details->mc_ptr->ntasks_per_socket = INFINITE16;
     if (job->tres_per_socket)
         details->mc_ptr->sockets_per_node = layout.sockets_per_node;
     swap_usable_cores(map);
@@ -336,12 +337,24 @@ static bool allocate_exactly(job_record_t *job, struct ordered_map *map, uint32_
     return settled;
 }
 
+/* Whether Slurm's own layout on the map's nodes takes no more CPUs of any than were planned. */
+static bool own_layout_keeps_to_plan(job_record_t *job, const struct ordered_map *map)
+{
+    bool keeps = rehearse(job, map->nodes, SELECT_MODE_RUN_NOW) && job->job_resrcs &&
+                 job->job_resrcs->nhosts == map->count;
+    for (uint32_t i = 0; keeps && i < map->count; i++)
+        keeps = job->job_resrcs->cpus[i] <= map->items[i].cpus;
+    return keeps;
+}
+
 static int allocate_on_required_nodes(job_record_t *job, struct ordered_map *map,
                                       uint32_t scheduler, bool *exact)
 {
     *exact = !needs_picked_cores(job, map);
     int error = SLURM_SUCCESS;
-    if (!*exact && allocate_exactly(job, map, scheduler, &error)) {
+    /* A part of a job can fail a test that the whole passes. */
+    if (!*exact && allocate_exactly(job, map, scheduler, &error) &&
+        (error != ESLURM_NODES_BUSY || !own_layout_keeps_to_plan(job, map))) {
         *exact = true;
         return error;
     }
@@ -358,7 +371,9 @@ static int allocate_on_required_nodes(job_record_t *job, struct ordered_map *map
 static void fill_sockets_in_turn(job_details_t *details)
 {
     uint32_t base = details->task_dist & SLURM_DIST_STATE_BASE;
-    if (slurm_conf.select_type_param & SELECT_SOCKET &&
+    bool limits_sockets = details->mc_ptr && details->mc_ptr->ntasks_per_socket &&
+                          details->mc_ptr->ntasks_per_socket < NO_VAL16;
+    if (slurm_conf.select_type_param & SELECT_SOCKET && !limits_sockets &&
         (base == SLURM_DIST_UNKNOWN || base == SLURM_DIST_BLOCK || base == SLURM_DIST_CYCLIC))
         details->task_dist =
             (details->task_dist & SLURM_DIST_STATE_FLAGS) |

@@ -102,6 +102,8 @@ static void describe_hidden_options(const job_info_t *job, const struct job_entr
         struct names *distinct = names_create();
         hostlist_each(asked->nodes, note_repeat, distinct);
         record->flags |= names_count(distinct) <= listed ? WIKI_JOB_ARBITRARY : 0;
+        if (SLURM_SINCE(23, 2) && names_count(distinct) - 1 > asked->min_nodes)
+            record->flags |= WIKI_JOB_FROM_LIST;
         names_destroy(distinct);
     }
     if (entry->state == JOB_PENDING && record->tasks_per_node > 1 &&
@@ -156,6 +158,10 @@ void describe_request(struct arena *arena, const job_info_t *job, const struct j
     record->nice = asked->nice;
     record->flags |= sharing_flags(job) | (job->contiguous == 1 ? WIKI_JOB_CONTIGUOUS : 0) |
                      (job->bitflags & SPREAD_JOB ? WIKI_JOB_SPREAD : 0);
+    /* Slurm counts such a job's tasks for its fewest nodes, and spreads it over no more than that.
+     */
+    if (job->bitflags & SPREAD_JOB && record->tasks_per_node && asked->tasks)
+        record->max_nodes = MIN(record->max_nodes, MAX(asked->tasks, asked->min_nodes));
     /* Slurm moves the partition that a job runs in to the front of its list. */
     record->partitions =
         entry->state == JOB_PENDING

@@ -497,6 +497,7 @@ Test(sockets, tasks_share_the_cores_of_a_socket_only_if_the_job_cannot_start_oth
     NODES("n[1-2]", .cpus = 8, .threads = 2);
     set_hardware("n1", 2, 2, 2);
     set_hardware("n2", 2, 2, 2);
+    site.snapshot->fills_cores = true;
     const struct request one_each = {.tasks_per_socket = 1};
     uint32_t apart = SUBMIT(.tasks = 4, .more = one_each);
     uint32_t together = SUBMIT(.nodes = 1, .tasks = 4, .more = one_each);
@@ -552,4 +553,38 @@ Test(sockets, the_cores_of_a_job_that_starts_in_the_same_pass_could_be_on_any_so
     plan_now();
     EXPECT_PROMISE(unsure, 1);
     EXPECT_START(sure, "n1*1");
+}
+
+Test(node_choice, a_list_that_is_longer_than_the_job_needs_offers_a_choice)
+{
+    site_open("");
+    NODES("n[1-4]", .cpus = 1);
+    RUNNING("n2", .limit = HOUR);
+    const struct job_spec spec = {.nodes = 1, .with = "n[1-2]", .request_flags = REQUEST_FROM_LIST};
+    uint32_t first = site_submit(spec), second = site_submit(spec);
+    plan_now();
+    EXPECT_START(first, "n1*1");
+    EXPECT_PROMISE(second, HOUR);
+}
+
+Test(sockets, with_cr_socket_an_idle_node_gives_what_specialized_cores_leave_of_a_socket)
+{
+    site_open("");
+    NODES("n1", .cpus = 4, .threads = 5);
+    set_hardware("n1", 1, 5, 1);
+    uint32_t job = SUBMIT(.cpus_per_task = 3);
+    plan_now();
+    cr_expect_eq(share_of(job, 0)->cpus, 4);
+}
+
+Test(sockets, a_total_of_gpus_takes_only_those_whose_socket_has_their_cpus)
+{
+    site_open("");
+    NODES("g1", .cpus = 8, .gres = "gpu:4");
+    set_hardware("g1", 2, 4, 1);
+    node_named("g1")->gres_sockets = named("gpu:0,gpu:1");
+    holds(RUNNING("g1*2", .gres = "gpu:2", .limit = HOUR), "0-1", "0,0");
+    uint32_t job = SUBMIT(.more = {.gres_per_job = named("gpu:2"), .cpus_per_gpu = 3});
+    plan_now();
+    EXPECT_PROMISE(job, HOUR);
 }
