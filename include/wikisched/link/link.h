@@ -62,6 +62,9 @@ void link_close(struct link *link);
 struct link_poll {
     const char *error; /* NULL if it succeeded; else one printable line, the same for one cause */
     bool changed;      /* since the last poll that succeeded */
+    /* A passing change frees nothing and asks for nothing: a job has begun to run or to complete.
+     * Any other change is a lasting one. */
+    bool has_passing_change, has_lasting_change;
     bool
         restarted; /* another bridge answered it than the last poll, so Slurm may have lost state */
     bool unsettled; /* a job is completing, or a node is yet to report: poll soon */

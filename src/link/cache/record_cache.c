@@ -55,7 +55,7 @@ struct record_cache *record_cache_create(bool from_stock)
 {
     struct record_cache *cache = xcalloc(1, sizeof *cache);
     cache->from_stock = from_stock;
-    cache->changed = true;
+    cache->has_lasting_change = true;
     cache->names = names_create();
     return cache;
 }
@@ -83,14 +83,27 @@ static struct cache_item *find(const struct record_cache *cache, enum wiki_kind 
     return item;
 }
 
+static void drop_item(struct record_cache *cache, enum wiki_kind kind, struct cache_item *item)
+{
+    HASH_DEL(cache->items[kind], item);
+    cache->unsettled -= item->unsettled;
+    free(item);
+}
+
 static void remove_item(struct record_cache *cache, enum wiki_kind kind, struct cache_item *item)
 {
     if (!item)
         return;
-    HASH_DEL(cache->items[kind], item);
-    cache->unsettled -= item->unsettled;
-    cache->changed = true;
-    free(item);
+    drop_item(cache, kind, item);
+    cache->has_lasting_change = true;
+}
+
+static bool is_passing(enum wiki_kind kind, const union cache_item_data *data)
+{
+    if (kind == WIKI_NODE)
+        return data->node.node.state == NODE_COMPLETING;
+    return kind == WIKI_JOB &&
+           (data->job.job.state == JOB_RUNNING || data->job.job.state == JOB_COMPLETING);
 }
 
 static bool is_unsettled(enum wiki_kind kind, const union cache_item_data *data)
@@ -110,14 +123,15 @@ static void store(struct record_cache *cache, enum wiki_kind kind, uint32_t key,
         free(item);
         return;
     }
-    remove_item(cache, kind, old);
+    if (old)
+        drop_item(cache, kind, old);
     item->key = key;
     item->seen = true;
     item->unsettled = is_unsettled(kind, data);
     /* Keys count up, so they are their own best hash. */
     HASH_ADD_BYHASHVALUE(hh, cache->items[kind], key, sizeof key, key, item);
     cache->unsettled += item->unsettled;
-    cache->changed = true;
+    *(is_passing(kind, data) ? &cache->has_passing_change : &cache->has_lasting_change) = true;
 }
 
 static uint32_t key_of(struct record_cache *cache, const struct wiki_record *record)

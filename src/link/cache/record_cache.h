@@ -25,7 +25,8 @@ const struct node_share *cache_item_shares(const struct cache_item *item);
 
 struct record_cache {
     bool from_stock;
-    bool changed;        /* set by any change; the owner clears it */
+    /* As in struct link_poll. Each change sets one of them, and the owner clears them. */
+    bool has_passing_change, has_lasting_change;
     size_t unsettled;    /* items that will change soon, perhaps with no event */
     struct names *names; /* only grows, so a cache is replaced from time to time */
     struct cache_item *items[WIKI_KINDS];

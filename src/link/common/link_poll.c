@@ -67,9 +67,11 @@ void poll_succeeded(struct link *link, enum link_peer peer)
         announce_peer(link);
     }
     link->last_poll_failed = false;
-    bool changed = link->cache->changed;
-    link->cache->changed = false;
-    report(link, (struct link_poll){.changed = changed,
+    bool passing = link->cache->has_passing_change, lasting = link->cache->has_lasting_change;
+    link->cache->has_passing_change = link->cache->has_lasting_change = false;
+    report(link, (struct link_poll){.changed = passing || lasting,
+                                    .has_passing_change = passing,
+                                    .has_lasting_change = lasting,
                                     .restarted = peer == LINK_PEER_BRIDGE && link->restarted,
                                     .unsettled = link->cache->unsettled > 0});
 }

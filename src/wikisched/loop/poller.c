@@ -10,6 +10,7 @@
 #include "wikisched/loop/hold_mirror.h"
 #include "wikisched/loop/pipeline.h"
 #include "wikisched/loop/slurm_health.h"
+#include "wikisched/util/plan_delay.h"
 #include "wikisched/util/poll_rate.h"
 
 enum {
@@ -21,7 +22,6 @@ enum {
     OLDEST_PLAN_MS = 60 * 1000,
     YOUNGEST_PLAN_MS = 900,
     CHEAP_PLAN_MS = 50,
-    COMPLETING_MS = 80, /* what a job without an epilog takes to give its nodes back */
     /* While no controller answers, a backup may take over at any moment. */
     TAKEOVER_INTERVAL_MS = 1000,
     LONGEST_INTERVAL_SECONDS = 24 * 3600,
@@ -50,8 +50,8 @@ struct poller {
     double began;
     uint64_t polls_ended;
 
-    int64_t renew_ms;          /* from this time on, a poll is planned even if it shows no change */
-    int64_t completion_due_ms; /* until when a plan waits for completing jobs; or 0 */
+    int64_t renew_ms; /* from this time on, a poll is planned even if it shows no change */
+    int64_t postponed_until_ms; /* see plan_delay.h */
 
     struct waiter *waiters; /* oldest first */
     struct waiter *due;
@@ -170,7 +170,7 @@ static void on_change(void *daemon)
 static void end_pass(struct daemon *daemon)
 {
     struct poller *poller = daemon->poller;
-    if (!poller->result.failed) {
+    if (!poller->result.failed && !poller->postponed_until_ms) {
         struct daemon_status *status = &daemon->status;
         status->last_pass.cycle_seconds = clock_seconds() - poller->began;
         status->counters.passes++;
@@ -227,21 +227,18 @@ static void note_success(struct daemon *daemon, bool restarted)
     status->counters.poll_seconds += status->last_pass.poll_seconds;
 }
 
-/* A job is first seen completing, and a moment later gone. A long plan for the first of these
- * would only delay the plan that can use its nodes. */
 static bool postpones_plan(struct daemon *daemon, const struct link_poll *poll)
 {
     struct poller *poller = daemon->poller;
-    bool may_wait =
-        poll->unsettled && 1000 * daemon->planning_cost >= CHEAP_PLAN_MS && !poller->waiters;
-    if (may_wait && poll->changed && !poller->completion_due_ms)
-        poller->completion_due_ms = clock_ms() + COMPLETING_MS;
-    if (may_wait && clock_ms() < poller->completion_due_ms) {
-        replan_at_ms(daemon, poller->completion_due_ms);
-        return true;
-    }
-    poller->completion_due_ms = 0;
-    return false;
+    bool was_postponed = poller->postponed_until_ms;
+    poller->postponed_until_ms =
+        poller->waiters ? 0
+                        : plan_delay_until(poller->postponed_until_ms, poll, clock_ms(),
+                                           (int64_t)(1000 * daemon->planning_cost));
+    /* Either way, the changes of the earlier polls are still to be planned. */
+    if (poller->postponed_until_ms || was_postponed)
+        daemon->replan.due_ms = poller->postponed_until_ms;
+    return poller->postponed_until_ms;
 }
 
 static void on_polled(void *context, const struct link_poll *poll)

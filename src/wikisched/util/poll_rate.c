@@ -5,6 +5,7 @@
 enum {
     ALLOWANCE_MS = 1000,
     USEFUL_PASS_MS = 10,
+    LONG_PASS_MS = 30,
     FRUITLESS_PASS_MS = 125, /* this bounds the work that forged events can cause */
     /* An event often comes for a change that the last poll has already shown. */
     FRUITLESS_PASSES_FORGIVEN = 2,
@@ -42,7 +43,8 @@ void poll_rate_begin(struct poll_rate *poll_rate, int64_t now_ms)
  * that hangs is no such work, hence the bound. */
 static void spend(struct poll_rate *poll_rate, int64_t now_ms, struct pass_result result)
 {
-    int64_t work_ms = result.failed ? 0 : 2 * (now_ms - poll_rate->began_ms - result.forecast_ms);
+    int64_t pass_ms = now_ms - poll_rate->began_ms - result.forecast_ms;
+    int64_t work_ms = result.failed ? 0 : pass_ms < LONG_PASS_MS ? pass_ms : 2 * pass_ms;
     bool is_useful = result.changed || poll_rate->passes_forgiven > 0;
     poll_rate->passes_forgiven =
         result.changed ? FRUITLESS_PASSES_FORGIVEN : poll_rate->passes_forgiven - is_useful;
