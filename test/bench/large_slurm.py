@@ -71,11 +71,14 @@ def fill_and_queue(cluster, nodes, waiting):
     for _ in range(nodes // 100):
         cluster.submit(f"-o /dev/null -x n0 -N100 --exclusive -t {dice.randint(600, 1440)}")
     wait_until_allocated(cluster, nodes * CPUS)
+    # Or Slurm's fastest settings would go through the whole queue after each of these commands.
+    cluster.run("scontrol update PartitionName=cloud State=DOWN")
     for _ in range(waiting // ARRAY_TASKS):
         array = cluster.submit(f"-o /dev/null -n {dice.choice((2, 4, 8, 8, 32, 128))} --nice=99"
                                f" -t {dice.randint(1, 1440)} --array=1-{ARRAY_TASKS}")
         cluster.run(f"scontrol update JobId={array}_[2-{ARRAY_TASKS}] Comment=alone",
                     seconds=PATIENCE_SECONDS)
+    cluster.run("scontrol update PartitionName=cloud State=UP")
 
 
 def seconds_to_next_start(cluster):
