@@ -17,6 +17,7 @@ SCHEDULERS = {
     "Slurm's fastest": {"wiki2": False, "scheduler": False, "parameters": FASTEST_SLURM},
     "wikisched": {},
 }
+LAST = "--nice=1000000"
 CPUS, ARRAY_TASKS, QUIET_SECONDS = 8, 1000, 60
 
 
@@ -74,7 +75,7 @@ def fill_and_queue(cluster, nodes, waiting):
     # Or Slurm's fastest settings would go through the whole queue after each of these commands.
     cluster.run("scontrol update PartitionName=cloud State=DOWN")
     for _ in range(waiting // ARRAY_TASKS):
-        array = cluster.submit(f"-o /dev/null -n {dice.choice((2, 4, 8, 8, 32, 128))} --nice=99"
+        array = cluster.submit(f"-o /dev/null -n {dice.choice((2, 4, 8, 8, 32, 128))} {LAST}"
                                f" -t {dice.randint(1, 1440)} --array=1-{ARRAY_TASKS}")
         cluster.run(f"scontrol update JobId={array}_[2-{ARRAY_TASKS}] Comment=alone",
                     seconds=PATIENCE_SECONDS)
@@ -82,7 +83,8 @@ def fill_and_queue(cluster, nodes, waiting):
 
 
 def seconds_to_next_start(cluster):
-    """A script on n0 notes when it begins, and when it ends."""
+    """A script on n0 notes when it begins, and when it ends. It is at the head of the queue,
+    because Slurm's backfill does not get as far as the end."""
     marks = cluster.out / "marks"
     script = f"date +%s.%N >>{marks}; sleep 4; date +%s.%N >>{marks}"
     for _ in range(4):
@@ -112,7 +114,7 @@ def long_queue(setup):
                 next_start = seconds_to_next_start(cluster)
                 time.sleep(QUIET_SECONDS / 4)
                 at_rest = share_of_a_core(pids, QUIET_SECONDS)
-                sbatch = statistics.median(seconds_taken(lambda: cluster.submit("-n8 --nice=99"))
+                sbatch = statistics.median(seconds_taken(lambda: cluster.submit(f"-n8 {LAST}"))
                                            for _ in range(21))
                 squeue = statistics.median(seconds_taken(lambda: cluster.run("squeue -u nobody"))
                                            for _ in range(11))

@@ -12,11 +12,6 @@ enum {
     MOST_TASKS_OF_ALL_ARRAYS = 262144,
 };
 
-static bool array_tasks_single(const char *tasks)
-{
-    return ranges_count(tasks) == 1;
-}
-
 static uint64_t smaller(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;
@@ -120,7 +115,7 @@ static uint64_t add_special_tasks(struct expansion *expansion, const struct arra
 static void expand_record(struct expansion *expansion, const struct array_record *record)
 {
     struct snapshot *snapshot = expansion->snapshot;
-    uint64_t total = (uint64_t)ranges_count(record->tasks);
+    uint64_t total = record->task_count;
     if (total == 0) {
         struct job *job = APPEND(snapshot->jobs, snapshot->job_count);
         *job = record->job;
@@ -128,7 +123,7 @@ static void expand_record(struct expansion *expansion, const struct array_record
         return;
     }
     if (record->job.state != JOB_PENDING || total == 1) {
-        add_task(expansion, record, strtoull(record->tasks, NULL, 10));
+        add_task(expansion, record, record->first_task);
         snapshot->jobs[snapshot->job_count - 1].slurm_number = job_id_number(record->job.id);
         return;
     }
@@ -153,32 +148,47 @@ static void expand_record(struct expansion *expansion, const struct array_record
             (uint32_t)smaller(total - smaller(total, added + special), UINT32_MAX);
 }
 
+/* A record is large, so these are sorted in its place. */
+struct record_order {
+    uint64_t array_and_task;
+    const struct array_record *record;
+};
+
 static int by_array_and_task(const void *left, const void *right)
 {
-    const struct array_record *a = left, *b = right;
-    if (a->array_number != b->array_number)
-        return a->array_number < b->array_number ? -1 : 1;
-    unsigned long long first_a = strtoull(a->tasks, NULL, 10),
-                       first_b = strtoull(b->tasks, NULL, 10);
-    if (first_a != first_b)
-        return first_a < first_b ? -1 : 1;
-    return (a->job.id > b->job.id) - (a->job.id < b->job.id);
+    const struct record_order *a = left, *b = right;
+    if (a->array_and_task != b->array_and_task)
+        return a->array_and_task < b->array_and_task ? -1 : 1;
+    return (a->record->job.id > b->record->job.id) - (a->record->job.id < b->record->job.id);
 }
 
 /* Expands the first array of the sorted records, and returns how many records it had. */
-static size_t expand_array(struct expansion *expansion, const struct array_record *records,
+static size_t expand_array(struct expansion *expansion, const struct record_order *order,
                            size_t count)
 {
     size_t length = 0;
     uint64_t throttle = 0, active = 0;
-    for (; length < count && records[length].array_number == records[0].array_number; length++) {
-        throttle = records[length].throttle ? records[length].throttle : throttle;
-        active += is_active(&records[length].job);
+    for (; length < count && order[length].record->array_number == order->record->array_number;
+         length++) {
+        const struct array_record *record = order[length].record;
+        throttle = record->throttle ? record->throttle : throttle;
+        active += is_active(&record->job);
     }
     expansion->slots = throttle ? throttle - smaller(throttle, active) : UINT64_MAX;
     for (size_t i = 0; i < length; i++)
-        expand_record(expansion, &records[i]);
+        expand_record(expansion, order[i].record);
     return length;
+}
+
+static void count_tasks(struct array_record *record)
+{
+    const char *tasks = record->tasks;
+    record->first_task = 0;
+    record->task_count = 0;
+    for (struct number_range range; ranges_next(&tasks, &range);) {
+        record->first_task = record->task_count ? record->first_task : (uint32_t)range.first;
+        record->task_count += (range.last - range.first) / range.step + 1;
+    }
 }
 
 void arrays_expand(struct snapshot *snapshot, struct array_record *records, size_t count,
@@ -186,10 +196,16 @@ void arrays_expand(struct snapshot *snapshot, struct array_record *records, size
 {
     if (count == 0)
         return;
-    qsort(records, count, sizeof *records, by_array_and_task);
+    struct record_order *order = xrealloc(NULL, count, sizeof *order);
     size_t waiting = 1;
-    for (size_t i = 0; i < count; i++)
-        waiting += records[i].job.state == JOB_PENDING && !array_tasks_single(records[i].tasks);
+    for (size_t i = 0; i < count; i++) {
+        struct array_record *record = &records[i];
+        count_tasks(record);
+        order[i] = (struct record_order){(uint64_t)record->array_number << 32 | record->first_task,
+                                         record};
+        waiting += record->job.state == JOB_PENDING && record->task_count != 1;
+    }
+    qsort(order, count, sizeof *order, by_array_and_task);
     struct expansion expansion = {
         .snapshot = snapshot,
         .special = special,
@@ -197,5 +213,6 @@ void arrays_expand(struct snapshot *snapshot, struct array_record *records, size
         .most_tasks = smaller(MOST_TASKS_OF_ONE_ARRAY, MOST_TASKS_OF_ALL_ARRAYS / waiting),
     };
     for (size_t i = 0; i < count;)
-        i += expand_array(&expansion, records + i, count - i);
+        i += expand_array(&expansion, order + i, count - i);
+    free(order);
 }

@@ -125,8 +125,10 @@ static void copy_jobs(struct copy *copy, struct special_tasks special)
         from->job.map = copy_map(copy, item, &from->job);
         from->job.may_be_requeued |= copy->cache->from_stock; /* which does not say */
         if (from->array_number)
-            *APPEND(arrays, array_count) =
-                (struct array_record){from->job, from->array_number, from->array_throttle, tasks};
+            *APPEND(arrays, array_count) = (struct array_record){.job = from->job,
+                                                                 .array_number = from->array_number,
+                                                                 .throttle = from->array_throttle,
+                                                                 .tasks = tasks};
         else
             snapshot->jobs[snapshot->job_count++] = from->job;
     }

@@ -129,13 +129,15 @@ static bool batch_is_full(const struct job_notes *notes)
            notes->batch_bytes >= MOST_BYTES_PER_REQUEST;
 }
 
-/* When it cannot go on, the next tick tries again. */
+/* When it cannot go on, the next plan or tick tries again. */
 static void run_slice(uv_timer_t *timer)
 {
     struct daemon *daemon = timer->data;
     struct job_notes *notes = daemon->job_notes;
     int64_t epoch;
-    if (!daemon->shown_cycle || !daemon_may(daemon, ACT_INFORM) ||
+    /* A plan that is being made may start jobs, so it goes first. */
+    bool plan_is_due = daemon->pipeline && daemon->cycle == daemon->shown_cycle;
+    if (!daemon->shown_cycle || plan_is_due || !daemon_may(daemon, ACT_INFORM) ||
         !heartbeat_epoch(daemon, &epoch) || notes->allowance < 1)
         return;
     if (!notes->in_round) {
@@ -174,6 +176,11 @@ static void run_slice(uv_timer_t *timer)
 void job_notes_new_plan(struct daemon *daemon)
 {
     daemon->job_notes->is_outdated = true;
+    go_on(daemon->job_notes);
+}
+
+void job_notes_go_on(struct daemon *daemon)
+{
     go_on(daemon->job_notes);
 }
 

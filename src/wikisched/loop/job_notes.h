@@ -17,6 +17,8 @@ void job_notes_open(struct daemon *daemon);
 void job_notes_close(struct daemon *daemon);
 
 void job_notes_new_plan(struct daemon *daemon);
+/* Call it once a plan has sent its starts, for which the notes pause. */
+void job_notes_go_on(struct daemon *daemon);
 /* Once a second. */
 void job_notes_tick(struct daemon *daemon);
 

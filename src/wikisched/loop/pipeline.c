@@ -247,6 +247,7 @@ static enum progress follow_up_job(struct pipeline *pipeline)
     if (index == cycle->snapshot->job_count) {
         hold_mirror_send(daemon);
         pipeline->forecast_began_ms = clock_ms();
+        job_notes_go_on(daemon);
         return NEXT_STAGE;
     }
     hold_mirror_check(daemon, cycle, &cycle->snapshot->jobs[index], pipeline->records[index]);
