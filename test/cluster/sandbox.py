@@ -86,7 +86,9 @@ class Sandbox:
 
     def popen(self, argv, cwd, user=None, host=None, **keywords):
         """As subprocess.Popen, inside. The result's pid is the program's own, seen from here."""
-        enter = ["nsenter", f"--target={self._holders[host]}", "--net", "--mount", "--uts",
+        # Not --target: newer versions would take it for the number of a process inside.
+        files = f"/proc/{self._holders[host]}/ns"
+        enter = ["nsenter", f"--net={files}/net", f"--mount={files}/mnt", f"--uts={files}/uts",
                  f"--wdns={cwd}"]
         if user:
             account = pwd.getpwnam(user)
