@@ -144,8 +144,9 @@ def report(ours, requests, unit):
     log = ours.cluster.log("wikisched")
     ran = [number for number in ours.jobs if ours.succeeded(number)]
     print(f"\n{unit}: {len(requests)} requests, {len(ours.jobs)} accepted, {len(ran)} ran")
-    for kind, pattern in (("needed the fallback", r"(was refused by Slurm on [^:]*|.*chosen by Slurm)"),
-                          ("ran on Slurm's choice", "(.*chosen by Slurm)")):
+    chosen = ".*chosen by Slurm"
+    for kind, pattern in (("needed the fallback", f"(was refused by Slurm on [^:]*|{chosen})"),
+                          ("ran on Slurm's choice", f"({chosen})")):
         events = dict(reversed(re.findall(rf"job (\d+) {pattern}", log)))
         lines = [f"{' : '.join(requests[number])}  ({job}: {found[0].split(':')[0]})"
                  for number, job in ours.jobs.items()

@@ -106,6 +106,18 @@ def test_arbitrary_tasks_get_enough_cpus_on_the_listed_nodes(mixed):
     mixed.assert_planned_alone()
 
 
+def test_arbitrary_tasks_get_no_node_beyond_the_listed_ones(make_cluster):
+    cluster = make_cluster({"n1": "CPUs=4", "n2": "CPUs=2", "n3": "CPUs=4"},
+                           policy="RMPOLLINTERVAL 1")
+    filler = cluster.running("-w n1 -n3")
+    job = cluster.submit("-m arbitrary -n4 -w n1,n1,n1,n2")
+    cluster.wait_for_passes(4)
+    assert cluster.state(job) == "PENDING"
+    cluster.cancel(filler)
+    cluster.wait_for_state(job, "RUNNING")
+    assert cluster.nodes_of(job) == ["n1", "n2"]
+
+
 def test_a_node_list_may_be_longer_than_the_job_needs(mixed):
     if mixed.slurm_version() < (23, 2):
         pytest.skip("this Slurm rejects such a job")

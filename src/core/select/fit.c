@@ -97,8 +97,10 @@ static uint32_t cpus_for_tasks(const struct shape *shape, const struct node_stat
 static uint32_t whole_cores(const struct shape *shape, const struct node_state *node_state,
                             uint32_t cpus)
 {
-    /* With CR_Socket, specialized cores leave part of a socket, which an idle node gives too. */
-    if (node_state->threads > 1 && (cpus != node_state->cpus || !gives_whole_sockets(node_state)))
+    /* With CR_Socket, a socket with specialized cores counts as used, except for a job with
+     * --core-spec, which has the node to itself. */
+    if (node_state->threads > 1 &&
+        !(shape->exclusive && cpus == node_state->cpus && gives_whole_sockets(node_state)))
         cpus -= cpus % node_state->threads;
     if (shape->minds_sockets)
         cpus = fit_hardware(shape, node_state) ? min32(cpus, cpus_for_tasks(shape, node_state)) : 0;

@@ -72,6 +72,8 @@ static void keep_suitable(job_record_t *job, bitstr_t *nodes)
     bit_and(nodes, job->part_ptr->node_bitmap);
     if (job->details->exc_node_bitmap)
         bit_and_not(nodes, job->details->exc_node_bitmap);
+    if (task_map_only_nodes(job))
+        bit_and(nodes, task_map_only_nodes(job));
     if (job_req_node_filter(job, nodes, true) != SLURM_SUCCESS)
         bit_clear_all(nodes);
 }

@@ -16,6 +16,12 @@ static bool has_counted_features(const job_record_t *job)
     return job->details->feature_list_use && xstrchr(job->details->features_use, '*');
 }
 
+bitstr_t *task_map_only_nodes(const job_record_t *job)
+{
+    bool is_arbitrary = (job->details->task_dist & SLURM_DIST_STATE_BASE) == SLURM_DIST_ARBITRARY;
+    return is_arbitrary ? job->details->req_node_bitmap : NULL;
+}
+
 bool task_map_rehearse(job_record_t *job, bitstr_t *nodes, struct node_counts counts, uint16_t mode,
                        struct preemptees *preemptees)
 {
@@ -387,6 +393,8 @@ static int is_changeable(void *feature, __attribute__((unused)) void *nothing)
 
 int task_map_allocate(job_record_t *job, struct ordered_map *map, uint32_t scheduler, bool *exact)
 {
+    if (task_map_only_nodes(job) && !bit_super_set(map->nodes, task_map_only_nodes(job)))
+        return ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE;
     /* Slurm looks for each counted feature with the whole job's GPUs and tasks, which no part of a
      * map holds. So the features are confirmed first, and then hidden, unless they need a boot. */
     bool hides_features = has_counted_features(job) &&

@@ -36,4 +36,7 @@ bool task_map_rehearse(job_record_t *job, bitstr_t *nodes, struct node_counts co
 /* Whether the one node in `node` could hold one of the job's tasks, if it were idle. */
 bool task_map_could_hold_a_share(job_record_t *job, bitstr_t *node);
 
+/* The nodes that -m arbitrary lists, or NULL. Slurm 22.05 would add others, on which srun fails. */
+bitstr_t *task_map_only_nodes(const job_record_t *job);
+
 #endif

@@ -567,13 +567,15 @@ Test(node_choice, a_list_that_is_longer_than_the_job_needs_offers_a_choice)
     EXPECT_PROMISE(second, HOUR);
 }
 
-Test(sockets, with_cr_socket_an_idle_node_gives_what_specialized_cores_leave_of_a_socket)
+Test(sockets, with_cr_socket_only_a_job_with_core_spec_gets_the_rest_of_a_specialized_socket)
 {
     site_open("");
     NODES("n1", .cpus = 4, .threads = 5);
     set_hardware("n1", 1, 5, 1);
-    uint32_t job = SUBMIT(.cpus_per_task = 3);
+    uint32_t plain = SUBMIT(.cpus_per_task = 3),
+             job = SUBMIT(.cpus_per_task = 3, .more.core_spec = 1);
     plan_now();
+    EXPECT_DECISION(plain, it->kind != DECISION_START);
     cr_expect_eq(share_of(job, 0)->cpus, 4);
 }
 
