@@ -27,7 +27,9 @@ struct het_job {
     bool is_ready;        /* no component is missing or blocked */
     uint32_t *order;      /* offsets, in the order in which they pick their nodes */
     struct place *places; /* by offset */
-    bool lacks_nodes;     /* each component would fit some time, but not on nodes of its own */
+    /* For a job that is only being tried, in place of `jobs`. */
+    const struct start_attempt *tried;
+    bool lacks_nodes; /* each component would fit some time, but not on nodes of its own */
 };
 
 static struct het_job *het_job_of(struct pass *pass, uint32_t job)
@@ -101,8 +103,23 @@ void het_jobs_gather(struct pass *pass)
             settle_reason(pass, pass->het_jobs.slots[i].item);
 }
 
+static struct start_attempt component_at(const struct pass *pass, const struct het_job *het,
+                                         uint32_t offset)
+{
+    return het->tried ? het->tried[offset] : queued_job_attempt(pass, het->jobs[offset]);
+}
+
+/* With --time-min, it may have been granted more than its least. */
+static int64_t seconds_of(const struct pass *pass, const struct start_attempt *component)
+{
+    int64_t granted =
+        component->index == NO_JOB ? 0 : pass_decision(pass, component->index)->limit_seconds;
+    return max64(job_seconds(component->job), granted);
+}
+
 /* Within a trial: takes the component's licenses, and closes its nodes to the other components. */
-static void set_aside(struct pass *pass, uint32_t job, const struct place *place)
+static void set_aside(struct pass *pass, const struct start_attempt *component,
+                      const struct place *place)
 {
     struct cluster *cluster = &pass->cluster;
     const struct shape *shape = place->job_part->shape;
@@ -111,7 +128,7 @@ static void set_aside(struct pass *pass, uint32_t job, const struct place *place
                                 .alone = true};
     struct node_alloc alloc = {.start = place->time,
                                .end = SET_ASIDE_UNTIL,
-                               .job = job,
+                               .job = component->index,
                                .kind = place->time > cluster->now ? ALLOC_RESERVED : ALLOC_STARTED,
                                .parts = ALLOC_CPUS,
                                .gres = shape->gres,
@@ -121,7 +138,7 @@ static void set_aside(struct pass *pass, uint32_t job, const struct place *place
         allocation_add(cluster, &alloc);
     }
     licenses_change(cluster, shape->licenses, place->time,
-                    place->time + job_seconds(pass_job(pass, job)), -1);
+                    place->time + job_seconds(component->job), -1);
 }
 
 /* The earlier components may have taken the only nodes that this one can use. */
@@ -149,7 +166,7 @@ static struct job_size size_towards(struct pass *pass, const struct het_job *het
         if (!counts_towards(&het->places[i], limit_usage))
             continue;
         struct job_size size =
-            size_of_map(&pass->cluster, pass_job(pass, het->jobs[i]), het->places[i].map);
+            size_of_map(&pass->cluster, component_at(pass, het, i).job, het->places[i].map);
         total.cpus += size.cpus;
         total.nodes += size.nodes;
         total.memory_mb += size.memory_mb;
@@ -164,17 +181,17 @@ static bool sum_is_within_limits(struct pass *pass, const struct het_job *het, b
                                  struct reason *why)
 {
     for (uint32_t i = 0; i < het->count; i++) {
-        const struct job *job = pass_job(pass, het->jobs[i]);
+        const struct start_attempt component = component_at(pass, het, i);
         const struct job_limit_set *all = &het->places[i].job_part->creds->limit_set;
         for (struct active_limit *limit = all->active_limits;
-             limit && limit < all->active_limits_end && !(job->flags & JOB_FORCED); limit++) {
+             limit && limit < all->active_limits_end && !(component.job->flags & JOB_FORCED);
+             limit++) {
             struct job_limit_set one = *all;
             one.active_limits = limit;
             one.active_limits_end = limit + 1;
             struct job_size size = size_towards(pass, het, limit->limit_usage);
-            struct job_usage usage = job_usage_of(
-                het->jobs[i], &size, pass->cluster.now,
-                max64(job_seconds(job), pass_decision(pass, het->jobs[i])->limit_seconds));
+            struct job_usage usage = job_usage_of(component.index, &size, pass->cluster.now,
+                                                  seconds_of(pass, &component));
             if (!limit_usage_allows_running(&one, &usage, hard, why) ||
                 !limit_usage_keeps_priority_resvs(&one, &usage, why))
                 return false;
@@ -184,11 +201,13 @@ static bool sum_is_within_limits(struct pass *pass, const struct het_job *het, b
 }
 
 /* Within a trial. */
-static void count_under_slurms_limits(struct pass *pass, uint32_t job, const struct place *place)
+static void count_under_slurms_limits(struct pass *pass, const struct start_attempt *component,
+                                      const struct place *place)
 {
-    struct job_size size = size_of_map(&pass->cluster, pass_job(pass, job), place->map);
-    struct tres_job tres_job = tres_job_of(pass_job(pass, job), job, place->job_part, &size);
-    tres_job.seconds = max64(tres_job.seconds, pass_decision(pass, job)->limit_seconds);
+    struct job_size size = size_of_map(&pass->cluster, component->job, place->map);
+    struct tres_job tres_job =
+        tres_job_of(component->job, component->index, place->job_part, &size);
+    tres_job.seconds = seconds_of(pass, component);
     tres_limits_count_started(&place->job_part->creds->tres_limits, &tres_job, tres_job.seconds);
 }
 
@@ -213,14 +232,13 @@ static uint32_t place_all_now(struct pass *pass, struct het_job *het, bool hard,
     if (victims)
         victims->count = 0;
     for (; turn < het->count; turn++) {
-        uint32_t job = het->jobs[het->order[turn]];
         struct place *place = &het->places[het->order[turn]];
-        struct start_attempt attempt = queued_job_attempt(pass, job);
+        struct start_attempt attempt = component_at(pass, het, het->order[turn]);
         attempt.hard_limits = hard;
         if (!place_now_by_any_means(pass, &attempt, place, victims, why))
             break;
-        set_aside(pass, job, place);
-        count_under_slurms_limits(pass, job, place);
+        set_aside(pass, &attempt, place);
+        count_under_slurms_limits(pass, &attempt, place);
     }
     cluster_rollback(&pass->cluster, &trial);
     return turn;
@@ -245,7 +263,8 @@ static void grant_time(struct pass *pass, const struct het_job *het, uint32_t of
         if (i == offset)
             continue;
         place_allocate(pass, het->jobs[i], &het->places[i], ALLOC_STARTED);
-        count_under_slurms_limits(pass, het->jobs[i], &het->places[i]);
+        struct start_attempt other = component_at(pass, het, i);
+        count_under_slurms_limits(pass, &other, &het->places[i]);
     }
     int64_t seconds = time_min_most_at(pass, het->jobs[offset], &het->places[offset]);
     cluster_rollback(&pass->cluster, &trial);
@@ -281,7 +300,8 @@ static uint32_t place_all_at(struct pass *pass, struct het_job *het, int64_t *ti
         *time = place->time;
         if (*time != wanted)
             break;
-        set_aside(pass, job, place);
+        struct start_attempt component = queued_job_attempt(pass, job);
+        set_aside(pass, &component, place);
     }
     cluster_rollback(&pass->cluster, &trial);
     return turn;
@@ -387,6 +407,16 @@ void het_job_try_under_hard_limits(struct pass *pass, uint32_t job)
     struct reason why;
     if (pass_decision(pass, job)->kind == DECISION_WAIT)
         (void)start_all(pass, het_job_of(pass, job), true, &why);
+}
+
+bool het_job_would_start(struct pass *pass, const struct start_attempt *components, uint32_t count,
+                         struct place *places, struct reason *why)
+{
+    struct het_job het = {.count = count, .tried = components, .places = places};
+    het.order = arena_alloc(&pass->cluster.arena, count, sizeof *het.order);
+    for (uint32_t i = 0; i < count; i++)
+        het.order[i] = i;
+    return find_places_now(pass, &het, true, NULL, why);
 }
 
 static void review(struct pass *pass, const struct het_job *het)

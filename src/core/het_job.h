@@ -21,6 +21,10 @@ void het_job_take_turn(struct pass *pass, uint32_t job, struct job_list *over_so
 /* For a component that het_job_take_turn has put in `over_soft`. */
 void het_job_try_under_hard_limits(struct pass *pass, uint32_t job);
 
+/* For a job that has not been submitted. Fills in a place for each component, or else `why`. */
+bool het_job_would_start(struct pass *pass, const struct start_attempt *components, uint32_t count,
+                         struct place *places, struct reason *why);
+
 /* At the end of the pass: withdraws a promise that preemption has moved for only some components.
  */
 void het_jobs_review(struct pass *pass);

@@ -1,4 +1,5 @@
 """Heterogeneous jobs: all components start together or none does."""
+import json
 import time
 from collections import Counter
 
@@ -148,3 +149,21 @@ def test_slurms_limits_count_the_components_together(make_cluster):
     wait_for_start(cluster, job)
     assert "Deallocate" not in cluster.log("slurmctld")
     assert "cpu=6(6)" in cluster.run("scontrol show assoc_mgr flags=assoc accounts=lab")
+
+
+def test_try_places_all_components_as_a_real_job_would_have_them(cluster):
+    def tried(options, user=None):
+        return json.loads(cluster.run(f"wikiquery try --json -t5 {options}", user=user))
+
+    maps = [part["task_map"] for part in tried("-n4 : -n1 --gres=gpu:1")["components"]]
+    assert maps == [{"n1": 4}, {"g1": 1}]
+    assert "not all at once" in tried("-N2 : -N2")["reason"]["text"]
+    assert "MAXPROC" in tried("-n3 : -n3", OTHER_USER)["reason"]["text"]
+    assert tried("-n1 : -n99")["reason"]["never"]
+
+    cluster.running("-t 30 -w g1 --gres=gpu:2")
+    waiting = wait_for(lambda: (answer := tried("-n1 : --gres=gpu:1"))["reason"]["code"] != "none"
+                       and answer, "the daemon to know of the running job")
+    assert "component 2 of 2" in waiting["reason"]["text"]
+    assert waiting["likely_start_time"] > waiting["now"]
+    assert "\nand " in cluster.run("wikiquery try -t5 -n1 : -n2")

@@ -109,6 +109,13 @@ struct explanation plan_estimate(struct plan *plan, uint32_t job, struct arena *
 struct explanation plan_try(struct plan *plan, const struct job *job, struct names *names,
                             struct arena *arena);
 
+/* The same for the components of a heterogeneous job. If it would start now, `maps` gets each
+ * one's. The explanation is then about the first, and otherwise about the one that waits longest.
+ * It has no advice. */
+struct explanation plan_try_components(struct plan *plan, const struct job *jobs, uint32_t count,
+                                       struct names *names, struct task_map *maps,
+                                       struct arena *arena);
+
 /* Only whether each of several such jobs would start now, its reason, and its times. */
 void plan_try_times(struct plan *plan, const struct job *jobs, uint32_t count, struct names *names,
                     struct explanation *results, struct arena *arena);

@@ -105,7 +105,8 @@ static void print_start(const json_t *job)
     else
         print_field("Start", PLAIN, "not known");
     char *map = task_map_text(field(job, "task_map"));
-    print_field("Tasks", PLAIN, "%s", map);
+    if (!field(job, "components"))
+        print_field("Tasks", PLAIN, "%s", map);
     free(map);
 }
 

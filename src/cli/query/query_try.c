@@ -12,27 +12,34 @@
 #include "cli/common/terminal.h"
 #include "cli/sbatch/sbatch.h"
 
-/* NULL if none is named. As for sbatch, ":" begins the next component of a heterogeneous job. */
-static char *read_script(const struct call *call)
+/* NULL if `path` is. */
+static char *read_script(const char *path)
 {
-    const char *path = call->operands[0];
-    if (path && strcmp(path, ":") == 0) {
-        print_error("this is a heterogeneous job, and only its first component is tried");
-        return NULL;
-    }
     char *text = path ? text_file_read(path, SBATCH_MOST_SCRIPT_BYTES) : NULL;
     if (path && !text)
         fail("cannot read the batch script %s: %s", path, text_file_problem(errno));
     return text;
 }
 
+static void print_request(const char *label, const json_t *job)
+{
+    char *asked = request_options_text(field(job, "request"));
+    char *map = task_map_text(field(job, "task_map"));
+    bool shows_map = *map && !field(job, "reason");
+    print_field(label, PLAIN, "%s%s%s%s%s", asked, *asked ? ", " : "", time_limit_phrase(job).text,
+                shows_map ? ", on " : "", shows_map ? map : "");
+    free(map);
+    free(asked);
+}
+
 static void print_trial(struct call *call, const json_t *trial)
 {
     (void)call;
-    char *asked = request_options_text(field(trial, "request"));
-    print_field("Request", PLAIN, "%s%s%s", asked, *asked ? ", " : "",
-                time_limit_phrase(trial).text);
-    free(asked);
+    const json_t *component;
+    EACH_ITEM (component, field(trial, "components"))
+        print_request(component_index ? "and" : "Request", component);
+    if (!field(trial, "components"))
+        print_request("Request", trial);
     print_outlook(trial);
 }
 
@@ -42,9 +49,14 @@ static int run_try(struct call *call)
         show_version();
     if (option_given(call, "usage"))
         show_help(call->command);
-    char *script = read_script(call);
-    json_t *read = sbatch_read(&(struct sbatch_input){
-        .script = script, .is_local = true, .values = call->values, .now = time(NULL)});
+    size_t later = sbatch_count_later_words(call->operands);
+    char *script = read_script(call->operands[later]);
+    json_t *read = sbatch_read(&(struct sbatch_input){.script = script,
+                                                      .is_local = true,
+                                                      .values = call->values,
+                                                      .later_words = call->operands,
+                                                      .later_word_count = later,
+                                                      .now = time(NULL)});
     free(script);
     if (field(read, "error"))
         fail_usage("%s", text_at(read, "error"));

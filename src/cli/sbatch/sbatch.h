@@ -9,7 +9,8 @@
 #include "cli/common/command.h"
 
 enum {
-    SBATCH_MOST_SCRIPT_BYTES = 4 << 20
+    SBATCH_MOST_SCRIPT_BYTES = 4 << 20,
+    SBATCH_MOST_COMPONENTS = 16, /* as the daemon allows */
 };
 
 /* Every option of sbatch. It ends with a zeroed one. */
@@ -23,11 +24,17 @@ struct sbatch_input {
     bool is_local;
     const char *option_line;   /* "-N2 -t 1:00:00", split as an #SBATCH line is */
     const char *const *values; /* from a command line: one for each of sbatch_options, or NULL */
+    char *const *later_words;  /* that follow those options, from a ":" on */
+    size_t later_word_count;
     int64_t now;
 };
 
 /* Returns {"request": {...}, "warnings": ["..."]} or {"error": "..."}, which the caller owns. The
- * texts are printable. The request has "user" and "group" only from --uid and --gid. */
+ * texts are printable. The request has "user" and "group" only from --uid and --gid. That of a
+ * heterogeneous job is its first component's, and has the others as "later_components". */
 json_t *sbatch_read(const struct sbatch_input *input);
+
+/* How many of a command's operands are a ":" and the options of a further component. */
+size_t sbatch_count_later_words(char **operands);
 
 #endif

@@ -177,7 +177,12 @@ void sbatch_warn(struct sbatch_reading *reading, const char *format, ...)
     va_start(arguments, format);
     text_add_message(&text, format, arguments);
     va_end(arguments);
-    json_array_append_new(reading->warnings, json_string(text.data));
+    /* A script is read again for each component. */
+    bool is_new = true;
+    for (size_t i = 0; i < json_array_size(reading->warnings); i++)
+        is_new &= strcmp(json_string_value(json_array_get(reading->warnings, i)), text.data) != 0;
+    if (is_new)
+        json_array_append_new(reading->warnings, json_string(text.data));
     free(text.data);
 }
 
@@ -205,7 +210,7 @@ static void refuse_word(struct sbatch_reading *reading, const char *word)
         sbatch_fail(reading, "there is no option --%s", name);
 }
 
-void sbatch_set_words(struct sbatch_reading *reading, char **words, size_t count)
+size_t sbatch_set_leading_words(struct sbatch_reading *reading, char **words, size_t count)
 {
     struct option known[COUNT_OF(sbatch_options)] = {{0}};
     struct text letters = {0};
@@ -230,9 +235,44 @@ void sbatch_set_words(struct sbatch_reading *reading, char **words, size_t count
         else
             refuse_word(reading, words[optind - 1]);
     }
-    if (optind > 0 && (size_t)optind < count)
-        sbatch_fail(reading, "'%s' is not an option", words[optind]);
     free(letters.data);
+    return reading->error.length ? count : (size_t)optind;
+}
+
+void sbatch_set_words(struct sbatch_reading *reading, char **words, size_t count)
+{
+    size_t read = sbatch_set_leading_words(reading, words, count);
+    if (read < count)
+        sbatch_fail(reading, "'%s' is not an option", words[read]);
+}
+
+size_t sbatch_count_later_words(char **operands)
+{
+    const char *values[COUNT_OF(sbatch_options)];
+    bool from_environment[COUNT_OF(sbatch_options)];
+    struct sbatch_reading scratch = {.values = values, .from_environment = from_environment};
+    size_t count = 0, read = 0;
+    while (operands[count])
+        count++;
+    while (read < count && strcmp(operands[read], ":") == 0)
+        read += sbatch_set_leading_words(&scratch, operands + read, count - read);
+    free(scratch.error.data);
+    arena_clear(&scratch.arena);
+    return read;
+}
+
+void sbatch_begin_next_component(struct sbatch_reading *reading)
+{
+    static const char inherited[] =
+        "account,begin,deadline,exclude,gid,ignore-pbs,mem,nice,prefer,qos,"
+        "reservation,signal,time,time-min,uid";
+    for (size_t i = 0; i < sbatch_option_count(); i++) {
+        if (!list_contains(inherited, sbatch_options[i].name))
+            reading->values[i] = NULL;
+        reading->from_environment[i] = true; /* so that the component's own options overrule it */
+    }
+    reading->component++;
+    reading->has_more = false;
 }
 
 void sbatch_set_environment(struct sbatch_reading *reading)

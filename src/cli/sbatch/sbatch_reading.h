@@ -13,6 +13,10 @@ struct sbatch_reading {
     /* One of each for each of sbatch_options. A value is "" for an option that was given none. */
     const char **values;
     bool *from_environment;
+    uint32_t component; /* of a heterogeneous job: the one in hand, from 0 */
+    bool has_more;      /* another follows it */
+    char **words;       /* as for sbatch_set_words: the typed ones, from this component's on */
+    size_t word_count, words_read;
     json_t *request, *warnings;
     struct text error; /* the first stands */
 };
@@ -25,6 +29,10 @@ const char *sbatch_value(const struct sbatch_reading *reading, const char *name)
 void sbatch_set(struct sbatch_reading *reading, const char *name, const char *value);
 /* Reads words as options; words[0] is not read. */
 void sbatch_set_words(struct sbatch_reading *reading, char **words, size_t count);
+/* The same, but only up to the first word that is no option. Returns its index. */
+size_t sbatch_set_leading_words(struct sbatch_reading *reading, char **words, size_t count);
+/* Takes back the options that a component does not inherit from the one before it. */
+void sbatch_begin_next_component(struct sbatch_reading *reading);
 void sbatch_set_environment(struct sbatch_reading *reading);
 /* Of options that exclude each other, one that was typed overrules one from the environment. */
 void sbatch_choose_one(struct sbatch_reading *reading, const char *names);
@@ -35,7 +43,8 @@ __attribute__((format(printf, 2, 3))) void sbatch_warn(struct sbatch_reading *re
 
 /* sbatch_script.c */
 void sbatch_set_script(struct sbatch_reading *reading, const char *script);
-void sbatch_set_line(struct sbatch_reading *reading, const char *line);
+/* Sets the reading's words from its input. */
+void sbatch_gather_words(struct sbatch_reading *reading);
 
 /* sbatch_foreign.c: the words of #PBS and #BSUB lines, as for sbatch_set_words. */
 void sbatch_set_pbs_words(struct sbatch_reading *reading, char **words, size_t count);

@@ -423,11 +423,25 @@ static void set_typed_options(struct sbatch_reading *reading)
     const struct sbatch_input *input = reading->input;
     if (input->is_local)
         sbatch_set_environment(reading);
-    if (input->option_line)
-        sbatch_set_line(reading, input->option_line);
-    for (size_t i = 0; input->values && i < sbatch_option_count(); i++)
+    reading->words_read = sbatch_set_leading_words(reading, reading->words, reading->word_count);
+    for (size_t i = 0; input->values && !reading->component && i < sbatch_option_count(); i++)
         if (input->values[i])
             sbatch_set(reading, sbatch_options[i].name, input->values[i]);
+}
+
+/* A ":" is left as the next component's first word, which is never read. */
+static void pass_read_words(struct sbatch_reading *reading)
+{
+    size_t read = reading->words_read;
+    if (read >= reading->word_count) {
+        reading->word_count = 1;
+    } else if (strcmp(reading->words[read], ":") == 0) {
+        reading->words += read;
+        reading->word_count -= read;
+        reading->has_more = true;
+    } else {
+        sbatch_fail(reading, "'%s' is not an option", reading->words[read]);
+    }
 }
 
 static void set_options(struct sbatch_reading *reading)
@@ -438,10 +452,10 @@ static void set_options(struct sbatch_reading *reading)
     } else if (script) {
         /* Twice, since --ignore-pbs decides how the script is read. */
         set_typed_options(reading);
-        json_array_clear(reading->warnings);
         sbatch_set_script(reading, script);
     }
     set_typed_options(reading);
+    pass_read_words(reading);
     sbatch_choose_one(reading, "mem,mem-per-cpu,mem-per-gpu");
     sbatch_choose_one(reading, "cpus-per-task,cpus-per-gpu");
     sbatch_choose_one(reading, "ntasks-per-gpu,gpus-per-task");
@@ -449,28 +463,45 @@ static void set_options(struct sbatch_reading *reading)
     sbatch_choose_one(reading, "ntasks-per-gpu,ntasks-per-node");
 }
 
+static json_t *read_component(struct sbatch_reading *reading)
+{
+    reading->request = json_object();
+    set_options(reading);
+    add_plain_options(reading);
+    add_layout(reading);
+    add_hint(reading);
+    add_nodes(reading);
+    add_sizes(reading);
+    add_times(reading);
+    add_gres(reading);
+    add_sharing(reading);
+    add_switches(reading);
+    add_nice(reading);
+    warn_of_the_rest(reading);
+    return reading->request;
+}
+
 json_t *sbatch_read(const struct sbatch_input *input)
 {
-    struct sbatch_reading reading = {
-        .input = input, .request = json_object(), .warnings = json_array()};
+    struct sbatch_reading reading = {.input = input, .warnings = json_array()};
     reading.values = arena_alloc(&reading.arena, sbatch_option_count(), sizeof *reading.values);
     reading.from_environment = arena_alloc(&reading.arena, sbatch_option_count(), sizeof(bool));
-    set_options(&reading);
-    add_plain_options(&reading);
-    add_layout(&reading);
-    add_hint(&reading);
-    add_nodes(&reading);
-    add_sizes(&reading);
-    add_times(&reading);
-    add_gres(&reading);
-    add_sharing(&reading);
-    add_switches(&reading);
-    add_nice(&reading);
-    warn_of_the_rest(&reading);
-    json_t *result = reading.error.length ? json_pack("{ss}", "error", reading.error.data)
-                                          : json_pack("{sO sO}", "request", reading.request,
-                                                      "warnings", reading.warnings);
-    json_decref(reading.request);
+    sbatch_gather_words(&reading);
+    json_t *request = read_component(&reading), *later = json_array();
+    while (reading.has_more && !reading.error.length) {
+        sbatch_begin_next_component(&reading);
+        if (reading.component == SBATCH_MOST_COMPONENTS)
+            sbatch_fail(&reading, "a job that is tried may have at most %d components",
+                        SBATCH_MOST_COMPONENTS);
+        json_array_append_new(later, read_component(&reading));
+    }
+    if (json_array_size(later))
+        json_object_set(request, "later_components", later);
+    json_t *result = reading.error.length
+                         ? json_pack("{ss}", "error", reading.error.data)
+                         : json_pack("{sO sO}", "request", request, "warnings", reading.warnings);
+    json_decref(later);
+    json_decref(request);
     json_decref(reading.warnings);
     free(reading.error.data);
     arena_clear(&reading.arena);

@@ -65,16 +65,11 @@ static bool begins_next_component(const char *directive)
            (length == strlen("packjob") && strncasecmp(directive, "packjob", length) == 0);
 }
 
-static void warn_of_components(struct sbatch_reading *reading)
-{
-    sbatch_warn(reading, "this is a heterogeneous job, and only its first component is tried");
-}
-
 /* sbatch reads its own directives up to the first command. */
 static void read_own_directives(struct sbatch_reading *reading, char *rest)
 {
     struct word_list words = no_words();
-    uint32_t number = 1;
+    uint32_t number = 1, component = 0;
     bool past_first_command = false;
     for (char *line; (line = text_file_next_line(&rest)); number++) {
         char *start = line + strspn(line, BLANKS), *directive = after_mark(line, "#SBATCH");
@@ -87,9 +82,8 @@ static void read_own_directives(struct sbatch_reading *reading, char *rest)
         } else if (!directive || past_first_command) {
             continue;
         } else if (begins_next_component(directive)) {
-            warn_of_components(reading);
-            break;
-        } else if (!add_words(&words, directive)) {
+            reading->has_more |= ++component > reading->component;
+        } else if (component == reading->component && !add_words(&words, directive)) {
             sbatch_fail(reading, "line %u of the script has a quote that is not closed", number);
         }
     }
@@ -123,18 +117,17 @@ void sbatch_set_script(struct sbatch_reading *reading, const char *script)
         read_foreign_directives(reading, arena_strdup(arena, script), "#PBS", sbatch_set_pbs_words);
 }
 
-void sbatch_set_line(struct sbatch_reading *reading, const char *line)
+void sbatch_gather_words(struct sbatch_reading *reading)
 {
+    const struct sbatch_input *input = reading->input;
     struct word_list words = no_words();
-    char *rest = arena_strdup(&reading->arena, line);
+    char *rest = arena_strdup(&reading->arena, input->option_line ? input->option_line : "");
     for (char *part; (part = text_file_next_line(&rest));)
         if (!add_words(&words, part))
             sbatch_fail(reading, "the options have a quote that is not closed");
-    size_t count = 0;
-    while (count < words.count && strcmp(words.items[count], ":") != 0)
-        count++;
-    if (count < words.count)
-        warn_of_components(reading);
-    sbatch_set_words(reading, words.items, count);
+    for (size_t i = 0; i < input->later_word_count; i++)
+        *APPEND(words.items, words.count) = input->later_words[i];
+    reading->words = arena_copy(&reading->arena, words.items, words.count, sizeof *words.items);
+    reading->word_count = words.count;
     free(words.items);
 }

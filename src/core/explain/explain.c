@@ -9,6 +9,7 @@
 #include "core/explain/query_scope.h"
 #include "core/explain/start_estimate.h"
 #include "core/explain/what_if.h"
+#include "core/het_job.h"
 #include "core/sched/job/job_init.h"
 #include "core/sched/priority_resv.h"
 
@@ -227,6 +228,14 @@ struct start_times plan_start_times(struct plan *plan, uint32_t job)
     return times;
 }
 
+static struct explanation starts_now_at(const struct place *place)
+{
+    return (struct explanation){.text = "it would start now",
+                                .start_time = place->time,
+                                .map = place->map,
+                                .partition = job_partition_name(place->job_part)};
+}
+
 struct explanation plan_try(struct plan *plan, const struct job *job, struct names *names,
                             struct arena *arena)
 {
@@ -237,14 +246,78 @@ struct explanation plan_try(struct plan *plan, const struct job *job, struct nam
     struct query_scope scope;
     query_scope_open(&scope, pass, names, arena);
     if (what_if_starts(pass, job, NO_JOB, &job_parts, &place, &explanation.reason)) {
-        explanation = (struct explanation){.text = "it would start now",
-                                           .start_time = place.time,
-                                           .map = place_keep(pass, place.map),
-                                           .partition = job_partition_name(place.job_part)};
+        place.map = place_keep(pass, place.map);
+        explanation = starts_now_at(&place);
     } else {
         explanation.partition = job_partition_name(&job_parts);
         explain_waiting(pass, &(struct subject){job, NO_JOB, &job_parts}, true, &explanation);
     }
+    query_scope_close(&scope, pass);
+    return explanation;
+}
+
+/* Of components that would each wait by themselves, the one whose start is latest or unknown. */
+static uint32_t slowest_component(struct pass *pass, struct forecast_probe *probes, uint32_t count)
+{
+    forecast_probes(pass, probes, count);
+    uint32_t slowest = 0;
+    int64_t latest = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!probes[i].reason.code)
+            continue;
+        int64_t likely = start_estimate_of_probe(pass, &probes[i], &(struct place){0}).likely;
+        int64_t time = likely ? likely : TIME_NEVER + reason_group(probes[i].reason.code);
+        slowest = time > latest ? i : slowest;
+        latest = max64(latest, time);
+    }
+    return slowest;
+}
+
+struct explanation plan_try_components(struct plan *plan, const struct job *jobs, uint32_t count,
+                                       struct names *names, struct task_map *maps,
+                                       struct arena *arena)
+{
+    struct pass *pass = plan->pass;
+    struct job_partition *job_parts = arena_alloc(arena, count, sizeof *job_parts);
+    struct start_attempt *components = arena_alloc(arena, count, sizeof *components);
+    struct forecast_probe *probes = arena_alloc(arena, count, sizeof *probes);
+    struct place *places = arena_alloc(arena, count, sizeof *places);
+    struct query_scope scope;
+    query_scope_open(&scope, pass, names, arena);
+    bool each_starts = true;
+    for (uint32_t i = 0; i < count; i++) {
+        struct reason why;
+        if (what_if_starts(pass, &jobs[i], NO_JOB, &job_parts[i], &places[i], &why))
+            why = (struct reason){0};
+        each_starts &= !why.code;
+        probes[i] = start_estimate_probe(pass, &jobs[i], &job_parts[i], why);
+        components[i] =
+            (struct start_attempt){.job = &jobs[i], .index = NO_JOB, .job_parts = &job_parts[i]};
+    }
+    uint32_t offset = each_starts ? 0 : slowest_component(pass, probes, count);
+    struct subject subject = {&jobs[offset], NO_JOB, &job_parts[offset]};
+    struct explanation explanation = {.reason = probes[offset].reason,
+                                      .partition = job_partition_name(subject.job_parts)};
+    struct text text = {0};
+    if (!each_starts) {
+        explain_waiting(pass, &subject, false, &explanation);
+        explanation.map = (struct task_map){0};
+        text_addf(&text, "for component %u of %u, %s", offset + 1, count, explanation.text);
+    } else if (het_job_would_start(pass, components, count, places, &explanation.reason)) {
+        for (uint32_t i = 0; i < count; i++)
+            maps[i] = places[i].map;
+        explanation = starts_now_at(places);
+    } else {
+        if (reason_group(explanation.reason.code) == GROUP_QUEUED)
+            explanation.reason = (struct reason){.code = REASON_RESOURCES};
+        text_add(&text, "each component could start by itself, but not all at once: ");
+        if (explanation.reason.code == REASON_RESOURCES)
+            text_add(&text, "too few nodes are free to give each its own");
+        else
+            reason_describe(&explanation.reason, pass->cluster.now, &text);
+    }
+    if (text.length)
+        finish_text(&text, &explanation, &pass->cluster.arena);
     query_scope_close(&scope, pass);
     return explanation;
 }

@@ -108,8 +108,21 @@ Test(sbatch, a_script_is_read_up_to_its_first_command)
                    "{'tasks':3,'partition':'x y','constraint':'a|b'}");
     expect_said("true\n#SBATCH -c2", "warnings", "line 2, which comes after a command");
     expect_said(" #SBATCH -c2", "warnings", "line 1, which is indented");
-    expect_said("#SBATCH -n1\n#SBATCH hetjob\n#SBATCH -n2", "warnings", "first component");
     expect_said("#SBATCH -d afterok:1", "warnings", "--dependency is not taken into account");
+}
+
+Test(sbatch, each_component_has_its_own_options_and_inherits_some)
+{
+    expect_request((struct sbatch_input){.script = "#SBATCH -n1 -t2 -p a --mem=5\n#SBATCH hetjob\n"
+                                                   "#SBATCH -n2 --mem-per-cpu=7",
+                                         .option_line = "-c3 : -n4 : -A b"},
+                   "{'tasks':1,'cpus_per_task':3,'time_limit_seconds':120,'partition':'a',"
+                   "'memory_per_node_mb':5,'later_components':["
+                   "{'tasks':4,'time_limit_seconds':120,'memory_per_cpu_mb':7},"
+                   "{'account':'b','time_limit_seconds':120}]}");
+    expect_said("#SBATCH -n1\n#SBATCH hetjob\n#SBATCH --nosuch", "error", "no option --nosuch");
+    char *operands[] = {":", "-n", "2", ":", "-N1", "job.sh", ":", NULL};
+    cr_expect_eq(sbatch_count_later_words(operands), 5);
 }
 
 Test(sbatch, the_command_line_overrules_the_environment_which_overrules_the_script)

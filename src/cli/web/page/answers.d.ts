@@ -158,6 +158,7 @@ interface Answers {
         cpus_allowed: number | null;
         reason: Reason;
     };
-    try: Fresh & Outlook & {starts_now: boolean; task_map: Record<string, number>; warnings: string[]};
+    try: Fresh & Outlook & {starts_now: boolean; task_map: Record<string, number>; warnings: string[];
+        components?: (Outlook & {task_map: Record<string, number>})[]};
     doctor: {checks: {check: string; result: string; text: string; fix: string | null}[]};
 }

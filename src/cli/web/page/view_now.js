@@ -61,12 +61,14 @@ function freeCard(free) {
 function trialResult(trial) {
     if (trial instanceof Refusal)
         return [h("p", null, badge("bad", "Not understood")), h("p.why", null, sentence(trial.message))];
+    const components = trial.components ?? [trial];
     return [
         h("p", null, trial.starts_now ? badge("good", "It would start now") :
             trial.reason.never ? badge("bad", "It could not run") : badge("wait", "It would wait")),
-        ...trial.starts_now ? taskMap(trial.task_map) : outlook(trial, trial.now),
+        ...trial.starts_now ? components.flatMap(part => taskMap(part.task_map)) : outlook(trial, trial.now),
         ...trial.warnings.map(warning => h("p.note", null, sentence(warning))),
-        h("details", null, h("summary", null, "What the script asks for"), facts(requestFacts(trial))),
+        h("details", null, h("summary", null, "What the script asks for"),
+            components.map(part => facts(requestFacts(part)))),
     ];
 }
 

@@ -6,6 +6,7 @@
 
 enum {
     MOST_ALTERNATIVES = 32,
+    MOST_COMPONENTS = 16,
     MOST_WINDOWS = 24,
 };
 
@@ -191,23 +192,77 @@ static void apply_association(struct query *query, struct names *names, struct j
                                             : names_find(snapshot->names, "normal");
 }
 
-void answer_try(struct query *query)
+static struct job submit_as_slurm_would(struct query *query, struct names *names)
 {
-    struct names *names = names_extend(query->view->snapshot->names);
     struct job job = read_job(query, names);
     apply_defaults(query, names, &job);
     apply_association(query, names, &job);
+    if (!query_refused(query))
+        daemon_predict(query->daemon, names_text(names, job.user), &job);
+    return job;
+}
+
+/* The query's own arguments are the first component, and give the owner of all. */
+static struct job *read_components(struct query *query, struct names *names, uint32_t *count)
+{
+    json_t *first = query->arguments, *later = json_object_get(first, "later_components");
+    if (later && (!json_is_array(later) || json_array_size(later) >= MOST_COMPONENTS))
+        query_refuse(query, "bad_request", "a job that is tried may have at most %d components",
+                     MOST_COMPONENTS);
+    *count = query_refused(query) ? 1 : 1 + (uint32_t)json_array_size(later);
+    struct job *jobs = arena_alloc(&query->arena, *count, sizeof *jobs);
+    jobs[0] = submit_as_slurm_would(query, names);
+    for (uint32_t i = 1; i < *count && !query_refused(query); i++) {
+        query->arguments = json_array_get(later, i - 1);
+        if (!json_is_object(query->arguments)) {
+            query_refuse(query, "bad_request", "each of \"later_components\" must be an object");
+            break;
+        }
+        put_text(query->arguments, "user", names_text(names, jobs[0].user));
+        put_text(query->arguments, "group", names_text(names, jobs[0].group));
+        jobs[i] = submit_as_slurm_would(query, names);
+    }
+    query->arguments = first;
+    return jobs;
+}
+
+static void add_tried_job(const struct names *names, json_t *answer, const struct job *job)
+{
+    put_integer(answer, "time_limit_seconds", job->limit_seconds);
+    add_request(names, answer, &job->request);
+}
+
+static struct explanation try_components(struct query *query, struct names *names,
+                                         const struct job *jobs, uint32_t count, json_t *answer)
+{
+    struct task_map *maps = arena_alloc(&query->arena, count, sizeof *maps);
+    struct explanation explanation =
+        plan_try_components(query->view->plan, jobs, count, names, maps, &query->arena);
+    json_t *components = put_array(answer, "components");
+    for (uint32_t i = 0; i < count; i++) {
+        json_t *component = append_object(components);
+        add_tried_job(names, component, &jobs[i]);
+        put(component, "task_map", task_map_value(query->view, maps[i]));
+    }
+    return explanation;
+}
+
+void answer_try(struct query *query)
+{
+    struct names *names = names_extend(query->view->snapshot->names);
+    uint32_t count;
+    const struct job *jobs = read_components(query, names, &count);
     json_t *answer = json_object();
     if (!query_refused(query)) {
-        daemon_predict(query->daemon, names_text(names, job.user), &job);
-        struct explanation explanation = plan_try(query->view->plan, &job, names, &query->arena);
+        struct explanation explanation =
+            count > 1 ? try_components(query, names, jobs, count, answer)
+                      : plan_try(query->view->plan, jobs, names, &query->arena);
         bool starts_now = explanation.reason.code == REASON_NONE;
         explanation.start_time = starts_now ? query->now : explanation.start_time;
         if (starts_now)
             explanation.times.likely = explanation.times.bound = query->now;
         put_flag(answer, "starts_now", starts_now);
-        put_integer(answer, "time_limit_seconds", job.limit_seconds);
-        add_request(names, answer, &job.request);
+        add_tried_job(names, answer, jobs);
         add_explanation(query, answer, &explanation);
     }
     names_destroy(names);
