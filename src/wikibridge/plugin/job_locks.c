@@ -6,27 +6,16 @@
 #include "wikibridge/channel/channel.h"
 #include "wikibridge/plugin/slurmctld.h"
 
+/* Work stops being taken up after this, which leaves as long again for the last piece. */
 enum {
-    /* Work stops being taken up after this, which leaves as long again for the last piece. */
-    TURN_US = 10000,
-    /* On an overloaded host the thread may hardly have run by then, and each turn costs a wait for
-     * the locks. So a turn goes on until it has had this much CPU time, up to the longest. */
-    LEAST_TURN_CPU_US = 8000,
-    LONGEST_TURN_US = 200000,
+    TURN_US = 10000
 };
 
 static const slurmctld_lock_t locks = {
     .conf = READ_LOCK, .job = WRITE_LOCK, .node = WRITE_LOCK, .part = READ_LOCK, .fed = READ_LOCK};
 
 static bool misbuilt, federated;
-static uint64_t turn_began_us, turn_began_cpu_us;
-
-static uint64_t thread_cpu_us(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_nsec / 1000;
-}
+static uint64_t turn_ends_us;
 
 static void compare_size(const char *what, size_t theirs, size_t ours)
 {
@@ -96,8 +85,7 @@ bool job_locks_take_at_stop(void)
     if (misbuilt)
         return false;
     lock_slurmctld(locks);
-    turn_began_us = channel_clock_us();
-    turn_began_cpu_us = thread_cpu_us();
+    turn_ends_us = channel_clock_us() + TURN_US;
     federated = fed_mgr_fed_rec;
     compare_records();
     if (misbuilt)
@@ -117,10 +105,7 @@ bool job_locks_take(void)
 
 bool job_locks_have_time(void)
 {
-    uint64_t turn_us = channel_clock_us() - turn_began_us;
-    return !slurmctld_config.shutdown_time &&
-           (turn_us < TURN_US ||
-            (turn_us < LONGEST_TURN_US && thread_cpu_us() - turn_began_cpu_us < LEAST_TURN_CPU_US));
+    return channel_clock_us() < turn_ends_us && !slurmctld_config.shutdown_time;
 }
 
 void job_locks_release(void)

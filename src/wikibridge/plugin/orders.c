@@ -7,6 +7,7 @@
 #include "wikibridge/plugin/own_scheduler.h"
 #include "wikibridge/plugin/restore.h"
 #include "wikibridge/plugin/start/het_start.h"
+#include "wikibridge/plugin/start/launch.h"
 #include "wikibridge/plugin/start/preempt.h"
 #include "wikibridge/plugin/start/questions.h"
 #include "wikibridge/plugin/start/start.h"
@@ -249,7 +250,10 @@ bool orders_advance(void)
 {
     enum channel_kind kind;
     struct channel_reader order;
-    bool locked = false, goes_on = true;
+    bool locked = launch_is_waiting() && job_locks_take();
+    if (locked)
+        launch_send(true);
+    bool goes_on = !locked || job_locks_have_time();
     while (goes_on && bridge_peek_order(&kind, &order)) {
         if (kind == ORDER_STAND_IN) {
             orders.wants_own_scheduler = channel_number(&order);
@@ -268,9 +272,12 @@ bool orders_advance(void)
         }
         bridge_finish_order();
     }
-    if (locked)
+    bool has_more = bridge_peek_order(&kind, &order);
+    if (locked) {
+        launch_send(has_more && kind == ORDER_START);
         end_turn();
-    return bridge_peek_order(&kind, &order);
+    }
+    return has_more;
 }
 
 bool orders_want_own_scheduler(void)

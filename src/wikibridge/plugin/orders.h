@@ -4,7 +4,8 @@
 
 #include <stdbool.h>
 
-/* Takes at most one turn of the locks. Returns whether orders are still waiting. */
+/* Takes at most one turn of the locks, for orders and the launches that they cause. Returns whether
+ * orders are still waiting. */
 bool orders_advance(void);
 
 /* Whether the bridge has last asked for Slurm's own scheduler. A turn ends at such an order, so

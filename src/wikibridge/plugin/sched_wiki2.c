@@ -104,7 +104,7 @@ static void *run(__attribute__((unused)) void *nothing)
         /* Orders go first, and the bridge is told their results before any other turn. */
         enum channel_kind kind;
         struct channel_reader order;
-        busy = bridge_peek_order(&kind, &order);
+        busy = bridge_peek_order(&kind, &order) || launch_is_waiting();
         if (busy)
             orders_advance();
         else

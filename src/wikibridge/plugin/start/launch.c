@@ -12,17 +12,18 @@ enum {
     /* Once the agent's queue is empty, launches of this age have reached their nodes. */
     DELIVERY_MS = 3000,
     ASK_AGAIN_MS = 5000,
+    LONGEST_DELAY_MS = 250,
 };
 
 struct launch {
     uint32_t job;
     time_t start_time; /* tells this run from a later one */
-    uint64_t due_ms;   /* when it may be forgotten, or when its node is to be asked */
+    uint64_t due_ms;   /* when it is to be sent, forgotten, or its node asked */
     time_t mark;       /* the job's time_last_active when its node was asked; 0 before */
 };
 
-/* The launches of this slurmctld that may be under way, and those left by the last one. */
-static list_t *recent, *doubtful;
+/* This slurmctld's launches that wait, those that may be under way, and those left by the last. */
+static list_t *unsent, *recent, *doubtful;
 static char *path;
 
 static void add(list_t *list, uint32_t job, time_t start_time, uint64_t delay_ms)
@@ -34,6 +35,7 @@ static void add(list_t *list, uint32_t job, time_t start_time, uint64_t delay_ms
 
 void launch_open(const char *state_folder)
 {
+    unsent = list_create(xfree_ptr);
     recent = list_create(xfree_ptr);
     doubtful = list_create(xfree_ptr);
     path = xstrdup_printf("%s/wiki2_launches", state_folder);
@@ -53,13 +55,39 @@ void launch_open(const char *state_folder)
     unlink(path);
 }
 
+static void send_launch(job_record_t *job)
+{
+    launch_job(job);
+    add(recent, job->job_id, job->start_time, DELIVERY_MS);
+}
+
 void launch_allocated_job(job_record_t *job)
 {
-    if (!job->batch_flag) {
+    if (!job->batch_flag)
         srun_allocate(job); /* if this is lost, srun asks by itself */
-    } else if (!IS_JOB_CONFIGURING(job)) {
-        launch_job(job);
-        add(recent, job->job_id, job->start_time, DELIVERY_MS);
+    else if (IS_JOB_CONFIGURING(job))
+        return; /* Slurm launches it when its nodes are ready */
+    else if (job->batch_host && !job->het_job_id)
+        add(unsent, job->job_id, job->start_time, LONGEST_DELAY_MS);
+    else
+        send_launch(job); /* other threads expect what the launch fills in */
+}
+
+bool launch_is_waiting(void)
+{
+    return list_count(unsent);
+}
+
+void launch_send(bool starts_follow)
+{
+    for (struct launch *launch; (launch = list_peek(unsent)) && job_locks_have_time();) {
+        if (starts_follow && launch->due_ms > channel_clock_ms())
+            return;
+        job_record_t *job = find_job_record(launch->job);
+        if (job && (IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job)) &&
+            job->start_time == launch->start_time)
+            send_launch(job);
+        xfree_ptr(list_pop(unsent));
     }
 }
 
@@ -144,6 +172,7 @@ static int write_launch(void *item, void *file)
 void launch_close(void)
 {
     list_transfer(doubtful, recent);
+    list_transfer(doubtful, unsent);
     if (list_count(doubtful)) {
         FILE *file = fopen(path, "we");
         bool written = file && fputs(FILE_HEADING, file) >= 0 &&
@@ -151,6 +180,7 @@ void launch_close(void)
         if ((file && fclose(file) != 0) || !written)
             error("sched/wiki2: cannot write %s: %m", path);
     }
+    FREE_NULL_LIST(unsent);
     FREE_NULL_LIST(recent);
     FREE_NULL_LIST(doubtful);
     xfree(path);

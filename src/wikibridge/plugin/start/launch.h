@@ -12,8 +12,14 @@
 /* Reads what the last slurmctld left in `state_folder`, which must outlive launch_close. */
 void launch_open(const char *state_folder);
 
-/* Needs the job locks. */
+/* Needs the job locks. A batch job's launch waits for launch_send. */
 void launch_allocated_job(job_record_t *job);
+
+bool launch_is_waiting(void);
+
+/* Sends waiting launches while the turn lasts. If more starts follow, it sends only those that have
+ * waited long, since the work that launches cause competes for the locks and the CPUs. */
+void launch_send(bool starts_follow);
 
 /* To be called about once a second, with no lock held. */
 void launch_tick(void);
