@@ -72,3 +72,17 @@ def test_a_launch_that_never_left_a_stopping_slurmctld_is_sent_by_the_next(make_
     cluster.start_daemon("slurmctld")
     wait_for(lambda: runs(cluster, job), "the job to run")
     assert (cluster.state(job), cluster.show(job)["Restarts"]) == ("RUNNING", "0")
+
+
+def test_of_a_burst_that_is_partly_cancelled_each_other_job_runs_once(make_cluster):
+    """The launches wait for the later starts, so a job can be cancelled before its launch."""
+    cluster = make_cluster({"n1": "CPUs=60", "n2": "CPUs=60"})
+    blocker = cluster.running("-N2 --exclusive")
+    submit = "sbatch --parsable -t10 --mem=1 --wrap 'echo >>$SLURM_JOB_ID.runs; exec sleep 3600'"
+    jobs = cluster.run(["sh", "-c", f"for _ in $(seq 120); do {submit}; done"]).split()
+    kept, cancelled = jobs[::2], " ".join(jobs[1::2])
+    cluster.run(["sh", "-c", f"scancel {blocker}; until squeue -h -t R -j {jobs[0]} | grep -q .;"
+                             f" do :; done; scancel {cancelled}"])
+    wait_for(lambda: all(runs(cluster, job) for job in kept), "the other jobs to run")
+    assert {runs(cluster, job) for job in kept} == {1}
+    assert {job for job, state in cluster.queue().items() if state == "RUNNING"} == set(kept)

@@ -170,12 +170,11 @@ static struct pool_index index_pools(struct node_pools *pools)
     struct pool_index index = {
         .pass = pools->pass,
         .pools_of_node = arena_alloc(pools->arena, cluster->node_count, sizeof(uint64_t))};
-    uint32_t number = 0;
-    for (struct node_pool *pool = pools->first; pool; pool = pool->next, number++) {
-        index.pools[index.count++] = pool;
-        index.in_reservation |= (uint64_t)pool->in_reservation << number;
+    for (struct node_pool *pool = pools->first; pool; pool = pool->next, index.count++) {
+        index.pools[index.count] = pool;
+        index.in_reservation |= (uint64_t)pool->in_reservation << index.count;
         BITMAP_EACH (node, pool->nodes, cluster->bitmap_words)
-            index.pools_of_node[node] |= UINT64_C(1) << number;
+            index.pools_of_node[node] |= UINT64_C(1) << index.count;
     }
     return index;
 }

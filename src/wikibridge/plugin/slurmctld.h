@@ -82,27 +82,44 @@ static inline int test_job(job_record_t *job)
 #endif
 }
 
-/* Takes out the nodes that Slurm's reservations close to a job that starts now. */
+/* What Slurm's reservations leave to a job that starts now. */
+struct unreserved {
+    bitstr_t *nodes; /* NULL if none */
+#if SLURM_SINCE(23, 11)
+    resv_exc_t except;
+#else
+    bitstr_t *except;
+#endif
+};
+
+static inline struct unreserved unreserved_find(job_record_t *job)
+{
+    struct unreserved left = {0};
+    time_t now = time(NULL);
+    bool overlaps = false;
+    if (job_test_resv(job, &now, false, &left.nodes, &left.except, &overlaps, true))
+        FREE_NULL_BITMAP(left.nodes);
+    return left;
+}
+
+static inline void unreserved_free(struct unreserved *left)
+{
+    FREE_NULL_BITMAP(left->nodes);
+#if SLURM_SINCE(23, 11)
+    reservation_delete_resv_exc_parts(&left->except);
+#else
+    FREE_NULL_BITMAP(left->except);
+#endif
+}
+
 static inline void keep_unreserved(job_record_t *job, bitstr_t *nodes)
 {
-    time_t now = time(NULL);
-    bitstr_t *unreserved = NULL;
-    bool overlaps = false;
-#if SLURM_SINCE(23, 11)
-    resv_exc_t reserved = {0};
-#else
-    bitstr_t *reserved = NULL;
-#endif
-    if (job_test_resv(job, &now, false, &unreserved, &reserved, &overlaps, true) || !unreserved)
-        bit_clear_all(nodes);
+    struct unreserved left = unreserved_find(job);
+    if (left.nodes)
+        bit_and(nodes, left.nodes);
     else
-        bit_and(nodes, unreserved);
-    FREE_NULL_BITMAP(unreserved);
-#if SLURM_SINCE(23, 11)
-    reservation_delete_resv_exc_parts(&reserved);
-#else
-    FREE_NULL_BITMAP(reserved);
-#endif
+        bit_clear_all(nodes);
+    unreserved_free(&left);
 }
 
 struct node_counts {
@@ -122,32 +139,20 @@ static inline int test_selection(job_record_t *job, bitstr_t *nodes, struct node
 {
     list_t *allowed = preemptees ? preemptees->allowed : NULL;
     list_t **needed = preemptees ? &preemptees->needed : NULL;
-    time_t now = time(NULL);
-    bitstr_t *unreserved = NULL;
-    bool overlaps = false;
-#if SLURM_SINCE(23, 11)
-    resv_exc_t reserved = {0};
-#else
-    bitstr_t *reserved = NULL;
-#endif
+    struct unreserved left = {0};
     if (mode != SELECT_MODE_TEST_ONLY)
-        job_test_resv(job, &now, false, &unreserved, &reserved, &overlaps, true);
-    FREE_NULL_BITMAP(unreserved);
+        left = unreserved_find(job);
 #if SLURM_SINCE(24, 11)
     int error = select_g_job_test(job, nodes, counts.least, counts.most, counts.wanted, mode,
-                                  allowed, needed, &reserved, NULL);
+                                  allowed, needed, &left.except, NULL);
 #elif SLURM_SINCE(23, 11)
     int error = select_g_job_test(job, nodes, counts.least, counts.most, counts.wanted, mode,
-                                  allowed, needed, &reserved);
+                                  allowed, needed, &left.except);
 #else
     int error = select_g_job_test(job, nodes, counts.least, counts.most, counts.wanted, mode,
-                                  allowed, needed, reserved);
+                                  allowed, needed, left.except);
 #endif
-#if SLURM_SINCE(23, 11)
-    reservation_delete_resv_exc_parts(&reserved);
-#else
-    FREE_NULL_BITMAP(reserved);
-#endif
+    unreserved_free(&left);
     return error;
 }
 

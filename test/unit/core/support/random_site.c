@@ -155,6 +155,7 @@ static void describe_hardware(void)
     /* The driver gives each job cores of its own, where it shows them. */
     snapshot->partitions[1].jobs_per_cpu = traits & WITH_PREEMPTION || chance(50) ? 0 : 2;
     snapshot->partitions[1].forces_oversubscribe = chance(50);
+    snapshot->fills_cores = chance(50);
 }
 
 static void add_slurms_reservation(void)
