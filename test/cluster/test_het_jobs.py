@@ -18,7 +18,8 @@ def shared(make_shared_cluster):
         NODES, licenses="matlab:1",
         partitions=("batch Nodes=ALL Default=YES PriorityTier=2", "low Nodes=ALL"),
         settings={"PreemptType": "preempt/partition_prio", "PreemptMode": "CANCEL"},
-        policy="NODEALLOCATIONPOLICY FIRSTAVAILABLE\nUSERCFG[nobody] MAXPROC=5\nRMPOLLINTERVAL 1")
+        policy=f"NODEALLOCATIONPOLICY FIRSTAVAILABLE\nUSERCFG[{OTHER_USER}] MAXPROC=5\n"
+               "RMPOLLINTERVAL 1")
 
 
 @pytest.fixture
