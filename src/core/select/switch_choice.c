@@ -14,6 +14,10 @@
 
 #include "core/util/sort.h"
 
+enum {
+    MOST_COMBINATIONS = 128 /* of switches, that are tried for counted features */
+};
+
 void leaf_tally_init(struct leaf_tally *tally, const struct cluster *cluster, struct arena *arena)
 {
     *tally = (struct leaf_tally){0};
@@ -198,6 +202,27 @@ static bool try_smallest_last(struct chooser *chooser, const struct group *withi
     return fits;
 }
 
+/* The fullest switches may lack the features that the job counts. This tries others, fuller ones
+ * first, with `wanted` more beside the marked ones. */
+static bool try_combinations(struct chooser *chooser, const struct group *within,
+                             struct groups parts, uint32_t wanted, uint32_t switches,
+                             uint32_t *tries_left)
+{
+    if (!wanted) {
+        --*tries_left;
+        return try_marked(chooser, within, switches);
+    }
+    bool fits = false;
+    while (!fits && *tries_left && parts.count >= wanted) {
+        const struct group *part = parts.items++;
+        parts.count--;
+        mark(chooser, part, true);
+        fits = try_combinations(chooser, within, parts, wanted - 1, switches, tries_left);
+        mark(chooser, part, false);
+    }
+    return fits;
+}
+
 /* Tries the job under one switch, on at most `most` of the switches of `level` that it has. */
 static void gather(struct chooser *chooser, const struct group *within, uint32_t level,
                    uint32_t most)
@@ -213,7 +238,8 @@ static void gather(struct chooser *chooser, const struct group *within, uint32_t
     most = min32(most, parts.count);
     bool takes_all = shape->widest && shape->min_nodes < shape->max_nodes;
     struct sums sums = {0};
-    for (uint32_t used = 0; used < most; used++) {
+    uint32_t used = 0, tries_left = MOST_COMBINATIONS;
+    for (; used < most; used++) {
         struct sums with = add_sums(sums, parts.items[used].sums);
         bool ready = may_hold_job(shape, with) && (!takes_all || used + 1 == most);
         if (ready && !takes_all && try_smallest_last(chooser, within, parts, used, sums))
@@ -224,6 +250,8 @@ static void gather(struct chooser *chooser, const struct group *within, uint32_t
             break;
     }
     mark(chooser, within, false);
+    if (used == most && shape->eligible->counted.count)
+        (void)try_combinations(chooser, within, parts, most, most, &tries_left);
     groups_free(parts);
 }
 

@@ -221,6 +221,17 @@ Test(switches, a_job_waits_for_one_switch_only_as_long_as_it_said)
     cr_expect_eq(started_at(job), 5 * MINUTE);
 }
 
+Test(switches, counted_features_may_be_under_the_emptier_switches)
+{
+    open_tree("");
+    node_named("n2")->features = node_named("n4")->features = named("x");
+    RUNNING("n10,n12", .nodes = 2);
+    uint32_t job = SUBMIT(.nodes = 4, .constraint = "x*2",
+                          .more = {.switches = 2, .switch_wait_seconds = HOUR});
+    plan_now();
+    EXPECT_START(job, "n2*1,n4*1,n6*1,n8*1");
+}
+
 Test(switches, fabrics_that_are_not_joined_share_no_job)
 {
     site_open("NODEALLOCATIONPOLICY FIRSTAVAILABLE");
