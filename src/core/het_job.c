@@ -106,7 +106,7 @@ void het_jobs_gather(struct pass *pass)
 static struct start_attempt component_at(const struct pass *pass, const struct het_job *het,
                                          uint32_t offset)
 {
-    return het->tried ? het->tried[offset] : queued_job_attempt(pass, het->jobs[offset]);
+    return het->jobs ? queued_job_attempt(pass, het->jobs[offset]) : het->tried[offset];
 }
 
 /* With --time-min, it may have been granted more than its least. */

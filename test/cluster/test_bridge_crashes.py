@@ -59,17 +59,24 @@ def test_each_job_runs_once_or_waits_unchanged(cluster, victim, number):
             for job in jobs] == [(1, {"n1": 1, "n2": 2}, "0")] * JOBS
 
 
-def test_a_launch_that_never_left_a_stopping_slurmctld_is_sent_by_the_next(make_cluster):
+@pytest.mark.parametrize("suspended", [False, True])
+def test_a_launch_that_never_left_a_stopping_slurmctld_is_sent_by_the_next(make_cluster, suspended):
     cluster = make_cluster({"n1": "CPUs=2"}, scheduler=False, settings={"BatchStartTimeout": 1})
     job = cluster.submit(script="echo >>$SLURM_JOB_ID.runs; exec sleep 3600")
     # The node is out of reach, as it is for a launch that is still queued when slurmctld ends.
     cluster.run("nft -f -", input="""table ip test { chain out { type filter hook output priority 0
         tcp dport 17001 reject with tcp reset; }; }""")
     start(cluster, job, "n1")
+    if suspended:
+        cluster.run(f"scontrol suspend {job}")
     cluster.stop("slurmctld")
     cluster.run("nft delete table ip test")
     assert not runs(cluster, job)
     cluster.start_daemon("slurmctld")
+    if suspended:
+        cluster.wait_for_log("is launched once it has resumed", "slurmctld")
+        assert not runs(cluster, job)
+        cluster.run(f"scontrol resume {job}")
     wait_for(lambda: runs(cluster, job), "the job to run")
     assert (cluster.state(job), cluster.show(job)["Restarts"]) == ("RUNNING", "0")
 

@@ -26,8 +26,8 @@ static uint32_t socket_tasks(const struct shape *shape, const struct node_state 
     const struct request *request = &shape->key.request;
     if (!(request->flags & REQUEST_LENIENT) || !shape->may_fill_cores)
         return request->tasks_per_socket;
-    return clamp32(product(socket_cores(shape, node_state), fit_threads(shape, node_state)) /
-                   shape->cpus_per_task);
+    int64_t cpus = product(socket_cores(shape, node_state), fit_threads(shape, node_state));
+    return max32(request->tasks_per_socket, clamp32(cpus / shape->cpus_per_task));
 }
 
 /* Slurm wants room for all of --ntasks-per-node, even if the job has fewer tasks. */

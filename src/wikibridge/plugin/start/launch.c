@@ -20,6 +20,7 @@ struct launch {
     time_t start_time; /* tells this run from a later one */
     uint64_t due_ms;   /* when it is to be sent, forgotten, or its node asked */
     time_t mark;       /* the job's time_last_active when its node was asked; 0 before */
+    bool awaits_resume;
 };
 
 /* This slurmctld's launches that wait, those that may be under way, and those left by the last. */
@@ -29,7 +30,7 @@ static char *path;
 static void add(list_t *list, uint32_t job, time_t start_time, uint64_t delay_ms)
 {
     struct launch *launch = xmalloc(sizeof *launch);
-    *launch = (struct launch){job, start_time, channel_clock_ms() + delay_ms, 0};
+    *launch = (struct launch){job, start_time, channel_clock_ms() + delay_ms, 0, false};
     list_append(list, launch);
 }
 
@@ -73,6 +74,14 @@ void launch_allocated_job(job_record_t *job)
         send_launch(job); /* other threads expect what the launch fills in */
 }
 
+/* Returns NULL once that run of the job is over. */
+static job_record_t *job_of(const struct launch *launch)
+{
+    job_record_t *job = find_job_record(launch->job);
+    bool holds_nodes = job && (IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job));
+    return holds_nodes && job->start_time == launch->start_time ? job : NULL;
+}
+
 bool launch_is_waiting(void)
 {
     return list_count(unsent);
@@ -83,9 +92,8 @@ void launch_send(bool starts_follow)
     for (struct launch *launch; (launch = list_peek(unsent)) && job_locks_have_time();) {
         if (starts_follow && launch->due_ms > channel_clock_ms())
             return;
-        job_record_t *job = find_job_record(launch->job);
-        if (job && (IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job)) &&
-            job->start_time == launch->start_time)
+        job_record_t *job = job_of(launch);
+        if (job)
             send_launch(job);
         xfree_ptr(list_pop(unsent));
     }
@@ -125,22 +133,31 @@ static int check_launch(void *item, __attribute__((unused)) void *nothing)
     struct launch *launch = item;
     if (!job_locks_have_time())
         return false;
-    job_record_t *job = find_job_record(launch->job);
-    if (!job || !IS_JOB_RUNNING(job) || job->start_time != launch->start_time || !job->batch_host)
+    job_record_t *job = job_of(launch);
+    if (!job || !job->batch_host)
         return true;
     /* Slurm notes what a registration lists only for a job's first node. */
     node_record_t *node = find_node_record(job->batch_host);
     if (!node || (bitoff_t)node->index != bit_ffs(job->node_bitmap))
         return true;
+    if (job->suspend_time >= launch->mark)
+        launch->mark = 0; /* a suspension or a resumption sets time_last_active too */
     if (launch->mark && job->time_last_active != launch->mark)
         return true;
+    if (launch->mark && node->slurmd_start_time && IS_JOB_SUSPENDED(job)) {
+        if (!launch->awaits_resume)
+            info("sched/wiki2: %pJ has not reached its node, and is launched once it has resumed",
+                 job);
+        launch->awaits_resume = true;
+        launch->mark = 0;
+    }
     if (launch->mark && node->slurmd_start_time) {
         /* If slurmd has restarted, the job may have run and died; Slurm deals with that. */
         if (node->slurmd_start_time <= job->start_time)
             launch_again(job);
         return true;
     }
-    if (channel_clock_ms() >= launch->due_ms)
+    if (channel_clock_ms() >= launch->due_ms && !(launch->awaits_resume && IS_JOB_SUSPENDED(job)))
         ask_node(launch, job, node);
     else if (!launch->mark)
         job->time_last_active = time(NULL); /* or Slurm would give the job up first */
