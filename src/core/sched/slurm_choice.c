@@ -130,12 +130,19 @@ struct shape *slurm_choice_shape(struct pass *pass, const struct job *job, struc
     return chooser_shape(pass, job, shape, answer);
 }
 
-/* Slurm's rules for sockets have many special cases, and some are less strict than the plan. */
+/* Slurm's rules for sockets have many special cases, and some are less strict than the plan. With
+ * --spread-job, it can even use a specialized socket that it gives to no other job. */
+static bool slurm_may_be_less_strict(const struct job *job, const struct shape *shape)
+{
+    return shape->minds_free_sockets || job->request.core_spec || job->request.thread_spec ||
+           job->request.flags & REQUEST_SPREAD;
+}
+
 struct shape *slurm_choice_second_opinion(struct pass *pass, const struct job *job,
                                           const struct shape *shape)
 {
-    if (!(shape->minds_free_sockets || job->request.core_spec || job->request.thread_spec) ||
-        !job->request_key || !shape->key.partition || shape->chooser)
+    if (!slurm_may_be_less_strict(job, shape) || !job->request_key || !shape->key.partition ||
+        shape->chooser)
         return NULL;
     struct shape *second = chooser_shape(
         pass, job, shape,

@@ -156,3 +156,16 @@ Test(slurm_choice, slurm_may_find_room_for_tasks_per_socket_where_the_planner_ha
     plan_now();
     EXPECT_START(job, "n1*1");
 }
+
+Test(slurm_choice, slurm_is_asked_about_a_waiting_job_with_spread_job)
+{
+    open_site("");
+    RUNNING("n1", .limit = HOUR);
+    uint32_t job = SUBMIT_KNOWN(.tasks = 12);
+    plan_now();
+    cr_expect_eq(site.plan->question_count, 0);
+    job_at(job)->request.flags |= REQUEST_SPREAD;
+    plan_now();
+    EXPECT_PROMISE(job, HOUR);
+    cr_expect_eq(site.plan->question_count, 1);
+}
