@@ -86,6 +86,18 @@ class Soak:
                 return len(self.ends) > ended or self.unfinished <= most
             wait_for(moved, "any job to end", 180)
 
+    def assert_each_ran_once(self):
+        """Excepts a job that failed because slurmd deleted its script. slurmd does that if it calls
+        a new slurmstepd whose socket is bound but not yet listening, under any scheduler."""
+        purged = {job for node in self.cluster.nodes for job in re.findall(
+            r"Purging vestigial job script \S*/job0*(\d+)/", self.cluster.log(node))}
+        lost = {job for job in purged if self.ends.get(job) == "FAILED"}
+        assert len(lost) <= 1 + len(self.jobs) // 500, f"slurmd lost many scripts: {lost}"
+        assert self.ends == {job: "FAILED" if job in lost else "COMPLETED" for job in self.jobs}
+        for name in ("began", "ended"):
+            assert (Counter((self.cluster.out / name).read_text().split())
+                    == Counter(job for job in self.jobs if job not in lost))
+
 
 def numbers(ranges):
     spans = [[int(end) for end in span.split("-")] for span in ranges.split(",")]
@@ -164,10 +176,7 @@ def test_soak(make_cluster, job_count, kill_count):
             soak.kill(kill_points[number])
     soak.wait_for_room(0)
 
-    once = Counter(soak.jobs)
-    assert soak.ends == dict.fromkeys(soak.jobs, "COMPLETED")
-    assert Counter((cluster.out / "began").read_text().split()) == once
-    assert Counter((cluster.out / "ended").read_text().split()) == once
+    soak.assert_each_ran_once()
     takings = replay_cores(cluster.log("slurmctld"), soak.cores)
     assert set(takings) == set(soak.jobs)
     resumes = sum(takings.values()) - len(takings)

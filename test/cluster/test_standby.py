@@ -3,7 +3,6 @@ import contextlib
 import re
 import signal
 import time
-from collections import Counter
 
 import pytest
 
@@ -178,10 +177,7 @@ def test_soak(make_cluster, job_count, fault_count):
             FAULTS[points.index(number) % len(FAULTS)](cluster)
     soak.wait_for_room(0)
 
-    once = Counter(soak.jobs)
-    assert soak.ends == dict.fromkeys(soak.jobs, "COMPLETED")
-    assert Counter((cluster.out / "began").read_text().split()) == once
-    assert Counter((cluster.out / "ended").read_text().split()) == once
+    soak.assert_each_ran_once()
     log = cluster.log()
     assert log.count("taking over from") >= fault_count
     assert not re.search("checker rejected|suspended from outside", log)
